@@ -1,0 +1,13 @@
+"""ROC curves, metrics, baselines and significance tests per group, in Polars.
+
+Importing the package adds the namespace `roc` to DataFrame, LazyFrame and Expr.
+"""
+
+from rocframe import _namespace  # noqa: F401
+from rocframe._api.compare import compare
+from rocframe._api.curves import curves, residuals, thresholds
+from rocframe._api.metrics import auc, confusion, metrics
+from rocframe._api.rank import rank
+from rocframe._core.ranks import Ranks
+from rocframe._version import __version__
+from rocframe.errors import DataError, RenderError, RocframeError, SpecError

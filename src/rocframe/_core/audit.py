@@ -1,0 +1,174 @@
+"""Checks on the rows. A plan counts what is wrong; Python reads that small table and raises."""
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from rocframe._core.columns import Column
+from rocframe._core.labels import MAX_CLASSES, NO_PREDICTION, label_text, likeness, naturally_sorted
+from rocframe._core.options import counted, hint, listing
+from rocframe._core.problem import SELF_EVIDENT, Problem
+from rocframe.errors import DataError
+
+_MAX_NUMERIC_LABELS = 50
+"""More distinct fractions than this are measurements, not classes."""
+
+
+def is_missing(name: str, column: Column) -> pl.Expr:
+    return pl.col(name).is_nan().fill_null(True) if column.dtype.is_float() else pl.col(name).is_null()
+
+
+@dataclass(frozen=True)
+class _Check:
+    name: str
+    failed: pl.Expr
+    found: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Audit:
+    problem: Problem
+    unit_interval: str | None = None
+    """Why the scores must lie in [0, 1], if they must."""
+
+    def findings(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        """A row for each check that fails and for each label. Findings of parts of the data stack."""
+        parts = [
+            frame.group_by(name)
+            .len()
+            .head(MAX_CLASSES + 3)
+            .filter(~is_missing(name, column))
+            .select(
+                subject=pl.lit(name), text=pl.col(name).cast(pl.String), count=pl.col("len").cast(pl.Int64)
+            )
+            for name, column in self._label_columns().items()
+        ]
+        if checks := self._checks():
+            subjects = [pl.when(check.failed).then(i) for i, check in enumerate(checks)]
+            texts = [pl.when(check.failed).then(pl.col(check.name).cast(pl.String)) for check in checks]
+            parts.append(
+                frame.filter(pl.any_horizontal(check.failed for check in checks))
+                .group_by(subject=pl.coalesce(subjects).cast(pl.String))
+                .agg(text=pl.coalesce(texts).min(), count=pl.len().cast(pl.Int64))
+            )
+        schema = {"subject": pl.String, "text": pl.String, "count": pl.Int64}
+        return pl.concat(parts) if parts else pl.LazyFrame(schema=schema)
+
+    def verdict(self, findings: pl.DataFrame) -> Problem:
+        """Raise on the first fault. Otherwise give the problem, with the classes that the data decide."""
+        found: dict[str, dict[str, int]] = {}
+        for subject, text, count in findings.iter_rows():
+            counts = found.setdefault(subject, {})
+            counts[text or ""] = counts.get(text or "", 0) + count
+        if failed := [int(subject) for subject in found if subject.isdigit()]:
+            check, counts = self._checks()[min(failed)], found[str(min(failed))]
+            name, rows = self.problem.columns[check.name].name, counted(sum(counts.values()), "row")
+            example = max(counts) or "null"
+            raise DataError(f"column {name!r} has {check.found} in {rows}, such as {example}; {check.remedy}")
+        labels = {
+            name: {label_text(text, column.dtype): count for text, count in found.get(name, {}).items()}
+            for name, column in self._label_columns().items()
+        }
+        return self._settle_classes(labels) if labels else self.problem
+
+    def _checks(self) -> list[_Check]:
+        problem, checks = self.problem, []
+        for name, column in problem.measured.items():
+            value, present = pl.col(name), ~is_missing(name, column)
+            if not problem.drop:
+                remedy = 'correct the data, or set `missing` to "drop"'
+                checks.append(_Check(name, ~present, "a missing value", remedy))
+            if name == "w":
+                bad = present & ((value < 0) | value.is_infinite())
+                checks.append(_Check(name, bad, "a negative or infinite weight", "correct the data"))
+            elif name[0] == "s" and self.unit_interval:
+                bad = present & ~value.is_between(0, 1)
+                checks.append(_Check(name, bad, "a score outside [0, 1]", self.unit_interval))
+            elif name[0] == "s" and problem.multiclass == "ovr_max":
+                remedy = "'ovr_max' divides scores, so use `multiclass` 'ovr'"
+                checks.append(_Check(name, present & (value < 0), "a negative score", remedy))
+            elif problem.regression and name[0] in "tq" and column.dtype.is_float():
+                checks.append(
+                    _Check(name, present & value.is_infinite(), "an infinite value", "correct the data")
+                )
+        return checks
+
+    def _label_columns(self) -> dict[str, Column]:
+        problem = self.problem
+        evident = problem.inferred and problem.truth.dtype == pl.Boolean and not problem.predictions
+        if problem.regression or evident:
+            return {}
+        return {name: column for name, column in problem.measured.items() if name[0] in "tq"}
+
+    def _settle_classes(self, labels: dict[str, dict[str, int]]) -> Problem:
+        problem, columns = self.problem, self.problem.columns
+        for name, counts in labels.items():
+            _refuse_continuous(columns[name], counts)
+            if name != "truth" and NO_PREDICTION not in labels["truth"]:
+                counts.pop(NO_PREDICTION, None)
+        every = {label for counts in labels.values() for label in counts}
+        if problem.positive is not None and not problem.inferred and problem.positive not in every:
+            advice = hint(problem.positive, naturally_sorted(every)) if every else "there are no rows"
+            message = f"`positive` {problem.positive!r} is nowhere in column {problem.truth.name!r}"
+            raise DataError(f"{message}; {advice}", "positive")
+        if problem.classes:
+            for name, counts in labels.items():
+                _refuse_unlisted(columns[name], counts, problem.classes)
+            return problem
+        _refuse_look_alikes(problem, every)
+        if problem.positive is None:
+            if not every:
+                raise DataError(f"column {problem.truth.name!r} has no labels to evaluate", "truth")
+            return replace(problem, classes=tuple(naturally_sorted(every)))
+        seen = {problem.positive}
+        for name, counts in labels.items():
+            seen |= counts.keys()
+            self._refuse_third_label(columns[name], counts, seen)
+        others = seen - {problem.positive} or {"false" if problem.positive == "true" else "other"}
+        return replace(problem, classes=(problem.positive, *others)) if others != seen else problem
+
+    def _refuse_third_label(self, column: Column, counts: dict[str, int], seen: set[str]) -> None:
+        evident = any(seen <= pair for pair in SELF_EVIDENT)
+        if len(seen) <= 2 and (evident or not self.problem.inferred):
+            return
+        shown = listing(f"{label} in {counted(counts[label], 'row')}" for label in naturally_sorted(counts))
+        holds = f"column {column.name!r} holds {counted(len(counts), 'label')} ({shown})"
+        if len(counts) <= 2 and column is self.problem.truth:
+            raise DataError(f"{holds}; name the `positive` one", "positive")
+        remedy = "correct the data, or list them in `classes`"
+        raise DataError(f"{holds}, but the problem is `positive` against one other; {remedy}", "truth")
+
+
+def _refuse_continuous(column: Column, counts: dict[str, int]) -> None:
+    if len(counts) <= _MAX_NUMERIC_LABELS:
+        return
+    numbers = pl.Series(list(counts)).cast(pl.Float64, strict=False)
+    if len(counts) > MAX_CLASSES or (numbers != numbers.round()).sum() > _MAX_NUMERIC_LABELS:
+        many = f"over {MAX_CLASSES:,}" if len(counts) > MAX_CLASSES else f"{len(counts):,}"
+        raise DataError(
+            f"column {column.name!r} has {many} distinct values, such as {min(counts)}, so it looks continuous "
+            "and not like classes; for regression, give `prediction` and metrics such as mae",
+            "truth",
+        )
+
+
+def _refuse_unlisted(column: Column, counts: dict[str, int], classes: tuple[str, ...]) -> None:
+    if stray := naturally_sorted(counts.keys() - set(classes)):
+        rows = counted(sum(counts[label] for label in stray), "row")
+        raise DataError(
+            f"column {column.name!r} holds {listing(stray)} in {rows}, but the classes are {listing(classes)}; "
+            "correct the data, or the labels in `classes` and `score`",
+            "classes",
+        )
+
+
+def _refuse_look_alikes(problem: Problem, labels: set[str]) -> None:
+    first: dict[str, str] = {}
+    for label in sorted(labels):
+        if (other := first.setdefault(likeness(label), label)) != label:
+            raise DataError(
+                f"the labels {other!a} and {label!a} (among {listing(sorted(labels))}) of column "
+                f"{problem.truth.name!r} differ only in spelling; correct the data, or list both in `classes`",
+                "truth",
+            )

@@ -1,0 +1,78 @@
+"""The columns that a call names, found in its frame."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from rocframe._core.options import hint
+from rocframe.errors import DataError, SpecError
+
+IntoColumn = str | pl.Expr
+CLASS = "{class}"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    dtype: pl.DataType
+    expr: pl.Expr = field(compare=False)
+
+    def cast(self, dtype: pl.DataType) -> "Column":
+        return Column(self.name, dtype, self.expr.cast(dtype))
+
+
+class Finder:
+    """Looks up names and expressions, and checks their types."""
+
+    def __init__(self, schema: pl.Schema) -> None:
+        self.schema = schema
+        self._position = {name: i for i, name in enumerate(schema)}
+
+    def any(self, key: str, given: IntoColumn) -> Column:
+        if isinstance(given, pl.Expr):
+            column = self._expression(key, given)
+        elif not isinstance(given, str):
+            kind = type(given).__name__
+            raise SpecError(f"`{key}` takes a column's name or a Polars expression, not a {kind}", key)
+        elif given in self.schema:
+            # By position, since `pl.col` reads names such as "*" and "^a$" as patterns.
+            column = Column(given, self.schema[given], pl.nth(self._position[given]))
+        else:
+            raise DataError(f"no column {given!r} for `{key}`; {hint(given, self.schema)}", key)
+        if column.dtype.is_nested() or column.dtype == pl.Object:
+            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes plain values", key)
+        return column
+
+    def numbers(self, key: str, given: IntoColumn) -> Column:
+        column = self.any(key, given)
+        if column.dtype in (pl.Boolean, pl.Null, pl.Decimal, pl.Int128, pl.UInt128, pl.Float16):
+            return column.cast(pl.Float64())
+        if not column.dtype.is_numeric():
+            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes numbers", key)
+        return column
+
+    def labels(self, key: str, given: IntoColumn) -> Column:
+        column = self.any(key, given)
+        if column.dtype == pl.Decimal:
+            return column.cast(pl.Float64())
+        if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.String, pl.Enum, pl.Categorical):
+            return column
+        return column.cast(pl.String())
+
+    def _expression(self, key: str, expr: pl.Expr) -> Column:
+        try:
+            schema = pl.LazyFrame(schema=self.schema).select(expr).collect_schema()
+        except pl.exceptions.PolarsError as error:
+            raise DataError(f"`{key}`: {str(error).splitlines()[0]}", key) from error
+        if len(schema) != 1:
+            raise SpecError(f"an expression in `{key}` must give one column, not {len(schema)}", key)
+        return Column(schema.names()[0], schema.dtypes()[0], expr)
+
+
+def match_pattern(pattern: str, names: Iterable[str], taken: Collection[str]) -> dict[str, str]:
+    """The label in each name that fits a pattern such as `p_{class}`."""
+    before, _, after = pattern.partition(CLASS)
+    regex = re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.DOTALL)
+    return {found[1]: name for name in names if name not in taken and (found := regex.fullmatch(name))}

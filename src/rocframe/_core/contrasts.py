@@ -1,0 +1,126 @@
+"""Binarization: every problem as two-class contrasts, stacked into one long frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from rocframe._core.keys import key_score, score_key
+from rocframe._core.problem import Problem
+
+CELL = pl.Int64
+
+
+@dataclass(frozen=True)
+class Contrast:
+    predictor: str
+    positive: str
+    negative: str | None
+    score: int
+
+
+def contrasts(problem: Problem) -> tuple[Contrast, ...]:
+    """The curves of one group, in the order of results."""
+    if not problem.multiclass:
+        positive = str(problem.positive)
+        return tuple(Contrast(column.name, positive, None, i) for i, column in enumerate(problem.scores))
+    negatives = problem.classes if problem.multiclass == "ovo" else (None,)
+    return tuple(
+        Contrast(problem.model, label, negative, i)
+        for i, label in enumerate(problem.scored)
+        for negative in negatives
+        if negative != label and problem.positive in (None, label)
+    )
+
+
+def binarize(
+    rows: pl.LazyFrame, problem: Problem, *, micro: bool = False, keyed: bool = True, keep: Sequence[str] = ()
+) -> pl.LazyFrame:
+    """A row per input row and contrast: `cell`, `y`, `w` if weighted, and `score` (as a key if `keyed`).
+
+    Cells count the contrasts within each group. With `micro`, a group's contrasts are pooled in one.
+    """
+    chosen = contrasts(problem)
+    used = sorted({contrast.score for contrast in chosen})
+    scores = [pl.col(f"s{i}") for i in used]
+    if problem.multiclass == "ovr_max":
+        rows = _with_two_largest(rows, len(problem.scores))
+        scores = [_against_strongest_rival(score.cast(pl.Float64)) for score in scores]
+    values = [
+        score_key(score, *_scale(problem, i)) if keyed else score.cast(pl.Float64)
+        for i, score in zip(used, scores, strict=True)
+    ]
+    carried = [*keep, *(["w"] if problem.weight else [])]
+    group, y = pl.col("group").cast(CELL), pl.col("y")
+    if len(chosen) == 1 and problem.multiclass != "ovo":
+        return rows.select(*carried, y, cell=group, score=values[0])
+
+    stacked = (
+        rows.select(*carried, "group", "code" if problem.multiclass else "y", score=pl.concat_arr(values))
+        .explode("score")
+        .with_row_index("contrast")
+        .with_columns(pl.col("contrast") % len(used))
+    )
+    if problem.multiclass == "ovo":
+        stacked = stacked.rename({"contrast": "column"})
+        stacked = stacked.join(_pair_members(problem, used), on=["column", "code"], maintain_order="left")
+    elif problem.multiclass:
+        codes = pl.Series([problem.classes.index(contrast.positive) for contrast in chosen], dtype=pl.UInt32)
+        own = pl.col("contrast") if problem.scored == problem.classes else pl.lit(codes).gather("contrast")
+        y = (pl.col("code") == own).alias("y")
+    return stacked.select(
+        *carried, y, "score", cell=group if micro else group * len(chosen) + pl.col("contrast")
+    )
+
+
+def threshold(key: pl.Expr, problem: Problem) -> pl.Expr:
+    """A cell's key as a cut-off in the user's units. A null key is the origin, which nothing passes."""
+    chosen = contrasts(problem)
+    cases: dict[tuple[pl.DataType, bool], list[int]] = {}
+    for i, contrast in enumerate(chosen):
+        cases.setdefault(_scale(problem, contrast.score), []).append(i)
+    values = [
+        key_score(key, dtype, lower).fill_null(float("-inf" if lower else "inf")) for dtype, lower in cases
+    ]
+    if len(values) == 1:
+        return values[0]
+    contrast_of_cell = pl.col("cell") % len(chosen)
+    return pl.coalesce(
+        pl.when(contrast_of_cell.is_in(members)).then(value)
+        for members, value in zip(cases.values(), values, strict=True)
+    )
+
+
+def _scale(problem: Problem, score: int) -> tuple[pl.DataType, bool]:
+    dtype = pl.Float64() if problem.multiclass == "ovr_max" else problem.scores[score].dtype
+    return dtype, problem.lower[score]
+
+
+def _with_two_largest(rows: pl.LazyFrame, count: int) -> pl.LazyFrame:
+    """The two largest scores give every class its strongest rival, in time linear in the classes."""
+    scores = pl.concat_arr(pl.col(f"s{i}").cast(pl.Float64) for i in range(count))
+    first, place = pl.col("first"), pl.col("place")
+    others = [pl.when(place != i).then(pl.col(f"s{i}").cast(pl.Float64)) for i in range(count)]
+    return (
+        rows.with_columns(scores=scores)
+        .with_columns(first=pl.col("scores").arr.max(), place=pl.col("scores").arr.arg_max())
+        .with_columns(second=pl.max_horizontal(others), first=first)
+        .drop("scores")
+    )
+
+
+def _against_strongest_rival(p: pl.Expr) -> pl.Expr:
+    rival = pl.when(p == pl.col("first")).then("second").otherwise("first")
+    return pl.when(p == rival).then(0.5).when(p.is_infinite()).then(1.0).otherwise(p / (p + rival))
+
+
+def _pair_members(problem: Problem, used: list[int]) -> pl.LazyFrame:
+    """Which one-against-one contrasts a score column and a true class take part in."""
+    code = {label: i for i, label in enumerate(problem.classes)}
+    members = [
+        (used.index(contrast.score), code[str(label)], i, label == contrast.positive)
+        for i, contrast in enumerate(contrasts(problem))
+        for label in (contrast.positive, contrast.negative)
+    ]
+    schema = {"column": pl.UInt32, "code": pl.UInt32, "contrast": pl.UInt32, "y": pl.Boolean}
+    return pl.LazyFrame(members, schema=schema, orient="row")

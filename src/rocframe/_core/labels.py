@@ -1,0 +1,92 @@
+"""Class labels: their text in results, how they meet a column of any type, and their order."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import polars as pl
+
+Label = str | int | float | bool
+
+NO_PREDICTION = "Unclassified"
+"""KEEL's word for a row that the model did not classify. It counts as wrong."""
+
+MAX_CLASSES = 5_000
+
+_BOOLEANS = {"true": True, "false": False}
+
+
+def _number(text: str) -> int | float | None:
+    if text.lower() in _BOOLEANS:
+        return int(_BOOLEANS[text.lower()])
+    if "_" not in text:
+        with suppress(ValueError):
+            return int(text)
+        with suppress(ValueError):
+            return int(value) if (value := float(text)).is_integer() else value
+    return None
+
+
+def label_text(label: object, dtype: pl.DataType) -> str:
+    """The one spelling of a label among the values of a column of this type."""
+    if isinstance(label, float) and label.is_integer():
+        label = int(label)
+    text = str(label).lower() if isinstance(label, bool) else str(label)
+    number = _number(text)
+    if dtype == pl.Boolean and number in (0, 1):
+        return "true" if number else "false"
+    return str(number) if dtype.is_numeric() and number is not None else text
+
+
+def _native(label: str, dtype: pl.DataType) -> Label | None:
+    """The label as a value of the column's type, or None if no such value exists."""
+    if dtype == pl.Boolean:
+        return _BOOLEANS.get(label)
+    if isinstance(dtype, pl.Enum):
+        return label if label in dtype.categories else None
+    if not dtype.is_numeric():
+        return label
+    number = _number(label)
+    if number is None or (dtype.is_integer() and isinstance(number, float)):
+        return None
+    fitted: Label | None = pl.Series([number], dtype=dtype, strict=False).item()
+    return fitted
+
+
+def is_label(column: pl.Expr, dtype: pl.DataType, label: str) -> pl.Expr:
+    value = _native(label, dtype)
+    if value is None:
+        return column.is_null() & column.is_not_null()
+    return column if value is True else column == pl.lit(value, dtype if dtype.is_numeric() else None)
+
+
+def label_code(column: pl.Expr, dtype: pl.DataType, labels: Sequence[str], other: int) -> pl.Expr:
+    """Each row's position in `labels`."""
+    if len(labels) <= 4:
+        codes = [pl.when(is_label(column, dtype, label)).then(i) for i, label in enumerate(labels)]
+        return pl.coalesce(*codes, other).cast(pl.UInt32)
+    pairs = {value: i for i, label in enumerate(labels) if (value := _native(label, dtype)) is not None}
+    if not dtype.is_numeric() and dtype != pl.Boolean:
+        column, dtype = column.cast(pl.String), pl.String()
+    old = pl.Series(list(pairs), dtype=dtype)
+    return column.replace_strict(old, list(pairs.values()), default=other, return_dtype=pl.UInt32)
+
+
+def likeness(label: str) -> str:
+    """Equal for labels that a reader would take for the same."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", label).casefold().strip())
+
+
+def natural_order(column: pl.Expr, dtype: pl.DataType) -> list[pl.Expr]:
+    """Sort keys that put numbers in order of size, and fold 2 before fold 10."""
+    if dtype not in (pl.String, pl.Categorical):
+        return [column]
+    text = column.cast(pl.String)
+    padded = text.str.replace_all("([0-9]+)", "0" * 20 + "${1}").str.replace_all("0*([0-9]{20})", "${1}")
+    return [text.cast(pl.Float64, strict=False), padded, text]
+
+
+def naturally_sorted(labels: Iterable[str]) -> list[str]:
+    frame = pl.DataFrame({"label": list(labels)}, schema={"label": pl.String})
+    return frame.sort(natural_order(pl.col("label"), pl.String()), nulls_last=True)["label"].to_list()

@@ -1,0 +1,107 @@
+"""Checks on the values of keywords, worded for Python callers and spec authors alike."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+from rocframe.errors import SpecError
+
+T = TypeVar("T")
+_SHOWN = 12
+
+
+def listing(values: Iterable[object]) -> str:
+    """The first few values, for a message."""
+    shown = [str(value) for value in values]
+    shown = [text if text.isprintable() and text == text.strip() != "" else repr(text) for text in shown]
+    return ", ".join(text[:60] for text in shown[:_SHOWN]) + (", ..." if len(shown) > _SHOWN else "")
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def hint(name: object, known: Iterable[str]) -> str:
+    """The nearest known name, or else all of them."""
+    names = {candidate.lower(): candidate for candidate in known}
+    if close := get_close_matches(str(name).lower()[:100], names, n=1):
+        return f"did you mean {names[close[0]]!r}?"
+    return f"choose from {listing(names.values())}"
+
+
+def one_of(key: str, value: T, known: Collection[str], noun: str = "") -> T:
+    if not isinstance(value, str) or value not in known:
+        raise SpecError(f"unknown {noun or key} {value!r}; {hint(value, known)}", key)
+    return value
+
+
+def several(value: T | Sequence[T] | None) -> list[T]:
+    """A keyword that takes one value or a list of them, as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]  # type: ignore[list-item]
+
+
+def distinct(key: str, values: Sequence[str]) -> None:
+    seen: set[str] = set()
+    for value in values:
+        if value in seen:
+            raise SpecError(f"`{key}` names {value!r} twice", key)
+        seen.add(value)
+
+
+def whole_number(key: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not low <= value <= high:
+        raise SpecError(f"`{key}` must be a whole number from {low:,} to {high:,}, not {value!r}", key)
+    return int(value)
+
+
+def share(key: str, value: object) -> float:
+    if not isinstance(value, float) or not 0 < value < 1:
+        raise SpecError(f"`{key}` must lie between 0 and 1, not {value!r}", key)
+    return value
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """The number in brackets after the name of a metric or rule."""
+
+    symbol: str
+    example: str
+    wanted: str
+    accepts: Callable[[float], bool]
+
+
+FPR = Parameter("f", "0.05", "from 0 to 1", lambda x: 0 <= x <= 1)
+
+
+def rate(symbol: str, example: str) -> Parameter:
+    return Parameter(symbol, example, "above 0 and at most 1", lambda x: 0 < x <= 1)
+
+
+def factor(symbol: str, example: str) -> Parameter:
+    return Parameter(symbol, example, "above 0", lambda x: 0 < x < 1e100)
+
+
+def parse_call(
+    key: str, noun: str, text: object, parameters: dict[str, Parameter | None]
+) -> tuple[str, str, tuple[float, ...]]:
+    """Split `fbeta(2)` into its spelling in results, its name and its arguments."""
+    call = re.fullmatch(r"\s*(\w+)\s*\(\s*([^()\s]*)\s*\)\s*", str(text))
+    name = one_of(key, call[1] if call else str(text), parameters, noun)
+    parameter = parameters[name]
+    if parameter is None:
+        if call:
+            raise SpecError(f"{noun} {name!r} takes no parameter", key)
+        return name, name, ()
+    try:
+        value = float(call[2]) if call else math.nan
+    except ValueError:
+        value = math.nan
+    if not call or not parameter.accepts(value):
+        example = f"{name}({parameter.example})"
+        raise SpecError(f"{noun} {text!r} needs a number {parameter.wanted}, as in {example}", key)
+    return f"{name}({call[2]})", name, (value,)

@@ -1,0 +1,160 @@
+"""A problem's rows, made ready: groups numbered, labels coded, unusable rows left out.
+
+All that is computed goes through `totals` (sums over rows) or `ranking` (tie blocks), so data that are
+resampled, or too large for memory, need only their own form of those two.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+import polars as pl
+
+from rocframe._core.audit import is_missing
+from rocframe._core.blocks import Ranking, Step, ranking_key
+from rocframe._core.columns import Column
+from rocframe._core.contrasts import CELL, binarize, contrasts
+from rocframe._core.labels import is_label, label_code, natural_order
+from rocframe._core.problem import Problem
+from rocframe._core.source import Source
+
+
+def total(values: pl.Expr) -> pl.Expr:
+    """A sum that is the same in every run. Polars' own adds floats in whatever order threads finish."""
+    return values.implode().list.sum()
+
+
+def select_columns(frame: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
+    named = frame.select(column.expr.alias(name) for name, column in problem.columns.items())
+    return named.filter(pl.col("w").ne_missing(0)) if problem.weight else named
+
+
+def key_names(count: int) -> list[str]:
+    return [f"k{i}" for i in range(count)]
+
+
+class Sample:
+    def __init__(self, source: Source, problem: Problem, *, selected: bool = False) -> None:
+        """With `selected`, the source's columns already have the problem's inner names."""
+        self.source, self.problem, self._selected = source, problem, selected
+        self.counts = problem.weight is None
+        """Whether all weights are whole numbers, so that their sums are exact."""
+        self._identity = (tuple(problem.columns.items()), problem.drop)
+
+    @cached_property
+    def map_input(self) -> Callable[[Step], pl.LazyFrame]:
+        """Apply a step to the problem's columns as they were given."""
+        if self._selected:
+            return lambda step: step(self.source.frame)
+        return self.source.view(("input", self._identity), partial(select_columns, problem=self.problem))
+
+    @property
+    def grouped(self) -> bool:
+        return bool(self.problem.keys)
+
+    @cached_property
+    def groups(self) -> pl.LazyFrame:
+        """A row per group and fold, in order: keys, `n`, `dropped`, `group`, and `parent`, which spans folds."""
+        return self.source.remember(("groups", self._identity), self._find_groups)
+
+    def map_rows(self, step: Step) -> pl.LazyFrame:
+        """Apply a step to the usable rows, which gain `group` and, for classes, `code` and `y`."""
+        prepare = self._prepare()
+        return self.map_input(lambda frame: step(prepare(frame)))
+
+    def totals(self, step: Step, keys: Sequence[str], **terms: pl.Expr) -> pl.LazyFrame:
+        """By `keys` of the rows that `step` gives: `weight`, and the weighted sum of each term."""
+        weighted, w = self.problem.weight is not None, pl.col("w")
+        sums = {"weight": total(w) if weighted else pl.len().cast(pl.Float64)}
+        sums |= {name: total(term * w if weighted else term) for name, term in terms.items()}
+        parts = self.map_rows(lambda rows: step(rows).group_by(keys).agg(**sums))
+        if self.source.split:
+            parts = parts.group_by(keys).agg(total(pl.col(name)) for name in sums)
+        return self.source.hold(parts.sort(keys))
+
+    def ranking(self, micro: bool = False) -> Ranking:
+        problem = self.problem
+        chosen = contrasts(problem)
+        # Other columns change the ranking only where their gaps drop rows.
+        read = (
+            self._identity if problem.drop else (problem.truth, problem.scores, problem.weight, problem.keys)
+        )
+        identity = (read, problem.lower, chosen)
+        build = partial(self._rank, 1 if micro else len(chosen), micro)
+        return self.source.remember(("ranking", identity, problem.multiclass, micro), build)
+
+    def cell_numbers(self, per_group: int) -> pl.LazyFrame:
+        return self.groups.select(cell=pl.int_range(pl.len().cast(CELL) * per_group, dtype=CELL))
+
+    def _rank(self, per_group: int, micro: bool) -> Ranking:
+        problem, packed = self.problem, self.grouped or per_group > 1
+        prepare = self._prepare()
+
+        def keyed(frame: pl.LazyFrame) -> pl.LazyFrame:
+            rows = binarize(prepare(frame), problem, micro=micro)
+            return rows.select(ranking_key(packed), "y", *(["w"] if problem.weight else []))
+
+        return self.source.rank(
+            self.map_input, keyed, self.cell_numbers(per_group), packed, bool(problem.weight)
+        )
+
+    def _incomplete(self) -> pl.Expr:
+        return pl.any_horizontal(is_missing(name, column) for name, column in self.problem.measured.items())
+
+    def _find_groups(self) -> pl.LazyFrame:
+        problem = self.problem
+        keys = key_names(len(problem.keys))
+        dropped = self._incomplete().sum() if problem.drop else pl.len() * 0
+        counts = {"n": pl.len(), "dropped": dropped}
+
+        def per_group(frame: pl.LazyFrame, **sums: pl.Expr) -> pl.LazyFrame:
+            counted = frame.group_by(keys).agg(**sums) if keys else frame.select(**sums)
+            return counted.cast(dict.fromkeys(sums, pl.Float64))
+
+        groups = self.map_input(lambda frame: per_group(frame, **counts))
+        if self.source.split:
+            groups = per_group(groups, n=pl.col("n").sum(), dropped=pl.col("dropped").sum())
+        if keys:
+            order = [
+                x for k, c in zip(keys, problem.keys, strict=True) for x in natural_order(pl.col(k), c.dtype)
+            ]
+            groups = groups.sort(order, nulls_last=True)
+        parent = pl.col("group")
+        if problem.folds:
+            parent = pl.struct(keys[:-1]).rle_id() if problem.by else pl.lit(0, pl.UInt32)
+        numbered = groups.with_row_index("group")
+        return self.source.hold(numbered.with_columns(n=pl.col("n") - pl.col("dropped"), parent=parent))
+
+    def _prepare(self) -> Step:
+        """The step from input to usable rows. It holds no reference to the source, so it can be sent away."""
+        problem, incomplete = self.problem, self._incomplete()
+        keys = key_names(len(problem.keys))
+        numbers = self.groups.select(*keys, "group") if keys else None
+        derived = {}
+        if not problem.regression:
+            truth, dtype = pl.col("truth"), problem.truth.dtype
+            derived["code"] = label_code(truth, dtype, problem.labels, problem.class_count - 1)
+            if problem.positive is not None:
+                derived["y"] = is_label(truth, dtype, problem.positive)
+
+        def prepare(frame: pl.LazyFrame) -> pl.LazyFrame:
+            rows = frame.filter(~incomplete) if problem.drop else frame
+            if numbers is None:
+                return rows.with_columns(group=pl.lit(0, pl.UInt32), **derived)
+            return rows.join(numbers, on=keys, nulls_equal=True, maintain_order="left").with_columns(
+                **derived
+            )
+
+        return prepare
+
+
+class Prepared(Sample):
+    """Rows that are made up or redrawn, already in the form that `map_rows` gives, each with a weight."""
+
+    def __init__(self, source: Source, problem: Problem, groups: pl.LazyFrame) -> None:
+        weight = Column("w", pl.Float64(), pl.col("w"))
+        super().__init__(source, replace(problem, weight=weight), selected=True)
+        self.groups = groups
+
+    def _prepare(self) -> Step:
+        return lambda rows: rows

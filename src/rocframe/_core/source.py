@@ -1,0 +1,74 @@
+"""Where the rows are, and when work on them runs."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import polars as pl
+
+from rocframe._core.blocks import Ranking, SortedClasses, Step, sort_class
+from rocframe.errors import DataError
+
+T = TypeVar("T")
+
+_SMALL = 100_000
+"""Up to this many rows, the streaming engine takes longer to start than to work."""
+
+
+class Source:
+    """A frame in this process. An eager source runs each shared stage at once, and keeps it for reuse."""
+
+    split = False
+    """Whether `map` hands its step the rows in several parts."""
+
+    def __init__(self, frame: pl.LazyFrame, *, eager: bool, height: int | None = None) -> None:
+        self.frame, self.eager, self.height = frame, eager, height
+        self.schema = frame.collect_schema()
+        self._memory: dict[Hashable, Any] = {}
+
+    @staticmethod
+    def of(data: object) -> "Source":
+        if isinstance(data, Source):
+            return data
+        if isinstance(data, pl.LazyFrame):
+            return Source(data, eager=False)
+        if not isinstance(data, pl.DataFrame):
+            if not hasattr(data, "__arrow_c_stream__"):
+                raise DataError(f"expected a Polars, pandas or Arrow table, not a {type(data).__name__}")
+            data = pl.DataFrame(data)
+        return Source(data.lazy(), eager=True, height=data.height)
+
+    def remember(self, key: Hashable, build: Callable[[], T]) -> T:
+        if key not in self._memory:
+            self._memory[key] = build()
+        value: T = self._memory[key]
+        return value
+
+    def collect(self, *frames: pl.LazyFrame) -> list[pl.DataFrame]:
+        small = self.height is not None and self.height * len(self.schema) <= 4 * _SMALL
+        return pl.collect_all(frames, engine="in-memory" if small else "auto")
+
+    def hold(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        """A stage that several plans read, to be computed once."""
+        return self.collect(frame)[0].lazy() if self.eager else frame.cache()
+
+    def view(self, key: Hashable, select: Step) -> Callable[[Step], pl.LazyFrame]:
+        """A function that applies a step to the selected columns and stacks what the parts give."""
+        frame = self.remember(key, lambda: self.hold(select(self.frame)))
+        return lambda step: step(frame)
+
+    def rank(
+        self,
+        view: Callable[[Step], pl.LazyFrame],
+        keyed: Step,
+        cells: pl.LazyFrame,
+        packed: bool,
+        weighted: bool,
+    ) -> Ranking:
+        """Sort the rows, which `keyed` turns into `key`, `y` and perhaps `w`."""
+        rows = view(keyed)
+        sides = [
+            sort_class(rows.filter(side), packed=packed, weighted=weighted)
+            for side in (pl.col("y"), ~pl.col("y"))
+        ]
+        positives, negatives = [self.hold(side) for side in sides]
+        return SortedClasses(positives, negatives, cells, packed=packed, weighted=weighted, hold=self.hold)

@@ -1,0 +1,1 @@
+"""Curves of every kind, and operating points on them."""

@@ -1,0 +1,53 @@
+"""Fewer points for the same curve: its corners, its convex hull, or enough to draw it."""
+
+import polars as pl
+
+from rocframe._core.blocks import N, P, cell, fp, tp
+
+_ends = cell.ne_missing(cell.shift()) | cell.ne_missing(cell.shift(-1))
+_run_in, _climb_in = fp - fp.shift(), tp - tp.shift()
+_run_out, _climb_out = fp.shift(-1) - fp, tp.shift(-1) - tp
+
+
+def critical(points: pl.LazyFrame, kind: str = "roc") -> pl.LazyFrame:
+    """Drop the points that lie straight between their neighbours, on the axes of this kind of curve."""
+    flat = (_climb_in == 0) & (_climb_out == 0)
+    if kind == "pr":
+        straight = flat
+    elif kind == "det":
+        straight = flat | ((_run_in == 0) & (_run_out == 0))
+    else:
+        straight = _run_in * _climb_out == _run_out * _climb_in
+    return points.filter(_ends | ~straight)
+
+
+def hull(points: pl.LazyFrame) -> pl.LazyFrame:
+    """The upper convex hull, whose segments pool the steps until each is flatter than the last."""
+
+    def pool(corners: pl.DataFrame) -> pl.DataFrame:
+        import numpy as np
+        from scipy.optimize import isotonic_regression
+
+        size = _run_in / N + _climb_in / P
+        # An origin is a step lower than any other of its cell, and higher than any of the cell before.
+        origin = cell.ne_missing(cell.shift())
+        steps = corners.select(
+            flatness=pl.when(origin).then(-1.0).otherwise(_run_in / N / size) + 3.0 * cell.rle_id(),
+            size=pl.when(origin).then(1.0).otherwise(size),
+        )
+        if steps.is_empty():
+            return corners
+        fit = isotonic_regression(steps["flatness"].to_numpy(), weights=steps["size"].to_numpy())
+        return corners[np.asarray(fit.blocks[1:]) - 1]
+
+    return critical(critical(points).map_batches(pool))
+
+
+def within(points: pl.LazyFrame, error: float) -> pl.LazyFrame:
+    """Keep the first and last point in each stretch of `error` along the curve.
+
+    What is dropped lies within `error` of what is kept, in FPR plus TPR. The stretches shrink toward
+    the origin, where a log axis and precision magnify them.
+    """
+    stretch = ((tp / P + fp / N).sqrt() * (2 * 2**0.5 / error)).floor()
+    return points.filter(_ends | (stretch != stretch.shift()) | (stretch != stretch.shift(-1)))

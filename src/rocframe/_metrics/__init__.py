@@ -1,0 +1,1 @@
+"""The catalog of metrics, their formulas by family, averages and baselines."""

@@ -1,0 +1,66 @@
+"""Averages of readings: over classes, and then over folds."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import polars as pl
+
+from rocframe._core.results import count_text, notes
+from rocframe._core.sample import Sample, total
+from rocframe._metrics.readings import IDENTITY, NO_TEXT
+
+Average = Literal["macro", "weighted", "micro"]
+
+value, note = pl.col("value"), pl.col("note")
+defined = value.is_not_null()
+
+
+def _some_of(noun: pl.Expr) -> pl.Expr:
+    return pl.when(value.count() < pl.len()).then(pl.format("{} of {} {}", value.count(), pl.len(), noun))
+
+
+def over_classes(table: pl.LazyFrame, averages: Sequence[Average]) -> list[pl.LazyFrame]:
+    """The macro and weighted averages, each over the classes where the metric is defined."""
+    classes = table.filter(pl.col("positive").is_not_null()).group_by("group", "predictor", "metric")
+    noun = pl.when(pl.col("negative").count() > 0).then(pl.lit("pairs")).otherwise(pl.lit("classes"))
+    support = pl.col("support").filter(defined)
+    means = {
+        "macro": total(value) / value.count(),
+        "weighted": total(value.drop_nulls() * support) / total(support),
+    }
+    return [
+        classes.agg(value=means[average].fill_nan(None), note=_some_of(noun)).select(
+            "group",
+            "predictor",
+            positive=NO_TEXT,
+            negative=NO_TEXT,
+            average=pl.lit(average),
+            support=pl.lit(0.0),
+            metric="metric",
+            value=value,
+            note=pl.when(defined).then(note).otherwise(note.fill_null("no rows in these classes")),
+        )
+        for average in averages
+        if average != "micro"
+    ]
+
+
+def over_folds(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
+    """The mean and standard deviation by `parent`, over the folds where the value is defined."""
+    remarks = note.filter(defined).drop_nulls()
+    remark = pl.format(
+        "{} in {}", remarks.unique().sort().str.join(" or "), count_text(remarks.len(), "fold")
+    )
+    values = value.drop_nulls().sort()
+    return (
+        table.join(sample.groups.select("group", "parent"), on="group")
+        .group_by("parent", *IDENTITY)
+        .agg(
+            value=(total(values) / values.len()).fill_nan(None),
+            sd=values.implode().list.std(),
+            folds=_some_of(pl.lit("folds")),
+            remark=pl.when(value.count() == 0).then(note.min()).when(remarks.len() > 0).then(remark),
+            lone=pl.when(value.count() == 1).then(pl.lit("one fold has no sd")),
+        )
+        .select("parent", *IDENTITY, value, "sd", notes(pl.col("folds"), pl.col("remark"), pl.col("lone")))
+    )

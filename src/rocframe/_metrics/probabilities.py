@@ -1,0 +1,89 @@
+"""Metrics of probabilities."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from rocframe._core.contrasts import CELL, binarize, contrasts
+from rocframe._core.problem import Problem
+from rocframe._core.results import pick
+from rocframe._core.sample import Sample, total
+from rocframe._metrics.confusion import top_score
+from rocframe._metrics.readings import Asked
+from rocframe._metrics.rowwise import Means, Strata, row_readings
+
+BINS = 10
+_FLOOR = sys.float_info.epsilon
+
+# Per row: the probability given to the true class, the squared error, a probability and whether it came
+# true, and the sum of the classes' probabilities.
+likelihood, squared, confidence, outcome, mass = map(
+    pl.col, ["likelihood", "squared", "confidence", "outcome", "mass"]
+)
+
+
+def probability_bin(p: pl.Expr, bins: int) -> pl.Expr:
+    """Equal bins that are closed on the right. Rounding keeps a Float32 0.3 on its edge."""
+    return ((p * bins).round(5).ceil() - 1).clip(0, bins - 1)
+
+
+def _unnormalized() -> tuple[pl.Expr, str]:
+    return (mass - 1).abs() > 0.02, "the classes' probabilities do not sum to 1"
+
+
+def brier() -> Means:
+    return Means((squared,), caveats=(_unnormalized(),))
+
+
+def log_loss() -> Means:
+    floored = (likelihood < _FLOOR, f"probabilities of 0 for the true class count as {_FLOOR:.1e}")
+    return Means((-likelihood.clip(_FLOOR).log(),), lambda mean: mean.abs(), (_unnormalized(), floored))
+
+
+def ece() -> Strata:
+    gaps = total(pl.col("sum").abs()) / total(pl.col("weight"))
+    return Strata(probability_bin(confidence, BINS), gaps, confidence - outcome)
+
+
+def _binary(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
+    p, y = pl.col("score"), pl.col("y")
+    return binarize(rows, problem, keyed=False).with_columns(
+        likelihood=pl.when(y).then(p).otherwise(1 - p),
+        squared=(y - p) ** 2,
+        confidence=p,
+        outcome=y,
+        mass=1.0,
+    )
+
+
+def _multiclass(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
+    own = [pl.col("code") == problem.classes.index(label) for label in problem.scored]
+    ps = [pl.col(f"s{i}").cast(pl.Float64) for i in range(len(own))]
+    codes = pl.Series([problem.classes.index(label) for label in problem.scored], dtype=pl.UInt32)
+    unscored = ~pl.col("code").is_in(codes.to_list())
+    return rows.with_columns(
+        cell=pl.col("group").cast(CELL),
+        likelihood=pl.sum_horizontal(p * y for p, y in zip(ps, own, strict=True)),
+        squared=pl.sum_horizontal((y - p) ** 2 for p, y in zip(ps, own, strict=True)) + unscored,
+        confidence=pl.max_horizontal(ps),
+        outcome=pl.lit(codes).gather(top_score(problem)) == pl.col("code"),
+        mass=pl.sum_horizontal(ps),
+    )
+
+
+def probability_readings(sample: Sample, asked: Sequence[Asked]) -> pl.LazyFrame:
+    problem = sample.problem
+    if problem.positive is None:
+        return row_readings(
+            sample, asked, partial(_multiclass, problem=problem), 1, predictor=pl.lit(problem.model)
+        )
+    problem = replace(problem, multiclass=problem.multiclass and "ovr")
+    names = [contrast.predictor for contrast in contrasts(problem)]
+    predictor = pick(names, pl.col("cell") % len(names))
+    step = partial(_binary, problem=problem)
+    return row_readings(
+        sample, asked, step, len(names), predictor=predictor, positive=pl.lit(problem.positive)
+    )

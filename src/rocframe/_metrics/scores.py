@@ -1,0 +1,160 @@
+"""Metrics of how scores rank the classes. Each is a sum, maximum or minimum over the curve's rises."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from rocframe._core import blocks
+from rocframe._core.blocks import SLACK, N, P, Ranking, has_both_classes, why_no_curve
+from rocframe._core.contrasts import contrasts
+from rocframe._core.problem import Ties
+from rocframe._core.results import pick
+from rocframe._core.sample import Sample, total
+from rocframe._metrics.readings import NO_TEXT, Asked, readings
+
+
+@dataclass(frozen=True)
+class Rise:
+    """A tie block with `p` positives, which takes the curve to (`fp`, `tp`) from `fp0`."""
+
+    p: pl.Expr
+    tp: pl.Expr
+    fp0: pl.Expr
+    fp: pl.Expr
+    P: pl.Expr
+    N: pl.Expr
+    ties: Ties = "diagonal"
+
+    @property
+    def drawn(self) -> tuple[pl.Expr, pl.Expr]:
+        """The false positives at which the tie policy starts and ends the climb."""
+        start = self.fp if self.ties == "pessimistic" else self.fp0
+        return start, self.fp0 if self.ties == "optimistic" else self.fp
+
+    @property
+    def recall(self) -> pl.Expr:
+        return self.tp / self.P
+
+    @property
+    def fpr(self) -> pl.Expr:
+        return self.fp / self.N
+
+    @property
+    def precision(self) -> pl.Expr:
+        return self.tp / (self.tp + self.fp)
+
+
+def table_rise(ties: Ties = "diagonal") -> Rise:
+    return Rise(blocks.tp - blocks.tp0, blocks.tp, blocks.fp0, blocks.fp, P, N, ties)
+
+
+@dataclass(frozen=True)
+class Reduction:
+    how: Literal["sum", "max", "min"]
+    term: pl.Expr
+    finish: Callable[[pl.Expr], pl.Expr] = lambda reduced: reduced
+    chance: float | None = None
+    """What scores drawn at random attain, where a constant score does not."""
+    exact: bool = False
+    """Without weights the terms are half-integers, whose sum is the same in any order."""
+
+
+def auc(r: Rise) -> Reduction:
+    start, end = r.drawn
+    return Reduction("sum", r.p * (r.N - (start + end) / 2), lambda pairs: pairs / (r.P * r.N), exact=True)
+
+
+def gini(r: Rise) -> Reduction:
+    area = auc(r)
+    return Reduction("sum", area.term, lambda pairs: 2 * area.finish(pairs) - 1, exact=True)
+
+
+def average_precision(r: Rise) -> Reduction:
+    return Reduction("sum", r.p * r.precision, lambda summed: summed / r.P)
+
+
+def ks(r: Rise) -> Reduction:
+    return Reduction("max", pl.max_horizontal(r.recall - r.fpr, r.fp0 / r.N - (r.tp - r.p) / r.P))
+
+
+def eer(r: Rise) -> Reduction:
+    """The least, along the curve, of the greater error rate."""
+    fpr, fnr, run, climb = r.fp0 / r.N, 1 - (r.tp - r.p) / r.P, (r.fp - r.fp0) / r.N, r.p / r.P
+    along = ((fnr - fpr) / (run + climb)).clip(0, 1)
+    return Reduction("min", pl.max_horizontal(fpr + along * run, fnr - along * climb))
+
+
+def partial_auc(r: Rise, f: float) -> Reduction:
+    """Each rise adds the strip between itself and the line FPR = f."""
+    start, end = (x / r.N for x in r.drawn)
+    cut = pl.when(start < f).then((f - start) ** 2 / (2 * (end - start))).otherwise(0.0)
+    width = pl.when(end <= f).then(f - (start + end) / 2).otherwise(cut)
+    return Reduction("sum", r.p * width, lambda area: area / r.P)
+
+
+def partial_auc_standardized(r: Rise, f: float) -> Reduction:
+    """McClish's scale, on which chance is 0.5 and the best is 1."""
+    area, chance = partial_auc(r, f), f**2 / 2
+    return Reduction("sum", area.term, lambda summed: (1 + (area.finish(summed) - chance) / (f - chance)) / 2)
+
+
+def recall_at_fpr(r: Rise, f: float) -> Reduction:
+    return Reduction("max", pl.when(r.fpr <= f + SLACK).then(r.recall).otherwise(0.0), chance=f)
+
+
+def precision_at_recall(r: Rise, recall: float) -> Reduction:
+    return Reduction("max", pl.when(r.recall >= recall - SLACK).then(r.precision))
+
+
+def specificity_at_recall(r: Rise, recall: float) -> Reduction:
+    return Reduction("max", pl.when(r.recall >= recall - SLACK).then((r.N - r.fp) / r.N), chance=1 - recall)
+
+
+def reduce_rises(sample: Sample, ranking: Ranking, reductions: Mapping[str, Reduction]) -> pl.LazyFrame:
+    """A row per cell: `P`, `N`, and each reduction's result, which is null without both classes."""
+
+    def reduce(values: pl.Expr, reduction: Reduction) -> pl.Expr:
+        if reduction.how == "sum":
+            return values.sum() if reduction.exact and sample.counts else total(values)
+        return values.max() if reduction.how == "max" else values.min()
+
+    terms = {name: reduction.term for name, reduction in reductions.items()}
+    reduced = {name: reduce(pl.col(name), reduction) for name, reduction in reductions.items()}
+    parts = ranking.map_rises(lambda rises: rises.select("cell", **terms).group_by("cell").agg(**reduced))
+    if sample.source.split:
+        parts = parts.group_by("cell").agg(**reduced)
+    finished = {
+        name: pl.when(has_both_classes).then(r.finish(pl.col(name))) for name, r in reductions.items()
+    }
+    return ranking.cells.join(parts, on="cell", how="left").with_columns(**finished)
+
+
+def cell_identity(sample: Sample) -> dict[str, pl.Expr]:
+    chosen, cell = contrasts(sample.problem), pl.col("cell")
+    names = {
+        name: pick([getattr(contrast, name) for contrast in chosen], cell % len(chosen))
+        for name in ("predictor", "positive", "negative")
+    }
+    return names | {"group": (cell // len(chosen)).cast(pl.UInt32)}
+
+
+def score_readings(
+    sample: Sample, asked: Sequence[Asked], ties: Ties, *, micro: bool = False, at_random: bool = False
+) -> pl.LazyFrame:
+    rise = table_rise(ties)
+    reductions: dict[str, Reduction] = {f"m{i}": one.formula(rise) for i, one in enumerate(asked)}
+    sheet = reduce_rises(sample, sample.ranking(micro), reductions)
+    values = [
+        pl.when(has_both_classes).then(r.chance) if at_random and r.chance is not None else pl.col(name)
+        for name, r in reductions.items()
+    ]
+    if micro:
+        group = pl.col("cell").cast(pl.UInt32)
+        identity = {"group": group, "predictor": pl.lit(sample.problem.model), "average": pl.lit("micro")}
+    else:
+        identity = cell_identity(sample) | {"support": P + N if sample.problem.multiclass == "ovo" else P}
+    why = pl.when(has_both_classes).then(NO_TEXT).otherwise(why_no_curve)
+    sheet = sample.source.hold(sheet) if len(asked) > 1 else sheet
+    return readings(sheet, [(one, value, why) for one, value in zip(asked, values, strict=True)], **identity)

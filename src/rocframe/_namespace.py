@@ -1,0 +1,78 @@
+"""`df.roc`, `lf.roc` and `expr.roc`."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import polars as pl
+
+from rocframe._api.compare import compare
+from rocframe._api.curves import curves, residuals, thresholds
+from rocframe._api.metrics import auc, confusion, metrics
+from rocframe._api.rank import rank
+from rocframe._core.columns import IntoColumn
+from rocframe._core.labels import Label
+from rocframe._core.problem import Direction
+from rocframe._metrics import scores
+from rocframe._metrics.expressions import metric_expression
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def method(self: "FrameNamespace", *args: Any, **kwargs: Any) -> Any:
+        return function(self._frame, *args, **kwargs)
+
+    return method
+
+
+class FrameNamespace:
+    def __init__(self, frame: pl.DataFrame | pl.LazyFrame) -> None:
+        self._frame = frame
+
+    curves = _method(curves)
+    auc = _method(auc)
+    metrics = _method(metrics)
+    confusion = _method(confusion)
+    thresholds = _method(thresholds)
+    residuals = _method(residuals)
+    compare = _method(compare)
+    rank = _method(rank)
+
+
+class ExprNamespace:
+    """Aggregations of a score. Each gives null for a group that the frame call would refuse."""
+
+    def __init__(self, score: pl.Expr) -> None:
+        self._score = score
+
+    def auc(
+        self,
+        truth: IntoColumn,
+        *,
+        positive: Label | None = None,
+        weight: IntoColumn | None = None,
+        direction: Direction = "higher",
+    ) -> pl.Expr:
+        """The area under the ROC curve.
+
+        >>> pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]}).select(pl.col("s").roc.auc("y")).item()
+        0.75
+        """
+        return metric_expression(scores.auc, self._score, truth, positive, weight, direction)
+
+    def average_precision(
+        self,
+        truth: IntoColumn,
+        *,
+        positive: Label | None = None,
+        weight: IntoColumn | None = None,
+        direction: Direction = "higher",
+    ) -> pl.Expr:
+        """The mean precision at the positives' scores."""
+        return metric_expression(scores.average_precision, self._score, truth, positive, weight, direction)
+
+
+# Properties, since a registered namespace is cached on its frame: that cycle would keep a large frame in
+# memory until the next garbage collection.
+pl.DataFrame.roc = pl.LazyFrame.roc = property(FrameNamespace)  # type: ignore[attr-defined]
+pl.api.register_expr_namespace("roc")(ExprNamespace)

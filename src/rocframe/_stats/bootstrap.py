@@ -1,0 +1,95 @@
+"""Percentile intervals for metrics, and bands for ROC curves."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from rocframe._core.blocks import cell
+from rocframe._core.results import notes
+from rocframe._core.sample import Sample
+from rocframe._curves.heights import corners_of_rises, heights
+from rocframe._metrics.readings import IDENTITY
+from rocframe._metrics.table import Request, values
+from rocframe._stats.inference import Inference
+from rocframe._stats.resampling import Floats, Resampler
+
+NAME = ["parent", *IDENTITY]
+
+
+def draw_values(
+    sample: Sample, request: Request, wanted: Inference, shared: int
+) -> tuple[pl.DataFrame, Floats]:
+    """The names of the values, and a row of draws for each; NaN where a draw is undefined."""
+    request = replace(request, baselines=())
+    names = values(sample, request).select(NAME).sort(NAME).collect()
+    if names.is_empty():
+        return names, np.empty((0, wanted.resamples))
+    batches = Resampler(sample, shared).batches(
+        wanted, lambda drawn: values(drawn, request).sort(NAME).select("value")
+    )
+    return names, np.concatenate([batch["value"].to_numpy().reshape(-1, names.height) for batch in batches]).T
+
+
+def percentiles(draws: Floats, wanted: Inference) -> pl.DataFrame:
+    """`lower` and `upper` for each row of draws, and in `undrawn` a note of the undefined ones."""
+    undefined = np.isnan(draws).sum(axis=1)
+    some = undefined < draws.shape[1]
+    ends = np.full((2, len(draws)), np.nan)
+    ends[:, some] = np.nanquantile(draws[some], wanted.tails, axis=1)
+    table = pl.DataFrame({"lower": ends[0], "upper": ends[1], "undrawn": undefined}, nan_to_null=True)
+    count = pl.col("undrawn")
+    return table.with_columns(
+        undrawn=pl.when(count > 0).then(pl.format(f"{{}} of {draws.shape[1]} draws undefined", count))
+    )
+
+
+def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference) -> pl.LazyFrame:
+    names, draws = draw_values(sample, request, wanted, len(sample.problem.by))
+    joined = table.join(
+        names.hstack(percentiles(draws, wanted)).lazy(), on=NAME, how="left", nulls_equal=True
+    )
+    flat = pl.when(pl.col("lower") == pl.col("upper")).then(
+        pl.lit("the draws do not vary, which understates the uncertainty")
+    )
+    defined = pl.col("value").is_not_null()
+    return joined.with_columns(notes(pl.col("note"), pl.when(defined).then(notes(pl.col("undrawn"), flat))))
+
+
+def with_band(curves: pl.LazyFrame, sample: Sample, wanted: Inference) -> pl.LazyFrame:
+    """Add the interval of the TPR at each point's FPR.
+
+    It is drawn at a few hundred of a curve's own FPRs. A point between two of them gets the lower end
+    from its left and the upper from its right, which can only widen it, as the curve never falls.
+    """
+    x, curves = pl.col("fpr"), sample.source.hold(curves)
+    stretch = (x.sqrt() * 400).ceil()
+    at = curves.select(cell, x).filter((stretch != stretch.shift(-1)).fill_null(True)).collect()
+    if at.is_empty():
+        return curves.with_columns(lower=None, upper=None)
+    cells = sample.ranking().cells.collect().height
+
+    def measure(drawn: Sample) -> pl.LazyFrame:
+        ranking = drawn.ranking()
+        firsts = ranking.cells.filter(cell % cells == 0).select(first=cell)
+        grid = firsts.join(at.lazy(), how="cross", maintain_order="left_right").select(
+            cell + pl.col("first"), x
+        )
+        return heights(corners_of_rises(ranking), grid).select("below", "above")
+
+    batches = Resampler(sample, len(sample.problem.by)).batches(wanted, measure)
+    draws = np.concatenate([batch.to_numpy().reshape(-1, at.height, 2) for batch in batches])
+    below, above = (percentiles(draws[:, :, side].T, wanted) for side in (0, 1))
+    left = at.with_columns(x0=x, lower_below=below["lower"], lower_above=above["lower"])
+    right = at.with_columns(upper_below=below["upper"], upper_above=above["upper"])
+    # Where the curve climbs straight up, all points but the top one take the limit from the left.
+    foot = (x == pl.col("x0")) & (x == x.shift(-1)).fill_null(False)
+    first = foot & x.ne_missing(x.shift())
+    return (
+        curves.join_asof(left.lazy(), on="fpr", by="cell", check_sortedness=False)
+        .join_asof(right.lazy(), on="fpr", by="cell", strategy="forward", check_sortedness=False)
+        .with_columns(
+            lower=pl.when(foot).then("lower_below").otherwise("lower_above"),
+            upper=pl.when(first).then("upper_below").otherwise("upper_above"),
+        )
+    )

@@ -1,0 +1,77 @@
+"""DeLong's variance of the AUC, and the intervals that follow from it.
+
+A row's placement is the share of the other class that it is ranked correctly against. Both classes'
+placements v have the AUC as their mean, so their variance is AUC (1 - AUC) less the mean of v (1 - v):
+a sum over the curve's rises.
+"""
+
+import polars as pl
+
+from rocframe._core.blocks import N, P, fp, fp0, fpr, fpr0, tp, tp0, tpr, tpr0
+from rocframe._core.results import notes
+from rocframe._core.sample import Sample
+from rocframe._metrics.readings import IDENTITY
+from rocframe._metrics.scores import Reduction, auc, cell_identity, reduce_rises, table_rise
+from rocframe._stats.inference import OF_DELONG, Inference
+
+TOO_FEW = "DeLong's variance needs 2 rows of each class"
+
+
+def _spread(v: pl.Expr) -> pl.Expr:
+    return v * (1 - v)
+
+
+def variances(sample: Sample) -> pl.LazyFrame:
+    """The `auc` and its `variance` for each `parent` and contrast."""
+    of_positives = (tp - tp0) * _spread((fpr0 + fpr) / 2)
+    # A rise moves the placement of the negatives that tie with it, and of all that rank below it.
+    tied, later = _spread((tpr0 + tpr) / 2) - _spread(tpr0), _spread(tpr) - _spread(tpr0)
+    reductions = {
+        "auc": auc(table_rise()),
+        "positives": Reduction("sum", of_positives, lambda summed: summed / P),
+        "negatives": Reduction("sum", (fp - fp0) * tied + (N - fp) * later, lambda summed: summed / N),
+    }
+    most = _spread(pl.col("auc"))
+    s10, s01 = ((most - pl.col(name)).clip(0, most) for name in ("positives", "negatives"))
+    variance = pl.when((P > 1) & (N > 1)).then(s10 / (P - 1) + s01 / (N - 1))
+    sheet = reduce_rises(sample, sample.ranking(), reductions)
+    return sheet.select("auc", variance=variance, rows=P + N, **cell_identity(sample)).rename(
+        {"group": "parent"}
+    )
+
+
+def with_interval(
+    table: pl.LazyFrame, sample: Sample, wanted: Inference, baselines: tuple[str, ...]
+) -> pl.LazyFrame:
+    from statistics import NormalDist
+
+    area, metric = pl.col("auc"), pl.col("metric")
+    margin = NormalDist().inv_cdf(wanted.tails[1]) * pl.col("variance").sqrt()
+    separated = _spread(area) == 0
+    if wanted.method == "delong":
+        ends = [(area + sign * margin).clip(0, 1) for sign in (-1, 1)]
+    else:
+        logit = (area / (1 - area)).log()
+        ends = [
+            pl.when(~separated).then(1 / (1 + (sign * margin / _spread(area) - logit).exp()))
+            for sign in (1, -1)
+        ]
+    covered = metric.is_in(OF_DELONG) & pl.col("average").is_null()
+    lower, upper = (
+        pl.when(covered).then(pl.when(metric == "gini").then(2 * x - 1).otherwise(x)) for x in ends
+    )
+    why = (
+        pl.when(
+            pl.col("value").is_null()
+            | pl.col("predictor").is_in(pl.Series(baselines, dtype=pl.String).implode())
+        )
+        .then(None)
+        .when(~covered)
+        .then(pl.lit("no DeLong interval; the bootstrap gives one"))
+        .when(pl.col("variance").is_null())
+        .then(pl.lit(TOO_FEW))
+        .when(margin == 0)
+        .then(pl.lit("DeLong's variance is 0 here, which understates the uncertainty"))
+    )
+    joined = table.join(variances(sample), on=["parent", *IDENTITY[:3]], how="left", nulls_equal=True)
+    return joined.with_columns(notes(pl.col("note"), why), lower=lower, upper=upper)

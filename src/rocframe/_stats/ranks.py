@@ -1,0 +1,94 @@
+"""Models ranked over many data sets, as Demšar (2006) recommends."""
+
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+from scipy import stats
+
+from rocframe._core.columns import Column
+from rocframe._core.labels import natural_order
+from rocframe._core.options import counted, listing
+from rocframe._stats.adjust import with_adjusted
+from rocframe._stats.contest import MAX_SIDES
+from rocframe._stats.resampling import Floats
+from rocframe.errors import DataError
+
+
+def value_matrix(
+    frame: pl.LazyFrame, value: Column, between: Column, over: list[Column]
+) -> tuple[pl.Series, Floats]:
+    """The models, and their values with a row per data set."""
+    sets = [f"set{i}" for i in range(len(over))]
+    model = pl.col("model")
+    named = [column.expr.alias(name) for name, column in zip(sets, over, strict=True)]
+    table = frame.select(*named, model=between.expr, value=value.expr.cast(pl.Float64).fill_nan(None))
+    rows = table.sort(*sets, *natural_order(model, between.dtype)).collect()
+    models = rows.select(model.unique()).sort(natural_order(model, between.dtype)).to_series()
+    if not 2 <= len(models) <= MAX_SIDES or models.has_nulls():
+        raise DataError(f"`between` must name 2 to {MAX_SIDES} models, not {listing(models)}", "between")
+    per_set = rows.group_by(sets, maintain_order=True).agg(
+        repeated=pl.len() > model.n_unique(), lacking=pl.col("value").is_finite().sum() < len(models)
+    )
+    faults = {
+        "repeated": "has several values for one model; average them first, or add to `over`",
+        "lacking": "lacks a defined value for some model; ranks need every model on every data set",
+    }
+    for fault, text in faults.items():
+        if (bad := per_set.filter(fault)).height:
+            example = listing(bad.select(sets).row(0))
+            raise DataError(
+                f"column {value.name!r}, in {counted(bad.height, 'data set')} such as {example}, {text}",
+                "over",
+            )
+    if per_set.height < 2:
+        raise DataError(f"ranks need at least 2 data sets in `over`, not {per_set.height}", "over")
+    # Values that differ only by rounding must tie.
+    return models.rename(between.name), rows["value"].round_sig_figs(13).to_numpy().reshape(-1, len(models))
+
+
+def rank_tables(models: pl.Series, values: Floats, lower: bool, level: float) -> tuple[pl.DataFrame, ...]:
+    ranks = stats.rankdata(values if lower else -values, axis=1)
+    means = ranks.mean(axis=0)
+    table = pl.DataFrame([models, pl.Series("mean_rank", means)]).sort("mean_rank", maintain_order=True)
+    return table, _overall(ranks, level), _pairs(models.cast(pl.String).to_list(), values, means)
+
+
+def _overall(ranks: Floats, level: float) -> pl.DataFrame:
+    n, k = ranks.shape
+    between = n * ((ranks.mean(axis=0) - (k + 1) / 2) ** 2).sum()
+    friedman = 12 * between / (k * (k + 1))
+    spread = ((ranks - (k + 1) / 2) ** 2).sum()
+    corrected = n * (k - 1) * between / spread if spread else 0.0
+    unanimous = np.isclose(friedman, n * (k - 1))
+    f = None if unanimous else (n - 1) * friedman / (n * (k - 1) - friedman)
+    tests = [
+        ("friedman", friedman, stats.chi2.sf(friedman, k - 1), None),
+        ("friedman_tie_corrected", corrected, stats.chi2.sf(corrected, k - 1), None),
+        ("iman_davenport", None, None, "every data set ranks the models alike, so F is unbounded")
+        if f is None
+        else ("iman_davenport", f, stats.f.sf(f, k - 1, (k - 1) * (n - 1)), None),
+    ]
+    q = stats.studentized_range.ppf(level, k, np.inf) / np.sqrt(2)
+    schema = {"method": pl.String, "statistic": pl.Float64, "p_value": pl.Float64, "note": pl.String}
+    return pl.DataFrame(tests, schema=schema, orient="row").select(
+        pl.exclude("note"),
+        critical_difference=pl.lit(float(q * np.sqrt(k * (k + 1) / (6 * n)))),
+        level=level,
+        n=float(n),
+        note="note",
+    )
+
+
+def _pairs(names: list[str], values: Floats, means: Floats) -> pl.DataFrame:
+    rows = []
+    for a, b in combinations(range(len(names)), 2):
+        gaps = values[:, a] - values[:, b]
+        statistic, p = stats.wilcoxon(gaps) if gaps.any() else (0.0, 1.0)
+        rows.append((names[a], names[b], "wilcoxon", gaps.mean(), means[a] - means[b], statistic, p))
+    numbers = ["difference", "rank_difference", "statistic", "p_value"]
+    schema = dict.fromkeys(["predictor", "reference", "method"], pl.String) | dict.fromkeys(
+        numbers, pl.Float64
+    )
+    table = with_adjusted(pl.DataFrame(rows, schema=schema, orient="row"), "holm")
+    return table.with_columns(n=float(len(values)))

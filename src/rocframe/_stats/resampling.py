@@ -1,0 +1,207 @@
+"""Bootstrap draws. The rows are sorted once; a draw only changes how often each one counts.
+
+A batch of draws is a sample of its own, in which each draw is a further set of groups. So every metric
+is resampled by its one formula.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+from rocframe._core.blocks import Ranking, SortedClasses, Step, cell, ranking_key, tp, tp0
+from rocframe._core.contrasts import binarize, contrasts
+from rocframe._core.progress import track
+from rocframe._core.sample import Prepared, Sample, key_names
+from rocframe._core.source import Source
+from rocframe._stats.inference import Inference
+
+Floats = npt.NDArray[np.float64]
+Positions = npt.NDArray[np.intp]
+
+_BATCH = 2_000_000
+"""About this many rows times draws are worked on at once."""
+
+
+def with_blocks(groups: pl.LazyFrame, shared: int) -> pl.LazyFrame:
+    """Number the blocks: the runs of groups that agree in their first `shared` keys."""
+    return groups.with_columns(
+        block=pl.struct(key_names(shared)).rle_id() if shared else pl.lit(0, pl.UInt32)
+    )
+
+
+def _positions(column: pl.Series) -> Positions:
+    return column.to_numpy().astype(np.intp)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Each class's rows in ranked order, and the places in those orders where cells and rises end."""
+
+    rows: tuple[Positions, Positions]
+    bounds: tuple[Positions, Positions]
+    cell: Positions
+    places: dict[str, Positions]
+
+
+class Resampler:
+    """Draws units with replacement within strata. A unit is a row, or a cluster of rows."""
+
+    def __init__(self, sample: Sample, shared: int) -> None:
+        self.sample, problem = sample, sample.problem
+        self.groups = with_blocks(sample.groups, shared).collect()
+        strata = key_names(len(problem.keys))[shared:] + ([] if problem.regression else ["code"])
+        cluster = ["cluster"] if problem.cluster else [name for name in problem.measured if name[:2] == "id"]
+        # An order that the values alone decide makes the draws independent of the input's order.
+        content = [name for name in problem.measured if name != "truth"]
+        order = ["group", *strata, *content, *(["truth"] if problem.regression else [])]
+        rows = sample.map_rows(lambda rows: rows).join(
+            self.groups.lazy().select("group", "block"), on="group"
+        )
+        self.rows = rows.sort(order).collect()
+
+        units, self._unit = self.rows, None
+        if cluster:
+            units, strata = _clusters(self.rows, cluster, strata), [f"{name}_stratum" for name in strata]
+            numbered = units.select("block", *cluster).with_row_index("unit")
+            found = self.rows.join(numbered, on=["block", *cluster], nulls_equal=True, maintain_order="left")
+            self._unit = _positions(found["unit"])
+        index, stratum = pl.col("index"), ["block", *strata]
+        places = units.with_row_index().select(
+            start=index.min().over(stratum),
+            size=pl.len().over(stratum),
+            turn=index - index.min().over("block"),
+        )
+        self._start, self._size = _positions(places["start"]), places["size"].to_numpy().astype(np.float64)
+        self._turn = _positions(places["turn"])
+        self._turns = int(self._turn.max(initial=-1)) + 1
+        self._layouts: dict[bool, _Layout] = {}
+
+    def batches(self, wanted: Inference, measure: Callable[[Sample], pl.LazyFrame]) -> Iterator[pl.DataFrame]:
+        """What `measure` gives for each batch of draws, in order."""
+        size = max(1, _BATCH // max(1, self.rows.height * max(1, len(contrasts(self.sample.problem)))))
+        starts = range(0, wanted.resamples, size)
+
+        def run(first: int) -> pl.DataFrame:
+            weights = self._weights(range(first, min(first + size, wanted.resamples)), wanted.seed)
+            return measure(_Redrawn(self, weights)).collect()
+
+        # NumPy draws on one core, so a few batches run side by side.
+        width = min(4, pl.thread_pool_size())
+        with ThreadPoolExecutor(width) as pool:
+            rounds = [starts[i : i + 4 * width] for i in range(0, len(starts), 4 * width)]
+            for firsts in track(rounds, "Resampling", len(rounds)):
+                yield from pool.map(run, firsts)
+
+    def _weights(self, draws: range, seed: int) -> Floats:
+        weights = np.empty((len(draws), self.rows.height))
+        for row, draw in zip(weights, draws, strict=True):
+            # Each block reads the same stream, so that its interval does not depend on the other blocks.
+            uniform = np.random.default_rng([seed, draw]).random(self._turns)
+            if self._turns < len(self._turn):
+                uniform = uniform[self._turn]
+            uniform *= self._size
+            chosen = uniform.astype(np.intp)
+            chosen += self._start
+            counts = np.bincount(chosen, minlength=len(chosen))
+            row[:] = counts if self._unit is None else counts[self._unit]
+        if self.sample.problem.weight:
+            weights *= self.rows["w"].to_numpy()
+        return weights
+
+    def layout(self, micro: bool) -> _Layout:
+        if micro not in self._layouts:
+            self._layouts[micro] = self._lay_out(micro)
+        return self._layouts[micro]
+
+    def _lay_out(self, micro: bool) -> _Layout:
+        problem = replace(self.sample.problem, weight=None)
+        rows = binarize(self.rows.lazy().with_row_index("row"), problem, micro=micro, keep=["row"])
+        ranked = rows.select(ranking_key(packed=True), "y", "row").sort("key", "row").collect()
+        positives, negatives = ranked.filter("y"), ranked.filter(~pl.col("y"))
+        numbers = self.sample.cell_numbers(1 if micro else len(contrasts(problem)))
+        sides = [side.lazy().select("key") for side in (positives, negatives)]
+        ranking = SortedClasses(sides[0], sides[1], numbers, packed=True, weighted=False, hold=lambda x: x)
+        cells, rises = ranking.cells.collect(), ranking.map_rises(lambda rises: rises).collect()
+        bounds = {name: np.concatenate([[0], np.cumsum(_positions(cells[name]))]) for name in "PN"}
+        of_cell = _positions(rises["cell"])
+        places = {
+            name: _positions(rises[name]) + bounds["P" if name[0] == "t" else "N"][of_cell]
+            for name in ("tp0", "tp", "fp0", "fp")
+        }
+        rows_of = _positions(positives["row"]), _positions(negatives["row"])
+        return _Layout(rows_of, (bounds["P"], bounds["N"]), of_cell, places)
+
+
+def _clusters(rows: pl.DataFrame, cluster: list[str], strata: list[str]) -> pl.DataFrame:
+    """A row per cluster. Clusters are stratified by whatever none of them, in their block, straddles."""
+    pure = {f"{name}_pure": pl.col(name).n_unique() == 1 for name in strata}
+    units = rows.group_by("block", *cluster).agg(
+        *(pl.col(name).first().alias(f"{name}_stratum") for name in strata), **pure
+    )
+    names = [f"{name}_stratum" for name in strata]
+    kept = [
+        pl.when(pl.col(flag).all().over("block")).then(name) for flag, name in zip(pure, names, strict=True)
+    ]
+    return units.with_columns(kept).sort("block", *names, *cluster)
+
+
+class _Redrawn(Prepared):
+    def __init__(self, resampler: Resampler, weights: Floats) -> None:
+        self._resampler, self._weights = resampler, weights
+        groups = resampler.groups
+        draw = pl.col("draw")
+        repeated = (
+            pl.LazyFrame()
+            .select(draw=pl.int_range(len(weights), dtype=pl.UInt32))
+            .join(groups.lazy().select("group", "parent"), how="cross", maintain_order="left_right")
+            .select(pl.col(name) + draw * groups[name].n_unique() for name in ("group", "parent"))
+        )
+        super().__init__(Source(pl.LazyFrame(), eager=True), resampler.sample.problem, repeated)
+        self.counts = resampler.sample.counts
+
+    @cached_property
+    def _rows(self) -> pl.LazyFrame:
+        draw, row = np.nonzero(self._weights)
+        group = pl.col("group") + pl.Series(draw * self._resampler.groups.height, dtype=pl.UInt32)
+        return self._resampler.rows[row].with_columns(group, w=self._weights[draw, row]).lazy()
+
+    def map_rows(self, step: Step) -> pl.LazyFrame:
+        return step(self._rows)
+
+    def ranking(self, micro: bool = False) -> Ranking:
+        return _RedrawnRanking(self._resampler.layout(micro), self._weights)
+
+
+class _RedrawnRanking:
+    def __init__(self, layout: _Layout, weights: Floats) -> None:
+        draws, cells = len(weights), len(layout.bounds[0]) - 1
+        rises = {name: np.empty((draws, len(layout.cell))) for name in layout.places}
+        totals = {name: np.empty((draws, cells)) for name in "PN"}
+        for name, counts, rows, bounds in zip("PN", ("tp", "fp"), layout.rows, layout.bounds, strict=True):
+            running = np.zeros(len(rows) + 1)
+            for draw in range(draws):
+                np.cumsum(weights[draw].take(rows), out=running[1:])
+                totals[name][draw] = np.diff(running[bounds])
+                before = running[bounds][layout.cell] if cells > 1 else 0.0
+                for column in (counts, f"{counts}0"):
+                    np.subtract(running.take(layout.places[column]), before, out=rises[column][draw])
+        numbers = np.arange(draws * cells).reshape(draws, cells)
+        per_cell = {"cell": numbers, **totals}
+        per_rise = rises | {name: values.take(layout.cell, axis=1) for name, values in per_cell.items()}
+        self._cells = pl.LazyFrame({name: values.ravel() for name, values in per_cell.items()})
+        self._rises = pl.LazyFrame({name: values.ravel() for name, values in per_rise.items()})
+
+    @property
+    def cells(self) -> pl.LazyFrame:
+        return self._cells
+
+    def map_rises(self, step: Step) -> pl.LazyFrame:
+        return step(self._rises.filter(tp > tp0).with_columns(cell.set_sorted()))
+
+    def map_blocks(self, step: Step) -> pl.LazyFrame:
+        raise TypeError("draws keep only the rises")
