@@ -8,6 +8,30 @@ from rocframe._api.compare import compare
 from rocframe._api.curves import curves, residuals, thresholds
 from rocframe._api.metrics import auc, confusion, metrics
 from rocframe._api.rank import rank
+from rocframe._api.show import plot, table
 from rocframe._core.ranks import Ranks
+from rocframe._entry import apply, load_spec, scan_keel
 from rocframe._version import __version__
 from rocframe.errors import DataError, RenderError, RocframeError, SpecError
+
+__all__ = [
+    "DataError",
+    "Ranks",
+    "RenderError",
+    "RocframeError",
+    "SpecError",
+    "__version__",
+    "apply",
+    "auc",
+    "compare",
+    "confusion",
+    "curves",
+    "load_spec",
+    "metrics",
+    "plot",
+    "rank",
+    "residuals",
+    "scan_keel",
+    "table",
+    "thresholds",
+]

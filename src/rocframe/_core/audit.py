@@ -70,7 +70,14 @@ class Audit:
             name: {label_text(text, column.dtype): count for text, count in found.get(name, {}).items()}
             for name, column in self._label_columns().items()
         }
-        return self._settle_classes(labels) if labels else self.problem
+        return self._settle_classes(labels) if labels else self._unquestioned()
+
+    def _unquestioned(self) -> Problem:
+        """Regression has no classes, and those of a Boolean truth are known."""
+        problem = self.problem
+        return (
+            problem if problem.regression else replace(problem, classes=problem.classes or ("true", "false"))
+        )
 
     def _checks(self) -> list[_Check]:
         problem, checks = self.problem, []
@@ -125,8 +132,8 @@ class Audit:
         for name, counts in labels.items():
             seen |= counts.keys()
             self._refuse_third_label(columns[name], counts, seen)
-        others = seen - {problem.positive} or {"false" if problem.positive == "true" else "other"}
-        return replace(problem, classes=(problem.positive, *others)) if others != seen else problem
+        unseen = {"true": "false", "false": "true", "1": "0"}.get(problem.positive, f"not {problem.positive}")
+        return replace(problem, classes=(problem.positive, *(seen - {problem.positive} or {unseen})))
 
     def _refuse_third_label(self, column: Column, counts: dict[str, int], seen: set[str]) -> None:
         evident = any(seen <= pair for pair in SELF_EVIDENT)

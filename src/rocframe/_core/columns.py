@@ -18,9 +18,11 @@ class Column:
     name: str
     dtype: pl.DataType
     expr: pl.Expr = field(compare=False)
+    formula: str = ""
+    """Tells apart two expressions of one name."""
 
     def cast(self, dtype: pl.DataType) -> "Column":
-        return Column(self.name, dtype, self.expr.cast(dtype))
+        return Column(self.name, dtype, self.expr.cast(dtype), self.formula)
 
 
 class Finder:
@@ -68,11 +70,15 @@ class Finder:
             raise DataError(f"`{key}`: {str(error).splitlines()[0]}", key) from error
         if len(schema) != 1:
             raise SpecError(f"an expression in `{key}` must give one column, not {len(schema)}", key)
-        return Column(schema.names()[0], schema.dtypes()[0], expr)
+        return Column(schema.names()[0], schema.dtypes()[0], expr, str(expr))
 
 
-def match_pattern(pattern: str, names: Iterable[str], taken: Collection[str]) -> dict[str, str]:
+def match_pattern(
+    pattern: str, names: Iterable[str], taken: Collection[str], any_case: bool = False
+) -> dict[str, str]:
     """The label in each name that fits a pattern such as `p_{class}`."""
     before, _, after = pattern.partition(CLASS)
-    regex = re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.DOTALL)
+    regex = re.compile(
+        f"{re.escape(before)}(.+){re.escape(after)}", re.DOTALL | (re.IGNORECASE if any_case else 0)
+    )
     return {found[1]: name for name in names if name not in taken and (found := regex.fullmatch(name))}

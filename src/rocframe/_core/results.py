@@ -94,7 +94,7 @@ def deliver(
         return compute(sample).select(*(pl.col(key).alias(name) for key, name in keys.items()), *own)
 
     def findings(source: Source) -> pl.LazyFrame:
-        return Sample(source, problem).map_input(audit.findings)
+        return Sample(source, problem).input.map(audit.findings)
 
     def run(source: Source) -> pl.DataFrame:
         settled = source.remember(audit, lambda: audit.verdict(source.collect(findings(source))[0]))

@@ -4,7 +4,7 @@ All that is computed goes through `totals` (sums over rows) or `ranking` (tie bl
 resampled, or too large for memory, need only their own form of those two.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -42,11 +42,12 @@ class Sample:
         self._identity = (tuple(problem.columns.items()), problem.drop)
 
     @cached_property
-    def map_input(self) -> Callable[[Step], pl.LazyFrame]:
-        """Apply a step to the problem's columns as they were given."""
+    def input(self) -> Source:
+        """The problem's columns as they were given."""
         if self._selected:
-            return lambda step: step(self.source.frame)
-        return self.source.view(("input", self._identity), partial(select_columns, problem=self.problem))
+            return self.source
+        select = partial(select_columns, problem=self.problem)
+        return self.source.remember(("input", self._identity), lambda: self.source.piped(select))
 
     @property
     def grouped(self) -> bool:
@@ -60,7 +61,7 @@ class Sample:
     def map_rows(self, step: Step) -> pl.LazyFrame:
         """Apply a step to the usable rows, which gain `group` and, for classes, `code` and `y`."""
         prepare = self._prepare()
-        return self.map_input(lambda frame: step(prepare(frame)))
+        return self.input.map(lambda frame: step(prepare(frame)))
 
     def totals(self, step: Step, keys: Sequence[str], **terms: pl.Expr) -> pl.LazyFrame:
         """By `keys` of the rows that `step` gives: `weight`, and the weighted sum of each term."""
@@ -94,8 +95,8 @@ class Sample:
             rows = binarize(prepare(frame), problem, micro=micro)
             return rows.select(ranking_key(packed), "y", *(["w"] if problem.weight else []))
 
-        return self.source.rank(
-            self.map_input, keyed, self.cell_numbers(per_group), packed, bool(problem.weight)
+        return self.input.rank(
+            keyed, self.cell_numbers(per_group), packed=packed, weighted=bool(problem.weight)
         )
 
     def _incomplete(self) -> pl.Expr:
@@ -111,7 +112,7 @@ class Sample:
             counted = frame.group_by(keys).agg(**sums) if keys else frame.select(**sums)
             return counted.cast(dict.fromkeys(sums, pl.Float64))
 
-        groups = self.map_input(lambda frame: per_group(frame, **counts))
+        groups = self.input.map(lambda frame: per_group(frame, **counts))
         if self.source.split:
             groups = per_group(groups, n=pl.col("n").sum(), dropped=pl.col("dropped").sum())
         if keys:

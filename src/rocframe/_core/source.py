@@ -51,24 +51,21 @@ class Source:
         """A stage that several plans read, to be computed once."""
         return self.collect(frame)[0].lazy() if self.eager else frame.cache()
 
-    def view(self, key: Hashable, select: Step) -> Callable[[Step], pl.LazyFrame]:
-        """A function that applies a step to the selected columns and stacks what the parts give."""
-        frame = self.remember(key, lambda: self.hold(select(self.frame)))
-        return lambda step: step(frame)
+    def map(self, step: Step) -> pl.LazyFrame:
+        """Apply a step to the rows. Where they come in parts, what it gives for each is stacked."""
+        return step(self.frame)
 
-    def rank(
-        self,
-        view: Callable[[Step], pl.LazyFrame],
-        keyed: Step,
-        cells: pl.LazyFrame,
-        packed: bool,
-        weighted: bool,
-    ) -> Ranking:
+    def piped(self, step: Step) -> "Source":
+        """The source of what a step, which treats each row alone, makes of the rows."""
+        return Source(self.hold(step(self.frame)), eager=self.eager, height=self.height)
+
+    def rank(self, keyed: Step, cells: pl.LazyFrame, *, packed: bool, weighted: bool) -> Ranking:
         """Sort the rows, which `keyed` turns into `key`, `y` and perhaps `w`."""
-        rows = view(keyed)
-        sides = [
-            sort_class(rows.filter(side), packed=packed, weighted=weighted)
-            for side in (pl.col("y"), ~pl.col("y"))
-        ]
-        positives, negatives = [self.hold(side) for side in sides]
-        return SortedClasses(positives, negatives, cells, packed=packed, weighted=weighted, hold=self.hold)
+        rows, y = keyed(self.frame), pl.col("y")
+        if not self.eager:
+            rows = rows.cache()
+        sides = [sort_class(rows.filter(side), packed=packed, weighted=weighted) for side in (y, ~y)]
+        sides = (
+            [side.lazy() for side in self.collect(*sides)] if self.eager else [side.cache() for side in sides]
+        )
+        return SortedClasses(sides[0], sides[1], cells, packed=packed, weighted=weighted, hold=self.hold)

@@ -18,7 +18,7 @@ def matched(sample: Sample) -> Sample:
     *groups, model = key_names(len(problem.by))
     ids = [name for name in problem.measured if name[:2] == "id"]
     case = [*groups, *key_names(len(problem.keys))[len(problem.by) :], *ids]
-    rows = sample.map_input(lambda frame: frame).sort(case).collect()
+    rows = sample.input.frame.sort(case).collect()
     gaps = {name: is_missing(name, column) for name, column in problem.measured.items()}
     cases = (
         rows.filter(~pl.any_horizontal(gaps[name] for name in ids))

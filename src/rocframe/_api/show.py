@@ -1,0 +1,117 @@
+"""Figures and tables of results."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from rocframe._core.ranks import Ranks
+from rocframe._core.source import Source
+from rocframe.errors import RenderError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Result = pl.DataFrame | pl.LazyFrame | Ranks
+
+
+def _collected(result: Any) -> Any:
+    return result if result is None or isinstance(result, Ranks) else Source.of(result).frame.collect()
+
+
+def plot(
+    data: Result,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    renderer: str | None = None,
+    title: str | None = None,
+    markers: bool = False,
+    panels: str | Sequence[str] | None = None,
+    overview: bool = False,
+    columns: int | None = None,
+    xlim: Sequence[float] | None = None,
+    ylim: Sequence[float] | None = None,
+    log_fpr: bool = False,
+    metrics: pl.DataFrame | pl.LazyFrame | None = None,
+    thresholds: pl.DataFrame | pl.LazyFrame | None = None,
+    digits: int = 3,
+    standalone: bool = False,
+) -> "Figure | str | None":
+    """Draw curves, a confusion matrix, residuals or ranks. This collects.
+
+    The suffix of `path` picks the renderer. Without a path the result is a matplotlib Figure, or the text
+    that another `renderer` writes. A table of `metrics` puts its intervals in the legend and names the
+    curves that are undefined; a table of `thresholds` marks its operating points.
+
+    >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
+    >>> df.roc.curves("y", "s").roc.plot().axes[0].get_legend().get_texts()[0].get_text()
+    'AUC 0.750'
+    """
+    from rocframe._core.files import write_together
+    from rocframe.render import get_renderer
+    from rocframe.render._charts.options import FigureOptions
+    from rocframe.render._figures import chart_of, figure_content
+
+    options = FigureOptions(
+        title, columns, standalone, digits, markers, panels, overview, xlim, ylim, log_fpr,
+        _collected(metrics), _collected(thresholds),
+    )  # fmt: skip
+    chart = chart_of(_collected(data), options)
+    if path is not None:
+        write_together({Path(path): figure_content(chart, Path(path).suffix.lower(), renderer)})
+        return None
+    if renderer in (None, "matplotlib"):
+        from rocframe.render._matplotlib import figure
+
+        return figure(chart)
+    try:
+        return figure_content(chart, get_renderer(renderer).suffixes[0], renderer).decode()
+    except UnicodeDecodeError as error:
+        raise RenderError(f"the renderer {renderer!r} does not write text, so it needs a path") from error
+
+
+def table(
+    data: Result,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    renderer: str | None = None,
+    digits: int = 3,
+    caption: str | None = None,
+    label: str | None = None,
+    between: str | None = None,
+    per_class: bool = True,
+    standalone: bool = False,
+) -> str | None:
+    """Lay out metrics, a confusion matrix, thresholds, comparisons or ranks as a paper would. This collects.
+
+    A `path` ends in .tex or .md. Without one the result is text, by the `renderer` "text" (the default),
+    "markdown" or "latex". `between` names the `by` column whose values compete for the bold type.
+
+    >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "a": [1, 2, 3, 4], "b": [1, 3, 2, 4]})
+    >>> print(df.roc.auc("y", ["a", "b"]).roc.table(renderer="markdown"), end="")
+    | Model | AUC | n |
+    | :-- | --: | --: |
+    | a | 0.750 | 4 |
+    | b | **1.000** | 4 |
+    """
+    from rocframe._core.files import write_together
+    from rocframe._core.options import one_of
+    from rocframe.render._files import table_text
+    from rocframe.render._tables.formats import to_text
+    from rocframe.render._tables.layouts import TableOptions, table_of
+
+    suffixes = {"latex": ".tex", "markdown": ".md", "text": ".txt"}
+    laid_out = table_of(_collected(data), TableOptions(digits, caption, label, between, per_class))
+    if renderer is None and path is not None:
+        suffix = Path(path).suffix.lower()
+    else:
+        suffix = suffixes[one_of("renderer", renderer or "text", suffixes)]
+    text = (
+        to_text(laid_out) if suffix == ".txt" and not standalone else table_text(laid_out, suffix, standalone)
+    )
+    if path is None:
+        return text
+    write_together({Path(path): text.encode()})
+    return None

@@ -1,0 +1,57 @@
+"""The public functions on specs and files. They import the spec language only when they are called."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+if TYPE_CHECKING:
+    from rocframe._spec.models import Spec
+
+PathLike = str | os.PathLike[str]
+
+
+def load_spec(path: PathLike) -> "Spec":
+    """Read and check a spec, without opening its inputs. A `SpecError` lists every fault with its position."""
+    from rocframe._spec import loading
+
+    return loading.load_spec(path)
+
+
+def apply(
+    spec: "PathLike | Mapping[str, Any] | Spec",
+    data: Any = None,
+    *,
+    output_dir: PathLike | None = None,
+    memory: int | str | None = None,
+    client: Any = None,
+) -> dict[str, pl.DataFrame]:
+    """Run a spec, write its outputs, and return its result tables by name.
+
+    `data` is a frame that stands in for the inputs. With `memory` (such as "2GB") or a Dask `client`, the
+    inputs are worked on in partitions. A failed requirement raises nothing: see the table "require".
+
+    >>> spec = {"version": 1, "inputs": "unused.csv", "truth": "y", "score": "s", "metrics": ["auc"]}
+    >>> apply(spec, pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]}))["metrics"]["value"].item()
+    0.75
+    """
+    from rocframe._spec import loading
+    from rocframe._spec.run import Scale, run_spec
+
+    folder = None if output_dir is None else Path(output_dir)
+    return run_spec(loading.load_spec(spec), data, output_dir=folder, scale=Scale(memory, client)).tables()
+
+
+def scan_keel(paths: PathLike | Sequence[PathLike], *, line: bool = False) -> pl.LazyFrame:
+    """KEEL's files, pooled: `truth` with a `p_<class>` per class, or with `prediction` for `@data` results.
+
+    A path may be a glob, and each `{name}` in it becomes a column. With `line`, a column of that name counts
+    each file's rows, so that runs of different algorithms can be paired. The files are read by this call.
+    """
+    from rocframe._readers.inputs import pool_keel
+
+    return pool_keel(
+        [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)], line
+    )

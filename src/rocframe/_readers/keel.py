@@ -1,0 +1,98 @@
+"""KEEL's two forms: class probabilities, and `@data` results."""
+
+import re
+from functools import partial
+
+import polars as pl
+
+from rocframe._core.labels import NO_PREDICTION
+from rocframe._core.options import counted, listing
+from rocframe._readers.header import Needs, locate
+from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened
+from rocframe._readers.stored import Stored
+
+PATTERN = "p_{class}"
+ROW = "line"
+"""The column that counts a file's rows from 1, on which runs of different algorithms can be paired."""
+
+_ATTRIBUTE = re.compile(r"@attribute\s+('[^']*'|[^\s{]+)\s*(?:\{(.*)\})?", re.IGNORECASE)
+
+
+def looks_like_keel(first_line: str) -> bool:
+    return first_line.strip().lower().startswith(("true-class", "@relation", "@attribute", "@data"))
+
+
+def open_keel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+    with stored.text() as file:
+        text = file.read()
+    if "\0" in text:
+        raise stored.not_text()
+    lines = pl.DataFrame({"text": text.split("\n")}).with_row_index(LINE, offset=1)
+    lines = lines.with_columns(pl.col("text").str.strip_chars()).filter(pl.col("text").str.contains("^[^%]"))
+    if lines.is_empty():
+        raise stored.error("the file is empty")
+    first_line, first = lines.row(0)
+    if not looks_like_keel(first):
+        older = (
+            " This older form has no true labels, so it cannot be evaluated."
+            if "probabilistic" in first.lower()
+            else ""
+        )
+        raise stored.error(
+            f"a KEEL file starts with True-Class or @relation, not {first[:40]!r}.{older}", first_line
+        )
+
+    if first.startswith("@"):
+        start = lines["text"].str.to_lowercase().str.starts_with("@data").arg_true()
+        if start.is_empty():
+            raise stored.error("there is no @data line; the file may be truncated")
+        classes = _declared(lines["text"][: start[0]].to_list())
+        names, body, token = ["truth", "prediction"], lines[start[0] + 1 :], r"[^\s,]+"
+    else:
+        classes = tuple(first.split()[1:])
+        names, body, token = (
+            ["truth", *(PATTERN.format_map({"class": c}) for c in classes)],
+            lines[1:],
+            r"\S+",
+        )
+        if len(classes) < 2:
+            raise stored.error("the header must name at least 2 classes", first_line)
+    if len(set(classes)) < len(classes):
+        raise stored.error(f"a class is named twice among {listing(classes)}", first_line)
+
+    fields = pl.col("fields").list
+    rows = body.select(LINE, fields=pl.col("text").str.extract_all(token))
+    if (ragged := rows.filter(fields.len() != len(names))).height:
+        line, found = ragged.row(0)
+        raise stored.error(
+            f"{counted(len(found), 'field')} where {len(names)} are expected; it may be truncated", line
+        )
+    table = rows.select(*(fields.get(i).alias(name) for i, name in enumerate(names)), LINE)
+    if "prediction" in names:
+        guess = pl.col("prediction")
+        unguessed = guess.str.to_lowercase().is_in(["?", NO_PREDICTION.lower()]) & ~guess.is_in(classes)
+        absent = pl.lit(NO_PREDICTION if classes else None)
+        table = table.with_columns(prediction=pl.when(unguessed).then(absent).otherwise(guess))
+    if classes and (stray := table.filter(~pl.col("truth").is_in(classes))).height:
+        raise stored.error(
+            f"{stray['truth'][0][:60]!r} is not among the classes ({listing(classes)})", stray[LINE][0]
+        )
+
+    table = table.with_columns(pl.int_range(1, pl.len() + 1).alias(ROW))
+    header = [*names, ROW] if needs.required else names
+    table = table.select(
+        *(table[header[i]].alias(name) for name, i in locate(stored, header, needs).items()), LINE
+    )
+    return Opened(table.drop(LINE).head(PREVIEW_ROWS), partial(_scan, table), classes=classes)
+
+
+def _declared(header: list[str]) -> tuple[str, ...]:
+    """The labels of the output attribute; none if it is a number."""
+    attributes = {found[1]: found[2] for line in header if (found := _ATTRIBUTE.match(line))}
+    outputs = [line.split()[-1] for line in header if line.lower().startswith("@output")]
+    labels = attributes.get(next(iter(outputs or reversed(attributes)), ""))
+    return tuple(label.strip() for label in labels.split(",")) if labels else ()
+
+
+def _scan(table: pl.DataFrame) -> tuple[pl.LazyFrame, bool]:
+    return table.lazy(), False

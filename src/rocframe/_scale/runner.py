@@ -1,0 +1,72 @@
+"""Running tasks on parts of the data, and the runner that takes them in turn on this machine."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import polars as pl
+
+from rocframe._core.progress import track
+from rocframe.errors import DataError
+
+T = TypeVar("T")
+
+Chunk = Callable[[], pl.LazyFrame]
+"""Gives some rows, on the machine that calls it."""
+
+Scatter = Callable[[Chunk], dict[int, pl.DataFrame]]
+
+
+class Runner(Protocol):
+    """A task is given each item. What `store` and `shuffle` return arrives in later tasks as chunks."""
+
+    def map(self, task: Callable[[Any], T], items: Sequence[Any], doing: str) -> list[T]: ...
+
+    def store(self, chunks: Sequence[Chunk]) -> list[Any]:
+        """Keep the rows of chunks that are slow to read."""
+
+    def shuffle(self, scatter: Scatter, chunks: Sequence[Any], count: int) -> list[Any]:
+        """For each number below `count`, the stacked pieces that `scatter` gives under it."""
+
+
+def stacked(pieces: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
+    return pl.concat(pieces, how="diagonal")
+
+
+@dataclass(frozen=True)
+class _Files:
+    paths: list[Path]
+
+    def __call__(self) -> pl.LazyFrame:
+        return stacked([pl.scan_ipc(path, glob=False, hive_partitioning=False) for path in self.paths])
+
+
+class InTurn:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch, self._names = scratch, itertools.count()
+
+    def map(self, task: Callable[[Any], T], items: Sequence[Any], doing: str) -> list[T]:
+        return [task(item) for item in track(items, doing, len(items))]
+
+    def store(self, chunks: Sequence[Chunk]) -> list[Any]:
+        return self.map(lambda chunk: _Files([self._spill(chunk().collect())]), chunks, "Reading")
+
+    def shuffle(self, scatter: Scatter, chunks: Sequence[Any], count: int) -> list[Any]:
+        def spill(chunk: Chunk) -> dict[int, Path]:
+            return {number: self._spill(piece) for number, piece in scatter(chunk).items()}
+
+        spilled = self.map(spill, chunks, "Partitioning")
+        return [_Files([paths[number] for paths in spilled if number in paths]) for number in range(count)]
+
+    def _spill(self, rows: pl.DataFrame) -> Path:
+        path = self._scratch / f"{next(self._names)}.arrow"
+        try:
+            rows.write_ipc(path)
+        except (OSError, pl.exceptions.PolarsError) as error:
+            advice = "free some space, or point TMPDIR at a larger disk"
+            raise DataError(
+                f"cannot write scratch files in {self._scratch.parent} ({error}); {advice}"
+            ) from error
+        return path

@@ -1,0 +1,123 @@
+"""The types of a spec's values. Shorthand is expanded here, so that later stages see one form."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    GetJsonSchemaHandler,
+    Tag,
+    WithJsonSchema,
+)
+
+from rocframe._core.options import Parameter, several
+from rocframe._core.problem import Direction
+from rocframe._curves.thresholds import RULES, parse_rules
+from rocframe._metrics.catalog import CATALOG, ask
+
+T = TypeVar("T")
+
+
+def _as_text(value: Any) -> Any:
+    """Specs built in Python have real numbers and paths where YAML has text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float | os.PathLike) else value
+
+
+class _OrOne:
+    """In the JSON Schema: a list, or its one item alone."""
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        schema = handler(core)
+        return {"anyOf": [schema["items"], schema]}
+
+
+class OrText:
+    """In the JSON Schema: an object, or the text that is its shorthand."""
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return {"anyOf": [{"type": "string"}, handler(core)]}
+
+
+def shorthand(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: value if isinstance(value, Mapping | list) else {key: value})
+
+
+def _listed(value: Any) -> list[Any]:
+    return [value] if isinstance(value, Mapping) or value is None else several(value)
+
+
+def _calls(parameters: Mapping[str, Parameter | None], spell: Callable[[str], str]) -> tuple[Any, ...]:
+    """Editors offer each name, with an example of its parameter, and accept any other number there."""
+    names = [f"{name}({p.example})" if p else name for name, p in parameters.items()]
+    pattern = rf"^({'|'.join(name for name, p in parameters.items() if p)})\s*\(\s*[-+.eE0-9]+\s*\)$"
+    return AfterValidator(spell), WithJsonSchema(
+        {"anyOf": [{"enum": names}, {"type": "string", "pattern": pattern}]}
+    )
+
+
+def _form(value: Any) -> str:
+    return "<mapping>" if isinstance(value, Mapping) else "<other>"
+
+
+def _encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "ignore")
+    except LookupError:
+        raise ValueError(f"unknown `encoding` {name!r}; common ones are cp1252, latin-1 and utf-16") from None
+    return name
+
+
+def _separator(text: str) -> str:
+    named = {
+        "tab": "\t",
+        "\\t": "\t",
+        "space": " ",
+        "whitespace": " ",
+        "comma": ",",
+        "semicolon": ";",
+        "bar": "|",
+    }
+    if len(separator := named.get(text, text)) != 1 or separator in '"\r\n':
+        raise ValueError(f"`separator` takes one character, tab or whitespace, not {text!r}")
+    return separator
+
+
+def _period(text: str) -> str:
+    if not re.fullmatch(r"[1-9]\d{0,3}(m|h|d|w|mo|q|y)", text):
+        raise ValueError(f"`every` takes a period such as 6h, 1d, 1w, 1mo, 1q or 1y, not {text!r}")
+    return text
+
+
+Text = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+Number = Annotated[float, Field(allow_inf_nan=False)]
+Many = Annotated[list[T], BeforeValidator(_listed), _OrOne()]
+
+_METRIC = _calls({name: metric.parameter for name, metric in CATALOG.items()}, lambda text: ask(text).text)
+_RULE = _calls(
+    {name: p for name, (p, _) in RULES.items()}, lambda text: parse_rules(text, "thresholds")[0].text
+)
+MetricName = Annotated[str, _METRIC[0], _METRIC[1]]
+RuleName = Annotated[str, _RULE[0], _RULE[1]]
+
+Score = Annotated[
+    Annotated[dict[Text, Text], Tag("<mapping>")] | Annotated[Many[Text], Tag("<other>")],
+    Discriminator(_form),
+]
+Directions = Annotated[
+    Annotated[dict[Text, Direction], Tag("<mapping>")] | Annotated[Direction, Tag("<other>")],
+    Discriminator(_form),
+]
+Threshold = Annotated[
+    Annotated[dict[Text, Number], Tag("<mapping>")] | Annotated[Number, Tag("<other>")], Discriminator(_form)
+]
+Where = dict[Text, Many[Text | None]]
+Encoding = Annotated[str, AfterValidator(_encoding)]
+Separator = Annotated[str, AfterValidator(_separator)]
+Period = Annotated[str, AfterValidator(_period)]

@@ -1,0 +1,126 @@
+"""From a file or mapping to a checked spec, with all its errors at once."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from rocframe._core.options import hint
+from rocframe._spec import models
+from rocframe._spec.document import Fault, Origin, parse, read_text
+from rocframe._spec.models import Output, Requirement, Spec
+from rocframe._spec.outputs import form_of, stray_keys, suffix_of
+from rocframe.errors import RocframeError
+
+M = TypeVar("M", bound=models.Model)
+
+_SECTIONS = {
+    "inputs": models.Input,
+    "outputs": Output,
+    "require": Requirement,
+    "compare": models.Compare,
+    "rank": models.Rank,
+    "by": models.Group,
+}
+_EXPECTED = {
+    "string": "one piece of text",
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a finite number",
+    "bool": "true or false",
+    "dict": "keys and values",
+    "model": "keys and values",
+    "tuple": "two numbers, as in [0, 0.1]",
+}
+
+
+def load_spec(spec: str | os.PathLike[str] | Mapping[str, Any] | Spec) -> Spec:
+    if isinstance(spec, Spec):
+        return spec
+    if isinstance(spec, Mapping):
+        return checked(dict(spec), Origin())
+    path = Path(spec)
+    origin = Origin(str(path), path.parent.absolute(), path.absolute())
+    return checked(parse(read_text(path), origin), origin)
+
+
+def checked(data: Any, origin: Origin) -> Spec:
+    if not isinstance(data, dict):
+        raise origin.error([Fault((), "a spec is a mapping that starts with `version: 1`")])
+    if str(data.get("version", 1)) != "1":
+        raise origin.error(
+            [Fault(("version",), f"this rocframe reads `version: 1`, not {data['version']!r}")]
+        )
+    faults = list(_faults_between_keys(data))
+    try:
+        spec = Spec.model_validate(data)
+    except ValidationError as error:
+        raise origin.error([*faults, *map(_fault, error.errors())]) from None
+    if faults:
+        raise origin.error(faults)
+    spec._origin = origin
+    return spec
+
+
+def _fault(error: Any) -> Fault:
+    at, kind, value = error["loc"], error["type"], error["input"]
+    names = [step for step in at if isinstance(step, str) and step[:1] not in "<["]
+    key = names[-1] if names else "spec"
+    if kind == "extra_forbidden":
+        model = _SECTIONS.get(names[-2], Spec) if len(names) > 1 else Spec
+        homes = [f"`{name}`" for name, other in _SECTIONS.items() if key in other.model_fields]
+        homes = ["the top level"] if key in Spec.model_fields else homes
+        advice = f"it belongs in {' or '.join(homes)}" if homes else hint(key, model.model_fields)
+        return Fault(at, f"unknown key {key!r}; {advice}", on_key=True)
+    if kind == "missing" and isinstance(at[-1], str):
+        return Fault(at, f"`{key}` is required")
+    if kind == "literal_error":
+        choices = [word.strip("'") for word in error["ctx"]["expected"].replace(" or ", ", ").split(", ")]
+        return Fault(at, f"unknown {key} {value!r}; {hint(value, choices)}")
+    if kind == "value_error":
+        return Fault(at, str(error["ctx"]["error"]))
+    if expected := _EXPECTED.get("tuple" if key in ("xlim", "ylim") else kind.split("_")[0]):
+        return Fault(at, f"`{key}` takes {expected}, not {str(value)[:60]!r}")
+    return Fault(at, f"`{key}`{error['msg'].removeprefix('Input').removeprefix('Value')}")
+
+
+def _valid_items(data: dict[str, Any], key: str, model: type[M]) -> Iterator[tuple[int, M]]:
+    """Those that can be checked further, even if the rest of the spec has errors."""
+    items = data.get(key) or []
+    for i, item in enumerate(items if isinstance(items, list) else [items]):
+        if isinstance(item, dict):
+            try:
+                yield i, model.model_validate({k: v for k, v in item.items() if k in model.model_fields})
+            except ValidationError:
+                continue
+
+
+def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
+    if data.get("inputs") and not any(
+        item.format == "keel" for _, item in _valid_items(data, "inputs", models.Input)
+    ):
+        if data.get("truth") is None:
+            yield Fault((), "`truth` is required")
+        if not data.get("score") and not data.get("prediction"):
+            yield Fault((), "`score` or `prediction` is required")
+    for i, output in _valid_items(data, "outputs", Output):
+        try:
+            form = form_of(output)
+        except RocframeError as error:
+            yield Fault(("outputs", i, error.key or "path"), str(error))
+            continue
+        for key in stray_keys(output, form):
+            yield Fault(
+                ("outputs", i, key),
+                f"`{key}` does not apply to {output.show} as {suffix_of(output)}",
+                on_key=True,
+            )
+        if output.show == "require" and not data.get("require"):
+            yield Fault(("outputs", i, "show"), "there are no `require` rules to show")
+    for i, rule in _valid_items(data, "require", Requirement):
+        if rule.min is None and rule.max is None and rule.beats is None:
+            yield Fault(("require", i), "a rule needs `min`, `max` or `beats`")
+        if rule.bound != "value" and not data.get("ci"):
+            yield Fault(("require", i, "bound"), f"`bound` {rule.bound!r} needs an interval; set `ci`")

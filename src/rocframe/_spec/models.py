@@ -1,0 +1,217 @@
+"""The keys of a spec. Their docstrings become the descriptions in the JSON Schema."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
+
+from rocframe._core.problem import Missing, Multiclass, Ties
+from rocframe._curves.kinds import Points
+from rocframe._metrics.averages import Average
+from rocframe._metrics.baselines import Baseline
+from rocframe._readers.inputs import Format
+from rocframe._spec import fields
+from rocframe._spec.document import Origin
+from rocframe._spec.fields import Many, MetricName, Number, OrText, RuleName, Text, shorthand
+from rocframe._stats.inference import MAX_RESAMPLES, Adjust, Interval, Method
+
+Show = Literal[
+    "metrics", "roc", "pr", "det", "gain", "calibration", "confusion", "thresholds", "compare", "rank",
+    "residuals", "require", "numbers", "report",
+]  # fmt: skip
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    def given(self) -> dict[str, Any]:
+        """The keys that are written, in the order of their definition."""
+        return {
+            name: getattr(self, name) for name in type(self).model_fields if name in self.model_fields_set
+        }
+
+
+class Input(Model):
+    path: Text
+    """A file, folder or glob, relative to the spec, or - for standard input. Each {name} becomes a column."""
+    format: Format | None = None
+    """By default, from the suffix."""
+    set: dict[Text, Text] = {}
+    """Constant columns to add."""
+    separator: fields.Separator | None = None
+    """One character, tab or whitespace. By default, found from the header."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    skip_rows: Annotated[int, Field(ge=0, le=100_000)] | None = None
+    """The number of lines above the header."""
+    encoding: fields.Encoding | None = None
+    """By default UTF-8."""
+    sheet: Text | None = None
+    """The name of a workbook's sheet."""
+
+
+class Group(Model):
+    column: Text
+    """The column to group by."""
+    every: fields.Period | None = None
+    """Group dates by this period, such as 1d, 1w or 1mo."""
+    format: str | None = None
+    """How the dates are written, such as %d/%m/%Y. By default ISO."""
+
+
+class Evaluation(Model):
+    """The keys that an output may set for itself."""
+
+    by: Many[Annotated[Group, shorthand("column"), OrText()]] = []
+    """The columns whose groups are evaluated separately."""
+    folds: Text | None = None
+    """A column: compute per fold, then average."""
+    positive: Text | None = None
+    """The positive label."""
+    multiclass: Multiclass | None = None
+    """How classes are set against each other."""
+    ties: Ties | None = None
+    """The ROC curve's path through equal scores."""
+    threshold: fields.Threshold | None = None
+    """The cut-off that turns one score into hard labels, or one per score column."""
+    metrics: Many[MetricName] | None = None
+    """By default, those usual for the problem."""
+    average: Many[Average] | None = None
+    """Averages over classes. By default macro."""
+    baselines: Many[Baseline] | None = None
+    """Reference predictors to list beside the real ones."""
+    thresholds: Many[RuleName] | None = None
+    """Rules for operating points. On a figure, the points to mark."""
+    ci: Interval | None = None
+    """The confidence interval. On a ROC figure, bootstrap draws a band."""
+    level: Share | None = None
+    """The confidence level. By default 0.95."""
+    resamples: Annotated[int, Field(ge=2, le=MAX_RESAMPLES)] | None = None
+    """The number of bootstrap draws. By default 2000."""
+    seed: Annotated[int, Field(ge=0)] | None = None
+    """The bootstrap's seed. By default 0."""
+
+
+class Compare(Model):
+    method: Method | None = None
+    """The test. By default delong."""
+    metric: MetricName | None = None
+    """The metric to compare. By default auc."""
+    reference: Text | None = None
+    """Compare each model with this one. By default, all pairs."""
+    between: Text | None = None
+    """The column that names the model, in long form."""
+    pair_on: Many[Text] | None = None
+    """The columns that match rows across models."""
+    adjust: Adjust | None = None
+    """The adjustment of p-values. By default holm."""
+    test_fraction: Share | None = None
+    """For corrected_t: the share of the data in each test fold."""
+
+
+class Rank(Model):
+    between: Text | None = None
+    """The column that names the model. By default, the competing columns are ranked."""
+    over: Many[Text] | None = None
+    """The columns that name the data set. By default, the rest of `by`."""
+    metric: MetricName | None = None
+    """The metric to rank by. By default, the first of `metrics`."""
+
+
+class Requirement(Model):
+    metric: MetricName
+    """The metric that the rule is about."""
+    min: Number | None = None
+    """The least value allowed."""
+    max: Number | None = None
+    """The greatest value allowed."""
+    beats: Text | None = None
+    """A baseline or predictor that must do strictly worse."""
+    bound: Literal["value", "lower", "upper"] = "value"
+    """Apply the rule to the value, or to an end of its interval."""
+    where: fields.Where = {}
+    """The rows of the metrics table that the rule covers. By default, all but the baselines."""
+
+
+class Output(Compare, Rank, Evaluation):
+    show: Show
+    """What to write."""
+    path: Text
+    """The file, relative to the spec. Its suffix picks the form."""
+    name: Text | None = None
+    """The result's name in what `apply` returns. By default, `show`."""
+    rules: Many[RuleName] | None = None
+    """For thresholds: the rules."""
+    points: Points | None = None
+    """Which points of a curve to keep."""
+    bins: int | None = None
+    """The number of bins of a calibration curve."""
+    renderer: str | None = None
+    """The renderer of a figure. By default, from the suffix."""
+    title: Text | None = None
+    """The title of a figure or report."""
+    markers: bool = False
+    """Mark a curve's points."""
+    panels: Many[Text] | None = None
+    """The columns whose values each get a panel."""
+    overview: bool = False
+    """Add a last panel with all curves."""
+    columns: int | None = None
+    """Panels per row."""
+    xlim: tuple[Number, Number] | None = None
+    """The limits of the x axis."""
+    ylim: tuple[Number, Number] | None = None
+    """The limits of the y axis."""
+    log_fpr: bool = False
+    """Put the false positive rate on a log axis."""
+    digits: Annotated[int, Field(ge=0, le=15)] = 3
+    """Decimals shown."""
+    caption: Text | None = None
+    """The caption of a table."""
+    label: Text | None = None
+    """The LaTeX label of a table."""
+    per_class: bool = True
+    """Whether a table of metrics has a row per class."""
+    standalone: bool = False
+    """Write a whole LaTeX document, not a fragment."""
+
+
+class Spec(Evaluation):
+    """A checked spec, as `load_spec` gives it and `apply` takes it."""
+
+    version: Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)]
+    """The version of the spec language."""
+    title: Text | None = None
+    """The title of the report, and of what is printed."""
+    inputs: Annotated[Many[Annotated[Input, shorthand("path"), OrText()]], Field(min_length=1)]
+    """The files of predictions, which are stacked."""
+    where: fields.Where = {}
+    """Keep the rows that have this value, or one of these, in each column."""
+    truth: Text | None = None
+    """The column of true labels or values."""
+    score: fields.Score | None = None
+    """A column, competing columns, a pattern such as p_{class}, or a mapping from label to column."""
+    prediction: Many[Text] | None = None
+    """The columns of hard labels or predicted numbers."""
+    classes: Many[Text] | None = None
+    """The labels that truth may hold, in display order."""
+    weight: Text | None = None
+    """The column of row weights."""
+    cluster: Text | None = None
+    """The column whose rows the bootstrap draws together, such as a patient."""
+    direction: fields.Directions | None = None
+    """Whether higher or lower is more positive, or that by score column."""
+    missing: Missing | None = None
+    """Refuse rows with a missing value, or drop them."""
+    compare: Compare | None = None
+    """A significance test between models."""
+    rank: Rank | None = None
+    """Ranks of models over many data sets."""
+    require: Many[Requirement] = []
+    """Rules that the metrics must meet."""
+    manifest: Text | None = None
+    """The JSON file that records what the outputs were made from."""
+    outputs: Many[Output] = []
+    """The files to write."""
+
+    _origin: Origin = PrivateAttr(default_factory=Origin)

@@ -1,0 +1,120 @@
+"""What a spec does to rows before it evaluates them: spelling, `where`, and dates.
+
+Each is decided on a column's distinct values, so it costs little, and holds across partitions.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from rocframe._core.labels import label_text, naturally_sorted
+from rocframe._core.options import hint
+from rocframe._core.source import Source
+from rocframe._readers.spelling import group_spelling, label_spelling, plain_form, respelling
+from rocframe._spec.models import Group
+from rocframe.errors import DataError
+
+
+def _column(source: Source, name: str) -> pl.Expr:
+    return pl.nth(source.schema.names().index(name))
+
+
+def _distinct(source: Source, values: pl.Expr) -> pl.Series:
+    return source.map(lambda rows: rows.select(values.alias("value")).unique()).unique().collect().to_series()
+
+
+def _replaced(source: Source, columns: Mapping[str, pl.Expr]) -> Source:
+    exprs = [expr.alias(name) for name, expr in columns.items()]
+    return source.piped(lambda rows: rows.with_columns(exprs)) if exprs else source
+
+
+def settle_groups(source: Source, names: Sequence[str]) -> Source:
+    columns = {}
+    for name in names:
+        if source.schema[name] == pl.String:
+            distinct = _distinct(source, _column(source, name))
+            columns[name] = respelling(distinct, group_spelling(distinct))(_column(source, name))
+    return _replaced(source, columns)
+
+
+def settle_labels(
+    source: Source, names: Sequence[str], classes: Sequence[str], positive: Sequence[str]
+) -> Source:
+    if not any(source.schema[name] == pl.String for name in names):
+        return source
+    texts = {name: _column(source, name).cast(pl.String) for name in names}
+    distinct = pl.concat([_distinct(source, text) for text in texts.values()]).unique()
+    respell = respelling(distinct, label_spelling(distinct, classes, positive))
+    return _replaced(source, {name: respell(text) for name, text in texts.items()})
+
+
+def matching(values: pl.Series, wanted: str | None) -> pl.Series:
+    """Which values a spec's text names: those spelled so, or else those that are the same number or Boolean."""
+    texts = values.cast(pl.String)
+    if wanted is None or (texts == wanted).any():
+        return texts.eq_missing(wanted)
+    plain = plain_form(texts) if values.dtype == pl.String else values
+    if plain is None or not (plain.dtype.is_numeric() or plain.dtype == pl.Boolean):
+        return texts.str.strip_chars().eq_missing(wanted)
+    label = label_text(wanted, plain.dtype)
+    return pl.Series(
+        [text is not None and label_text(text, plain.dtype) == label for text in plain.cast(pl.String)],
+        dtype=pl.Boolean,
+    )
+
+
+def keep_where(source: Source, where: Mapping[str, Sequence[str | None]]) -> Source:
+    tests = []
+    for name, wanted in where.items():
+        distinct = _distinct(source, _column(source, name))
+        kept = distinct.clear()
+        for value in wanted:
+            if (found := distinct.filter(matching(distinct, value))).is_empty():
+                known = naturally_sorted(distinct.drop_nulls().head(1000).cast(pl.String))
+                raise DataError(
+                    f"`where` finds no {value!r} in column {name!r}; {hint(value, known)}", "where"
+                )
+            kept.append(found)
+        tests.append(_column(source, name).is_in(kept.implode(), nulls_equal=True))
+    if not tests:
+        return source
+    source = source.piped(lambda rows: rows.filter(tests))
+    if source.map(lambda rows: rows.head(1)).collect().is_empty():
+        raise DataError("no row meets all the conditions of `where`", "where")
+    return source
+
+
+def settle_dates(source: Source, groups: Sequence[Group]) -> Source:
+    """Parse the text columns that are grouped by period. A time zone's offset is ignored: times stay as written."""
+    columns = {}
+    for name, form in {group.column: group.format for group in reversed(groups) if group.every}.items():
+        if source.schema[name] in (pl.Date, pl.Datetime):
+            continue
+        text = _column(source, name).cast(pl.String)
+        distinct = _distinct(source, text)
+        try:
+            dates = distinct.str.to_datetime(form, strict=False, time_unit="us") if form else _iso(distinct)
+        except pl.exceptions.PolarsError as error:
+            raise DataError(
+                f"`format` {form!r} cannot read dates: {str(error).splitlines()[0]}", "by"
+            ) from error
+        if len(unread := distinct.filter(dates.is_null()).drop_nulls()):
+            advice = f"the `format` {form}" if form else "ISO; set `format`, such as '%d/%m/%Y'"
+            raise DataError(f"column {name!r} has {unread.min()!r}, which is not a date in {advice}", "by")
+        columns[name] = respelling(distinct, dates)(text)
+    return _replaced(source, columns)
+
+
+def _iso(texts: pl.Series) -> pl.Series:
+    parts = texts.str.extract_groups(r"^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)[-+:.0-9Z ]*(?:UTC)?)?$").struct
+    return (parts.field("1") + " " + parts.field("2").fill_null("00:00")).str.to_datetime(
+        "%F %R", strict=False
+    )
+
+
+def group_key(group: Group, source: Source) -> str | pl.Expr:
+    """A group as a keyword of the public functions. A period is named by its start, and a week starts on Monday."""
+    if group.every is None:
+        return group.column
+    start = _column(source, group.column).dt.truncate(group.every)
+    return start if group.every[-1] in "mh" else start.dt.date()

@@ -1,0 +1,250 @@
+"""The chart of a table of curves."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rocframe._core.options import hint, several
+from rocframe.errors import SpecError
+from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Place, Points, Style
+from rocframe.render._charts.geometry import Plane
+from rocframe.render._charts.layout import GUIDE, MARKERS, MAX_PANELS, assemble, check_count, series_style
+from rocframe.render._charts.options import FigureOptions
+from rocframe.render._charts.scales import Floats, rate_scale
+from rocframe.render._results import BASELINES, estimate, group_columns, naming
+
+MAX_CURVES = 400
+_POINTS_PER_CURVE, _POINTS_PER_FIGURE = 1_000, 10_000
+_MARKERS_PER_CURVE, _MARKERS_PER_FIGURE = 200, 2_000
+_NOTES = 6
+
+
+@dataclass(frozen=True)
+class _Kind:
+    x: str
+    y: str
+    x_label: str
+    y_label: str
+    corners: tuple[Place, ...]
+    metric: str | None = None
+    short: str = ""
+
+
+_FPR = "False positive rate"
+KINDS = {
+    "roc": _Kind("fpr", "tpr", _FPR, "True positive rate", ("lower right", "upper left"), "auc", "AUC"),
+    "pr": _Kind(
+        "recall", "precision", "Recall", "Precision", ("lower left", "upper right"), "average_precision", "AP"
+    ),
+    "det": _Kind(
+        "fpr", "fnr", f"{_FPR} (%)", "False negative rate (%)", ("upper right", "lower left"), "eer", "EER"
+    ),
+    "gain": _Kind("fraction", "gain", "Share of rows selected", "Share of positives found", ("lower right",)),
+    "calibration": _Kind(
+        "predicted", "observed", "Predicted probability", "Observed frequency", ("upper left", "lower right")
+    ),
+}
+
+Key = tuple[Any, ...]
+
+
+class _Figure:
+    def __init__(self, table: pl.DataFrame, kind: str, options: FigureOptions) -> None:
+        self.name, self.kind, self.options = kind, KINDS[kind], options
+        self.groups = group_columns(table)
+        self.keys = [
+            *self.groups,
+            *(name for name in ("predictor", "positive", "negative") if name in table.columns),
+        ]
+        check_count(table.select(pl.struct(self.keys).n_unique()).item(), MAX_CURVES, "curves")
+        self.curves: dict[Key, pl.DataFrame] = table.partition_by(self.keys, as_dict=True)
+        self.values = self._rows_by_key(
+            options.metrics, "metrics", pl.col("metric") == (self.kind.metric or "auc")
+        )
+        self.cut_offs = self._rows_by_key(options.thresholds, "thresholds", pl.col("tpr").is_not_null())
+        known = [*self.curves, *self.values]
+        self.levels = {name: list(dict.fromkeys(key[i] for key in known)) for i, name in enumerate(self.keys)}
+        self.varying = [name for name in self.keys if len(self.levels[name]) > 1]
+        self.error = 0.0
+
+        def least(column: str) -> float:
+            return table.select(pl.col(column).filter(pl.col(column) > 0).min()).item() or 0.01
+
+        warped = "probit" if kind == "det" else "linear"
+        self.plane = Plane(
+            rate_scale(
+                self.kind.x_label, options.xlim, "log" if options.log_fpr else warped, least(self.kind.x)
+            ),  # type: ignore[arg-type]
+            rate_scale(self.kind.y_label, options.ylim, warped, min(least(self.kind.x), least(self.kind.y))),  # type: ignore[arg-type]
+        )
+        drawn = max(1, len(self.curves)) * (2 if options.overview else 1)
+        paths = 3 if {"lower", "sd"} & (set(table.columns) - set(self.groups)) else 1
+        self.budget = max(8, min(_POINTS_PER_CURVE, _POINTS_PER_FIGURE // (drawn * paths)))
+        self.marker_budget = max(2, min(_MARKERS_PER_CURVE, _MARKERS_PER_FIGURE // drawn))
+
+    def _rows_by_key(
+        self, table: pl.DataFrame | None, key: str, wanted: pl.Expr
+    ) -> dict[Key, list[dict[str, Any]]]:
+        rows: dict[Key, list[dict[str, Any]]] = {}
+        if table is not None:
+            if not set(self.keys) <= set(table.columns) or group_columns(table) != self.groups:
+                raise SpecError(f"`{key}` must be a result with the same `by` as the curves", key)
+            real = pl.col("positive").is_not_null() & ~pl.col("predictor").is_in(list(BASELINES))
+            for row in table.filter(wanted & real).iter_rows(named=True):
+                rows.setdefault(tuple(row[name] for name in self.keys), []).append(row)
+        return rows
+
+    def words(self, key: Key, columns: list[str]) -> str:
+        return naming(dict(zip(self.keys, key, strict=True)), columns)
+
+    def panel_columns(self) -> list[str]:
+        if self.options.panels is not None:
+            names = [
+                "positive" if n == "class" and n not in self.keys else n for n in several(self.options.panels)
+            ]
+            for name in names:
+                if name not in self.keys:
+                    raise SpecError(f"`panels` names {name!r}; {hint(name, self.keys)}", "panels")
+            return names
+        # Within a panel, curves differ in one thing: the predictor if possible, else the class or last group.
+        within = "predictor" if "predictor" in self.varying else self.varying[-1] if self.varying else None
+        return [name for name in self.varying if name != within]
+
+    def chart(self) -> Chart:
+        outer = self.panel_columns()
+        inner = [name for name in self.varying if name not in outer]
+        members: dict[Key, list[Key]] = {}
+        for key in self.curves:
+            members.setdefault(tuple(key[self.keys.index(name)] for name in outer), []).append(key)
+        check_count(len(members), MAX_PANELS, "panels")
+        # A series keeps its style from panel to panel.
+        styled = self.varying if self.options.overview else inner
+        series = list(dict.fromkeys(self.words(key, styled) for key in self.curves))
+        styles = {key: series.index(self.words(key, styled)) for key in self.curves}
+        panels = []
+        for keys in members.values():
+            title = self.words(keys[0], outer)
+            if outer[-1:] == ["positive"] and "negative" not in self.keys and "positive" in self.varying:
+                title += " vs All"
+            panels.append(self.panel(title or None, keys, inner, styles))
+        if not panels or (self.options.overview and len(panels) > 1):
+            panels.append(
+                self.panel("All curves" if panels else None, list(self.curves), self.varying, styles)
+            )
+        return assemble(panels, self.options, notes=self.notes(), error=self.error, corners=self.kind.corners)
+
+    def notes(self) -> list[str]:
+        absent = {key: rows[0]["note"] for key, rows in self.values.items() if key not in self.curves}
+        if (
+            not self.values
+            and "negative" not in self.keys
+            and prod(map(len, self.levels.values())) <= 100 * MAX_CURVES
+        ):
+            groups = dict.fromkeys(key[: len(self.groups)] for key in self.curves)
+            every = product(groups, product(self.levels["predictor"], self.levels["positive"]))
+            absent = {group + own: None for group, own in every if group + own not in self.curves}
+        notes = [
+            f"No curve for {self.words(key, self.varying or ['predictor'])}: {why or 'it is undefined'}."
+            for key, why in list(absent.items())[:_NOTES]
+        ]
+        if len(absent) > _NOTES:
+            notes.append(f"{len(absent) - _NOTES} more curves are undefined.")
+        if self.error > 0.005:
+            notes.append(f"Curves are drawn to within {self.error:.1%} of the axes' length.")
+        return notes or (
+            [] if self.curves else ["No curve is defined: a curve needs positive and negative rows."]
+        )
+
+    def panel(self, title: str | None, keys: list[Key], named: list[str], styles: dict[Key, int]) -> Panel:
+        marks: list[Mark] = []
+        lines = [self.line(key, named, series_style(styles[key], self.options.markers)) for key in keys]
+        for key, line in zip(keys, lines, strict=True):
+            marks += self.band(self.curves[key], line.style.colour)
+        marks += [*self.guides(keys), *lines, *self.operating_points(keys, [line.style for line in lines])]
+        return Panel(title=title, x=self.plane.x.axis(), y=self.plane.y.axis(), marks=tuple(marks))
+
+    def line(self, key: Key, named: list[str], style: Style) -> Line:
+        curve = self.curves[key].drop_nulls(self.kind.y)
+        if not curve[self.kind.x].is_sorted():
+            curve = curve.sort(self.kind.x, *({"tp", "fp", "tpr"} & set(curve.columns)))
+        x, y = curve[self.kind.x].to_numpy(), curve[self.kind.y].to_numpy()
+        if self.name == "calibration":
+            style = replace(style, marker=style.marker or "circle")
+        marked: tuple[Any, ...] = ()
+        if style.marker:
+            inside = np.flatnonzero(self.plane.holds(x, y))
+            inside = inside[
+                np.unique(np.linspace(0, len(inside) - 1, min(len(inside), self.marker_budget)).astype(int))
+            ]
+            marked = self.plane.points(x[inside], y[inside])
+        if self.name == "pr":
+            # Each precision holds back to the recall before it, so the area is the average precision.
+            x, y = np.concatenate([[0], np.repeat(x, 2)[:-1]]), np.repeat(y, 2)
+        pieces, error = self.plane.trace(x, y, self.budget)
+        self.error = max(self.error, error)
+        name, value = self.words(key, named), self.summary(key, x, y)
+        return Line(
+            pieces=pieces,
+            style=style,
+            marked=marked,
+            label=f"{name} ({value})" if name and value else name or value or None,
+        )
+
+    def summary(self, key: Key, x: Floats, y: Floats) -> str:
+        if self.kind.metric and key in self.values and self.values[key][0]["value"] is not None:
+            return f"{self.kind.short} {estimate(self.values[key][0], self.options.digits)}"
+        if self.name in ("roc", "pr"):
+            return f"{self.kind.short} {estimate({'value': float(np.trapezoid(y, x))}, self.options.digits)}"
+        return ""
+
+    def band(self, curve: pl.DataFrame, colour: str) -> list[Band]:
+        own = set(curve.columns) - set(self.groups)
+        if "sd" in own:
+            curve = curve.with_columns(lower=pl.col("tpr") - pl.col("sd"), upper=pl.col("tpr") + pl.col("sd"))
+        elif "lower" not in own:
+            return []
+        x, lower, upper = curve.select("fpr", "lower", "upper").drop_nulls().to_numpy().T
+        outline = self.plane.outline(x, lower, upper, self.budget) if len(x) else ()
+        return [Band(outline=outline, colour=colour)] if outline else []
+
+    def guides(self, keys: list[Key]) -> list[Line]:
+        """What chance gives: the diagonal, or for precision each prevalence."""
+        ends = [(1.0, 0.0) if self.name == "det" else (0.0, 1.0)]
+        if self.name == "pr":
+            ends = [(p, p) for p in dict.fromkeys(self.curves[key]["precision"][-1] for key in keys)]
+        traced = (self.plane.trace(np.array([0.0, 1.0]), np.array(y), 60)[0] for y in ends)
+        return [Line(pieces=pieces, style=GUIDE) for pieces in traced]
+
+    def operating_points(self, keys: list[Key], styles: list[Style]) -> list[Points]:
+        rules = list(dict.fromkeys(row["rule"] for key in keys for row in self.cut_offs.get(key, [])))
+        shapes = {rule: Style(marker=MARKERS[i % len(MARKERS)], size=5.5) for i, rule in enumerate(rules)}
+        marks = []
+        for key, style in zip(keys, styles, strict=True):
+            for row in self.cut_offs.get(key, []):
+                called = (row["tp"] + row["fp"]) / (row["tp"] + row["fp"] + row["fn"] + row["tn"])
+                axes = row | {
+                    "recall": row["tpr"],
+                    "gain": row["tpr"],
+                    "fnr": 1 - row["tpr"],
+                    "fraction": called,
+                }
+                x, y = (np.array([axes[name]], dtype=float) for name in (self.kind.x, self.kind.y))
+                marks.append(
+                    Points(
+                        points=self.plane.points(x, y),
+                        style=replace(shapes[row["rule"]], colour=style.colour),
+                    )
+                )
+        keyed = [
+            Points(points=(), style=replace(shapes[rule], colour="#666666"), label=f"Cut-off by {rule}")
+            for rule in rules
+        ]
+        return [*marks, *keyed]
+
+
+def curve_chart(table: pl.DataFrame, kind: str, options: FigureOptions) -> Chart:
+    return _Figure(table, kind, options).chart()

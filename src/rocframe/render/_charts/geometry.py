@@ -1,0 +1,94 @@
+"""A curve made ready to draw: cut at the axes' limits, and thinned to a budget of points."""
+
+import heapq
+from dataclasses import dataclass
+
+import numpy as np
+
+from rocframe.render._chart import Point
+from rocframe.render._charts.scales import Floats, Scale
+
+_FINE = 40_000
+_UNSEEN = 1e-4
+"""A share of the axes that no printer resolves."""
+
+
+@dataclass(frozen=True)
+class Plane:
+    x: Scale
+    y: Scale
+
+    def holds(self, x: Floats, y: Floats) -> np.ndarray:
+        return (x >= self.x.low) & (x <= self.x.high) & (y >= self.y.low) & (y <= self.y.high)
+
+    def points(self, x: Floats, y: Floats) -> tuple[Point, ...]:
+        """Those inside, in the chart's coordinates."""
+        inside = self.holds(x, y)
+        return tuple(
+            zip(self.x.coordinates(x[inside]).tolist(), self.y.coordinates(y[inside]).tolist(), strict=True)
+        )
+
+    def trace(self, x: Floats, y: Floats, budget: int) -> tuple[tuple[tuple[Point, ...], ...], float]:
+        """The visible pieces of a path whose x never falls, and how far they may lie from it."""
+        x, y = _split_at_x(x, y, self.x.bends())
+        for level in (self.y.low, self.y.high):
+            x, y = _split_at_y(x, y, level)
+        edges = np.flatnonzero(np.diff(self.holds(x, y), prepend=False, append=False)).reshape(-1, 2)
+        runs = [(start, stop) for start, stop in edges if stop - start > 1]
+        # A path that crosses a limit very often keeps its longest visits.
+        runs = sorted(sorted(runs, key=lambda run: run[0] - run[1])[: max(1, budget // 4)])
+        length, pieces, error = sum(stop - start for start, stop in runs), [], 0.0
+        for start, stop in runs:
+            xs, ys = x[start:stop], y[start:stop]
+            allowed = max(2, budget * int(stop - start) // int(length))
+            kept, missed = _thin(self.x.share(xs), self.y.share(ys), allowed)
+            pieces.append(self.points(xs[kept], ys[kept]))
+            error = max(error, missed)
+        return tuple(pieces), error
+
+    def outline(self, x: Floats, lower: Floats, upper: Floats, budget: int) -> tuple[Point, ...]:
+        edges = [self.trace(x, y.clip(self.y.low, self.y.high), budget)[0] for y in (lower, upper)]
+        return (*edges[0][0], *reversed(edges[1][0])) if all(edges) else ()
+
+
+def _split_at_x(x: Floats, y: Floats, levels: Floats) -> tuple[Floats, Floats]:
+    levels = levels[(levels > x[0]) & (levels < x[-1])]
+    after = np.searchsorted(x, levels)
+    levels, after = levels[x[after] != levels], after[x[after] != levels]
+    along = (levels - x[after - 1]) / (x[after] - x[after - 1])
+    return np.insert(x, after, levels), np.insert(y, after, y[after - 1] + along * (y[after] - y[after - 1]))
+
+
+def _split_at_y(x: Floats, y: Floats, level: float) -> tuple[Floats, Floats]:
+    over, under = y > level, y < level
+    after = np.flatnonzero((over[:-1] & under[1:]) | (under[:-1] & over[1:])) + 1
+    along = (level - y[after - 1]) / (y[after] - y[after - 1])
+    return np.insert(x, after, x[after - 1] + along * (x[after] - x[after - 1])), np.insert(y, after, level)
+
+
+def _thin(x: Floats, y: Floats, budget: int) -> tuple[np.ndarray, float]:
+    """The positions of the points to keep, and a bound on the distance of the rest from their path."""
+    kept, coarse = np.arange(len(x)), 0.0
+    if len(x) <= budget:
+        return kept, 0.0
+    if len(x) > 2 * _FINE:
+        travelled = np.concatenate([[0], np.cumsum(np.abs(np.diff(x)) + np.abs(np.diff(y)))])
+        coarse = float(travelled[-1]) / _FINE
+        firsts = np.searchsorted(travelled, np.arange(1, _FINE) * coarse)
+        kept = np.unique(np.concatenate([[0, len(x) - 1], firsts, firsts - 1]).clip(0))
+        x, y = x[kept], y[kept]
+
+    def farthest(a: int, b: int) -> tuple[float, int, int, int]:
+        dx, dy, px, py = x[b] - x[a], y[b] - y[a], x[a:b] - x[a], y[a:b] - y[a]
+        along = ((px * dx + py * dy) / (dx * dx + dy * dy or 1)).clip(0, 1)
+        distance = np.hypot(px - along * dx, py - along * dy)
+        return -float(distance.max()), a, a + int(distance.argmax()), b
+
+    # Douglas and Peucker's method, taking the worst segment first until the budget is spent.
+    chosen, segments = [0, len(x) - 1], [farthest(0, len(x) - 1)]
+    while len(chosen) < budget and -segments[0][0] > _UNSEEN:
+        _, a, middle, b = heapq.heappop(segments)
+        chosen.append(middle)
+        heapq.heappush(segments, farthest(a, middle))
+        heapq.heappush(segments, farthest(middle, b))
+    return kept[sorted(chosen)], coarse - segments[0][0]

@@ -1,0 +1,97 @@
+"""Panels put together as a chart: their number and size, their styles, and where each legend goes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rocframe.errors import RenderError
+from rocframe.render._chart import Axis, Band, Chart, Line, Marker, Panel, Place, Point, Points, Style
+from rocframe.render._charts.options import FigureOptions
+from rocframe.render._charts.scales import Floats
+
+MAX_PANELS = 100
+GUIDE = Style(colour="#999999", width=0.5, dashes=(2, 2))
+
+# Okabe and Ito's colours, less the yellow. With six dashes, 42 curves differ.
+_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+_DASHES = [(), (4, 1.5), (1, 1.2), (5, 1.3, 1, 1.3), (8, 2), (4, 1.2, 1, 1.2, 1, 1.2)]
+MARKERS: list[Marker] = ["circle", "square", "triangle", "diamond", "pentagon"]
+
+# A legend's measures in centimetres: generous, so that they hold in either renderer.
+_LETTER, _KEY, _ROW = 0.132, 0.9, 0.37
+
+
+def series_style(i: int, markers: bool = False) -> Style:
+    marker = MARKERS[i % len(MARKERS)] if markers else None
+    return Style(colour=_COLOURS[i % len(_COLOURS)], dashes=_DASHES[i % len(_DASHES)], marker=marker)
+
+
+def check_count(count: int, most: int, noun: str) -> None:
+    if count > most:
+        raise RenderError(
+            f"a figure holds at most {most} {noun}, not {count:,}; draw fewer groups or classes"
+        )
+
+
+def assemble(
+    panels: Sequence[Panel],
+    options: FigureOptions,
+    *,
+    notes: Sequence[str] = (),
+    error: float = 0.0,
+    corners: Sequence[Place] = (),
+    columns: int | None = None,
+    width: float | None = None,
+) -> Chart:
+    columns = min(len(panels), options.columns or columns or (2 if len(panels) <= 12 else 3))
+    width = width or {1: 7.0, 2: 5.6}.get(columns, 4.2)
+    # On a narrow page LaTeX shrinks the axes, and the legend must still hide nothing.
+    narrowest = min(width, 12.1 / columns - 1.4)
+    return Chart(
+        panels=tuple(_with_legend(panel, corners, max(narrowest, 2.0)) for panel in panels),
+        columns=columns,
+        width=width,
+        title=options.title,
+        notes=tuple(notes),
+        error=error,
+        standalone=options.standalone,
+    )
+
+
+def _with_legend(panel: Panel, corners: Sequence[Place], width: float) -> Panel:
+    if not (entries := panel.entries):
+        return panel
+    across = (_KEY + _LETTER * max(len(entry.label or "") for entry in entries)) / width + 0.03
+    up = (_ROW * len(entries) + 0.1) / width + 0.03
+    x, y = _inked(panel)
+    for corner in corners if max(across, up) < 1 else ():
+        hidden_x = x > 1 - across if "right" in corner else x < across
+        hidden_y = y > 1 - up if "upper" in corner else y < up
+        if not (hidden_x & hidden_y).any():
+            return replace(panel, legend=corner)
+    return replace(
+        panel, legend="below", legend_columns=max(1, min(len(entries) // 3, math.floor(1.3 / across)))
+    )
+
+
+def _inked(panel: Panel) -> tuple[Floats, Floats]:
+    """Positions, closely spaced, along all that a legend must not cover. It may cover a guide."""
+    paths: list[Sequence[Point]] = []
+    for mark in panel.marks:
+        if isinstance(mark, Line) and mark.style != GUIDE:
+            paths += mark.pieces
+        elif isinstance(mark, Band):
+            paths.append(mark.outline)
+        elif isinstance(mark, Points):
+            paths += [[point, point] for point in mark.points]
+    along = np.linspace(0, 1, 25)[:, None]
+
+    def positions(axis: Axis, index: int) -> Floats:
+        warp = np.log10 if axis.log else np.asarray
+        low, high = warp(axis.limits)
+        shares = [(warp([point[index] for point in path]) - low) / (high - low) for path in paths]
+        return np.concatenate([np.empty(0), *((s[:-1] + along * np.diff(s)).ravel() for s in shares)])
+
+    return positions(panel.x, 0), positions(panel.y, 1)

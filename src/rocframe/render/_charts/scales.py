@@ -1,0 +1,89 @@
+"""Axes: their ticks, and how values map to positions on them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from rocframe.render._chart import Axis
+
+Floats = npt.NDArray[np.float64]
+
+
+def _probit(values: Floats) -> Floats:
+    from scipy.special import ndtri
+
+    quantiles: Floats = ndtri(values)
+    return quantiles
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The stretch of values that an axis shows."""
+
+    label: str
+    low: float
+    high: float
+    kind: Literal["linear", "log", "probit"] = "linear"
+
+    def share(self, values: Floats) -> Floats:
+        """Positions from 0 to 1 along the axis."""
+        warp = {"linear": np.asarray, "log": np.log10, "probit": _probit}[self.kind]
+        low, high = warp(np.array([self.low, self.high]))  # type: ignore[operator]
+        shares: Floats = (warp(values) - low) / (high - low)  # type: ignore[operator]
+        return shares
+
+    def coordinates(self, values: Floats) -> Floats:
+        """Renderers know linear and log axes, so a probit axis is linear in normal quantiles."""
+        return _probit(values) if self.kind == "probit" else values
+
+    def bends(self) -> Floats:
+        """Values at which to split a segment, which a warped axis shows as a curve."""
+        if self.kind == "linear":
+            return np.array([self.low, self.high])
+        odds = np.geomspace(self.low, 1, 120)
+        values = np.concatenate([odds, 1 - odds, [self.low, self.high]])
+        return np.unique(values[(values >= self.low) & (values <= self.high)])
+
+    def axis(self) -> Axis:
+        if self.kind == "linear":
+            # A little room at the ends keeps a curve along the edge in sight.
+            pad = 0.02 * (self.high - self.low)
+            low, high = self.low - pad * (self.low == 0), self.high + pad * (self.high == 1)
+            return Axis(label=self.label, limits=(low, high), ticks=even_ticks(self.low, self.high))
+        if self.kind == "log":
+            powers = range(math.floor(math.log10(self.low)), 1)
+            rounds = [
+                m * 10.0**k for k in powers for m in ((1, 2, 5) if self.high / self.low < 100 else (1,))
+            ]
+        else:
+            rounds = [1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99]
+        values = np.array(
+            [x for x in rounds if self.low * 0.999 <= x <= self.high * 1.001] or [self.low, self.high]
+        )
+        texts = [f"{100 * x:g}" if self.kind == "probit" else f"{x:g}".replace("e-0", "e-") for x in values]
+        low, high = self.coordinates(np.array([self.low, self.high])).tolist()
+        ticks = tuple(zip(self.coordinates(values).tolist(), texts, strict=True))
+        return Axis(label=self.label, limits=(low, high), ticks=ticks, log=self.kind == "log")
+
+
+def even_ticks(low: float, high: float) -> tuple[tuple[float, str], ...]:
+    unit = 10.0 ** math.floor(math.log10((high - low) / 5.01))
+    step = next(unit * m for m in (1, 2, 5, 10) if (high - low) / (unit * m) <= 6.01)
+    places = max(0, -math.floor(math.log10(step) + 1e-9))
+    values = [k * step for k in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
+    plain = places <= 5 and max(abs(low), abs(high)) < 1e6
+    return tuple((x, f"{x:z.{places}f}" if plain else f"{x:z.8g}") for x in values)
+
+
+def rate_scale(
+    label: str, limits: Sequence[float] | None, kind: Literal["linear", "log", "probit"], least: float
+) -> Scale:
+    """A warped axis cannot reach 0, so it starts at the power of ten below the `least` rate to be shown."""
+    low, high = limits or (0.0, 0.8 if kind == "probit" else 1.0)
+    if kind != "linear" and low == 0:
+        low = min(10.0 ** math.floor(math.log10(max(least, 1e-6))), high / 10)
+    return Scale(label, low, min(high, 0.999) if kind == "probit" else high, kind)

@@ -1,0 +1,18 @@
+"""The LaTeX document around a fragment."""
+
+_PREAMBLE = r"""\documentclass[a4paper]{article}
+\usepackage[T1]{fontenc}
+\usepackage{lmodern}
+\usepackage[margin=2.2cm]{geometry}
+\usepackage{booktabs,longtable,pgfplots}
+\pgfplotsset{compat=1.16}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{0.6em}
+\setlength{\emergencystretch}{3em}
+\raggedbottom
+"""
+
+
+def document(body: str, numbered: bool = False) -> str:
+    style = "plain" if numbered else "empty"
+    return f"{_PREAMBLE}\\pagestyle{{{style}}}\n\\begin{{document}}\n{body}\\end{{document}}\n"

@@ -1,0 +1,147 @@
+"""Charts as pgfplots code."""
+
+from collections.abc import Iterable, Iterator
+
+from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Point, Points, Style, Text, Tile
+from rocframe.render._latex_document import document
+from rocframe.render._text import latex
+
+_MARKERS = {
+    "circle": "*",
+    "square": "square*",
+    "triangle": "triangle*",
+    "diamond": "diamond*",
+    "pentagon": "pentagon*",
+}
+_CORNERS = {
+    "lower right": "at={(0.98,0.02)}, anchor=south east",
+    "lower left": "at={(0.02,0.02)}, anchor=south west",
+    "upper right": "at={(0.98,0.98)}, anchor=north east",
+    "upper left": "at={(0.02,0.98)}, anchor=north west",
+    "below": "at={(0.5,0)}, yshift=-1cm, anchor=north",
+}
+_ANCHORS = {"left": "west", "center": "center", "right": "east"}
+_ROOM_FOR_LABELS = 1.4
+
+
+class Renderer:
+    suffixes = (".tex",)
+
+    def render(self, chart: Chart, suffix: str) -> bytes:
+        return (document(fragment(chart)) if chart.standalone else fragment(chart)).encode()
+
+
+def fragment(chart: Chart) -> str:
+    lines = [r"% Made by rocframe. Needs \usepackage{pgfplots}."]
+    if chart.error:
+        lines.append(
+            f"% Curves are thinned, and lie within {chart.error:.1e} of the axes' length of the true ones."
+        )
+    lines.append(r"\begingroup\centering\pgfplotsset{compat=1.16}")
+    if chart.title:
+        lines.append(rf"\textbf{{{latex(chart.title)}}}\par\nopagebreak\smallskip")
+    for i, panel in enumerate(chart.panels):
+        # A row is a paragraph, so pages can break between rows.
+        end = r"\par\medskip" if (i + 1) % chart.columns == 0 or i + 1 == len(chart.panels) else "%"
+        lines += [
+            rf"\begin{{minipage}}[t]{{{0.999 / chart.columns:.3f}\linewidth}}\centering",
+            *_picture(panel, chart.width),
+            r"\end{minipage}" + end,
+        ]
+    lines += [rf"{{\footnotesize {latex(note)}\par}}" for note in chart.notes]
+    return "\n".join([*lines, r"\endgroup", ""])
+
+
+def _picture(panel: Panel, width: float) -> Iterator[str]:
+    room = (
+        _ROOM_FOR_LABELS + 0.15 * max(0, *(len(text) - 4 for _, text in panel.y.ticks), 0)
+        if panel.framed
+        else 0.1
+    )
+    yield rf"\pgfmathsetmacro{{\rocframewidth}}{{max(min({width:g}cm, \linewidth - {room:.2f}cm), 2cm)}}%"
+    yield rf"\pgfmathsetmacro{{\rocframeheight}}{{{panel.aspect:g} * \rocframewidth}}%"
+    yield r"\begin{tikzpicture}[baseline={(current axis.north)}]"
+    wraps = any(len(entry.label or "") * 0.14 > width - 0.2 for entry in panel.entries)
+    legend = [
+        _CORNERS[panel.legend],
+        r"font=\scriptsize, draw=none, inner sep=1.5pt, row sep=-1.5pt",
+        "fill=none" if panel.legend == "below" else "fill=white",
+        *([r"nodes={text width=\rocframewidth pt - 8mm}"] if wraps else []),
+    ]
+    options = [
+        r"scale only axis, width=\rocframewidth pt, height=\rocframeheight pt",
+        *_axis("x", panel.x),
+        *_axis("y", panel.y),
+        r"label style={font=\footnotesize}, tick label style={font=\scriptsize}, scaled ticks=false",
+        "tick align=outside, tick pos=left, major tick length=2pt",
+        *(["grid=major, grid style={black!8}"] if panel.grid else []),
+        *([] if panel.framed else ["hide axis, clip=false"]),
+        f"legend style={{{', '.join(legend)}}}, legend cell align=left, legend columns={panel.legend_columns}",
+    ]
+    if panel.title:
+        style = r"font=\small, yshift=-1ex, align=flush center, text width=\rocframewidth pt"
+        options.append(f"title={{{latex(panel.title)}}}, title style={{{style}}}")
+    yield "\\begin{axis}[\n  " + ",\n  ".join(options) + "]"
+    # The legend is given its own images, since an empty plot would shift the entries.
+    for entry in panel.entries:
+        marks = "only marks, " if isinstance(entry, Points) else "mark repeat=2, mark phase=2, "
+        yield rf"\addlegendimage{{{marks}{_style(entry.style)}}}\addlegendentry{{{latex(entry.label or '')}}}"
+    # An axis with no plot at all ignores its limits.
+    yield _plot("draw=none", zip(panel.x.limits, panel.y.limits, strict=True))
+    for mark in panel.marks:
+        yield from _mark(mark)
+    yield r"\end{axis}"
+    yield r"\end{tikzpicture}"
+
+
+def _axis(name: str, axis: Axis) -> Iterator[str]:
+    low, high = axis.limits
+    yield f"{name}label={{{latex(axis.label)}}}, {name}min={low:.12g}, {name}max={high:.12g}"
+    if axis.log:
+        yield f"{name}mode=log"
+    if axis.ticks:
+        yield f"{name}tick={{{','.join(f'{at:.12g}' for at, _ in axis.ticks)}}}"
+        yield f"{name}ticklabels={{{','.join(f'{{{latex(text)}}}' for _, text in axis.ticks)}}}"
+    if axis.slanted:
+        yield f"{name}ticklabel style={{rotate=45, anchor=north east, inner sep=1pt}}"
+
+
+def _colour(colour: str) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"{{rgb,255:red,{red};green,{green};blue,{blue}}}"
+
+
+def _style(style: Style, marker: bool = True) -> str:
+    options = [f"color={_colour(style.colour)}", f"line width={style.width:g}pt", "line join=round"]
+    if style.dashes:
+        lengths = (f"{'off' if i % 2 else 'on'} {length:g}pt" for i, length in enumerate(style.dashes))
+        options.append(f"dash pattern={' '.join(lengths)}")
+    if style.marker and marker:
+        options.append(f"mark={_MARKERS[style.marker]}, mark size={style.size / 2:g}pt")
+        options.append("mark options={solid, line width=0.2pt}")
+    return ", ".join(options)
+
+
+def _plot(options: str, points: Iterable[Point]) -> str:
+    coordinates = "\n".join(f"({x:.9g},{y:.9g})" for x, y in points)
+    return f"\\addplot[{options}, forget plot] coordinates {{\n{coordinates}\n}};"
+
+
+def _mark(mark: Mark) -> Iterator[str]:
+    match mark:
+        case Line():
+            yield from (_plot(_style(mark.style, marker=False), piece) for piece in mark.pieces)
+            if mark.marked:
+                yield _plot(f"only marks, {_style(mark.style)}", mark.marked)
+        case Points() if mark.points:
+            yield _plot(f"only marks, {_style(mark.style)}", mark.points)
+        case Band():
+            yield _plot(
+                f"draw=none, fill={_colour(mark.colour)}, fill opacity={mark.opacity:g}", mark.outline
+            )
+        case Tile(centre=(x, y)):
+            corners = f"(axis cs:{x - 0.5:g},{y - 0.5:g}) rectangle (axis cs:{x + 0.5:g},{y + 0.5:g})"
+            yield rf"\fill[color={_colour(mark.colour)}] {corners};"
+        case Text(at=(x, y)):
+            options = rf"anchor={_ANCHORS[mark.align]}, inner sep=0pt, font=\scriptsize, text={_colour(mark.colour)}"
+            yield rf"\node[{options}] at (axis cs:{x:.9g},{y:.9g}) {{{latex(mark.text)}}};"

@@ -1,0 +1,93 @@
+"""The report model, and its two forms: one self-contained HTML page, or a LaTeX document."""
+
+import base64
+from dataclasses import dataclass, replace
+from html import escape
+from importlib.resources import files
+
+from rocframe.render import _pgfplots
+from rocframe.render._chart import Chart
+from rocframe.render._latex_document import document
+from rocframe.render._registry import get_renderer
+from rocframe.render._tables.formats import to_html, to_latex
+from rocframe.render._tables.model import Table
+from rocframe.render._text import latex, printable
+
+
+@dataclass(frozen=True)
+class Warnings:
+    items: list[str]
+
+
+Block = str | Warnings | Table | Chart
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    sections: dict[str, list[Block]]
+
+
+def report_latex(report: Report) -> str:
+    def block(block: Block) -> str:
+        match block:
+            case Table():
+                return to_latex(block, room=115, floats=False)
+            case Chart():
+                return _pgfplots.fragment(block)
+            case Warnings():
+                items = "".join(f"\\item {latex(item)}\n" for item in block.items)
+                return f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\n{items}\\end{{itemize}}\n"
+        return latex(block) + "\n"
+
+    parts = [f"{{\\LARGE\\bfseries {latex(report.title)}\\par}}\n"]
+    for title, blocks in report.sections.items():
+        parts += [f"\\section*{{{latex(title)}}}", *map(block, blocks)]
+    return document("\n".join(parts), numbered=True)
+
+
+def _text(plain: str) -> str:
+    return escape(printable(plain))
+
+
+def _figure(chart: Chart) -> str:
+    """An image per panel, so that they flow to fit a phone."""
+    images = []
+    for panel in chart.panels:
+        alone = replace(chart, panels=(panel,), columns=1, width=max(chart.width, 5.6), title=None, notes=())
+        data = base64.b64encode(get_renderer("matplotlib").render(alone, ".svg")).decode()
+        words = [chart.title, panel.title, *(entry.label for entry in panel.entries)]
+        size = ' class="wide"' if alone.width > 8 else ""
+        images.append(
+            f'<img{size} alt="{_text("; ".join(filter(None, words)))}" src="data:image/svg+xml;base64,{data}">'
+        )
+    title = f"<figcaption>{_text(chart.title)}</figcaption>" if chart.title else ""
+    notes = "".join(f'<p class="note">{_text(note)}</p>' for note in chart.notes)
+    return f'<figure>{title}<div class="panels">{"".join(images)}</div>{notes}</figure>\n'
+
+
+def report_html(report: Report) -> str:
+    def block(block: Block) -> str:
+        match block:
+            case Table():
+                return to_html(block)
+            case Chart():
+                return _figure(block)
+            case Warnings():
+                return f'<ul class="warnings">{"".join(f"<li>{_text(item)}</li>" for item in block.items)}</ul>\n'
+        return f"<p>{_text(block)}</p>\n"
+
+    style, script = (
+        files(__package__).joinpath(f"_report.{kind}").read_text("utf-8") for kind in ("css", "js")
+    )
+    links = " ".join(f'<a href="#s{i}">{_text(title)}</a>' for i, title in enumerate(report.sections))
+    sections = "".join(
+        f'<section id="s{i}"><h2>{_text(title)}</h2>\n{"".join(map(block, blocks))}</section>\n'
+        for i, (title, blocks) in enumerate(report.sections.items())
+    )
+    return (
+        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n<link rel="icon" href="data:,">\n'
+        f"<title>{_text(report.title)}</title>\n<style>\n{style}</style>\n</head>\n<body>\n"
+        f"<h1>{_text(report.title)}</h1>\n<nav>{links}</nav>\n{sections}<script>\n{script}</script>\n</body>\n</html>\n"
+    )

@@ -1,0 +1,1 @@
+"""Tables as a paper would lay them out, and the formats that they are written in."""

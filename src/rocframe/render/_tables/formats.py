@@ -1,0 +1,148 @@
+"""Tables as booktabs LaTeX, Markdown, HTML and plain text."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Callable, Iterator
+from html import escape
+
+from rocframe.errors import SpecError
+from rocframe.render._tables.model import Cell, Table
+from rocframe.render._text import latex, markdown, printable
+
+_LATEX_ROOM = 84
+"""Characters of \\footnotesize across the text of a plain article."""
+_LONG = 36
+
+
+def _remarks(table: Table, text: Callable[[str], str], mark: str) -> list[str]:
+    notes = [mark.format(letter) + text(note) for note, letter in table.footnotes().items()]
+    return [*map(text, table.legend), *notes]
+
+
+def _sentences(remarks: list[str]) -> str:
+    return " ".join(remark if remark.endswith(".") else remark + "." for remark in remarks)
+
+
+def to_latex(table: Table, room: int = _LATEX_ROOM, floats: bool = True) -> str:
+    if table.label and not (table.caption and re.fullmatch(r"[A-Za-z0-9:._/-]+", table.label)):
+        raise SpecError("`label` needs a `caption`, and may hold only letters, digits and : . _ / -", "label")
+    marks, parts = table.footnotes(), list(table.without_repeats().slices(room))
+    long = (len(table.rows) + 3) * len(parts) > _LONG or bool(table.caption and not floats)
+    caption = rf"\caption{{{latex(table.caption)}}}" if table.caption else ""
+    caption += rf"\label{{{table.label}}}" if table.label else ""
+    size = r"\footnotesize" if sum(table.widths()) + 2 * len(table.header) > 0.85 * room else r"\small"
+    lines = [rf"% Made by rocframe. Needs \usepackage{{booktabs{',longtable' if long else ''}}}."]
+    floating = bool(caption) and not long
+    lines += [r"\begin{table}[htbp]", caption + r"\smallskip"] if floating else []
+    lines.append(rf"\begingroup\centering{size}\setlength{{\tabcolsep}}{{4pt}}")
+    for i, part in enumerate(parts):
+        lines += _tabular(part, marks, long, caption if i == 0 else "")
+    if remarks := _remarks(table, latex, r"\textsuperscript{{{}}}"):
+        lines.append(rf"\nopagebreak{{\footnotesize {_sentences(remarks)}\par}}")
+    return "\n".join([*lines, r"\endgroup", *([r"\end{table}"] if floating else []), ""])
+
+
+def _tabular(table: Table, marks: dict[str, str], long: bool, caption: str) -> Iterator[str]:
+    def cell(cell: Cell) -> str:
+        text = latex(cell.text)
+        if cell.number is not None:
+            text = re.sub(r"(?<!e)-(?=\d)", r"$-$", text)
+        text = rf"\textbf{{{text}}}" if cell.bold else text
+        return text + (rf"\rlap{{\textsuperscript{{{marks[cell.note]}}}}}" if cell.note else "")
+
+    aligns = ["l" if i < table.stub else "r" for i in range(len(table.header))]
+    headings = []
+    for heading, width, align in zip(table.header, table.widths(), aligns, strict=True):
+        words = [latex(line) for line in textwrap.wrap(heading, width, break_on_hyphens=False)]
+        stacked = rf"\begin{{tabular}}[b]{{@{{}}{align}@{{}}}}" + r"\\".join(words) + r"\end{tabular}"
+        headings.append(stacked if len(words) > 1 else "".join(words))
+    head = ["\\toprule", " & ".join(headings) + r" \\", "\\midrule"]
+    yield rf"\begin{{{'longtable' if long else 'tabular'}}}{{{''.join(aligns)}}}"
+    if long and caption:
+        yield from [caption + r" \\", *head, r"\endfirsthead"]
+    yield from [*head, r"\endhead", r"\bottomrule", r"\endfoot"] if long else head
+    for i, row in enumerate(table.rows):
+        yield ("\\midrule\n" if i in table.rules else "") + " & ".join(map(cell, row)) + r" \\"
+    yield r"\end{longtable}" if long else "\\bottomrule\n\\end{tabular}\\par\\smallskip"
+
+
+def to_markdown(table: Table) -> str:
+    marks = table.footnotes()
+
+    def cell(cell: Cell) -> str:
+        text = markdown(cell.text) if cell.number is None else cell.text.replace("<", "\\<")
+        return (f"**{text}**" if cell.bold else text) + (f" ({marks[cell.note]})" if cell.note else "")
+
+    rows = [list(map(markdown, table.header)), *(list(map(cell, row)) for row in table.rows)]
+    rows.insert(1, [":--" if i < table.stub else "--:" for i in range(len(table.header))])
+    blocks = [f"**{markdown(table.caption).strip()}**"] if table.caption else []
+    blocks.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+    if remarks := _remarks(table, markdown, "({}) "):
+        blocks.append(_sentences(remarks))
+    return "\n\n".join(blocks) + "\n"
+
+
+def to_html(table: Table) -> str:
+    marks = table.footnotes()
+
+    def text(plain: str) -> str:
+        return escape(printable(plain))
+
+    def cell(i: int, cell: Cell) -> str:
+        content = f"<b>{text(cell.text)}</b>" if cell.bold else text(cell.text)
+        content += f'<sup title="{text(cell.note)}">{marks[cell.note]}</sup>' if cell.note else ""
+        number = (
+            "" if cell.number is None else f' data-number="{cell.number:.12g}"'.replace("inf", "Infinity")
+        )
+        return f"<td{kind(i)}{number}>{content}</td>"
+
+    def kind(i: int) -> str:
+        return "" if i < table.stub else ' class="number"'
+
+    head = "".join(
+        f'<th scope="col"{kind(i)}><button>{text(name)}</button></th>' for i, name in enumerate(table.header)
+    )
+    body = "\n".join(
+        ('<tr class="rule">' if number in table.rules else "<tr>")
+        + "".join(cell(*pair) for pair in enumerate(row))
+        + "</tr>"
+        for number, row in enumerate(table.rows)
+    )
+    caption = f"<caption>{text(table.caption)}</caption>" if table.caption else ""
+    remarks = _remarks(table, text, "<sup>{}</sup> ")
+    html = f'<div class="scroll"><table>{caption}<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>\n'
+    return html + (f'<p class="note">{_sentences(remarks)}</p>\n' if remarks else "")
+
+
+def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> str:
+    """For a terminal. Nothing is cut short: columns that do not fit go on in a further part."""
+    marks, lines = table.footnotes(), [printable(table.caption)] if table.caption else []
+    for part in table.without_repeats().slices(room, gap=3):
+        headings = [
+            textwrap.wrap(h, w, break_on_hyphens=False)
+            for h, w in zip(part.header, part.widths(), strict=True)
+        ]
+        tall = max(map(len, headings))
+        head = [[Cell(([""] * tall + words)[line - tall]) for words in headings] for line in range(tall)]
+        rows = [*head, *part.rows]
+        tails = [[f" ({marks[cell.note]})" if cell.note else "" for cell in row] for row in rows]
+        widths = [max(_cells(row[i].text) for row in rows) for i in range(len(headings))]
+        tail_widths = [max(len(row[i]) for row in tails) for i in range(len(headings))]
+        rule = "─" * (sum(widths) + sum(tail_widths) + 2 * len(widths) - 2)
+        for number, (row, tail) in enumerate(zip(rows, tails, strict=True)):
+            cells = []
+            for i, cell in enumerate(row):
+                pad, text = " " * (widths[i] - _cells(cell.text)), bold(cell.text) if cell.bold else cell.text
+                cells.append((text + pad if i < part.stub else pad + text) + tail[i].ljust(tail_widths[i]))
+            lines += [rule] * (number == tall or number - tall in part.rules) + ["  ".join(cells).rstrip()]
+        lines.append("")
+    remarks = [line for remark in _remarks(table, printable, "({}) ") for line in textwrap.wrap(remark, room)]
+    return "\n".join([*lines[:-1], *remarks, ""])
+
+
+def _cells(text: str) -> int:
+    """The width of text on a terminal."""
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
+    )

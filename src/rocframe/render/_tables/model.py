@@ -1,0 +1,73 @@
+"""The table model. All its text is plain."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+UNDEFINED = "n/a"
+MAX_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    bold: bool = False
+    note: str | None = None
+    number: float | None = None
+    """What a reader who sorts the column means."""
+
+
+@dataclass
+class Table:
+    header: list[str]
+    stub: int
+    """How many columns on the left name the row. The rest hold numbers."""
+    rows: list[list[Cell]] = field(default_factory=list)
+    rules: set[int] = field(default_factory=set)
+    """The rows that begin a new section."""
+    legend: list[str] = field(default_factory=list)
+    caption: str | None = None
+    label: str | None = None
+
+    def footnotes(self) -> dict[str, str]:
+        """The mark of each note: a to z, then aa and on."""
+        notes = dict.fromkeys(cell.note for row in self.rows for cell in row if cell.note)
+        return {note: _letters(i) for i, note in enumerate(notes)}
+
+    def widths(self) -> list[int]:
+        """Of each column, in characters. A heading may wrap between its words."""
+        return [
+            max(
+                *map(len, heading.split() or [""]),
+                *(len(row[i].text) + bool(row[i].note) for row in self.rows),
+                1,
+            )
+            for i, heading in enumerate(self.header)
+        ]
+
+    def slices(self, room: int, gap: int = 2) -> Iterator["Table"]:
+        """The table in parts that are at most `room` characters wide, each with the stub."""
+        widths, stub = [width + gap for width in self.widths()], list(range(self.stub))
+        parts: list[list[int]] = [[]]
+        for i in range(self.stub, len(widths)):
+            if parts[-1] and sum(widths[j] for j in [*stub, *parts[-1], i]) > room + gap:
+                parts.append([])
+            parts[-1].append(i)
+        if len(parts) > 1 and len(parts[-1]) == 1 < len(parts[-2]):
+            parts[-1].insert(0, parts[-2].pop())
+        for part in parts:
+            rows = [[row[i] for i in stub + part] for row in self.rows]
+            yield replace(self, header=[self.header[i] for i in stub + part], rows=rows)
+
+    def without_repeats(self) -> "Table":
+        """For print: a row does not repeat the names that lead the row above it."""
+        rows = []
+        for number, row in enumerate(self.rows):
+            same = 0
+            while number and same < self.stub - 1 and row[same].text == self.rows[number - 1][same].text:
+                same += 1
+            rows.append([Cell("")] * same + row[same:])
+        return replace(self, rows=rows)
+
+
+def _letters(number: int) -> str:
+    return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("a") + number % 26)

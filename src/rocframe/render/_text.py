@@ -1,0 +1,87 @@
+"""Users' text and numbers, as each format must have them to read as typed."""
+
+import re
+import unicodedata
+
+_HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """One line, in which control characters show instead of acting."""
+    return _HIDDEN.sub(lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text)
+
+
+def shown(value: object) -> str:
+    """A group's key or a label."""
+    if isinstance(value, bool) or value is None:
+        return {True: "true", False: "false", None: "(none)"}[value]
+    return printable(str(value).removesuffix(" 00:00:00") if hasattr(value, "hour") else str(value))
+
+
+def decimal(value: float, digits: int) -> str:
+    """Fixed decimals, unless they would show a small number as zero."""
+    if value != 0 and abs(value) < 0.5 * 10**-digits and abs(value) > 1e-13:
+        return f"{value:.1e}"
+    return f"{value:z.{digits}f}"
+
+
+def amount(value: float) -> str:
+    """A count, or a sum of weights."""
+    return f"{value:,.0f}" if value.is_integer() or value >= 1000 else f"{value:.4g}"
+
+
+def p_value(value: float, digits: int) -> str:
+    floor = 10.0 ** -max(digits, 3)
+    return f"<{floor:.{max(digits, 3)}f}" if value < floor else f"{value:.{max(digits, 3)}f}"
+
+
+def markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&#~$!@]|:(?=//)|(?<=www)\.)", r"\\\1", printable(text))
+
+
+_GREEK = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma sigma tau upsilon varphi chi psi omega"
+_CAPITALS = "A B Gamma Delta E Z H Theta I K Lambda M N Xi O Pi P - Sigma T Upsilon Phi X Psi Omega"
+_SIGNS = (
+    "≥geq ≤leq ≠neq ≈approx ∞infty ±pm ×times →rightarrow ←leftarrow ↑uparrow ↓downarrow µmu ∈in √surd ·cdot"
+)
+_LATEX = (
+    {chr(ord("α") + i): rf"\ensuremath{{\{name}}}" for i, name in enumerate(_GREEK.split())}
+    | {chr(ord("Α") + i): rf"\ensuremath{{\{n}}}" if n[1:] else n for i, n in enumerate(_CAPITALS.split())}
+    | {sign[0]: rf"\ensuremath{{\{sign[1:]}}}" for sign in _SIGNS.split()}
+    | {chr(ord("₀") + i): rf"\textsubscript{{{i}}}" for i in range(10)}
+    | {sign: "\\" + sign for sign in "_%&#${}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*"}
+    | {
+        "ο": "o",
+        "−": r"\ensuremath{-}",
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r"\texttt{\char34}",
+        "`": r"\textasciigrave{}",
+        "'": r"\textquotesingle{}",
+    }
+)
+_ONLY_IN_T1 = "«»ÐÞðþĄąĐđĘęĮįŊŋŲų„‚"
+_IN_NO_FONT = "ĦħĸĿŀŉŦŧſ"
+
+
+def _latex_character(character: str) -> str:
+    if character in _LATEX:
+        return _LATEX[character]
+    if character in _ONLY_IN_T1:
+        return rf"{{\fontencoding{{T1}}\selectfont {character}}}"
+    if (character <= "\u017f" and character not in _IN_NO_FONT) or character in "–—‘’“”…€†‡•‰ȘșȚț":
+        return character
+    # pdfLaTeX has no glyph for it; XeLaTeX and LuaLaTeX take it from the document's font.
+    code = f"{ord(character):04X}"
+    return rf'{{\ifdefined\Umathchar\symbol{{"{code}}}\else[U+{code}]\fi}}'
+
+
+def latex(text: str) -> str:
+    escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", printable(text))))
+    # Doubled dashes and commas would become ligatures, and pgfplots expands "..." in a list.
+    return re.sub(r"([-,.])(?=\1)", r"\1{}", escaped)
