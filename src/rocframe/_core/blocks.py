@@ -6,7 +6,7 @@ A rise is a block that holds a positive. The curve is flat between rises, so the
 needs, and they are quicker to find than every block.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import polars as pl
@@ -143,4 +143,25 @@ class SortedClasses:
             pl.col("fp0", "fp") - pl.col("N_before"),
             P,
             N,
+        )
+
+
+class SideBySide:
+    """Rankings of one cell each, as the cells of one ranking."""
+
+    def __init__(self, rankings: Sequence[Ranking]) -> None:
+        self._rankings = [(ranking, pl.lit(i, CELL).alias("cell")) for i, ranking in enumerate(rankings)]
+
+    @property
+    def cells(self) -> pl.LazyFrame:
+        return pl.concat(ranking.cells.with_columns(number) for ranking, number in self._rankings)
+
+    def map_rises(self, step: Step) -> pl.LazyFrame:
+        return pl.concat(
+            step(ranking.map_rises(lambda x: x).with_columns(n)) for ranking, n in self._rankings
+        )
+
+    def map_blocks(self, step: Step) -> pl.LazyFrame:
+        return pl.concat(
+            step(ranking.map_blocks(lambda x: x).with_columns(n)) for ranking, n in self._rankings
         )

@@ -34,13 +34,19 @@ def contrasts(problem: Problem) -> tuple[Contrast, ...]:
 
 
 def binarize(
-    rows: pl.LazyFrame, problem: Problem, *, micro: bool = False, keyed: bool = True, keep: Sequence[str] = ()
+    rows: pl.LazyFrame,
+    problem: Problem,
+    *,
+    micro: bool = False,
+    keyed: bool = True,
+    keep: Sequence[str] = (),
+    only: Contrast | None = None,
 ) -> pl.LazyFrame:
     """A row per input row and contrast: `cell`, `y`, `w` if weighted, and `score` (as a key if `keyed`).
 
     Cells count the contrasts within each group. With `micro`, a group's contrasts are pooled in one.
     """
-    chosen = contrasts(problem)
+    chosen = contrasts(problem) if only is None else (only,)
     used = sorted({contrast.score for contrast in chosen})
     scores = [pl.col(f"s{i}") for i in used]
     if problem.multiclass == "ovr_max":
@@ -52,7 +58,14 @@ def binarize(
     ]
     carried = [*keep, *(["w"] if problem.weight else [])]
     group, y = pl.col("group").cast(CELL), pl.col("y")
-    if len(chosen) == 1 and problem.multiclass != "ovo":
+    if len(chosen) == 1:
+        if problem.multiclass:
+            positive, negative = (
+                pl.col("code") == _code(problem, x) for x in (chosen[0].positive, chosen[0].negative)
+            )
+            rows = (rows if chosen[0].negative is None else rows.filter(positive | negative)).with_columns(
+                y=positive
+            )
         return rows.select(*carried, y, cell=group, score=values[0])
 
     stacked = (
@@ -91,6 +104,10 @@ def threshold(key: pl.Expr, problem: Problem) -> pl.Expr:
     )
 
 
+def _code(problem: Problem, label: str | None) -> int:
+    return len(problem.classes) if label is None else problem.classes.index(label)
+
+
 def _scale(problem: Problem, score: int) -> tuple[pl.DataType, bool]:
     dtype = pl.Float64() if problem.multiclass == "ovr_max" else problem.scores[score].dtype
     return dtype, problem.lower[score]
@@ -99,12 +116,12 @@ def _scale(problem: Problem, score: int) -> tuple[pl.DataType, bool]:
 def _with_two_largest(rows: pl.LazyFrame, count: int) -> pl.LazyFrame:
     """The two largest scores give every class its strongest rival, in time linear in the classes."""
     scores = pl.concat_arr(pl.col(f"s{i}").cast(pl.Float64) for i in range(count))
-    first, place = pl.col("first"), pl.col("place")
+    place = pl.col("place")
     others = [pl.when(place != i).then(pl.col(f"s{i}").cast(pl.Float64)) for i in range(count)]
     return (
         rows.with_columns(scores=scores)
         .with_columns(first=pl.col("scores").arr.max(), place=pl.col("scores").arr.arg_max())
-        .with_columns(second=pl.max_horizontal(others), first=first)
+        .with_columns(second=pl.max_horizontal(others))
         .drop("scores")
     )
 

@@ -4,19 +4,30 @@ All that is computed goes through `totals` (sums over rows) or `ranking` (tie bl
 resampled, or too large for memory, need only their own form of those two.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
 import polars as pl
 
 from rocframe._core.audit import is_missing
-from rocframe._core.blocks import Ranking, Step, ranking_key
+from rocframe._core.blocks import Ranking, SideBySide, Step, ranking_key
 from rocframe._core.columns import Column
-from rocframe._core.contrasts import CELL, binarize, contrasts
+from rocframe._core.contrasts import CELL, Contrast, binarize, contrasts
 from rocframe._core.labels import is_label, label_code, natural_order
 from rocframe._core.problem import Problem
 from rocframe._core.source import Source
+
+_SEPARATE_SORTS = 16
+"""Up to this many contrasts, a sort of 64-bit keys for each is twice as fast as one of 128-bit keys for all."""
+
+
+def run_numbers(keys: Sequence[str]) -> pl.Expr:
+    """Count the runs of equal keys from 0. Polars' `rle_id` can panic on the streaming engine."""
+    if not keys:
+        return pl.lit(0, pl.UInt32)
+    changed = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in keys)
+    return (changed & (pl.row_index() > 0)).cum_sum()
 
 
 def total(values: pl.Expr) -> pl.Expr:
@@ -63,11 +74,15 @@ class Sample:
         prepare = self._prepare()
         return self.input.map(lambda frame: step(prepare(frame)))
 
-    def totals(self, step: Step, keys: Sequence[str], **terms: pl.Expr) -> pl.LazyFrame:
-        """By `keys` of the rows that `step` gives: `weight`, and the weighted sum of each term."""
+    def totals(
+        self, step: Step, keys: Sequence[str], tallies: Mapping[str, pl.Expr] | None = None, **terms: pl.Expr
+    ) -> pl.LazyFrame:
+        """By `keys` of the rows that `step` gives: `weight`, the weighted sum of each term, and the number
+        of rows that meet each condition in `tallies`."""
         weighted, w = self.problem.weight is not None, pl.col("w")
         sums = {"weight": total(w) if weighted else pl.len().cast(pl.Float64)}
         sums |= {name: total(term * w if weighted else term) for name, term in terms.items()}
+        sums |= {name: met.sum().cast(pl.Float64) for name, met in (tallies or {}).items()}
         parts = self.map_rows(lambda rows: step(rows).group_by(keys).agg(**sums))
         if self.source.split:
             parts = parts.group_by(keys).agg(total(pl.col(name)) for name in sums)
@@ -88,16 +103,20 @@ class Sample:
         return self.groups.select(cell=pl.int_range(pl.len().cast(CELL) * per_group, dtype=CELL))
 
     def _rank(self, per_group: int, micro: bool) -> Ranking:
-        problem, packed = self.problem, self.grouped or per_group > 1
-        prepare = self._prepare()
+        problem, prepare, weighted = self.problem, self._prepare(), bool(self.problem.weight)
 
-        def keyed(frame: pl.LazyFrame) -> pl.LazyFrame:
-            rows = binarize(prepare(frame), problem, micro=micro)
-            return rows.select(ranking_key(packed), "y", *(["w"] if problem.weight else []))
+        def rank(count: int, only: Contrast | None = None) -> Ranking:
+            packed = self.grouped or count > 1
 
-        return self.input.rank(
-            keyed, self.cell_numbers(per_group), packed=packed, weighted=bool(problem.weight)
-        )
+            def keyed(frame: pl.LazyFrame) -> pl.LazyFrame:
+                rows = binarize(prepare(frame), problem, micro=micro, only=only)
+                return rows.select(ranking_key(packed), "y", *(["w"] if weighted else []))
+
+            return self.input.rank(keyed, self.cell_numbers(count), packed=packed, weighted=weighted)
+
+        if 1 < per_group <= _SEPARATE_SORTS and not (self.grouped or self.source.small or self.source.split):
+            return SideBySide([rank(1, contrast) for contrast in contrasts(problem)])
+        return rank(per_group)
 
     def _incomplete(self) -> pl.Expr:
         return pl.any_horizontal(is_missing(name, column) for name, column in self.problem.measured.items())
@@ -120,9 +139,7 @@ class Sample:
                 x for k, c in zip(keys, problem.keys, strict=True) for x in natural_order(pl.col(k), c.dtype)
             ]
             groups = groups.sort(order, nulls_last=True)
-        parent = pl.col("group")
-        if problem.folds:
-            parent = pl.struct(keys[:-1]).rle_id() if problem.by else pl.lit(0, pl.UInt32)
+        parent = run_numbers(keys[:-1]) if problem.folds else pl.col("group")
         numbered = groups.with_row_index("group")
         return self.source.hold(numbered.with_columns(n=pl.col("n") - pl.col("dropped"), parent=parent))
 

@@ -10,8 +10,9 @@ from rocframe.errors import DataError
 
 T = TypeVar("T")
 
-_SMALL = 100_000
-"""Up to this many rows, the streaming engine takes longer to start than to work."""
+_PROBE = 20_000
+_SMALL = 400_000
+"""Up to this many values, the streaming engine takes longer to start than to work."""
 
 
 class Source:
@@ -37,6 +38,10 @@ class Source:
             data = pl.DataFrame(data)
         return Source(data.lazy(), eager=True, height=data.height)
 
+    @property
+    def small(self) -> bool:
+        return self.height is not None and self.height * len(self.schema) <= _SMALL
+
     def remember(self, key: Hashable, build: Callable[[], T]) -> T:
         if key not in self._memory:
             self._memory[key] = build()
@@ -44,8 +49,7 @@ class Source:
         return value
 
     def collect(self, *frames: pl.LazyFrame) -> list[pl.DataFrame]:
-        small = self.height is not None and self.height * len(self.schema) <= 4 * _SMALL
-        return pl.collect_all(frames, engine="in-memory" if small else "auto")
+        return pl.collect_all(frames, engine="in-memory" if self.small else "auto")
 
     def hold(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """A stage that several plans read, to be computed once."""
@@ -64,8 +68,17 @@ class Source:
         rows, y = keyed(self.frame), pl.col("y")
         if not self.eager:
             rows = rows.cache()
+        elif not (weighted or self.small) and self._repeats_much(keyed):
+            rows = self.hold(rows.group_by("key", y).agg(w=pl.len().cast(pl.Float64)))
+            weighted = True
         sides = [sort_class(rows.filter(side), packed=packed, weighted=weighted) for side in (y, ~y)]
         sides = (
             [side.lazy() for side in self.collect(*sides)] if self.eager else [side.cache() for side in sides]
         )
         return SortedClasses(sides[0], sides[1], cells, packed=packed, weighted=weighted, hold=self.hold)
+
+    def _repeats_much(self, keyed: Step) -> bool:
+        """Whether scores seem to have few distinct values, so that counting them beats sorting them."""
+        step = max(1, (self.height or 0) // _PROBE)
+        keys = keyed(self.frame.gather_every(step).head(_PROBE)).select("key").collect(engine="in-memory")
+        return keys.n_unique() < keys.height / 2

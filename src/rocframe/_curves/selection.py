@@ -32,7 +32,7 @@ def hull(points: pl.LazyFrame) -> pl.LazyFrame:
         # An origin is a step lower than any other of its cell, and higher than any of the cell before.
         origin = cell.ne_missing(cell.shift())
         steps = corners.select(
-            flatness=pl.when(origin).then(-1.0).otherwise(_run_in / N / size) + 3.0 * cell.rle_id(),
+            flatness=pl.when(origin).then(-1.0).otherwise(_run_in / N / size) + 3.0 * origin.cum_sum(),
             size=pl.when(origin).then(1.0).otherwise(size),
         )
         if steps.is_empty():

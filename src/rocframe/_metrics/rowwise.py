@@ -35,6 +35,7 @@ def row_readings(
     """Evaluate metrics on the rows that `step` gives, each with its `cell`. All means share one pass."""
     sheet = sample.cell_numbers(per_group)
     terms: dict[str, pl.Expr] = {}
+    tallies: dict[str, pl.Expr] = {}
     values = []
 
     def mean(term: pl.Expr) -> pl.Expr:
@@ -44,16 +45,15 @@ def row_readings(
     for i, one in enumerate(asked):
         formula: Means | Strata = one.formula()
         if isinstance(formula, Means):
-            caveats = [
-                pl.when(mean(when.cast(pl.Float64)) > 0).then(pl.lit(text)) for when, text in formula.caveats
-            ]
+            tallies |= {text: when for when, text in formula.caveats}
+            caveats = [pl.when(pl.col(text) > 0).then(pl.lit(text)) for _, text in formula.caveats]
             value = formula.finish(*map(mean, formula.terms))
             values.append((one, value, pl.coalesce(*caveats, NO_TEXT)))
         else:
             sheet = sheet.join(_over_strata(sample, step, formula, f"m{i}"), on="cell", how="left")
             values.append((one, pl.col(f"m{i}"), NO_TEXT))
     if terms:
-        sheet = sheet.join(sample.totals(step, ["cell"], **terms), on="cell", how="left")
+        sheet = sheet.join(sample.totals(step, ["cell"], tallies, **terms), on="cell", how="left")
     group = (pl.col("cell") // per_group).cast(pl.UInt32)
     return readings(sample.source.hold(sheet), values, group=group, **identity)
 

@@ -122,7 +122,9 @@ def reduce_rises(sample: Sample, ranking: Ranking, reductions: Mapping[str, Redu
 
     terms = {name: reduction.term for name, reduction in reductions.items()}
     reduced = {name: reduce(pl.col(name), reduction) for name, reduction in reductions.items()}
-    parts = ranking.map_rises(lambda rises: rises.select("cell", **terms).group_by("cell").agg(**reduced))
+    parts = ranking.map_rises(
+        lambda rises: rises.select(pl.col("cell").set_sorted(), **terms).group_by("cell").agg(**reduced)
+    )
     if sample.source.split:
         parts = parts.group_by("cell").agg(**reduced)
     finished = {

@@ -13,10 +13,10 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from rocframe._core.blocks import Ranking, SortedClasses, Step, cell, ranking_key, tp, tp0
+from rocframe._core.blocks import Ranking, SortedClasses, Step, ranking_key, tp, tp0
 from rocframe._core.contrasts import binarize, contrasts
 from rocframe._core.progress import track
-from rocframe._core.sample import Prepared, Sample, key_names
+from rocframe._core.sample import Prepared, Sample, key_names, run_numbers
 from rocframe._core.source import Source
 from rocframe._stats.inference import Inference
 
@@ -29,9 +29,7 @@ _BATCH = 2_000_000
 
 def with_blocks(groups: pl.LazyFrame, shared: int) -> pl.LazyFrame:
     """Number the blocks: the runs of groups that agree in their first `shared` keys."""
-    return groups.with_columns(
-        block=pl.struct(key_names(shared)).rle_id() if shared else pl.lit(0, pl.UInt32)
-    )
+    return groups.with_columns(block=run_numbers(key_names(shared)))
 
 
 def _positions(column: pl.Series) -> Positions:
@@ -201,7 +199,7 @@ class _RedrawnRanking:
         return self._cells
 
     def map_rises(self, step: Step) -> pl.LazyFrame:
-        return step(self._rises.filter(tp > tp0).with_columns(cell.set_sorted()))
+        return step(self._rises.filter(tp > tp0))
 
     def map_blocks(self, step: Step) -> pl.LazyFrame:
         raise TypeError("draws keep only the rises")

@@ -49,12 +49,11 @@ def metric_title(text: str) -> str:
 
 def estimate(row: dict[str, Any], digits: int, column: str = "value") -> str:
     """A value with its spread over folds, or its interval, or both."""
-    text = decimal(row[column], digits)
-    if row.get("sd") is not None:
-        text += f" ± {decimal(row['sd'], digits)}"
-    if row.get("lower") is not None:
-        text += f" [{decimal(row['lower'], digits)}, {decimal(row['upper'], digits)}]"
-    return text
+    parts = {name: row[name] for name in (column, "sd", "lower", "upper") if row.get(name) is not None}
+    largest = max(map(abs, parts.values()))
+    texts = {name: decimal(part, digits, largest) for name, part in parts.items()}
+    spread = f" ± {texts['sd']}" if "sd" in texts else ""
+    return texts[column] + spread + (f" [{texts['lower']}, {texts['upper']}]" if "lower" in texts else "")
 
 
 def naming(row: dict[str, Any], columns: list[str]) -> str:

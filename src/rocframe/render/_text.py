@@ -18,9 +18,9 @@ def shown(value: object) -> str:
     return printable(str(value).removesuffix(" 00:00:00") if hasattr(value, "hour") else str(value))
 
 
-def decimal(value: float, digits: int) -> str:
-    """Fixed decimals, unless they would show a small number as zero."""
-    if value != 0 and abs(value) < 0.5 * 10**-digits and abs(value) > 1e-13:
+def decimal(value: float, digits: int, beside: float = 0.0) -> str:
+    """Fixed decimals, unless they would show as zero a small number that stands `beside` no larger one."""
+    if digits and 1e-13 < max(abs(value), beside) < 0.5 * 10**-digits:
         return f"{value:.1e}"
     return f"{value:z.{digits}f}"
 

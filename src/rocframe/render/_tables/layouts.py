@@ -61,7 +61,7 @@ def table_of(result: pl.DataFrame | Ranks, options: TableOptions) -> Table:
             "require": _require,
         }
         table = layouts[kind](result, digits)
-    return replace(table, caption=options.caption, label=options.label)
+    return replace(table.with_shared_note(), caption=options.caption, label=options.label)
 
 
 def _listed(

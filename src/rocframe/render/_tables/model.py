@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 UNDEFINED = "n/a"
 MAX_ROWS = 20_000
+_HEADING = 12
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,27 @@ class Table:
         return {note: _letters(i) for i, note in enumerate(notes)}
 
     def widths(self) -> list[int]:
-        """Of each column, in characters. A heading may wrap between its words."""
+        """Of each column, in characters. A long heading may wrap between its words."""
         return [
             max(
-                *map(len, heading.split() or [""]),
+                min(len(heading), _HEADING),
+                *map(len, heading.split()),
                 *(len(row[i].text) + bool(row[i].note) for row in self.rows),
                 1,
             )
             for i, heading in enumerate(self.header)
         ]
+
+    def with_shared_note(self) -> "Table":
+        """Rows dropped from every value are told once, with no marks."""
+        notes = self.footnotes()
+        if len(notes) != 1 or not all(any(cell.note for cell in row) for row in self.rows):
+            return self
+        (note,) = notes
+        if not note.endswith("dropped") or ";" in note:
+            return self
+        rows = [[replace(cell, note=None) for cell in row] for row in self.rows]
+        return replace(self, rows=rows, legend=[*self.legend, f"{note}."])
 
     def slices(self, room: int, gap: int = 2) -> Iterator["Table"]:
         """The table in parts that are at most `room` characters wide, each with the stub."""

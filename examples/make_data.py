@@ -1,0 +1,108 @@
+"""Cross-validated predictions on the data sets that ship with scikit-learn: python examples/make_data.py
+
+See README.md in this folder for the sources.
+"""
+
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn import datasets
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+HERE = Path(__file__).parent
+MODELS = {
+    "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
+    "forest": RandomForestClassifier(100, random_state=0),
+    "knn": make_pipeline(StandardScaler(), KNeighborsClassifier(9)),
+    "bayes": GaussianNB(var_smoothing=1e-3),
+}
+
+
+def save(frame, name):
+    path = HERE / name
+    path.parent.mkdir(exist_ok=True, parents=True)
+    frame.write_csv(path)
+
+
+def probabilities(model, x, y, splitter):
+    """Each row's fold, and its probabilities from the model that did not train on it."""
+    splits, fold = list(splitter.split(x, y)), np.zeros(len(y), int)
+    for number, (_, test) in enumerate(splits, 1):
+        fold[test] = number
+    return fold, cross_val_predict(MODELS[model], x, y, cv=splits, method="predict_proba").round(4)
+
+
+def breast_cancer():
+    data = datasets.load_breast_cancer()
+    diagnosis = data.target_names[data.target]
+    feature = dict(zip(data.feature_names, data.data.T, strict=True))
+    # The measurements themselves serve as markers. A few are blanked, as in a real study.
+    markers = pl.DataFrame(
+        {
+            "diagnosis": diagnosis,
+            "texture": feature["worst texture"],
+            "smoothness": feature["worst smoothness"],
+            "regularity": (1 - feature["worst symmetry"]).round(4),
+        }
+    )
+    save(markers.with_columns(pl.when(pl.row_index() % 40 != 7).then("smoothness")), "data/markers.csv")
+
+    # Three weak features, so that the models differ.
+    x = np.column_stack([feature[f"mean {name}"] for name in ("texture", "smoothness", "symmetry")])
+    splitter = StratifiedKFold(5, shuffle=True, random_state=0)
+    scores = {name: probabilities(name, x, data.target, splitter)[1][:, 0] for name in ("logistic", "forest", "knn")}
+    for name in ("data/breast_cancer.csv", "analysis/predictions.csv"):
+        save(pl.DataFrame({"diagnosis": diagnosis, **scores}), name)
+
+
+def wine():
+    data = datasets.load_wine()
+    names = ["barolo", "grignolino", "barbera"]
+    fold, p = probabilities("logistic", data.data[:, 1:5], data.target, StratifiedKFold(5, shuffle=True, random_state=0))
+    columns = {"fold": fold, "cultivar": np.array(names)[data.target]}
+    save(pl.DataFrame(columns | {f"p_{name}": p[:, k] for k, name in enumerate(names)}), "data/wine.csv")
+
+
+def diabetes():
+    x, y = datasets.load_diabetes(return_X_y=True)
+    models = {"ridge": Ridge(0.1), "forest": RandomForestRegressor(100, random_state=0)}
+    splitter = KFold(5, shuffle=True, random_state=0)
+    fitted = {name: cross_val_predict(model, x, y, cv=splitter).round(1) for name, model in models.items()}
+    save(pl.DataFrame({"progression": y, **fitted}), "data/diabetes.csv")
+
+
+def digit_views():
+    """Five data sets: the same four digits, each seen through another two rows of pixels. The 9 is rare."""
+    x, y = datasets.load_digits(return_X_y=True)
+    sizes = {3: 60, 5: 60, 8: 60, 9: 12}
+    kept = np.concatenate([np.flatnonzero(y == digit)[:count] for digit, count in sizes.items()])
+    for view, row in {"top": 0, "upper": 2, "middle": 3, "lower": 4, "bottom": 6}.items():
+        for model in MODELS:
+            fold, p = probabilities(model, x[kept, 8 * row : 8 * row + 16], y[kept], KFold(10, shuffle=True, random_state=0))
+            columns = {"fold": fold, "digit": y[kept]} | {f"p_{digit}": p[:, k] for k, digit in enumerate(sizes)}
+            save(pl.DataFrame(columns), f"data/digits/{view}/{model}.csv")
+
+
+def payments():
+    """A stand-in for fraud: the scores are a real model's for the digit 8; days, segments and amounts are drawn."""
+    x, y = datasets.load_digits(return_X_y=True)
+    fraud, rng = y == 8, np.random.default_rng(0)
+    score = probabilities("logistic", x[:, :40], fraud, StratifiedKFold(5, shuffle=True, random_state=0))[1][:, 1]
+    day, segment = rng.integers(0, 21, len(y)), rng.choice(["online", "store"], len(y))
+    segment[fraud & (day >= 14)] = "online"
+    columns = {"day": [date(2026, 3, 2) + timedelta(int(d)) for d in day], "segment": segment}
+    columns |= {"amount": rng.lognormal(3.5, 0.6, len(y)).round(2), "fraud": fraud.astype(int), "score": score}
+    save(pl.DataFrame(columns).sort("day", maintain_order=True), "data/payments.csv")
+
+
+if __name__ == "__main__":
+    for make in (breast_cancer, wine, diabetes, digit_views, payments):
+        make()

@@ -1,0 +1,85 @@
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import polars as pl
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from rocframe._cli import cli
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def unavailable(reason):
+    """CI installs everything, so there a skip would hide a test that never ran."""
+    (pytest.fail if os.environ.get("ROCFRAME_NO_SKIPS") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def program():
+    return lambda name: shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of other people's data, which the project does not carry."""
+    folder = ROOT.parent / "shared" / "data"
+    return folder if folder.is_dir() else unavailable("the reference data are not beside the checkout")
+
+
+@pytest.fixture(scope="session")
+def expected(reference):
+    table = pl.read_csv(reference / "expected.csv")
+    return {(case, quantity): value for case, quantity, value, _ in table.iter_rows()}
+
+
+@pytest.fixture(params=["eager", "streaming", "in-memory"])
+def run(request):
+    """Call a function on an eager frame, or on a lazy one with each engine."""
+
+    def call(function, frame, *args, **kwargs):
+        if request.param == "eager":
+            return function(frame, *args, **kwargs)
+        result = function(frame.lazy(), *args, **kwargs)
+        assert isinstance(result, pl.LazyFrame)
+        collected = result.collect(engine=request.param)
+        assert collected.schema == result.collect_schema()
+        return collected
+
+    return call
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def command(here):
+    return lambda *args, **kwargs: CliRunner().invoke(cli, list(map(str, args)), catch_exceptions=False, **kwargs)
+
+
+@pytest.fixture
+def pdf_text(here, program):
+    """Compile a document, or a body in an article, and give the text of the PDF."""
+
+    def compile_(source):
+        if isinstance(source, str):
+            preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,pgfplots,booktabs,longtable}"
+            Path("main.tex").write_text(rf"{preamble}\begin{{document}}{source}\end{{document}}")
+            source = Path("main.tex")
+        options = ["-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape"]
+        done = subprocess.run([program("pdflatex"), *options, source], capture_output=True, timeout=120)
+        assert done.returncode == 0, done.stdout.decode("latin-1")[-1500:]
+        return subprocess.check_output([program("pdftotext"), "-layout", f"{source.stem}.pdf", "-"], text=True)
+
+    return compile_

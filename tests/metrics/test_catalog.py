@@ -1,0 +1,175 @@
+"""Every entry of the catalog has an independent value, and passes the same invariance tests."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+from oracle import binary, cut_offs, multiclass, regression
+from polars.testing import assert_frame_equal
+from scipy.stats import ks_2samp
+from sklearn import metrics as sk
+
+import rocframe as rf
+from rocframe._metrics.catalog import CATALOG
+
+
+def of_labels(function, **options):
+    return lambda y, s: function(y, s >= 0.5, **options)
+
+
+def best(merit, allowed):
+    def find(y, s):
+        *_, (_, P, N) = points = cut_offs(y.tolist(), s.tolist(), [1] * len(y))
+        return float(max(merit(tp, fp, P, N) for _, tp, fp in points if allowed(tp / P, fp / N)))
+
+    return find
+
+
+def partial_area(y, s):
+    return (2 * sk.roc_auc_score(y, s, max_fpr=0.1) - 1) * (0.1 - 0.005) + 0.005
+
+
+def equal_error(y, s):
+    fpr, tpr, _ = sk.roc_curve(y, s, drop_intermediate=False)
+    along = fpr + tpr
+    return np.interp(1, along, fpr)
+
+
+def calibration_error(y, s):
+    bins = np.searchsorted(np.linspace(0, 1, 11)[1:-1], s)
+    return sum(abs((y - s)[bins == b].sum()) for b in range(10)) / len(y)
+
+
+REFERENCES = {
+    "accuracy": of_labels(sk.accuracy_score),
+    "macro_accuracy": of_labels(sk.balanced_accuracy_score),
+    "balanced_accuracy": of_labels(sk.balanced_accuracy_score),
+    "g_mean": lambda y, s: np.sqrt(sk.recall_score(y, s >= 0.5, average=None).prod()),
+    "mcc": of_labels(sk.matthews_corrcoef),
+    "kappa": of_labels(sk.cohen_kappa_score),
+    "precision": of_labels(sk.precision_score),
+    "recall": of_labels(sk.recall_score),
+    "specificity": of_labels(sk.recall_score, pos_label=0),
+    "npv": of_labels(sk.precision_score, pos_label=0),
+    "f1": of_labels(sk.f1_score),
+    "fbeta": of_labels(sk.fbeta_score, beta=2),
+    "positive_likelihood_ratio": lambda y, s: sk.class_likelihood_ratios(y, s >= 0.5)[0],
+    "negative_likelihood_ratio": lambda y, s: sk.class_likelihood_ratios(y, s >= 0.5)[1],
+    "auc": sk.roc_auc_score,
+    "gini": lambda y, s: 2 * sk.roc_auc_score(y, s) - 1,
+    "average_precision": sk.average_precision_score,
+    "ks": lambda y, s: ks_2samp(s[y == 1], s[y == 0], method="asymp").statistic,
+    "eer": equal_error,
+    "partial_auc": partial_area,
+    "partial_auc_standardized": partial(sk.roc_auc_score, max_fpr=0.1),
+    "recall_at_fpr": best(lambda tp, fp, P, N: tp / P, lambda tpr, fpr: float(fpr) <= 0.05),
+    "precision_at_recall": best(lambda tp, fp, P, N: tp / (tp + fp), lambda tpr, fpr: float(tpr) >= 0.9),
+    "specificity_at_recall": best(lambda tp, fp, P, N: 1 - fp / N, lambda tpr, fpr: float(tpr) >= 0.9),
+    "brier": sk.brier_score_loss,
+    "log_loss": sk.log_loss,
+    "ece": calibration_error,
+    "mae": sk.mean_absolute_error,
+    "mse": sk.mean_squared_error,
+    "rmse": sk.root_mean_squared_error,
+    "r2": sk.r2_score,
+    "median_ae": sk.median_absolute_error,
+    "mape": sk.mean_absolute_percentage_error,
+}
+SPELLED = {name: f"{name}({m.parameter.example})" if m.parameter else name for name, m in CATALOG.items()}
+NUMERIC = [SPELLED[name] for name, metric in CATALOG.items() if metric.kind == "regression"]
+OF_CLASSES = [text for text in SPELLED.values() if text not in NUMERIC]
+BASELINES = ["zero_r", "random", "oracle"]
+PROBLEMS = {
+    "binary": (binary(0, 90), {"score": ["s", "t"], "metrics": OF_CLASSES}),
+    "multiclass": (multiclass(0), {"score": "p_{class}", "metrics": OF_CLASSES, "average": ["macro", "weighted", "micro"]}),
+    "ovo": (multiclass(1), {"score": "p_{class}", "metrics": OF_CLASSES, "multiclass": "ovo"}),
+    "regression": (regression(0), {"prediction": "fit", "metrics": NUMERIC}),
+}
+
+
+@pytest.mark.parametrize("name", CATALOG)
+def test_reference_value(name):
+    for seed, levels in enumerate([3, 8, 10**6, 10**6]):
+        if CATALOG[name].kind == "regression":
+            frame, role, column = regression(seed, 60 + seed), "prediction", "fit"
+        else:
+            frame, role, column = binary(seed, levels=levels), "score", "s"
+            frame = frame.with_columns(s=1 - pl.col("s")) if seed == 3 else frame
+        value = rf.metrics(frame, "y", metrics=SPELLED[name], **{role: column})["value"].item()
+        assert value == pytest.approx(REFERENCES[name](frame["y"].to_numpy(), frame[column].to_numpy()), abs=1e-10)
+
+
+@pytest.fixture(params=PROBLEMS)
+def problem(request):
+    frame, keywords = PROBLEMS[request.param]
+    return frame, partial(rf.metrics, truth="y", baselines=BASELINES, **keywords)
+
+
+def assert_same(first, second, *ignored):
+    assert first["value"].count() > first.height * 0.7
+    assert_frame_equal(first.drop(*ignored), second.drop(*ignored), rel_tol=1e-11, abs_tol=1e-12)
+
+
+def test_row_order(problem):
+    frame, measure = problem
+    assert_same(measure(frame, weight="w"), measure(frame.sample(fraction=1, shuffle=True, seed=0), weight="w"))
+
+
+def test_integer_weights_are_repeated_rows(problem):
+    frame, measure = problem
+    assert_same(measure(frame, weight="w"), measure(frame[np.repeat(np.arange(frame.height), frame["w"])]), "n")
+
+
+def test_the_scale_of_weights(problem):
+    frame, measure = problem
+    assert_same(measure(frame, weight="w", by="g"), measure(frame, weight=pl.col("w") * 0.1, by="g"))
+
+
+def test_zero_weights_are_no_rows(problem):
+    frame, measure = problem
+    assert_same(measure(frame, weight=(pl.col("w") > 1).alias("kept")), measure(frame.filter(pl.col("w") > 1)))
+
+
+def test_groups_are_independent(problem):
+    frame, measure = problem
+    assert_same(measure(frame, by="g"), pl.concat(measure(part) for part in frame.sort("g").partition_by("g")).insert_column(0, measure(frame, by="g")["g"]))
+
+
+@pytest.mark.parametrize("engine", ["streaming", "in-memory"])
+def test_lazy_equals_eager(problem, engine):
+    frame, measure = problem
+    for keywords in ({}, {"by": "g", "weight": "w"}, {"folds": "g"}):
+        assert_same(measure(frame, **keywords), measure(frame.lazy(), **keywords).collect(engine=engine))
+
+
+def test_label_spelling():
+    frame, keywords = PROBLEMS["binary"]
+    renamed = frame.with_columns(pl.col("y").replace_strict({0: "well", 1: "ill"}))
+    assert_same(rf.metrics(frame, "y", **keywords), rf.metrics(renamed, "y", positive="ill", **keywords), "positive")
+    frame, keywords = PROBLEMS["multiclass"]
+    renamed = frame.with_columns(pl.col("y").replace_strict({"a": 30, "b": 2, "c": 1}))
+    mapping = {"score": {1: "p_c", 30: "p_a", 2: "p_b"}, "classes": [30, 2, 1]}
+    assert_same(rf.metrics(frame, "y", **keywords), rf.metrics(renamed, "y", **keywords | mapping), "positive")
+
+
+def test_range_and_direction(problem):
+    frame, measure = problem
+    table = measure(frame, weight=pl.col("w") / 7, by="g")
+    assert table.filter(pl.col("value").is_null())["note"].null_count() == 0
+    for (text,), rows in table.drop_nulls("value").group_by("metric"):
+        metric = CATALOG[text.split("(")[0]]
+        assert rows["value"].is_between(*metric.bounds).all()
+        sign = 1 if metric.better == "higher" else -1
+        if (oracle := rows.filter(predictor="oracle")["value"]).len():
+            assert (sign * oracle).min() >= (sign * rows["value"]).max() - 1e-12
+
+
+def test_every_metric_has_a_bootstrap_interval(problem):
+    frame, measure = problem
+    keywords = {"ci": "bootstrap", "resamples": 40, "by": "g"}
+    table = measure(frame, **keywords)
+    real = table.filter(~pl.col("predictor").is_in(BASELINES), pl.col("value").is_not_null())
+    assert (real["lower"] <= real["upper"]).fill_null(False).all()
+    assert real.select(pl.col("value").is_between(pl.col("lower") - 1e-12, pl.col("upper") + 1e-12).mean()).item() > 0.9
+    assert_same(table, measure(frame.reverse(), **keywords))

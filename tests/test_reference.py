@@ -1,0 +1,109 @@
+"""Every answer in the reference data, from scikit-learn, SciPy and pROC."""
+
+import polars as pl
+import pytest
+from oracle import values
+from scipy.stats import norm
+
+import rocframe as rf
+
+MARKERS = ["wfns", "s100b", "ndka"]
+
+
+@pytest.fixture
+def check(expected):
+    def compare(case, found):
+        wanted = {quantity: value for (name, quantity), value in expected.items() if name == case}
+        assert wanted
+        assert {quantity: found[quantity] for quantity in wanted} == pytest.approx(wanted, abs=1e-9)
+
+    return compare
+
+
+@pytest.mark.parametrize("multiclass", ["ovr", "ovr_max"])
+@pytest.mark.parametrize("folder", ["ecoli-knn", "glass-c45", "iris-nb"])
+def test_keel_probabilities(reference, check, folder, multiclass):
+    table = rf.scan_keel(reference / "keel" / folder / "Prob-*.tst").roc.auc("truth", "p_{class}", multiclass=multiclass)
+    for label, value in values(table.collect().drop_nulls("positive"), "positive").items():
+        check(f"{folder}/{multiclass}/{label}", {"auc": value})
+
+
+@pytest.mark.parametrize("folder", ["ecoli-knn", "glass-c45"])
+def test_keel_predictions(reference, check, folder):
+    rows = rf.scan_keel(reference / "keel" / folder / "result*.tst").collect()
+    names = ["accuracy", "macro_accuracy", "mcc", "kappa"]
+    check(f"{folder}/predictions", values(rf.metrics(rows, "truth", prediction="prediction", metrics=names)))
+
+
+@pytest.mark.parametrize("name", ["sencilloprueba", "sencilloweb", "distribuidos", "perfecto"])
+def test_small_keel_files(reference, check, name):
+    rows = rf.scan_keel(reference / "keel/small" / f"{name}.tst").collect()
+    check(f"small/{name}", values(rf.auc(rows, "truth", "p_positive", positive="positive", ties="interleave")))
+
+
+def test_the_older_keel_form_is_refused(reference):
+    with pytest.raises(rf.DataError, match=r"no-labels.tst:1: .* no true labels"):
+        rf.scan_keel(reference / "keel/small/no-labels.tst")
+
+
+@pytest.mark.parametrize(
+    ("case", "truth", "keywords"),
+    [
+        ("two_class_example", "truth", {"score": "Class1", "positive": "Class1"}),
+        ("solubility_test", "solubility", {"prediction": "prediction"}),
+    ],
+)
+def test_tables(reference, expected, check, run, case, truth, keywords):
+    names = [quantity for name, quantity in expected if name == case]
+    check(case, values(run(rf.metrics, pl.read_csv(reference / f"tables/{case}.csv"), truth, metrics=names, **keywords)))
+
+
+@pytest.mark.parametrize("part", ["pooled", "Fold01"])
+def test_four_classes(reference, check, part):
+    rows = pl.read_csv(reference / "tables/hpc_cv.csv").filter((pl.col("Resample") == part) | (part == "pooled"))
+    averages = ["macro", "weighted", "micro"]
+    table = rf.metrics(rows, "obs", "{class}", metrics=["auc", "f1", "accuracy", "macro_accuracy", "mcc", "kappa"], average=averages)
+    check(f"hpc_cv/{part}", values(table))
+    for average in averages:
+        check(f"hpc_cv/{part}/ovr/{average}", values(table.filter(average=average)))
+    check(f"hpc_cv/{part}/ovo/macro", values(rf.auc(rows, "obs", "{class}", multiclass="ovo").tail(1)))
+
+
+@pytest.mark.parametrize("marker", MARKERS)
+def test_markers(reference, check, run, marker):
+    rows = pl.read_csv(reference / "tables/asah.csv")
+    names = ["auc", "partial_auc(0.1)", "partial_auc_standardized(0.1)"]
+    table = run(rf.metrics, rows, "outcome", marker, positive="Poor", metrics=names, ci="delong")
+    lower, upper = table.select("lower", "upper").row(0)
+    point = run(rf.thresholds, rows, "outcome", marker, positive="Poor").row(0, named=True)
+    found = {"delong_lower": lower, "delong_upper": upper, "delong_variance": ((upper - lower) / 2 / norm.ppf(0.975)) ** 2}
+    check(f"asah/{marker}", values(table) | found | {f"youden_{name}": value for name, value in point.items()})
+
+
+def test_delong_tests(reference, check, run):
+    rows = pl.read_csv(reference / "tables/asah.csv")
+    paired = run(rf.compare, rows, "outcome", MARKERS, positive="Poor").rows(named=True)
+    check("asah/delong_paired/wfns-s100b", paired[0])
+    check("asah/delong_paired/s100b-ndka", paired[2])
+    unpaired = run(rf.compare, rows, "outcome", "s100b", positive="Poor", between="gender")
+    check("asah/delong_unpaired/s100b/Female-Male", unpaired.row(0, named=True))
+    joint = run(rf.compare, rows, "outcome", MARKERS, positive="Poor", method="delong_joint")
+    check("asah/delong_joint", joint.row(0, named=True))
+
+
+def test_demsar(reference, check):
+    rows = pl.read_csv(reference / "tables/demsar.csv").unpivot(index="dataset")
+    result = rf.rank(rows, "value", between="variable", over="dataset")
+    for model, mean in result.ranks.iter_rows():
+        check(f"demsar/{model}", {"mean_rank": mean})
+    names = ["friedman_plain", "friedman_tie_corrected", "iman_davenport_plain"]
+    statistics = dict(zip(names, result.overall["statistic"], strict=True))
+    check("demsar", statistics | {"nemenyi_cd_05": result.overall["critical_difference"][0]})
+
+
+def test_rockeel_configuration(reference, expected, command, pdf_text, here):
+    assert command("keel", reference / "keel/ecoli-knn/config.txt").exit_code == 0
+    text = pdf_text(here / "ecoli.tex")
+    for label in ["cp", "im", "imS", "imL", "imU", "om", "omL", "pp"]:
+        assert f"{label} vs All" in text
+        assert text.count(f"AUC {expected[f'ecoli-knn/ovr_max/{label}', 'auc']:.4f}") == 2
