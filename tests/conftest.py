@@ -13,7 +13,12 @@ from rocframe._cli import cli
 ROOT = Path(__file__).parent.parent
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -65,7 +70,9 @@ def here(tmp_path, monkeypatch):
 
 @pytest.fixture
 def command(here):
-    return lambda *args, **kwargs: CliRunner().invoke(cli, list(map(str, args)), catch_exceptions=False, **kwargs)
+    return lambda *args, **kwargs: CliRunner().invoke(
+        cli, list(map(str, args)), catch_exceptions=False, **kwargs
+    )
 
 
 @pytest.fixture
@@ -80,6 +87,8 @@ def pdf_text(here, program):
         options = ["-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape"]
         done = subprocess.run([program("pdflatex"), *options, source], capture_output=True, timeout=120)
         assert done.returncode == 0, done.stdout.decode("latin-1")[-1500:]
-        return subprocess.check_output([program("pdftotext"), "-layout", f"{source.stem}.pdf", "-"], text=True)
+        return subprocess.check_output(
+            [program("pdftotext"), "-layout", f"{source.stem}.pdf", "-"], text=True
+        )
 
     return compile_

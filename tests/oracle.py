@@ -12,8 +12,13 @@ def binary(seed, rows=60, levels=8, groups=3):
     rng = np.random.default_rng(seed)
     y = rng.random(rows) < 0.4
     y[: 2 * groups] = np.arange(2 * groups) % 2
-    scores = {name: (np.floor(levels / (1 + np.exp(0.5 - y - rng.normal(size=rows)))) + 0.5) / levels for name in "st"}
-    return pl.DataFrame({"y": y.astype(int), **scores, "w": rng.integers(1, 4, rows), "g": np.arange(rows) // 2 % groups})
+    scores = {
+        name: (np.floor(levels / (1 + np.exp(0.5 - y - rng.normal(size=rows)))) + 0.5) / levels
+        for name in "st"
+    }
+    return pl.DataFrame(
+        {"y": y.astype(int), **scores, "w": rng.integers(1, 4, rows), "g": np.arange(rows) // 2 % groups}
+    )
 
 
 def multiclass(seed, rows=90, classes="abc"):
@@ -24,13 +29,19 @@ def multiclass(seed, rows=90, classes="abc"):
     p /= p.sum(axis=1, keepdims=True)
     names = np.array(list(classes))
     columns = {"y": names[code], "guess": names[p.argmax(axis=1)], "w": rng.integers(1, 4, rows)}
-    return pl.DataFrame(columns | {"g": np.arange(rows) // len(classes) % 2} | {f"p_{c}": p[:, k] for k, c in enumerate(classes)})
+    return pl.DataFrame(
+        columns
+        | {"g": np.arange(rows) // len(classes) % 2}
+        | {f"p_{c}": p[:, k] for k, c in enumerate(classes)}
+    )
 
 
 def regression(seed, rows=60):
     rng = np.random.default_rng(seed)
     y = rng.normal(10, 2, rows)
-    return pl.DataFrame({"y": y, "fit": y + rng.normal(size=rows), "w": rng.integers(1, 4, rows), "g": np.arange(rows) % 3})
+    return pl.DataFrame(
+        {"y": y, "fit": y + rng.normal(size=rows), "w": rng.integers(1, 4, rows), "g": np.arange(rows) % 3}
+    )
 
 
 def pair_auc(y, s, w=None, tie=0.5):

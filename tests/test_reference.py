@@ -23,7 +23,9 @@ def check(expected):
 @pytest.mark.parametrize("multiclass", ["ovr", "ovr_max"])
 @pytest.mark.parametrize("folder", ["ecoli-knn", "glass-c45", "iris-nb"])
 def test_keel_probabilities(reference, check, folder, multiclass):
-    table = rf.scan_keel(reference / "keel" / folder / "Prob-*.tst").roc.auc("truth", "p_{class}", multiclass=multiclass)
+    table = rf.scan_keel(reference / "keel" / folder / "Prob-*.tst").roc.auc(
+        "truth", "p_{class}", multiclass=multiclass
+    )
     for label, value in values(table.collect().drop_nulls("positive"), "positive").items():
         check(f"{folder}/{multiclass}/{label}", {"auc": value})
 
@@ -38,7 +40,9 @@ def test_keel_predictions(reference, check, folder):
 @pytest.mark.parametrize("name", ["sencilloprueba", "sencilloweb", "distribuidos", "perfecto"])
 def test_small_keel_files(reference, check, name):
     rows = rf.scan_keel(reference / "keel/small" / f"{name}.tst").collect()
-    check(f"small/{name}", values(rf.auc(rows, "truth", "p_positive", positive="positive", ties="interleave")))
+    check(
+        f"small/{name}", values(rf.auc(rows, "truth", "p_positive", positive="positive", ties="interleave"))
+    )
 
 
 def test_the_older_keel_form_is_refused(reference):
@@ -55,14 +59,27 @@ def test_the_older_keel_form_is_refused(reference):
 )
 def test_tables(reference, expected, check, run, case, truth, keywords):
     names = [quantity for name, quantity in expected if name == case]
-    check(case, values(run(rf.metrics, pl.read_csv(reference / f"tables/{case}.csv"), truth, metrics=names, **keywords)))
+    check(
+        case,
+        values(
+            run(rf.metrics, pl.read_csv(reference / f"tables/{case}.csv"), truth, metrics=names, **keywords)
+        ),
+    )
 
 
 @pytest.mark.parametrize("part", ["pooled", "Fold01"])
 def test_four_classes(reference, check, part):
-    rows = pl.read_csv(reference / "tables/hpc_cv.csv").filter((pl.col("Resample") == part) | (part == "pooled"))
+    rows = pl.read_csv(reference / "tables/hpc_cv.csv").filter(
+        (pl.col("Resample") == part) | (part == "pooled")
+    )
     averages = ["macro", "weighted", "micro"]
-    table = rf.metrics(rows, "obs", "{class}", metrics=["auc", "f1", "accuracy", "macro_accuracy", "mcc", "kappa"], average=averages)
+    table = rf.metrics(
+        rows,
+        "obs",
+        "{class}",
+        metrics=["auc", "f1", "accuracy", "macro_accuracy", "mcc", "kappa"],
+        average=averages,
+    )
     check(f"hpc_cv/{part}", values(table))
     for average in averages:
         check(f"hpc_cv/{part}/ovr/{average}", values(table.filter(average=average)))
@@ -76,8 +93,14 @@ def test_markers(reference, check, run, marker):
     table = run(rf.metrics, rows, "outcome", marker, positive="Poor", metrics=names, ci="delong")
     lower, upper = table.select("lower", "upper").row(0)
     point = run(rf.thresholds, rows, "outcome", marker, positive="Poor").row(0, named=True)
-    found = {"delong_lower": lower, "delong_upper": upper, "delong_variance": ((upper - lower) / 2 / norm.ppf(0.975)) ** 2}
-    check(f"asah/{marker}", values(table) | found | {f"youden_{name}": value for name, value in point.items()})
+    found = {
+        "delong_lower": lower,
+        "delong_upper": upper,
+        "delong_variance": ((upper - lower) / 2 / norm.ppf(0.975)) ** 2,
+    }
+    check(
+        f"asah/{marker}", values(table) | found | {f"youden_{name}": value for name, value in point.items()}
+    )
 
 
 def test_delong_tests(reference, check, run):

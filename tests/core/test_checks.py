@@ -60,7 +60,11 @@ def test_known_answers(run, frame, keywords, value):
         (four(y=[0, 1, -1, 1]), {}, "3 labels"),
         (four(y=["Good", "Poor", "poor", "Poor"]), {"positive": "Poor"}, "differ only in spelling"),
         (four(y=["a", "b", "c", "b"]), {"positive": "b", "classes": ["a", "b"]}, "holds c in 1 row"),
-        (four(y=pl.Series(list("abab"), dtype=pl.Enum(["a", "b"]))), {"positive": "B"}, "nowhere.*did you mean 'b'"),
+        (
+            four(y=pl.Series(list("abab"), dtype=pl.Enum(["a", "b"]))),
+            {"positive": "B"},
+            "nowhere.*did you mean 'b'",
+        ),
         (four(y=[0, 0, 0, 0]), {"positive": 1}, "nowhere"),
         (four(w=[1, -1, 1, 1]), {"weight": "w"}, "'w' has a negative .* in 1 row, such as -1"),
         (four(w=[1.0, INF, 1, 1]), {"weight": "w"}, "infinite weight"),
@@ -81,7 +85,9 @@ def test_bad_data(run, frame, keywords, message):
 @pytest.mark.parametrize("engine", ["streaming", "in-memory"])
 @pytest.mark.parametrize("function", [rf.auc, rf.curves, rf.thresholds])
 def test_a_later_step_does_not_hide_a_check(engine, function):
-    bad = pl.concat([FOUR.cast(pl.Float64).with_columns(g=1), four(s=[NAN] * 4).cast(pl.Float64).with_columns(g=2)])
+    bad = pl.concat(
+        [FOUR.cast(pl.Float64).with_columns(g=1), four(s=[NAN] * 4).cast(pl.Float64).with_columns(g=2)]
+    )
     plan = function(bad.lazy(), "y", "s", by="g")
     for later in (plan.filter(g=1), plan.head(1), plan.tail(1), plan.select("g"), plan.select(pl.len())):
         with pytest.raises(rf.DataError):
@@ -114,7 +120,9 @@ def test_bad_keywords(keywords, message):
 
 
 def test_dropped_rows_are_counted(run):
-    frame = pl.DataFrame({"y": [0, 1, 0, 1, 1, 1], "s": [1, 2, 3, 4, NAN, None], "g": [1] * 5 + [2]}, strict=False)
+    frame = pl.DataFrame(
+        {"y": [0, 1, 0, 1, 1, 1], "s": [1, 2, 3, 4, NAN, None], "g": [1] * 5 + [2]}, strict=False
+    )
     table = run(rf.auc, frame, "y", "s", missing="drop", by="g")
     assert table.select("value", "n", "note").rows() == [
         (0.75, 4, "1 row with a missing value dropped"),
@@ -136,11 +144,17 @@ def test_groups_sort_naturally_with_null_last(run):
 
 def test_names_are_not_patterns(run):
     frame = FOUR.select(pl.col("y").alias("*"), pl.col("s").alias("^s$"), s=-pl.col("s"), k0=1, cell=2)
-    assert run(rf.auc, frame, "*", "^s$", by=["k0", "cell"]).select("k0", "cell", "value").row(0) == (1, 2, 0.75)
+    assert run(rf.auc, frame, "*", "^s$", by=["k0", "cell"]).select("k0", "cell", "value").row(0) == (
+        1,
+        2,
+        0.75,
+    )
 
 
 def test_expressions_and_other_tables():
-    assert rf.auc(FOUR, pl.col("y") == 0, (-pl.col("s")).alias("minus")).select("predictor", "value").row(0) == ("minus", 0.75)
+    assert rf.auc(FOUR, pl.col("y") == 0, (-pl.col("s")).alias("minus")).select("predictor", "value").row(
+        0
+    ) == ("minus", 0.75)
     for table in (FOUR.to_arrow(), pd.DataFrame(FOUR.to_dict(as_series=False))):
         assert rf.auc(table, "y", "s")["value"].item() == 0.75
 
@@ -153,7 +167,10 @@ def test_no_rows(run):
 @pytest.mark.parametrize("function", [rf.curves, rf.auc, rf.thresholds, rf.confusion])
 def test_lazy_calls_read_nothing(function):
     reads = []
-    frame = pl.defer(lambda: reads.append(1) or FOUR / 4 * pl.DataFrame({"y": [4] * 4, "s": 1}), schema={"y": pl.Float64, "s": pl.Float64})
+    frame = pl.defer(
+        lambda: reads.append(1) or FOUR / 4 * pl.DataFrame({"y": [4] * 4, "s": 1}),
+        schema={"y": pl.Float64, "s": pl.Float64},
+    )
     plan = function(frame, "y", "s")
     assert reads == []
     plan.collect()

@@ -22,7 +22,9 @@ def test_large_inputs(run, levels, weight, by):
     wanted = [roc_auc_score(y, t, sample_weight=w), average_precision_score(y, t, sample_weight=w)]
     assert table["value"].tail(2).to_list() == pytest.approx(wanted, abs=1e-11)
     curve = curves.filter(predictor="t", **({"g": 1} if by else {}))
-    for mine, theirs in zip(["fpr", "tpr", "threshold"], roc_curve(y, t, sample_weight=w, drop_intermediate=False), strict=True):
+    for mine, theirs in zip(
+        ["fpr", "tpr", "threshold"], roc_curve(y, t, sample_weight=w, drop_intermediate=False), strict=True
+    ):
         np.testing.assert_allclose(curve[mine], theirs, atol=1e-11)
     assert curve.select("fpr", "tpr").row(-1) == (1, 1)
 
@@ -48,7 +50,9 @@ def test_a_heavy_group_does_not_drown_a_light_one(run):
     frame = pl.concat([light.with_columns(g=0, w=pl.col("w") * 1e21), light])
     heavy, other = run(rf.auc, frame, "y", "s", weight="w", by="g")["value"]
     assert other == pytest.approx(heavy, abs=1e-14)
-    assert area(run(rf.curves, frame, "y", "s", weight="w", by="g").filter(g=1)) == pytest.approx(heavy, abs=1e-14)
+    assert area(run(rf.curves, frame, "y", "s", weight="w", by="g").filter(g=1)) == pytest.approx(
+        heavy, abs=1e-14
+    )
 
 
 def test_reruns_give_the_same_bits():

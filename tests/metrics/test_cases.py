@@ -15,7 +15,9 @@ def test_zero_weight(run):
 
 
 def test_one_class_fails_no_other_group(run):
-    frame = pl.concat([FOUR.filter(y=0).with_columns(g=1), FOUR.with_columns(g=2), FOUR.filter(y=1).with_columns(g=3)])
+    frame = pl.concat(
+        [FOUR.filter(y=0).with_columns(g=1), FOUR.with_columns(g=2), FOUR.filter(y=1).with_columns(g=3)]
+    )
     table = run(rf.metrics, frame, "y", "s", by="g")
     assert table["value"].to_list() == [None, None, 0.75, pytest.approx(5 / 6), None, None]
     assert table["note"].to_list() == ["no positive rows"] * 2 + [None] * 2 + ["no negative rows"] * 2
@@ -41,7 +43,10 @@ def test_scores_need_not_be_probabilities(run):
 
 
 def test_a_constant_score(run):
-    assert values(run(rf.metrics, pl.DataFrame({"y": [1] + [0] * 9, "s": 3}), "y", "s"))["average_precision"] == 0.1
+    assert (
+        values(run(rf.metrics, pl.DataFrame({"y": [1] + [0] * 9, "s": 3}), "y", "s"))["average_precision"]
+        == 0.1
+    )
 
 
 def test_partial_auc(run):
@@ -53,16 +58,29 @@ def test_partial_auc(run):
 def test_a_class_that_is_only_predicted(run):
     frame = pl.DataFrame({"y": list("aabb"), "guess": list("acbb")})
     for classes in (None, list("abc")):
-        assert run(rf.metrics, frame, "y", prediction="guess", metrics="macro_accuracy", classes=classes)["value"].item() == 0.75
+        assert (
+            run(rf.metrics, frame, "y", prediction="guess", metrics="macro_accuracy", classes=classes)[
+                "value"
+            ].item()
+            == 0.75
+        )
 
 
 def test_regression_edges(run):
-    constant = run(rf.metrics, pl.DataFrame({"y": [0.1] * 3, "fit": [0.1, 0.2, 0.1]}), "y", prediction="fit", metrics="r2")
+    constant = run(
+        rf.metrics,
+        pl.DataFrame({"y": [0.1] * 3, "fit": [0.1, 0.2, 0.1]}),
+        "y",
+        prediction="fit",
+        metrics="r2",
+    )
     assert constant.select("value", "note").row(0) == (None, "the truth does not vary")
     unsigned = pl.DataFrame({"y": [1, 2], "fit": [2, 1]}).cast(pl.UInt32)
     assert run(rf.metrics, unsigned, "y", prediction="fit", metrics="mae")["value"].item() == 1
     far = regression(0).with_columns(pl.col("y", "fit") + 1e9)
-    assert values(run(rf.metrics, far, "y", prediction="fit"))["r2"] == pytest.approx(sk.r2_score(far["y"], far["fit"]))
+    assert values(run(rf.metrics, far, "y", prediction="fit"))["r2"] == pytest.approx(
+        sk.r2_score(far["y"], far["fit"])
+    )
 
 
 def test_multiclass_against_scikit_learn(run):
@@ -78,8 +96,12 @@ def test_multiclass_against_scikit_learn(run):
         sk.f1_score(y, guess, sample_weight=w, average="weighted"),
     ]
     assert [found[name] for name in names] == pytest.approx(wanted)
-    pairs = run(rf.auc, frame, "y", "p_{class}", multiclass="ovo", average=["macro", "weighted"])["value"].tail(2)
-    assert pairs.to_list() == pytest.approx([sk.roc_auc_score(y, p, multi_class="ovo", average=a) for a in ("macro", "weighted")])
+    pairs = run(rf.auc, frame, "y", "p_{class}", multiclass="ovo", average=["macro", "weighted"])[
+        "value"
+    ].tail(2)
+    assert pairs.to_list() == pytest.approx(
+        [sk.roc_auc_score(y, p, multi_class="ovo", average=a) for a in ("macro", "weighted")]
+    )
     for keywords in ({"score": "p_{class}"}, {"prediction": "guess"}):
         counts = run(rf.confusion, frame, "y", weight="w", **keywords)["count"]
         np.testing.assert_array_equal(counts, sk.confusion_matrix(y, guess, sample_weight=w).ravel())
@@ -89,7 +111,12 @@ def test_cut_offs(run):
     single = pl.DataFrame({"y": [1, 0], "s": pl.Series([0.7, 0.6], dtype=pl.Float32)})
     assert run(rf.metrics, single, "y", "s", metrics="accuracy", threshold=0.7)["value"].item() == 1
     lower = run(rf.confusion, FOUR, "y", "s", threshold=3, direction="lower")
-    assert lower.select("truth", "prediction", "count").rows() == [("0", "0", 0), ("0", "1", 2), ("1", "0", 1), ("1", "1", 1)]
+    assert lower.select("truth", "prediction", "count").rows() == [
+        ("0", "0", 0),
+        ("0", "1", 2),
+        ("1", "0", 1),
+        ("1", "1", 1),
+    ]
     with pytest.raises(rf.DataError, match="give `threshold`"):
         run(rf.metrics, FOUR, "y", "s", metrics="accuracy")
 
@@ -97,7 +124,9 @@ def test_cut_offs(run):
 def test_no_prediction_counts_as_wrong(run):
     frame = pl.DataFrame({"y": list("aabb"), "guess": ["a", "Unclassified", "b", "Unclassified"]})
     names = ["accuracy", "recall", "specificity", "precision"]
-    assert run(rf.metrics, frame, "y", prediction="guess", positive="a", metrics=names)["value"].to_list() == [0.5, 0.5, 0.5, 1]
+    assert run(rf.metrics, frame, "y", prediction="guess", positive="a", metrics=names)[
+        "value"
+    ].to_list() == [0.5, 0.5, 0.5, 1]
     assert run(rf.confusion, frame, "y", prediction="guess")["count"].to_list() == [1, 0, 1, 0, 1, 1]
 
 
@@ -117,7 +146,15 @@ def test_probabilities_that_mislead_are_noted(run):
 def test_baselines(run):
     frame = pl.DataFrame({"y": [1, 0, 0, 0], "s": 0.3})
     names = ["accuracy", "f1", "auc", "average_precision", "recall_at_fpr(0.1)", "brier", "log_loss"]
-    table = run(rf.metrics, frame, "y", "s", metrics=names, baselines=["zero_r", "random", "oracle"], ties="optimistic")
+    table = run(
+        rf.metrics,
+        frame,
+        "y",
+        "s",
+        metrics=names,
+        baselines=["zero_r", "random", "oracle"],
+        ties="optimistic",
+    )
     assert table["value"].to_numpy().reshape(4, -1)[1:] == pytest.approx(
         np.array(
             [
@@ -128,9 +165,13 @@ def test_baselines(run):
         )
     )
     numbers = pl.DataFrame({"y": [0.0, 1.0, 5.0], "fit": 0.0})
-    table = run(rf.metrics, numbers, "y", prediction="fit", metrics=["mae", "mse"], baselines=["zero_r", "random"])
+    table = run(
+        rf.metrics, numbers, "y", prediction="fit", metrics=["mae", "mse"], baselines=["zero_r", "random"]
+    )
     errors = np.linspace(0, 5, 100_001)[:, None] - numbers["y"].to_numpy()
-    assert table["value"].to_list()[2:] == pytest.approx([2, 14 / 3, np.abs(errors).mean(), (errors**2).mean()], rel=1e-4)
+    assert table["value"].to_list()[2:] == pytest.approx(
+        [2, 14 / 3, np.abs(errors).mean(), (errors**2).mean()], rel=1e-4
+    )
 
 
 def test_folds_average_classes_first(run):
@@ -148,12 +189,19 @@ def test_expressions(name, weight, engine):
     good = binary(4).cast({"s": pl.Float32}).with_columns(pl.col("w") - (pl.row_index() > 9))
     faults = [{"s": np.nan}, {"s": None}, {"y": 2}, {"y": None}, *([{"w": -1}] if weight else [])]
     bad = [
-        good.with_columns(g=10 + i, **{k: pl.when(pl.row_index() == 0).then(v).otherwise(k) for k, v in fault.items()})
+        good.with_columns(
+            g=10 + i, **{k: pl.when(pl.row_index() == 0).then(v).otherwise(k) for k, v in fault.items()}
+        )
         for i, fault in enumerate(faults)
     ]
-    frame = pl.concat([good, *bad, good.filter(y=0).with_columns(g=8), good.filter(y=1).with_columns(g=9)], how="vertical_relaxed").lazy()
+    frame = pl.concat(
+        [good, *bad, good.filter(y=0).with_columns(g=8), good.filter(y=1).with_columns(g=9)],
+        how="vertical_relaxed",
+    ).lazy()
     metric = getattr(pl.col("s").roc, name)("y", weight=weight)
-    wanted = rf.metrics(good, "y", "s", by="g", weight=weight, metrics=name)["value"].to_list() + [None] * (len(bad) + 2)
+    wanted = rf.metrics(good, "y", "s", by="g", weight=weight, metrics=name)["value"].to_list() + [None] * (
+        len(bad) + 2
+    )
     for plan in (frame.group_by("g").agg(metric), frame.select("g", metric.over("g")).unique("g")):
         assert plan.sort("g").collect(engine=engine)["s"].to_list() == pytest.approx(wanted)
     windows = good.sort("g").group_by_dynamic("g", every="1i").agg(metric)
@@ -162,5 +210,7 @@ def test_expressions(name, weight, engine):
 
 def test_expressions_never_guess_the_positive():
     frame = FOUR.with_columns(pl.col("y") + 1)
-    found = frame.select(a=pl.col("s").roc.auc("y"), b=pl.col("s").roc.auc("y", positive=2, direction="lower"))
+    found = frame.select(
+        a=pl.col("s").roc.auc("y"), b=pl.col("s").roc.auc("y", positive=2, direction="lower")
+    )
     assert found.row(0) == (None, 0.25)

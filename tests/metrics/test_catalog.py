@@ -82,7 +82,10 @@ OF_CLASSES = [text for text in SPELLED.values() if text not in NUMERIC]
 BASELINES = ["zero_r", "random", "oracle"]
 PROBLEMS = {
     "binary": (binary(0, 90), {"score": ["s", "t"], "metrics": OF_CLASSES}),
-    "multiclass": (multiclass(0), {"score": "p_{class}", "metrics": OF_CLASSES, "average": ["macro", "weighted", "micro"]}),
+    "multiclass": (
+        multiclass(0),
+        {"score": "p_{class}", "metrics": OF_CLASSES, "average": ["macro", "weighted", "micro"]},
+    ),
     "ovo": (multiclass(1), {"score": "p_{class}", "metrics": OF_CLASSES, "multiclass": "ovo"}),
     "regression": (regression(0), {"prediction": "fit", "metrics": NUMERIC}),
 }
@@ -97,7 +100,9 @@ def test_reference_value(name):
             frame, role, column = binary(seed, levels=levels), "score", "s"
             frame = frame.with_columns(s=1 - pl.col("s")) if seed == 3 else frame
         value = rf.metrics(frame, "y", metrics=SPELLED[name], **{role: column})["value"].item()
-        assert value == pytest.approx(REFERENCES[name](frame["y"].to_numpy(), frame[column].to_numpy()), abs=1e-10)
+        assert value == pytest.approx(
+            REFERENCES[name](frame["y"].to_numpy(), frame[column].to_numpy()), abs=1e-10
+        )
 
 
 @pytest.fixture(params=PROBLEMS)
@@ -113,12 +118,16 @@ def assert_same(first, second, *ignored):
 
 def test_row_order(problem):
     frame, measure = problem
-    assert_same(measure(frame, weight="w"), measure(frame.sample(fraction=1, shuffle=True, seed=0), weight="w"))
+    assert_same(
+        measure(frame, weight="w"), measure(frame.sample(fraction=1, shuffle=True, seed=0), weight="w")
+    )
 
 
 def test_integer_weights_are_repeated_rows(problem):
     frame, measure = problem
-    assert_same(measure(frame, weight="w"), measure(frame[np.repeat(np.arange(frame.height), frame["w"])]), "n")
+    assert_same(
+        measure(frame, weight="w"), measure(frame[np.repeat(np.arange(frame.height), frame["w"])]), "n"
+    )
 
 
 def test_the_scale_of_weights(problem):
@@ -128,12 +137,19 @@ def test_the_scale_of_weights(problem):
 
 def test_zero_weights_are_no_rows(problem):
     frame, measure = problem
-    assert_same(measure(frame, weight=(pl.col("w") > 1).alias("kept")), measure(frame.filter(pl.col("w") > 1)))
+    assert_same(
+        measure(frame, weight=(pl.col("w") > 1).alias("kept")), measure(frame.filter(pl.col("w") > 1))
+    )
 
 
 def test_groups_are_independent(problem):
     frame, measure = problem
-    assert_same(measure(frame, by="g"), pl.concat(measure(part) for part in frame.sort("g").partition_by("g")).insert_column(0, measure(frame, by="g")["g"]))
+    assert_same(
+        measure(frame, by="g"),
+        pl.concat(measure(part) for part in frame.sort("g").partition_by("g")).insert_column(
+            0, measure(frame, by="g")["g"]
+        ),
+    )
 
 
 @pytest.mark.parametrize("engine", ["streaming", "in-memory"])
@@ -146,11 +162,15 @@ def test_lazy_equals_eager(problem, engine):
 def test_label_spelling():
     frame, keywords = PROBLEMS["binary"]
     renamed = frame.with_columns(pl.col("y").replace_strict({0: "well", 1: "ill"}))
-    assert_same(rf.metrics(frame, "y", **keywords), rf.metrics(renamed, "y", positive="ill", **keywords), "positive")
+    assert_same(
+        rf.metrics(frame, "y", **keywords), rf.metrics(renamed, "y", positive="ill", **keywords), "positive"
+    )
     frame, keywords = PROBLEMS["multiclass"]
     renamed = frame.with_columns(pl.col("y").replace_strict({"a": 30, "b": 2, "c": 1}))
     mapping = {"score": {1: "p_c", 30: "p_a", 2: "p_b"}, "classes": [30, 2, 1]}
-    assert_same(rf.metrics(frame, "y", **keywords), rf.metrics(renamed, "y", **keywords | mapping), "positive")
+    assert_same(
+        rf.metrics(frame, "y", **keywords), rf.metrics(renamed, "y", **keywords | mapping), "positive"
+    )
 
 
 def test_range_and_direction(problem):
@@ -171,5 +191,10 @@ def test_every_metric_has_a_bootstrap_interval(problem):
     table = measure(frame, **keywords)
     real = table.filter(~pl.col("predictor").is_in(BASELINES), pl.col("value").is_not_null())
     assert (real["lower"] <= real["upper"]).fill_null(False).all()
-    assert real.select(pl.col("value").is_between(pl.col("lower") - 1e-12, pl.col("upper") + 1e-12).mean()).item() > 0.9
+    assert (
+        real.select(
+            pl.col("value").is_between(pl.col("lower") - 1e-12, pl.col("upper") + 1e-12).mean()
+        ).item()
+        > 0.9
+    )
     assert_same(table, measure(frame.reverse(), **keywords))

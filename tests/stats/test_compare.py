@@ -8,15 +8,22 @@ from scipy import stats
 import rocframe as rf
 
 WIDE = binary(0, 150, 30).with_row_index("id").with_columns(fold=pl.col("id") // 6 % 5)
-LONG = WIDE.unpivot(["s", "t"], index=["id", "y", "g", "fold"], variable_name="model", value_name="p").reverse()
+LONG = WIDE.unpivot(
+    ["s", "t"], index=["id", "y", "g", "fold"], variable_name="model", value_name="p"
+).reverse()
 
 
 def test_paired_delong_against_placements(run):
     for row in run(rf.compare, WIDE, "y", ["s", "t"], by="g").iter_rows(named=True):
         part = WIDE.filter(g=row["g"])
-        gaps = [a - b for a, b in zip(placements(part["y"], part["s"]), placements(part["y"], part["t"]), strict=True)]
+        gaps = [
+            a - b
+            for a, b in zip(placements(part["y"], part["s"]), placements(part["y"], part["t"]), strict=True)
+        ]
         z = gaps[0].mean() / np.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps))
-        assert (row["difference"], row["statistic"], row["p_value"]) == pytest.approx((gaps[0].mean(), z, 2 * stats.norm.sf(abs(z))))
+        assert (row["difference"], row["statistic"], row["p_value"]) == pytest.approx(
+            (gaps[0].mean(), z, 2 * stats.norm.sf(abs(z)))
+        )
 
 
 @pytest.mark.parametrize("method", ["delong", "delong_joint", "mcnemar", "corrected_t"])
@@ -31,7 +38,10 @@ def test_bootstrap_is_near_delong_paired_or_not():
     close = LONG.with_columns(p=pl.col("p").mean().over("id") + 0.3 * pl.col("p"))
     widths = []
     for pairing in ({"pair_on": "id"}, {}):
-        ends = [rf.compare(close, "y", "p", between="model", method=m, **pairing).select("lower", "upper").row(0) for m in ("delong", "bootstrap")]
+        ends = [
+            rf.compare(close, "y", "p", between="model", method=m, **pairing).select("lower", "upper").row(0)
+            for m in ("delong", "bootstrap")
+        ]
         widths.append(ends[0][1] - ends[0][0])
         assert ends[1] == pytest.approx(ends[0], abs=0.08 * widths[-1])
     assert widths[0] < widths[1] / 2
@@ -40,19 +50,29 @@ def test_bootstrap_is_near_delong_paired_or_not():
 @pytest.mark.parametrize("method", ["delong", "delong_joint", "bootstrap", "mcnemar", "corrected_t"])
 def test_identical_predictors(method):
     frame = WIDE.with_columns(t="s", u="s")
-    table = rf.compare(frame, "y", ["s", "t", "u"], method=method, folds="fold" if method == "corrected_t" else None)
+    table = rf.compare(
+        frame, "y", ["s", "t", "u"], method=method, folds="fold" if method == "corrected_t" else None
+    )
     assert table.select("p_value", "p_adjusted").unique().rows() == [(1, 1)]
 
 
 def test_a_gap_drops_the_pair(run):
-    frame = pl.DataFrame({"y": [0] * 4 + [1] * 4, "A": [1, 2, 3, 5, 4, 6, 7, 8], "B": [1, 4, 6, 7, 2, 3, 5, None]})
-    assert run(rf.auc, frame, "y", ["A", "B"], missing="drop")["value"].to_list() == pytest.approx([11 / 12, 1 / 3])
+    frame = pl.DataFrame(
+        {"y": [0] * 4 + [1] * 4, "A": [1, 2, 3, 5, 4, 6, 7, 8], "B": [1, 4, 6, 7, 2, 3, 5, None]}
+    )
+    assert run(rf.auc, frame, "y", ["A", "B"], missing="drop")["value"].to_list() == pytest.approx(
+        [11 / 12, 1 / 3]
+    )
     long = frame.with_row_index().unpivot(["A", "B"], index=["index", "y"])
     for table in (
         run(rf.compare, frame, "y", ["A", "B"], missing="drop"),
         run(rf.compare, long, "y", "value", between="variable", pair_on="index", missing="drop"),
     ):
-        assert table.select("difference", "n", "note").row(0) == (pytest.approx(7 / 12), 7, "1 row with a missing value dropped")
+        assert table.select("difference", "n", "note").row(0) == (
+            pytest.approx(7 / 12),
+            7,
+            "1 row with a missing value dropped",
+        )
 
 
 @pytest.mark.parametrize(
@@ -60,7 +80,10 @@ def test_a_gap_drops_the_pair(run):
     [
         (pl.concat([LONG, LONG.head(1)]), "more than one row"),
         (LONG.tail(-1), "no row for some model"),
-        (LONG.with_columns(y=pl.when(pl.row_index() == 0).then(1 - pl.col("y")).otherwise("y")), "truth that differs"),
+        (
+            LONG.with_columns(y=pl.when(pl.row_index() == 0).then(1 - pl.col("y")).otherwise("y")),
+            "truth that differs",
+        ),
     ],
 )
 def test_bad_ids(run, frame, message):
@@ -70,10 +93,14 @@ def test_bad_ids(run, frame, message):
 
 @pytest.mark.parametrize(("wins", "losses"), [(7, 1), (0, 5), (3, 3), (40, 22)])
 def test_mcnemar(wins, losses):
-    frame = pl.DataFrame({"y": "x", "a": ["x"] * wins + ["o"] * losses + ["x"] * 9, "b": ["o"] * wins + ["x"] * (losses + 9)})
+    frame = pl.DataFrame(
+        {"y": "x", "a": ["x"] * wins + ["o"] * losses + ["x"] * 9, "b": ["o"] * wins + ["x"] * (losses + 9)}
+    )
     row = rf.compare(frame, "y", prediction=["a", "b"], method="mcnemar").row(0, named=True)
     n = wins + losses
-    wanted = stats.binomtest(wins, n).pvalue if n < 25 else stats.chi2.sf((abs(wins - losses) - 1) ** 2 / n, 1)
+    wanted = (
+        stats.binomtest(wins, n).pvalue if n < 25 else stats.chi2.sf((abs(wins - losses) - 1) ** 2 / n, 1)
+    )
     assert (row["p_value"], row["difference"]) == pytest.approx((wanted, (wins - losses) / frame.height))
     assert row["lower"] < row["difference"] < row["upper"]
 
@@ -82,10 +109,14 @@ def test_mcnemar(wins, losses):
 def test_corrected_t(fraction, ratio):
     s, t = rf.auc(WIDE, "y", ["s", "t"], by="fold")["value"].to_numpy().reshape(-1, 2).T
     statistic = stats.ttest_rel(s, t).statistic / np.sqrt(1 + 5 * ratio)
-    row = rf.compare(WIDE, "y", ["s", "t"], method="corrected_t", folds="fold", test_fraction=fraction).row(0, named=True)
+    row = rf.compare(WIDE, "y", ["s", "t"], method="corrected_t", folds="fold", test_fraction=fraction).row(
+        0, named=True
+    )
     assert (row["statistic"], row["p_value"]) == pytest.approx((statistic, 2 * stats.t.sf(abs(statistic), 4)))
     with pytest.raises(rf.DataError, match="same folds"):
-        rf.compare(LONG.remove(model="s", fold=0), "y", "p", between="model", method="corrected_t", folds="fold")
+        rf.compare(
+            LONG.remove(model="s", fold=0), "y", "p", between="model", method="corrected_t", folds="fold"
+        )
 
 
 def test_reference_and_adjustment():
@@ -93,7 +124,10 @@ def test_reference_and_adjustment():
     against = rf.compare(frame, "y", list("stuv"), reference="u")
     assert against.select("predictor", "reference").rows() == [("s", "u"), ("t", "u"), ("v", "u")]
     assert (against["difference"] < 0).all()
-    tables = {name: rf.compare(frame, "y", list("stuv"), adjust=name, by="g").filter(g=1) for name in ("holm", "bonferroni", "bh", "none")}
+    tables = {
+        name: rf.compare(frame, "y", list("stuv"), adjust=name, by="g").filter(g=1)
+        for name in ("holm", "bonferroni", "bh", "none")
+    }
     p = tables["none"]["p_adjusted"].to_numpy()
     holm = np.maximum.accumulate(np.sort(p) * np.arange(6, 0, -1))[p.argsort().argsort()]
     for name, wanted in {"holm": holm, "bonferroni": 6 * p, "bh": stats.false_discovery_control(p)}.items():
@@ -101,7 +135,9 @@ def test_reference_and_adjustment():
 
 
 def test_multiclass_models():
-    frame = pl.concat(multiclass(seed).with_row_index().with_columns(y=multiclass(0)["y"], model=seed) for seed in (0, 1))
+    frame = pl.concat(
+        multiclass(seed).with_row_index().with_columns(y=multiclass(0)["y"], model=seed) for seed in (0, 1)
+    )
     keywords = {"between": "model", "pair_on": "index"}
     table = rf.compare(frame, "y", "p_{class}", method="bootstrap", resamples=50, **keywords)
     first, second = rf.auc(frame, "y", "p_{class}", by="model").partition_by("model")
@@ -136,12 +172,23 @@ def test_invalid_designs_name_the_valid_one(keywords, message):
 
 def test_ranks_against_scipy():
     values = np.random.default_rng(0).integers(0, 30, (16, 3)) + np.array([0, 4, 9])
-    long = pl.DataFrame(values, schema=list("abc")).with_row_index("set").unpivot(index="set", variable_name="model")
+    long = (
+        pl.DataFrame(values, schema=list("abc"))
+        .with_row_index("set")
+        .unpivot(index="set", variable_name="model")
+    )
     result = rf.rank(long.lazy().reverse(), "value", between="model", over="set", better="lower")
     assert result.ranks["model"].to_list() == list("abc")
-    assert result.overall.select("statistic", "p_value").row(1) == pytest.approx(tuple(stats.friedmanchisquare(*values.T)))
+    assert result.overall.select("statistic", "p_value").row(1) == pytest.approx(
+        tuple(stats.friedmanchisquare(*values.T))
+    )
     assert result.pairs["p_value"][1] == pytest.approx(stats.wilcoxon(values[:, 0], values[:, 2]).pvalue)
-    for bad, message in ((long.tail(-1), "lacks a defined value"), (pl.concat([long, long.head(1)]), "several values")):
+    for bad, message in (
+        (long.tail(-1), "lacks a defined value"),
+        (pl.concat([long, long.head(1)]), "several values"),
+    ):
         with pytest.raises(rf.DataError, match=message):
             rf.rank(bad, "value", between="model", over="set")
-    assert rf.rank(long.with_columns(value=1), "value", between="model", over="set").overall["p_value"].to_list() == [1, 1, 1]
+    assert rf.rank(long.with_columns(value=1), "value", between="model", over="set").overall[
+        "p_value"
+    ].to_list() == [1, 1, 1]

@@ -111,9 +111,7 @@ class Ranges:
         )
         self._items = [(chunk, offsets.filter(pl.col("range") == i)) for i, chunk in enumerate(ranges)]
         totals = offsets.lazy().group_by(cell).agg(P=pl.col("P_all").first(), N=pl.col("N_all").first())
-        self._cells = (
-            cells.join(totals, on="cell", how="left", maintain_order="left").fill_null(0.0).collect()
-        )
+        self._cells = cells.join(totals, on="cell", how="left", maintain_order="left").fill_null(0).collect()
 
     @property
     def cells(self) -> pl.LazyFrame:

@@ -122,8 +122,8 @@ class Compiler:
         return self._call("confusion", keywords, own, None)
 
     def residuals(self, **own: Any) -> Call:
-        if not self.roles.regression:
-            raise SpecError("residuals are for regression, and this is classification", "show")
+        if not self.roles.regression or not self.roles.prediction:
+            raise SpecError("residuals are for regression, with `prediction`", "show")
         return self._call("residuals", self._inherit(own, residuals), own, None)
 
     def balance(self) -> Call:

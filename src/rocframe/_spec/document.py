@@ -12,6 +12,8 @@ from rocframe.errors import SpecError
 
 MAX_BYTES = 256_000
 MAX_DEPTH = 12
+CHOOSE = "CHOOSE"
+"""What `rocframe init` writes where the user must decide."""
 
 Location = tuple[str | int, ...]
 
@@ -107,6 +109,10 @@ class _Builder:
 
     def scalar(self, event: Any, at: Location) -> str | None:
         text: str = event.value
+        if text == CHOOSE and not event.style:
+            self.faults.append(
+                self.located(event.start_mark, f"replace {CHOOSE}; the comment beside it lists the choices")
+            )
         if event.style == '"' and re.search(r"[\x00-\x1f\x85]", text) and at[-1:] != ("separator",):
             self.faults.append(
                 self.located(event.start_mark, "in double quotes a backslash is an escape; use single quotes")

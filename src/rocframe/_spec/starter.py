@@ -15,9 +15,8 @@ from rocframe._readers import inputs, keel
 from rocframe._readers.header import Needs
 from rocframe._readers.numbers import ABSENT
 from rocframe._readers.spelling import label_spelling, tidied
+from rocframe._spec.document import CHOOSE
 from rocframe.render._text import printable
-
-CHOOSE = "CHOOSE"
 
 _TRUTH = r"truth|true.*|y|y_?true|y_?test|labels?|target|outcome|obs(erved)?|actual|class|gold|ground_?truth"
 _PREDICTION = r"pred(ict(ed|ions?))?(_?(class|label|value))?|y_?(pred|hat)|\.pred(_class)?|fit(ted)?"

@@ -1,0 +1,84 @@
+"""rocframe against itself, and its fixed costs: python benchmarks/costs.py"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import polars as pl
+from data import binary, multiclass
+from measure import best_time, machine, print_table
+from sklearn.metrics import roc_auc_score
+
+import rocframe as rf
+from rocframe._spec.dataset import Dataset
+
+ROWS = 10_000_000
+
+
+def ratio(title, limit, call, base, repeats=5):
+    """The two take turns, so that a slow spell of the machine falls on both."""
+    pairs = [(best_time(call, 1)[0], best_time(base, 1)[0]) for _ in range(repeats)]
+    ours, other = map(min, zip(*pairs, strict=True))
+    return [title, f"{ours:.3g}", f"{other:.3g}", f"{ours / other:.2f}", limit]
+
+
+def auc(frame, score="s", **keywords):
+    return lambda: rf.auc(frame, "y", score, **keywords)
+
+
+def python(*arguments):
+    return lambda: subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+
+
+def types_and_sizes():
+    df = binary(ROWS, groups=100)
+    named = df.with_columns(y=pl.when("y").then(pl.lit("malignant")).otherwise(pl.lit("benign")))
+    yield ratio("String labels / Boolean", 1.5, auc(named, positive="malignant"), auc(df))
+    yield ratio(
+        "String keys / integer",
+        1.5,
+        auc(df.with_columns(g=pl.format("site {}", "g")), by="g"),
+        auc(df, by="g"),
+    )
+    yield ratio("Float32 scores / Float64", 1.5, auc(df.cast({"s": pl.Float32})), auc(df))
+    yield ratio("10M rows / 1M", 13, auc(df), auc(binary(ROWS // 10)))
+    many, fewer = multiclass(20_000, 1000), multiclass(20_000, 100)
+    for mode in ("ovr", "ovr_max"):
+        calls = (auc(frame, "p_{class}", multiclass=mode) for frame in (many, fewer))
+        yield ratio(f"1,000 classes / 100, {mode}, 20k rows", "about 10", *calls, repeats=3)
+    small = binary(1000)
+    y, s = small["y"].to_numpy(), small["s"].to_numpy()
+    yield ratio("1,000 rows / scikit-learn", 2, auc(small), lambda: roc_auc_score(y, s), repeats=200)
+
+
+def files(folder):
+    binary(1000).write_csv(folder / "small.csv")
+    spec = folder / "spec.yaml"
+    spec.write_text(
+        "{version: 1, inputs: small.csv, truth: y, score: s, outputs: [{show: metrics, path: m.csv}]}"
+    )
+    bare = python("-c", "import polars")
+    yield ratio(
+        "`import rocframe` / `import polars`", "+50 ms", python("-c", "import rocframe"), bare, repeats=15
+    )
+    yield ratio(
+        "A small spec / `import polars`", 2.5, python("-m", "rocframe", "apply", spec), bare, repeats=15
+    )
+    path = folder / "large.csv"
+    binary(ROWS, groups=100).cast({"y": pl.Int8}).write_csv(path)
+    large = rf.load_spec({"version": 1, "inputs": path, "truth": "y", "score": "s"})
+    yield ratio(
+        "Reading a 10M-row CSV / plain Polars",
+        1.5,
+        lambda: Dataset(large).read(),
+        pl.scan_csv(path).select("y", "s").collect,
+    )
+
+
+if __name__ == "__main__":
+    print(machine(), "\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table(
+            ["Job / base", "Seconds", "Base", "Ratio", "Target"], [*files(Path(scratch)), *types_and_sizes()]
+        )

@@ -1,0 +1,208 @@
+"""Partitioned runs equal the in-memory ones, in turn and on a real two-worker cluster."""
+
+import os
+import signal
+import socket
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from oracle import area, binary, multiclass, regression
+from polars.testing import assert_frame_equal
+
+import rocframe as rf
+from rocframe._scale import ranges
+from rocframe._scale.cluster import OnDask, connect
+
+SCORES = [
+    "auc",
+    "average_precision",
+    "ks",
+    "eer",
+    "partial_auc(0.1)",
+    "recall_at_fpr(0.01)",
+    "precision_at_recall(0.9)",
+]
+SUMS = ["brier", "log_loss", "ece", "mcc", "f1"]
+ROWS = 12_000
+MEMORY = "1MB"
+
+
+def skewed():
+    """One score holds half the rows."""
+    return binary(0, ROWS, 10**6).with_columns(
+        pl.when(pl.row_index() % 4 < 2).then(0.5).otherwise("s").alias("s")
+    )
+
+
+CASES = {
+    "plain": (
+        lambda: binary(0, ROWS, 10**9),
+        {"score": "s", "metrics": SCORES, "ci": "delong", "thresholds": ["youden", "fpr(0.1)"]},
+    ),
+    "skewed": (skewed, {"score": "s", "metrics": SCORES, "ci": "delong", "thresholds": "f1"}),
+    "weighted groups": (
+        lambda: skewed().sort("g").with_columns(pl.col("w") / 7).remove(g=1, y=1),
+        {
+            "score": ["s", "t"],
+            "by": "g",
+            "weight": "w",
+            "metrics": SCORES + SUMS,
+            "thresholds": "cost(3)",
+            "baselines": "zero_r",
+        },
+    ),
+    "multiclass": (
+        lambda: multiclass(0, ROWS // 3),
+        {"score": "p_{class}", "folds": "g", "metrics": ["auc", *SUMS], "average": ["macro", "micro"]},
+    ),
+    "regression": (
+        lambda: regression(0, ROWS),
+        {"prediction": "fit", "by": "g", "metrics": ["mae", "r2"], "baselines": "zero_r"},
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with connect(2, None, None, tmp_path_factory.mktemp("dask")) as client:
+        yield client
+
+
+@pytest.fixture(params=["in turn", "dask"])
+def place(request, here):
+    return (
+        {"memory": MEMORY}
+        if request.param == "in turn"
+        else {"memory": "2MB", "client": request.getfixturevalue("client")}
+    )
+
+
+def spec(frame, name="p.parquet", **keys):
+    (frame.write_parquet if name.endswith("parquet") else frame.write_csv)(name)
+    return {"version": 1, "inputs": name, "truth": "y", "score": "s", **keys} | (
+        {"score": None} if "prediction" in keys else {}
+    )
+
+
+def assert_equal(split, whole):
+    assert split.keys() == whole.keys()
+    for name, table in whole.items():
+        assert_frame_equal(split[name], table, rel_tol=1e-12, abs_tol=1e-12)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_equal_to_in_memory(place, case):
+    frame, keys = CASES[case]
+    job = spec(frame(), **keys)
+    assert_equal(rf.apply(job, **place), rf.apply(job))
+
+
+def test_text_input_with_where(place):
+    frame = skewed().with_columns(y=pl.col("y").replace_strict({0: "FALSE", 1: "True"}))
+    job = spec(
+        frame,
+        "p.csv",
+        where={"g": [0, 2]},
+        outputs=[{"show": "confusion", "path": "c.csv"}, {"show": "report", "path": "r.tex"}],
+    )
+    assert_equal(rf.apply(job, **place), rf.apply(job))
+
+
+def test_curves_are_thinned_within_the_bound(here):
+    job = spec(binary(0, 300_000, 10**9), outputs=[{"show": "roc", "path": "r.parquet"}])
+    thin, exact = rf.apply(job, memory="20MB")["roc"], rf.apply(job)["roc"]
+    assert thin.height < exact.height / 2
+    assert thin.join(exact, on=exact.columns).height == thin.height
+    along = (exact["fpr"] + exact["tpr"]).to_numpy()
+    assert (
+        np.abs(np.interp(along, thin["fpr"] + thin["tpr"], thin["tpr"]) - exact["tpr"].to_numpy()).max()
+        < 1e-4
+    )
+    assert area(thin) == pytest.approx(area(exact), abs=1e-6)
+
+
+def test_no_range_is_overfilled_by_one_score(here, monkeypatch):
+    sizes, count = [], ranges._class_totals
+    monkeypatch.setattr(
+        ranges,
+        "_class_totals",
+        lambda chunk, packed: sizes.append(chunk().collect().height) or count(chunk, packed),
+    )
+    rf.apply(spec(skewed()), memory=MEMORY)
+    assert len(sizes) > 1
+    assert max(sizes) < ROWS / 3
+
+
+def test_bad_data_is_the_same_error(place):
+    frame = binary(0, ROWS, 10**9).with_columns(pl.when(pl.row_index() % 5000 != 4999).then("s"))
+    for job in (
+        spec(frame),
+        spec(frame.with_columns(pl.col("s").cast(pl.String).fill_null("high")), "p.csv"),
+    ):
+        with pytest.raises(rf.DataError) as whole:
+            rf.apply(job)
+        with pytest.raises(rf.DataError) as split:
+            rf.apply(job, **place)
+        assert str(split.value) == str(whole.value)
+
+
+@pytest.mark.parametrize(
+    ("keys", "name"),
+    [
+        ({"ci": "bootstrap"}, "bootstrap"),
+        ({"score": ["s", "t"], "compare": {}}, "compare"),
+        ({"prediction": "s", "metrics": "median_ae"}, "median_ae"),
+        ({"folds": "g", "outputs": [{"show": "roc", "path": "r.csv"}]}, "folds"),
+    ],
+)
+def test_the_rest_is_refused_before_work_starts(here, monkeypatch, keys, name):
+    monkeypatch.setattr(tempfile, "TemporaryDirectory", None)
+    with pytest.raises(rf.SpecError, match=f"{name}.*partitions"):
+        rf.apply(spec(binary(0), **keys), memory=MEMORY)
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, MemoryError])
+def test_scratch_files_are_removed(here, monkeypatch, failure):
+    Path("scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(here / "scratch"))
+
+    def fail(chunk, packed):
+        assert list(Path("scratch").rglob("*.arrow"))
+        raise failure
+
+    monkeypatch.setattr(ranges, "_class_totals", fail)
+    with pytest.raises(failure):
+        rf.apply(spec(skewed()), memory=MEMORY)
+    assert not list(Path("scratch").iterdir())
+
+
+def test_a_worker_killed_in_mid_run(client, here, monkeypatch):
+    job, killed, run = spec(binary(0, ROWS, 10**9), ci="delong"), [], OnDask.map
+
+    def map_after_a_death(self, task, items, doing):
+        if doing == "Ranking" and not killed:
+            holder = max(client.has_what().items(), key=lambda held: len(held[1]))[0]
+            killed.append(client.run(os.getpid, workers=[holder])[holder])
+            os.kill(killed[0], signal.SIGKILL)
+        return run(self, task, items, doing)
+
+    monkeypatch.setattr(OnDask, "map", map_after_a_death)
+    assert_equal(rf.apply(job, memory="2MB", client=client), rf.apply(job))
+    assert killed
+
+
+def test_the_command_line(client, command):
+    binary(0, ROWS).write_parquet("p.parquet")
+    Path("s.yaml").write_text("{version: 1, inputs: p.parquet, truth: y, score: s}")
+    plain = command("apply", "s.yaml").stdout
+    for flags in (["--memory", MEMORY], ["--workers", 1], ["--scheduler", client.scheduler.address]):
+        assert command("apply", "s.yaml", *flags).stdout == plain
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        result = command("apply", "s.yaml", "--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+    assert result.exit_code == 2
+    assert "no Dask scheduler answers" in result.stderr
+    assert "such as 2GB" in command("apply", "s.yaml", "--memory", "lots").stderr

@@ -1,0 +1,188 @@
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import jsonschema
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import FOUR
+
+import rocframe as rf
+from rocframe._spec.models import Output, Spec
+from rocframe._spec.schema import json_schema
+
+HEAD = "version: 1\ninputs: [p.csv]\ntruth: y\nscore: s\n"
+SPECS = sorted((Path(__file__).parents[2] / "specs").glob("*.yaml"))
+
+
+@pytest.fixture(autouse=True)
+def predictions(here):
+    FOUR.with_columns(t="s", g=1).write_csv("p.csv")
+
+
+def saved(text):
+    Path("s.yaml").write_bytes(text.encode("utf-8", "replace"))
+    return "s.yaml"
+
+
+def test_all_errors_come_at_once():
+    text = (
+        HEAD
+        + "metrics: [auc, acuracy]\nwieght: w\nlevel: high\noutputs:\n  - {show: rok, path: a.csv}\n  - {show: roc, path: a.csv, markers: true}\n"
+    )
+    with pytest.raises(rf.SpecError) as caught:
+        rf.load_spec(saved(text))
+    assert str(caught.value).splitlines() == [
+        "s.yaml:5:16: unknown metric 'acuracy'; did you mean 'accuracy'?",
+        "s.yaml:6:1: unknown key 'wieght'; did you mean 'weight'?",
+        "s.yaml:7:8: `level` takes a number, not 'high'",
+        "s.yaml:9:12: unknown show 'rok'; did you mean 'roc'?",
+        "s.yaml:10:30: `markers` does not apply to roc as .csv",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEAD + "truth: z", "5:1: the key 'truth' is given twice"),
+        (HEAD + "by: &a [g]", "aliases"),
+        (HEAD + "by: !!python/object:os.system x", "tags"),
+        (HEAD + "? [a]\n: b", "plain text"),
+        (HEAD.replace("[p.csv]", "\n  - path: *.tst"), "3:.*quote a path that starts with"),
+        (HEAD.replace("score: s", "score: {class}"), "4:8: quote text that starts with a brace"),
+        (HEAD.replace("p.csv", "runs/{site}.csv"), "2:.*quote text that holds"),
+        (HEAD + "title: #ff0000", "quote text that starts with #"),
+        (HEAD + 'title: "\\theta"', "single quotes"),
+        (HEAD + 'title: "C:\\data"', "single quotes"),
+        (HEAD + "by:\n\t- g", "not tabs"),
+        (HEAD + "---\n" + HEAD, "one YAML document"),
+        (HEAD.replace("1", "2"), "1:10: this rocframe reads `version: 1`"),
+        (HEAD.replace("truth: y\n", ""), "`truth` is required"),
+        ("", "one YAML document"),
+        (HEAD + "by: " + "[" * 5000, "nests at most"),
+        (HEAD + "#" * 300_000, "at most 256,000 bytes"),
+        (HEAD + "encoding: latin-1", "belongs in `inputs`"),
+        (HEAD + "seed: 3", "5:1: `seed` applies to nothing"),
+        (HEAD + "threshold: 3\nmetrics: auc", "5:1: `threshold` applies to nothing"),
+        (HEAD + "weight: s\nci: delong", "6:5: 'delong' is not valid with `weight`"),
+        (HEAD + "outputs: [{show: pr, path: a.png, log_fpr: true}]", "`log_fpr` does not apply"),
+        (HEAD + "outputs: [{show: roc, path: a.png, xlim: [1, 0]}]", "5:42: `xlim` takes two rising"),
+        (HEAD + "outputs: [{show: metrics, path: a.png}]", "5:33: metrics is written as .csv"),
+        (HEAD + "outputs: [{show: metrics, path: ./P.csv}]", "would overwrite an input"),
+        (
+            HEAD + "outputs: [{show: metrics, path: a.csv}, {show: roc, path: x/../a.csv}]",
+            "overwrite another output",
+        ),
+        (HEAD + "require: [{metric: auc}]", "needs `min`"),
+        (HEAD + "require: [{metric: auc, min: 0, bound: lower}]", "set `ci`"),
+        (HEAD + "require: [{metric: auc, min: 0, where: {site: a}}]", "no column 'site'"),
+    ],
+)
+def test_refused(text, message):
+    with pytest.raises(rf.SpecError, match=message):
+        rf.apply(saved(text))
+
+
+def test_scalars_stay_text_until_a_field_decides():
+    text = "\ufeff" + (
+        HEAD
+        + "\nclasses: [no, 010, 1.10, yes]\npositive: no\noutputs: [{show: roc, path: a.tex, markers: yes}]"
+    ).replace("\n", "\r\n")
+    spec = rf.load_spec(saved(text))
+    assert (spec.classes, spec.positive, spec.outputs[0].markers) == (
+        ["no", "010", "1.10", "yes"],
+        "no",
+        True,
+    )
+
+
+@given(st.sampled_from(["", HEAD]), st.text() | st.text("[]{}:,-&*!|>'\"#%\\\n \ta1?"))
+def test_any_text_gives_a_spec_or_our_error(start, rest):
+    with suppress(rf.SpecError):
+        assert rf.load_spec(saved(start + rest)).version == 1
+
+
+WORDS = [
+    "y",
+    "s",
+    "t",
+    "g",
+    "auc",
+    "f1",
+    "mae",
+    "bootstrap",
+    "delong",
+    "1",
+    "0.5",
+    "true",
+    "null",
+    "[]",
+    "{}",
+    "[s, t]",
+    "{s: lower}",
+    "ovo",
+    "a.csv",
+    "youden",
+    "[0, 1]",
+    "predictor",
+]
+SETTINGS = st.sampled_from(WORDS)
+
+
+@given(
+    st.dictionaries(st.sampled_from(sorted(Spec.model_fields)), SETTINGS, max_size=2),
+    st.sampled_from(
+        [
+            "metrics",
+            "roc",
+            "calibration",
+            "confusion",
+            "compare",
+            "rank",
+            "thresholds",
+            "residuals",
+            "numbers",
+            "report",
+        ]
+    ),
+    st.dictionaries(st.sampled_from(sorted(Output.model_fields)), SETTINGS, max_size=1),
+)
+def test_any_values_give_a_result_or_our_error(top, show, own):
+    def flow(keys):
+        return "{" + ", ".join(f"{key}: {value}" for key, value in keys.items()) + "}"
+
+    output = flow({"show": show, "path": "out.tex"} | own)
+    with suppress(rf.RocframeError):
+        assert rf.apply(
+            saved(
+                flow(
+                    {
+                        "version": 1,
+                        "inputs": "p.csv",
+                        "truth": "y",
+                        "score": "[s, t]",
+                        "outputs": f"[{output}]",
+                    }
+                    | top
+                )
+            )
+        )
+
+
+def test_the_shipped_schema_is_that_of_the_models(command):
+    assert command("schema").stdout == json_schema(), "run `make schema`"
+    jsonschema.Draft202012Validator.check_schema(json.loads(json_schema()))
+
+
+@pytest.mark.parametrize("path", SPECS, ids=lambda path: path.name)
+def test_the_schema_accepts_every_spec(path):
+    schema, spec = (
+        json.loads(json_schema()),
+        json.loads(json.dumps(yaml.safe_load(path.read_text()), default=str)),
+    )
+    jsonschema.validate(spec, schema)
+    for wrong in ({"metrics": ["acuracy"]}, {"wieght": "w"}, {"outputs": [{"show": "roc"}]}):
+        with pytest.raises(jsonschema.ValidationError):
+            jsonschema.validate(spec | wrong, schema)
