@@ -1,5 +1,6 @@
 """rocframe against itself, and its fixed costs: python benchmarks/costs.py"""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -58,6 +59,8 @@ def files(folder):
     spec.write_text(
         "{version: 1, inputs: small.csv, truth: y, score: s, outputs: [{show: metrics, path: m.csv}]}"
     )
+    # As pip does when it installs a package.
+    compileall.compile_dir(Path(rf.__file__).parent, quiet=1)
     bare = python("-c", "import polars")
     yield ratio(
         "`import rocframe` / `import polars`", "+50 ms", python("-c", "import rocframe"), bare, repeats=15

@@ -9,7 +9,7 @@ import polars as pl
 import psutil
 
 
-def best_time(call, repeats=5, patience=6.0):
+def best_time(call, repeats=5, patience=3.0):
     """The least of several runs, fewer if they are slow, and the last result."""
     times = []
     while len(times) < repeats and (not times or sum(times) < patience):

@@ -31,7 +31,7 @@ def measure(name, contender, way, scale):
     call = ways(job, contender)[way](job.data(scale))
     before = psutil.Process().memory_info().rss
     (peak, (first, result)) = peak_memory(lambda: best_time(call, 1))
-    seconds = min(first, best_time(call, 4)[0]) if first < 6 else first
+    seconds = min(first, best_time(call, 4)[0]) if first < 3 else first
     if isinstance(result, pl.DataFrame) and "value" in result.columns and name == "curve":
         result = result.pivot("metric", index="threshold", values="value").sort("threshold")
     answer = result if isinstance(result, int | float) else job.answer(result)

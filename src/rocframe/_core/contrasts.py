@@ -48,14 +48,14 @@ def binarize(
     """
     chosen = contrasts(problem) if only is None else (only,)
     used = sorted({contrast.score for contrast in chosen})
-    scores = [pl.col(f"s{i}") for i in used]
-    if problem.multiclass == "ovr_max":
+    rivalled = problem.multiclass == "ovr_max"
+    if rivalled:
         rows = _with_two_largest(rows, len(problem.scores))
-        scores = [_against_strongest_rival(score.cast(pl.Float64)) for score in scores]
-    values = [
-        score_key(score, *_scale(problem, i)) if keyed else score.cast(pl.Float64)
-        for i, score in zip(used, scores, strict=True)
-    ]
+
+    def value(score: pl.Expr, column: int) -> pl.Expr:
+        score = _against_strongest_rival(score.cast(pl.Float64)) if rivalled else score
+        return score_key(score, *_scale(problem, column)) if keyed else score.cast(pl.Float64)
+
     carried = [*keep, *(["w"] if problem.weight else [])]
     group, y = pl.col("group").cast(CELL), pl.col("y")
     if len(chosen) == 1:
@@ -66,14 +66,19 @@ def binarize(
             rows = (rows if chosen[0].negative is None else rows.filter(positive | negative)).with_columns(
                 y=positive
             )
-        return rows.select(*carried, y, cell=group, score=values[0])
+        return rows.select(*carried, y, cell=group, score=value(pl.col(f"s{used[0]}"), used[0]))
 
+    # The classes' scores are alike, so one expression serves them all once they are stacked.
+    alike = problem.multiclass is not None
+    values = pl.concat_arr(pl.col(f"s{i}") if alike else value(pl.col(f"s{i}"), i) for i in used)
     stacked = (
-        rows.select(*carried, "group", "code" if problem.multiclass else "y", score=pl.concat_arr(values))
+        rows.select(*carried, "group", "code" if alike else "y", *["first", "second"] * rivalled, score=values)
         .explode("score")
         .with_row_index("contrast")
         .with_columns(pl.col("contrast") % len(used))
     )
+    if alike:
+        stacked = stacked.with_columns(score=value(pl.col("score"), 0))
     if problem.multiclass == "ovo":
         stacked = stacked.rename({"contrast": "column"})
         stacked = stacked.join(_pair_members(problem, used), on=["column", "code"], maintain_order="left")
@@ -114,16 +119,10 @@ def _scale(problem: Problem, score: int) -> tuple[pl.DataType, bool]:
 
 
 def _with_two_largest(rows: pl.LazyFrame, count: int) -> pl.LazyFrame:
-    """The two largest scores give every class its strongest rival, in time linear in the classes."""
-    scores = pl.concat_arr(pl.col(f"s{i}").cast(pl.Float64) for i in range(count))
-    place = pl.col("place")
-    others = [pl.when(place != i).then(pl.col(f"s{i}").cast(pl.Float64)) for i in range(count)]
-    return (
-        rows.with_columns(scores=scores)
-        .with_columns(first=pl.col("scores").arr.max(), place=pl.col("scores").arr.arg_max())
-        .with_columns(second=pl.max_horizontal(others))
-        .drop("scores")
-    )
+    """The two largest scores give every class its strongest rival, without comparing each pair."""
+    ordered = pl.concat_arr(f"s{i}" for i in range(count)).arr.sort()
+    first, second = (pl.col("ordered").arr.get(i).cast(pl.Float64) for i in (-1, -2))
+    return rows.with_columns(ordered=ordered).with_columns(first=first, second=second).drop("ordered")
 
 
 def _against_strongest_rival(p: pl.Expr) -> pl.Expr:

@@ -72,13 +72,16 @@ class Source:
             rows = self.hold(rows.group_by("key", y).agg(w=pl.len().cast(pl.Float64)))
             weighted = True
         sides = [sort_class(rows.filter(side), packed=packed, weighted=weighted) for side in (y, ~y)]
-        sides = (
-            [side.lazy() for side in self.collect(*sides)] if self.eager else [side.cache() for side in sides]
-        )
+        if self.eager and packed:
+            sides = [side.lazy() for side in self.collect(*sides)]
+        else:
+            # One after the other where keys are cheap to make twice, for a lower peak of memory.
+            sides = [self.hold(side) for side in sides]
         return SortedClasses(sides[0], sides[1], cells, packed=packed, weighted=weighted, hold=self.hold)
 
     def _repeats_much(self, keyed: Step) -> bool:
         """Whether scores seem to have few distinct values, so that counting them beats sorting them."""
-        step = max(1, (self.height or 0) // _PROBE)
-        keys = keyed(self.frame.gather_every(step).head(_PROBE)).select("key").collect(engine="in-memory")
+        rows = _PROBE // max(1, len(self.schema) - 1)
+        probe = self.frame.gather_every(max(1, (self.height or 0) // rows)).head(rows).collect(engine="in-memory")
+        keys = keyed(probe.lazy()).select("key").collect(engine="in-memory")
         return keys.n_unique() < keys.height / 2

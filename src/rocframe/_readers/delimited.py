@@ -4,10 +4,12 @@ The `csv` module defines what a file means. A large file that is plainly regular
 """
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
+from typing import BinaryIO, TypeVar
 
 import polars as pl
 
@@ -22,6 +24,9 @@ SMALL_FILE = 200_000
 
 _LONGEST_LINE = 2**20
 _BATCH = 100_000
+_OPEN_END = "\0open end"
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -142,29 +147,57 @@ def _scan(table: _Table) -> tuple[pl.LazyFrame, bool]:
     return pl.concat(frames).lazy(), False
 
 
-def _scan_regular(table: _Table) -> pl.LazyFrame | None:
-    from rocframe._readers.regularity import blank_rows
+class _Survey:
+    """The exact check of a file's lines, made only if the quick one leaves a doubt, and then once."""
 
+    def __init__(self, table: _Table) -> None:
+        self._table = table
+
+    def over_body(self, check: Callable[[BinaryIO, str, int], T]) -> T | None:
+        table = self._table
+        with table.stored.binary() as file:
+            if any(b"\r" in file.readline().rstrip(b"\r\n") for _ in range(table.header_line)):
+                return None
+            return check(file, table.separator, table.widths.start)
+
+    @cached_property
+    def blank_lines(self) -> list[int] | None:
+        from rocframe._readers.regularity import blank_rows
+
+        rows = self.over_body(blank_rows)
+        return None if rows is None else [row + self._table.header_line + 1 for row in rows]
+
+    def vouch(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """A row that ends in a null may be blank, or short."""
+        if batch.drop_in_place(_OPEN_END).any():
+            if self.blank_lines is None:
+                with self._table.stored.text() as file:
+                    deque(self._table.rows(file), maxlen=0)
+                raise self._table.stored.error("blank rows have differing numbers of separators; remove them")
+            return batch.filter(~pl.col(LINE).is_in(pl.Series(self.blank_lines, dtype=pl.UInt32).implode()))
+        return batch
+
+
+def _scan_regular(table: _Table) -> pl.LazyFrame | None:
+    from rocframe._readers.regularity import adds_up
+
+    survey, width = _Survey(table), table.widths.start
     if len(table.widths) > 1 or not table.separator.isascii():
         return None
-    with table.stored.binary() as file:
-        if any(b"\r" in file.readline().rstrip(b"\r\n") for _ in range(table.header_line)):
-            return None
-        blanks = blank_rows(file, table.separator, table.widths.start)
-    if blanks is None or 0 in blanks:
+    if not survey.over_body(adds_up) and (survey.blank_lines is None or table.header_line + 1 in survey.blank_lines):
         return None
     frame = pl.scan_csv(
         table.stored.content,
         has_header=False,
         separator=table.separator,
         skip_lines=table.header_line,
-        schema={f"c{i}": pl.String for i in range(table.widths.start)},
+        schema={f"c{i}": pl.String for i in range(width)},
         row_index_name=LINE,
         row_index_offset=table.header_line + 1,
         glob=False,
-    ).select(*(pl.col(f"c{i}").alias(name) for name, i in table.positions.items()), LINE)
-    return (
-        frame.filter(~pl.col(LINE).is_in([row + table.header_line + 1 for row in blanks]))
-        if blanks
-        else frame
+    )
+    needed = [pl.col(f"c{i}").alias(name) for name, i in table.positions.items()]
+    schema = dict.fromkeys(table.positions, pl.String()) | {LINE: pl.UInt32()}
+    return frame.select(*needed, LINE, pl.col(f"c{width - 1}").is_null().alias(_OPEN_END)).map_batches(
+        survey.vouch, schema=schema, streamable=True, slice_pushdown=True
     )

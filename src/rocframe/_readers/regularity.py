@@ -4,33 +4,56 @@ Asked for some columns, Polars overlooks extra fields, pads short rows, and join
 stray quotes. Counting delimiters rules all that out in a fraction of the time that parsing takes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
+
+T = TypeVar("T")
 
 _CHUNK = 2**20
 _NEWLINE, _RETURN, _QUOTE = b'\n\r"'
 
 
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    while chunk := file.read(_CHUNK) + file.readline():
-        yield chunk if chunk.endswith(b"\n") else chunk + b"\n"
+def _over_chunks(file: BinaryIO, look: Callable[[bytes], T]) -> Iterator[T]:
+    def chunks() -> Iterator[bytes]:
+        while chunk := file.read(_CHUNK) + file.readline():
+            yield chunk if chunk.endswith(b"\n") else chunk + b"\n"
+
+    remaining = chunks()
+    with ThreadPoolExecutor(2) as pool:
+        while batch := list(islice(remaining, 8)):
+            yield from pool.map(look, batch)
+
+
+def adds_up(file: BinaryIO, separator: str, width: int) -> bool:
+    """Whether the rest of the file is ASCII with no quotes, and has the separators of `width` fields a line.
+
+    Then a row can be too long only if another is too short, which shows as a null in the last column.
+    """
+    text, mask = np.empty(_CHUNK // 4, np.uint8), np.empty(_CHUNK // 4, bool)
+    separators, lines, last = 0, 0, _NEWLINE
+    while size := file.readinto(text):  # type: ignore[attr-defined]
+        read, found = text[:size], mask[:size]
+        if read.max() > 127 or np.equal(read, _QUOTE, out=found).any():
+            return False
+        separators += np.count_nonzero(np.equal(read, ord(separator), out=found))
+        lines += np.count_nonzero(np.equal(read, _NEWLINE, out=found))
+        last = read[-1]
+    return bool(separators == (lines + (last != _NEWLINE)) * (width - 1))
 
 
 def blank_rows(file: BinaryIO, separator: str, width: int) -> list[int] | None:
     """The blank rows among those left in the file, or None unless every other is one line of `width` fields."""
     blanks: list[int] = []
-    rows, chunks = 0, _chunks(file)
-    with ThreadPoolExecutor(2) as pool:
-        while batch := list(islice(chunks, 16)):
-            for blank in pool.map(lambda chunk: _survey(chunk, ord(separator), width), batch):
-                if blank is None:
-                    return None
-                blanks += (np.flatnonzero(blank) + rows).tolist()
-                rows += len(blank)
+    rows = 0
+    for blank in _over_chunks(file, lambda chunk: _survey(chunk, ord(separator), width)):
+        if blank is None:
+            return None
+        blanks += (np.flatnonzero(blank) + rows).tolist()
+        rows += len(blank)
     return blanks
 
 
