@@ -56,18 +56,14 @@ def types_and_sizes():
 def files(folder):
     binary(1000).write_csv(folder / "small.csv")
     spec = folder / "spec.yaml"
-    spec.write_text(
-        "{version: 1, inputs: small.csv, truth: y, score: s, outputs: [{show: metrics, path: m.csv}]}"
-    )
+    spec.write_text("{version: 1, inputs: small.csv, truth: y, score: s, outputs: [{show: metrics, path: m.csv}]}")
     # As pip does when it installs a package.
     compileall.compile_dir(Path(rf.__file__).parent, quiet=1)
     bare = python("-c", "import polars")
-    yield ratio(
-        "`import rocframe` / `import polars`", "+50 ms", python("-c", "import rocframe"), bare, repeats=15
-    )
-    yield ratio(
-        "A small spec / `import polars`", 2.5, python("-m", "rocframe", "apply", spec), bare, repeats=15
-    )
+    clock = "import polars, time; start = time.perf_counter(); import rocframe; print(time.perf_counter() - start)"
+    added = min(float(subprocess.check_output([sys.executable, "-c", clock])) for _ in range(15))
+    yield ["`import rocframe`, after Polars", f"{added:.3f}", "", "", "0.05 s"]
+    yield ratio("A small spec / `import polars`", 2.5, python("-m", "rocframe", "apply", spec), bare, repeats=15)
     path = folder / "large.csv"
     binary(ROWS, groups=100).cast({"y": pl.Int8}).write_csv(path)
     large = rf.load_spec({"version": 1, "inputs": path, "truth": "y", "score": "s"})
@@ -82,6 +78,4 @@ def files(folder):
 if __name__ == "__main__":
     print(machine(), "\n")
     with tempfile.TemporaryDirectory() as scratch:
-        print_table(
-            ["Job / base", "Seconds", "Base", "Ratio", "Target"], [*files(Path(scratch)), *types_and_sizes()]
-        )
+        print_table(["Job / base", "Seconds", "Base", "Ratio", "Target"], [*files(Path(scratch)), *types_and_sizes()])

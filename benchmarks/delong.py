@@ -13,7 +13,8 @@ R = """
 suppressMessages(library(pROC))
 d <- read.csv(commandArgs(TRUE)[1], colClasses = "numeric")
 curve <- function(score) roc(d$y, score, levels = c(0, 1), direction = "<")
-times <- replicate(3, system.time(test <<- roc.test(curve(d$s), curve(d$t), method = "delong", paired = TRUE))[["elapsed"]])
+paired <- function() roc.test(curve(d$s), curve(d$t), method = "delong", paired = TRUE)
+times <- replicate(3, system.time(test <<- paired())[["elapsed"]])
 cat(min(times), format(test$statistic, digits = 15))
 """
 

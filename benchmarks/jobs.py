@@ -84,9 +84,7 @@ def presorted(function):
 
     def call(y, s, w=None):
         order = np.argsort(s)
-        return function(
-            y[order], s[order], weights=None if w is None else w[order], order=scors.Order.ASCENDING
-        )
+        return function(y[order], s[order], weights=None if w is None else w[order], order=scors.Order.ASCENDING)
 
     return call
 
@@ -181,9 +179,7 @@ JOBS = {
         area,
         {
             "scikit-learn": on_arrays(
-                lambda y, s: dict(
-                    zip(["fpr", "tpr"], sk.roc_curve(y, s, drop_intermediate=False), strict=False)
-                ),
+                lambda y, s: dict(zip(["fpr", "tpr"], sk.roc_curve(y, s, drop_intermediate=False), strict=False)),
                 "y",
                 "s",
             ),
@@ -206,9 +202,7 @@ JOBS = {
             "polars-ds": expression(
                 [pds.query_roc_auc(pl.col("y") == k, f"p_{k}").alias(str(k)) for k in range(CLASSES)]
             ),
-            "polarbearings": expression(
-                [pb.roc_auc("y", f"p_{k}", pos_label=k).alias(str(k)) for k in range(CLASSES)]
-            ),
+            "polarbearings": expression([pb.roc_auc("y", f"p_{k}", pos_label=k).alias(str(k)) for k in range(CLASSES)]),
             "rapidstats": per_class(rs.roc_auc),
             "scors": both_ways(scors.roc_auc, per_class),
         },

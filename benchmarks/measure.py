@@ -44,11 +44,12 @@ def peak_memory(call, process=None):
 def machine():
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    cpu = next(
-        (line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.processor()
-    )
+    cpu = next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.processor())
     memory = psutil.virtual_memory().total / 2**30
-    return f"{cpu}, {pl.thread_pool_size()} cores, {memory:.0f} GiB; Python {platform.python_version()}, Polars {pl.__version__}"
+    return (
+        f"{cpu}, {pl.thread_pool_size()} cores, {memory:.0f} GiB; Python "
+        f"{platform.python_version()}, Polars {pl.__version__}"
+    )
 
 
 def print_table(header, rows):

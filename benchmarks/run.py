@@ -79,9 +79,7 @@ def main():
                 f"{peer:.2f} {fastest}",
                 f"{peer / eager['seconds']:.1f} / {peer / lazy['seconds']:.1f}",
                 job.floor,
-                f"{results['scikit-learn']['seconds'] / eager['seconds']:.0f}"
-                if "scikit-learn" in results
-                else "",
+                f"{results['scikit-learn']['seconds'] / eager['seconds']:.0f}" if "scikit-learn" in results else "",
                 f"{eager['seconds'] / results[SORT]['seconds']:.1f}" if name != "bootstrap" else "",
                 f"{eager['memory'] / 1e6:.0f} / {lazy['memory'] / 1e6:.0f}",
             ]

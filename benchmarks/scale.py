@@ -21,7 +21,7 @@ PART = 10_000_000
 def run(folder, pattern, *flags):
     spec = folder / "spec.yaml"
     spec.write_text(
-        f"{{version: 1, inputs: '{pattern}', truth: y, score: s, metrics: auc, outputs: [{{show: metrics, path: m.csv}}]}}"
+        f"version: 1\ninputs: {pattern}\ntruth: y\nscore: s\nmetrics: auc\noutputs: [{{show: metrics, path: m.csv}}]"
     )
     start, peak = time.perf_counter(), 0
     process = psutil.Popen([sys.executable, "-m", "rocframe", "apply", spec, "--quiet", *flags])

@@ -85,14 +85,10 @@ def tests(per_class):
 
 
 def rank_tests(sets=14, models=4, count=500):
-    frame = pl.DataFrame(
-        {"set": np.repeat(np.arange(sets), models), "model": np.tile(np.arange(models), sets)}
-    )
+    frame = pl.DataFrame({"set": np.repeat(np.arange(sets), models), "model": np.tile(np.arange(models), sets)})
     found = []
     for _ in range(count):
-        result = rf.rank(
-            frame.with_columns(v=rng.normal(size=frame.height)), "v", between="model", over="set"
-        )
+        result = rf.rank(frame.with_columns(v=rng.normal(size=frame.height)), "v", between="model", over="set")
         span = result.ranks["mean_rank"].max() - result.ranks["mean_rank"].min()
         overall = result.overall
         found.append(
@@ -109,7 +105,5 @@ def rank_tests(sets=14, models=4, count=500):
 if __name__ == "__main__":
     print_table(["Design", "`delong`", "`delong_logit`", "`bootstrap`"], list(intervals()))
     small, large = tests(20), tests(100)
-    print_table(
-        ["Test", "20 per class", "100 per class"], [[name, small[name], large[name]] for name in small]
-    )
+    print_table(["Test", "20 per class", "100 per class"], [[name, small[name], large[name]] for name in small])
     print_table(["4 models on 14 data sets", "Rejects"], rank_tests())

@@ -58,9 +58,7 @@ def breast_cancer():
     # Three weak features, so that the models differ.
     x = np.column_stack([feature[f"mean {name}"] for name in ("texture", "smoothness", "symmetry")])
     splitter = StratifiedKFold(5, shuffle=True, random_state=0)
-    scores = {
-        name: probabilities(name, x, data.target, splitter)[1][:, 0] for name in ("logistic", "forest", "knn")
-    }
+    scores = {name: probabilities(name, x, data.target, splitter)[1][:, 0] for name in ("logistic", "forest", "knn")}
     for name in ("data/breast_cancer.csv", "analysis/predictions.csv"):
         save(pl.DataFrame({"diagnosis": diagnosis, **scores}), name)
 
@@ -93,9 +91,7 @@ def digit_views():
             fold, p = probabilities(
                 model, x[kept, 8 * row : 8 * row + 16], y[kept], KFold(10, shuffle=True, random_state=0)
             )
-            columns = {"fold": fold, "digit": y[kept]} | {
-                f"p_{digit}": p[:, k] for k, digit in enumerate(sizes)
-            }
+            columns = {"fold": fold, "digit": y[kept]} | {f"p_{digit}": p[:, k] for k, digit in enumerate(sizes)}
             save(pl.DataFrame(columns), f"data/digits/{view}/{model}.csv")
 
 
@@ -103,9 +99,7 @@ def payments():
     """A stand-in for fraud: the scores are a real model's for the digit 8; days, segments and amounts are drawn."""
     x, y = datasets.load_digits(return_X_y=True)
     fraud, rng = y == 8, np.random.default_rng(0)
-    score = probabilities("logistic", x[:, :40], fraud, StratifiedKFold(5, shuffle=True, random_state=0))[1][
-        :, 1
-    ]
+    score = probabilities("logistic", x[:, :40], fraud, StratifiedKFold(5, shuffle=True, random_state=0))[1][:, 1]
     day, segment = rng.integers(0, 21, len(y)), rng.choice(["online", "store"], len(y))
     segment[fraud & (day >= 14)] = "online"
     columns = {"day": [date(2026, 3, 2) + timedelta(int(d)) for d in day], "segment": segment}

@@ -70,9 +70,7 @@ def here(tmp_path, monkeypatch):
 
 @pytest.fixture
 def command(here):
-    return lambda *args, **kwargs: CliRunner().invoke(
-        cli, list(map(str, args)), catch_exceptions=False, **kwargs
-    )
+    return lambda *args, **kwargs: CliRunner().invoke(cli, list(map(str, args)), catch_exceptions=False, **kwargs)
 
 
 @pytest.fixture
@@ -81,14 +79,14 @@ def pdf_text(here, program):
 
     def compile_(source):
         if isinstance(source, str):
-            preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,pgfplots,booktabs,longtable}"
+            preamble = (
+                r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,pgfplots,booktabs,longtable}"
+            )
             Path("main.tex").write_text(rf"{preamble}\begin{{document}}{source}\end{{document}}")
             source = Path("main.tex")
         options = ["-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape"]
         done = subprocess.run([program("pdflatex"), *options, source], capture_output=True, timeout=120)
         assert done.returncode == 0, done.stdout.decode("latin-1")[-1500:]
-        return subprocess.check_output(
-            [program("pdftotext"), "-layout", f"{source.stem}.pdf", "-"], text=True
-        )
+        return subprocess.check_output([program("pdftotext"), "-layout", f"{source.stem}.pdf", "-"], text=True)
 
     return compile_

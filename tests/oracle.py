@@ -12,10 +12,7 @@ def binary(seed, rows=60, levels=8, groups=3):
     rng = np.random.default_rng(seed)
     y = rng.random(rows) < 0.4
     y[: 2 * groups] = np.arange(2 * groups) % 2
-    scores = {
-        name: (np.floor(levels / (1 + np.exp(0.5 - y - rng.normal(size=rows)))) + 0.5) / levels
-        for name in "st"
-    }
+    scores = {name: (np.floor(levels / (1 + np.exp(0.5 - y - rng.normal(size=rows)))) + 0.5) / levels for name in "st"}
     return pl.DataFrame(
         {"y": y.astype(int), **scores, "w": rng.integers(1, 4, rows), "g": np.arange(rows) // 2 % groups}
     )
@@ -30,9 +27,7 @@ def multiclass(seed, rows=90, classes="abc"):
     names = np.array(list(classes))
     columns = {"y": names[code], "guess": names[p.argmax(axis=1)], "w": rng.integers(1, 4, rows)}
     return pl.DataFrame(
-        columns
-        | {"g": np.arange(rows) // len(classes) % 2}
-        | {f"p_{c}": p[:, k] for k, c in enumerate(classes)}
+        columns | {"g": np.arange(rows) // len(classes) % 2} | {f"p_{c}": p[:, k] for k, c in enumerate(classes)}
     )
 
 

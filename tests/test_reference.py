@@ -40,9 +40,7 @@ def test_keel_predictions(reference, check, folder):
 @pytest.mark.parametrize("name", ["sencilloprueba", "sencilloweb", "distribuidos", "perfecto"])
 def test_small_keel_files(reference, check, name):
     rows = rf.scan_keel(reference / "keel/small" / f"{name}.tst").collect()
-    check(
-        f"small/{name}", values(rf.auc(rows, "truth", "p_positive", positive="positive", ties="interleave"))
-    )
+    check(f"small/{name}", values(rf.auc(rows, "truth", "p_positive", positive="positive", ties="interleave")))
 
 
 def test_the_older_keel_form_is_refused(reference):
@@ -61,17 +59,13 @@ def test_tables(reference, expected, check, run, case, truth, keywords):
     names = [quantity for name, quantity in expected if name == case]
     check(
         case,
-        values(
-            run(rf.metrics, pl.read_csv(reference / f"tables/{case}.csv"), truth, metrics=names, **keywords)
-        ),
+        values(run(rf.metrics, pl.read_csv(reference / f"tables/{case}.csv"), truth, metrics=names, **keywords)),
     )
 
 
 @pytest.mark.parametrize("part", ["pooled", "Fold01"])
 def test_four_classes(reference, check, part):
-    rows = pl.read_csv(reference / "tables/hpc_cv.csv").filter(
-        (pl.col("Resample") == part) | (part == "pooled")
-    )
+    rows = pl.read_csv(reference / "tables/hpc_cv.csv").filter((pl.col("Resample") == part) | (part == "pooled"))
     averages = ["macro", "weighted", "micro"]
     table = rf.metrics(
         rows,
@@ -98,9 +92,7 @@ def test_markers(reference, check, run, marker):
         "delong_upper": upper,
         "delong_variance": ((upper - lower) / 2 / norm.ppf(0.975)) ** 2,
     }
-    check(
-        f"asah/{marker}", values(table) | found | {f"youden_{name}": value for name, value in point.items()}
-    )
+    check(f"asah/{marker}", values(table) | found | {f"youden_{name}": value for name, value in point.items()})
 
 
 def test_delong_tests(reference, check, run):

@@ -21,9 +21,7 @@ _FILE = click.Path(path_type=Path)
 _input = click.option(
     "--input", "paths", multiple=True, metavar="PATH", help="Replace the inputs' paths; - is standard input."
 )
-_output_dir = click.option(
-    "--output-dir", type=_FILE, metavar="DIR", help="Resolve outputs against this folder."
-)
+_output_dir = click.option("--output-dir", type=_FILE, metavar="DIR", help="Resolve outputs against this folder.")
 _quiet = click.option("--quiet", is_flag=True, help="Print only errors and failed requirements.")
 
 
@@ -159,9 +157,7 @@ def keel(config: Path, to_spec: bool, quiet: bool) -> None:
     def task(config: Path) -> None:
         spec = keel_spec(config)
         if to_spec:
-            click.echo(
-                yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, default_flow_style=None), nl=False
-            )
+            click.echo(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, default_flow_style=None), nl=False)
         else:
             print_run(run_spec(checked(spec, Origin(str(config), file=config))), quiet)
 

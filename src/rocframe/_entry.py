@@ -52,6 +52,4 @@ def scan_keel(paths: PathLike | Sequence[PathLike], *, line: bool = False) -> pl
     """
     from rocframe._readers.inputs import pool_keel
 
-    return pool_keel(
-        [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)], line
-    )
+    return pool_keel([os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)], line)

@@ -85,9 +85,7 @@ def test_bad_data(run, frame, keywords, message):
 @pytest.mark.parametrize("engine", ["streaming", "in-memory"])
 @pytest.mark.parametrize("function", [rf.auc, rf.curves, rf.thresholds])
 def test_a_later_step_does_not_hide_a_check(engine, function):
-    bad = pl.concat(
-        [FOUR.cast(pl.Float64).with_columns(g=1), four(s=[NAN] * 4).cast(pl.Float64).with_columns(g=2)]
-    )
+    bad = pl.concat([FOUR.cast(pl.Float64).with_columns(g=1), four(s=[NAN] * 4).cast(pl.Float64).with_columns(g=2)])
     plan = function(bad.lazy(), "y", "s", by="g")
     for later in (plan.filter(g=1), plan.head(1), plan.tail(1), plan.select("g"), plan.select(pl.len())):
         with pytest.raises(rf.DataError):
@@ -120,9 +118,7 @@ def test_bad_keywords(keywords, message):
 
 
 def test_dropped_rows_are_counted(run):
-    frame = pl.DataFrame(
-        {"y": [0, 1, 0, 1, 1, 1], "s": [1, 2, 3, 4, NAN, None], "g": [1] * 5 + [2]}, strict=False
-    )
+    frame = pl.DataFrame({"y": [0, 1, 0, 1, 1, 1], "s": [1, 2, 3, 4, NAN, None], "g": [1] * 5 + [2]}, strict=False)
     table = run(rf.auc, frame, "y", "s", missing="drop", by="g")
     assert table.select("value", "n", "note").rows() == [
         (0.75, 4, "1 row with a missing value dropped"),
@@ -152,9 +148,10 @@ def test_names_are_not_patterns(run):
 
 
 def test_expressions_and_other_tables():
-    assert rf.auc(FOUR, pl.col("y") == 0, (-pl.col("s")).alias("minus")).select("predictor", "value").row(
-        0
-    ) == ("minus", 0.75)
+    assert rf.auc(FOUR, pl.col("y") == 0, (-pl.col("s")).alias("minus")).select("predictor", "value").row(0) == (
+        "minus",
+        0.75,
+    )
     for table in (FOUR.to_arrow(), pd.DataFrame(FOUR.to_dict(as_series=False))):
         assert rf.auc(table, "y", "s")["value"].item() == 0.75
 

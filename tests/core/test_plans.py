@@ -50,9 +50,7 @@ def test_a_heavy_group_does_not_drown_a_light_one(run):
     frame = pl.concat([light.with_columns(g=0, w=pl.col("w") * 1e21), light])
     heavy, other = run(rf.auc, frame, "y", "s", weight="w", by="g")["value"]
     assert other == pytest.approx(heavy, abs=1e-14)
-    assert area(run(rf.curves, frame, "y", "s", weight="w", by="g").filter(g=1)) == pytest.approx(
-        heavy, abs=1e-14
-    )
+    assert area(run(rf.curves, frame, "y", "s", weight="w", by="g").filter(g=1)) == pytest.approx(heavy, abs=1e-14)
 
 
 def test_reruns_give_the_same_bits():

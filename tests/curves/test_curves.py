@@ -21,9 +21,7 @@ ROWS = st.lists(st.tuples(st.booleans(), st.integers(-3, 3)), max_size=25).map(
 @given(frame=ROWS)
 def test_the_area_as_drawn_is_the_share_of_pairs(run, ties, frame):
     wanted = pytest.approx(pair_auc(frame["y"], frame["s"], tie=CREDIT[ties]))
-    every, corners = (
-        run(rf.curves, frame, "y", "s", ties=ties, points=points) for points in ("all", "critical")
-    )
+    every, corners = (run(rf.curves, frame, "y", "s", ties=ties, points=points) for points in ("all", "critical"))
     assert run(rf.auc, frame, "y", "s", ties=ties)["value"].item() == wanted
     assert (area(every), area(corners)) == (wanted, wanted)
     assert every.select("threshold", "fpr", "tpr").row(0) == (np.inf, 0, 0)
@@ -44,10 +42,7 @@ def test_interleaving(run, p, n, steps):
 
 
 def test_ties_at_the_top():
-    assert (
-        rf.auc(pl.DataFrame({"y": [1, 1, 0, 1, 0, 0], "s": [1, 1, 1, 0, 0, 0]}), "y", "s")["value"].item()
-        == 2 / 3
-    )
+    assert rf.auc(pl.DataFrame({"y": [1, 1, 0, 1, 0, 0], "s": [1, 1, 1, 0, 0, 0]}), "y", "s")["value"].item() == 2 / 3
 
 
 def test_thresholds_stay_in_the_users_units(run):
@@ -70,9 +65,7 @@ def test_other_kinds(run):
     frame = binary(0)
     precision, recall, _ = precision_recall_curve(frame["y"], frame["s"], sample_weight=frame["w"])
     pr = run(rf.curves, frame, "y", "s", kind="pr", weight="w")
-    np.testing.assert_allclose(
-        pr.select("recall", "precision")[1:], np.column_stack([recall, precision])[-2::-1]
-    )
+    np.testing.assert_allclose(pr.select("recall", "precision")[1:], np.column_stack([recall, precision])[-2::-1])
     assert pr["precision"][0] is None
     assert run(rf.curves, FOUR, "y", "s", kind="det")["fnr"].to_list() == [1, 0.5, 0.5, 0, 0]
     gain = run(rf.curves, FOUR, "y", "s", kind="gain")
@@ -109,19 +102,14 @@ def test_mean_curve(run):
 def test_the_mean_curve_has_the_mean_area(run, ties):
     frame = multiclass(0, 240).with_columns(fold=pl.row_index() % 5)
     keywords = {"folds": "fold", "by": "g", "ties": ties}
-    areas = [
-        area(curve)
-        for curve in run(rf.curves, frame, "y", "p_{class}", **keywords).partition_by("g", "positive")
-    ]
+    areas = [area(curve) for curve in run(rf.curves, frame, "y", "p_{class}", **keywords).partition_by("g", "positive")]
     assert areas == pytest.approx(rf.auc(frame, "y", "p_{class}", average=[], **keywords)["value"].to_list())
 
 
 def test_ovr_max_against_its_definition(run):
     frame = pl.concat([multiclass(1), multiclass(1).head(3).with_columns(pl.col("^p_.*$") * 0)])
     p = frame.select("^p_.*$").to_numpy()
-    for k, value in enumerate(
-        run(rf.auc, frame, "y", "p_{class}", multiclass="ovr_max", average=[])["value"]
-    ):
+    for k, value in enumerate(run(rf.auc, frame, "y", "p_{class}", multiclass="ovr_max", average=[])["value"]):
         both = p[:, k] + np.delete(p, k, axis=1).max(axis=1)
         score = np.divide(p[:, k], both, out=np.full(len(p), 0.5), where=both > 0)
         assert value == pytest.approx(roc_auc_score(frame["y"] == "abc"[k], score))
@@ -150,6 +138,4 @@ def test_residuals_are_binned_when_rows_are_many(run):
     assert points.height < 48 * 48
     assert points["count"].sum() == 20_000
     assert points["residual"].dot(points["count"]) == pytest.approx((frame["y"] - frame["fit"]).sum())
-    assert sorted(run(rf.residuals, frame.head(50), "y", prediction="fit")["truth"]) == sorted(
-        frame["y"].head(50)
-    )
+    assert sorted(run(rf.residuals, frame.head(50), "y", prediction="fit")["truth"]) == sorted(frame["y"].head(50))

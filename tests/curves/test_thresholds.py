@@ -33,9 +33,7 @@ def test_against_every_cut_off(run, seed, scale):
     assert table.height == 3 * len(MERITS)
     for row in table.iter_rows(named=True):
         points = cut_offs(*frame.filter(g=row["g"]).select("y", "s", "w"))
-        merits = {
-            t: m for t, tp, fp in points if (m := MERITS[row["rule"]](tp, fp, *points[-1][1:])) is not None
-        }
+        merits = {t: m for t, tp, fp in points if (m := MERITS[row["rule"]](tp, fp, *points[-1][1:])) is not None}
         best = [t for t, merit in merits.items() if merit == max(merits.values())]
         assert (row["threshold"], row["tied"]) == ((best[0], len(best)) if best else (None, None))
 
@@ -51,10 +49,7 @@ def test_the_stricter_of_tied_cut_offs(run):
         2,
         1,
     ]
-    assert (
-        run(rf.thresholds, FOUR.with_columns(-pl.col("s")), "y", "s", direction="lower")["threshold"].item()
-        == -4
-    )
+    assert run(rf.thresholds, FOUR.with_columns(-pl.col("s")), "y", "s", direction="lower")["threshold"].item() == -4
 
 
 def test_notes(run):

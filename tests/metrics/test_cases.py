@@ -15,9 +15,7 @@ def test_zero_weight(run):
 
 
 def test_one_class_fails_no_other_group(run):
-    frame = pl.concat(
-        [FOUR.filter(y=0).with_columns(g=1), FOUR.with_columns(g=2), FOUR.filter(y=1).with_columns(g=3)]
-    )
+    frame = pl.concat([FOUR.filter(y=0).with_columns(g=1), FOUR.with_columns(g=2), FOUR.filter(y=1).with_columns(g=3)])
     table = run(rf.metrics, frame, "y", "s", by="g")
     assert table["value"].to_list() == [None, None, 0.75, pytest.approx(5 / 6), None, None]
     assert table["note"].to_list() == ["no positive rows"] * 2 + [None] * 2 + ["no negative rows"] * 2
@@ -43,10 +41,7 @@ def test_scores_need_not_be_probabilities(run):
 
 
 def test_a_constant_score(run):
-    assert (
-        values(run(rf.metrics, pl.DataFrame({"y": [1] + [0] * 9, "s": 3}), "y", "s"))["average_precision"]
-        == 0.1
-    )
+    assert values(run(rf.metrics, pl.DataFrame({"y": [1] + [0] * 9, "s": 3}), "y", "s"))["average_precision"] == 0.1
 
 
 def test_partial_auc(run):
@@ -59,9 +54,7 @@ def test_a_class_that_is_only_predicted(run):
     frame = pl.DataFrame({"y": list("aabb"), "guess": list("acbb")})
     for classes in (None, list("abc")):
         assert (
-            run(rf.metrics, frame, "y", prediction="guess", metrics="macro_accuracy", classes=classes)[
-                "value"
-            ].item()
+            run(rf.metrics, frame, "y", prediction="guess", metrics="macro_accuracy", classes=classes)["value"].item()
             == 0.75
         )
 
@@ -78,9 +71,7 @@ def test_regression_edges(run):
     unsigned = pl.DataFrame({"y": [1, 2], "fit": [2, 1]}).cast(pl.UInt32)
     assert run(rf.metrics, unsigned, "y", prediction="fit", metrics="mae")["value"].item() == 1
     far = regression(0).with_columns(pl.col("y", "fit") + 1e9)
-    assert values(run(rf.metrics, far, "y", prediction="fit"))["r2"] == pytest.approx(
-        sk.r2_score(far["y"], far["fit"])
-    )
+    assert values(run(rf.metrics, far, "y", prediction="fit"))["r2"] == pytest.approx(sk.r2_score(far["y"], far["fit"]))
 
 
 def test_multiclass_against_scikit_learn(run):
@@ -96,9 +87,7 @@ def test_multiclass_against_scikit_learn(run):
         sk.f1_score(y, guess, sample_weight=w, average="weighted"),
     ]
     assert [found[name] for name in names] == pytest.approx(wanted)
-    pairs = run(rf.auc, frame, "y", "p_{class}", multiclass="ovo", average=["macro", "weighted"])[
-        "value"
-    ].tail(2)
+    pairs = run(rf.auc, frame, "y", "p_{class}", multiclass="ovo", average=["macro", "weighted"])["value"].tail(2)
     assert pairs.to_list() == pytest.approx(
         [sk.roc_auc_score(y, p, multi_class="ovo", average=a) for a in ("macro", "weighted")]
     )
@@ -124,9 +113,12 @@ def test_cut_offs(run):
 def test_no_prediction_counts_as_wrong(run):
     frame = pl.DataFrame({"y": list("aabb"), "guess": ["a", "Unclassified", "b", "Unclassified"]})
     names = ["accuracy", "recall", "specificity", "precision"]
-    assert run(rf.metrics, frame, "y", prediction="guess", positive="a", metrics=names)[
-        "value"
-    ].to_list() == [0.5, 0.5, 0.5, 1]
+    assert run(rf.metrics, frame, "y", prediction="guess", positive="a", metrics=names)["value"].to_list() == [
+        0.5,
+        0.5,
+        0.5,
+        1,
+    ]
     assert run(rf.confusion, frame, "y", prediction="guess")["count"].to_list() == [1, 0, 1, 0, 1, 1]
 
 
@@ -165,9 +157,7 @@ def test_baselines(run):
         )
     )
     numbers = pl.DataFrame({"y": [0.0, 1.0, 5.0], "fit": 0.0})
-    table = run(
-        rf.metrics, numbers, "y", prediction="fit", metrics=["mae", "mse"], baselines=["zero_r", "random"]
-    )
+    table = run(rf.metrics, numbers, "y", prediction="fit", metrics=["mae", "mse"], baselines=["zero_r", "random"])
     errors = np.linspace(0, 5, 100_001)[:, None] - numbers["y"].to_numpy()
     assert table["value"].to_list()[2:] == pytest.approx(
         [2, 14 / 3, np.abs(errors).mean(), (errors**2).mean()], rel=1e-4
@@ -189,9 +179,7 @@ def test_expressions(name, weight, engine):
     good = binary(4).cast({"s": pl.Float32}).with_columns(pl.col("w") - (pl.row_index() > 9))
     faults = [{"s": np.nan}, {"s": None}, {"y": 2}, {"y": None}, *([{"w": -1}] if weight else [])]
     bad = [
-        good.with_columns(
-            g=10 + i, **{k: pl.when(pl.row_index() == 0).then(v).otherwise(k) for k, v in fault.items()}
-        )
+        good.with_columns(g=10 + i, **{k: pl.when(pl.row_index() == 0).then(v).otherwise(k) for k, v in fault.items()})
         for i, fault in enumerate(faults)
     ]
     frame = pl.concat(
@@ -210,7 +198,37 @@ def test_expressions(name, weight, engine):
 
 def test_expressions_never_guess_the_positive():
     frame = FOUR.with_columns(pl.col("y") + 1)
-    found = frame.select(
-        a=pl.col("s").roc.auc("y"), b=pl.col("s").roc.auc("y", positive=2, direction="lower")
-    )
+    found = frame.select(a=pl.col("s").roc.auc("y"), b=pl.col("s").roc.auc("y", positive=2, direction="lower"))
     assert found.row(0) == (None, 0.25)
+
+
+def test_zero_r_takes_the_first_of_equal_classes(run):
+    for w in ([0.1, 0.2, 0.3, 0.6], [0.3, 0.2, 0.1, 0.6]):
+        frame = pl.DataFrame({"y": list("bbba"), "w": w})
+        table = run(
+            rf.metrics,
+            frame,
+            "y",
+            prediction="y",
+            weight="w",
+            metrics="recall",
+            baselines="zero_r",
+            average=[],
+        )
+        assert str(table["value"].to_list()) == "[1.0, 1.0, 1.0, 0.0]"
+    assert run(rf.metrics, FOUR, "y", "s", threshold=3, metrics="recall", baselines="zero_r")["value"][1] == 1
+
+
+def test_odd_types(run):
+    half = pl.DataFrame({"y": [1, 0], "s": pl.Series([0.1, 0.05]).cast(pl.Float16)})
+    assert run(rf.metrics, half, "y", "s", metrics=["recall", "auc"], threshold=0.1)["value"].to_list() == [
+        1,
+        1,
+    ]
+    for frame, keywords in [
+        (FOUR.select(pl.col("y").cast(pl.String), guess=pl.col("y") == 1), {"prediction": "guess"}),
+        (FOUR.cast({"s": pl.Int128}), {"score": "s"}),
+        (FOUR.cast({"y": pl.Duration}), {"score": "s"}),
+    ]:
+        with pytest.raises(rf.DataError):
+            run(rf.metrics, frame, "y", **keywords)

@@ -100,9 +100,7 @@ def test_reference_value(name):
             frame, role, column = binary(seed, levels=levels), "score", "s"
             frame = frame.with_columns(s=1 - pl.col("s")) if seed == 3 else frame
         value = rf.metrics(frame, "y", metrics=SPELLED[name], **{role: column})["value"].item()
-        assert value == pytest.approx(
-            REFERENCES[name](frame["y"].to_numpy(), frame[column].to_numpy()), abs=1e-10
-        )
+        assert value == pytest.approx(REFERENCES[name](frame["y"].to_numpy(), frame[column].to_numpy()), abs=1e-10)
 
 
 @pytest.fixture(params=PROBLEMS)
@@ -118,16 +116,12 @@ def assert_same(first, second, *ignored):
 
 def test_row_order(problem):
     frame, measure = problem
-    assert_same(
-        measure(frame, weight="w"), measure(frame.sample(fraction=1, shuffle=True, seed=0), weight="w")
-    )
+    assert_same(measure(frame, weight="w"), measure(frame.sample(fraction=1, shuffle=True, seed=0), weight="w"))
 
 
 def test_integer_weights_are_repeated_rows(problem):
     frame, measure = problem
-    assert_same(
-        measure(frame, weight="w"), measure(frame[np.repeat(np.arange(frame.height), frame["w"])]), "n"
-    )
+    assert_same(measure(frame, weight="w"), measure(frame[np.repeat(np.arange(frame.height), frame["w"])]), "n")
 
 
 def test_the_scale_of_weights(problem):
@@ -137,9 +131,7 @@ def test_the_scale_of_weights(problem):
 
 def test_zero_weights_are_no_rows(problem):
     frame, measure = problem
-    assert_same(
-        measure(frame, weight=(pl.col("w") > 1).alias("kept")), measure(frame.filter(pl.col("w") > 1))
-    )
+    assert_same(measure(frame, weight=(pl.col("w") > 1).alias("kept")), measure(frame.filter(pl.col("w") > 1)))
 
 
 def test_groups_are_independent(problem):
@@ -162,15 +154,11 @@ def test_lazy_equals_eager(problem, engine):
 def test_label_spelling():
     frame, keywords = PROBLEMS["binary"]
     renamed = frame.with_columns(pl.col("y").replace_strict({0: "well", 1: "ill"}))
-    assert_same(
-        rf.metrics(frame, "y", **keywords), rf.metrics(renamed, "y", positive="ill", **keywords), "positive"
-    )
+    assert_same(rf.metrics(frame, "y", **keywords), rf.metrics(renamed, "y", positive="ill", **keywords), "positive")
     frame, keywords = PROBLEMS["multiclass"]
     renamed = frame.with_columns(pl.col("y").replace_strict({"a": 30, "b": 2, "c": 1}))
     mapping = {"score": {1: "p_c", 30: "p_a", 2: "p_b"}, "classes": [30, 2, 1]}
-    assert_same(
-        rf.metrics(frame, "y", **keywords), rf.metrics(renamed, "y", **keywords | mapping), "positive"
-    )
+    assert_same(rf.metrics(frame, "y", **keywords), rf.metrics(renamed, "y", **keywords | mapping), "positive")
 
 
 def test_range_and_direction(problem):
@@ -191,10 +179,5 @@ def test_every_metric_has_a_bootstrap_interval(problem):
     table = measure(frame, **keywords)
     real = table.filter(~pl.col("predictor").is_in(BASELINES), pl.col("value").is_not_null())
     assert (real["lower"] <= real["upper"]).fill_null(False).all()
-    assert (
-        real.select(
-            pl.col("value").is_between(pl.col("lower") - 1e-12, pl.col("upper") + 1e-12).mean()
-        ).item()
-        > 0.9
-    )
+    assert real.select(pl.col("value").is_between(pl.col("lower") - 1e-12, pl.col("upper") + 1e-12).mean()).item() > 0.9
     assert_same(table, measure(frame.reverse(), **keywords))

@@ -10,8 +10,14 @@ from hypothesis import strategies as st
 import rocframe as rf
 
 PROBABILITIES = "True-Class a b \na\t0.9 \t0.1\nb 1.0E-1\t0.9\t\nb 0.6 0.4\na 0.5 0.5\n"
-RESULTS = "@relation r\n@attribute x real [0, 1]\n@attribute class{a, b,c}\n@attribute z real\n@outputs class\n@data\na a\nb ?\nb b\na Unclassified\n"
-CONFIG = 'algorithm = ROC\ninputData = "my data\\p.tst" "my data/q.tst"\n\noutputData = "roc.tex"  \nall-points = TRUE\ndisplay-markers = True'
+RESULTS = (
+    "@relation r\n@attribute x real [0, 1]\n@attribute class{a, b,c}\n@attribute z "
+    "real\n@outputs class\n@data\na a\nb ?\nb b\na Unclassified\n"
+)
+CONFIG = (
+    'algorithm = ROC\ninputData = "my data\\p.tst" "my data/q.tst"\n\noutputData = '
+    '"roc.tex"  \nall-points = TRUE\ndisplay-markers = True'
+)
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -57,9 +63,10 @@ def test_runs_are_paired_by_fold_and_line():
     compare = {"method": "mcnemar", "between": "model", "pair_on": ["fold", "line"]}
     table = rf.apply(spec("{model}/result{fold}.tst", compare=compare))["compare"]
     assert table.select("difference", "p_value", "n").row(0) == (-0.25, 0.5, 8)
-    assert rf.scan_keel("{model}/result1.tst", line=True).collect().select(pl.col("line").max(), "model").row(
-        -1
-    ) == (4, "tree")
+    assert rf.scan_keel("{model}/result1.tst", line=True).collect().select(pl.col("line").max(), "model").row(-1) == (
+        4,
+        "tree",
+    )
 
 
 @pytest.mark.parametrize(
@@ -128,12 +135,8 @@ def test_configuration(command, folder):
     Path("roc.tex").unlink()
     rf.apply(saved(command("keel", config, "--to-spec").stdout, "spec.yaml"))
     assert Path("roc.tex").read_text() == document
-    plain = command(
-        "keel", saved(CONFIG.replace("TRUE", "false").replace("True", "False"), config), "--to-spec"
-    )
-    assert (
-        yaml.safe_load(plain.stdout)["outputs"][0].items() >= {"points": "critical", "markers": False}.items()
-    )
+    plain = command("keel", saved(CONFIG.replace("TRUE", "false").replace("True", "False"), config), "--to-spec")
+    assert yaml.safe_load(plain.stdout)["outputs"][0].items() >= {"points": "critical", "markers": False}.items()
 
 
 @pytest.mark.parametrize(

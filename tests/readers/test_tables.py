@@ -23,9 +23,7 @@ def evaluate(content, name="p.csv", spec=None, **entry):
     if content is not None:
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     base = {"version": 1, "inputs": [{"path": name, **entry}], "truth": "y", "score": "s", "metrics": ["auc"]}
-    return rf.apply({key: value for key, value in (base | (spec or {})).items() if value is not None})[
-        "metrics"
-    ]
+    return rf.apply({key: value for key, value in (base | (spec or {})).items() if value is not None})["metrics"]
 
 
 @pytest.fixture(params=["csv module", "polars"], autouse=True)
@@ -128,14 +126,10 @@ def test_labels_and_groups_keep_their_spelling():
     groups = ["1.10", "1.1", "01", "1", "no", "NA", "fold10", "fold2"]
     table = evaluate("y,s,g\n" + "".join(f"{y},{y},{g}\n" for g in groups for y in (0, 1)), spec={"by": "g"})
     assert table["g"].to_list() == ["01", "1", "1.1", "1.10", "NA", "fold2", "fold10", "no"]
-    labels = evaluate(
-        "y,s\n01,01\n1,1\nNA,NA\nno,no\n", spec={"score": None, "prediction": "s", "metrics": "recall"}
-    )
+    labels = evaluate("y,s\n01,01\n1,1\nNA,NA\nno,no\n", spec={"score": None, "prediction": "s", "metrics": "recall"})
     assert labels["positive"].to_list() == ["01", "1", "NA", "no", None]
     assert evaluate("y,s\nNA,1\nEU,0\n", spec={"positive": "NA"})["value"].item() == 1
-    assert (
-        evaluate("y,s\nill,1\nwell,0\nNA,2\n", spec={"positive": "ill", "missing": "drop"})["n"].item() == 2
-    )
+    assert evaluate("y,s\nill,1\nwell,0\nNA,2\n", spec={"positive": "ill", "missing": "drop"})["n"].item() == 2
     assert evaluate("y,s\n\u00e9,1\ne\u0301,2\nx,0\n", spec={"positive": "\u00e9"})["n"].item() == 3
     assert evaluate("y,s,g\n0,0,1\n1,1,1.0\n", spec={"by": "g"})["g"].to_list() == ["1"]
 

@@ -41,9 +41,7 @@ def every_kind():
         "mean": rf.curves(two, "y", "s", folds="g"),
         "band": rf.curves(two, "y", "s", ci="bootstrap", resamples=20),
         "confusion": rf.confusion(classes, "y", prediction="guess"),
-        "residuals": rf.residuals(
-            regression(0, 5000).with_columns(pl.col("y", "fit") * 1e7), "y", prediction="fit"
-        ),
+        "residuals": rf.residuals(regression(0, 5000).with_columns(pl.col("y", "fit") * 1e7), "y", prediction="fit"),
         "rank": rf.rank(values, "value", between="predictor", over="g"),
         "empty": rf.curves(FOUR.filter(y=0), "y", "s"),
     }
@@ -127,12 +125,7 @@ def test_the_legend_hides_no_curve(count, direction):
         for line in axes.lines[1:]
     )
     assert (
-        len(
-            {
-                (line.get_color(), line._dash_pattern[1] and tuple(line._dash_pattern[1]))
-                for line in axes.lines[1:]
-            }
-        )
+        len({(line.get_color(), line._dash_pattern[1] and tuple(line._dash_pattern[1])) for line in axes.lines[1:]})
         == count
     )
     assert axes.bbox.width == pytest.approx(axes.bbox.height)
@@ -190,17 +183,11 @@ def test_refusals():
 def test_a_plug_in(here):
     site = here / "site"
     (site / "outline-1.0.dist-info").mkdir(parents=True)
-    (site / "outline-1.0.dist-info/METADATA").write_text(
-        "Metadata-Version: 2.1\nName: outline\nVersion: 1.0\n"
-    )
-    (site / "outline-1.0.dist-info/entry_points.txt").write_text(
-        "[rocframe.renderers]\noutline = outline:Outline\n"
-    )
+    (site / "outline-1.0.dist-info/METADATA").write_text("Metadata-Version: 2.1\nName: outline\nVersion: 1.0\n")
+    (site / "outline-1.0.dist-info/entry_points.txt").write_text("[rocframe.renderers]\noutline = outline:Outline\n")
     docs = (Path(__file__).parents[2] / "docs/figures.md").read_text()
     (site / "outline.py").write_text(re.search(r"```python\n(# outline.py.*?)```", docs, re.DOTALL)[1])
     FOUR.write_csv("p.csv")
-    Path("s.yaml").write_text(
-        "{version: 1, inputs: p.csv, truth: y, score: s, outputs: [{show: roc, path: roc.txt}]}"
-    )
+    Path("s.yaml").write_text("{version: 1, inputs: p.csv, truth: y, score: s, outputs: [{show: roc, path: roc.txt}]}")
     subprocess.run([sys.executable, "-m", "rocframe", "apply", "../s.yaml", "--quiet"], cwd=site, check=True)
     assert Path("roc.txt").read_text() == "AUC 0.750: 5 points\n"

@@ -32,9 +32,7 @@ MEMORY = "1MB"
 
 def skewed():
     """One score holds half the rows."""
-    return binary(0, ROWS, 10**6).with_columns(
-        pl.when(pl.row_index() % 4 < 2).then(0.5).otherwise("s").alias("s")
-    )
+    return binary(0, ROWS, 10**6).with_columns(pl.when(pl.row_index() % 4 < 2).then(0.5).otherwise("s").alias("s"))
 
 
 CASES = {
@@ -117,10 +115,7 @@ def test_curves_are_thinned_within_the_bound(here):
     assert thin.height < exact.height / 2
     assert thin.join(exact, on=exact.columns).height == thin.height
     along = (exact["fpr"] + exact["tpr"]).to_numpy()
-    assert (
-        np.abs(np.interp(along, thin["fpr"] + thin["tpr"], thin["tpr"]) - exact["tpr"].to_numpy()).max()
-        < 1e-4
-    )
+    assert np.abs(np.interp(along, thin["fpr"] + thin["tpr"], thin["tpr"]) - exact["tpr"].to_numpy()).max() < 1e-4
     assert area(thin) == pytest.approx(area(exact), abs=1e-6)
 
 

@@ -28,9 +28,9 @@ def saved(text):
 
 
 def test_all_errors_come_at_once():
-    text = (
-        HEAD
-        + "metrics: [auc, acuracy]\nwieght: w\nlevel: high\noutputs:\n  - {show: rok, path: a.csv}\n  - {show: roc, path: a.csv, markers: true}\n"
+    text = HEAD + (
+        "metrics: [auc, acuracy]\nwieght: w\nlevel: high\noutputs:\n  - {show: rok, path: "
+        "a.csv}\n  - {show: roc, path: a.csv, markers: true}\n"
     )
     with pytest.raises(rf.SpecError) as caught:
         rf.load_spec(saved(text))
@@ -87,8 +87,7 @@ def test_refused(text, message):
 
 def test_scalars_stay_text_until_a_field_decides():
     text = "\ufeff" + (
-        HEAD
-        + "\nclasses: [no, 010, 1.10, yes]\npositive: no\noutputs: [{show: roc, path: a.tex, markers: yes}]"
+        HEAD + "\nclasses: [no, 010, 1.10, yes]\npositive: no\noutputs: [{show: roc, path: a.tex, markers: yes}]"
     ).replace("\n", "\r\n")
     spec = rf.load_spec(saved(text))
     assert (spec.classes, spec.positive, spec.outputs[0].markers) == (

@@ -13,7 +13,8 @@ import rocframe as rf
 
 LABEL = "<img src=x onerror=\"document.title='run'\"> & 5%"
 PROBE = """<script>
-const table = document.querySelector("#s3 table"), column = (i) => [...table.tBodies[0].rows].map((r) => r.cells[i].dataset.number);
+const table = document.querySelector("#s3 table");
+const column = (i) => [...table.tBodies[0].rows].map((r) => r.cells[i].dataset.number);
 const heading = table.querySelector("th.number");
 heading.click();
 const rising = column(heading.cellIndex);
@@ -48,9 +49,7 @@ def report(frame, suffix, **keys):
 
 @pytest.fixture
 def troubled(here):
-    frame = binary(0, 90, 3).with_columns(
-        t=1 - pl.col("t"), g=pl.col("g").replace_strict({0: LABEL, 1: "b", 2: "c"})
-    )
+    frame = binary(0, 90, 3).with_columns(t=1 - pl.col("t"), g=pl.col("g").replace_strict({0: LABEL, 1: "b", 2: "c"}))
     keys = {
         "by": "g",
         "thresholds": "youden",
@@ -106,9 +105,7 @@ def test_the_document_warns_of_what_misleads(troubled, pdf_text):
         "4 of 6 checks failed",
     ]
     assert [
-        phrase
-        for phrase in [*phrases, "No curve for c", "DeLong's test (paired by row", "Holm"]
-        if phrase not in text
+        phrase for phrase in [*phrases, "No curve for c", "DeLong's test (paired by row", "Holm"] if phrase not in text
     ] == []
 
 

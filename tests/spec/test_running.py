@@ -18,9 +18,7 @@ from rocframe._core import source
 from rocframe._readers.part import Part
 
 HEAD = "version: 1\ninputs: [p.csv]\ntruth: y\nscore: [s, t]\n"
-ROWS = binary(0, 300, 20).with_columns(
-    pl.col("g").cast(pl.String), t=pl.col("t") / 4 + 0.1 * (pl.row_index() % 7)
-)
+ROWS = binary(0, 300, 20).with_columns(pl.col("g").cast(pl.String), t=pl.col("t") / 4 + 0.1 * (pl.row_index() % 7))
 
 
 @pytest.fixture(autouse=True)
@@ -70,8 +68,7 @@ def test_each_input_is_read_and_each_score_sorted_once(monkeypatch):
             owner, name, lambda *a, real=real, name=name, **k: events.append((name, a[0])) or real(*a, **k)
         )
     outputs = "".join(
-        f"- {{show: {show}, path: {show}.tex}}\n"
-        for show in ("metrics", "roc", "pr", "det", "thresholds", "report")
+        f"- {{show: {show}, path: {show}.tex}}\n" for show in ("metrics", "roc", "pr", "det", "thresholds", "report")
     )
     rf.apply(saved(HEAD + "by: g\nci: delong\noutputs:\n" + outputs))
     sorts = [rows for name, rows in events if name == "sort_class" and rows.collect().height > 20]
@@ -116,9 +113,9 @@ def test_requirements(rule, passed):
 
 
 def test_a_gate_on_the_undefined_fails(command):
-    pl.concat([FOUR.with_columns(s="y", g=1), FOUR.filter(y=0).with_columns(g=2)]).with_columns(
-        t="s"
-    ).write_csv("p.csv")
+    pl.concat([FOUR.with_columns(s="y", g=1), FOUR.filter(y=0).with_columns(g=2)]).with_columns(t="s").write_csv(
+        "p.csv"
+    )
     result = command(
         "apply",
         saved(HEAD + "by: g\nrequire: [{metric: auc, min: 0.8}]\noutputs: [{show: require, path: r.csv}]"),
@@ -260,9 +257,7 @@ def test_progress_shows_only_on_a_terminal():
     arguments = [sys.executable, "-m", "rocframe", "apply", saved(HEAD + "ci: bootstrap\nresamples: 20000")]
     assert subprocess.run(arguments, capture_output=True, check=True).stderr == b""
     screen, terminal = pty.openpty()
-    with subprocess.Popen(
-        arguments, stdout=subprocess.DEVNULL, stderr=terminal, env=os.environ | {"TERM": "xterm"}
-    ):
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=terminal, env=os.environ | {"TERM": "xterm"}):
         os.close(terminal)
         shown = b""
         with open(screen, "rb", buffering=0) as reader, suppress(OSError):  # noqa: PTH123

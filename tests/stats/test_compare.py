@@ -8,18 +8,13 @@ from scipy import stats
 import rocframe as rf
 
 WIDE = binary(0, 150, 30).with_row_index("id").with_columns(fold=pl.col("id") // 6 % 5)
-LONG = WIDE.unpivot(
-    ["s", "t"], index=["id", "y", "g", "fold"], variable_name="model", value_name="p"
-).reverse()
+LONG = WIDE.unpivot(["s", "t"], index=["id", "y", "g", "fold"], variable_name="model", value_name="p").reverse()
 
 
 def test_paired_delong_against_placements(run):
     for row in run(rf.compare, WIDE, "y", ["s", "t"], by="g").iter_rows(named=True):
         part = WIDE.filter(g=row["g"])
-        gaps = [
-            a - b
-            for a, b in zip(placements(part["y"], part["s"]), placements(part["y"], part["t"]), strict=True)
-        ]
+        gaps = [a - b for a, b in zip(placements(part["y"], part["s"]), placements(part["y"], part["t"]), strict=True)]
         z = gaps[0].mean() / np.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps))
         assert (row["difference"], row["statistic"], row["p_value"]) == pytest.approx(
             (gaps[0].mean(), z, 2 * stats.norm.sf(abs(z)))
@@ -50,19 +45,13 @@ def test_bootstrap_is_near_delong_paired_or_not():
 @pytest.mark.parametrize("method", ["delong", "delong_joint", "bootstrap", "mcnemar", "corrected_t"])
 def test_identical_predictors(method):
     frame = WIDE.with_columns(t="s", u="s")
-    table = rf.compare(
-        frame, "y", ["s", "t", "u"], method=method, folds="fold" if method == "corrected_t" else None
-    )
+    table = rf.compare(frame, "y", ["s", "t", "u"], method=method, folds="fold" if method == "corrected_t" else None)
     assert table.select("p_value", "p_adjusted").unique().rows() == [(1, 1)]
 
 
 def test_a_gap_drops_the_pair(run):
-    frame = pl.DataFrame(
-        {"y": [0] * 4 + [1] * 4, "A": [1, 2, 3, 5, 4, 6, 7, 8], "B": [1, 4, 6, 7, 2, 3, 5, None]}
-    )
-    assert run(rf.auc, frame, "y", ["A", "B"], missing="drop")["value"].to_list() == pytest.approx(
-        [11 / 12, 1 / 3]
-    )
+    frame = pl.DataFrame({"y": [0] * 4 + [1] * 4, "A": [1, 2, 3, 5, 4, 6, 7, 8], "B": [1, 4, 6, 7, 2, 3, 5, None]})
+    assert run(rf.auc, frame, "y", ["A", "B"], missing="drop")["value"].to_list() == pytest.approx([11 / 12, 1 / 3])
     long = frame.with_row_index().unpivot(["A", "B"], index=["index", "y"])
     for table in (
         run(rf.compare, frame, "y", ["A", "B"], missing="drop"),
@@ -98,9 +87,7 @@ def test_mcnemar(wins, losses):
     )
     row = rf.compare(frame, "y", prediction=["a", "b"], method="mcnemar").row(0, named=True)
     n = wins + losses
-    wanted = (
-        stats.binomtest(wins, n).pvalue if n < 25 else stats.chi2.sf((abs(wins - losses) - 1) ** 2 / n, 1)
-    )
+    wanted = stats.binomtest(wins, n).pvalue if n < 25 else stats.chi2.sf((abs(wins - losses) - 1) ** 2 / n, 1)
     assert (row["p_value"], row["difference"]) == pytest.approx((wanted, (wins - losses) / frame.height))
     assert row["lower"] < row["difference"] < row["upper"]
 
@@ -114,9 +101,7 @@ def test_corrected_t(fraction, ratio):
     )
     assert (row["statistic"], row["p_value"]) == pytest.approx((statistic, 2 * stats.t.sf(abs(statistic), 4)))
     with pytest.raises(rf.DataError, match="same folds"):
-        rf.compare(
-            LONG.remove(model="s", fold=0), "y", "p", between="model", method="corrected_t", folds="fold"
-        )
+        rf.compare(LONG.remove(model="s", fold=0), "y", "p", between="model", method="corrected_t", folds="fold")
 
 
 def test_reference_and_adjustment():
@@ -172,11 +157,7 @@ def test_invalid_designs_name_the_valid_one(keywords, message):
 
 def test_ranks_against_scipy():
     values = np.random.default_rng(0).integers(0, 30, (16, 3)) + np.array([0, 4, 9])
-    long = (
-        pl.DataFrame(values, schema=list("abc"))
-        .with_row_index("set")
-        .unpivot(index="set", variable_name="model")
-    )
+    long = pl.DataFrame(values, schema=list("abc")).with_row_index("set").unpivot(index="set", variable_name="model")
     result = rf.rank(long.lazy().reverse(), "value", between="model", over="set", better="lower")
     assert result.ranks["model"].to_list() == list("abc")
     assert result.overall.select("statistic", "p_value").row(1) == pytest.approx(
@@ -189,6 +170,21 @@ def test_ranks_against_scipy():
     ):
         with pytest.raises(rf.DataError, match=message):
             rf.rank(bad, "value", between="model", over="set")
-    assert rf.rank(long.with_columns(value=1), "value", between="model", over="set").overall[
-        "p_value"
-    ].to_list() == [1, 1, 1]
+    assert rf.rank(long.with_columns(value=1), "value", between="model", over="set").overall["p_value"].to_list() == [
+        1,
+        1,
+        1,
+    ]
+
+
+def test_ids_pair_within_their_fold():
+    frame = LONG.with_columns(line=pl.col("id").rank("dense").over("fold"))
+    keywords = {"between": "model", "method": "bootstrap", "folds": "fold", "resamples": 100}
+    assert_frame_equal(*(rf.compare(frame, "y", "p", pair_on=ids, **keywords) for ids in ("line", ["fold", "line"])))
+
+
+def test_wilcoxon_does_not_depend_on_the_unit():
+    a, b = [63, 89, 82, 50, 69, 92, 77, 51, 87, 85], [65, 88, 81, 52, 68, 93, 76, 52, 88, 86]
+    frame = pl.DataFrame({"a": a, "b": b}).with_row_index().unpivot(index="index")
+    result = rf.rank(frame, pl.col("value") / 100, between="variable", over="index")
+    assert result.pairs["p_value"].item() == pytest.approx(stats.wilcoxon(a, b).pvalue)

@@ -46,10 +46,7 @@ def test_delong_edges(run):
 def test_bootstrap_against_a_plain_one():
     frame, rng = binary(0, 120, 20), np.random.default_rng(0)
     y, s, w = (frame[name].to_numpy() for name in "ysw")
-    draws = [
-        np.concatenate([rng.choice(np.flatnonzero(y == k), (y == k).sum()) for k in (0, 1)])
-        for _ in range(800)
-    ]
+    draws = [np.concatenate([rng.choice(np.flatnonzero(y == k), (y == k).sum()) for k in (0, 1)]) for _ in range(800)]
     table = rf.metrics(frame, "y", "s", weight="w", metrics=["auc", "brier"], ci="bootstrap", level=0.8)
     for ends, function in zip(
         table.select("lower", "upper").rows(), (sk.roc_auc_score, sk.brier_score_loss), strict=True
@@ -73,11 +70,7 @@ def test_clusters_are_drawn_whole():
     copies = pl.concat([frame] * 9)
 
     def width(rows, **keywords):
-        return (
-            rf.auc(rows, "y", "s", ci="bootstrap", **keywords)
-            .select(pl.col("upper") - pl.col("lower"))
-            .item()
-        )
+        return rf.auc(rows, "y", "s", ci="bootstrap", **keywords).select(pl.col("upper") - pl.col("lower")).item()
 
     assert width(copies, cluster="patient") == pytest.approx(width(frame), rel=0.1)
     assert width(copies) == pytest.approx(width(frame) / 3, rel=0.1)
@@ -96,8 +89,6 @@ def test_band(run):
     band = run(rf.curves, frame, "y", "s", by="g", ci="bootstrap", resamples=200)
     assert_frame_equal(band.drop("lower", "upper"), rf.curves(frame, "y", "s", by="g"))
     assert band.select(pl.col("tpr").is_between(pl.col("lower"), pl.col("upper")).all()).item()
-    fpr, lower, upper = (
-        band.filter(pl.col("g") == 2, pl.col("fpr") <= 0.3).select("fpr", "lower", "upper").row(-1)
-    )
+    fpr, lower, upper = band.filter(pl.col("g") == 2, pl.col("fpr") <= 0.3).select("fpr", "lower", "upper").row(-1)
     at = rf.metrics(frame, "y", "s", by="g", metrics=f"recall_at_fpr({fpr})", ci="bootstrap", resamples=200)
     assert (lower, upper) == pytest.approx(at.select("lower", "upper").row(-1), abs=0.03)

@@ -20,16 +20,10 @@ def balance(data: Source, **keywords: Any) -> Any:
         if problem.regression:
             return with_keys(groups.with_columns(predictor=None, positive=None, count=None), sample)
         classes = sample.problem.classes
-        parts = sample.map_rows(
-            lambda rows: rows.group_by("group", "code").len("count").cast({"count": pl.Float64})
-        )
+        parts = sample.map_rows(lambda rows: rows.group_by("group", "code").len("count").cast({"count": pl.Float64}))
         counts = parts.group_by("group", "code").sum()
         codes = pl.LazyFrame().select(code=pl.int_range(len(classes), dtype=pl.UInt32))
-        table = (
-            groups.join(codes, how="cross")
-            .join(counts, on=["group", "code"], how="left")
-            .sort("group", "code")
-        )
+        table = groups.join(codes, how="cross").join(counts, on=["group", "code"], how="left").sort("group", "code")
         named = table.with_columns(
             pl.col("count").fill_null(0.0), predictor=None, positive=pick(classes, pl.col("code"))
         )

@@ -75,7 +75,7 @@ def compare(
     """
     source = Source.of(data)
     asked = ask("accuracy" if (method, metric) == ("mcnemar", "auc") else metric, "metric")
-    problem = problem_of(source, locals(), regression=asked.metric.kind == "regression")
+    problem: Problem = problem_of(source, locals(), regression=asked.metric.kind == "regression")
     one_of("method", method, get_args(Method))
     test = inference(problem, "method", method, level, resamples, seed)
     wanted = request(problem, (asked,), threshold=threshold, average=() if "delong" in method else None)
@@ -102,16 +102,12 @@ def compare(
     return result
 
 
-def _check_method(
-    problem: Problem, method: Method, asked: Asked, reference: object, fraction: float | None
-) -> None:
+def _check_method(problem: Problem, method: Method, asked: Asked, reference: object, fraction: float | None) -> None:
     tested = {"delong": OF_DELONG, "delong_joint": OF_DELONG, "mcnemar": ("accuracy",)}.get(method)
     if tested and asked.text not in tested:
         raise SpecError(f"{method!r} tests {tested[0]}; for {asked.text} use `method` 'bootstrap'", "metric")
     if method == "delong_joint" and reference is not None:
-        raise SpecError(
-            "'delong_joint' tests all predictors at once, so it takes no `reference`", "reference"
-        )
+        raise SpecError("'delong_joint' tests all predictors at once, so it takes no `reference`", "reference")
     if method == "corrected_t" and not problem.folds:
         raise SpecError("'corrected_t' needs `folds`", "method")
     if fraction is not None and share("test_fraction", fraction) and method != "corrected_t":

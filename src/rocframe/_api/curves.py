@@ -8,13 +8,13 @@ from rocframe._api.keywords import Frame, problem_of
 from rocframe._core.audit import Audit
 from rocframe._core.columns import IntoColumn
 from rocframe._core.labels import Label
-from rocframe._core.problem import Columns, Directions, Missing, Multiclass, Score, Ties
+from rocframe._core.problem import Columns, Directions, Missing, Multiclass, Problem, Score, Ties
 from rocframe._core.results import contrast_columns, deliver, name_cells, result_schema
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source
 from rocframe._curves import residuals as residual_points
 from rocframe._curves import thresholds as operating_points
-from rocframe._curves.kinds import CurveKind, Points, curve_table, shape
+from rocframe._curves.kinds import CurveKind, Points, Shape, curve_table, shape
 from rocframe._stats.inference import LEVEL, RESAMPLES, SEED, Interval, inference
 from rocframe.errors import SpecError
 
@@ -53,8 +53,8 @@ def curves(
     [(inf, 0.0, 0.0), (4.0, 0.0, 0.5), (3.0, 0.5, 0.5), (2.0, 0.5, 1.0), (1.0, 1.0, 1.0)]
     """
     source = Source.of(data)
-    problem = problem_of(source, locals())
-    wanted = shape(problem, kind, points, ties, bins)
+    problem: Problem = problem_of(source, locals())
+    wanted: Shape = shape(problem, kind, points, ties, bins)
     if ci is not None and (
         ci != "bootstrap" or folds is not None or (kind, ties) != ("roc", "diagonal") or points == "hull"
     ):
@@ -100,7 +100,7 @@ def thresholds(
     [('youden', 4.0, 2.0)]
     """
     source = Source.of(data)
-    problem = problem_of(source, locals())
+    problem: Problem = problem_of(source, locals())
     parsed = operating_points.parse_rules(rules)
     schema = result_schema(problem, [*contrast_columns(problem), *operating_points.COLUMNS])
     result: Frame = deliver(
@@ -127,7 +127,7 @@ def residuals(
     [-0.5, 0.0]
     """
     source = Source.of(data)
-    problem = problem_of(source, locals(), regression=True)
+    problem: Problem = problem_of(source, locals(), regression=True)
     schema = result_schema(problem, residual_points.COLUMNS)
     result: Frame = deliver(source, Audit(problem), schema, residual_points.residual_table)
     return result

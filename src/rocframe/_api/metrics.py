@@ -9,7 +9,7 @@ from rocframe._core.audit import Audit
 from rocframe._core.columns import Finder, IntoColumn
 from rocframe._core.labels import Label
 from rocframe._core.options import several
-from rocframe._core.problem import Columns, Directions, Missing, Multiclass, Score, Ties
+from rocframe._core.problem import Columns, Directions, Missing, Multiclass, Problem, Score, Ties
 from rocframe._core.results import contrast_columns, deliver, result_schema
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source
@@ -50,7 +50,8 @@ def auc(
     >>> df.roc.auc("y", "s").select("predictor", "positive", "value", "n").rows()
     [('s', '1', 0.75, 4.0)]
     """
-    return metrics(**locals(), metrics=["auc"])
+    result: Frame = metrics(**locals(), metrics=["auc"])
+    return result
 
 
 def metrics(
@@ -96,10 +97,8 @@ def metrics(
             numeric=any(floats) and positive is None and classes is None,
         ) or ["auc"]
     asked = ask_all(metrics)
-    problem = problem_of(source, locals(), regression=asked[0].metric.kind == "regression")
-    wanted = table.request(
-        problem, asked, ties=ties, average=average, threshold=threshold, baselines=baselines
-    )
+    problem: Problem = problem_of(source, locals(), regression=asked[0].metric.kind == "regression")
+    wanted = table.request(problem, asked, ties=ties, average=average, threshold=threshold, baselines=baselines)
     interval = inference(problem, "ci", ci, level, resamples, seed, ties)
     if ci not in (None, "bootstrap") and not any(one.text in OF_DELONG for one in asked):
         raise SpecError(f"`ci` {ci!r} is for the AUC; for other metrics use 'bootstrap'", "ci")
@@ -114,10 +113,8 @@ def metrics(
             values = delong.with_interval(values, sample, interval, wanted.baselines)
         return table.finish(values, sample, wanted)
 
-    spread = [*(["sd"] if problem.folds else []), *(["lower", "upper"] if ci else [])]
-    schema = result_schema(
-        problem, [*contrast_columns(problem), "average", "metric", "value", *spread, "n", "note"]
-    )
+    spread: list[str] = [*(["sd"] if problem.folds else []), *(["lower", "upper"] if ci else [])]
+    schema = result_schema(problem, [*contrast_columns(problem), "average", "metric", "value", *spread, "n", "note"])
     if source.split and any(one.text == "median_ae" for one in asked):
         raise SpecError("median_ae is not a sum over rows, so it cannot be computed on partitions", "metrics")
     result: Frame = deliver(
@@ -153,11 +150,9 @@ def confusion(
     [('a', 'a', 1.0), ('a', 'b', 1.0), ('b', 'a', 0.0), ('b', 'b', 1.0)]
     """
     source = Source.of(data)
-    problem = problem_of(source, locals())
+    problem: Problem = problem_of(source, locals())
     audit = Audit(problem, check_threshold(threshold, problem, used=True))
-    schema = result_schema(
-        problem, ["predictor", "truth", "prediction", "count"], text=["truth", "prediction"]
-    )
+    schema = result_schema(problem, ["predictor", "truth", "prediction", "count"], text=["truth", "prediction"])
     result: Frame = deliver(
         source,
         audit,

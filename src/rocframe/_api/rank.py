@@ -34,9 +34,7 @@ def rank(
     if not sets:
         raise SpecError("`over` needs the column that names the data set", "over")
     if models.name == "mean_rank":
-        raise DataError(
-            "the `between` column 'mean_rank' is named like a result column; rename it", "between"
-        )
+        raise DataError("the `between` column 'mean_rank' is named like a result column; rename it", "between")
     lower = one_of("better", better, ("higher", "lower")) == "lower"
     names, values = value_matrix(source.frame, find.numbers("value", value), models, sets)
     return Ranks(*rank_tables(names, values, lower, share("level", level)))

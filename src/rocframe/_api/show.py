@@ -108,9 +108,7 @@ def table(
         suffix = Path(path).suffix.lower()
     else:
         suffix = suffixes[one_of("renderer", renderer or "text", suffixes)]
-    text = (
-        to_text(laid_out) if suffix == ".txt" and not standalone else table_text(laid_out, suffix, standalone)
-    )
+    text = to_text(laid_out) if suffix == ".txt" and not standalone else table_text(laid_out, suffix, standalone)
     if path is None:
         return text
     write_together({Path(path): text.encode()})

@@ -39,9 +39,7 @@ class Audit:
             .len()
             .head(MAX_CLASSES + 3)
             .filter(~is_missing(name, column))
-            .select(
-                subject=pl.lit(name), text=pl.col(name).cast(pl.String), count=pl.col("len").cast(pl.Int64)
-            )
+            .select(subject=pl.lit(name), text=pl.col(name).cast(pl.String), count=pl.col("len").cast(pl.Int64))
             for name, column in self._label_columns().items()
         ]
         if checks := self._checks():
@@ -75,9 +73,7 @@ class Audit:
     def _unquestioned(self) -> Problem:
         """Regression has no classes, and those of a Boolean truth are known."""
         problem = self.problem
-        return (
-            problem if problem.regression else replace(problem, classes=problem.classes or ("true", "false"))
-        )
+        return problem if problem.regression else replace(problem, classes=problem.classes or ("true", "false"))
 
     def _checks(self) -> list[_Check]:
         problem, checks = self.problem, []
@@ -96,9 +92,7 @@ class Audit:
                 remedy = "'ovr_max' divides scores, so use `multiclass` 'ovr'"
                 checks.append(_Check(name, present & (value < 0), "a negative score", remedy))
             elif problem.regression and name[0] in "tq" and column.dtype.is_float():
-                checks.append(
-                    _Check(name, present & value.is_infinite(), "an infinite value", "correct the data")
-                )
+                checks.append(_Check(name, present & value.is_infinite(), "an infinite value", "correct the data"))
         return checks
 
     def _label_columns(self) -> dict[str, Column]:
@@ -173,7 +167,8 @@ def _refuse_unlisted(column: Column, counts: dict[str, int], classes: tuple[str,
 def _refuse_look_alikes(problem: Problem, labels: set[str]) -> None:
     first: dict[str, str] = {}
     for label in sorted(labels):
-        if (other := first.setdefault(likeness(label), label)) != label:
+        form = likeness(label)
+        if (other := first.setdefault({"true": "1", "false": "0"}.get(form, form), label)) != label:
             raise DataError(
                 f"the labels {other!a} and {label!a} (among {listing(sorted(labels))}) of column "
                 f"{problem.truth.name!r} differ only in spelling; correct the data, or list both in `classes`",

@@ -54,9 +54,7 @@ def sort_class(rows: pl.LazyFrame, *, packed: bool, weighted: bool) -> pl.LazyFr
         return ordered.select("key", total=w.cum_sum().over(high_half(key).cast(CELL)))
     # The weight rides in the key's low half, as sorting values is twice as fast as sorting rows.
     both = rows.select(pack(key, w.reinterpret(dtype=pl.Int64))).sort("key")
-    return both.select(
-        high_half(key).cast(pl.Int64), total=low_half(key).reinterpret(dtype=pl.Float64).cum_sum()
-    )
+    return both.select(high_half(key).cast(pl.Int64), total=low_half(key).reinterpret(dtype=pl.Float64).cum_sum())
 
 
 class SortedClasses:
@@ -80,9 +78,7 @@ class SortedClasses:
         # Counts of rows run on from cell to cell; sums of weights start again.
         before = {f"{n}_before": pl.lit(0.0) if weighted else pl.col(n).shift(fill_value=0) for n in "PN"}
         self._cells = hold(
-            ends.with_columns(**before).select(
-                cell, *before, P=P - pl.col("P_before"), N=N - pl.col("N_before")
-            )
+            ends.with_columns(**before).select(cell, *before, P=P - pl.col("P_before"), N=N - pl.col("N_before"))
         )
 
     @property
@@ -118,9 +114,7 @@ class SortedClasses:
         last = self._totals(side).filter(key.ne_missing(key.shift(-1)))
         return last.with_columns(pl.col("total").cast(pl.Float64))
 
-    def _look_up(
-        self, at: pl.LazyFrame, side: pl.LazyFrame, name: str, inclusive: bool = True
-    ) -> pl.LazyFrame:
+    def _look_up(self, at: pl.LazyFrame, side: pl.LazyFrame, name: str, inclusive: bool = True) -> pl.LazyFrame:
         """Add a class's running total at each key."""
         side, total = self._totals(side), pl.col("total").cast(pl.Float64)
         if self._weighted and self._packed:
@@ -157,11 +151,7 @@ class SideBySide:
         return pl.concat(ranking.cells.with_columns(number) for ranking, number in self._rankings)
 
     def map_rises(self, step: Step) -> pl.LazyFrame:
-        return pl.concat(
-            step(ranking.map_rises(lambda x: x).with_columns(n)) for ranking, n in self._rankings
-        )
+        return pl.concat(step(ranking.map_rises(lambda x: x).with_columns(n)) for ranking, n in self._rankings)
 
     def map_blocks(self, step: Step) -> pl.LazyFrame:
-        return pl.concat(
-            step(ranking.map_blocks(lambda x: x).with_columns(n)) for ranking, n in self._rankings
-        )
+        return pl.concat(step(ranking.map_blocks(lambda x: x).with_columns(n)) for ranking, n in self._rankings)

@@ -49,8 +49,10 @@ class Finder:
 
     def numbers(self, key: str, given: IntoColumn) -> Column:
         column = self.any(key, given)
-        if column.dtype in (pl.Boolean, pl.Null, pl.Decimal, pl.Int128, pl.UInt128, pl.Float16):
+        if column.dtype in (pl.Boolean, pl.Null, pl.Decimal):
             return column.cast(pl.Float64())
+        if column.dtype in (pl.Int128, pl.UInt128):
+            raise DataError(f"column {column.name!r} is {column.dtype}; cast it to 64 bits", key)
         if not column.dtype.is_numeric():
             raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes numbers", key)
         return column
@@ -61,6 +63,8 @@ class Finder:
             return column.cast(pl.Float64())
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.String, pl.Enum, pl.Categorical):
             return column
+        if column.dtype in (pl.Duration, pl.Binary):
+            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes labels", key)
         return column.cast(pl.String())
 
     def _expression(self, key: str, expr: pl.Expr) -> Column:
@@ -73,12 +77,8 @@ class Finder:
         return Column(schema.names()[0], schema.dtypes()[0], expr, str(expr))
 
 
-def match_pattern(
-    pattern: str, names: Iterable[str], taken: Collection[str], any_case: bool = False
-) -> dict[str, str]:
+def match_pattern(pattern: str, names: Iterable[str], taken: Collection[str], any_case: bool = False) -> dict[str, str]:
     """The label in each name that fits a pattern such as `p_{class}`."""
     before, _, after = pattern.partition(CLASS)
-    regex = re.compile(
-        f"{re.escape(before)}(.+){re.escape(after)}", re.DOTALL | (re.IGNORECASE if any_case else 0)
-    )
+    regex = re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.DOTALL | (re.IGNORECASE if any_case else 0))
     return {found[1]: name for name in names if name not in taken and (found := regex.fullmatch(name))}

@@ -60,12 +60,8 @@ def binarize(
     group, y = pl.col("group").cast(CELL), pl.col("y")
     if len(chosen) == 1:
         if problem.multiclass:
-            positive, negative = (
-                pl.col("code") == _code(problem, x) for x in (chosen[0].positive, chosen[0].negative)
-            )
-            rows = (rows if chosen[0].negative is None else rows.filter(positive | negative)).with_columns(
-                y=positive
-            )
+            positive, negative = (pl.col("code") == _code(problem, x) for x in (chosen[0].positive, chosen[0].negative))
+            rows = (rows if chosen[0].negative is None else rows.filter(positive | negative)).with_columns(y=positive)
         return rows.select(*carried, y, cell=group, score=value(pl.col(f"s{used[0]}"), used[0]))
 
     # The classes' scores are alike, so one expression serves them all once they are stacked.
@@ -86,9 +82,7 @@ def binarize(
         codes = pl.Series([problem.classes.index(contrast.positive) for contrast in chosen], dtype=pl.UInt32)
         own = pl.col("contrast") if problem.scored == problem.classes else pl.lit(codes).gather("contrast")
         y = (pl.col("code") == own).alias("y")
-    return stacked.select(
-        *carried, y, "score", cell=group if micro else group * len(chosen) + pl.col("contrast")
-    )
+    return stacked.select(*carried, y, "score", cell=group if micro else group * len(chosen) + pl.col("contrast"))
 
 
 def threshold(key: pl.Expr, problem: Problem) -> pl.Expr:
@@ -97,9 +91,7 @@ def threshold(key: pl.Expr, problem: Problem) -> pl.Expr:
     cases: dict[tuple[pl.DataType, bool], list[int]] = {}
     for i, contrast in enumerate(chosen):
         cases.setdefault(_scale(problem, contrast.score), []).append(i)
-    values = [
-        key_score(key, dtype, lower).fill_null(float("-inf" if lower else "inf")) for dtype, lower in cases
-    ]
+    values = [key_score(key, dtype, lower).fill_null(float("-inf" if lower else "inf")) for dtype, lower in cases]
     if len(values) == 1:
         return values[0]
     contrast_of_cell = pl.col("cell") % len(chosen)

@@ -38,11 +38,11 @@ def one_of(key: str, value: T, known: Collection[str], noun: str = "") -> T:
     return value
 
 
-def several(value: T | Sequence[T] | None) -> list[T]:
+def several(value: Any) -> list[Any]:
     """A keyword that takes one value or a list of them, as a list."""
     if value is None:
         return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]  # type: ignore[list-item]
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def distinct(key: str, values: Sequence[str]) -> None:

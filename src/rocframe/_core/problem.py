@@ -203,9 +203,7 @@ def _with_direction(problem: Problem, direction: Directions) -> Problem:
         raise SpecError("`direction` applies to `score`, and none is given", "direction")
     for name in chosen.keys() - set(names):
         raise SpecError(f"`direction` names {name!r}, which is no score; {hint(name, names)}", "direction")
-    lower = [
-        one_of("direction", chosen.get(name, "higher"), get_args(Direction)) == "lower" for name in names
-    ]
+    lower = [one_of("direction", chosen.get(name, "higher"), get_args(Direction)) == "lower" for name in names]
     if problem.multiclass and len(set(lower)) > 1:
         raise SpecError("the classes' scores are compared, so they need one `direction`", "direction")
     if problem.multiclass == "ovr_max" and any(lower):

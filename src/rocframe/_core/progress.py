@@ -6,9 +6,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-tracker: ContextVar[Callable[[Iterable[Any], str, int], Iterable[Any]] | None] = ContextVar(
-    "tracker", default=None
-)
+tracker: ContextVar[Callable[[Iterable[Any], str, int], Iterable[Any]] | None] = ContextVar("tracker", default=None)
 
 
 def track(steps: Iterable[T], description: str, count: int) -> Iterable[T]:

@@ -50,7 +50,7 @@ class Sample:
         self.source, self.problem, self._selected = source, problem, selected
         self.counts = problem.weight is None
         """Whether all weights are whole numbers, so that their sums are exact."""
-        self._identity = (tuple(problem.columns.items()), problem.drop)
+        self._identity = (tuple(problem.columns.items()), problem.drop, problem.folds)
 
     @cached_property
     def input(self) -> Source:
@@ -92,9 +92,7 @@ class Sample:
         problem = self.problem
         chosen = contrasts(problem)
         # Other columns change the ranking only where their gaps drop rows.
-        read = (
-            self._identity if problem.drop else (problem.truth, problem.scores, problem.weight, problem.keys)
-        )
+        read = self._identity if problem.drop else (problem.truth, problem.scores, problem.weight, problem.keys)
         identity = (read, problem.lower, chosen)
         build = partial(self._rank, 1 if micro else len(chosen), micro)
         return self.source.remember(("ranking", identity, problem.multiclass, micro), build)
@@ -135,9 +133,7 @@ class Sample:
         if self.source.split:
             groups = per_group(groups, n=pl.col("n").sum(), dropped=pl.col("dropped").sum())
         if keys:
-            order = [
-                x for k, c in zip(keys, problem.keys, strict=True) for x in natural_order(pl.col(k), c.dtype)
-            ]
+            order = [x for k, c in zip(keys, problem.keys, strict=True) for x in natural_order(pl.col(k), c.dtype)]
             groups = groups.sort(order, nulls_last=True)
         parent = run_numbers(keys[:-1]) if problem.folds else pl.col("group")
         numbered = groups.with_row_index("group")
@@ -159,9 +155,7 @@ class Sample:
             rows = frame.filter(~incomplete) if problem.drop else frame
             if numbers is None:
                 return rows.with_columns(group=pl.lit(0, pl.UInt32), **derived)
-            return rows.join(numbers, on=keys, nulls_equal=True, maintain_order="left").with_columns(
-                **derived
-            )
+            return rows.join(numbers, on=keys, nulls_equal=True, maintain_order="left").with_columns(**derived)
 
         return prepare
 

@@ -66,8 +66,6 @@ def mean_curves(sample: Sample, ties: Ties) -> pl.LazyFrame:
         )
     }
     posts = heights(folds, at).group_by("mean", x).agg(**summary).rename({"mean": "cell"})
-    feet = posts.filter(pl.col("tpr_below") < pl.col("tpr_above")).select(
-        cell, x, tpr="tpr_below", sd="sd_below"
-    )
+    feet = posts.filter(pl.col("tpr_below") < pl.col("tpr_above")).select(cell, x, tpr="tpr_below", sd="sd_below")
     tops = posts.select(cell, x, tpr="tpr_above", sd="sd_above")
     return pl.concat([feet, tops]).sort("cell", "fpr", "tpr")

@@ -62,9 +62,7 @@ def shape(problem: Problem, kind: CurveKind, points: Points, ties: Ties, bins: i
     if kind != "calibration" and bins is not None:
         raise SpecError("`bins` applies only to a calibration curve", "bins")
     if kind == "calibration" and (points != "all" or any(problem.lower) or problem.multiclass == "ovo"):
-        raise SpecError(
-            "a calibration curve takes no `points`, lower `direction` or `multiclass` 'ovo'", "kind"
-        )
+        raise SpecError("a calibration curve takes no `points`, lower `direction` or `multiclass` 'ovo'", "kind")
     return Shape(kind, points, ties, BINS if bins is None else whole_number("bins", bins, 1, 10_000))
 
 
@@ -92,9 +90,7 @@ def _calibration(sample: Sample, bins: int) -> pl.LazyFrame:
     def binned(rows: pl.LazyFrame) -> pl.LazyFrame:
         return binarize(rows, problem, keyed=False).with_columns(bin=probability_bin(score, bins))
 
-    return sample.totals(
-        binned, ["cell", "bin"], predicted=score, observed=pl.col("y").cast(pl.Float64)
-    ).select(
+    return sample.totals(binned, ["cell", "bin"], predicted=score, observed=pl.col("y").cast(pl.Float64)).select(
         "cell",
         pl.col("predicted", "observed") / weight,
         bin_lower=index / bins,

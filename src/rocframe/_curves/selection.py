@@ -25,7 +25,6 @@ def hull(points: pl.LazyFrame) -> pl.LazyFrame:
     """The upper convex hull, whose segments pool the steps until each is flatter than the last."""
 
     def pool(corners: pl.DataFrame) -> pl.DataFrame:
-        import numpy as np
         from scipy.optimize import isotonic_regression
 
         size = _run_in / N + _climb_in / P
@@ -38,7 +37,7 @@ def hull(points: pl.LazyFrame) -> pl.LazyFrame:
         if steps.is_empty():
             return corners
         fit = isotonic_regression(steps["flatness"].to_numpy(), weights=steps["size"].to_numpy())
-        return corners[np.asarray(fit.blocks[1:]) - 1]
+        return corners.gather(pl.Series(fit.blocks[1:] - 1))
 
     return critical(critical(points).map_batches(pool))
 

@@ -56,8 +56,7 @@ def threshold_table(sample: Sample, rules: Sequence[Rule]) -> pl.LazyFrame:
     def nominate(blocks: pl.LazyFrame) -> pl.LazyFrame:
         blocks = blocks.filter(has_both_classes).select(cell, key, tp, fp, P, N, tied=1.0).cache()
         return pl.concat(
-            best(blocks.with_columns(merit=rule.merit), "cell").with_columns(rule=i)
-            for i, rule in enumerate(rules)
+            best(blocks.with_columns(merit=rule.merit), "cell").with_columns(rule=i) for i, rule in enumerate(rules)
         )
 
     origins = ranking.cells.with_columns(key=pl.lit(None, pl.Int64), tp=0.0, fp=0.0)

@@ -48,9 +48,7 @@ def over_classes(table: pl.LazyFrame, averages: Sequence[Average]) -> list[pl.La
 def over_folds(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
     """The mean and standard deviation by `parent`, over the folds where the value is defined."""
     remarks = note.filter(defined).drop_nulls()
-    remark = pl.format(
-        "{} in {}", remarks.unique().sort().str.join(" or "), count_text(remarks.len(), "fold")
-    )
+    remark = pl.format("{} in {}", remarks.unique().sort().str.join(" or "), count_text(remarks.len(), "fold"))
     values = value.drop_nulls().sort()
     return (
         table.join(sample.groups.select("group", "parent"), on="group")

@@ -35,7 +35,9 @@ def guessing(sample: Sample, baseline: Baseline, like: HardLabels) -> tuple[Samp
         guesses = pl.LazyFrame().select(guess=pl.int_range(count, dtype=pl.UInt32))
         rows = rows.join(guesses, how="cross", maintain_order="left_right").with_columns(w / count)
     else:
-        rows = rows.with_columns(guess=code if baseline == "oracle" else code.get(w.arg_max()).over("group"))
+        # The first of the largest classes, where sizes that differ only by rounding are equal.
+        majority = code.filter(w >= w.max() * (1 - 1e-13)).min().over("group")
+        rows = rows.with_columns(guess=code if baseline == "oracle" else majority)
     return _made_up(sample, baseline, rows), HardLabels(baseline, like.classes, code, pl.col("guess"))
 
 

@@ -69,9 +69,7 @@ def hard_labels(problem: Problem, threshold: Threshold | None) -> list[HardLabel
         # In the column's own precision, or a Float32 0.7 would fall short of 0.7.
         cut = pl.lit(0.5 if value is None else value, column.dtype if column.dtype.is_float() else None)
         called = pl.col(f"s{i}") <= cut if lower else pl.col(f"s{i}") >= cut
-        labels.append(
-            HardLabels(column.name, pair, (~pl.col("y")).cast(pl.UInt32), (~called).cast(pl.UInt32))
-        )
+        labels.append(HardLabels(column.name, pair, (~pl.col("y")).cast(pl.UInt32), (~called).cast(pl.UInt32)))
     return labels
 
 
@@ -99,11 +97,7 @@ def confusion_table(sample: Sample, threshold: Threshold | None, listed: bool) -
     tables = []
     for i, labels in enumerate(hard_labels(sample.problem, threshold)):
         counts, classes = confusion_counts(sample, labels), labels.classes
-        shown = (
-            sorted(classes, key=[*sample.problem.classes, *classes].index)
-            if listed
-            else naturally_sorted(classes)
-        )
+        shown = sorted(classes, key=[*sample.problem.classes, *classes].index) if listed else naturally_sorted(classes)
         codes = pl.LazyFrame({"code": pl.Series([classes.index(label) for label in shown], dtype=pl.UInt32)})
         no_guess = counts.select("guess").filter(pl.col("guess") == len(classes)).unique()
         guesses = pl.concat([codes.rename({"code": "guess"}), no_guess])

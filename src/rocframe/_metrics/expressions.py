@@ -45,9 +45,7 @@ def metric_expression(
         if positive is None:
             evident = {label for pair in SELF_EVIDENT for label in pair if "1" in pair} - {"1"}
             first = others.first()
-            usable &= pl.any_horizontal(
-                is_label(first, label_dtype, label_text(x, label_dtype)) for x in evident
-            )
+            usable &= pl.any_horizontal(is_label(first, label_dtype, label_text(x, label_dtype)) for x in evident)
 
         rise = _rises(score_key(s, dtype, lower), y, w)
         reduction = formula(rise)
@@ -64,8 +62,8 @@ def _rises(key: pl.Expr, y: pl.Expr, w: pl.Expr | None) -> Rise:
     tp = positives.search_sorted(positives, "right")
     fp0, fp = negatives.search_sorted(positives, "left"), negatives.search_sorted(positives, "right")
     if w is None:
-        counts = [x.cast(pl.Float64) for x in (tp, fp0, fp, positives.len(), negatives.len())]
-        return Rise(pl.lit(1.0), *counts)
+        tp, fp0, fp, P, N = (x.cast(pl.Float64) for x in (tp, fp0, fp, positives.len(), negatives.len()))
+        return Rise(pl.lit(1.0), tp, fp0, fp, P, N)
 
     p, n = (w.filter(member).sort_by(key.filter(member)) for member in members)
 

@@ -20,9 +20,7 @@ _FLOOR = sys.float_info.epsilon
 
 # Per row: the probability given to the true class, the squared error, a probability and whether it came
 # true, and the sum of the classes' probabilities.
-likelihood, squared, confidence, outcome, mass = map(
-    pl.col, ["likelihood", "squared", "confidence", "outcome", "mass"]
-)
+likelihood, squared, confidence, outcome, mass = map(pl.col, ["likelihood", "squared", "confidence", "outcome", "mass"])
 
 
 def probability_bin(p: pl.Expr, bins: int) -> pl.Expr:
@@ -77,13 +75,9 @@ def _multiclass(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
 def probability_readings(sample: Sample, asked: Sequence[Asked]) -> pl.LazyFrame:
     problem = sample.problem
     if problem.positive is None:
-        return row_readings(
-            sample, asked, partial(_multiclass, problem=problem), 1, predictor=pl.lit(problem.model)
-        )
+        return row_readings(sample, asked, partial(_multiclass, problem=problem), 1, predictor=pl.lit(problem.model))
     problem = replace(problem, multiclass=problem.multiclass and "ovr")
     names = [contrast.predictor for contrast in contrasts(problem)]
     predictor = pick(names, pl.col("cell") % len(names))
     step = partial(_binary, problem=problem)
-    return row_readings(
-        sample, asked, step, len(names), predictor=predictor, positive=pl.lit(problem.positive)
-    )
+    return row_readings(sample, asked, step, len(names), predictor=predictor, positive=pl.lit(problem.positive))

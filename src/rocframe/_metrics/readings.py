@@ -59,8 +59,8 @@ def readings(
             sheet.select(
                 **defaults | identity,
                 metric=pl.lit(asked.text),
-                # Rounding in sums of weights must not carry a value past its bounds.
-                value=pl.when(defined).then(value.clip(*asked.metric.bounds)),
+                # Rounding in sums of weights must not carry a value past its bounds, nor a zero have a sign.
+                value=pl.when(value == 0).then(0.0).when(defined).then(value.clip(*asked.metric.bounds)),
                 note=pl.when(defined).then(note).otherwise(note.fill_null(asked.metric.undefined)),
             )
         )

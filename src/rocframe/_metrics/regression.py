@@ -31,9 +31,7 @@ def mape() -> Means:
 
 
 def r2() -> Means:
-    return Means(
-        (squared, (y - centre) ** 2), lambda mse, variance: pl.when(variance > 0).then(1 - mse / variance)
-    )
+    return Means((squared, (y - centre) ** 2), lambda mse, variance: pl.when(variance > 0).then(1 - mse / variance))
 
 
 def median_ae() -> Strata:

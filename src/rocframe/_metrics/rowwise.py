@@ -60,7 +60,5 @@ def row_readings(
 
 def _over_strata(sample: Sample, step: Step, formula: Strata, name: str) -> pl.LazyFrame:
     stratum, terms = formula.stratum, {} if formula.term is None else {"sum": formula.term}
-    strata = sample.totals(
-        lambda rows: step(rows).with_columns(stratum=stratum), ["cell", "stratum"], **terms
-    )
+    strata = sample.totals(lambda rows: step(rows).with_columns(stratum=stratum), ["cell", "stratum"], None, **terms)
     return strata.group_by("cell").agg(formula.finish.alias(name))

@@ -127,9 +127,7 @@ def reduce_rises(sample: Sample, ranking: Ranking, reductions: Mapping[str, Redu
     )
     if sample.source.split:
         parts = parts.group_by("cell").agg(**reduced)
-    finished = {
-        name: pl.when(has_both_classes).then(r.finish(pl.col(name))) for name, r in reductions.items()
-    }
+    finished = {name: pl.when(has_both_classes).then(r.finish(pl.col(name))) for name, r in reductions.items()}
     return ranking.cells.join(parts, on="cell", how="left").with_columns(**finished)
 
 

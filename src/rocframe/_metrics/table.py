@@ -60,13 +60,9 @@ def request(
     if "probability" in first:
         unit_interval = f"{first['probability']} needs probabilities"
         if any(problem.lower):
-            raise SpecError(
-                f"{unit_interval} of the positive class, so `direction` must be 'higher'", "direction"
-            )
+            raise SpecError(f"{unit_interval} of the positive class, so `direction` must be 'higher'", "direction")
 
-    chosen: list[Baseline] = [
-        one_of("baselines", b, get_args(Baseline), "baseline") for b in several(baselines)
-    ]
+    chosen: list[Baseline] = [one_of("baselines", b, get_args(Baseline), "baseline") for b in several(baselines)]
     distinct("baselines", [*chosen, *(name for name in predictors(problem) if name in chosen)])
     return Request(asked, ties, _averages(problem, average), threshold, tuple(chosen), unit_interval)
 

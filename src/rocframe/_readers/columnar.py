@@ -16,6 +16,7 @@ def _open(stored: Stored, frame: pl.LazyFrame, needs: Needs) -> Opened:
         chosen.head(PREVIEW_ROWS).collect(),
         partial(_scan, chosen, not isinstance(stored.content, bytes)),
         "row",
+        columnar=True,
     )
 
 

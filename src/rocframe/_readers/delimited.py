@@ -50,14 +50,11 @@ class _Table:
                     yield line, fields
                 line = self.header_line + reader.line_num + 1  # type: ignore[attr-defined]
         except csv.Error as error:
-            raise self.stored.error(
-                f"a quote is unmatched, or the file is truncated ({error})", line
-            ) from error
+            raise self.stored.error(f"a quote is unmatched, or the file is truncated ({error})", line) from error
 
     def frame(self, rows: Sequence[tuple[int, list[str]]]) -> pl.DataFrame:
         columns = [
-            pl.Series(name, [fields[i] or None for _, fields in rows], pl.String)
-            for name, i in self.positions.items()
+            pl.Series(name, [fields[i] or None for _, fields in rows], pl.String) for name, i in self.positions.items()
         ]
         return pl.DataFrame([*columns, pl.Series(LINE, [line for line, _ in rows], pl.UInt32)])
 
@@ -82,8 +79,7 @@ def _unpadded(line: str, separator: str) -> str:
     """Without the spaces that align a quoted field with the next."""
     return (
         separator.join(
-            f.rstrip(" \n") if f.rstrip(" \n").endswith('"') else f.rstrip("\n")
-            for f in line.split(separator)
+            f.rstrip(" \n") if f.rstrip(" \n").endswith('"') else f.rstrip("\n") for f in line.split(separator)
         )
         + "\n"
     )
@@ -120,9 +116,7 @@ def open_delimited(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     return Opened(preview, partial(_scan, table))
 
 
-def _shape(
-    header: list[str], rows: list[list[str]], separator: str, lines: list[str]
-) -> tuple[list[str], range]:
+def _shape(header: list[str], rows: list[list[str]], separator: str, lines: list[str]) -> tuple[list[str], range]:
     """The names of the rows' fields, and how many fields a row may have."""
     named = max((i + 1 for i, name in enumerate(header) if name), default=0)
     if not rows or any(len(row) != len(header) + 1 for row in rows):

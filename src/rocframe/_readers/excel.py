@@ -19,9 +19,7 @@ def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     try:
         book = fastexcel.read_excel(stored.content)
         if layout.sheet is not None and layout.sheet not in book.sheet_names:
-            raise stored.error(
-                f"no `sheet` {layout.sheet!r}; {hint(layout.sheet, book.sheet_names)}", key="sheet"
-            )
+            raise stored.error(f"no `sheet` {layout.sheet!r}; {hint(layout.sheet, book.sheet_names)}", key="sheet")
         load = partial(book.load_sheet, header_row=None, skip_rows=0)
         heads = {}
         for name in [layout.sheet] if layout.sheet else book.sheet_names:
@@ -32,16 +30,12 @@ def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
             raise stored.error("there are no rows")
         fitting = [name for name, (rows, i) in heads.items() if needs.fully_met_by(rows[i])]
         if len(fitting) > 1 and needs.required:
-            raise stored.error(
-                f"several sheets have the columns ({listing(fitting)}); set `sheet`", key="sheet"
-            )
+            raise stored.error(f"several sheets have the columns ({listing(fitting)}); set `sheet`", key="sheet")
         sheet = max(heads, key=lambda name: fitness(*heads[name], needs))
         # As text, numbers lose all past nine decimals; as floats, text is lost. So the sheet is read as both.
         texts, floats = load(sheet, dtypes="string").to_polars(), load(sheet, dtypes="float").to_polars()
     except fastexcel.FastExcelError as error:
-        raise stored.error(
-            f"cannot be read as a workbook, or is truncated ({str(error).splitlines()[0]})"
-        ) from error
+        raise stored.error(f"cannot be read as a workbook, or is truncated ({str(error).splitlines()[0]})") from error
 
     rows, i = heads[sheet]
     columns = []

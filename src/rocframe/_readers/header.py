@@ -59,9 +59,7 @@ def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None
     for name, spelled in (wanted or {name: name for name in header if name}).items():
         positions = exact.get(spelled) or alike.get(likeness(spelled), [])
         if len(positions) > 1:
-            raise stored.error(
-                f"there are {len(positions)} columns named {name!r}; rename or remove one", line
-            )
+            raise stored.error(f"there are {len(positions)} columns named {name!r}; rename or remove one", line)
         if positions:
             located[name] = positions[0]
         elif name not in needs.optional:
@@ -84,7 +82,5 @@ def fitness(rows: Sequence[Sequence[str]], i: int, needs: Needs) -> tuple[int, b
 
 
 def header_row(rows: Sequence[Sequence[str]], needs: Needs, skip_rows: int | None) -> int:
-    candidates = (
-        range(min(len(rows), SEARCHED_ROWS)) if skip_rows is None else [min(skip_rows, len(rows) - 1)]
-    )
+    candidates = range(min(len(rows), SEARCHED_ROWS)) if skip_rows is None else [min(skip_rows, len(rows) - 1)]
     return max(candidates, key=lambda i: fitness(rows, i, needs))

@@ -59,9 +59,7 @@ class Found:
         given = [f.name for f in fields(self.layout) if getattr(self.layout, f.name) is not None]
         for key in given + ["encoding"] * bool(self.stored.encoding):
             if key not in options:
-                raise SpecError(
-                    f"`{key}` does not apply to {self.stored.name}, which is read as {self.format}", key
-                )
+                raise SpecError(f"`{key}` does not apply to {self.stored.name}, which is read as {self.format}", key)
         named = {*needs.texts, *needs.numbers}
         constants = {name: value for name, value in self.constants.items() if name in named or not named}
         with self.stored.explained():
@@ -88,14 +86,10 @@ def find(
         if clash := named.keys() & (constants or {}):
             raise SpecError(f"{listing(clash)} is both in the `path` and in `set`", "set")
         for file in members(match) if match.is_dir() else [match]:
-            stored = Stored(
-                min(os.path.relpath(file), os.path.normpath(file), key=len), file.absolute(), encoding
-            )
+            stored = Stored(min(os.path.relpath(file), os.path.normpath(file), key=len), file.absolute(), encoding)
             kind = format or _SUFFIXES.get(Path(file.name.lower().removesuffix(".gz")).suffix, "csv")
             values = hive_values(file.relative_to(folder) if file.is_relative_to(folder) else file)
-            found.append(
-                Found(stored, kind, layout, values | named | (constants or {}), may_be_empty=file != match)
-            )
+            found.append(Found(stored, kind, layout, values | named | (constants or {}), may_be_empty=file != match))
     return found
 
 
@@ -109,9 +103,7 @@ def check_alike(parts: Sequence[Part]) -> None:
             theirs = f"{declared.stored.name} has {listing(declared.opened.classes)}"
             raise part.stored.error(f"its classes are {listing(part.opened.classes)}, but {theirs}")
         if odd := part.schema.keys() ^ first.schema.keys():
-            raise part.stored.error(
-                f"its columns differ from those of {first.stored.name} in {listing(sorted(odd))}"
-            )
+            raise part.stored.error(f"its columns differ from those of {first.stored.name} in {listing(sorted(odd))}")
         content = part.stored.content
         identity = (
             content.resolve() if isinstance(content, Path) else content,
@@ -119,9 +111,7 @@ def check_alike(parts: Sequence[Part]) -> None:
             *part.constants.items(),
         )
         if identity in seen:
-            raise part.stored.error(
-                "the inputs name this file twice, so its rows would count twice", key="path"
-            )
+            raise part.stored.error("the inputs name this file twice, so its rows would count twice", key="path")
         seen.add(identity)
 
 
@@ -132,22 +122,26 @@ def common_schema(parts: Sequence[Part]) -> pl.Schema:
         dtypes = {schema[name] for schema in schemas}
         if len(dtypes) > 1 and all(dtype.is_integer() for dtype in dtypes):
             dtypes = {pl.Int64()}
-        common[name] = (
-            dtypes.pop() if len(dtypes) == 1 else pl.Float64() if name in parts[0].numbers else pl.String()
-        )
+        common[name] = dtypes.pop() if len(dtypes) == 1 else pl.Float64() if name in parts[0].numbers else pl.String()
     return common
 
 
-def conformed(frame: pl.LazyFrame, schema: pl.Schema) -> pl.LazyFrame:
-    own = frame.collect_schema().names()
-    return frame.select(pl.nth(own.index(name)).cast(dtype) for name, dtype in schema.items())
+def conformed(part: Part, schema: pl.Schema) -> tuple[pl.LazyFrame, bool]:
+    """A part's scan, in the common schema."""
+    frame, lazy = part.scan()
+    columns = {name: pl.nth(i) for i, name in enumerate(part.schema)}
+    for name, dtype in part.schema.items():
+        # By its shortest digits, so that a Float32 0.7 is still the other files' 0.7.
+        if dtype == pl.Float32 and schema[name] == pl.Float64:
+            columns[name] = columns[name].cast(pl.String)
+    return frame.select(columns[name].cast(dtype) for name, dtype in schema.items()), lazy
 
 
 def read(parts: Sequence[Part]) -> list[pl.DataFrame]:
     schema, frames = common_schema(parts), []
     for part in parts:
         with part.stored.explained():
-            frames.append(conformed(part.scan()[0], schema).collect())
+            frames.append(conformed(part, schema)[0].collect())
     return frames
 
 
@@ -168,4 +162,4 @@ def pool_keel(paths: Sequence[str], line: bool) -> pl.LazyFrame:
     parts = [found.open(Needs(needs.numbers, texts, needs.pattern)) for found in files]
     check_alike(parts)
     schema = common_schema(parts)
-    return pl.concat(conformed(part.scan()[0], schema) for part in parts)
+    return pl.concat(conformed(part, schema)[0] for part in parts)

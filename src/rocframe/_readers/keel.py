@@ -38,9 +38,7 @@ def open_keel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
             if "probabilistic" in first.lower()
             else ""
         )
-        raise stored.error(
-            f"a KEEL file starts with True-Class or @relation, not {first[:40]!r}.{older}", first_line
-        )
+        raise stored.error(f"a KEEL file starts with True-Class or @relation, not {first[:40]!r}.{older}", first_line)
 
     if first.startswith("@"):
         start = lines["text"].str.to_lowercase().str.starts_with("@data").arg_true()
@@ -64,9 +62,7 @@ def open_keel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     rows = body.select(LINE, fields=pl.col("text").str.extract_all(token))
     if (ragged := rows.filter(fields.len() != len(names))).height:
         line, found = ragged.row(0)
-        raise stored.error(
-            f"{counted(len(found), 'field')} where {len(names)} are expected; it may be truncated", line
-        )
+        raise stored.error(f"{counted(len(found), 'field')} where {len(names)} are expected; it may be truncated", line)
     table = rows.select(*(fields.get(i).alias(name) for i, name in enumerate(names)), LINE)
     if "prediction" in names:
         guess = pl.col("prediction")
@@ -74,15 +70,11 @@ def open_keel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
         absent = pl.lit(NO_PREDICTION if classes else None)
         table = table.with_columns(prediction=pl.when(unguessed).then(absent).otherwise(guess))
     if classes and (stray := table.filter(~pl.col("truth").is_in(classes))).height:
-        raise stored.error(
-            f"{stray['truth'][0][:60]!r} is not among the classes ({listing(classes)})", stray[LINE][0]
-        )
+        raise stored.error(f"{stray['truth'][0][:60]!r} is not among the classes ({listing(classes)})", stray[LINE][0])
 
     table = table.with_columns(pl.int_range(1, pl.len() + 1).alias(ROW))
     header = [*names, ROW] if needs.required else names
-    table = table.select(
-        *(table[header[i]].alias(name) for name, i in locate(stored, header, needs).items()), LINE
-    )
+    table = table.select(*(table[header[i]].alias(name) for name, i in locate(stored, header, needs).items()), LINE)
     return Opened(table.drop(LINE).head(PREVIEW_ROWS), partial(_scan, table), classes=classes)
 
 

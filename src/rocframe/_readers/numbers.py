@@ -32,9 +32,11 @@ def decimal_mark(stored: Stored, texts: Iterable[str]) -> Decimal:
     return ","
 
 
-def parse_numbers(
-    stored: Stored, texts: pl.Series, lines: pl.Series, decimal: Decimal, unit: str
-) -> pl.Series:
+def _reaches(numbers: pl.Series, size: float) -> bool:
+    return any(isinstance(end, float) and abs(end) >= size for end in (numbers.min(), numbers.max()))
+
+
+def parse_numbers(stored: Stored, texts: pl.Series, lines: pl.Series, decimal: Decimal, unit: str) -> pl.Series:
     """Clean text is cast at once; only a batch with something else in it is tidied."""
     numbers = texts.cast(pl.Float64, strict=False)
     wrong = None
@@ -45,9 +47,7 @@ def parse_numbers(
             tidy = tidy.str.replace_many([".", ","], ["!", "."])
         numbers = tidy.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False)
         wrong, problem = numbers.is_null() & ~absent, "is not a number"
-    if (wrong is None or not wrong.any()) and max(
-        abs(end or 0) for end in (numbers.min(), numbers.max())
-    ) >= 2**53:  # type: ignore[arg-type]
+    if (wrong is None or not wrong.any()) and _reaches(numbers, 2**53):
         whole = texts.str.strip_chars().cast(pl.Int128, strict=False)
         wrong = whole != numbers.cast(pl.Int128, strict=False)
         problem = "has more digits than a float holds; use an integer column in Parquet"

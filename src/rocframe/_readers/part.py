@@ -38,6 +38,8 @@ class Opened:
     unit: str = "line"
     classes: tuple[str, ...] = ()
     """Those that a KEEL file declares."""
+    columnar: bool = False
+    """Whether any slice of rows is quick to read again."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,7 @@ class Part:
     @property
     def schema(self) -> dict[str, pl.DataType]:
         stored = dict(self.opened.preview.schema) | dict.fromkeys(self.constants, pl.String())
-        return {
-            name: pl.Float64() if name in self.numbers and _is_text(t) else t for name, t in stored.items()
-        }
+        return {name: pl.Float64() if name in self.numbers and _is_text(t) else t for name, t in stored.items()}
 
     def scan(self) -> tuple[pl.LazyFrame, bool]:
         """The rows, and whether they are still in the file."""
@@ -64,9 +64,7 @@ class Part:
         frame = frame.with_columns(
             pl.lit(v, pl.String).alias(name) for name, v in self.constants.items() if name not in twice
         )
-        texts = [
-            name for name, dtype in frame.collect_schema().items() if name in self.numbers and _is_text(dtype)
-        ]
+        texts = [name for name, dtype in frame.collect_schema().items() if name in self.numbers and _is_text(dtype)]
         if texts or twice:
             seen = (text for name in texts if name in preview.columns for text in preview[name].drop_nulls())
             decimal = self.layout.decimal or decimal_mark(self.stored, seen)
@@ -92,9 +90,7 @@ def _converted(
     for name, value in twice.items():
         for own in columns[name].unique().cast(pl.String):
             if likeness(own or "").lstrip("0") != likeness(value or "").lstrip("0"):
-                raise stored.error(
-                    f"column {name!r} holds {own!r}, but its `path` or `set` says {value!r}; rename one"
-                )
+                raise stored.error(f"column {name!r} holds {own!r}, but its `path` or `set` says {value!r}; rename one")
         columns[name] = pl.repeat(value, batch.height, dtype=pl.String, eager=True).alias(name)
     for name in texts:
         columns[name] = parse_numbers(stored, columns[name].cast(pl.String), batch[LINE], decimal, unit)

@@ -50,9 +50,7 @@ def expand(pattern: str, folder: Path) -> list[tuple[Path, Constants]]:
         if (one := sparing.fullmatch(match)) and (other := greedy.fullmatch(match)):
             if one.groups() != other.groups():
                 readings = " or ".join(", ".join(reading.groups()) for reading in (one, other))
-                raise DataError(
-                    f"{match} fits {pattern} in two ways ({readings}); make the `path` stricter", "path"
-                )
+                raise DataError(f"{match} fits {pattern} in two ways ({readings}); make the `path` stricter", "path")
             found.append((folder / match, dict(zip(names, one.groups(), strict=True))))
     if not found:
         raise DataError(f"{pattern}: the `path` matches no file in {folder}", "path")

@@ -32,14 +32,8 @@ def _parse(stored: Stored, decoder: json.JSONDecoder, text: str, line: int | Non
     except RecursionError as error:
         raise stored.error("the JSON is nested too deeply", line) from error
     except json.JSONDecodeError as error:
-        advice = (
-            "; for an object on each line, set `format: jsonl`"
-            if error.msg == "Extra data" and not line
-            else ""
-        )
-        raise stored.error(
-            f"not valid JSON, or truncated: {error.msg}{advice}", line or error.lineno
-        ) from error
+        advice = "; for an object on each line, set `format: jsonl`" if error.msg == "Extra data" and not line else ""
+        raise stored.error(f"not valid JSON, or truncated: {error.msg}{advice}", line or error.lineno) from error
 
 
 def _lines(stored: Stored) -> Records:

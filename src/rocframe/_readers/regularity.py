@@ -39,8 +39,8 @@ def adds_up(file: BinaryIO, separator: str, width: int) -> bool:
         read, found = text[:size], mask[:size]
         if read.max() > 127 or np.equal(read, _QUOTE, out=found).any():
             return False
-        separators += np.count_nonzero(np.equal(read, ord(separator), out=found))
-        lines += np.count_nonzero(np.equal(read, _NEWLINE, out=found))
+        separators += int(np.count_nonzero(np.equal(read, ord(separator), out=found)))
+        lines += int(np.count_nonzero(np.equal(read, _NEWLINE, out=found)))
         last = read[-1]
     return bool(separators == (lines + (last != _NEWLINE)) * (width - 1))
 

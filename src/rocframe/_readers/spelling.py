@@ -26,11 +26,21 @@ def plain_form(values: pl.Series) -> pl.Series | None:
     return whole if whole.null_count() == values.null_count() and not mixed else None
 
 
+def _without(values: pl.Series, absent: pl.Series) -> pl.Series:
+    return values.zip_with(~absent, pl.Series([None], dtype=pl.String))
+
+
+def plain_spelling(distinct: pl.Series) -> pl.Series:
+    """Tidy text, with one spelling for each number or Boolean if all but `NA` and its like are such."""
+    values = tidied(distinct)
+    plain = plain_form(_without(values, values.str.to_lowercase().is_in(ABSENT)))
+    return values if plain is None else plain.cast(pl.String).fill_null(values)
+
+
 def group_spelling(distinct: pl.Series) -> pl.Series:
     """What each distinct value of a group column stands for. `1.0` changes only where `1` is there too."""
-    values = tidied(distinct)
-    plain = plain_form(values)
-    return plain.cast(pl.String) if plain is not None and plain.n_unique() < values.n_unique() else values
+    values, plain = tidied(distinct), plain_spelling(distinct)
+    return plain if plain.n_unique() < values.n_unique() else values
 
 
 def label_spelling(distinct: pl.Series, classes: Collection[str], positive: Collection[str]) -> pl.Series:
@@ -41,7 +51,7 @@ def label_spelling(distinct: pl.Series, classes: Collection[str], positive: Coll
     """
     values = tidied(distinct)
     doubtful = values.str.to_lowercase().is_in(ABSENT) & ~values.is_in([*classes, *positive, ""])
-    present = values.zip_with(~doubtful, pl.Series([None], dtype=pl.String))
+    present = _without(values, doubtful)
     if classes or (positive and present.drop_nulls().n_unique() > 1) or plain_form(present) is not None:
         values = present
     if classes and set(values.drop_nulls()) - {NO_PREDICTION} <= set(classes):

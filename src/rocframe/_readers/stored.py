@@ -40,9 +40,7 @@ class Stored:
     @contextmanager
     def text(self) -> Iterator[TextIO]:
         """With any line ends, and no byte-order mark."""
-        encoding = (
-            "utf-8-sig" if (self.encoding or "utf8").lower().replace("-", "") == "utf8" else self.encoding
-        )
+        encoding = "utf-8-sig" if (self.encoding or "utf8").lower().replace("-", "") == "utf8" else self.encoding
         with self.binary() as file, io.TextIOWrapper(file, encoding=encoding) as text:
             yield text
 
@@ -63,9 +61,7 @@ class Stored:
             pl.exceptions.PolarsError,
             pl.exceptions.PanicException,
         ) as error:
-            cause = (
-                getattr(error, "strerror", None) or f"it may be truncated or of another `format` ({error})"
-            )
+            cause = getattr(error, "strerror", None) or f"it may be truncated or of another `format` ({error})"
             raise self.error(f"cannot be read: {cause.splitlines()[0]}") from error
 
     def not_text(self) -> DataError:

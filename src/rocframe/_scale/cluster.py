@@ -62,9 +62,7 @@ class OnDask:
             # Gathering, unlike waiting, has a result computed again if its worker has died.
             return [self._client.gather(future) for future in track(futures, doing, len(futures))]
         except KilledWorker as error:
-            raise RocframeError(
-                "workers keep dying, perhaps for lack of memory; set a lower `memory`"
-            ) from error
+            raise RocframeError("workers keep dying, perhaps for lack of memory; set a lower `memory`") from error
 
     def store(self, chunks: Sequence[Chunk]) -> list[Any]:
         return list(self._client.map(_keep, list(chunks), pure=False))

@@ -90,16 +90,12 @@ def _apply(chunk: Chunk, step: Step) -> pl.DataFrame:
 class Partitioned(Source):
     split = True
 
-    def __init__(
-        self, place: Workplace, chunks: Sequence[Any], empty: pl.LazyFrame, step: Step = lambda x: x
-    ) -> None:
+    def __init__(self, place: Workplace, chunks: Sequence[Any], empty: pl.LazyFrame, step: Step = lambda x: x) -> None:
         super().__init__(step(empty), eager=True)
         self._place, self._chunks, self._empty, self._step = place, chunks, empty, step
 
     @staticmethod
-    def of_files(
-        place: Workplace, files: Sequence[File], schema: pl.Schema
-    ) -> tuple["Partitioned", list[int]]:
+    def of_files(place: Workplace, files: Sequence[File], schema: pl.Schema) -> tuple["Partitioned", list[int]]:
         """The source, and each file's number of rows."""
         size, surveys = place.rows_at_once(len(schema)), place.runner.map(File.survey, files, "Counting rows")
         chunks: list[Any] = []
@@ -114,9 +110,7 @@ class Partitioned(Source):
         return lambda rows: step(first(rows))
 
     def map(self, step: Step) -> pl.LazyFrame:
-        return pl.concat(
-            self._place.runner.map(partial(_apply, step=self._then(step)), self._chunks, "Reading")
-        ).lazy()
+        return pl.concat(self._place.runner.map(partial(_apply, step=self._then(step)), self._chunks, "Reading")).lazy()
 
     def piped(self, step: Step) -> Source:
         return Partitioned(self._place, self._chunks, self._empty, self._then(step))

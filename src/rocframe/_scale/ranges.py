@@ -91,9 +91,7 @@ class Ranges:
     ) -> None:
         self._runner, self._packed = runner, packed
         stride = max(1, size // _SAMPLES_PER_RANGE)
-        drawn = pl.concat(
-            runner.map(partial(_sample, keyed=keyed, stride=stride), chunks, "Sampling scores")
-        ).sort(key)
+        drawn = pl.concat(runner.map(partial(_sample, keyed=keyed, stride=stride), chunks, "Sampling scores")).sort(key)
         common = pl.len().over(key) >= _HEAVY
         heavy = drawn.filter(common)["key"].unique()
         step = min(size, _SAMPLES_PER_RANGE)

@@ -66,7 +66,5 @@ class InTurn:
             rows.write_ipc(path)
         except (OSError, pl.exceptions.PolarsError) as error:
             advice = "free some space, or point TMPDIR at a larger disk"
-            raise DataError(
-                f"cannot write scratch files in {self._scratch.parent} ({error}); {advice}"
-            ) from error
+            raise DataError(f"cannot write scratch files in {self._scratch.parent} ({error}); {advice}") from error
         return path

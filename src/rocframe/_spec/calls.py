@@ -16,19 +16,17 @@ from rocframe._core.options import listing
 from rocframe._core.ranks import Ranks
 from rocframe._core.source import Source
 from rocframe._metrics.catalog import ask, usual_metrics
-from rocframe._spec.dataset import Roles
 from rocframe._spec.models import Compare, Evaluation, Group, Rank, Spec
 from rocframe._spec.outputs import CURVES, call_keys
+from rocframe._spec.roles import Roles
 from rocframe._spec.rows import group_key
 from rocframe._stats.inference import LEVEL
 from rocframe.errors import SpecError
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    function.__name__: function
-    for function in (metrics, curves, confusion, thresholds, compare, residuals, balance)
+    function.__name__: function for function in (metrics, curves, confusion, thresholds, compare, residuals, balance)
 }
 _OF_BOOTSTRAP = ("resamples", "seed", "cluster")
-_OF_SCORES = ("score", "direction", "multiclass")
 
 
 @dataclass(frozen=True)
@@ -78,24 +76,22 @@ class Compiler:
             "classes": roles.classes,
         }
         ranked = spec.rank or Rank()
-        self.between = (spec.compare and spec.compare.between) or ranked.between
+        named = [section.between for section in (spec.compare, ranked, *spec.outputs) if section]
+        models = [name for name in named if name not in (None, "predictor")]
+        self.between = next(iter(models), None)
         # Models in long form are never pooled unasked.
-        self.top["by"] = _with_columns(spec.by, [*(ranked.over or []), ranked.between, self.between])
+        self.top["by"] = _with_columns(spec.by, [*(ranked.over or []), *models])
 
     def usual_metrics(self) -> list[str]:
         roles, hard = self.roles, bool(self.roles.prediction) or "threshold" in self.top
-        usual = usual_metrics(scores=bool(roles.score), hard_labels=hard, numeric=roles.regression)
+        usual = usual_metrics(scores=bool(roles.score), hard_labels=hard, numeric=bool(roles.regression))
         return list(dict.fromkeys([*usual, *(rule.metric for rule in self.spec.require)]))
 
     def metrics(self, **own: Any) -> Call:
         keywords = self._inherit({"metrics": self.spec.metrics or self.usual_metrics()} | own, metrics)
         asked = [ask(text) for text in keywords["metrics"]]
         self._keep_what_is_read(keywords, {one.metric.kind for one in asked}, own)
-        if (
-            keywords.get("ci") != "bootstrap"
-            and not {one.text for one in asked} & {"auc", "gini"}
-            and "metrics" in own
-        ):
+        if keywords.get("ci") != "bootstrap" and not {one.text for one in asked} & {"auc", "gini"} and "metrics" in own:
             self._drop(keywords, own, "ci")
         if "metrics" in own and not any(one.metric.kind == "score" for one in asked):
             self._drop(keywords, own, "ties")
@@ -128,7 +124,7 @@ class Compiler:
 
     def balance(self) -> Call:
         keywords = {key: value for key, value in self._inherit({}, confusion).items() if key != "threshold"}
-        return Call("balance", keywords | {"regression": self.roles.regression})
+        return Call("balance", keywords | {"regression": bool(self.roles.regression)})
 
     def compare(self, **own: Any) -> Call:
         test = {k: v for k, v in ((self.spec.compare or Compare()).given() | own).items() if v is not None}
@@ -136,6 +132,8 @@ class Compiler:
         method = keywords.get("method", "delong")
         metric = keywords.get("metric", "accuracy" if method == "mcnemar" else "auc")
         self._keep_what_is_read(keywords, {ask(metric).metric.kind}, own)
+        if self.top.get("ties") in ("optimistic", "pessimistic") and ask(metric).metric.kind == "score":
+            raise SpecError("tests give ties half credit, so they would not match this table", "ties")
         keywords["by"] = [group for group in keywords["by"] if group.column != keywords.get("between")]
         if "cluster" in keywords and method != "bootstrap":
             # Passed on, so that the call refuses a test that would ignore the clusters.
@@ -167,11 +165,7 @@ class Compiler:
     def _inherit(self, own: dict[str, Any], function: Callable[..., Any]) -> dict[str, Any]:
         accepted = inspect.signature(function).parameters
         merged = {key: value for key, value in self.top.items() if key in accepted} | own
-        return {
-            k: v
-            for k, v in merged.items()
-            if v is not None and (v != [] or k in ("by", "average", "metrics"))
-        }
+        return {k: v for k, v in merged.items() if v is not None and (v != [] or k in ("by", "average", "metrics"))}
 
     def _drop(self, keywords: dict[str, Any], own: dict[str, Any], *keys: str) -> None:
         for key in set(keys) - own.keys():
@@ -186,10 +180,6 @@ class Compiler:
         """Leave out the columns and the cut-off that these kinds of metric do not read."""
         if not kinds & {"label", "regression"}:
             self._drop(keywords, own, "threshold", *["prediction"] * ("score" in keywords))
-        elif "prediction" in keywords and not kinds & {"score", "probability"}:
-            if isinstance(score := keywords.get("score"), dict):
-                keywords.setdefault("classes", list(score))
-            self._drop(keywords, own, *_OF_SCORES)
 
     def _call(self, function: str, keywords: dict[str, Any], own: dict[str, Any], method: str | None) -> Call:
         if method != "bootstrap":

@@ -97,11 +97,12 @@ class _Builder:
             return [self.value(item, (*at, i)) for i, item in enumerate(self.until(yaml.SequenceEndEvent))]
         mapping: dict[str, Any] = {}
         for key in self.until(yaml.MappingEndEvent):
+            place = key.start_mark
             if not isinstance(key, yaml.ScalarEvent):
-                raise SpecError(self.located(key.start_mark, "a key must be plain text", hinted=True))
+                raise SpecError(self.located(place, "a key must be plain text", hinted=True))
             if key.value in mapping:
-                self.faults.append(self.located(key.start_mark, f"the key {key.value!r} is given twice"))
-            self.origin.keys[*at, key.value] = (key.start_mark.line + 1, key.start_mark.column + 1)
+                self.faults.append(self.located(place, f"the key {key.value!r} is given twice"))
+            self.origin.keys[*at, key.value] = (place.line + 1, place.column + 1)
             mapping[key.value] = self.value(next(self.events), (*at, key.value))
         if event.flow_style and list(mapping.values()) == [None] and at[-1:] in [("score",), ("path",)]:
             self.faults.append(self.located(mark, "quote text that starts with a brace"))
@@ -119,16 +120,9 @@ class _Builder:
             )
         if not event.style and not text:
             advice = (
-                "; quote text that starts with #"
-                if "#" in "".join(self.lines[event.start_mark.line :][:1])
-                else ""
+                "; quote text that starts with #" if "#" in "".join(self.lines[event.start_mark.line :][:1]) else ""
             )
-            if (
-                advice
-                or not isinstance(at[-1] if at else "", str)
-                or len(at) < 2
-                or at[-2] not in ("score", "path")
-            ):
+            if advice or not isinstance(at[-1] if at else "", str) or len(at) < 2 or at[-2] not in ("score", "path"):
                 self.faults.append(self.located(event.start_mark, f"the value is missing{advice}"))
         return None if not event.style and text in ("", "~", "null") else text
 
@@ -145,9 +139,7 @@ def parse(text: str, origin: Origin) -> Any:
             if isinstance(event, yaml.NodeEvent):
                 documents.append(builder.value(event, ()))
     except yaml.MarkedYAMLError as error:
-        raise SpecError(
-            builder.located(error.problem_mark, f"not valid YAML: {error.problem}", hinted=True)
-        ) from error
+        raise SpecError(builder.located(error.problem_mark, f"not valid YAML: {error.problem}", hinted=True)) from error
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         if isinstance(error, SpecError):
             raise

@@ -57,9 +57,7 @@ def _calls(parameters: Mapping[str, Parameter | None], spell: Callable[[str], st
     """Editors offer each name, with an example of its parameter, and accept any other number there."""
     names = [f"{name}({p.example})" if p else name for name, p in parameters.items()]
     pattern = rf"^({'|'.join(name for name, p in parameters.items() if p)})\s*\(\s*[-+.eE0-9]+\s*\)$"
-    return AfterValidator(spell), WithJsonSchema(
-        {"anyOf": [{"enum": names}, {"type": "string", "pattern": pattern}]}
-    )
+    return AfterValidator(spell), WithJsonSchema({"anyOf": [{"enum": names}, {"type": "string", "pattern": pattern}]})
 
 
 def _form(value: Any) -> str:
@@ -100,9 +98,7 @@ Number = Annotated[float, Field(allow_inf_nan=False)]
 Many = Annotated[list[T], BeforeValidator(_listed), _OrOne()]
 
 _METRIC = _calls({name: metric.parameter for name, metric in CATALOG.items()}, lambda text: ask(text).text)
-_RULE = _calls(
-    {name: p for name, (p, _) in RULES.items()}, lambda text: parse_rules(text, "thresholds")[0].text
-)
+_RULE = _calls({name: p for name, (p, _) in RULES.items()}, lambda text: parse_rules(text, "thresholds")[0].text)
 MetricName = Annotated[str, _METRIC[0], _METRIC[1]]
 RuleName = Annotated[str, _RULE[0], _RULE[1]]
 
@@ -117,7 +113,7 @@ Directions = Annotated[
 Threshold = Annotated[
     Annotated[dict[Text, Number], Tag("<mapping>")] | Annotated[Number, Tag("<other>")], Discriminator(_form)
 ]
-Where = dict[Text, Many[Text | None]]
+Where = dict[Text, Annotated[Many[Text | None], Field(min_length=1)]]
 Encoding = Annotated[str, AfterValidator(_encoding)]
 Separator = Annotated[str, AfterValidator(_separator)]
 Period = Annotated[str, AfterValidator(_period)]

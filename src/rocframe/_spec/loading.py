@@ -16,7 +16,7 @@ from rocframe.errors import RocframeError
 
 M = TypeVar("M", bound=models.Model)
 
-_SECTIONS = {
+_SECTIONS: dict[str, type[models.Model]] = {
     "inputs": models.Input,
     "outputs": Output,
     "require": Requirement,
@@ -50,9 +50,7 @@ def checked(data: Any, origin: Origin) -> Spec:
     if not isinstance(data, dict):
         raise origin.error([Fault((), "a spec is a mapping that starts with `version: 1`")])
     if str(data.get("version", 1)) != "1":
-        raise origin.error(
-            [Fault(("version",), f"this rocframe reads `version: 1`, not {data['version']!r}")]
-        )
+        raise origin.error([Fault(("version",), f"this rocframe reads `version: 1`, not {data['version']!r}")])
     faults = list(_faults_between_keys(data))
     try:
         spec = Spec.model_validate(data)
@@ -98,9 +96,7 @@ def _valid_items(data: dict[str, Any], key: str, model: type[M]) -> Iterator[tup
 
 
 def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
-    if data.get("inputs") and not any(
-        item.format == "keel" for _, item in _valid_items(data, "inputs", models.Input)
-    ):
+    if data.get("inputs") and not any(item.format == "keel" for _, item in _valid_items(data, "inputs", models.Input)):
         if data.get("truth") is None:
             yield Fault((), "`truth` is required")
         if not data.get("score") and not data.get("prediction"):

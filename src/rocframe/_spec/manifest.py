@@ -1,12 +1,13 @@
 """The manifest: what the outputs were made from. It has no clock time and no absolute path."""
 
 import hashlib
+import io
 import json
 import os
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from rocframe._readers.paths import portable
 from rocframe._readers.stored import Stored
@@ -25,7 +26,7 @@ def _relative(path: Path | str, folder: Path) -> str:
 
 def _digest(stored: Stored) -> str:
     with stored.explained(), stored.raw() as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(cast(io.BytesIO, file), "sha256").hexdigest()
 
 
 def _spec(plan: Plan) -> dict[str, Any]:
@@ -55,17 +56,13 @@ def manifest_content(plan: Plan, contents: Mapping[Path, bytes]) -> bytes:
         "calls": [{"function": call.function, **call.keywords} for call in plan.calls],
         "seed": SEED if plan.spec.seed is None else plan.spec.seed,
         "packages": {"rocframe": __version__} | {name: version(name) for name in _PACKAGES},
-        "inputs": [
-            entry | {"rows": rows} for entry, rows in zip(_inputs(plan), plan.dataset.heights, strict=True)
-        ],
+        "inputs": [entry | {"rows": rows} for entry, rows in zip(_inputs(plan), plan.dataset.heights, strict=True)],
         "outputs": [
             {"path": _relative(path, plan.folder), "sha256": hashlib.sha256(content).hexdigest()}
             for path, content in contents.items()
         ],
     }
-    text = json.dumps(
-        record, indent=2, ensure_ascii=False, default=lambda group: group.model_dump(exclude_unset=True)
-    )
+    text = json.dumps(record, indent=2, ensure_ascii=False, default=lambda group: group.model_dump(exclude_unset=True))
     return (text + "\n").encode()
 
 
@@ -89,9 +86,7 @@ def staleness(plan: Plan) -> Iterator[str]:
             {str(entry["path"]): entry["sha256"] for entry in record[key]} for key in ("inputs", "outputs")
         )
     except (OSError, UnicodeError, json.JSONDecodeError, KeyError, TypeError) as error:
-        raise SpecError(
-            f"{plan.manifest}: is not a readable manifest; `rocframe apply` writes it anew"
-        ) from error
+        raise SpecError(f"{plan.manifest}: is not a readable manifest; `rocframe apply` writes it anew") from error
 
     now = _spec(plan)
     for key in dict.fromkeys([*now, *then]):

@@ -14,7 +14,9 @@ from rocframe.render._tables.layouts import METHODS
 
 _MULTICLASS = {
     "ovr": "Each class was set against the rest, by its own score.",
-    "ovr_max": "Each class was set against the rest, by its score divided by the sum of that score and the largest other.",
+    "ovr_max": (
+        "Each class was set against the rest, by its score divided by the sum of that score and the largest other."
+    ),
     "ovo": "Each ordered pair of classes was evaluated on its own rows; the macro average is Hand and Till's M.",
 }
 _TIES = {
@@ -41,17 +43,11 @@ def _series(words: Sequence[str]) -> str:
 
 def _bootstrap(keywords: Mapping[str, Any], regression: bool) -> str:
     unit = f"clusters ({keywords['cluster']})" if "cluster" in keywords else "rows"
-    strata = (
-        ""
-        if regression
-        else ", stratified by class" + " where no cluster spans classes" * ("cluster" in keywords)
-    )
+    strata = "" if regression else ", stratified by class" + " where no cluster spans classes" * ("cluster" in keywords)
     return f"{keywords.get('resamples', RESAMPLES):,} resamples of {unit}{strata}; seed {keywords.get('seed', SEED)}"
 
 
-def _evaluation(
-    k: Mapping[str, Any], table: pl.DataFrame, balance: pl.DataFrame, regression: bool
-) -> Iterator[str]:
+def _evaluation(k: Mapping[str, Any], table: pl.DataFrame, balance: pl.DataFrame, regression: bool) -> Iterator[str]:
     groups = balance.unique(group_columns(balance) or ["n"])
     names = [group.column + (f" (periods of {group.every})" if group.every else "") for group in k["by"]]
     separately = f", separately by {_series(names)}" if names else ""
@@ -67,18 +63,14 @@ def _evaluation(
     per_class = isinstance(k.get("score"), dict | str)
     if "score" in kinds:
         direction = k.get("direction", "higher")
-        lower = (
-            [name for name, way in direction.items() if way == "lower"] if isinstance(direction, dict) else []
-        )
+        lower = [name for name, way in direction.items() if way == "lower"] if isinstance(direction, dict) else []
         if lower or direction == "lower":
             yield f"Lower values of {_series(lower or ['the scores'])} were taken as more positive."
         yield from [_MULTICLASS[k.get("multiclass", "ovr")]] * per_class
         yield _TIES[k.get("ties", "diagonal")]
     if "label" in kinds and "prediction" not in k:
         cut = k.get("threshold", 0.5)
-        cuts = (
-            _series([f"{x:g} for {name}" for name, x in cut.items()]) if isinstance(cut, dict) else f"{cut:g}"
-        )
+        cuts = _series([f"{x:g} for {name}" for name, x in cut.items()]) if isinstance(cut, dict) else f"{cut:g}"
         yield (
             "The predicted class was that with the top score."
             if per_class
@@ -108,9 +100,7 @@ def _comparison(k: Mapping[str, Any], table: pl.DataFrame, regression: bool) -> 
     )
     details = ["paired by fold" if method == "corrected_t" else pairing, "two-sided"]
     details += [_bootstrap(k, regression)] * (method == "bootstrap")
-    which = (
-        f"Each model was compared with {k['reference']}" if "reference" in k else "The models were compared"
-    )
+    which = f"Each model was compared with {k['reference']}" if "reference" in k else "The models were compared"
     metric = metric_title(table["metric"][0]) if table.height else "the metric"
     yield f"{which} in {metric} by {METHODS[method]} ({'; '.join(details)})."
     adjust = k.get("adjust", "holm")
@@ -121,9 +111,7 @@ def _comparison(k: Mapping[str, Any], table: pl.DataFrame, regression: bool) -> 
     )
 
 
-def methods_paragraph(
-    keywords: Mapping[str, Mapping[str, Any]], results: Mapping[str, Any], regression: bool
-) -> str:
+def methods_paragraph(keywords: Mapping[str, Mapping[str, Any]], results: Mapping[str, Any], regression: bool) -> str:
     """`keywords` and `results` are those of each call, by its role."""
     sentences = list(_evaluation(keywords["metrics"], results["metrics"], results["balance"], regression))
     if "thresholds" in keywords:
@@ -136,7 +124,9 @@ def methods_paragraph(
         sentences += _comparison(keywords["compare"], results["compare"], regression)
     if "rank" in keywords:
         sentences.append(
-            f"Models were ranked by {metric_title(keywords['rank']['metrics'][0])} on each data set, and the ranks tested by "
-            "Friedman's test with Nemenyi's critical difference; pairs were compared by Wilcoxon's signed-rank test with Holm's adjustment."
+            (
+                f"Models were ranked by {metric_title(keywords['rank']['metrics'][0])} on each data set, and the ranks "
+            "tested by Friedman's test with Nemenyi's critical difference; pairs were compared by Wilcoxon's "
+            "signed-rank test with Holm's adjustment."
         )
     return " ".join([*sentences, f"All was computed with rocframe {__version__}."])

@@ -26,9 +26,7 @@ class Model(BaseModel):
 
     def given(self) -> dict[str, Any]:
         """The keys that are written, in the order of their definition."""
-        return {
-            name: getattr(self, name) for name in type(self).model_fields if name in self.model_fields_set
-        }
+        return {name: getattr(self, name) for name in type(self).model_fields if name in self.model_fields_set}
 
 
 class Input(Model):

@@ -50,21 +50,15 @@ def form_of(output: Output) -> Form:
     if allowed is None:
         allowed = [*DATA_SUFFIXES, *(TABLE_SUFFIXES if show in TABLES else ())]
         tabular = suffix == ".md" or output.renderer == "latex" or output.caption is not None
-        if (
-            show in FIGURES
-            and (suffix not in DATA_SUFFIXES or output.renderer)
-            and not (tabular and show in TABLES)
-        ):
+        if show in FIGURES and (suffix not in DATA_SUFFIXES or output.renderer) and not (tabular and show in TABLES):
             try:
                 choose_renderer(output.renderer, suffix)
             except RenderError as error:
                 raise RenderError(f"{error}; {show} as data is {listing(allowed)}", error.key) from error
             return "figure"
     if suffix not in allowed:
-        raise RenderError(
-            f"{show} is written as {listing(allowed)}, not {suffix or 'a file with no suffix'}", "path"
-        )
-    return show if show in ("numbers", "report") else "data" if suffix in DATA_SUFFIXES else "table"  # type: ignore[return-value]
+        raise RenderError(f"{show} is written as {listing(allowed)}, not {suffix or 'a file with no suffix'}", "path")
+    return show if show in ("numbers", "report") else "data" if suffix in DATA_SUFFIXES else "table"
 
 
 def stray_keys(output: Output, form: Form) -> list[str]:

@@ -70,9 +70,7 @@ class Plan:
         for call in self.calls:
             keywords = call.keywords | {"by": [group.column for group in call.keywords["by"]]}
             arguments = ", ".join(f"{key}={value!r}" for key, value in keywords.items())
-            parts.append(
-                f"\n# {call.function}({arguments})\n{call.run(self._outline).explain(optimized=False)}"
-            )
+            parts.append(f"\n# {call.function}({arguments})\n{call.run(self._outline).explain(optimized=False)}")
         return "\n".join(parts)
 
     @contextmanager
@@ -82,11 +80,7 @@ class Plan:
             yield
         except RocframeError as error:
             key, sections = error.key or "", [(at, own), (("compare",), self.spec.compare), ((), self.spec)]
-            homes = [
-                (*place, key)
-                for place, section in sections
-                if key in getattr(section, "model_fields_set", ())
-            ]
+            homes = [(*place, key) for place, section in sections if key in getattr(section, "model_fields_set", ())]
             self._faults.append(Fault(homes[0] if homes else at, str(error)))
 
     def _check(self, job: Job) -> Job:
@@ -99,14 +93,12 @@ class Plan:
     def _plan_sections(self) -> None:
         spec, compiler = self.spec, self.compiler
         sections: dict[str, Callable[[], Job]] = {"metrics": compiler.metrics}
-        sections |= {
-            key: getattr(compiler, key) for key in ("thresholds", "compare", "rank") if getattr(spec, key)
-        }
+        sections |= {key: getattr(compiler, key) for key in ("thresholds", "compare", "rank") if getattr(spec, key)}
         for name, build in sections.items():
             with self._at(name, own=getattr(spec, name)):
                 self.named[name] = self._check(build())
         if spec.require and not self._faults:
-            rivals = [rule.beats for rule in spec.require if rule.beats in BASELINES]
+            rivals = [rule.beats for rule in spec.require if rule.beats in set(BASELINES) - set(self.dataset.schema)]
             with self._at("require"):
                 self.gate = compiler.metrics(
                     metrics=list(dict.fromkeys(rule.metric for rule in spec.require)),
@@ -117,9 +109,7 @@ class Plan:
                     with self._at("require", i, own=rule):
                         check_rule(rule, self.gate.run(self._outline))
                         if rule.bound != "value" and "ci" not in self.gate.keywords:
-                            raise RocframeError(
-                                f"{rule.metric} has no DeLong interval; use `ci: bootstrap`", "bound"
-                            )
+                            raise RocframeError(f"{rule.metric} has no DeLong interval; use `ci: bootstrap`", "bound")
 
     def _plan_output(self, output: Output) -> None:
         show, form, compiler = output.show, form_of(output), self.compiler
@@ -199,9 +189,7 @@ class Plan:
         written: dict[Location, str] = {
             ("outputs", i, "path"): output.path for i, output in enumerate(self.spec.outputs)
         }
-        for at, path in (
-            written | ({("manifest",): self.spec.manifest} if self.spec.manifest else {})
-        ).items():
+        for at, path in (written | ({("manifest",): self.spec.manifest} if self.spec.manifest else {})).items():
             identity = os.path.realpath(self._path(path)).casefold()
             if identity in taken:
                 self._faults.append(Fault(at, f"{path} would overwrite {taken[identity]}"))

@@ -64,7 +64,7 @@ def _fitting(name: str, build: Callable[[], Block]) -> Block:
 def report_content(run: "Run", output: Output, own: dict[str, Any]) -> str:
     plan, spec = run.plan, run.plan.spec
     sections = {name: job for name, job in plan.named.items() if name in ("thresholds", "compare", "rank")}
-    results = {name: run.results[name] for name in sections} | own
+    results: dict[str, Any] = {name: run.results[name] for name in sections} | own
     product = next(product for product in plan.products if product.output is output)
     keywords = {
         role: (job.values if isinstance(job, Ranking) else job).keywords
@@ -77,7 +77,7 @@ def report_content(run: "Run", output: Output, own: dict[str, Any]) -> str:
     def figure(role: str, title: str) -> Block:
         options = FigureOptions(title=title, digits=output.digits)
         if role in CURVES:
-            tables = {key: results.get(f"{role} {key}") for key in ("metrics", "thresholds")}
+            tables: dict[str, Any] = {key: results.get(f"{role} {key}") for key in ("metrics", "thresholds")}
             options = replace(options, panels=run.panels(results[role]), **tables)
             if spec.folds:
                 options = replace(
@@ -103,7 +103,7 @@ def report_content(run: "Run", output: Output, own: dict[str, Any]) -> str:
                 table(results[role]),
                 *([figure(role, "Critical difference")] if role == "rank" else []),
             ]
-    body["Methods"] = [methods_paragraph(keywords, results, plan.dataset.roles.regression)]
+    body["Methods"] = [methods_paragraph(keywords, results, bool(plan.dataset.roles.regression))]
     report = Report(
         output.title or spec.title or "Evaluation report",
         {title: blocks for title, blocks in body.items() if blocks},

@@ -1,6 +1,8 @@
 """`require`: rules on the metrics table, and their outcome as a table."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 from typing import get_args
 
 import polars as pl
@@ -25,15 +27,19 @@ def _names(table: pl.DataFrame | pl.LazyFrame) -> list[str]:
 
 
 def check_rule(rule: Requirement, table: pl.LazyFrame) -> None:
+    for name in {"requirement", "limit", "passed"} & set(_names(table)):
+        raise SpecError(f"the `by` column {name!r} is named like a result column; rename it", "by")
     for name in rule.where.keys() - set(_names(table)):
         raise SpecError(f"the metrics table has no column {name!r}; {hint(name, _names(table))}", "where")
 
 
-def outcomes(rules: Sequence[Requirement], table: pl.DataFrame, between: str | None) -> pl.DataFrame:
+def outcomes(
+    rules: Sequence[Requirement], table: pl.DataFrame, baselines: Sequence[str], between: str | None
+) -> pl.DataFrame:
     """A row per rule and value. What is undefined fails, and so does a rule that covers nothing."""
     parts = []
     for rule in rules:
-        rows = _covered(rule, table, between)
+        rows = _covered(rule, table, baselines, between)
         for text, limited, passes in _tests(rule, rows, table, between):
             lacking = pl.when(value.is_null()).then(pl.lit(f"the {rule.bound} is undefined"))
             unmatched = pl.when(limit.is_null()).then(pl.lit(f"{rule.beats} has no defined value here"))
@@ -49,16 +55,15 @@ def outcomes(rules: Sequence[Requirement], table: pl.DataFrame, between: str | N
     return pl.concat(parts)
 
 
-def _covered(rule: Requirement, table: pl.DataFrame, between: str | None) -> pl.DataFrame:
+def _covered(rule: Requirement, table: pl.DataFrame, baselines: Sequence[str], between: str | None) -> pl.DataFrame:
     rows = table.filter(pl.col("metric") == rule.metric)
     if "predictor" not in rule.where:
-        rows = rows.filter(~pl.col("predictor").is_in(BASELINES))
+        rows = rows.filter(~pl.col("predictor").is_in([*baselines, ""]))
     masks = [[matching(rows[name], text) for text in wanted] for name, wanted in rule.where.items()]
     # One misspelt value among several would otherwise leave its rows unchecked.
     if not all(mask.any() for choices in masks for mask in choices):
         return rows.clear()
-    for choices in masks[:1]:
-        rows = rows.filter(pl.any_horizontal(choices), *(pl.any_horizontal(more) for more in masks[1:]))
+    rows = rows.filter(True, *(reduce(or_, choices) for choices in masks))
     if rule.beats is not None:
         rows = rows.filter(~matching(rows[_rival_column(rule, table, between)], rule.beats))
     return rows.with_columns(value=pl.col(rule.bound))

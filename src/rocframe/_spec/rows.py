@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from rocframe._core.labels import label_text, naturally_sorted
+from rocframe._core.labels import is_label, label_text, naturally_sorted
 from rocframe._core.options import hint
 from rocframe._core.source import Source
-from rocframe._readers.spelling import group_spelling, label_spelling, plain_form, respelling
+from rocframe._readers.spelling import group_spelling, label_spelling, plain_spelling, respelling
 from rocframe._spec.models import Group
 from rocframe.errors import DataError
 
@@ -46,9 +46,7 @@ def settle_groups(source: Source, names: Sequence[str]) -> Source:
     return _replaced(source, columns)
 
 
-def settle_labels(
-    source: Source, names: Sequence[str], classes: Sequence[str], positive: Sequence[str]
-) -> Source:
+def settle_labels(source: Source, names: Sequence[str], classes: Sequence[str], positive: Sequence[str]) -> Source:
     if not any(source.schema[name] == pl.String for name in names):
         return source
     texts = {name: _column(source, name).cast(pl.String) for name in names}
@@ -58,17 +56,24 @@ def settle_labels(
 
 
 def matching(values: pl.Series, wanted: str | None) -> pl.Series:
-    """Which values a spec's text names: those spelled so, or else those that are the same number or Boolean."""
-    texts = values.cast(pl.String)
-    if wanted is None or (texts == wanted).any():
-        return texts.eq_missing(wanted)
-    plain = plain_form(texts) if values.dtype == pl.String else values
-    if plain is None or not (plain.dtype.is_numeric() or plain.dtype == pl.Boolean):
-        return texts.str.strip_chars().eq_missing(wanted)
-    label = label_text(wanted, plain.dtype)
-    return pl.Series(
-        [text is not None and label_text(text, plain.dtype) == label for text in plain.cast(pl.String)],
-        dtype=pl.Boolean,
+    """Which values a spec's text names: those spelled so, and those that are the same number or Boolean."""
+    if wanted is not None and (values.dtype.is_numeric() or values.dtype == pl.Boolean):
+        test = is_label(pl.first(), values.dtype, label_text(wanted, values.dtype))
+        return values.to_frame().select(test.fill_null(False)).to_series()
+    spelled = plain_spelling(pl.concat([values.cast(pl.String), pl.Series([wanted], dtype=pl.String)]))
+    same: pl.Series = spelled[:-1].eq_missing(spelled[-1])
+    return same
+
+
+def share_gaps(source: Source, truth: str, columns: Sequence[str]) -> Source:
+    """Make a gap in these columns drop its row from every result, also from those that do not read them."""
+    values = [
+        _column(source, name).fill_nan(None) if source.schema[name].is_float() else _column(source, name)
+        for name in columns
+    ]
+    return _replaced(
+        source,
+        {truth: pl.when(pl.all_horizontal(x.is_not_null() for x in values)).then(_column(source, truth))},
     )
 
 
@@ -80,9 +85,7 @@ def keep_where(source: Source, where: Mapping[str, Sequence[str | None]]) -> Sou
         for value in wanted:
             if (found := distinct.filter(matching(distinct, value))).is_empty():
                 known = naturally_sorted(distinct.drop_nulls().head(1000).cast(pl.String))
-                raise DataError(
-                    f"`where` finds no {value!r} in column {name!r}; {hint(value, known)}", "where"
-                )
+                raise DataError(f"`where` finds no {value!r} in column {name!r}; {hint(value, known)}", "where")
             kept.append(found)
         tests.append(_column(source, name).is_in(kept.implode(), nulls_equal=True))
     if not tests:
@@ -93,37 +96,40 @@ def keep_where(source: Source, where: Mapping[str, Sequence[str | None]]) -> Sou
     return source
 
 
+def dates_column(group: Group) -> str:
+    """Where a group's parsed dates are kept, so that its own column stays as it was."""
+    return f"{group.column} as dates ({group.format or 'ISO'})"
+
+
 def settle_dates(source: Source, groups: Sequence[Group]) -> Source:
     """Parse the text columns that are grouped by period. A time zone's offset is ignored: times stay as written."""
     columns = {}
-    for name, form in {group.column: group.format for group in reversed(groups) if group.every}.items():
+    for parsed, group in {dates_column(group): group for group in groups if group.every}.items():
+        name, form = group.column, group.format
         if source.schema[name] in (pl.Date, pl.Datetime):
+            columns[parsed] = _column(source, name)
             continue
         text = _column(source, name).cast(pl.String)
         distinct = _distinct(source, text)
         try:
             dates = distinct.str.to_datetime(form, strict=False, time_unit="us") if form else _iso(distinct)
         except pl.exceptions.PolarsError as error:
-            raise DataError(
-                f"`format` {form!r} cannot read dates: {str(error).splitlines()[0]}", "by"
-            ) from error
+            raise DataError(f"`format` {form!r} cannot read dates: {str(error).splitlines()[0]}", "by") from error
         if len(unread := distinct.filter(dates.is_null()).drop_nulls()):
             advice = f"the `format` {form}" if form else "ISO; set `format`, such as '%d/%m/%Y'"
             raise DataError(f"column {name!r} has {unread.min()!r}, which is not a date in {advice}", "by")
-        columns[name] = respelling(distinct, dates)(text)
+        columns[parsed] = respelling(distinct, dates)(text)
     return _replaced(source, columns)
 
 
 def _iso(texts: pl.Series) -> pl.Series:
     parts = texts.str.extract_groups(r"^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)[-+:.0-9Z ]*(?:UTC)?)?$").struct
-    return (parts.field("1") + " " + parts.field("2").fill_null("00:00")).str.to_datetime(
-        "%F %R", strict=False
-    )
+    return (parts.field("1") + " " + parts.field("2").fill_null("00:00")).str.to_datetime("%F %R", strict=False)
 
 
 def group_key(group: Group, source: Source) -> str | pl.Expr:
     """A group as a keyword of the public functions. A period is named by its start, and a week starts on Monday."""
     if group.every is None:
         return group.column
-    start = _column(source, group.column).dt.truncate(group.every)
+    start = _column(source, dates_column(group)).dt.truncate(group.every).alias(group.column)
     return start if group.every[-1] in "mh" else start.dt.date()

@@ -53,7 +53,10 @@ class Run:
         self.results: dict[str, Result] = {name: self.result(job) for name, job in plan.named.items()}
         if plan.gate:
             self.results["require"] = outcomes(
-                plan.spec.require, self.result(plan.gate), plan.compiler.between
+                plan.spec.require,
+                self.result(plan.gate),
+                plan.gate.keywords.get("baselines", []),
+                plan.compiler.between,
             )
 
     def result(self, job: Job) -> Any:
@@ -68,15 +71,13 @@ class Run:
                 kept = job.keywords.get("baselines", [])
                 listed = call.keywords.get("baselines", [])
                 if kept == [name for name in listed if name in kept]:
-                    unwanted = pl.Series(
-                        [name for name in listed if name not in kept], dtype=pl.String
-                    ).implode()
+                    unwanted = pl.Series([name for name in listed if name not in kept], dtype=pl.String).implode()
                     return table.filter(pl.col("metric").is_in(asked), ~pl.col("predictor").is_in(unwanted))
         self._tables.append((job, job.run(self._source)))
         return self._tables[-1][1]
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        tables = {}
+        tables: dict[str, pl.DataFrame] = {}
         for name, result in self.results.items():
             if isinstance(result, Ranks):
                 tables |= {
@@ -91,22 +92,14 @@ class Run:
     def table(self, result: Result, options: TableOptions) -> Table:
         """Models in long form compete for the bold type, as competing columns do."""
         between = self.plan.compiler.between
-        if (
-            isinstance(result, pl.DataFrame)
-            and kind_of(result) == "metrics"
-            and between in group_columns(result)
-        ):
+        if isinstance(result, pl.DataFrame) and kind_of(result) == "metrics" and between in group_columns(result):
             options = replace(options, between=between)
         return table_of(result, options)
 
     def panels(self, curves: pl.DataFrame) -> list[str] | None:
         """Models in long form share a panel."""
         keys, between = [*group_columns(curves), "predictor", "positive"], self.plan.compiler.between
-        return (
-            [key for key in keys if key != between and curves[key].n_unique() > 1]
-            if between in keys
-            else None
-        )
+        return [key for key in keys if key != between and curves[key].n_unique() > 1] if between in keys else None
 
     def content(self, product: Product) -> bytes:
         output, suffix = product.output, suffix_of(product.output)
@@ -119,12 +112,10 @@ class Run:
             from rocframe.render._numbers import numbers_text
 
             cited = [
-                self.results[name]
-                for name in ("metrics", "thresholds", "compare", "rank")
-                if name in self.results
+                self.results[name] for name in ("metrics", "thresholds", "compare", "rank") if name in self.results
             ]
             return numbers_text(cited, output.digits).encode()
-        result = results.pop("result") if results else self.results["require"]
+        result: Any = results.pop("result") if results else self.results["require"]
         if product.form == "data":
             return data_content(result.ranks if isinstance(result, Ranks) else result, suffix)
         if product.form == "table":
@@ -162,11 +153,7 @@ def run_spec(
     plan = Plan(dataset, output_dir, split)
     if split:
         from rocframe._scale.partitioned import workplace
-    with (
-        workplace(scale.memory, scale.client, scale.workers, scale.scheduler)
-        if split
-        else nullcontext() as place
-    ):
+    with workplace(scale.memory, scale.client, scale.workers, scale.scheduler) if split else nullcontext() as place:
         run = Run(plan, dataset.read(place))
         run.write()
     return run

@@ -31,7 +31,4 @@ def json_schema() -> str:
             field.pop("title", None)
             field["description"] = descriptions[name][key]
     head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "rocframe spec"}
-    return (
-        json.dumps(head | schema | head | {"description": "Version 1 of rocframe's spec language."}, indent=1)
-        + "\n"
-    )
+    return json.dumps(head | schema | head | {"description": "Version 1 of rocframe's spec language."}, indent=1) + "\n"

@@ -20,7 +20,10 @@ from rocframe.render._text import printable
 
 _TRUTH = r"truth|true.*|y|y_?true|y_?test|labels?|target|outcome|obs(erved)?|actual|class|gold|ground_?truth"
 _PREDICTION = r"pred(ict(ed|ions?))?(_?(class|label|value))?|y_?(pred|hat)|\.pred(_class)?|fit(ted)?"
-_BOOKKEEPING = r".*\bid|.*_id|index|idx|row(names)?|unnamed.*|__index.*|fold|resample|split|seed|run|rep(eat)?|(sample_)?weights?|w"
+_BOOKKEEPING = (
+    r".*\bid|.*_id|index|idx|row(names)?|unnamed.*|__index.*|"
+    r"fold|resample|split|seed|run|rep(eat)?|(sample_)?weights?|w"
+)
 _SCORE = r".*(score|prob|pred|logit|risk).*|p|s|p_.*"
 _FOLDS = r"fold|resample"
 _MOST_CLASSES = 50
@@ -55,9 +58,7 @@ def _problem(rows: pl.DataFrame) -> tuple[list[str], str]:
     numbers = {name: values for name in rows.columns if (values := _as_numbers(rows[name])) is not None}
     predictions = _named(rows.columns, _PREDICTION)
     free = [name for name in rows.columns if name not in _named(rows.columns, _BOOKKEEPING)]
-    truths = _named(free, _TRUTH) or [
-        name for name in free if name not in predictions and rows[name].n_unique() == 2
-    ]
+    truths = _named(free, _TRUTH) or [name for name in free if name not in predictions and rows[name].n_unique() == 2]
     if not truths and len(free) == 2 and len(predictions) == 1:
         truths = [name for name in free if name not in predictions]
     if len(truths) != 1:
@@ -69,37 +70,22 @@ def _problem(rows: pl.DataFrame) -> tuple[list[str], str]:
 
     truth = truths[0]
     lines = [_line("truth", truth)]
-    labels = naturally_sorted(
-        label_spelling(rows[truth].unique(), [], ["?"]).cast(pl.String).drop_nulls().unique()
-    )
+    labels = naturally_sorted(label_spelling(rows[truth].unique(), [], ["?"]).cast(pl.String).drop_nulls().unique())
     candidates = [name for name in free if name in numbers and name != truth]
-    if (
-        truth in numbers
-        and len(labels) > 2
-        and ((numbers[truth] % 1 != 0).any() or len(labels) > _MOST_CLASSES)
-    ):
+    if truth in numbers and len(labels) > 2 and ((numbers[truth] % 1 != 0).any() or len(labels) > _MOST_CLASSES):
         fitted = predictions or candidates
         lines.append(
-            _line("prediction", fitted)
-            if fitted
-            else _choice("prediction", "the predicted values", rows.columns)
+            _line("prediction", fitted) if fitted else _choice("prediction", "the predicted values", rows.columns)
         )
         return [*lines, "metrics: [mae, rmse, r2]"], "residuals"
-    hard = [
-        name
-        for name in predictions
-        if name not in numbers or set(numbers[name]) <= set(numbers.get(truth, []))
-    ]
-    patterns = [
-        name.removesuffix(labels[0]) + "{class}" for name in candidates if labels and name.endswith(labels[0])
-    ]
-    pattern = next(
-        (p for p in patterns if all(p.replace("{class}", label) in candidates for label in labels)), None
-    )
+    hard = [name for name in predictions if name not in numbers or set(numbers[name]) <= set(numbers.get(truth, []))]
+    patterns = [name.removesuffix(labels[0]) + "{class}" for name in candidates if labels and name.endswith(labels[0])]
+    pattern = next((p for p in patterns if all(p.replace("{class}", label) in candidates for label in labels)), None)
     scores = [name for name in candidates if name not in hard]
     scores = _named(scores, _SCORE) or scores
     if pattern and len(labels) > 1:
         lines.append(_line("score", pattern, "a column for each class"))
+        lines += [_line("classes", labels)] * (pattern == "{class}")
     elif scores and (len(labels) <= 2 or not hard):
         lines.append(_line("score", scores, "higher is more positive; else set `direction: lower`"))
         if len(labels) > 2:
@@ -126,16 +112,15 @@ def starter_spec(path: str, encoding: str | None = None) -> str:
             if keel.looks_like_keel(file.read(4096)):
                 found = replace(found, format="keel")
     entry = {"path": Path(os.path.normpath(path)).as_posix()} | ({"encoding": encoding} if encoding else {})
+    problem: list[str] = []
     if found.format == "keel":
         needs = inputs.keel_needs(found)
-        entry["format"], problem = "keel", []
+        entry["format"] = "keel"
         figure = "roc" if needs.pattern else "residuals" if needs.numbers else "confusion"
     else:
         part = found.open(Needs())
         # All rows, since the first ones of a sorted file show only one class.
-        problem, figure = _problem(
-            inputs.read([part])[0] if found.stored.size < 50_000_000 else part.opened.preview
-        )
+        problem, figure = _problem(inputs.read([part])[0] if found.stored.size < 50_000_000 else part.opened.preview)
     unfinished = any(f": {CHOOSE}  #" in line for line in problem)
     lines = [
         f"# Replace each {CHOOSE}, then save this" if unfinished else "# Save this",

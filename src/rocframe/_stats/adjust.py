@@ -18,6 +18,4 @@ def with_adjusted(table: pl.DataFrame, adjust: Adjust, family: Sequence[str] = (
         "none": p,
     }[adjust].clip(0, 1)
     ordered = table.with_row_index("row").sort(p, nulls_last=True)
-    return (
-        ordered.with_columns(p_adjusted=adjusted.over(family) if family else adjusted).sort("row").drop("row")
-    )
+    return ordered.with_columns(p_adjusted=adjusted.over(family) if family else adjusted).sort("row").drop("row")

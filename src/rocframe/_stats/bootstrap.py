@@ -17,17 +17,13 @@ from rocframe._stats.resampling import Floats, Resampler
 NAME = ["parent", *IDENTITY]
 
 
-def draw_values(
-    sample: Sample, request: Request, wanted: Inference, shared: int
-) -> tuple[pl.DataFrame, Floats]:
+def draw_values(sample: Sample, request: Request, wanted: Inference, shared: int) -> tuple[pl.DataFrame, Floats]:
     """The names of the values, and a row of draws for each; NaN where a draw is undefined."""
     request = replace(request, baselines=())
     names = values(sample, request).select(NAME).sort(NAME).collect()
     if names.is_empty():
         return names, np.empty((0, wanted.resamples))
-    batches = Resampler(sample, shared).batches(
-        wanted, lambda drawn: values(drawn, request).sort(NAME).select("value")
-    )
+    batches = Resampler(sample, shared).batches(wanted, lambda drawn: values(drawn, request).sort(NAME).select("value"))
     return names, np.concatenate([batch["value"].to_numpy().reshape(-1, names.height) for batch in batches]).T
 
 
@@ -46,9 +42,7 @@ def percentiles(draws: Floats, wanted: Inference) -> pl.DataFrame:
 
 def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference) -> pl.LazyFrame:
     names, draws = draw_values(sample, request, wanted, len(sample.problem.by))
-    joined = table.join(
-        names.hstack(percentiles(draws, wanted)).lazy(), on=NAME, how="left", nulls_equal=True
-    )
+    joined = table.join(names.hstack(percentiles(draws, wanted)).lazy(), on=NAME, how="left", nulls_equal=True)
     flat = pl.when(pl.col("lower") == pl.col("upper")).then(
         pl.lit("the draws do not vary, which understates the uncertainty")
     )
@@ -72,9 +66,7 @@ def with_band(curves: pl.LazyFrame, sample: Sample, wanted: Inference) -> pl.Laz
     def measure(drawn: Sample) -> pl.LazyFrame:
         ranking = drawn.ranking()
         firsts = ranking.cells.filter(cell % cells == 0).select(first=cell)
-        grid = firsts.join(at.lazy(), how="cross", maintain_order="left_right").select(
-            cell + pl.col("first"), x
-        )
+        grid = firsts.join(at.lazy(), how="cross", maintain_order="left_right").select(cell + pl.col("first"), x)
         return heights(corners_of_rises(ranking), grid).select("below", "above")
 
     batches = Resampler(sample, len(sample.problem.by)).batches(wanted, measure)

@@ -34,9 +34,7 @@ def comparison_table(sample: Sample, request: Request, wanted: Inference, design
         name: pl.col(f"{name}_a") if sides.paired else pl.sum_horizontal(f"{name}_a", f"{name}_b")
         for name in ("n", "dropped")
     }
-    absent = pl.when(pl.col("n_a").is_null() | pl.col("n_b").is_null()).then(
-        pl.lit("one of the models has no rows")
-    )
+    absent = pl.when(pl.col("n_a").is_null() | pl.col("n_b").is_null()).then(pl.lit("one of the models has no rows"))
     pairs = sides.both(table.join(counts, on="parent"), "value", "note", "n", "dropped").with_columns(
         difference=a - b,
         size=pl.max_horizontal(a.abs(), b.abs()),
@@ -53,9 +51,7 @@ def comparison_table(sample: Sample, request: Request, wanted: Inference, design
     keys = blocks.agg(pl.col(key_names(sides.shared)).first(), rows=rows).collect()
     joint, defined = wanted.method == "delong_joint", pl.col("difference").is_not_null()
     averaged = (
-        bool(request.averages)
-        and not request.asked[0].metric.whole
-        and request.asked[0].metric.kind != "probability"
+        bool(request.averages) and not request.asked[0].metric.whole and request.asked[0].metric.kind != "probability"
     )
     macro = pl.when(pl.col("positive").is_null() & averaged).then(pl.lit("macro average"))
     remark = pl.when(pl.col("note").is_null() if joint else defined).then("remark")

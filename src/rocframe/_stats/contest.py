@@ -73,9 +73,7 @@ def contest(
         if levels.has_nulls():
             raise DataError("the `between` column has rows that name no model", "between")
         names = [label_text(text, dtype) for text in levels.cast(pl.String)]
-        side = model.cast(pl.String).replace_strict(
-            levels.cast(pl.String), range(len(names)), return_dtype=pl.Int64
-        )
+        side = model.cast(pl.String).replace_strict(levels.cast(pl.String), range(len(names)), return_dtype=pl.Int64)
         sides = parents.select("parent", "block", side=side, predictor=pl.lit(predictors[0]))
         reference = None if reference is None else label_text(reference, dtype)
     else:
@@ -84,9 +82,7 @@ def contest(
             pl.DataFrame({"side": range(len(names)), "predictor": names}), how="cross"
         )
     if not 2 <= len(names) <= MAX_SIDES:
-        raise DataError(
-            f"a comparison takes 2 to {MAX_SIDES} models, not {len(names)} ({listing(names)})", "between"
-        )
+        raise DataError(f"a comparison takes 2 to {MAX_SIDES} models, not {len(names)} ({listing(names)})", "between")
     if reference is None:
         numbers = [(a, b) for a in range(len(names)) for b in range(a + 1, len(names))]
     elif reference in names:

@@ -35,14 +35,10 @@ def variances(sample: Sample) -> pl.LazyFrame:
     s10, s01 = ((most - pl.col(name)).clip(0, most) for name in ("positives", "negatives"))
     variance = pl.when((P > 1) & (N > 1)).then(s10 / (P - 1) + s01 / (N - 1))
     sheet = reduce_rises(sample, sample.ranking(), reductions)
-    return sheet.select("auc", variance=variance, rows=P + N, **cell_identity(sample)).rename(
-        {"group": "parent"}
-    )
+    return sheet.select("auc", variance=variance, rows=P + N, **cell_identity(sample)).rename({"group": "parent"})
 
 
-def with_interval(
-    table: pl.LazyFrame, sample: Sample, wanted: Inference, baselines: tuple[str, ...]
-) -> pl.LazyFrame:
+def with_interval(table: pl.LazyFrame, sample: Sample, wanted: Inference, baselines: tuple[str, ...]) -> pl.LazyFrame:
     from statistics import NormalDist
 
     area, metric = pl.col("auc"), pl.col("metric")
@@ -52,19 +48,11 @@ def with_interval(
         ends = [(area + sign * margin).clip(0, 1) for sign in (-1, 1)]
     else:
         logit = (area / (1 - area)).log()
-        ends = [
-            pl.when(~separated).then(1 / (1 + (sign * margin / _spread(area) - logit).exp()))
-            for sign in (1, -1)
-        ]
+        ends = [pl.when(~separated).then(1 / (1 + (sign * margin / _spread(area) - logit).exp())) for sign in (1, -1)]
     covered = metric.is_in(OF_DELONG) & pl.col("average").is_null()
-    lower, upper = (
-        pl.when(covered).then(pl.when(metric == "gini").then(2 * x - 1).otherwise(x)) for x in ends
-    )
+    lower, upper = (pl.when(covered).then(pl.when(metric == "gini").then(2 * x - 1).otherwise(x)) for x in ends)
     why = (
-        pl.when(
-            pl.col("value").is_null()
-            | pl.col("predictor").is_in(pl.Series(baselines, dtype=pl.String).implode())
-        )
+        pl.when(pl.col("value").is_null() | pl.col("predictor").is_in(pl.Series(baselines, dtype=pl.String).implode()))
         .then(None)
         .when(~covered)
         .then(pl.lit("no DeLong interval; the bootstrap gives one"))

@@ -55,9 +55,7 @@ def inference(
             raise SpecError(f"{method!r} is not valid with `weight`; {instead}", key)
         if problem.folds:
             also = " or 'corrected_t'" if key == "method" else ""
-            raise SpecError(
-                f"{method!r} is not valid for a mean over `folds`; pool them, or {instead}{also}", key
-            )
+            raise SpecError(f"{method!r} is not valid for a mean over `folds`; pool them, or {instead}{also}", key)
         if ties in ("optimistic", "pessimistic"):
             raise SpecError(f"{method!r} gives ties half credit; with `ties` {ties!r}, {instead}", key)
     return Inference(

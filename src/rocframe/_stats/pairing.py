@@ -4,9 +4,16 @@ import polars as pl
 
 from rocframe._core.audit import is_missing
 from rocframe._core.options import counted, listing
+from rocframe._core.problem import Problem
 from rocframe._core.sample import Sample, key_names
 from rocframe._core.source import Source
 from rocframe.errors import DataError
+
+
+def pairing_columns(problem: Problem) -> list[str]:
+    """What makes rows of different models one case: their ids, within their fold if there are folds."""
+    ids = [name for name in problem.measured if name[:2] == "id"]
+    return [*key_names(len(problem.keys))[len(problem.by) :], *ids] if ids else []
 
 
 def matched(sample: Sample) -> Sample:
@@ -17,7 +24,7 @@ def matched(sample: Sample) -> Sample:
     problem = sample.problem
     *groups, model = key_names(len(problem.by))
     ids = [name for name in problem.measured if name[:2] == "id"]
-    case = [*groups, *key_names(len(problem.keys))[len(problem.by) :], *ids]
+    case = [*groups, *pairing_columns(problem)]
     rows = sample.input.frame.sort(case).collect()
     gaps = {name: is_missing(name, column) for name, column in problem.measured.items()}
     cases = (

@@ -15,9 +15,7 @@ from rocframe._stats.resampling import Floats
 from rocframe.errors import DataError
 
 
-def value_matrix(
-    frame: pl.LazyFrame, value: Column, between: Column, over: list[Column]
-) -> tuple[pl.Series, Floats]:
+def value_matrix(frame: pl.LazyFrame, value: Column, between: Column, over: list[Column]) -> tuple[pl.Series, Floats]:
     """The models, and their values with a row per data set."""
     sets = [f"set{i}" for i in range(len(over))]
     model = pl.col("model")
@@ -83,12 +81,11 @@ def _overall(ranks: Floats, level: float) -> pl.DataFrame:
 def _pairs(names: list[str], values: Floats, means: Floats) -> pl.DataFrame:
     rows = []
     for a, b in combinations(range(len(names)), 2):
-        gaps = values[:, a] - values[:, b]
+        # Differences that are equal but for rounding must tie.
+        gaps = (values[:, a] - values[:, b]).round(12 - int(np.ceil(np.log10(np.abs(values).max() or 1))))
         statistic, p = stats.wilcoxon(gaps) if gaps.any() else (0.0, 1.0)
         rows.append((names[a], names[b], "wilcoxon", gaps.mean(), means[a] - means[b], statistic, p))
     numbers = ["difference", "rank_difference", "statistic", "p_value"]
-    schema = dict.fromkeys(["predictor", "reference", "method"], pl.String) | dict.fromkeys(
-        numbers, pl.Float64
-    )
+    schema = dict.fromkeys(["predictor", "reference", "method"], pl.String) | dict.fromkeys(numbers, pl.Float64)
     table = with_adjusted(pl.DataFrame(rows, schema=schema, orient="row"), "holm")
     return table.with_columns(n=float(len(values)))

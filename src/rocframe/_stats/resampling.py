@@ -19,6 +19,7 @@ from rocframe._core.progress import track
 from rocframe._core.sample import Prepared, Sample, key_names, run_numbers
 from rocframe._core.source import Source
 from rocframe._stats.inference import Inference
+from rocframe._stats.pairing import pairing_columns
 
 Floats = npt.NDArray[np.float64]
 Positions = npt.NDArray[np.intp]
@@ -53,13 +54,11 @@ class Resampler:
         self.sample, problem = sample, sample.problem
         self.groups = with_blocks(sample.groups, shared).collect()
         strata = key_names(len(problem.keys))[shared:] + ([] if problem.regression else ["code"])
-        cluster = ["cluster"] if problem.cluster else [name for name in problem.measured if name[:2] == "id"]
+        cluster = ["cluster"] if problem.cluster else pairing_columns(problem)
         # An order that the values alone decide makes the draws independent of the input's order.
         content = [name for name in problem.measured if name != "truth"]
         order = ["group", *strata, *content, *(["truth"] if problem.regression else [])]
-        rows = sample.map_rows(lambda rows: rows).join(
-            self.groups.lazy().select("group", "block"), on="group"
-        )
+        rows = sample.map_rows(lambda rows: rows).join(self.groups.lazy().select("group", "block"), on="group")
         self.rows = rows.sort(order).collect()
 
         units, self._unit = self.rows, None
@@ -142,9 +141,7 @@ def _clusters(rows: pl.DataFrame, cluster: list[str], strata: list[str]) -> pl.D
         *(pl.col(name).first().alias(f"{name}_stratum") for name in strata), **pure
     )
     names = [f"{name}_stratum" for name in strata]
-    kept = [
-        pl.when(pl.col(flag).all().over("block")).then(name) for flag, name in zip(pure, names, strict=True)
-    ]
+    kept = [pl.when(pl.col(flag).all().over("block")).then(name) for flag, name in zip(pure, names, strict=True)]
     return units.with_columns(kept).sort("block", *names, *cluster)
 
 

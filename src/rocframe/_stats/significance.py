@@ -107,7 +107,12 @@ def delong_joint(pairs: pl.DataFrame, contest: Contest) -> pl.DataFrame:
     statistic = np.where(testable, (gaps * solved).sum(axis=(1, 2)).clip(0), np.nan)
     joint = table.group_by(PLACE, maintain_order=True).agg(pl.col("note").min(), pl.col("dropped").max())
     tested = _with(joint, statistic=statistic, p_value=special.chdtrc(np.maximum(degrees, 1), statistic))
-    why = pl.when(pl.Series(~known)).then(pl.lit(TOO_FEW)).when(pl.Series(~testable)).then(pl.lit(_NO_SPREAD))
+    why = (
+        pl.when(pl.Series(np.asarray(~known)))
+        .then(pl.lit(TOO_FEW))
+        .when(pl.Series(np.asarray(~testable)))
+        .then(pl.lit(_NO_SPREAD))
+    )
     return tested.with_columns(
         remark=why, **dict.fromkeys(["a", "b", "difference", "lower", "upper"], pl.lit(None, pl.Int64))
     )

@@ -17,9 +17,7 @@ def chart_of(result: pl.DataFrame | Ranks, options: FigureOptions) -> Chart:
 
     kind = "rank" if isinstance(result, Ranks) else kind_of(result)
     if kind not in FIGURES:
-        raise RenderError(
-            f"a table of {kind} has no figure; use `table`, or pass it to the plot of its curves"
-        )
+        raise RenderError(f"a table of {kind} has no figure; use `table`, or pass it to the plot of its curves")
     options.check(kind)
     if isinstance(result, Ranks):
         return ranks.rank_chart(result, options)

@@ -33,13 +33,9 @@ def _write_workbook(result: pl.DataFrame, file: io.BytesIO) -> None:
     try:
         import xlsxwriter
     except ImportError as error:
-        raise RenderError(
-            "writing .xlsx needs the `excel` extra: pip install fastexcel xlsxwriter"
-        ) from error
+        raise RenderError("writing .xlsx needs the `excel` extra: pip install fastexcel xlsxwriter") from error
     if result.height > _SHEET_ROWS:
-        raise RenderError(
-            f"a sheet holds {_SHEET_ROWS:,} rows, not {result.height:,}; write .csv or .parquet"
-        )
+        raise RenderError(f"a sheet holds {_SHEET_ROWS:,} rows, not {result.height:,}; write .csv or .parquet")
     with xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
         workbook.set_properties({"created": datetime(2000, 1, 1)})
         sheet = workbook.add_worksheet("results")
@@ -47,9 +43,7 @@ def _write_workbook(result: pl.DataFrame, file: io.BytesIO) -> None:
             for column, value in enumerate(values):
                 if isinstance(value, bool):
                     sheet.write_boolean(row, column, value)
-                elif isinstance(value, int | float) and abs(value) < (
-                    1e15 if isinstance(value, int) else 1e308
-                ):
+                elif isinstance(value, int | float) and abs(value) < (1e15 if isinstance(value, int) else 1e308):
                     sheet.write_number(row, column, value)
                 elif value is not None:
                     # Always a text cell, so that a label such as "=1+1" or "01" stays as it is.
@@ -62,7 +56,5 @@ def table_text(table: Table, suffix: str, standalone: bool = False) -> str:
     if suffix == ".tex":
         return document(formats.to_latex(table, 115, floats=False)) if standalone else formats.to_latex(table)
     if suffix not in TABLE_SUFFIXES or standalone:
-        raise RenderError(
-            f"a table is written as {listing(TABLE_SUFFIXES)}, and only .tex is `standalone`", "path"
-        )
+        raise RenderError(f"a table is written as {listing(TABLE_SUFFIXES)}, and only .tex is `standalone`", "path")
     return formats.to_markdown(table)

@@ -32,9 +32,7 @@ class Renderer:
         with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
             # A glyph that the font lacks shows as a box, which says as much.
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-            figure(chart).savefig(
-                file, format=suffix[1:], dpi=200, bbox_inches="tight", metadata=_UNDATED[suffix]
-            )
+            figure(chart).savefig(file, format=suffix[1:], dpi=200, bbox_inches="tight", metadata=_UNDATED[suffix])
         return file.getvalue()
 
 
@@ -51,9 +49,7 @@ def _margins(panel: Panel, width: float) -> tuple[float, float, float]:
     above = 0.3 + (0.42 * len(_wrap(panel.title, width, 0.18)) if panel.title else 0)
     if not panel.framed:
         return 0.2, above, 0.2
-    longest_x, longest_y = (
-        max((len(text) for _, text in axis.ticks), default=0) for axis in (panel.x, panel.y)
-    )
+    longest_x, longest_y = (max((len(text) for _, text in axis.ticks), default=0) for axis in (panel.x, panel.y))
     below = 1.15 + (0.7 * _LETTER * longest_x if panel.x.slanted else 0)
     if panel.legend == "below" and panel.entries:
         lines = sum(label.count("\n") + 1 for label in _legend_labels(panel, width))
@@ -64,9 +60,7 @@ def _margins(panel: Panel, width: float) -> tuple[float, float, float]:
 def figure(chart: Chart) -> Figure:
     """The panels are placed by hand, so that their axes have exactly the size that the legends were fitted to."""
     rows = [chart.panels[i : i + chart.columns] for i in range(0, len(chart.panels), chart.columns)]
-    margins = [
-        [max(sizes) for sizes in zip(*(_margins(p, chart.width) for p in row), strict=True)] for row in rows
-    ]
+    margins = [[max(sizes) for sizes in zip(*(_margins(p, chart.width) for p in row), strict=True)] for row in rows]
     left = max(row[0] for row in margins)
     pitch = left + chart.width + 0.4
     width = pitch * len(rows[0])
@@ -76,7 +70,8 @@ def figure(chart: Chart) -> Figure:
     height = 0.5 * len(title) + sum(heights) + sum(a + b for _, a, b in margins) + _LINE * len(notes) + 0.1
 
     with matplotlib.style.context(_SETTINGS):
-        drawn = Figure(figsize=(width / _INCH, height / _INCH), layout="none")
+        drawn = Figure(figsize=(width / _INCH, height / _INCH))
+        drawn.set_layout_engine("none")
         if title:
             drawn.text(
                 0.5,
@@ -110,12 +105,8 @@ def _draw(axes: Axes, panel: Panel, width: float) -> None:
         _add(axes, mark)
     axes.set(xscale="log" if panel.x.log else "linear", yscale="log" if panel.y.log else "linear")
     for own, axis in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
-        slant: dict[str, Any] = (
-            {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if axis.slanted else {}
-        )
-        own.set_ticks(
-            [at for at, _ in axis.ticks], [text for _, text in axis.ticks], size=_SMALL, **_PLAIN, **slant
-        )
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if axis.slanted else {}
+        own.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks], size=_SMALL, **_PLAIN, **slant)
         own.set_label_text(axis.label, **_PLAIN)
     axes.set(xlim=panel.x.limits, ylim=panel.y.limits, axisbelow=True)
     axes.minorticks_off()
@@ -141,7 +132,7 @@ def _draw(axes: Axes, panel: Panel, width: float) -> None:
             }
         handles = [Line2D([], [], **_look(entry.style, isinstance(entry, Line))) for entry in panel.entries]
         labels = _legend_labels(panel, width)
-        spacing = {"handlelength": 2.6, "labelspacing": 0.35, "borderpad": 0.2, "columnspacing": 1}
+        spacing: dict[str, Any] = {"handlelength": 2.6, "labelspacing": 0.35, "borderpad": 0.2, "columnspacing": 1}
         legend = axes.legend(handles, labels, fontsize=_SMALL, ncols=panel.legend_columns, **spacing, **place)
         for text in legend.get_texts():
             text.set_parse_math(False)
@@ -171,6 +162,4 @@ def _add(axes: Axes, mark: Mark) -> None:
         case Tile(centre=(x, y)):
             axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, facecolor=mark.colour, linewidth=0))
         case Text():
-            axes.text(
-                *mark.at, mark.text, ha=mark.align, va="center", size=_SMALL, color=mark.colour, **_PLAIN
-            )
+            axes.text(*mark.at, mark.text, ha=mark.align, va="center", size=_SMALL, color=mark.colour, **_PLAIN)

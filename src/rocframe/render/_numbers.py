@@ -22,9 +22,7 @@ _COUNTS = {"n", "tp", "fp", "fn", "tn", "tied"}
 def _key(parts: Sequence[object]) -> str:
     """Only characters that any document can write in a key are kept as they are."""
     texts = (shown(part).replace(" ", "-") for part in parts)
-    return "/".join(
-        re.sub(r"[^A-Za-z0-9_.()+-]", lambda found: f"x{ord(found[0]):02X}", text) for text in texts
-    )
+    return "/".join(re.sub(r"[^A-Za-z0-9_.()+-]", lambda found: f"x{ord(found[0]):02X}", text) for text in texts)
 
 
 def _form(column: str, value: float, digits: int) -> str:
@@ -73,7 +71,6 @@ def numbers_text(results: Sequence[pl.DataFrame | Ranks], digits: int) -> str:
             if len(defined) > MAX_NUMBERS:
                 raise RenderError(f"a file of numbers holds at most {MAX_NUMBERS:,}; use a coarser `by`")
     lines = (
-        rf"\expandafter\gdef\csname rocframe:\detokenize{{{key}}}\endcsname{{{text}}}%"
-        for key, text in defined.items()
+        rf"\expandafter\gdef\csname rocframe:\detokenize{{{key}}}\endcsname{{{text}}}%" for key, text in defined.items()
     )
     return _MACRO + "\n".join(lines) + "\n"

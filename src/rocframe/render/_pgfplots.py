@@ -34,9 +34,7 @@ class Renderer:
 def fragment(chart: Chart) -> str:
     lines = [r"% Made by rocframe. Needs \usepackage{pgfplots}."]
     if chart.error:
-        lines.append(
-            f"% Curves are thinned, and lie within {chart.error:.1e} of the axes' length of the true ones."
-        )
+        lines.append(f"% Curves are thinned, and lie within {chart.error:.1e} of the axes' length of the true ones.")
     lines.append(r"\begingroup\centering\pgfplotsset{compat=1.16}")
     if chart.title:
         lines.append(rf"\textbf{{{latex(chart.title)}}}\par\nopagebreak\smallskip")
@@ -53,11 +51,7 @@ def fragment(chart: Chart) -> str:
 
 
 def _picture(panel: Panel, width: float) -> Iterator[str]:
-    room = (
-        _ROOM_FOR_LABELS + 0.15 * max(0, *(len(text) - 4 for _, text in panel.y.ticks), 0)
-        if panel.framed
-        else 0.1
-    )
+    room = _ROOM_FOR_LABELS + 0.15 * max(0, *(len(text) - 4 for _, text in panel.y.ticks), 0) if panel.framed else 0.1
     yield rf"\pgfmathsetmacro{{\rocframewidth}}{{max(min({width:g}cm, \linewidth - {room:.2f}cm), 2cm)}}%"
     yield rf"\pgfmathsetmacro{{\rocframeheight}}{{{panel.aspect:g} * \rocframewidth}}%"
     yield r"\begin{tikzpicture}[baseline={(current axis.north)}]"
@@ -136,9 +130,7 @@ def _mark(mark: Mark) -> Iterator[str]:
         case Points() if mark.points:
             yield _plot(f"only marks, {_style(mark.style)}", mark.points)
         case Band():
-            yield _plot(
-                f"draw=none, fill={_colour(mark.colour)}, fill opacity={mark.opacity:g}", mark.outline
-            )
+            yield _plot(f"draw=none, fill={_colour(mark.colour)}, fill opacity={mark.opacity:g}", mark.outline)
         case Tile(centre=(x, y)):
             corners = f"(axis cs:{x - 0.5:g},{y - 0.5:g}) rectangle (axis cs:{x + 0.5:g},{y + 0.5:g})"
             yield rf"\fill[color={_colour(mark.colour)}] {corners};"

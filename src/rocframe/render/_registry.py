@@ -37,10 +37,10 @@ def get_renderer(name: str) -> Renderer:
         return renderer
     for entry in entry_points(group=GROUP, name=name):
         try:
-            renderer = entry.load()()
+            loaded: Renderer = entry.load()()
         except Exception as error:
             raise RenderError(f"the renderer {name!r} failed to load: {error}", "renderer") from error
-        return renderer
+        return loaded
     raise RenderError(f"unknown renderer {name!r}; {hint(name, renderer_names())}", "renderer")
 
 

@@ -77,9 +77,7 @@ def report_html(report: Report) -> str:
                 return f'<ul class="warnings">{"".join(f"<li>{_text(item)}</li>" for item in block.items)}</ul>\n'
         return f"<p>{_text(block)}</p>\n"
 
-    style, script = (
-        files(__package__).joinpath(f"_report.{kind}").read_text("utf-8") for kind in ("css", "js")
-    )
+    style, script = (files(__package__).joinpath(f"_report.{kind}").read_text("utf-8") for kind in ("css", "js"))
     links = " ".join(f'<a href="#s{i}">{_text(title)}</a>' for i, title in enumerate(report.sections))
     sections = "".join(
         f'<section id="s{i}"><h2>{_text(title)}</h2>\n{"".join(map(block, blocks))}</section>\n'

@@ -58,14 +58,12 @@ def estimate(row: dict[str, Any], digits: int, column: str = "value") -> str:
 
 def naming(row: dict[str, Any], columns: list[str]) -> str:
     """A group, predictor or class in a few words. A bare number is told with its column."""
-    parts = []
+    parts: list[str] = []
     for column in columns:
         text = shown(row[column])
         if column == "negative":
             text = f"{parts.pop() if parts else ''} vs {text}".strip()
-        elif column != "predictor" and (
-            not any(map(str.isalpha, text)) or text in ("true", "false", "(none)")
-        ):
+        elif column != "predictor" and (not any(map(str.isalpha, text)) or text in ("true", "false", "(none)")):
             text = f"{'class' if column == 'positive' else shown(column)} {text}"
         parts.append(text)
     return ", ".join(parts)

@@ -39,11 +39,12 @@ def markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&#~$!@]|:(?=//)|(?<=www)\.)", r"\\\1", printable(text))
 
 
-_GREEK = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma sigma tau upsilon varphi chi psi omega"
-_CAPITALS = "A B Gamma Delta E Z H Theta I K Lambda M N Xi O Pi P - Sigma T Upsilon Phi X Psi Omega"
-_SIGNS = (
-    "≥geq ≤leq ≠neq ≈approx ∞infty ±pm ×times →rightarrow ←leftarrow ↑uparrow ↓downarrow µmu ∈in √surd ·cdot"
+_GREEK = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi - pi "
+    "rho varsigma sigma tau upsilon varphi chi psi omega"
 )
+_CAPITALS = "A B Gamma Delta E Z H Theta I K Lambda M N Xi O Pi P - Sigma T Upsilon Phi X Psi Omega"
+_SIGNS = "≥geq ≤leq ≠neq ≈approx ∞infty ±pm ×times →rightarrow ←leftarrow ↑uparrow ↓downarrow µmu ∈in √surd ·cdot"
 _LATEX = (
     {chr(ord("α") + i): rf"\ensuremath{{\{name}}}" for i, name in enumerate(_GREEK.split())}
     | {chr(ord("Α") + i): rf"\ensuremath{{\{n}}}" if n[1:] else n for i, n in enumerate(_CAPITALS.split())}

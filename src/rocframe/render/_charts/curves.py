@@ -14,7 +14,7 @@ from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Place, Points
 from rocframe.render._charts.geometry import Plane
 from rocframe.render._charts.layout import GUIDE, MARKERS, MAX_PANELS, assemble, check_count, series_style
 from rocframe.render._charts.options import FigureOptions
-from rocframe.render._charts.scales import Floats, rate_scale
+from rocframe.render._charts.scales import Floats, Warp, rate_scale
 from rocframe.render._results import BASELINES, estimate, group_columns, naming
 
 MAX_CURVES = 400
@@ -37,12 +37,8 @@ class _Kind:
 _FPR = "False positive rate"
 KINDS = {
     "roc": _Kind("fpr", "tpr", _FPR, "True positive rate", ("lower right", "upper left"), "auc", "AUC"),
-    "pr": _Kind(
-        "recall", "precision", "Recall", "Precision", ("lower left", "upper right"), "average_precision", "AP"
-    ),
-    "det": _Kind(
-        "fpr", "fnr", f"{_FPR} (%)", "False negative rate (%)", ("upper right", "lower left"), "eer", "EER"
-    ),
+    "pr": _Kind("recall", "precision", "Recall", "Precision", ("lower left", "upper right"), "average_precision", "AP"),
+    "det": _Kind("fpr", "fnr", f"{_FPR} (%)", "False negative rate (%)", ("upper right", "lower left"), "eer", "EER"),
     "gain": _Kind("fraction", "gain", "Share of rows selected", "Share of positives found", ("lower right",)),
     "calibration": _Kind(
         "predicted", "observed", "Predicted probability", "Observed frequency", ("upper left", "lower right")
@@ -62,9 +58,7 @@ class _Figure:
         ]
         check_count(table.select(pl.struct(self.keys).n_unique()).item(), MAX_CURVES, "curves")
         self.curves: dict[Key, pl.DataFrame] = table.partition_by(self.keys, as_dict=True)
-        self.values = self._rows_by_key(
-            options.metrics, "metrics", pl.col("metric") == (self.kind.metric or "auc")
-        )
+        self.values = self._rows_by_key(options.metrics, "metrics", pl.col("metric") == (self.kind.metric or "auc"))
         self.cut_offs = self._rows_by_key(options.thresholds, "thresholds", pl.col("tpr").is_not_null())
         known = [*self.curves, *self.values]
         self.levels = {name: list(dict.fromkeys(key[i] for key in known)) for i, name in enumerate(self.keys)}
@@ -74,21 +68,17 @@ class _Figure:
         def least(column: str) -> float:
             return table.select(pl.col(column).filter(pl.col(column) > 0).min()).item() or 0.01
 
-        warped = "probit" if kind == "det" else "linear"
+        warped: Warp = "probit" if kind == "det" else "linear"
         self.plane = Plane(
-            rate_scale(
-                self.kind.x_label, options.xlim, "log" if options.log_fpr else warped, least(self.kind.x)
-            ),  # type: ignore[arg-type]
-            rate_scale(self.kind.y_label, options.ylim, warped, min(least(self.kind.x), least(self.kind.y))),  # type: ignore[arg-type]
+            rate_scale(self.kind.x_label, options.xlim, "log" if options.log_fpr else warped, least(self.kind.x)),
+            rate_scale(self.kind.y_label, options.ylim, warped, min(least(self.kind.x), least(self.kind.y))),
         )
         drawn = max(1, len(self.curves)) * (2 if options.overview else 1)
         paths = 3 if {"lower", "sd"} & (set(table.columns) - set(self.groups)) else 1
         self.budget = max(8, min(_POINTS_PER_CURVE, _POINTS_PER_FIGURE // (drawn * paths)))
         self.marker_budget = max(2, min(_MARKERS_PER_CURVE, _MARKERS_PER_FIGURE // drawn))
 
-    def _rows_by_key(
-        self, table: pl.DataFrame | None, key: str, wanted: pl.Expr
-    ) -> dict[Key, list[dict[str, Any]]]:
+    def _rows_by_key(self, table: pl.DataFrame | None, key: str, wanted: pl.Expr) -> dict[Key, list[dict[str, Any]]]:
         rows: dict[Key, list[dict[str, Any]]] = {}
         if table is not None:
             if not set(self.keys) <= set(table.columns) or group_columns(table) != self.groups:
@@ -103,9 +93,7 @@ class _Figure:
 
     def panel_columns(self) -> list[str]:
         if self.options.panels is not None:
-            names = [
-                "positive" if n == "class" and n not in self.keys else n for n in several(self.options.panels)
-            ]
+            names = ["positive" if n == "class" and n not in self.keys else n for n in several(self.options.panels)]
             for name in names:
                 if name not in self.keys:
                     raise SpecError(f"`panels` names {name!r}; {hint(name, self.keys)}", "panels")
@@ -132,18 +120,12 @@ class _Figure:
                 title += " vs All"
             panels.append(self.panel(title or None, keys, inner, styles))
         if not panels or (self.options.overview and len(panels) > 1):
-            panels.append(
-                self.panel("All curves" if panels else None, list(self.curves), self.varying, styles)
-            )
+            panels.append(self.panel("All curves" if panels else None, list(self.curves), self.varying, styles))
         return assemble(panels, self.options, notes=self.notes(), error=self.error, corners=self.kind.corners)
 
     def notes(self) -> list[str]:
         absent = {key: rows[0]["note"] for key, rows in self.values.items() if key not in self.curves}
-        if (
-            not self.values
-            and "negative" not in self.keys
-            and prod(map(len, self.levels.values())) <= 100 * MAX_CURVES
-        ):
+        if not self.values and "negative" not in self.keys and prod(map(len, self.levels.values())) <= 100 * MAX_CURVES:
             groups = dict.fromkeys(key[: len(self.groups)] for key in self.curves)
             every = product(groups, product(self.levels["predictor"], self.levels["positive"]))
             absent = {group + own: None for group, own in every if group + own not in self.curves}
@@ -155,9 +137,7 @@ class _Figure:
             notes.append(f"{len(absent) - _NOTES} more curves are undefined.")
         if self.error > 0.005:
             notes.append(f"Curves are drawn to within {self.error:.1%} of the axes' length.")
-        return notes or (
-            [] if self.curves else ["No curve is defined: a curve needs positive and negative rows."]
-        )
+        return notes or ([] if self.curves else ["No curve is defined: a curve needs positive and negative rows."])
 
     def panel(self, title: str | None, keys: list[Key], named: list[str], styles: dict[Key, int]) -> Panel:
         marks: list[Mark] = []

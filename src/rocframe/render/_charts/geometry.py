@@ -24,9 +24,7 @@ class Plane:
     def points(self, x: Floats, y: Floats) -> tuple[Point, ...]:
         """Those inside, in the chart's coordinates."""
         inside = self.holds(x, y)
-        return tuple(
-            zip(self.x.coordinates(x[inside]).tolist(), self.y.coordinates(y[inside]).tolist(), strict=True)
-        )
+        return tuple(zip(self.x.coordinates(x[inside]).tolist(), self.y.coordinates(y[inside]).tolist(), strict=True))
 
     def trace(self, x: Floats, y: Floats, budget: int) -> tuple[tuple[tuple[Point, ...], ...], float]:
         """The visible pieces of a path whose x never falls, and how far they may lie from it."""

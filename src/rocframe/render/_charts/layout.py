@@ -30,9 +30,7 @@ def series_style(i: int, markers: bool = False) -> Style:
 
 def check_count(count: int, most: int, noun: str) -> None:
     if count > most:
-        raise RenderError(
-            f"a figure holds at most {most} {noun}, not {count:,}; draw fewer groups or classes"
-        )
+        raise RenderError(f"a figure holds at most {most} {noun}, not {count:,}; draw fewer groups or classes")
 
 
 def assemble(
@@ -71,9 +69,7 @@ def _with_legend(panel: Panel, corners: Sequence[Place], width: float) -> Panel:
         hidden_y = y > 1 - up if "upper" in corner else y < up
         if not (hidden_x & hidden_y).any():
             return replace(panel, legend=corner)
-    return replace(
-        panel, legend="below", legend_columns=max(1, min(len(entries) // 3, math.floor(1.3 / across)))
-    )
+    return replace(panel, legend="below", legend_columns=max(1, min(len(entries) // 3, math.floor(1.3 / across))))
 
 
 def _inked(panel: Panel) -> tuple[Floats, Floats]:

@@ -42,8 +42,4 @@ def applicable(kind: str) -> Collection[str]:
     if kind in ("confusion", "residuals", "rank"):
         return common
     curves = common | {"markers", "panels", "overview", "xlim", "ylim", "metrics"}
-    return (
-        curves
-        | ({"log_fpr"} if kind == "roc" else set())
-        | (set() if kind == "calibration" else {"thresholds"})
-    )
+    return curves | ({"log_fpr"} if kind == "roc" else set()) | (set() if kind == "calibration" else {"thresholds"})

@@ -107,9 +107,7 @@ def _scatter(points: pl.DataFrame, column: str) -> Iterator[Points]:
     mass = pl.col("count").log()
     shade = ((mass - mass.min()) / (mass.max() - mass.min()) * (_SHADES - 1)).round().fill_nan(_SHADES - 2)
     for (level,), same in (
-        points.with_columns(shade=shade)
-        .sort("shade", maintain_order=True)
-        .group_by("shade", maintain_order=True)
+        points.with_columns(shade=shade).sort("shade", maintain_order=True).group_by("shade", maintain_order=True)
     ):
         style = Style(colour=_blue(0.3 + 0.7 * float(level) / (_SHADES - 1)), marker="circle", size=2.2)
         yield Points(points=tuple(same.select("prediction", column).iter_rows()), style=style)

@@ -47,13 +47,9 @@ def rank_chart(ranks: Ranks, options: FigureOptions) -> Chart:
     for i, (text, mean) in enumerate(models):
         side, edge, row = (-1, 1, first_row - i) if i < half else (1, count, first_row - (count - 1 - i))
         marks.append(_line((mean, 0), (mean, row), (edge + side * 0.2 * per_cm, row)))
-        marks.append(
-            Text(at=(edge + side * 0.3 * per_cm, row), text=text, align="right" if side < 0 else "left")
-        )
+        marks.append(Text(at=(edge + side * 0.3 * per_cm, row), text=text, align="right" if side < 0 else "left"))
     for i, (low, high) in enumerate(cliques):
-        marks.append(
-            _line((low - 0.06 * per_cm, -0.5 - 0.4 * i), (high + 0.06 * per_cm, -0.5 - 0.4 * i), width=2.2)
-        )
+        marks.append(_line((low - 0.06 * per_cm, -0.5 - 0.4 * i), (high + 0.06 * per_cm, -0.5 - 0.4 * i), width=2.2))
 
     x = Axis(label="", limits=(1 - room * per_cm, end + room * per_cm), ticks=())
     y = Axis(label="", limits=(first_row - half + 0.4, 3.0), ticks=())

@@ -11,6 +11,7 @@ import numpy.typing as npt
 from rocframe.render._chart import Axis
 
 Floats = npt.NDArray[np.float64]
+Warp = Literal["linear", "log", "probit"]
 
 
 def _probit(values: Floats) -> Floats:
@@ -27,7 +28,7 @@ class Scale:
     label: str
     low: float
     high: float
-    kind: Literal["linear", "log", "probit"] = "linear"
+    kind: Warp = "linear"
 
     def share(self, values: Floats) -> Floats:
         """Positions from 0 to 1 along the axis."""
@@ -56,14 +57,10 @@ class Scale:
             return Axis(label=self.label, limits=(low, high), ticks=even_ticks(self.low, self.high))
         if self.kind == "log":
             powers = range(math.floor(math.log10(self.low)), 1)
-            rounds = [
-                m * 10.0**k for k in powers for m in ((1, 2, 5) if self.high / self.low < 100 else (1,))
-            ]
+            rounds = [m * 10.0**k for k in powers for m in ((1, 2, 5) if self.high / self.low < 100 else (1,))]
         else:
             rounds = [1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99]
-        values = np.array(
-            [x for x in rounds if self.low * 0.999 <= x <= self.high * 1.001] or [self.low, self.high]
-        )
+        values = np.array([x for x in rounds if self.low * 0.999 <= x <= self.high * 1.001] or [self.low, self.high])
         texts = [f"{100 * x:g}" if self.kind == "probit" else f"{x:g}".replace("e-0", "e-") for x in values]
         low, high = self.coordinates(np.array([self.low, self.high])).tolist()
         ticks = tuple(zip(self.coordinates(values).tolist(), texts, strict=True))
@@ -79,9 +76,7 @@ def even_ticks(low: float, high: float) -> tuple[tuple[float, str], ...]:
     return tuple((x, f"{x:z.{places}f}" if plain else f"{x:z.8g}") for x in values)
 
 
-def rate_scale(
-    label: str, limits: Sequence[float] | None, kind: Literal["linear", "log", "probit"], least: float
-) -> Scale:
+def rate_scale(label: str, limits: Sequence[float] | None, kind: Warp, least: float) -> Scale:
     """A warped axis cannot reach 0, so it starts at the power of ten below the `least` rate to be shown."""
     low, high = limits or (0.0, 0.8 if kind == "probit" else 1.0)
     if kind != "linear" and low == 0:

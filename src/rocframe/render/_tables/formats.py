@@ -92,9 +92,7 @@ def to_html(table: Table) -> str:
     def cell(i: int, cell: Cell) -> str:
         content = f"<b>{text(cell.text)}</b>" if cell.bold else text(cell.text)
         content += f'<sup title="{text(cell.note)}">{marks[cell.note]}</sup>' if cell.note else ""
-        number = (
-            "" if cell.number is None else f' data-number="{cell.number:.12g}"'.replace("inf", "Infinity")
-        )
+        number = "" if cell.number is None else f' data-number="{cell.number:.12g}"'.replace("inf", "Infinity")
         return f"<td{kind(i)}{number}>{content}</td>"
 
     def kind(i: int) -> str:
@@ -111,7 +109,9 @@ def to_html(table: Table) -> str:
     )
     caption = f"<caption>{text(table.caption)}</caption>" if table.caption else ""
     remarks = _remarks(table, text, "<sup>{}</sup> ")
-    html = f'<div class="scroll"><table>{caption}<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>\n'
+    html = (
+        f'<div class="scroll"><table>{caption}<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>\n'
+    )
     return html + (f'<p class="note">{_sentences(remarks)}</p>\n' if remarks else "")
 
 
@@ -120,8 +120,7 @@ def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> 
     marks, lines = table.footnotes(), [printable(table.caption)] if table.caption else []
     for part in table.without_repeats().slices(room, gap=3):
         headings = [
-            textwrap.wrap(h, w, break_on_hyphens=False)
-            for h, w in zip(part.header, part.widths(), strict=True)
+            textwrap.wrap(h, w, break_on_hyphens=False) for h, w in zip(part.header, part.widths(), strict=True)
         ]
         tall = max(map(len, headings))
         head = [[Cell(([""] * tall + words)[line - tall]) for words in headings] for line in range(tall)]
@@ -143,6 +142,4 @@ def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> 
 
 def _cells(text: str) -> int:
     """The width of text on a terminal."""
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
-    )
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

@@ -40,17 +40,13 @@ def table_of(result: pl.DataFrame | Ranks, options: TableOptions) -> Table:
     kind = "rank" if isinstance(result, Ranks) else kind_of(result)
     digits = whole_number("digits", options.digits, 0, 15)
     if kind not in TABLES:
-        raise RenderError(
-            f"the points of a {kind} figure have no paper table; plot them, or write them as data"
-        )
+        raise RenderError(f"the points of a {kind} figure have no paper table; plot them, or write them as data")
     if kind != "metrics" and (options.between or not options.per_class):
         raise SpecError("`between` and `per_class` apply to a table of metrics", "per_class")
     if isinstance(result, Ranks):
         table = _ranks(result, digits)
     elif result.height > MAX_ROWS:
-        raise RenderError(
-            f"a table for reading holds {MAX_ROWS:,} values, not {result.height:,}; write it as data"
-        )
+        raise RenderError(f"a table for reading holds {MAX_ROWS:,} values, not {result.height:,}; write it as data")
     elif kind == "metrics":
         table = metrics_layout(result, digits, options.between, options.per_class)
     else:
@@ -152,31 +148,19 @@ def _confusion(result: pl.DataFrame, digits: int) -> Table:
                 table.rules.add(len(table.rows))
             names = [*(shown(part[name][0]) for name in named), "Total" if truth is None else shown(truth)]
             cells = [Cell(amount(row.get(g, 0.0)), bold=g == truth, number=row.get(g, 0.0)) for g in guesses]
-            table.rows.append(
-                [*map(Cell, names), *cells, Cell(amount(sum(row.values())), number=sum(row.values()))]
-            )
+            table.rows.append([*map(Cell, names), *cells, Cell(amount(sum(row.values())), number=sum(row.values()))])
     table.legend.append("Columns are the predicted classes.")
     return table
 
 
 def _ranks(result: Ranks, digits: int) -> Table:
-    models = [
-        (str(name), mean)
-        for name, mean in result.ranks.cast({result.ranks.columns[0]: pl.String}).iter_rows()
-    ]
-    p = {
-        frozenset(pair): value
-        for *pair, value in result.pairs.select("predictor", "reference", "p_adjusted").rows()
-    }
+    models = [(str(name), mean) for name, mean in result.ranks.cast({result.ranks.columns[0]: pl.String}).iter_rows()]
+    p = {frozenset(pair): value for *pair, value in result.pairs.select("predictor", "reference", "p_adjusted").rows()}
     table = Table(["Model", "Mean rank", *(f"p vs {shown(name)}" for name, _ in models[:-1])], 1)
     for i, (name, mean) in enumerate(models):
         tests = [p[frozenset((name, other))] for other, _ in models[:i]]
-        cells = [Cell(p_value(value, digits), number=value) for value in tests] + [Cell("")] * (
-            len(models) - 1 - i
-        )
-        table.rows.append(
-            [Cell(shown(name)), Cell(decimal(mean, 2), mean == models[0][1], number=mean), *cells]
-        )
+        cells = [Cell(p_value(value, digits), number=value) for value in tests] + [Cell("")] * (len(models) - 1 - i)
+        table.rows.append([Cell(shown(name)), Cell(decimal(mean, 2), mean == models[0][1], number=mean), *cells])
     overall = result.overall.rows(named=True)
     tests_run = [
         f"{METHODS[row['method']]} {decimal(row['statistic'], 2)} (p {p_value(row['p_value'], digits)})"

@@ -18,9 +18,7 @@ Row = dict[str, Any]
 def class_name(row: Row) -> str:
     if row["positive"] is None:
         return "overall" if row.get("average") in (None, "macro") else f"{row['average']} average"
-    return shown(row["positive"]) + (
-        f" vs {shown(row['negative'])}" if row.get("negative") is not None else ""
-    )
+    return shown(row["positive"]) + (f" vs {shown(row['negative'])}" if row.get("negative") is not None else "")
 
 
 def metrics_layout(result: pl.DataFrame, digits: int, between: str | None, per_class: bool) -> Table:
@@ -62,8 +60,7 @@ def metrics_layout(result: pl.DataFrame, digits: int, between: str | None, per_c
             previous = section
             names = [*group, *([model] * with_model), *([name] * with_class)]
             cells = [
-                _cell(rows.get(metric), digits, None if baseline else best.get((name, metric)))
-                for metric in metrics
+                _cell(rows.get(metric), digits, None if baseline else best.get((name, metric))) for metric in metrics
             ]
             n = next(iter(rows.values()))["n"]
             table.rows.append([*map(Cell, names), *cells, Cell(amount(n), number=n)])
@@ -98,9 +95,7 @@ def _best(lines: dict[tuple[bool, str, str], dict[str, Row]], digits: int) -> di
     for (name, metric), values in rivals.items():
         if len(values) > 1:
             with suppress(SpecError):
-                best[name, metric] = decimal(
-                    (max if ask(metric).metric.better == "higher" else min)(values), digits
-                )
+                best[name, metric] = decimal((max if ask(metric).metric.better == "higher" else min)(values), digits)
     return best
 
 
