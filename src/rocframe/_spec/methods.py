@@ -124,8 +124,7 @@ def methods_paragraph(keywords: Mapping[str, Mapping[str, Any]], results: Mappin
         sentences += _comparison(keywords["compare"], results["compare"], regression)
     if "rank" in keywords:
         sentences.append(
-            (
-                f"Models were ranked by {metric_title(keywords['rank']['metrics'][0])} on each data set, and the ranks "
+            f"Models were ranked by {metric_title(keywords['rank']['metrics'][0])} on each data set, and the ranks "
             "tested by Friedman's test with Nemenyi's critical difference; pairs were compared by Wilcoxon's "
             "signed-rank test with Holm's adjustment."
         )

@@ -1,0 +1,84 @@
+"""Every example in the README, the docs and the docstrings runs, and so does every spec."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import shlex
+import shutil
+import textwrap
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import rocframe as rf
+from rocframe._metrics.catalog import CATALOG
+from rocframe._spec import models
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture
+def checkout(here):
+    for folder in ("examples", "specs"):
+        shutil.copytree(ROOT / folder, here / folder, ignore=shutil.ignore_patterns("out"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_examples_run_and_links_lead_somewhere(page, checkout, command):
+    text, names = page.read_text(), {}
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(textwrap.dedent(block), names)
+        elif language == "yaml":
+            Path("spec.yaml").write_text(block)
+            assert command("apply", "spec.yaml").exit_code == 0
+        elif language == "console":
+            for line in block.splitlines():
+                assert command(*shlex.split(line.removeprefix("$ rocframe"))).exit_code == 0
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", text)):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower()
+
+
+def test_docstrings():
+    modules = [importlib.import_module(module.name) for module in pkgutil.walk_packages(rf.__path__, "rocframe.")]
+    results = [doctest.testmod(module, extraglobs={"pl": pl}) for module in modules]
+    assert sum(result.failed for result in results) == 0
+    assert sum(result.attempted for result in results) > 20
+
+
+def test_the_docs_have_every_metric_and_key():
+    rows = [row.split("|")[1:3] for row in (ROOT / "docs/metrics.md").read_text().splitlines() if row.startswith("| `")]
+    listed = {name: better.strip() for names, better in reversed(rows) for name in re.findall(r"`(\w+)", names)}
+    assert {name: listed.get(name) for name in CATALOG} == {name: metric.better for name, metric in CATALOG.items()}
+    words = set(re.findall(r"[`{ ](\w+)[`:]", (ROOT / "docs/specs.md").read_text()))
+    assert {
+        key for model in (models.Spec, models.Input, models.Output, models.Requirement) for key in model.model_fields
+    } <= words
+
+
+@pytest.mark.parametrize("name", [path.name for path in sorted((ROOT / "specs").glob("*.yaml"))])
+def test_specs(name, checkout, command, pdf_text):
+    spec = Path("specs") / name
+    assert len(spec.read_text().splitlines()) <= 25
+    result = command("apply", spec)
+    written = [Path(path) for path in re.findall("wrote (.*)", result.stdout)]
+    assert result.exit_code == 0
+    assert len(written) >= len(rf.load_spec(spec).outputs)
+    latex = [path for path in written if path.suffix == ".tex"]
+    documents = [path for path in latex if "documentclass" in path.read_text()]
+    fragments = "".join(rf"\input{{{path}}}" for path in latex if path not in documents)
+    for source in [*documents, *filter(None, [fragments])]:
+        assert re.search(r"0\.\d{3}", pdf_text(source))
+
+
+def test_the_example_paper(checkout, pdf_text, monkeypatch):
+    monkeypatch.chdir("examples/analysis")
+    area = rf.apply("spec.yaml")["metrics"]["value"][0]
+    assert f"On 569 tumours, logistic regression reached an AUC of {area:.3f} [" in " ".join(
+        pdf_text(Path("paper.tex")).split()
+    )
