@@ -28,7 +28,10 @@ def ways(job, contender):
 
 def measure(name, contender, way, scale):
     job = JOBS[name]
-    call = ways(job, contender)[way](job.data(scale))
+    prepare = ways(job, contender)[way]
+    # A small run first, so that loading a library's code counts as neither time nor memory.
+    prepare(job.data(scale / 20))()
+    call = prepare(job.data(scale))
     before = psutil.Process().memory_info().rss
     (peak, (first, result)) = peak_memory(lambda: best_time(call, 1))
     seconds = min(first, best_time(call, 4)[0]) if first < 3 else first

@@ -8,9 +8,8 @@ weight: amount
 by: [segment, {column: day, every: 1w}]
 metrics: [auc, average_precision, recall_at_fpr(0.01)]
 require:
-  # An undefined value fails a rule, so the week in which stores had no fraud is left out by name.
-  - {metric: auc, min: 0.85, where: {segment: online}}
-  - {metric: auc, min: 0.85, where: {segment: store, day: [2026-03-02, 2026-03-09]}}
+  # Without `undefined: skip`, the week in which stores had no fraud would fail the gate.
+  - {metric: auc, min: 0.85, undefined: skip}
   - {metric: average_precision, beats: zero_r, where: {segment: online}}
 manifest: out/fraud/manifest.json
 outputs:

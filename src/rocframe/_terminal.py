@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rocframe._spec.run import Result, Run
 
 _MOST_VALUES = 400
+_REVERSED = 0.4
 _HEADINGS = {"metrics": None, "thresholds": "Operating points", "compare": "Comparisons", "rank": "Ranks"}
 
 
@@ -45,6 +46,10 @@ def print_run(run: "Run", quiet: bool) -> bool:
         for name, heading in _HEADINGS.items():
             if name in run.results:
                 _print_table(run, run.results[name], heading or run.plan.spec.title)
+        if pooled := run.plan.dataset.pooled:
+            say(f"note: the files of each {' and '.join(pooled)} are pooled; `by` would keep them apart")
+        if not run.tables()["metrics"].filter(pl.col("metric") == "auc", pl.col("value") < _REVERSED).is_empty():
+            say("note: an AUC is well below 0.5; check `direction` and `positive`")
         for path in run.written:
             say(f"wrote {min(os.path.relpath(path), str(path), key=len)}")
     outcome = run.results.get("require")
@@ -52,7 +57,7 @@ def print_run(run: "Run", quiet: bool) -> bool:
         return True
     failed = outcome.filter(~pl.col("passed"))
     if failed.height:
-        _print_table(run, failed, f"{failed.height} of {counted(outcome.height, 'check')} failed", err=True)
+        _print_table(run, failed, f"{failed.height:,} of {counted(outcome.height, 'check')} failed", err=True)
     elif not quiet:
         say(f"{counted(outcome.height, 'check')} passed")
     return failed.is_empty()

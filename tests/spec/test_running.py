@@ -264,3 +264,21 @@ def test_progress_shows_only_on_a_terminal():
             while chunk := reader.read(4096):
                 shown += chunk
     assert b"Resampling" in shown
+
+
+def test_a_rule_may_skip_the_undefined_but_not_everything():
+    pl.concat([FOUR.with_columns(g=1), FOUR.filter(y=0).with_columns(g=2)]).with_columns(t="s").write_csv("p.csv")
+    rules = "[{metric: auc, min: 0.7, undefined: skip}, {metric: auc, min: 0.7, undefined: skip, where: {g: 2}}]"
+    assert rf.apply(saved(f"{HEAD}by: g\nrequire: {rules}"))["require"]["passed"].to_list() == [True, True, False]
+
+
+def test_the_terminal_tells_what_could_mislead(command):
+    ROWS.write_csv("q.csv")
+    shown = command("apply", saved(HEAD.replace("p.csv", "'{model}.csv'") + "weight: w\ndirection: lower")).stdout
+    for phrase in ("each model are pooled", "check `direction`", "weighted by w"):
+        assert phrase in shown
+
+
+def test_init_finds_semicolons_among_decimal_commas(command):
+    Path("p.csv").write_text('"";"y";"s";"amount"\n' + "".join(f'"{i}";{i % 2};0,{i};1,5\n' for i in range(1, 9)))
+    assert "truth: y\nscore: [s]" in command("init", "p.csv").stdout

@@ -62,8 +62,8 @@ class Audit:
         if failed := [int(subject) for subject in found if subject.isdigit()]:
             check, counts = self._checks()[min(failed)], found[str(min(failed))]
             name, rows = self.problem.columns[check.name].name, counted(sum(counts.values()), "row")
-            example = max(counts) or "null"
-            raise DataError(f"column {name!r} has {check.found} in {rows}, such as {example}; {check.remedy}")
+            example = f", such as {max(counts)}" if max(counts) else ""
+            raise DataError(f"column {name!r} has {check.found} in {rows}{example}; {check.remedy}")
         labels = {
             name: {label_text(text, column.dtype): count for text, count in found.get(name, {}).items()}
             for name, column in self._label_columns().items()
@@ -138,6 +138,8 @@ class Audit:
         if len(counts) <= 2 and column is self.problem.truth:
             raise DataError(f"{holds}; name the `positive` one", "positive")
         remedy = "correct the data, or list them in `classes`"
+        if len(self.problem.scores) == len(counts) > 2:
+            remedy = "if each score belongs to a class, give `score` as a pattern such as p_{class}"
         raise DataError(f"{holds}, but the problem is `positive` against one other; {remedy}", "truth")
 
 

@@ -12,6 +12,16 @@ from rocframe.errors import SpecError
 T = TypeVar("T")
 _SHOWN = 12
 
+# By spelling alone, "sensitivity" would be taken for "specificity", and "ppv" for "npv".
+_ALSO_KNOWN_AS = {
+    **dict.fromkeys(["sensitivity", "tpr"], "recall"),
+    **dict.fromkeys(["auroc", "roc_auc"], "auc"),
+    **dict.fromkeys(["ap", "auprc", "pr_auc"], "average_precision"),
+    "ppv": "precision",
+    "tnr": "specificity",
+    "specificity": "fpr",
+}
+
 
 def listing(values: Iterable[object]) -> str:
     """The first few values, for a message."""
@@ -27,6 +37,8 @@ def counted(count: float, noun: str) -> str:
 def hint(name: object, known: Iterable[str]) -> str:
     """The nearest known name, or else all of them."""
     names = {candidate.lower(): candidate for candidate in known}
+    if (meant := _ALSO_KNOWN_AS.get(str(name).lower())) in names:
+        return f"did you mean {meant!r}?"
     if close := get_close_matches(str(name).lower()[:100], names, n=1):
         return f"did you mean {names[close[0]]!r}?"
     return f"choose from {listing(names.values())}"

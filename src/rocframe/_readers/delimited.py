@@ -107,7 +107,7 @@ def open_delimited(stored: Stored, needs: Needs, layout: Layout) -> Opened:
         rows = [_cells(line.removeprefix("# ").lstrip("\ufeff"), separator) for line in lines]
         i = header_row(rows, needs, layout.skip_rows)
         met, fits, filled = fitness(rows, i, needs)
-        candidates.append(((met, fits and (separator != " " or met > 0), filled), separator, rows, i))
+        candidates.append(((met, fits and (separator != " " or met > 0), filled, -i), separator, rows, i))
     _, separator, rows, i = max(candidates, key=lambda candidate: candidate[0])
     header, widths = _shape(rows[i], [row for row in rows[i + 1 :] if any(row)], separator, lines[i:])
     table = _Table(stored, separator, i + 1, widths, locate(stored, header, needs, i + 1))

@@ -14,7 +14,7 @@ def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     try:
         import fastexcel
     except ImportError as error:
-        raise stored.error("reading .xlsx needs the `excel` extra: pip install fastexcel") from error
+        raise stored.error("reading .xlsx needs the `excel` extra: install rocframe[excel], or fastexcel") from error
 
     try:
         book = fastexcel.read_excel(stored.content)
@@ -31,7 +31,7 @@ def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
         fitting = [name for name, (rows, i) in heads.items() if needs.fully_met_by(rows[i])]
         if len(fitting) > 1 and needs.required:
             raise stored.error(f"several sheets have the columns ({listing(fitting)}); set `sheet`", key="sheet")
-        sheet = max(heads, key=lambda name: fitness(*heads[name], needs))
+        sheet = max(heads, key=lambda name: (*fitness(*heads[name], needs), len(heads[name][0])))
         # As text, numbers lose all past nine decimals; as floats, text is lost. So the sheet is read as both.
         texts, floats = load(sheet, dtypes="string").to_polars(), load(sheet, dtypes="float").to_polars()
     except fastexcel.FastExcelError as error:

@@ -82,7 +82,7 @@ def connect(workers: int | None, address: str | None, memory: int | None, scratc
     try:
         from distributed import Client, LocalCluster
     except ImportError as error:
-        raise RocframeError("workers need the `dask` extra: pip install distributed") from error
+        raise RocframeError("workers need the `dask` extra: install rocframe[dask], or distributed") from error
 
     if address is not None:
         try:

@@ -146,6 +146,11 @@ class Compiler:
         metric = own.pop("metric", None) or (self.spec.metrics or self.usual_metrics())[0]
         level = own.pop("level", None) or self.top.get("level", LEVEL)
         self.used.add("level")
+        if (
+            between == "predictor"
+            and max(len(self.roles.prediction), isinstance(self.roles.score, list) and len(self.roles.score)) < 2
+        ):
+            raise SpecError("ranks need several competing columns, or `between`", "rank")
         by = _with_columns(own.pop("by", self.top["by"]), [*(over or []), between])
         others = [group.column for group in by if group.column != between]
         if not others or set(others) != set(over or others):

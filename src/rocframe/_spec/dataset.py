@@ -26,6 +26,8 @@ class Dataset:
     def __init__(self, spec: Spec, data: Any = None, paths: Sequence[str] = ()) -> None:
         """Look at the headers. `data` or `paths` stand in for the spec's own inputs."""
         self.spec, self.parts, self.heights = spec, list[Part](), list[int]()
+        self.pooled: list[str] = []
+        """The names in the inputs' paths that no key uses, so that their files are evaluated together."""
         self._given = None if data is None else Source.of(data)
         roles = Roles.stated_by(spec)
         if self._given is not None:
@@ -40,6 +42,8 @@ class Dataset:
             roles = roles.with_files(files)
             self.parts = [found.open(roles.needs()) for found in files]
             inputs.check_alike(self.parts)
+            unused = (name for name in files[0].constants if name not in self.parts[0].constants)
+            self.pooled = [name for name in unused if len({found.constants.get(name) for found in files}) > 1]
             self.schema = inputs.common_schema(self.parts)
             declared = next((list(part.opened.classes) for part in self.parts if part.opened.classes), None)
             roles = replace(roles, classes=roles.classes or (None if roles.regression else declared))

@@ -38,10 +38,11 @@ def warnings(results: Mapping[str, Any], chose_cut_offs: bool) -> Iterator[str]:
             f"{counted(dropped, 'row')} with a missing value dropped; unless they "
             f"are missing at random, this biases the results."
         )
-    if (undefined := real.filter(value.is_null())).height:
-        yield f"Undefined, and left out of averages and figures: {_cases(undefined, ' ({title}: {note})')}."
-
     on = [name for name in metrics.columns[: metrics.columns.index("value")] if name != "predictor"]
+    undefined = real.filter(value.is_null()).unique({*on, "predictor", "note"} - {"metric"}, maintain_order=True)
+    if undefined.height:
+        yield f"Undefined, and left out of averages and figures: {_cases(undefined, ' ({note})')}."
+
     zero_r = metrics.filter(pl.col("predictor") == "zero_r").select(*on, pl.col("value").alias("zero_r value"))
     # Zero-R has a perfect recall or specificity, and perfect calibration, at no merit.
     telling = [m for m in real["metric"].unique() if m not in ("recall", "specificity", "npv", "precision", "ece")]

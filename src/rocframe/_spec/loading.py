@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from rocframe._core.options import hint
+from rocframe._metrics.catalog import ask
 from rocframe._spec import models
 from rocframe._spec.document import Fault, Origin, parse, read_text
 from rocframe._spec.models import Output, Requirement, Spec
@@ -118,5 +119,9 @@ def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
     for i, rule in _valid_items(data, "require", Requirement):
         if rule.min is None and rule.max is None and rule.beats is None:
             yield Fault(("require", i), "a rule needs `min`, `max` or `beats`")
+        low, high = ask(rule.metric).metric.bounds
+        for key, limit in (("min", rule.min), ("max", rule.max)):
+            if limit is not None and not low <= limit <= high:
+                yield Fault(("require", i, key), f"{rule.metric} lies from {low:g} to {high:g}, never at {limit:g}")
         if rule.bound != "value" and not data.get("ci"):
             yield Fault(("require", i, "bound"), f"`bound` {rule.bound!r} needs an interval; set `ci`")

@@ -15,7 +15,7 @@ from rocframe.errors import RenderError
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._figures import chart_of
 from rocframe.render._report import Block, Report, Warnings, report_html, report_latex
-from rocframe.render._results import group_columns
+from rocframe.render._results import group_columns, naming
 from rocframe.render._tables.layouts import TableOptions
 from rocframe.render._tables.model import MAX_ROWS, Cell, Table
 from rocframe.render._text import amount, shown
@@ -41,7 +41,9 @@ def _balance(balance: pl.DataFrame) -> Table:
     if balance.height > MAX_ROWS:
         raise RenderError(f"there are {balance.height:,} groups and classes")
     classes = classes if len(classes) <= _CLASSES_ACROSS else []
-    table = Table([*map(shown, groups), "Rows", "Dropped", *map(shown, classes)], len(groups))
+    table = Table(
+        [*map(shown, groups), "Rows", "Dropped", *(naming({"positive": c}, ["positive"]) for c in classes)], len(groups)
+    )
     for part in balance.partition_by(groups) if groups else [balance]:
         row = part.row(0, named=True)
         sizes = [Cell(amount(row[name]), number=row[name]) for name in ("n", "dropped")]

@@ -46,13 +46,18 @@ def outcomes(
             note = notes(lacking, unmatched, pl.col("note"))
             if limited.is_empty():
                 limited = limited.clear(1).with_columns(metric=pl.lit(rule.metric))
-                note = pl.lit("the rule matches no row").alias("note")
+                note = pl.lit(f"the rule matches no row{_unmatched(rule, table)}").alias("note")
             subject = rule.metric if rule.bound == "value" else f"{rule.bound} bound of {rule.metric}"
             requirement = pl.lit(f"{subject} {text}").alias("requirement")
             passed = passes.fill_null(False).alias("passed")
             names = [limited[name] for name in _names(table)]
             parts.append(limited.select(*names, requirement, value, limit, passed, note))
     return pl.concat(parts)
+
+
+def _unmatched(rule: Requirement, table: pl.DataFrame) -> str:
+    wanted = ((name, text) for name, texts in rule.where.items() for text in texts)
+    return "".join(f"; no {name} is {text}" for name, text in wanted if not matching(table[name], text).any())
 
 
 def _covered(rule: Requirement, table: pl.DataFrame, baselines: Sequence[str], between: str | None) -> pl.DataFrame:
@@ -66,6 +71,8 @@ def _covered(rule: Requirement, table: pl.DataFrame, baselines: Sequence[str], b
     rows = rows.filter(True, *(reduce(or_, choices) for choices in masks))
     if rule.beats is not None:
         rows = rows.filter(~matching(rows[_rival_column(rule, table, between)], rule.beats))
+    if rule.undefined == "skip":
+        rows = rows.drop_nulls("value")
     return rows.with_columns(value=pl.col(rule.bound))
 
 

@@ -18,7 +18,7 @@ from rocframe._spec.models import Spec
 from rocframe._spec.outputs import CURVES, suffix_of
 from rocframe._spec.plan import Job, Plan, Product, figure_options
 from rocframe._spec.requirements import outcomes
-from rocframe.errors import RenderError
+from rocframe.errors import DataError, RenderError
 from rocframe.render._figures import chart_of, figure_content
 from rocframe.render._files import data_content, table_text
 from rocframe.render._results import group_columns, kind_of
@@ -94,7 +94,8 @@ class Run:
         between = self.plan.compiler.between
         if isinstance(result, pl.DataFrame) and kind_of(result) == "metrics" and between in group_columns(result):
             options = replace(options, between=between)
-        return table_of(result, options)
+        table, weight = table_of(result, options), self.plan.spec.weight
+        return replace(table, legend=[*table.legend, f"Rows are weighted by {weight}."]) if weight else table
 
     def panels(self, curves: pl.DataFrame) -> list[str] | None:
         """Models in long form share a panel."""
@@ -154,6 +155,12 @@ def run_spec(
     if split:
         from rocframe._scale.partitioned import workplace
     with workplace(scale.memory, scale.client, scale.workers, scale.scheduler) if split else nullcontext() as place:
-        run = Run(plan, dataset.read(place))
+        source = dataset.read(place)
+        try:
+            run = Run(plan, source)
+        except DataError as error:
+            names = [part.stored.name for part in dataset.parts] or ["the data"]
+            others = f" and {len(names) - 1:,} more" * (len(names) > 1)
+            raise DataError(f"{names[0]}{others}: {error}", error.key) from error
         run.write()
     return run

@@ -33,7 +33,7 @@ def _write_workbook(result: pl.DataFrame, file: io.BytesIO) -> None:
     try:
         import xlsxwriter
     except ImportError as error:
-        raise RenderError("writing .xlsx needs the `excel` extra: pip install fastexcel xlsxwriter") from error
+        raise RenderError("writing .xlsx needs the `excel` extra: install rocframe[excel], or xlsxwriter") from error
     if result.height > _SHEET_ROWS:
         raise RenderError(f"a sheet holds {_SHEET_ROWS:,} rows, not {result.height:,}; write .csv or .parquet")
     with xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:

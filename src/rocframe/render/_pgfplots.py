@@ -41,26 +41,30 @@ def fragment(chart: Chart) -> str:
     for i, panel in enumerate(chart.panels):
         # A row is a paragraph, so pages can break between rows.
         end = r"\par\medskip" if (i + 1) % chart.columns == 0 or i + 1 == len(chart.panels) else "%"
+        if chart.notes and i + 1 == len(chart.panels):
+            end = r"\par\nopagebreak\medskip"
         lines += [
             rf"\begin{{minipage}}[t]{{{0.999 / chart.columns:.3f}\linewidth}}\centering",
-            *_picture(panel, chart.width),
+            *_picture(panel, chart.width, chart.columns),
             r"\end{minipage}" + end,
         ]
     lines += [rf"{{\footnotesize {latex(note)}\par}}" for note in chart.notes]
     return "\n".join([*lines, r"\endgroup", ""])
 
 
-def _picture(panel: Panel, width: float) -> Iterator[str]:
+def _picture(panel: Panel, width: float, columns: int) -> Iterator[str]:
     room = _ROOM_FOR_LABELS + 0.15 * max(0, *(len(text) - 4 for _, text in panel.y.ticks), 0) if panel.framed else 0.1
     yield rf"\pgfmathsetmacro{{\rocframewidth}}{{max(min({width:g}cm, \linewidth - {room:.2f}cm), 2cm)}}%"
     yield rf"\pgfmathsetmacro{{\rocframeheight}}{{{panel.aspect:g} * \rocframewidth}}%"
     yield r"\begin{tikzpicture}[baseline={(current axis.north)}]"
-    wraps = any(len(entry.label or "") * 0.14 > width - 0.2 for entry in panel.entries)
+    wraps = panel.legend == "below" and any(
+        len(entry.label or "") * 0.125 > min(width, 12.1 / columns - 2.4) for entry in panel.entries
+    )
     legend = [
         _CORNERS[panel.legend],
         r"font=\scriptsize, draw=none, inner sep=1.5pt, row sep=-1.5pt",
         "fill=none" if panel.legend == "below" else "fill=white",
-        *([r"nodes={text width=\rocframewidth pt - 8mm}"] if wraps else []),
+        *([r"nodes={text width=\rocframewidth pt - 9mm}"] if wraps else []),
     ]
     options = [
         r"scale only axis, width=\rocframewidth pt, height=\rocframeheight pt",

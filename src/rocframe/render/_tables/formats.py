@@ -10,7 +10,7 @@ from rocframe.errors import SpecError
 from rocframe.render._tables.model import Cell, Table
 from rocframe.render._text import latex, markdown, printable
 
-_LATEX_ROOM = 84
+_LATEX_ROOM = 82
 """Characters of \\footnotesize across the text of a plain article."""
 _LONG = 36
 
@@ -35,10 +35,10 @@ def to_latex(table: Table, room: int = _LATEX_ROOM, floats: bool = True) -> str:
     lines = [rf"% Made by rocframe. Needs \usepackage{{booktabs{',longtable' if long else ''}}}."]
     floating = bool(caption) and not long
     lines += [r"\begin{table}[htbp]", caption + r"\smallskip"] if floating else []
-    lines.append(rf"\begingroup\centering{size}\setlength{{\tabcolsep}}{{4pt}}")
+    lines.append(rf"\begingroup\centering{size}\setlength{{\tabcolsep}}{{5pt}}")
     for i, part in enumerate(parts):
         lines += _tabular(part, marks, long, caption if i == 0 else "")
-    if remarks := _remarks(table, latex, r"\textsuperscript{{{}}}"):
+    if remarks := _remarks(table, latex, r"\textsuperscript{{{}}}~"):
         lines.append(rf"\nopagebreak{{\footnotesize {_sentences(remarks)}\par}}")
     return "\n".join([*lines, r"\endgroup", *([r"\end{table}"] if floating else []), ""])
 

@@ -68,9 +68,10 @@ def _listed(
     """A row per row: the groups and `names`, then `numbers`, whose first carries the row's note."""
     groups = group_columns(result)
     table, previous = Table([*map(shown, groups), *names, *numbers], len(groups) + len(names)), None
+    sectioned = bool(groups) and result.n_unique(groups) < result.height
     for row in result.iter_rows(named=True):
         group = [shown(row[name]) for name in groups]
-        if previous not in (None, group) and result.n_unique(groups) < result.height:
+        if previous not in (None, group) and sectioned:
             table.rules.add(len(table.rows))
         previous = group
         cells = [
@@ -95,9 +96,9 @@ def _thresholds(result: pl.DataFrame, digits: int) -> Table:
     numbers = {
         # In full, since a rounded cut-off can be another operating point.
         "Threshold": _column("threshold", lambda value: repr(value).removesuffix(".0")),
-        "Sensitivity": _column("tpr", decimal, digits),
-        "Specificity": ("fpr", lambda row: decimal(1 - row["fpr"], digits)),
-        "Precision": _column("precision", decimal, digits),
+        "Sens.": _column("tpr", decimal, digits),
+        "Spec.": ("fpr", lambda row: decimal(1 - row["fpr"], digits)),
+        "Prec.": _column("precision", decimal, digits),
         **{name.upper(): _column(name, amount) for name in ("tp", "fp", "fn", "tn")},
     }
     tied = pl.when(pl.col("tied") > 1).then(
