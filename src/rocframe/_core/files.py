@@ -33,7 +33,8 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
                     os.fsync(file.fileno())
                 if target.exists():
                     shutil.copymode(target, draft)
-            with _uninterrupted():
+            # For an instant, some outputs are new and some old.
+            with uninterrupted():
                 for path, draft in drafts.items():
                     draft.replace(path)
             undo.pop_all()
@@ -47,8 +48,8 @@ def _remove_if_empty(folder: Path) -> None:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Ignore Ctrl-C for the instant in which some outputs are new and some old."""
+def uninterrupted() -> Iterator[None]:
+    """Ignore Ctrl-C for a moment. Processes that start in it ignore it for good."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from rocframe._core.files import uninterrupted
 from rocframe._core.progress import track
 from rocframe._scale.runner import Chunk, Scatter, stacked
 from rocframe.errors import RocframeError
@@ -80,6 +81,7 @@ class OnDask:
 def connect(workers: int | None, address: str | None, memory: int | None, scratch: Path) -> Iterator[Any]:
     """A client of the scheduler at `address`, or of a new cluster on loopback with `memory` per worker."""
     try:
+        import dask
         from distributed import Client, LocalCluster
     except ImportError as error:
         raise RocframeError("workers need the `dask` extra: install rocframe[dask], or distributed") from error
@@ -97,17 +99,18 @@ def connect(workers: int | None, address: str | None, memory: int | None, scratc
             yield client
         return
     count = workers or 1
-    cluster = LocalCluster(
-        n_workers=count,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        scheduler_port=0,
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        memory_limit=memory or "auto",
-        local_directory=str(scratch),
-        silence_logs=logging.CRITICAL,
-        env={"POLARS_MAX_THREADS": str(max(1, (os.cpu_count() or 1) // count))},
-    )
+    # Ctrl-C reaches the workers too, and each would print a traceback; the client closes them instead.
+    with uninterrupted(), dask.config.set({"temporary-directory": str(scratch)}):
+        cluster = LocalCluster(
+            n_workers=count,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            scheduler_port=0,
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=memory or "auto",
+            silence_logs=logging.CRITICAL,
+            env={"POLARS_MAX_THREADS": str(max(1, (os.cpu_count() or 1) // count))},
+        )
     with cluster, Client(cluster, set_as_default=False) as client:
         yield client

@@ -18,6 +18,7 @@ CHOOSE = "CHOOSE"
 Location = tuple[str | int, ...]
 
 _HINTS = {
+    "\u00a0": "replace the non-breaking space with a plain one",
     r"(^|[\s\[,])\*": "quote a path that starts with *",
     r"\{\w+\}": "quote text that holds {braces}",
     r'"[^"]*\\': "use single quotes around a backslash",

@@ -1,7 +1,7 @@
 """The chart of a table of curves."""
 
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import pairwise, product
 from math import prod
 from typing import Any
 
@@ -48,6 +48,18 @@ KINDS = {
 Key = tuple[Any, ...]
 
 
+def _split(table: pl.DataFrame, keys: list[str]) -> dict[Key, pl.DataFrame]:
+    """Each curve by its keys. A result has them one after another, and slicing is far cheaper than hashing."""
+    changed = pl.any_horizontal(table[key].ne_missing(table[key].shift()) for key in keys) | (pl.row_index() == 0)
+    starts = table.select(changed.arg_true()).to_series()
+    firsts = table.select(table[key] for key in keys).gather(starts)
+    check_count(firsts.n_unique(), MAX_CURVES, "curves")
+    if firsts.is_duplicated().any():
+        return table.partition_by(keys, as_dict=True)
+    bounds = pairwise([*starts, table.height])
+    return {key: table[start:stop] for key, (start, stop) in zip(firsts.rows(), bounds, strict=True)}
+
+
 class _Figure:
     def __init__(self, table: pl.DataFrame, kind: str, options: FigureOptions) -> None:
         self.name, self.kind, self.options = kind, KINDS[kind], options
@@ -56,8 +68,7 @@ class _Figure:
             *self.groups,
             *(name for name in ("predictor", "positive", "negative") if name in table.columns),
         ]
-        check_count(table.select(pl.struct(self.keys).n_unique()).item(), MAX_CURVES, "curves")
-        self.curves: dict[Key, pl.DataFrame] = table.partition_by(self.keys, as_dict=True)
+        self.curves = _split(table, self.keys)
         self.values = self._rows_by_key(options.metrics, "metrics", pl.col("metric") == (self.kind.metric or "auc"))
         self.cut_offs = self._rows_by_key(options.thresholds, "thresholds", pl.col("tpr").is_not_null())
         known = [*self.curves, *self.values]
