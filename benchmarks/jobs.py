@@ -240,14 +240,8 @@ JOBS = {
         lambda df: rf.auc(df, "y", "s", ci="bootstrap", resamples=1000),
         lambda table: table["lower"].item(),
         {
-            "rapidstats": [
-                on_frame(
-                    lambda df, way=way: rapidstats.Bootstrap(1000, sampling_method=way, seed=0).roc_auc(
-                        df["y"], df["s"]
-                    )[0]
-                )
-                for way in ("multinomial", "poisson")
-            ],
+            # Its Poisson sampling crashes on this job, in version 0.4.2.
+            "rapidstats": on_frame(lambda df: rapidstats.Bootstrap(1000, seed=0).roc_auc(df["y"], df["s"])[0]),
         },
         # The draws differ, so the ends agree only to within their own error.
         5e-3,

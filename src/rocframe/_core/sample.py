@@ -103,18 +103,19 @@ class Sample:
     def _rank(self, per_group: int, micro: bool) -> Ranking:
         problem, prepare, weighted = self.problem, self._prepare(), bool(self.problem.weight)
 
-        def rank(count: int, only: Contrast | None = None) -> Ranking:
+        def rank(source: Source, ready: Step, count: int, only: Contrast | None = None) -> Ranking:
             packed = self.grouped or count > 1
 
             def keyed(frame: pl.LazyFrame) -> pl.LazyFrame:
-                rows = binarize(prepare(frame), problem, micro=micro, only=only)
+                rows = binarize(ready(frame), problem, micro=micro, only=only)
                 return rows.select(ranking_key(packed), "y", *(["w"] if weighted else []))
 
-            return self.input.rank(keyed, self.cell_numbers(count), packed=packed, weighted=weighted)
+            return source.rank(keyed, self.cell_numbers(count), packed=packed, weighted=weighted)
 
         if 1 < per_group <= _SEPARATE_SORTS and not (self.grouped or self.source.small or self.source.split):
-            return SideBySide([rank(1, contrast) for contrast in contrasts(problem)])
-        return rank(per_group)
+            prepared = self.input.piped(prepare)
+            return SideBySide([rank(prepared, lambda rows: rows, 1, contrast) for contrast in contrasts(problem)])
+        return rank(self.input, prepare, per_group)
 
     def _incomplete(self) -> pl.Expr:
         return pl.any_horizontal(is_missing(name, column) for name, column in self.problem.measured.items())

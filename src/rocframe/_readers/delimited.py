@@ -113,7 +113,7 @@ def open_delimited(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     table = _Table(stored, separator, i + 1, widths, locate(stored, header, needs, i + 1))
     with stored.text() as file:
         preview = table.frame(list(islice(table.rows(file), PREVIEW_ROWS))).drop(LINE)
-    return Opened(preview, partial(_scan, table))
+    return Opened(preview, partial(_scan, table), scan_floats=partial(_scan, table))
 
 
 def _shape(header: list[str], rows: list[list[str]], separator: str, lines: list[str]) -> tuple[list[str], range]:
@@ -130,9 +130,9 @@ def _shape(header: list[str], rows: list[list[str]], separator: str, lines: list
     return header, range(named, len(header) + 1)
 
 
-def _scan(table: _Table) -> tuple[pl.LazyFrame, bool]:
+def _scan(table: _Table, floats: Sequence[str] = ()) -> tuple[pl.LazyFrame, bool]:
     stored = table.stored
-    if stored.size > SMALL_FILE and stored.encoding is None and (regular := _scan_regular(table)) is not None:
+    if stored.size > SMALL_FILE and stored.encoding is None and (regular := _scan_regular(table, floats)) is not None:
         return regular, not stored.zipped and not isinstance(stored.content, bytes)
     with stored.text() as file:
         rows, frames = table.rows(file), [table.frame([])]
@@ -172,7 +172,7 @@ class _Survey:
         return batch
 
 
-def _scan_regular(table: _Table) -> pl.LazyFrame | None:
+def _scan_regular(table: _Table, floats: Sequence[str]) -> pl.LazyFrame | None:
     from rocframe._readers.regularity import adds_up
 
     survey, width = _Survey(table), table.widths.start
@@ -180,18 +180,19 @@ def _scan_regular(table: _Table) -> pl.LazyFrame | None:
         return None
     if not survey.over_body(adds_up) and (survey.blank_lines is None or table.header_line + 1 in survey.blank_lines):
         return None
+    schema = {name: pl.Float64() if name in floats else pl.String() for name in table.positions}
+    typed = {f"c{i}": schema[name] for name, i in table.positions.items()}
     frame = pl.scan_csv(
         table.stored.content,
         has_header=False,
         separator=table.separator,
         skip_lines=table.header_line,
-        schema={f"c{i}": pl.String for i in range(width)},
+        schema={f"c{i}": pl.String() for i in range(width)} | typed,
         row_index_name=LINE,
         row_index_offset=table.header_line + 1,
         glob=False,
     )
     needed = [pl.col(f"c{i}").alias(name) for name, i in table.positions.items()]
-    schema = dict.fromkeys(table.positions, pl.String()) | {LINE: pl.UInt32()}
     return frame.select(*needed, LINE, pl.col(f"c{width - 1}").is_null().alias(_OPEN_END)).map_batches(
-        survey.vouch, schema=schema, streamable=True, slice_pushdown=True
+        survey.vouch, schema=schema | {LINE: pl.UInt32()}, streamable=True, slice_pushdown=True
     )

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ import polars as pl
 from rocframe._core.options import listing
 from rocframe._readers import columnar, delimited, excel, keel, records
 from rocframe._readers.header import Needs
+from rocframe._readers.numbers import may_have_lost_digits
 from rocframe._readers.part import Layout, Opened, Part
 from rocframe._readers.paths import Constants, expand, hive_values, members
 from rocframe._readers.stored import Stored
@@ -138,11 +140,18 @@ def conformed(part: Part, schema: pl.Schema) -> tuple[pl.LazyFrame, bool]:
 
 
 def read(parts: Sequence[Part]) -> list[pl.DataFrame]:
-    schema, frames = common_schema(parts), []
-    for part in parts:
-        with part.stored.explained():
-            frames.append(conformed(part, schema)[0].collect())
-    return frames
+    schema = common_schema(parts)
+    return [_read(part, schema) for part in parts]
+
+
+def _read(part: Part, schema: pl.Schema) -> pl.DataFrame:
+    with part.stored.explained():
+        if hopeful := part.hopeful():
+            with suppress(pl.exceptions.ComputeError):
+                rows = conformed(hopeful, schema)[0].collect()
+                if not any(may_have_lost_digits(rows[name]) for name in part.numbers):
+                    return rows
+        return conformed(part, schema)[0].collect()
 
 
 def keel_needs(found: Found) -> Needs:

@@ -32,8 +32,8 @@ def decimal_mark(stored: Stored, texts: Iterable[str]) -> Decimal:
     return ","
 
 
-def _reaches(numbers: pl.Series, size: float) -> bool:
-    return any(isinstance(end, float) and abs(end) >= size for end in (numbers.min(), numbers.max()))
+def may_have_lost_digits(numbers: pl.Series) -> bool:
+    return any(isinstance(end, float) and abs(end) >= 2**53 for end in (numbers.min(), numbers.max()))
 
 
 def parse_numbers(stored: Stored, texts: pl.Series, lines: pl.Series, decimal: Decimal, unit: str) -> pl.Series:
@@ -47,7 +47,7 @@ def parse_numbers(stored: Stored, texts: pl.Series, lines: pl.Series, decimal: D
             tidy = tidy.str.replace_many([".", ","], ["!", "."])
         numbers = tidy.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False)
         wrong, problem = numbers.is_null() & ~absent, "is not a number"
-    if (wrong is None or not wrong.any()) and _reaches(numbers, 2**53):
+    if (wrong is None or not wrong.any()) and may_have_lost_digits(numbers):
         whole = texts.str.strip_chars().cast(pl.Int128, strict=False)
         wrong = whole != numbers.cast(pl.Int128, strict=False)
         problem = "has more digits than a float holds; use an integer column in Parquet"

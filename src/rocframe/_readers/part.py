@@ -1,7 +1,7 @@
 """One input file: opened far enough to know its columns, and read when asked."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import polars as pl
@@ -40,6 +40,8 @@ class Opened:
     """Those that a KEEL file declares."""
     columnar: bool = False
     """Whether any slice of rows is quick to read again."""
+    scan_floats: Callable[[Sequence[str]], tuple[pl.LazyFrame, bool]] | None = None
+    """A quicker `scan` that parses these columns itself, and fails on all but plain numbers."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,12 @@ class Part:
     def schema(self) -> dict[str, pl.DataType]:
         stored = dict(self.opened.preview.schema) | dict.fromkeys(self.constants, pl.String())
         return {name: pl.Float64() if name in self.numbers and _is_text(t) else t for name, t in stored.items()}
+
+    def hopeful(self) -> "Part | None":
+        """The same file, read on the hope that its numbers need no tidying."""
+        if self.opened.scan_floats is None or self.layout.decimal == ",":
+            return None
+        return replace(self, opened=replace(self.opened, scan=partial(self.opened.scan_floats, self.numbers)))
 
     def scan(self) -> tuple[pl.LazyFrame, bool]:
         """The rows, and whether they are still in the file."""

@@ -4,6 +4,7 @@ Asked for some columns, Polars overlooks extra fields, pads short rows, and join
 stray quotes. Counting delimiters rules all that out in a fraction of the time that parsing takes.
 """
 
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -33,16 +34,24 @@ def adds_up(file: BinaryIO, separator: str, width: int) -> bool:
 
     Then a row can be too long only if another is too short, which shows as a null in the last column.
     """
-    text, mask = np.empty(_CHUNK // 4, np.uint8), np.empty(_CHUNK // 4, bool)
-    separators, lines, last = 0, 0, _NEWLINE
-    while size := file.readinto(text):  # type: ignore[attr-defined]
-        read, found = text[:size], mask[:size]
-        if read.max() > 127 or np.equal(read, _QUOTE, out=found).any():
-            return False
-        separators += int(np.count_nonzero(np.equal(read, ord(separator), out=found)))
-        lines += int(np.count_nonzero(np.equal(read, _NEWLINE, out=found)))
-        last = read[-1]
-    return bool(separators == (lines + (last != _NEWLINE)) * (width - 1))
+    lock = threading.Lock()
+
+    def count() -> tuple[int, bool]:
+        """Separators less those due, in the chunks that this thread takes; and whether they were all plain."""
+        text, mask, surplus = np.empty(_CHUNK, np.uint8), np.empty(_CHUNK, bool), 0
+        while True:
+            with lock:
+                size = file.readinto(text)  # type: ignore[attr-defined]
+                ends_open = size > 0 and text[size - 1] != _NEWLINE and not file.peek(1)  # type: ignore[attr-defined]
+            read, found = text[:size], mask[:size]
+            if not size or read.max() > 127 or np.equal(read, _QUOTE, out=found).any():
+                return surplus, not size
+            lines = int(np.count_nonzero(np.equal(read, _NEWLINE, out=found))) + bool(ends_open)
+            surplus += int(np.count_nonzero(np.equal(read, ord(separator), out=found))) - lines * (width - 1)
+
+    with ThreadPoolExecutor(2) as pool:
+        counts = [task.result() for task in [pool.submit(count), pool.submit(count)]]
+    return all(plain for _, plain in counts) and sum(surplus for surplus, _ in counts) == 0
 
 
 def blank_rows(file: BinaryIO, separator: str, width: int) -> list[int] | None:

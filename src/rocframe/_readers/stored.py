@@ -30,7 +30,9 @@ class Stored:
         return self.name.lower().endswith(".gz")
 
     def raw(self) -> BinaryIO:
-        return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
+        return (
+            io.BufferedReader(io.BytesIO(self.content)) if isinstance(self.content, bytes) else self.content.open("rb")
+        )
 
     @contextmanager
     def binary(self) -> Iterator[BinaryIO]:

@@ -113,4 +113,7 @@ def connect(workers: int | None, address: str | None, memory: int | None, scratc
             env={"POLARS_MAX_THREADS": str(max(1, (os.cpu_count() or 1) // count))},
         )
     with cluster, Client(cluster, set_as_default=False) as client:
+        if hasattr(os, "setpgrp"):
+            # Polars listens for the signal itself, so they also leave the terminal's process group.
+            client.run(os.setpgrp)
         yield client

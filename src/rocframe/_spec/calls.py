@@ -48,7 +48,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Ranking:
+class RankCall:
     """A call of `rank` on the table of another call."""
 
     values: Call
@@ -140,7 +140,7 @@ class Compiler:
             own = own | {"cluster": keywords["cluster"]}
         return self._call("compare", keywords, own, method)
 
-    def rank(self, **own: Any) -> Ranking:
+    def rank(self, **own: Any) -> RankCall:
         own = (self.spec.rank or Rank()).given() | own
         between, over = own.pop("between", None) or self.between or "predictor", own.pop("over", None)
         metric = own.pop("metric", None) or (self.spec.metrics or self.usual_metrics())[0]
@@ -157,14 +157,14 @@ class Compiler:
             named = f"`over` lacks {listing(set(others) - set(over))}" if over else "give `over`"
             raise SpecError(f"ranks need one value per model and data set; {named}", "rank")
         values = self.metrics(**own, by=by, metrics=[metric], ci=None, baselines=None, average=None)
-        return Ranking(
+        return RankCall(
             values, {"between": between, "over": others, "better": ask(metric).metric.better, "level": level}
         )
 
-    def of_show(self, show: str, **own: Any) -> Call | Ranking:
+    def of_show(self, show: str, **own: Any) -> Call | RankCall:
         if show in CURVES:
             return self.curves(show, **own)
-        call: Call | Ranking = getattr(self, show)(**own)
+        call: Call | RankCall = getattr(self, show)(**own)
         return call
 
     def _inherit(self, own: dict[str, Any], function: Callable[..., Any]) -> dict[str, Any]:

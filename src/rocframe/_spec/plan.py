@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocframe._readers.paths import portable
-from rocframe._spec.calls import Call, Compiler, Ranking
+from rocframe._spec.calls import Call, Compiler, RankCall
 from rocframe._spec.dataset import Dataset
 from rocframe._spec.document import Fault, Location
 from rocframe._spec.models import Output
@@ -16,7 +16,7 @@ from rocframe._spec.requirements import BASELINES, check_rule
 from rocframe.errors import RocframeError
 from rocframe.render._charts.options import FigureOptions
 
-Job = Call | Ranking
+Job = Call | RankCall
 
 _LEGEND_METRIC = {"pr": "average_precision", "det": "eer"}
 
@@ -84,7 +84,7 @@ class Plan:
             self._faults.append(Fault(homes[0] if homes else at, str(error)))
 
     def _check(self, job: Job) -> Job:
-        call = job.values if isinstance(job, Ranking) else job
+        call = job.values if isinstance(job, RankCall) else job
         if call not in self.calls:
             call.run(self._outline)
             self.calls.append(call)

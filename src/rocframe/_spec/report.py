@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from rocframe._spec.calls import Ranking
+from rocframe._spec.calls import RankCall
 from rocframe._spec.findings import warnings
 from rocframe._spec.methods import methods_paragraph
 from rocframe._spec.models import Output
@@ -69,7 +69,7 @@ def report_content(run: "Run", output: Output, own: dict[str, Any]) -> str:
     results: dict[str, Any] = {name: run.results[name] for name in sections} | own
     product = next(product for product in plan.products if product.output is output)
     keywords = {
-        role: (job.values if isinstance(job, Ranking) else job).keywords
+        role: (job.values if isinstance(job, RankCall) else job).keywords
         for role, job in (sections | product.jobs).items()
     }
 

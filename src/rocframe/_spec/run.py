@@ -12,7 +12,7 @@ from rocframe._core.files import write_together
 from rocframe._core.progress import track
 from rocframe._core.ranks import Ranks
 from rocframe._core.source import Source
-from rocframe._spec.calls import Call, Ranking
+from rocframe._spec.calls import Call, RankCall
 from rocframe._spec.dataset import Dataset
 from rocframe._spec.models import Spec
 from rocframe._spec.outputs import CURVES, suffix_of
@@ -60,7 +60,7 @@ class Run:
             )
 
     def result(self, job: Job) -> Any:
-        if isinstance(job, Ranking):
+        if isinstance(job, RankCall):
             return job.run(self.result(job.values))
         for call, table in self._tables:
             if call == job:
