@@ -23,7 +23,10 @@ def draw_values(sample: Sample, request: Request, wanted: Inference, shared: int
     names = values(sample, request).select(NAME).sort(NAME).collect()
     if names.is_empty():
         return names, np.empty((0, wanted.resamples))
-    batches = Resampler(sample, shared).batches(wanted, lambda drawn: values(drawn, request).sort(NAME).select("value"))
+    rises_only = len(request.of_kind("score")) == len(request.asked)
+    batches = Resampler(sample, shared).batches(
+        wanted, lambda drawn: values(drawn, request).sort(NAME).select("value"), rises_only
+    )
     return names, np.concatenate([batch["value"].to_numpy().reshape(-1, names.height) for batch in batches]).T
 
 

@@ -25,7 +25,7 @@ Floats = npt.NDArray[np.float64]
 Positions = npt.NDArray[np.intp]
 
 _BATCH = 2_000_000
-"""About this many rows times draws are worked on at once."""
+"""About this many rows times draws are worked on at once; four times as many if only rises are read."""
 
 
 def with_blocks(groups: pl.LazyFrame, shared: int) -> pl.LazyFrame:
@@ -78,9 +78,14 @@ class Resampler:
         self._turns = int(self._turn.max(initial=-1)) + 1
         self._layouts: dict[bool, _Layout] = {}
 
-    def batches(self, wanted: Inference, measure: Callable[[Sample], pl.LazyFrame]) -> Iterator[pl.DataFrame]:
+    def batches(
+        self, wanted: Inference, measure: Callable[[Sample], pl.LazyFrame], rises_only: bool = False
+    ) -> Iterator[pl.DataFrame]:
         """What `measure` gives for each batch of draws, in order."""
-        size = max(1, _BATCH // max(1, self.rows.height * max(1, len(contrasts(self.sample.problem)))))
+        size = max(
+            1,
+            _BATCH * (4 if rises_only else 1) // max(1, self.rows.height * max(1, len(contrasts(self.sample.problem)))),
+        )
         starts = range(0, wanted.resamples, size)
 
         def run(first: int) -> pl.DataFrame:
@@ -95,7 +100,8 @@ class Resampler:
                 yield from pool.map(run, firsts)
 
     def _weights(self, draws: range, seed: int) -> Floats:
-        weights = np.empty((len(draws), self.rows.height))
+        # Plain counts stay integers, which take half the memory and add up faster.
+        weights = np.empty((len(draws), self.rows.height), np.int32 if self.sample.counts else np.float64)
         for row, draw in zip(weights, draws, strict=True):
             # Each block reads the same stream, so that its interval does not depend on the other blocks.
             uniform = np.random.default_rng([seed, draw]).random(self._turns)
@@ -163,7 +169,7 @@ class _Redrawn(Prepared):
     def _rows(self) -> pl.LazyFrame:
         draw, row = np.nonzero(self._weights)
         group = pl.col("group") + pl.Series(draw * self._resampler.groups.height, dtype=pl.UInt32)
-        return self._resampler.rows[row].with_columns(group, w=self._weights[draw, row]).lazy()
+        return self._resampler.rows[row].with_columns(group, w=self._weights[draw, row].astype(np.float64)).lazy()
 
     def map_rows(self, step: Step) -> pl.LazyFrame:
         return step(self._rows)
@@ -175,19 +181,20 @@ class _Redrawn(Prepared):
 class _RedrawnRanking:
     def __init__(self, layout: _Layout, weights: Floats) -> None:
         draws, cells = len(weights), len(layout.bounds[0]) - 1
-        rises = {name: np.empty((draws, len(layout.cell))) for name in layout.places}
+        rises = {name: np.empty((draws, len(layout.cell)), weights.dtype) for name in layout.places}
         totals = {name: np.empty((draws, cells)) for name in "PN"}
         for name, counts, rows, bounds in zip("PN", ("tp", "fp"), layout.rows, layout.bounds, strict=True):
-            running = np.zeros(len(rows) + 1)
+            running = np.zeros(len(rows) + 1, weights.dtype)
             for draw in range(draws):
-                np.cumsum(weights[draw].take(rows), out=running[1:])
+                np.cumsum(weights[draw].take(rows, mode="clip"), out=running[1:], dtype=weights.dtype)
                 totals[name][draw] = np.diff(running[bounds])
-                before = running[bounds][layout.cell] if cells > 1 else 0.0
+                before = running[bounds][layout.cell] if cells > 1 else 0
                 for column in (counts, f"{counts}0"):
-                    np.subtract(running.take(layout.places[column]), before, out=rises[column][draw])
+                    rises[column][draw] = running.take(layout.places[column], mode="clip") - before
         numbers = np.arange(draws * cells).reshape(draws, cells)
         per_cell = {"cell": numbers, **totals}
-        per_rise = rises | {name: values.take(layout.cell, axis=1) for name, values in per_cell.items()}
+        sizes = np.tile(np.bincount(layout.cell, minlength=cells), draws)
+        per_rise = rises | {name: np.repeat(values.ravel(), sizes) for name, values in per_cell.items()}
         self._cells = pl.LazyFrame({name: values.ravel() for name, values in per_cell.items()})
         self._rises = pl.LazyFrame({name: values.ravel() for name, values in per_rise.items()})
 
@@ -196,7 +203,7 @@ class _RedrawnRanking:
         return self._cells
 
     def map_rises(self, step: Step) -> pl.LazyFrame:
-        return step(self._rises.filter(tp > tp0))
+        return step(self._rises.filter(tp > tp0).cast(dict.fromkeys(["tp0", "tp", "fp0", "fp"], pl.Float64)))
 
     def map_blocks(self, step: Step) -> pl.LazyFrame:
         raise TypeError("draws keep only the rises")
