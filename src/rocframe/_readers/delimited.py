@@ -15,7 +15,7 @@ import polars as pl
 
 from rocframe._core.options import counted
 from rocframe._readers.header import SEARCHED_ROWS, Needs, fitness, header_row, locate
-from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened
+from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened, in_batches
 from rocframe._readers.stored import Stored
 
 SEPARATORS = (",", ";", "\t", "|", " ")
@@ -23,7 +23,6 @@ SMALL_FILE = 200_000
 """Up to this many bytes, the `csv` module is done before NumPy is imported."""
 
 _LONGEST_LINE = 2**20
-_BATCH = 100_000
 _OPEN_END = "\0open end"
 
 T = TypeVar("T")
@@ -135,10 +134,7 @@ def _scan(table: _Table, floats: Sequence[str] = ()) -> tuple[pl.LazyFrame, bool
     if stored.size > SMALL_FILE and stored.encoding is None and (regular := _scan_regular(table, floats)) is not None:
         return regular, not stored.zipped and not isinstance(stored.content, bytes)
     with stored.text() as file:
-        rows, frames = table.rows(file), [table.frame([])]
-        while batch := list(islice(rows, _BATCH)):
-            frames.append(table.frame(batch))
-    return pl.concat(frames).lazy(), False
+        return in_batches(table.rows(file), table.frame), False
 
 
 class _Survey:

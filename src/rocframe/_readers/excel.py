@@ -6,7 +6,7 @@ import polars as pl
 
 from rocframe._core.options import hint, listing
 from rocframe._readers.header import SEARCHED_ROWS, Needs, fitness, header_row, locate
-from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened
+from rocframe._readers.part import LINE, Layout, Opened
 from rocframe._readers.stored import Stored
 
 
@@ -47,8 +47,4 @@ def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
         columns.append(text.alias(name))
     filled = texts.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
     table = pl.DataFrame(columns).with_row_index(LINE, offset=1).filter(filled).filter(pl.col(LINE) > i + 1)
-    return Opened(table.drop(LINE).head(PREVIEW_ROWS), partial(_scan, table), "row")
-
-
-def _scan(table: pl.DataFrame) -> tuple[pl.LazyFrame, bool]:
-    return table.lazy(), False
+    return Opened.of_rows(table, "row")

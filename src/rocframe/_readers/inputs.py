@@ -34,15 +34,17 @@ _READERS: dict[str, tuple[Callable[[Stored, Needs, Layout], Opened], tuple[str, 
     "keel": (keel.open_keel, ("decimal", "encoding")),
 }
 _SUFFIXES: dict[str, Format] = {
-    **{".parquet": "parquet", ".pq": "parquet", ".arrow": "ipc", ".ipc": "ipc", ".feather": "ipc"},
-    **{
-        ".json": "json",
-        ".jsonl": "jsonl",
-        ".ndjson": "jsonl",
-        ".xlsx": "xlsx",
-        ".xlsm": "xlsx",
-        ".xls": "xlsx",
-    },
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".arrow": "ipc",
+    ".ipc": "ipc",
+    ".feather": "ipc",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
+    ".xls": "xlsx",
 }
 
 

@@ -1,14 +1,13 @@
 """KEEL's two forms: class probabilities, and `@data` results."""
 
 import re
-from functools import partial
 
 import polars as pl
 
 from rocframe._core.labels import NO_PREDICTION
 from rocframe._core.options import counted, listing
 from rocframe._readers.header import Needs, locate
-from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened
+from rocframe._readers.part import LINE, Layout, Opened
 from rocframe._readers.stored import Stored
 
 PATTERN = "p_{class}"
@@ -75,7 +74,7 @@ def open_keel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     table = table.with_columns(pl.int_range(1, pl.len() + 1).alias(ROW))
     header = [*names, ROW] if needs.required else names
     table = table.select(*(table[header[i]].alias(name) for name, i in locate(stored, header, needs).items()), LINE)
-    return Opened(table.drop(LINE).head(PREVIEW_ROWS), partial(_scan, table), classes=classes)
+    return Opened.of_rows(table, classes=classes)
 
 
 def _declared(header: list[str]) -> tuple[str, ...]:
@@ -84,7 +83,3 @@ def _declared(header: list[str]) -> tuple[str, ...]:
     outputs = [line.split()[-1] for line in header if line.lower().startswith("@output")]
     labels = attributes.get(next(iter(outputs or reversed(attributes)), ""))
     return tuple(label.strip() for label in labels.split(",")) if labels else ()
-
-
-def _scan(table: pl.DataFrame) -> tuple[pl.LazyFrame, bool]:
-    return table.lazy(), False

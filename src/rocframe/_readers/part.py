@@ -1,8 +1,10 @@
 """One input file: opened far enough to know its columns, and read when asked."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
+from typing import TypeVar
 
 import polars as pl
 
@@ -15,6 +17,9 @@ LINE = "\0line"
 """The column that tells where in its file a row stands."""
 
 PREVIEW_ROWS = 1_000
+_BATCH = 100_000
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,19 @@ class Opened:
     scan_floats: Callable[[Sequence[str]], tuple[pl.LazyFrame, bool]] | None = None
     """A quicker `scan` that parses these columns itself, and fails on all but plain numbers."""
 
+    @staticmethod
+    def of_rows(table: pl.DataFrame, unit: str = "line", classes: tuple[str, ...] = ()) -> "Opened":
+        """A file that had to be read whole to be opened."""
+        return Opened(table.drop(LINE).head(PREVIEW_ROWS), lambda: (table.lazy(), False), unit, classes)
+
+
+def in_batches(rows: Iterator[T], frame: Callable[[Sequence[T]], pl.DataFrame]) -> pl.LazyFrame:
+    """Rows that Python parses, with only a batch of them held as objects at a time."""
+    frames = [frame([])]
+    while batch := list(islice(rows, _BATCH)):
+        frames.append(frame(batch))
+    return pl.concat(frames).lazy()
+
 
 @dataclass(frozen=True)
 class Part:
@@ -65,7 +83,7 @@ class Part:
 
     def scan(self) -> tuple[pl.LazyFrame, bool]:
         """The rows, and whether they are still in the file."""
-        preview = self.opened.preview
+        preview, wanted = self.opened.preview, self.schema
         with self.stored.explained():
             frame, lazy = self.opened.scan()
         twice = {name: value for name, value in self.constants.items() if name in preview.columns}
@@ -77,9 +95,10 @@ class Part:
             seen = (text for name in texts if name in preview.columns for text in preview[name].drop_nulls())
             decimal = self.layout.decimal or decimal_mark(self.stored, seen)
             convert = partial(_converted, self.stored, texts, twice, decimal, self.opened.unit)
-            schema = {name: self.schema[name] for name in frame.collect_schema() if name != LINE}
+            schema = {name: wanted[name] for name in frame.collect_schema() if name != LINE}
             frame = frame.map_batches(convert, schema=schema, streamable=True, slice_pushdown=True)
-        return frame.select(pl.nth(frame.collect_schema().names().index(name)) for name in self.schema), lazy
+        position = {name: i for i, name in enumerate(frame.collect_schema())}
+        return frame.select(pl.nth(position[name]) for name in wanted), lazy
 
 
 def _is_text(dtype: pl.DataType) -> bool:

@@ -9,11 +9,10 @@ from typing import Any
 import polars as pl
 
 from rocframe._readers.header import Needs, locate
-from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened
+from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened, in_batches
 from rocframe._readers.stored import Stored
 
 Records = Iterator[tuple[int, dict[str, Any]]]
-_BATCH = 100_000
 
 
 def _decoder(stored: Stored) -> json.JSONDecoder:
@@ -77,10 +76,7 @@ def _frame(stored: Stored, keys: dict[str, str], batch: Sequence[tuple[int, dict
 
 def _scan(stored: Stored, keys: dict[str, str], document: list[Any] | None) -> tuple[pl.LazyFrame, bool]:
     records = _lines(stored) if document is None else enumerate(document, 1)
-    frames = [_frame(stored, keys, [])]
-    while batch := list(islice(records, _BATCH)):
-        frames.append(_frame(stored, keys, batch))
-    return pl.concat(frames).lazy(), False
+    return in_batches(records, partial(_frame, stored, keys)), False
 
 
 def _open(stored: Stored, needs: Needs, document: list[Any] | None) -> Opened:

@@ -102,13 +102,13 @@ class Compiler:
     def curves(self, kind: str, **own: Any) -> Call:
         keywords = self._inherit(own | {"kind": kind}, curves)
         self._drop(keywords, own, "ci", *({"folds", "ties"} - call_keys(kind)))
-        return self._call("curves", self._needing("score", keywords, kind), own, keywords.get("ci"))
+        return self._call("curves", self._needing_score(keywords, kind), own, keywords.get("ci"))
 
     def thresholds(self, **own: Any) -> Call:
         rules = own.pop("thresholds", None) or self.top.get("thresholds") or ["youden"]
         self.used.add("thresholds")
         keywords = self._inherit({"rules": rules} | own, thresholds)
-        return self._call("thresholds", self._needing("score", keywords, "thresholds"), own, None)
+        return self._call("thresholds", self._needing_score(keywords, "thresholds"), own, None)
 
     def confusion(self, **own: Any) -> Call:
         if self.roles.regression:
@@ -176,9 +176,9 @@ class Compiler:
         for key in set(keys) - own.keys():
             keywords.pop(key, None)
 
-    def _needing(self, role: str, keywords: dict[str, Any], show: str) -> dict[str, Any]:
-        if role not in keywords:
-            raise SpecError(f"{show} needs `{role}`, and the spec has only `prediction`", "show")
+    def _needing_score(self, keywords: dict[str, Any], show: str) -> dict[str, Any]:
+        if "score" not in keywords:
+            raise SpecError(f"{show} needs `score`, and the spec has only `prediction`", "show")
         return keywords
 
     def _keep_what_is_read(self, keywords: dict[str, Any], kinds: set[Any], own: dict[str, Any]) -> None:
