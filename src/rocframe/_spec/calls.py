@@ -39,12 +39,13 @@ class Call:
         return _FUNCTIONS[self.function](source, **self.keywords | {"by": by})
 
     def covers(self, other: "Call") -> bool:
-        """Whether this call's table has all the rows of the other's."""
-        lists = ("metrics", "baselines")
-        mine, theirs = ({k: v for k, v in call.keywords.items() if k not in lists} for call in (self, other))
-        return (self.function, mine) == (other.function, theirs) and all(
-            set(other.keywords.get(key, ())) <= set(self.keywords.get(key, ())) for key in lists
-        )
+        """Whether this is a table of metrics that has all the rows of the other's, in the same order."""
+        mine, theirs = dict(self.keywords), dict(other.keywords)
+        for key in ("metrics", "baselines"):
+            offered, asked = mine.pop(key, []), theirs.pop(key, [])
+            if asked != [name for name in offered if name in asked]:
+                return False
+        return self.function == other.function == "metrics" and mine == theirs
 
 
 @dataclass(frozen=True)

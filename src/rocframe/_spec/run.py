@@ -66,13 +66,10 @@ class Run:
             if call == job:
                 return table
         for call, table in self._tables:
-            asked, offered = (c.keywords.get("metrics") for c in (job, call))
-            if asked and call.covers(job) and asked == [name for name in offered or () if name in asked]:
-                kept = job.keywords.get("baselines", [])
-                listed = call.keywords.get("baselines", [])
-                if kept == [name for name in listed if name in kept]:
-                    unwanted = pl.Series([name for name in listed if name not in kept], dtype=pl.String).implode()
-                    return table.filter(pl.col("metric").is_in(asked), ~pl.col("predictor").is_in(unwanted))
+            if call.covers(job):
+                unwanted = set(call.keywords.get("baselines", [])) - set(job.keywords.get("baselines", []))
+                baseline = pl.col("predictor").is_in(pl.Series(list(unwanted), dtype=pl.String).implode())
+                return table.filter(pl.col("metric").is_in(job.keywords["metrics"]), ~baseline)
         self._tables.append((job, job.run(self._source)))
         return self._tables[-1][1]
 

@@ -2,7 +2,6 @@
 
 import base64
 from dataclasses import dataclass, replace
-from html import escape
 from importlib.resources import files
 
 from rocframe.render import _pgfplots
@@ -11,7 +10,7 @@ from rocframe.render._latex_document import document
 from rocframe.render._registry import get_renderer
 from rocframe.render._tables.formats import to_html, to_latex
 from rocframe.render._tables.model import Table
-from rocframe.render._text import latex, printable
+from rocframe.render._text import html, latex
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,6 @@ def report_latex(report: Report) -> str:
     return document("\n".join(parts), numbered=True)
 
 
-def _text(plain: str) -> str:
-    return escape(printable(plain))
-
-
 def _figure(chart: Chart) -> str:
     """An image per panel, so that they flow to fit a phone."""
     images = []
@@ -59,10 +54,10 @@ def _figure(chart: Chart) -> str:
         words = [chart.title, panel.title, *(entry.label for entry in panel.entries)]
         size = ' class="wide"' if alone.width > 8 else ""
         images.append(
-            f'<img{size} alt="{_text("; ".join(filter(None, words)))}" src="data:image/svg+xml;base64,{data}">'
+            f'<img{size} alt="{html("; ".join(filter(None, words)))}" src="data:image/svg+xml;base64,{data}">'
         )
-    title = f"<figcaption>{_text(chart.title)}</figcaption>" if chart.title else ""
-    notes = "".join(f'<p class="note">{_text(note)}</p>' for note in chart.notes)
+    title = f"<figcaption>{html(chart.title)}</figcaption>" if chart.title else ""
+    notes = "".join(f'<p class="note">{html(note)}</p>' for note in chart.notes)
     return f'<figure>{title}<div class="panels">{"".join(images)}</div>{notes}</figure>\n'
 
 
@@ -74,18 +69,18 @@ def report_html(report: Report) -> str:
             case Chart():
                 return _figure(block)
             case Warnings():
-                return f'<ul class="warnings">{"".join(f"<li>{_text(item)}</li>" for item in block.items)}</ul>\n'
-        return f"<p>{_text(block)}</p>\n"
+                return f'<ul class="warnings">{"".join(f"<li>{html(item)}</li>" for item in block.items)}</ul>\n'
+        return f"<p>{html(block)}</p>\n"
 
     style, script = (files(__package__).joinpath(f"_report.{kind}").read_text("utf-8") for kind in ("css", "js"))
-    links = " ".join(f'<a href="#s{i}">{_text(title)}</a>' for i, title in enumerate(report.sections))
+    links = " ".join(f'<a href="#s{i}">{html(title)}</a>' for i, title in enumerate(report.sections))
     sections = "".join(
-        f'<section id="s{i}"><h2>{_text(title)}</h2>\n{"".join(map(block, blocks))}</section>\n'
+        f'<section id="s{i}"><h2>{html(title)}</h2>\n{"".join(map(block, blocks))}</section>\n'
         for i, (title, blocks) in enumerate(report.sections.items())
     )
     return (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n<link rel="icon" href="data:,">\n'
-        f"<title>{_text(report.title)}</title>\n<style>\n{style}</style>\n</head>\n<body>\n"
-        f"<h1>{_text(report.title)}</h1>\n<nav>{links}</nav>\n{sections}<script>\n{script}</script>\n</body>\n</html>\n"
+        f"<title>{html(report.title)}</title>\n<style>\n{style}</style>\n</head>\n<body>\n"
+        f"<h1>{html(report.title)}</h1>\n<nav>{links}</nav>\n{sections}<script>\n{script}</script>\n</body>\n</html>\n"
     )

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from html import escape
 
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -33,6 +34,10 @@ def amount(value: float) -> str:
 def p_value(value: float, digits: int) -> str:
     floor = 10.0 ** -max(digits, 3)
     return f"<{floor:.{max(digits, 3)}f}" if value < floor else f"{value:.{max(digits, 3)}f}"
+
+
+def html(text: str) -> str:
+    return escape(printable(text))
 
 
 def markdown(text: str) -> str:

@@ -4,11 +4,10 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator
-from html import escape
 
 from rocframe.errors import SpecError
 from rocframe.render._tables.model import Cell, Table
-from rocframe.render._text import latex, markdown, printable
+from rocframe.render._text import html, latex, markdown, printable
 
 _LATEX_ROOM = 82
 """Characters of \\footnotesize across the text of a plain article."""
@@ -86,12 +85,9 @@ def to_markdown(table: Table) -> str:
 def to_html(table: Table) -> str:
     marks = table.footnotes()
 
-    def text(plain: str) -> str:
-        return escape(printable(plain))
-
     def cell(i: int, cell: Cell) -> str:
-        content = f"<b>{text(cell.text)}</b>" if cell.bold else text(cell.text)
-        content += f'<sup title="{text(cell.note)}">{marks[cell.note]}</sup>' if cell.note else ""
+        content = f"<b>{html(cell.text)}</b>" if cell.bold else html(cell.text)
+        content += f'<sup title="{html(cell.note)}">{marks[cell.note]}</sup>' if cell.note else ""
         number = "" if cell.number is None else f' data-number="{cell.number:.12g}"'.replace("inf", "Infinity")
         return f"<td{kind(i)}{number}>{content}</td>"
 
@@ -99,7 +95,7 @@ def to_html(table: Table) -> str:
         return "" if i < table.stub else ' class="number"'
 
     head = "".join(
-        f'<th scope="col"{kind(i)}><button>{text(name)}</button></th>' for i, name in enumerate(table.header)
+        f'<th scope="col"{kind(i)}><button>{html(name)}</button></th>' for i, name in enumerate(table.header)
     )
     body = "\n".join(
         ('<tr class="rule">' if number in table.rules else "<tr>")
@@ -107,12 +103,12 @@ def to_html(table: Table) -> str:
         + "</tr>"
         for number, row in enumerate(table.rows)
     )
-    caption = f"<caption>{text(table.caption)}</caption>" if table.caption else ""
-    remarks = _remarks(table, text, "<sup>{}</sup> ")
-    html = (
+    caption = f"<caption>{html(table.caption)}</caption>" if table.caption else ""
+    remarks = _remarks(table, html, "<sup>{}</sup> ")
+    markup = (
         f'<div class="scroll"><table>{caption}<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>\n'
     )
-    return html + (f'<p class="note">{_sentences(remarks)}</p>\n' if remarks else "")
+    return markup + (f'<p class="note">{_sentences(remarks)}</p>\n' if remarks else "")
 
 
 def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> str:
