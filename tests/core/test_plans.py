@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 import rocframe as rf
+from rocframe._core import source
 
 
 @pytest.mark.parametrize("levels", [50, 10**9])
@@ -31,10 +32,14 @@ def test_large_inputs(run, levels, weight, by):
 
 @pytest.mark.parametrize("mode", ["ovr", "ovr_max", "ovo"])
 @pytest.mark.parametrize("function", [rf.metrics, rf.curves, rf.thresholds])
-def test_separate_sorts_equal_one_sort(mode, function):
-    frame = multiclass(0)
-    separate = function(frame.lazy(), "y", "p_{class}", multiclass=mode, weight="w").collect()
-    assert_frame_equal(separate, function(frame, "y", "p_{class}", multiclass=mode, weight="w"))
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_separate_sorts_equal_one_sort(run, monkeypatch, mode, function, weight):
+    frame, options = multiclass(0), {"multiclass": mode, "weight": weight}
+    together = function(frame, "y", "p_{class}", **options)
+    monkeypatch.setattr(source, "_SMALL", 0)
+    for short in (0, frame.height):
+        monkeypatch.setattr(source, "_SHORT", short)
+        assert_frame_equal(run(function, frame, "y", "p_{class}", **options), together)
 
 
 def test_large_counts_do_not_overflow(run):
@@ -58,3 +63,34 @@ def test_reruns_give_the_same_bits():
     names = ["auc", "average_precision", "brier", "ece", "mcc"]
     runs = {str(rf.metrics(frame, "y", "s", weight="w", by="g", metrics=names).rows()) for _ in range(3)}
     assert len(runs) == 1
+
+
+@pytest.mark.parametrize("by", [None, "g"])
+@pytest.mark.parametrize("size", [49, 49 * 4096])
+def test_a_perfect_score_reaches_exactly_one(run, size, by):
+    frame = pl.DataFrame({"y": [0] * size + [1] * size, "s": np.linspace(0, 1, 2 * size), "g": 0})
+    names = ["auc", "average_precision", "ks", "recall_at_fpr(0.1)", "accuracy", "f1"]
+    assert run(rf.metrics, frame, "y", "s", by=by, metrics=names)["value"].to_list() == [1] * 6
+    assert run(rf.curves, frame, "y", "s", by=by).select("fpr", "tpr").row(-1) == (1, 1)
+    assert run(rf.thresholds, frame, "y", "s", by=by).select("tpr", "precision").row(0) == (1, 1)
+    assert frame.select(pl.col("s").roc.auc("y"), ap=pl.col("s").roc.average_precision("y")).row(0) == (1, 1)
+
+
+def test_the_edges_of_bins_are_the_nearest_floats(run):
+    frame = pl.DataFrame({"y": [0, 1] * 5, "s": np.arange(10) / 10 + 0.05})
+    bins = run(rf.curves, frame, "y", "s", kind="calibration")
+    assert bins.select("bin_lower", "bin_upper").rows() == [(i / 10, (i + 1) / 10) for i in range(10)]
+
+
+@pytest.mark.parametrize("by", [None, "g"])
+@pytest.mark.parametrize("function", [rf.metrics, rf.curves, rf.thresholds])
+@pytest.mark.parametrize("seed", range(3))
+def test_counting_equals_sorting(run, monkeypatch, seed, function, by):
+    frame = binary(seed, 3000, 7)
+    by_sorting, counted = function(frame, "y", "s", by=by), []
+    by_counting = source.Source._by_counting
+    monkeypatch.setattr(source, "_SMALL", 0)
+    monkeypatch.setattr(source, "_STRIDE", 1)
+    monkeypatch.setattr(source.Source, "_by_counting", lambda *a: counted.append(a[1]) or by_counting(*a))
+    assert_frame_equal(run(function, frame, "y", "s", by=by), by_sorting, check_exact=True)
+    assert [rows.collect().height for rows in counted] == [3000]

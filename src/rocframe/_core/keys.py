@@ -9,7 +9,6 @@ import polars as pl
 _MIN = pl.lit(-(2**63), pl.Int64)
 _HALF = pl.lit(2**64, pl.Int128)
 _SHIFT = pl.lit(2**63, pl.Int128)
-LAST_KEY = pl.lit(2**63 - 1, pl.Int64)
 
 
 def score_key(score: pl.Expr, dtype: pl.DataType, lower: bool) -> pl.Expr:
@@ -34,12 +33,13 @@ def key_score(key: pl.Expr, dtype: pl.DataType, lower: bool) -> pl.Expr:
 
 
 def pack(high: pl.Expr, low: pl.Expr) -> pl.Expr:
-    return high.cast(pl.Int128) * _HALF + low.cast(pl.Int128)
+    """An Int128 that sorts by `high`, and then by `low`."""
+    return high.cast(pl.Int128) * _HALF + (low ^ _MIN).reinterpret(signed=False).cast(pl.Int128)
 
 
 def high_half(packed: pl.Expr) -> pl.Expr:
-    return (packed + _SHIFT) // _HALF
+    return (packed // _HALF).cast(pl.Int64, wrap_numerical=True)
 
 
 def low_half(packed: pl.Expr) -> pl.Expr:
-    return packed.cast(pl.Int64, wrap_numerical=True)
+    return packed.cast(pl.Int64, wrap_numerical=True) ^ _MIN

@@ -11,11 +11,12 @@ from functools import cached_property, partial
 import polars as pl
 
 from rocframe._core.audit import is_missing
-from rocframe._core.blocks import Ranking, SideBySide, Step, ranking_key
+from rocframe._core.blocks import Ranking, Step
 from rocframe._core.columns import Column
 from rocframe._core.contrasts import CELL, Contrast, binarize, contrasts
 from rocframe._core.labels import is_label, label_code, natural_order
 from rocframe._core.problem import Problem
+from rocframe._core.sorting import Form
 from rocframe._core.source import Source
 
 _SEPARATE_SORTS = 16
@@ -101,21 +102,17 @@ class Sample:
         return self.groups.select(cell=pl.int_range(pl.len().cast(CELL) * per_group, dtype=CELL))
 
     def _rank(self, per_group: int, micro: bool) -> Ranking:
-        problem, prepare, weighted = self.problem, self._prepare(), bool(self.problem.weight)
+        problem, prepare = self.problem, self._prepare()
+        apart = 1 < per_group <= _SEPARATE_SORTS and not (self.grouped or self.source.small or self.source.split)
+        form = Form(packed=self.grouped or (per_group > 1 and not apart), weighted=problem.weight is not None)
 
-        def rank(source: Source, ready: Step, count: int, only: Contrast | None = None) -> Ranking:
-            packed = self.grouped or count > 1
+        def keyed(rows: pl.LazyFrame, only: Contrast | None = None) -> pl.LazyFrame:
+            return binarize(rows, problem, micro=micro, only=only).select(form.key, "y", *["w"] * form.weighted)
 
-            def keyed(frame: pl.LazyFrame) -> pl.LazyFrame:
-                rows = binarize(ready(frame), problem, micro=micro, only=only)
-                return rows.select(ranking_key(packed), "y", *(["w"] if weighted else []))
-
-            return source.rank(keyed, self.cell_numbers(count), packed=packed, weighted=weighted)
-
-        if 1 < per_group <= _SEPARATE_SORTS and not (self.grouped or self.source.small or self.source.split):
-            prepared = self.input.piped(prepare)
-            return SideBySide([rank(prepared, lambda rows: rows, 1, contrast) for contrast in contrasts(problem)])
-        return rank(self.input, prepare, per_group)
+        if apart:
+            steps = [partial(keyed, only=contrast) for contrast in contrasts(problem)]
+            return self.input.piped(prepare).rank_apart(steps, self.cell_numbers(1), form)
+        return self.input.rank(lambda frame: keyed(prepare(frame)), self.cell_numbers(per_group), form)
 
     def _incomplete(self) -> pl.Expr:
         return pl.any_horizontal(is_missing(name, column) for name, column in self.problem.measured.items())

@@ -1,16 +1,21 @@
 """Where the rows are, and when work on them runs."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import polars as pl
 
-from rocframe._core.blocks import Ranking, SortedClasses, Step, sort_class
+from rocframe._core.blocks import Either, P, Ranking, SideBySide, Step, beside, key, w, y
+from rocframe._core.sorting import Form, SortedClasses, sort_class
 from rocframe.errors import DataError
 
 T = TypeVar("T")
 
-_PROBE = 20_000
+_STRIDE = 251
+"""A prime, so that the sample does not fall in step with a pattern in the rows."""
+_SHORT = 4_000_000
+"""Up to this many rows, several sorts are quickest side by side, on a thread each."""
 _SMALL = 400_000
 """Up to this many values, the streaming engine takes longer to start than to work."""
 
@@ -63,25 +68,43 @@ class Source:
         """The source of what a step, which treats each row alone, makes of the rows."""
         return Source(self.hold(step(self.frame)), eager=self.eager, height=self.height)
 
-    def rank(self, keyed: Step, cells: pl.LazyFrame, *, packed: bool, weighted: bool) -> Ranking:
-        """Sort the rows, which `keyed` turns into `key`, `y` and perhaps `w`."""
-        rows, y = keyed(self.frame), pl.col("y")
-        if not self.eager:
-            rows = rows.cache()
-        elif not (weighted or self.small) and self._repeats_much(keyed):
-            rows = self.hold(rows.group_by("key", y).agg(w=pl.len().cast(pl.Float64)))
-            weighted = True
-        sides = [sort_class(rows.filter(side), packed=packed, weighted=weighted) for side in (y, ~y)]
-        if self.eager and packed:
-            sides = [side.lazy() for side in self.collect(*sides)]
-        else:
-            # One after the other where keys are cheap to make twice, for a lower peak of memory.
-            sides = [self.hold(side) for side in sides]
-        return SortedClasses(sides[0], sides[1], cells, packed=packed, weighted=weighted, hold=self.hold)
+    def rank(self, keyed: Step, cells: pl.LazyFrame, form: Form) -> Ranking:
+        """Rank the rows, which `keyed` turns into `key`, `y` and perhaps `w`."""
+        if form.weighted or self.small:
+            return self._by_sorting(keyed(self.frame), cells, form)
+        # Where a sample's scores repeat much, counting them beats sorting them.
+        verdict = keyed(self.frame.gather_every(_STRIDE)).select(repeats=key.n_unique() < pl.len() // 2)
+        if self.eager:
+            repeats = verdict.collect(engine="in-memory").item()
+            return (self._by_counting if repeats else self._by_sorting)(keyed(self.frame), cells, form)
+        # A plan cannot look first, so it has both branches, and one of them gets no rows.
+        flagged = beside(self.frame, verdict).cache()
+        return Either(
+            self._by_counting(keyed(flagged.filter("repeats")), cells, form),
+            self._by_sorting(keyed(flagged.remove("repeats")), cells, form),
+        )
 
-    def _repeats_much(self, keyed: Step) -> bool:
-        """Whether scores seem to have few distinct values, so that counting them beats sorting them."""
-        rows = _PROBE // max(1, len(self.schema) - 1)
-        probe = self.frame.gather_every(max(1, (self.height or 0) // rows)).head(rows).collect(engine="in-memory")
-        keys = keyed(probe.lazy()).select("key").collect(engine="in-memory")
-        return keys.n_unique() < keys.height / 2
+    def rank_apart(self, steps: Sequence[Step], cell: pl.LazyFrame, form: Form) -> Ranking:
+        """Rank one cell by each step."""
+        if not self.eager:
+            return SideBySide([self._by_sorting(keyed(self.frame), cell, form) for keyed in steps])
+        if self.height is None or self.height > _SHORT:
+            return SideBySide([self.rank(keyed, cell, form) for keyed in steps])
+        classes = [keyed(self.frame).filter(side) for keyed in steps for side in (y, ~y)]
+        sides = pl.collect_all([sort_class(rows, form, one_thread=True) for rows in classes], engine="in-memory")
+        pairs = zip(sides[::2], sides[1::2], strict=True)
+        return SideBySide([SortedClasses(p.lazy(), n.lazy(), cell, form, pl.LazyFrame.cache) for p, n in pairs])
+
+    def _by_sorting(self, rows: pl.LazyFrame, cells: pl.LazyFrame, form: Form) -> Ranking:
+        # An eager source makes the keys once for each class, for a lower peak of memory.
+        rows = rows if self.eager else rows.cache()
+        return self._sorted([rows.filter(y), rows.filter(~y)], cells, form)
+
+    def _by_counting(self, rows: pl.LazyFrame, cells: pl.LazyFrame, form: Form) -> Ranking:
+        counts = self.hold(rows.group_by(key).agg(P=y.sum(), rows=pl.len()))
+        classes = [counts.select(key, w=n.cast(pl.Float64)).filter(w > 0) for n in (P, pl.col("rows") - P)]
+        return self._sorted(classes, cells, replace(form, weighted=True))
+
+    def _sorted(self, classes: Sequence[pl.LazyFrame], cells: pl.LazyFrame, form: Form) -> Ranking:
+        positives, negatives = (self.hold(sort_class(rows, form)) for rows in classes)
+        return SortedClasses(positives, negatives, cells, form, self.hold)

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 import polars as pl
 
-from rocframe._core.blocks import N, P, fp, fpr, key, tp, tpr
+from rocframe._core.blocks import N, P, divisor, fp, fpr, key, tp, tpr
 from rocframe._core.contrasts import binarize, threshold
 from rocframe._core.options import one_of, whole_number
 from rocframe._core.problem import Problem, Ties, check_ties
@@ -93,7 +93,7 @@ def _calibration(sample: Sample, bins: int) -> pl.LazyFrame:
     return sample.totals(binned, ["cell", "bin"], predicted=score, observed=pl.col("y").cast(pl.Float64)).select(
         "cell",
         pl.col("predicted", "observed") / weight,
-        bin_lower=index / bins,
-        bin_upper=(index + 1) / bins,
+        bin_lower=index / divisor(pl.lit(bins), index),
+        bin_upper=(index + 1) / divisor(pl.lit(bins), index),
         count=weight,
     )

@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from rocframe._core.blocks import Ranking, Step
+from rocframe._core.sorting import Form
 from rocframe._core.source import Source
 from rocframe._scale.cluster import OnDask, connect
 from rocframe._scale.ranges import Ranges
@@ -115,6 +116,6 @@ class Partitioned(Source):
     def piped(self, step: Step) -> Source:
         return Partitioned(self._place, self._chunks, self._empty, self._then(step))
 
-    def rank(self, keyed: Step, cells: pl.LazyFrame, *, packed: bool, weighted: bool) -> Ranking:
-        size = self._place.rows_at_once(2 + packed + weighted)
-        return Ranges(self._place.runner, self._chunks, self._then(keyed), cells, packed, size)
+    def rank(self, keyed: Step, cells: pl.LazyFrame, form: Form) -> Ranking:
+        size = self._place.rows_at_once(2 + form.packed + form.weighted)
+        return Ranges(self._place.runner, self._chunks, self._then(keyed), cells, form.packed, size)

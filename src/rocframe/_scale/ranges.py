@@ -11,18 +11,15 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.blocks import Step, cell, key
-from rocframe._core.contrasts import CELL
-from rocframe._core.keys import high_half
+from rocframe._core.blocks import Step, cell, divisor, key, tp, w, y
 from rocframe._core.sample import total
+from rocframe._core.sorting import Form
 from rocframe._core.source import Source
 from rocframe._scale.runner import Chunk, Runner
 
 _SAMPLES_PER_RANGE = 500
 _HEAVY = _SAMPLES_PER_RANGE // 20
 """A key drawn this often is sent as counts, so that no one score can overfill a range."""
-
-y, w = pl.col("y"), pl.col("w")
 
 
 def _sample(chunk: Chunk, keyed: Step, stride: int) -> pl.DataFrame:
@@ -54,7 +51,7 @@ def _rows(chunk: Chunk) -> tuple[pl.LazyFrame, bool]:
 def _class_totals(chunk: Chunk, packed: bool) -> pl.DataFrame:
     rows, weighted = _rows(chunk)
     sums = {name: total(w.filter(side)) if weighted else side.sum() for name, side in (("P", y), ("N", ~y))}
-    rows = rows.with_columns(cell=high_half(key).cast(CELL) if packed else pl.lit(0, CELL))
+    rows = rows.with_columns(Form(packed, weighted).cell)
     return rows.group_by(cell).agg(**sums).cast(dict.fromkeys(sums, pl.Float64)).sort(cell).collect()
 
 
@@ -66,9 +63,7 @@ class _Task:
 
     def __call__(self, item: tuple[Chunk, pl.DataFrame]) -> pl.DataFrame:
         (rows, weighted), offsets = _rows(item[0]), item[1].lazy()
-        ranking = Source(rows, eager=True).rank(
-            lambda x: x, offsets.select(cell), packed=self.packed, weighted=weighted
-        )
+        ranking = Source(rows, eager=True).rank(lambda x: x, offsets.select(cell), Form(self.packed, weighted))
 
         def moved(blocks: pl.LazyFrame) -> pl.LazyFrame:
             # The end of a range takes the very total that the next one starts from.
@@ -80,7 +75,8 @@ class _Task:
                 for name in names
             }
             joined = blocks.join(offsets, on="cell", maintain_order="left")
-            return self.step(joined.select(cell, key, **counts, P="P_all", N="N_all"))
+            sizes = {side: divisor(pl.col(f"{side}_all"), tp) for side in "PN"}
+            return self.step(joined.select(cell, key, **counts, **sizes))
 
         return (ranking.map_blocks if self.every_block else ranking.map_rises)(moved).collect()
 

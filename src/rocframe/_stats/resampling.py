@@ -13,10 +13,11 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from rocframe._core.blocks import Ranking, SortedClasses, Step, ranking_key, tp, tp0
+from rocframe._core.blocks import Ranking, Step, tp, tp0
 from rocframe._core.contrasts import binarize, contrasts
 from rocframe._core.progress import track
 from rocframe._core.sample import Prepared, Sample, key_names, run_numbers
+from rocframe._core.sorting import Form, SortedClasses
 from rocframe._core.source import Source
 from rocframe._stats.inference import Inference
 from rocframe._stats.pairing import pairing_columns
@@ -122,13 +123,13 @@ class Resampler:
         return self._layouts[micro]
 
     def _lay_out(self, micro: bool) -> _Layout:
-        problem = replace(self.sample.problem, weight=None)
+        problem, form = replace(self.sample.problem, weight=None), Form(packed=True, weighted=False)
         rows = binarize(self.rows.lazy().with_row_index("row"), problem, micro=micro, keep=["row"])
-        ranked = rows.select(ranking_key(packed=True), "y", "row").sort("key", "row").collect()
+        ranked = rows.select(form.key, "y", "row").sort("key", "row").collect()
         positives, negatives = ranked.filter("y"), ranked.filter(~pl.col("y"))
         numbers = self.sample.cell_numbers(1 if micro else len(contrasts(problem)))
         sides = [side.lazy().select("key") for side in (positives, negatives)]
-        ranking = SortedClasses(sides[0], sides[1], numbers, packed=True, weighted=False, hold=lambda x: x)
+        ranking = SortedClasses(sides[0], sides[1], numbers, form, hold=lambda x: x)
         cells, rises = ranking.cells.collect(), ranking.map_rises(lambda rises: rises).collect()
         bounds = {name: np.concatenate([[0], np.cumsum(_positions(cells[name]))]) for name in "PN"}
         of_cell = _positions(rises["cell"])
