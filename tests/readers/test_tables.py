@@ -1,6 +1,7 @@
 """One small table, saved in many ways: each gives the clean result, or a message that names the cause."""
 
 import gzip
+import io
 import json
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rocframe as rf
-from rocframe._readers import delimited
+from rocframe._readers import delimited, regularity
 
 CLEAN = "y,s,note\n0,0.1,a\n1,0.25,b\n0,0.3,c\n1,0.4,d\n"
 ROWS = pl.read_csv(CLEAN.encode())
@@ -271,3 +272,38 @@ def test_both_readers_agree(monkeypatch, lines):
         except rf.DataError as error:
             outcomes.append(str(error))
     assert outcomes[0] == outcomes[1]
+
+
+@given(st.lists(st.lists(st.text("ab", max_size=40), min_size=2, max_size=4), max_size=12), st.integers(1, 200))
+def test_the_survey_finds_every_ragged_and_blank_row(monkeypatch, rows, chunk):
+    monkeypatch.setattr(regularity, "_CHUNK", chunk)
+    for some in (rows, [[*row, "c"][:3] for row in rows]):
+        text = "".join(",".join(row) + "\n" for row in some)
+        ragged = any(any(row) and len(row) != 3 for row in some)
+        blanks = [i for i, row in enumerate(some) if not any(row)]
+        assert regularity.blank_rows(io.BytesIO(text.encode()), ",", 3) == (None if ragged else blanks)
+
+
+def test_a_short_row_does_not_hide_a_long_one(monkeypatch):
+    monkeypatch.setattr(delimited, "PREVIEW_ROWS", 1)
+    with pytest.raises(rf.DataError, match=r"p.csv:42: 4 fields"):
+        evaluate("y,s,id\n" + "0,0.1,a\n1,0.2,b\n" * 20 + "1,0,9,c\n0,0.3\n")
+
+
+@pytest.mark.parametrize(("late", "outcome"), [("1.0", 0.75), (" 1", 0.75), ("01", "3 labels"), ("", "missing value")])
+def test_a_label_that_first_comes_late(monkeypatch, late, outcome):
+    monkeypatch.setattr(delimited, "PREVIEW_ROWS", 3)
+    content = f"y,s\n0,1\n1,2\n0,3\n{late},4\n"
+    if isinstance(outcome, str):
+        with pytest.raises(rf.DataError, match=outcome):
+            evaluate(content)
+    else:
+        assert evaluate(content)["value"].item() == outcome
+
+
+def test_files_with_different_pairs_of_labels_stack():
+    Path("a.csv").write_text("y,q\na,a\nb,c\n")
+    Path("b.csv").write_text("y,q\nb,b\nc,c\n")
+    spec = {"score": None, "prediction": "q", "metrics": ["accuracy"]}
+    assert evaluate(None, "?.csv", spec)["value"][-1] == 0.75
+    assert evaluate(None, "a.csv", spec)["value"][-1] == 0.5

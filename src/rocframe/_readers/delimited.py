@@ -4,12 +4,10 @@ The `csv` module defines what a file means. A large file that is plainly regular
 """
 
 import csv
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
-from typing import BinaryIO, TypeVar
 
 import polars as pl
 
@@ -23,9 +21,6 @@ SMALL_FILE = 200_000
 """Up to this many bytes, the `csv` module is done before NumPy is imported."""
 
 _LONGEST_LINE = 2**20
-_OPEN_END = "\0open end"
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -56,6 +51,21 @@ class _Table:
             pl.Series(name, [fields[i] or None for _, fields in rows], pl.String) for name, i in self.positions.items()
         ]
         return pl.DataFrame([*columns, pl.Series(LINE, [line for line, _ in rows], pl.UInt32)])
+
+    @cached_property
+    def blank_lines(self) -> list[int] | None:
+        """Their numbers, if the file is one to leave to Polars."""
+        stored, first = self.stored, self.header_line + 1
+        if stored.size <= SMALL_FILE or stored.encoding or len(self.widths) > 1 or not self.separator.isascii():
+            return None
+        from rocframe._readers.regularity import blank_rows
+
+        with stored.binary() as file:
+            if any(b"\r" in file.readline().rstrip(b"\r\n") for _ in range(self.header_line)):
+                return None
+            rows = blank_rows(file, self.separator, self.widths.start)
+        # Polars takes the number of fields from the first row.
+        return None if rows is None or rows[:1] == [0] else [row + first for row in rows]
 
     def _ragged(self, fields: list[str], line: int) -> Exception:
         cause = "a field is missing, or the file is truncated"
@@ -131,64 +141,20 @@ def _shape(header: list[str], rows: list[list[str]], separator: str, lines: list
 
 def _scan(table: _Table, floats: Sequence[str] = ()) -> tuple[pl.LazyFrame, bool]:
     stored = table.stored
-    if stored.size > SMALL_FILE and stored.encoding is None and (regular := _scan_regular(table, floats)) is not None:
-        return regular, not stored.zipped and not isinstance(stored.content, bytes)
-    with stored.text() as file:
-        return in_batches(table.rows(file), table.frame), False
-
-
-class _Survey:
-    """The exact check of a file's lines, made only if the quick one leaves a doubt, and then once."""
-
-    def __init__(self, table: _Table) -> None:
-        self._table = table
-
-    def over_body(self, check: Callable[[BinaryIO, str, int], T]) -> T | None:
-        table = self._table
-        with table.stored.binary() as file:
-            if any(b"\r" in file.readline().rstrip(b"\r\n") for _ in range(table.header_line)):
-                return None
-            return check(file, table.separator, table.widths.start)
-
-    @cached_property
-    def blank_lines(self) -> list[int] | None:
-        from rocframe._readers.regularity import blank_rows
-
-        rows = self.over_body(blank_rows)
-        return None if rows is None else [row + self._table.header_line + 1 for row in rows]
-
-    def vouch(self, batch: pl.DataFrame) -> pl.DataFrame:
-        """A row that ends in a null may be blank, or short."""
-        if batch.drop_in_place(_OPEN_END).any():
-            if self.blank_lines is None:
-                with self._table.stored.text() as file:
-                    deque(self._table.rows(file), maxlen=0)
-                raise self._table.stored.error("blank rows have differing numbers of separators; remove them")
-            return batch.filter(~pl.col(LINE).is_in(pl.Series(self.blank_lines, dtype=pl.UInt32).implode()))
-        return batch
-
-
-def _scan_regular(table: _Table, floats: Sequence[str]) -> pl.LazyFrame | None:
-    from rocframe._readers.regularity import adds_up
-
-    survey, width = _Survey(table), table.widths.start
-    if len(table.widths) > 1 or not table.separator.isascii():
-        return None
-    if not survey.over_body(adds_up) and (survey.blank_lines is None or table.header_line + 1 in survey.blank_lines):
-        return None
-    schema = {name: pl.Float64() if name in floats else pl.String() for name in table.positions}
-    typed = {f"c{i}": schema[name] for name, i in table.positions.items()}
+    if table.blank_lines is None:
+        with stored.text() as file:
+            return in_batches(table.rows(file), table.frame), False
+    typed = {f"c{i}": pl.Float64() for name, i in table.positions.items() if name in floats}
     frame = pl.scan_csv(
-        table.stored.content,
+        stored.content,
         has_header=False,
         separator=table.separator,
         skip_lines=table.header_line,
-        schema={f"c{i}": pl.String() for i in range(width)} | typed,
+        schema={f"c{i}": pl.String() for i in range(table.widths.start)} | typed,
         row_index_name=LINE,
         row_index_offset=table.header_line + 1,
         glob=False,
-    )
-    needed = [pl.col(f"c{i}").alias(name) for name, i in table.positions.items()]
-    return frame.select(*needed, LINE, pl.col(f"c{width - 1}").is_null().alias(_OPEN_END)).map_batches(
-        survey.vouch, schema=schema | {LINE: pl.UInt32()}, streamable=True, slice_pushdown=True
-    )
+    ).select(*(pl.col(f"c{i}").alias(name) for name, i in table.positions.items()), LINE)
+    if table.blank_lines:
+        frame = frame.remove(pl.col(LINE).is_in(pl.Series(table.blank_lines, dtype=pl.UInt32).implode()))
+    return frame, not stored.zipped and not isinstance(stored.content, bytes)

@@ -1,9 +1,8 @@
-"""From paths to parts, and from parts to one frame."""
+"""From paths to parts."""
 
 import os
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Literal
@@ -13,9 +12,9 @@ import polars as pl
 from rocframe._core.options import listing
 from rocframe._readers import columnar, delimited, excel, keel, records
 from rocframe._readers.header import Needs
-from rocframe._readers.numbers import may_have_lost_digits
 from rocframe._readers.part import Layout, Opened, Part
 from rocframe._readers.paths import Constants, expand, hive_values, members
+from rocframe._readers.stacking import check_alike, common_schema, conformed
 from rocframe._readers.stored import Stored
 from rocframe.errors import DataError, SpecError
 
@@ -95,65 +94,6 @@ def find(
             values = hive_values(file.relative_to(folder) if file.is_relative_to(folder) else file)
             found.append(Found(stored, kind, layout, values | named | (constants or {}), may_be_empty=file != match))
     return found
-
-
-def check_alike(parts: Sequence[Part]) -> None:
-    """Files that are stacked must have the same classes, and none may be counted twice."""
-    first = parts[0]
-    declared = next((part for part in parts if part.opened.classes), first)
-    seen = set()
-    for part in parts:
-        if part.opened.classes and set(part.opened.classes) != set(declared.opened.classes):
-            theirs = f"{declared.stored.name} has {listing(declared.opened.classes)}"
-            raise part.stored.error(f"its classes are {listing(part.opened.classes)}, but {theirs}")
-        if odd := part.schema.keys() ^ first.schema.keys():
-            raise part.stored.error(f"its columns differ from those of {first.stored.name} in {listing(sorted(odd))}")
-        content = part.stored.content
-        identity = (
-            content.resolve() if isinstance(content, Path) else content,
-            part.layout.sheet,
-            *part.constants.items(),
-        )
-        if identity in seen:
-            raise part.stored.error("the inputs name this file twice, so its rows would count twice", key="path")
-        seen.add(identity)
-
-
-def common_schema(parts: Sequence[Part]) -> pl.Schema:
-    """Where files disagree on a column's type, numbers become floats and the rest text."""
-    schemas, common = [part.schema for part in parts], pl.Schema()
-    for name in schemas[0]:
-        dtypes = {schema[name] for schema in schemas}
-        if len(dtypes) > 1 and all(dtype.is_integer() for dtype in dtypes):
-            dtypes = {pl.Int64()}
-        common[name] = dtypes.pop() if len(dtypes) == 1 else pl.Float64() if name in parts[0].numbers else pl.String()
-    return common
-
-
-def conformed(part: Part, schema: pl.Schema) -> tuple[pl.LazyFrame, bool]:
-    """A part's scan, in the common schema."""
-    frame, lazy = part.scan()
-    columns = {name: pl.nth(i) for i, name in enumerate(part.schema)}
-    for name, dtype in part.schema.items():
-        # By its shortest digits, so that a Float32 0.7 is still the other files' 0.7.
-        if dtype == pl.Float32 and schema[name] == pl.Float64:
-            columns[name] = columns[name].cast(pl.String)
-    return frame.select(columns[name].cast(dtype) for name, dtype in schema.items()), lazy
-
-
-def read(parts: Sequence[Part]) -> list[pl.DataFrame]:
-    schema = common_schema(parts)
-    return [_read(part, schema) for part in parts]
-
-
-def _read(part: Part, schema: pl.Schema) -> pl.DataFrame:
-    with part.stored.explained():
-        if hopeful := part.hopeful():
-            with suppress(pl.exceptions.ComputeError):
-                rows = conformed(hopeful, schema)[0].collect()
-                if not any(may_have_lost_digits(rows[name]) for name in part.numbers):
-                    return rows
-        return conformed(part, schema)[0].collect()
 
 
 def keel_needs(found: Found) -> Needs:

@@ -1,5 +1,6 @@
 """Numbers written as text."""
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Literal
@@ -33,7 +34,11 @@ def decimal_mark(stored: Stored, texts: Iterable[str]) -> Decimal:
 
 
 def may_have_lost_digits(numbers: pl.Series) -> bool:
-    return any(isinstance(end, float) and abs(end) >= 2**53 for end in (numbers.min(), numbers.max()))
+    """Whether a finite one is so large that floats skip whole numbers."""
+    ends = [abs(end) for end in (numbers.min(), numbers.max()) if isinstance(end, float)]
+    if math.inf in ends:
+        return may_have_lost_digits(numbers.filter(numbers.is_finite()))
+    return any(end >= 2**53 for end in ends)
 
 
 def parse_numbers(stored: Stored, texts: pl.Series, lines: pl.Series, decimal: Decimal, unit: str) -> pl.Series:

@@ -5,73 +5,84 @@ stray quotes. Counting delimiters rules all that out in a fraction of the time t
 """
 
 import threading
-from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import numpy as np
 
-T = TypeVar("T")
-
-_CHUNK = 2**20
+_CHUNK = 2**21
+_THREADS = 2
 _NEWLINE, _RETURN, _QUOTE = b'\n\r"'
-
-
-def _over_chunks(file: BinaryIO, look: Callable[[bytes], T]) -> Iterator[T]:
-    def chunks() -> Iterator[bytes]:
-        while chunk := file.read(_CHUNK) + file.readline():
-            yield chunk if chunk.endswith(b"\n") else chunk + b"\n"
-
-    remaining = chunks()
-    with ThreadPoolExecutor(2) as pool:
-        while batch := list(islice(remaining, 8)):
-            yield from pool.map(look, batch)
-
-
-def adds_up(file: BinaryIO, separator: str, width: int) -> bool:
-    """Whether the rest of the file is ASCII with no quotes, and has the separators of `width` fields a line.
-
-    Then a row can be too long only if another is too short, which shows as a null in the last column.
-    """
-    lock = threading.Lock()
-
-    def count() -> tuple[int, bool]:
-        """Separators less those due, in the chunks that this thread takes; and whether they were all plain."""
-        text, mask, surplus = np.empty(_CHUNK, np.uint8), np.empty(_CHUNK, bool), 0
-        while True:
-            with lock:
-                size = file.readinto(text)  # type: ignore[attr-defined]
-                ends_open = size > 0 and text[size - 1] != _NEWLINE and not file.peek(1)  # type: ignore[attr-defined]
-            read, found = text[:size], mask[:size]
-            if not size or read.max() > 127 or np.equal(read, _QUOTE, out=found).any():
-                return surplus, not size
-            lines = int(np.count_nonzero(np.equal(read, _NEWLINE, out=found))) + bool(ends_open)
-            surplus += int(np.count_nonzero(np.equal(read, ord(separator), out=found))) - lines * (width - 1)
-
-    with ThreadPoolExecutor(2) as pool:
-        counts = [task.result() for task in [pool.submit(count), pool.submit(count)]]
-    return all(plain for _, plain in counts) and sum(surplus for surplus, _ in counts) == 0
 
 
 def blank_rows(file: BinaryIO, separator: str, width: int) -> list[int] | None:
     """The blank rows among those left in the file, or None unless every other is one line of `width` fields."""
-    blanks: list[int] = []
-    rows = 0
-    for blank in _over_chunks(file, lambda chunk: _survey(chunk, ord(separator), width)):
-        if blank is None:
+    lock, stop = threading.Lock(), threading.Event()
+    surveys: list[tuple[int, list[int]] | None] = []
+
+    def work() -> None:
+        # Each thread fills one buffer again and again: fresh memory would cost as much as the survey.
+        chunk = bytearray(_CHUNK)
+        while not stop.is_set():
+            with lock:
+                size = file.readinto(memoryview(chunk)[:_CHUNK])  # type: ignore[attr-defined]
+                chunk[size:] = file.readline()
+                if not chunk:
+                    return
+                place = len(surveys)
+                surveys.append(None)
+            surveys[place] = _survey(chunk, ord(separator), width)
+            if surveys[place] is None:
+                stop.set()
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        try:
+            for task in [pool.submit(work) for _ in range(_THREADS)]:
+                task.result()
+        finally:
+            stop.set()
+    blanks, before = [], 0
+    for survey in surveys:
+        if survey is None:
             return None
-        blanks += (np.flatnonzero(blank) + rows).tolist()
-        rows += len(blank)
+        blanks += [before + row for row in survey[1]]
+        before += survey[0]
     return blanks
 
 
-def _survey(chunk: bytes, separator: int, width: int) -> np.ndarray | None:
-    if not chunk.isascii():
+def _plain_lines(text: np.ndarray, separator: int, width: int) -> int:
+    """The number of lines, if each has `width` fields, of which the first is not empty. Else 0.
+
+    It works on 64 bytes at a time, as the bits of a word, and so is several times as fast as finding each delimiter.
+    """
+    ends, separators = (np.packbits(text == x, bitorder="little").view("<u8") for x in (_NEWLINE, separator))
+    if text[0] == separator or (ends << 1 & separators).any() or (ends[:-1] >> 63 & separators[1:]).any():
+        return 0
+    lines = np.bitwise_count(ends).astype(np.int32)
+    surplus = np.bitwise_count(separators) - (width - 1) * lines
+    due = surplus - np.cumsum(surplus, dtype=np.int32)
+    # Each round takes every word's first line end that is left, and counts the separators before it.
+    for _ in range(lines.max()):
+        due += width - 1
+        lower = ends - 1
+        if ((np.bitwise_count(separators & (ends ^ lower)) != due) & (ends != 0)).any():
+            return 0
+        ends &= lower
+    return int(lines.sum())
+
+
+def _survey(chunk: bytearray, separator: int, width: int) -> tuple[int, list[int]] | None:
+    """The number of lines, and which are blank."""
+    if not chunk.endswith(b"\n"):
+        chunk.append(_NEWLINE)
+    chunk += bytes(-len(chunk) % 64)
+    text, has_quotes = np.frombuffer(chunk, np.uint8), _QUOTE in chunk
+    if text.max() > 127:
         chunk.decode()
-    text = np.frombuffer(chunk, np.uint8)
+    if width > 1 and not has_quotes and (lines := _plain_lines(text, separator, width)):
+        return lines, []
     delimiters = np.flatnonzero((text == separator) | (text == _NEWLINE))
-    if b'"' in chunk:
+    if has_quotes:
         quotes = np.flatnonzero(text == _QUOTE)
         edges = (separator, _NEWLINE, _RETURN, _QUOTE)
         beside = np.concatenate([text[quotes[::2] - 1], text[quotes[1::2] + 1]])
@@ -84,5 +95,5 @@ def _survey(chunk: bytes, separator: int, width: int) -> np.ndarray | None:
     length = np.diff(ends, prepend=-1)
     if b"\r" in chunk:
         length -= text[ends - 1] == _RETURN
-    blank: np.ndarray = length == fields
-    return blank if (blank | (fields == width)).all() else None
+    blank = length == fields
+    return (len(ends), np.flatnonzero(blank).tolist()) if (blank | (fields == width)).all() else None

@@ -11,7 +11,7 @@ import polars as pl
 from rocframe._core.columns import Finder
 from rocframe._core.options import listing
 from rocframe._core.source import Source
-from rocframe._readers import inputs
+from rocframe._readers import inputs, stacking
 from rocframe._readers.part import PREVIEW_ROWS, Layout, Part
 from rocframe._spec import rows
 from rocframe._spec.models import Spec
@@ -41,10 +41,10 @@ class Dataset:
             files = self._find(paths)
             roles = roles.with_files(files)
             self.parts = [found.open(roles.needs()) for found in files]
-            inputs.check_alike(self.parts)
+            stacking.check_alike(self.parts)
             unused = (name for name in files[0].constants if name not in self.parts[0].constants)
             self.pooled = [name for name in unused if len({found.constants.get(name) for found in files}) > 1]
-            self.schema = inputs.common_schema(self.parts)
+            self.schema = stacking.common_schema(self.parts)
             declared = next((list(part.opened.classes) for part in self.parts if part.opened.classes), None)
             roles = replace(roles, classes=roles.classes or (None if roles.regression else declared))
         self.roles = roles.with_columns(self.schema)
@@ -71,7 +71,7 @@ class Dataset:
         source = rows.keep_where(self._raw(place), spec.where)
         source = rows.settle_groups(source, [name for name in roles.keys if name not in roles.outcomes])
         source = rows.settle_dates(source, groups_of(spec))
-        if not roles.regression:
+        if not roles.regression and any(self.schema[name] == pl.String for name in roles.outcomes):
             classes = roles.classes or list(roles.score if isinstance(roles.score, dict) else [])
             source = rows.settle_labels(source, roles.outcomes, classes, [spec.positive] if spec.positive else [])
         if spec.missing == "drop" and roles.prediction and roles.score:
@@ -84,13 +84,13 @@ class Dataset:
                 raise SpecError("`memory` and `client` read the spec's files, so they cannot take `data`")
             return Source.of(self._given.frame.collect())
         if place is None:
-            frames = inputs.read(self.parts)
+            frames = stacking.read(self.parts, set(self.roles.outcomes) - set(self.roles.keys))
             source, self.heights = Source.of(pl.concat(frames)), [frame.height for frame in frames]
         else:
             from rocframe._scale.partitioned import File, Partitioned
 
             files = [
-                File(partial(inputs.conformed, part, self.schema), part.stored.explained, part.opened.columnar)
+                File(partial(stacking.conformed, part, self.schema), part.stored.explained, part.opened.columnar)
                 for part in self.parts
             ]
             source, self.heights = Partitioned.of_files(place, files, self.schema)

@@ -9,7 +9,7 @@ from rocframe._core.columns import CLASS, match_pattern
 from rocframe._core.labels import likeness
 from rocframe._core.options import listing
 from rocframe._metrics.catalog import ask
-from rocframe._readers import inputs, keel
+from rocframe._readers import inputs, keel, stacking
 from rocframe._readers.header import Needs
 from rocframe._readers.spelling import tidied
 from rocframe._spec.models import Group, Spec
@@ -103,7 +103,7 @@ class Roles:
         # In text, any column could hold numbers, so a bare pattern takes those that true labels name.
         labels = roles.classes
         if labels is None:
-            truths = inputs.read([found.open(Needs(texts=(roles.truth,))) for found in files])
+            truths = stacking.read([found.open(Needs(texts=(roles.truth,))) for found in files])
             seen = {label for rows in truths for label in tidied(rows[roles.truth].unique())}
             labels = [name for name in first.open(Needs()).opened.preview.columns if name in seen]
         return replace(roles, score={label: label for label in labels})

@@ -23,7 +23,7 @@ def _distinct(source: Source, values: pl.Expr) -> pl.Series:
     def find(rows: pl.LazyFrame) -> pl.LazyFrame:
         column = rows.select(value=values)
         first = column.head(1000).unique().collect()
-        if first.height > 2 or first.dtypes[0] != pl.String:
+        if first.height > 2 or first.dtypes[0] not in (pl.String, pl.Enum):
             return column.unique()
         # Comparing with two known labels is four times as fast as hashing every row.
         others = column.filter(True, *(pl.col("value").ne_missing(label) for label in first["value"]))
@@ -47,11 +47,13 @@ def settle_groups(source: Source, names: Sequence[str]) -> Source:
 
 
 def settle_labels(source: Source, names: Sequence[str], classes: Sequence[str], positive: Sequence[str]) -> Source:
-    if not any(source.schema[name] == pl.String for name in names):
-        return source
-    texts = {name: _column(source, name).cast(pl.String) for name in names}
-    distinct = pl.concat([_distinct(source, text) for text in texts.values()]).unique()
-    respell = respelling(distinct, label_spelling(distinct, classes, positive))
+    # An Enum compares with text as it is, and much faster than its cast would.
+    texts = {name: _column(source, name) for name in names}
+    texts = {name: x if source.schema[name] == pl.Enum else x.cast(pl.String) for name, x in texts.items()}
+    distinct = pl.concat([_distinct(source, text).cast(pl.String) for text in texts.values()]).unique()
+    meant = label_spelling(distinct, classes, positive)
+    compact = all(source.schema[name] == pl.Enum for name in names)
+    respell = respelling(distinct, meant.shrink_dtype() if compact else meant)
     return _replaced(source, {name: respell(text) for name, text in texts.items()})
 
 

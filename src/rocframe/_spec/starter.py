@@ -11,7 +11,7 @@ import yaml
 from rocframe._core.labels import naturally_sorted
 from rocframe._core.options import listing
 from rocframe._core.problem import SELF_EVIDENT
-from rocframe._readers import inputs, keel
+from rocframe._readers import inputs, keel, stacking
 from rocframe._readers.header import Needs
 from rocframe._readers.numbers import ABSENT
 from rocframe._readers.spelling import label_spelling, tidied
@@ -120,7 +120,7 @@ def starter_spec(path: str, encoding: str | None = None) -> str:
     else:
         part = found.open(Needs())
         # All rows, since the first ones of a sorted file show only one class.
-        problem, figure = _problem(inputs.read([part])[0] if found.stored.size < 50_000_000 else part.opened.preview)
+        problem, figure = _problem(stacking.read([part])[0] if found.stored.size < 50_000_000 else part.opened.preview)
     unfinished = any(f": {CHOOSE}  #" in line for line in problem)
     lines = [
         f"# Replace each {CHOOSE}, then save this" if unfinished else "# Save this",
