@@ -34,9 +34,6 @@ def _exit_after(items: Sequence[Any], task: Callable[[Any], bool | None]) -> Non
         except RocframeError as error:
             say(str(error), err=True)
             status = BAD_INPUT
-        except KeyboardInterrupt:
-            say("interrupted", err=True)
-            sys.exit(INTERRUPTED)
     sys.exit(status)
 
 
@@ -48,7 +45,17 @@ def _plan(spec: Path, paths: Sequence[str] = (), output_dir: Path | None = None)
     return Plan(Dataset(load_spec(spec), paths=paths), output_dir)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Click's own answer to Ctrl-C is exit 1, which here means a failed requirement."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            say("interrupted", err=True)
+            sys.exit(INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="rocframe")
 def cli() -> None:
     """Evaluate predictions from a YAML spec.

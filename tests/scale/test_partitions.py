@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -201,3 +203,37 @@ def test_the_command_line(client, command):
     assert result.exit_code == 2
     assert "no Dask scheduler answers" in result.stderr
     assert "such as 2GB" in command("apply", "s.yaml", "--memory", "lots").stderr
+
+
+CTRL_C = """
+import os, signal, threading, time, distributed
+from rocframe._cli import main
+from rocframe._scale.cluster import OnDask
+
+def press():
+    os.killpg(0, signal.SIGINT)
+
+run, start = OnDask.map, distributed.LocalCluster
+if os.environ["MOMENT"] == "start":
+    distributed.LocalCluster = lambda **options: (start(**options), press())[0]
+else:
+    OnDask.map = lambda self, *_: threading.Timer(1, press).start() or run(self, time.sleep, [3], "Sleeping")
+main()
+"""
+
+
+@pytest.mark.parametrize("moment", ["start", "work"])
+def test_ctrl_c_stops_workers_quietly(here, moment):
+    binary(0).write_parquet("p.parquet")
+    Path("s.yaml").write_text("{version: 1, inputs: p.parquet, truth: y, score: s}")
+    Path("scratch").mkdir()
+    done = subprocess.run(
+        [sys.executable, "-c", CTRL_C, "apply", "s.yaml", "--workers", "1"],
+        env=os.environ | {"MOMENT": moment, "TMPDIR": str(here / "scratch")},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        start_new_session=True,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert (done.returncode, done.stderr, list(Path("scratch").iterdir())) == (130, "interrupted\n", [])

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
@@ -49,12 +50,16 @@ def _remove_if_empty(folder: Path) -> None:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Ignore Ctrl-C for a moment. Processes that start in it ignore it for good."""
+    """Put off Ctrl-C for a moment. Threads and processes that start meanwhile never get it."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
+    caught: list[object] = []
+    with ExitStack() as undo:
+        undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, lambda *how: caught.append(how)))
+        if sys.platform != "win32":
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    if caught:
+        signal.raise_signal(signal.SIGINT)

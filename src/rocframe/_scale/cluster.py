@@ -3,8 +3,9 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,6 +50,12 @@ def _gather(*parts: _Held) -> _Held:
     return _Held(dict(enumerate(piece for part in parts for piece in part.pieces.values())))
 
 
+def _result(future: Any) -> Any:
+    # The waiting is done apart, since a `result` that Ctrl-C interrupts leaves Dask to log a traceback.
+    future.exception()
+    return future.result()
+
+
 class OnDask:
     """Tasks are submitted as impure, or a file that has changed would give its earlier result."""
 
@@ -60,8 +67,7 @@ class OnDask:
 
         futures = self._client.map(task, list(items), pure=False)
         try:
-            # Gathering, unlike waiting, has a result computed again if its worker has died.
-            return [self._client.gather(future) for future in track(futures, doing, len(futures))]
+            return [_result(future) for future in track(futures, doing, len(futures))]
         except KilledWorker as error:
             raise RocframeError("workers keep dying, perhaps for lack of memory; set a lower `memory`") from error
 
@@ -99,21 +105,22 @@ def connect(workers: int | None, address: str | None, memory: int | None, scratc
             yield client
         return
     count = workers or 1
-    # Ctrl-C reaches the workers too, and each would print a traceback; the client closes them instead.
-    with uninterrupted(), dask.config.set({"temporary-directory": str(scratch)}):
-        cluster = LocalCluster(
-            n_workers=count,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            scheduler_port=0,
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            memory_limit=memory or "auto",
-            silence_logs=logging.CRITICAL,
-            env={"POLARS_MAX_THREADS": str(max(1, (os.cpu_count() or 1) // count))},
-        )
-    with cluster, Client(cluster, set_as_default=False) as client:
-        if hasattr(os, "setpgrp"):
-            # Polars listens for the signal itself, so they also leave the terminal's process group.
-            client.run(os.setpgrp)
+    if os.name == "posix":
+        # Its start, which a worker's would bring about, lets Ctrl-C through again.
+        resource_tracker.ensure_running()
+    with ExitStack() as stack:
+        # Ctrl-C would reach the workers too, and each would print a traceback; the client closes them instead.
+        with uninterrupted(), dask.config.set({"temporary-directory": str(scratch)}):
+            cluster = LocalCluster(
+                n_workers=count,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                scheduler_port=0,
+                dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                memory_limit=memory or "auto",
+                silence_logs=logging.CRITICAL,
+                env={"POLARS_MAX_THREADS": str(max(1, (os.cpu_count() or 1) // count))},
+            )
+            client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
         yield client
