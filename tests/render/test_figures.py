@@ -191,3 +191,31 @@ def test_a_plug_in(here):
     Path("s.yaml").write_text("{version: 1, inputs: p.csv, truth: y, score: s, outputs: [{show: roc, path: roc.txt}]}")
     subprocess.run([sys.executable, "-m", "rocframe", "apply", "../s.yaml", "--quiet"], cwd=site, check=True)
     assert Path("roc.txt").read_text() == "AUC 0.750: 5 points\n"
+
+
+@pytest.mark.parametrize(("offset", "span"), [(1e7, 1), (1.7e9, 100), (-1e3, 1e-3)])
+def test_a_narrow_axis_keeps_its_points_and_ticks_apart(pdf_text, offset, span):
+    truth = offset + span * np.linspace(0, 1, 21)
+    table = rf.residuals(pl.DataFrame({"y": truth, "fit": truth[::-1]}), "y", prediction="fit")
+    labels = [text for _, text in chart(table).panels[0].y.ticks]
+    assert len(set(labels)) == len(labels) > 2
+    rf.plot(table, "r.tex", standalone=True)
+    assert labels[1] in pdf_text(Path("r.tex"))
+    assert "very close" not in Path("r.log").read_text("latin-1")
+    points = re.search(r"only marks.*?coordinates \{(.*?)\}", Path("r.tex").read_text(), re.DOTALL)[1]
+    across = sorted(map(float, re.findall(r"\((.*),", points)))
+    assert across == pytest.approx((0.04 + np.linspace(0, 1, 21)) / 1.08, abs=1e-6)
+
+
+def test_a_narrow_log_axis_compiles(pdf_text):
+    rf.plot(rf.curves(FOUR, "y", "s"), "roc.tex", standalone=True, log_fpr=True, xlim=(0.999, 1))
+    assert "AUC 0.750" in pdf_text(Path("roc.tex"))
+
+
+def test_the_documents_own_styles_leave_a_figure_alone(pdf_text, program):
+    rf.plot(rf.curves(FOUR, "y", "s"), "roc.tex")
+    pages = []
+    for style in ("", r"\pgfplotsset{enlargelimits=true, every axis plot/.append style={smooth, mark=x}}"):
+        pdf_text(style + r"\input{roc}")
+        pages.append(subprocess.check_output([program("pdftoppm"), "-r", "60", "main.pdf"]))
+    assert pages[0] == pages[1]

@@ -89,6 +89,13 @@ def test_every_layout_compiles(pdf_text):
     assert f"{wide['value'][-1]:.3f}" in pdf_text(Path("alone.tex"))
 
 
+def test_a_long_table_compiles_in_two_columns(pdf_text):
+    rf.table(rf.auc(binary(0, 600, groups=60), "y", "s", by="g"), "long.tex", caption="Sixty")
+    text = pdf_text(r"\twocolumn\input{long}\ifdim\columnwidth<\textwidth Two again\fi")
+    assert "Sixty" in text
+    assert "Two again" in text
+
+
 def test_a_label_cannot_carry_code():
     with pytest.raises(rf.SpecError, match="`label`"):
         rf.table(rf.auc(FOUR, "y", "s"), renderer="latex", caption="c", label=r"a}\input{x")

@@ -1,8 +1,7 @@
 """The LaTeX document around a fragment."""
 
 _PREAMBLE = r"""\documentclass[a4paper]{article}
-\usepackage[T1]{fontenc}
-\usepackage{lmodern}
+\ifdefined\Umathchar\else\usepackage[T1]{fontenc}\usepackage{lmodern}\fi
 \usepackage[margin=2.2cm]{geometry}
 \usepackage{booktabs,longtable,pgfplots}
 \pgfplotsset{compat=1.16}

@@ -1,6 +1,7 @@
 """Charts as pgfplots code."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Point, Points, Style, Text, Tile
 from rocframe.render._latex_document import document
@@ -22,6 +23,10 @@ _CORNERS = {
 }
 _ANCHORS = {"left": "west", "center": "center", "right": "east"}
 _ROOM_FOR_LABELS = 1.4
+_PLAIN = "sharp plot, mark=none"
+"""Against the document's own styles: `smooth` would round the steps of a curve."""
+
+Place = Callable[[float, float], str]
 
 
 class Renderer:
@@ -64,15 +69,15 @@ def _picture(panel: Panel, width: float, columns: int) -> Iterator[str]:
         _CORNERS[panel.legend],
         r"font=\scriptsize, draw=none, inner sep=1.5pt, row sep=-1.5pt",
         "fill=none" if panel.legend == "below" else "fill=white",
-        *([r"nodes={text width=\rocframewidth pt - 9mm}"] if wraps else []),
+        *([r"nodes={text width=\rocframewidth pt - 9mm, text depth=}, row sep=1.5pt"] if wraps else []),
     ]
     options = [
         r"scale only axis, width=\rocframewidth pt, height=\rocframeheight pt",
         *_axis("x", panel.x),
         *_axis("y", panel.y),
         r"label style={font=\footnotesize}, tick label style={font=\scriptsize}, scaled ticks=false",
-        "tick align=outside, tick pos=left, major tick length=2pt",
-        *(["grid=major, grid style={black!8}"] if panel.grid else []),
+        "enlargelimits=false, tick align=outside, tick pos=left, major tick length=2pt",
+        "grid=major, grid style={black!8}" if panel.grid else "axis on top",
         *([] if panel.framed else ["hide axis, clip=false"]),
         f"legend style={{{', '.join(legend)}}}, legend cell align=left, legend columns={panel.legend_columns}",
     ]
@@ -83,22 +88,40 @@ def _picture(panel: Panel, width: float, columns: int) -> Iterator[str]:
     # The legend is given its own images, since an empty plot would shift the entries.
     for entry in panel.entries:
         marks = "only marks, " if isinstance(entry, Points) else "mark repeat=2, mark phase=2, "
-        yield rf"\addlegendimage{{{marks}{_style(entry.style)}}}\addlegendentry{{{latex(entry.label or '')}}}"
+        yield rf"\addlegendimage{{{_PLAIN}, {marks}{_style(entry.style)}}}\addlegendentry{{{latex(entry.label or '')}}}"
+
+    def place(x: float, y: float) -> str:
+        return f"{_coordinate(panel.x, x):.9g},{_coordinate(panel.y, y):.9g}"
+
     # An axis with no plot at all ignores its limits.
-    yield _plot("draw=none", zip(panel.x.limits, panel.y.limits, strict=True))
+    yield _plot("draw=none", zip(panel.x.limits, panel.y.limits, strict=True), place)
     for mark in panel.marks:
-        yield from _mark(mark)
+        yield from _mark(mark, place)
     yield r"\end{axis}"
     yield r"\end{tikzpicture}"
 
 
-def _axis(name: str, axis: Axis) -> Iterator[str]:
+def _too_narrow(axis: Axis) -> bool:
+    """pgfplots promises five significant digits, and stretches no log axis to fit."""
     low, high = axis.limits
+    return high - low < (0.5 if axis.log else 0.01) * max(abs(low), abs(high))
+
+
+def _coordinate(axis: Axis, value: float) -> float:
+    """The value itself; or on an axis that is too narrow, its share of the way along."""
+    if not _too_narrow(axis):
+        return value
+    low, high, at = (math.log(x) if axis.log else x for x in (*axis.limits, value))
+    return (at - low) / (high - low)
+
+
+def _axis(name: str, axis: Axis) -> Iterator[str]:
+    low, high = (_coordinate(axis, limit) for limit in axis.limits)
     yield f"{name}label={{{latex(axis.label)}}}, {name}min={low:.12g}, {name}max={high:.12g}"
-    if axis.log:
+    if axis.log and not _too_narrow(axis):
         yield f"{name}mode=log"
     if axis.ticks:
-        yield f"{name}tick={{{','.join(f'{at:.12g}' for at, _ in axis.ticks)}}}"
+        yield f"{name}tick={{{','.join(f'{_coordinate(axis, at):.12g}' for at, _ in axis.ticks)}}}"
         yield f"{name}ticklabels={{{','.join(f'{{{latex(text)}}}' for _, text in axis.ticks)}}}"
     if axis.slanted:
         yield f"{name}ticklabel style={{rotate=45, anchor=north east, inner sep=1pt}}"
@@ -120,24 +143,24 @@ def _style(style: Style, marker: bool = True) -> str:
     return ", ".join(options)
 
 
-def _plot(options: str, points: Iterable[Point]) -> str:
-    coordinates = "\n".join(f"({x:.9g},{y:.9g})" for x, y in points)
-    return f"\\addplot[{options}, forget plot] coordinates {{\n{coordinates}\n}};"
+def _plot(options: str, points: Iterable[Point], place: Place) -> str:
+    coordinates = "\n".join(f"({place(*point)})" for point in points)
+    return f"\\addplot[{_PLAIN}, {options}, forget plot] coordinates {{\n{coordinates}\n}};"
 
 
-def _mark(mark: Mark) -> Iterator[str]:
+def _mark(mark: Mark, place: Place) -> Iterator[str]:
     match mark:
         case Line():
-            yield from (_plot(_style(mark.style, marker=False), piece) for piece in mark.pieces)
+            yield from (_plot(_style(mark.style, marker=False), piece, place) for piece in mark.pieces)
             if mark.marked:
-                yield _plot(f"only marks, {_style(mark.style)}", mark.marked)
+                yield _plot(f"only marks, {_style(mark.style)}", mark.marked, place)
         case Points() if mark.points:
-            yield _plot(f"only marks, {_style(mark.style)}", mark.points)
+            yield _plot(f"only marks, {_style(mark.style)}", mark.points, place)
         case Band():
-            yield _plot(f"draw=none, fill={_colour(mark.colour)}, fill opacity={mark.opacity:g}", mark.outline)
+            yield _plot(f"draw=none, fill={_colour(mark.colour)}, fill opacity={mark.opacity:g}", mark.outline, place)
         case Tile(centre=(x, y)):
-            corners = f"(axis cs:{x - 0.5:g},{y - 0.5:g}) rectangle (axis cs:{x + 0.5:g},{y + 0.5:g})"
+            corners = f"(axis cs:{place(x - 0.5, y - 0.5)}) rectangle (axis cs:{place(x + 0.5, y + 0.5)})"
             yield rf"\fill[color={_colour(mark.colour)}] {corners};"
         case Text(at=(x, y)):
             options = rf"anchor={_ANCHORS[mark.align]}, inner sep=0pt, font=\scriptsize, text={_colour(mark.colour)}"
-            yield rf"\node[{options}] at (axis cs:{x:.9g},{y:.9g}) {{{latex(mark.text)}}};"
+            yield rf"\node[{options}] at (axis cs:{place(x, y)}) {{{latex(mark.text)}}};"

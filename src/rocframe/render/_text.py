@@ -79,12 +79,12 @@ def _latex_character(character: str) -> str:
     if character in _LATEX:
         return _LATEX[character]
     if character in _ONLY_IN_T1:
-        return rf"{{\fontencoding{{T1}}\selectfont {character}}}"
+        return rf"{{\ifdefined\Umathchar\else\fontencoding{{T1}}\selectfont\fi {character}}}"
     if (character <= "\u017f" and character not in _IN_NO_FONT) or character in "–—‘’“”…€†‡•‰ȘșȚț":
         return character
-    # pdfLaTeX has no glyph for it; XeLaTeX and LuaLaTeX take it from the document's font.
-    code = f"{ord(character):04X}"
-    return rf'{{\ifdefined\Umathchar\symbol{{"{code}}}\else[U+{code}]\fi}}'
+    # pdfLaTeX has no glyph for it; XeLaTeX and LuaLaTeX would silently drop one that their font lacks.
+    code, name = ord(character), f"[U+{ord(character):04X}]"
+    return rf"{{\ifdefined\Umathchar\iffontchar\font{code} \symbol{{{code}}}\else{name}\fi\else{name}\fi}}"
 
 
 def latex(text: str) -> str:

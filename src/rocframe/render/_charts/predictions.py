@@ -1,6 +1,7 @@
 """Charts of predictions against the truth: the confusion heat map, and a regression's scatter."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -8,7 +9,7 @@ from rocframe.errors import RenderError
 from rocframe.render._chart import Axis, Chart, Line, Mark, Panel, Points, Style, Text, Tile
 from rocframe.render._charts.layout import GUIDE, MAX_PANELS, assemble, check_count
 from rocframe.render._charts.options import FigureOptions
-from rocframe.render._charts.scales import even_ticks
+from rocframe.render._charts.scales import crowded, even_ticks
 from rocframe.render._results import group_columns, naming
 from rocframe.render._text import amount, shown
 
@@ -59,7 +60,7 @@ def _heat_map(title: str | None, cells: pl.DataFrame) -> Panel:
 
     def axis(label: str, names: list[str], across: bool) -> Axis:
         ticks = tuple(enumerate(map(shown, names)))
-        slanted = across and max(map(len, names)) * len(names) > 32
+        slanted = across and crowded(names, 32)
         return Axis(label=label, limits=(-0.5, len(names) - 0.5), ticks=ticks, slanted=slanted)
 
     x, y = axis("Predicted", [*guesses, "Total"], True), axis("True", ["Total", *reversed(truths)], False)
@@ -74,9 +75,10 @@ def residual_chart(table: pl.DataFrame, options: FigureOptions) -> Chart:
             part = _coarser(part, int(budget**0.5))
         binned |= part["count"].n_unique() > 1
         values = _axis("", pl.concat([part["truth"], part["prediction"]]))
-        (low, high), x = values.limits, Axis(label="Predicted", limits=values.limits, ticks=values.ticks)
+        low, high = values.limits
+        x = replace(values, label="Predicted", slanted=crowded([text for _, text in values.ticks], 36))
         views = [
-            ("truth", Axis(label="True", limits=values.limits, ticks=values.ticks), (low, high)),
+            ("truth", replace(values, label="True"), (low, high)),
             (
                 "residual",
                 _axis("True minus predicted", pl.concat([part["residual"], -part["residual"]])),

@@ -60,7 +60,8 @@ class Scale:
             rounds = [m * 10.0**k for k in powers for m in ((1, 2, 5) if self.high / self.low < 100 else (1,))]
         else:
             rounds = [1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99]
-        values = np.array([x for x in rounds if self.low * 0.999 <= x <= self.high * 1.001] or [self.low, self.high])
+        rounds = [x for x in rounds if self.low * 0.999 <= x <= self.high * 1.001]
+        values = np.array(rounds if len(rounds) > 1 else [self.low, self.high])
         texts = [f"{100 * x:g}" if self.kind == "probit" else f"{x:g}".replace("e-0", "e-") for x in values]
         low, high = self.coordinates(np.array([self.low, self.high])).tolist()
         ticks = tuple(zip(self.coordinates(values).tolist(), texts, strict=True))
@@ -73,7 +74,13 @@ def even_ticks(low: float, high: float) -> tuple[tuple[float, str], ...]:
     places = max(0, -math.floor(math.log10(step) + 1e-9))
     values = [k * step for k in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
     plain = places <= 5 and max(abs(low), abs(high)) < 1e6
-    return tuple((x, f"{x:z.{places}f}" if plain else f"{x:z.8g}") for x in values)
+    digits = max(8, math.ceil(math.log10(max(abs(low), abs(high)) / step)) + 1)
+    return tuple((x, f"{x:z.{places}f}" if plain else f"{x:z.{digits}g}") for x in values)
+
+
+def crowded(labels: Sequence[str], room: int) -> bool:
+    """Whether ticks' labels would not fit side by side in this many characters."""
+    return max(map(len, labels)) * len(labels) > room
 
 
 def rate_scale(label: str, limits: Sequence[float] | None, kind: Warp, least: float) -> Scale:

@@ -12,6 +12,8 @@ from rocframe.render._text import html, latex, markdown, printable
 _LATEX_ROOM = 82
 """Characters of \\footnotesize across the text of a plain article."""
 _LONG = 36
+_ONE_COLUMN = r"\def\rocframeafter{}\csname if@twocolumn\endcsname\onecolumn\def\rocframeafter{\twocolumn}\fi"
+"""longtable stops with an error in two columns, so there it gets pages of its own."""
 
 
 def _remarks(table: Table, text: Callable[[str], str], mark: str) -> list[str]:
@@ -34,12 +36,14 @@ def to_latex(table: Table, room: int = _LATEX_ROOM, floats: bool = True) -> str:
     lines = [rf"% Made by rocframe. Needs \usepackage{{booktabs{',longtable' if long else ''}}}."]
     floating = bool(caption) and not long
     lines += [r"\begin{table}[htbp]", caption + r"\smallskip"] if floating else []
+    lines += [_ONE_COLUMN] if long else []
     lines.append(rf"\begingroup\centering{size}\setlength{{\tabcolsep}}{{5pt}}")
     for i, part in enumerate(parts):
         lines += _tabular(part, marks, long, caption if i == 0 else "")
     if remarks := _remarks(table, latex, r"\textsuperscript{{{}}}~"):
         lines.append(rf"\nopagebreak{{\footnotesize {_sentences(remarks)}\par}}")
-    return "\n".join([*lines, r"\endgroup", *([r"\end{table}"] if floating else []), ""])
+    after = [r"\end{table}"] if floating else [r"\rocframeafter"] if long else []
+    return "\n".join([*lines, r"\endgroup", *after, ""])
 
 
 def _tabular(table: Table, marks: dict[str, str], long: bool, caption: str) -> Iterator[str]:
