@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import rocframe as rf
@@ -35,6 +35,7 @@ def reader(request, monkeypatch, here):
 
 SAME = {
     "clean": CLEAN,
+    "a start like zlib's": "x^2," + CLEAN.strip().replace("\n", "\n4,"),
     "no last newline": CLEAN.strip(),
     "bom": "\ufeff" + CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -258,17 +259,21 @@ def test_standard_input(command):
     assert "0.750" in command("apply", "s.yaml", "--input", "-", input=SEMICOLONS).stdout
 
 
-FIELDS = st.sampled_from(["0", "1", "0.5", "", " 1", '"1"', '"a,b"', 'x"', '"', "NA", "é", '""', "\r"])
+FIELDS = st.sampled_from(["0", "1", "0.5", "", " 1", '"1"', '"a,b"', 'x"', '"', "NA", "é", '""', "\r", " ", "\t", "1 "])
 
 
-@given(st.lists(st.lists(FIELDS, min_size=2, max_size=4).map(",".join), max_size=4))
-def test_both_readers_agree(monkeypatch, lines):
-    outcomes = []
+@example(",", ["0,1,a\r1"])
+@example(",", ['"","",""', " , , "])
+@example(" ", ["0,5,"])
+@example(" ", ["0,,0.1\t0.5"])
+@given(st.sampled_from(",; \t"), st.lists(st.lists(FIELDS, min_size=2, max_size=4).map(",".join), max_size=4))
+def test_both_readers_agree(monkeypatch, separator, lines):
+    content, outcomes = (CLEAN + "\n".join(lines)).replace(",", separator), []
     for small in (0, 10**9):
         monkeypatch.setattr(delimited, "SMALL_FILE", small)
         monkeypatch.setattr(delimited, "PREVIEW_ROWS", 1)
         try:
-            outcomes.append(evaluate(CLEAN + "\n".join(lines), spec={"missing": "drop"}).rows())
+            outcomes.append(evaluate(content, spec={"missing": "drop"}).rows())
         except rf.DataError as error:
             outcomes.append(str(error))
     assert outcomes[0] == outcomes[1]

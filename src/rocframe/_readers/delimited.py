@@ -21,6 +21,8 @@ SMALL_FILE = 200_000
 """Up to this many bytes, the `csv` module is done before NumPy is imported."""
 
 _LONGEST_LINE = 2**20
+_ZLIB = (b"x\x01", b"x^", b"x\xda")
+"""Polars takes a file that starts so, as with a column `x^2`, to be compressed."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ class _Table:
         from rocframe._readers.regularity import blank_rows
 
         with stored.binary() as file:
-            if any(b"\r" in file.readline().rstrip(b"\r\n") for _ in range(self.header_line)):
+            head = [file.readline() for _ in range(self.header_line)]
+            if head[0].startswith(_ZLIB) or any(b"\r" in line.removesuffix(b"\r\n") for line in head):
                 return None
             rows = blank_rows(file, self.separator, self.widths.start)
         # Polars takes the number of fields from the first row.

@@ -12,7 +12,7 @@ import numpy as np
 
 _CHUNK = 2**21
 _THREADS = 2
-_NEWLINE, _RETURN, _QUOTE = b'\n\r"'
+_NEWLINE, _RETURN, _QUOTE, _SPACE, _TAB = b'\n\r" \t'
 
 
 def blank_rows(file: BinaryIO, separator: str, width: int) -> list[int] | None:
@@ -50,13 +50,18 @@ def blank_rows(file: BinaryIO, separator: str, width: int) -> list[int] | None:
     return blanks
 
 
-def _plain_lines(text: np.ndarray, separator: int, width: int) -> int:
-    """The number of lines, if each has `width` fields, of which the first is not empty. Else 0.
+def _bits(mask: np.ndarray) -> np.ndarray:
+    return np.packbits(mask, bitorder="little").view("<u8")
+
+
+def _plain_lines(text: np.ndarray, separator: int, width: int, padded: bool) -> int:
+    """The number of lines, if each has `width` fields and starts with a value. Else 0.
 
     It works on 64 bytes at a time, as the bits of a word, and so is several times as fast as finding each delimiter.
     """
-    ends, separators = (np.packbits(text == x, bitorder="little").view("<u8") for x in (_NEWLINE, separator))
-    if text[0] == separator or (ends << 1 & separators).any() or (ends[:-1] >> 63 & separators[1:]).any():
+    ends, separators = _bits(text == _NEWLINE), _bits(text == separator)
+    gaps = separators | _bits((text == _SPACE) | (text == _TAB)) if padded else separators
+    if gaps[0] & 1 or (ends << 1 & gaps).any() or (ends[:-1] >> 63 & gaps[1:]).any():
         return 0
     lines = np.bitwise_count(ends).astype(np.int32)
     surplus = np.bitwise_count(separators) - (width - 1) * lines
@@ -79,7 +84,13 @@ def _survey(chunk: bytearray, separator: int, width: int) -> tuple[int, list[int
     text, has_quotes = np.frombuffer(chunk, np.uint8), _QUOTE in chunk
     if text.max() > 127:
         chunk.decode()
-    if width > 1 and not has_quotes and (lines := _plain_lines(text, separator, width)):
+    if _RETURN in chunk and ((text[:-1] == _RETURN) & (text[1:] != _NEWLINE)).any():
+        return None
+    # Any run of whitespace is one separator, but Polars counts single spaces.
+    if separator == _SPACE and (_TAB in chunk or _spaces_stray(text)):
+        return None
+    padded = any(x in chunk for x in {_SPACE, _TAB} - {separator})
+    if width > 1 and not has_quotes and (lines := _plain_lines(text, separator, width, padded)):
         return lines, []
     delimiters = np.flatnonzero((text == separator) | (text == _NEWLINE))
     if has_quotes:
@@ -93,7 +104,25 @@ def _survey(chunk: bytearray, separator: int, width: int) -> tuple[int, list[int
     last = np.flatnonzero(text[delimiters] == _NEWLINE)
     ends, fields = delimiters[last], np.diff(last, prepend=-1)
     length = np.diff(ends, prepend=-1)
-    if b"\r" in chunk:
+    starts = ends - length + 1
+    if _RETURN in chunk:
         length -= text[ends - 1] == _RETURN
     blank = length == fields
-    return (len(ends), np.flatnonzero(blank).tolist()) if (blank | (fields == width)).all() else None
+    if not (blank | (fields == width)).all() or _any_without_value(text, starts[~blank], separator):
+        return None
+    return len(ends), np.flatnonzero(blank).tolist()
+
+
+def _spaces_stray(text: np.ndarray) -> bool:
+    """Whether a space lacks a value on either side."""
+    space, gap = text == _SPACE, text <= _SPACE
+    return bool(space[0] or (space[1:] & gap[:-1]).any() or (space[:-1] & gap[1:]).any())
+
+
+def _any_without_value(text: np.ndarray, starts: np.ndarray, separator: int) -> bool:
+    """Whether one of these lines holds only separators, padding and quotes."""
+    filler = np.isin(np.arange(256), [separator, _SPACE, _TAB, _QUOTE, _RETURN])
+    while len(starts := starts[filler[text[starts]]] + 1):
+        if (text[starts] == _NEWLINE).any():
+            return True
+    return False
