@@ -1,11 +1,13 @@
 """Partitioned runs equal the in-memory ones, in turn and on a real two-worker cluster."""
 
+import gc
 import os
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -237,3 +239,28 @@ def test_ctrl_c_stops_workers_quietly(here, moment):
         timeout=120,
     )
     assert (done.returncode, done.stderr, list(Path("scratch").iterdir())) == (130, "interrupted\n", [])
+
+
+def test_a_failed_run_leaves_nothing_on_the_cluster(client, here, monkeypatch):
+    monkeypatch.setattr(ranges, "_class_totals", lambda chunk, packed: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        rf.apply(spec(skewed()), memory=MEMORY, client=client)
+    for _ in range(100):
+        gc.collect()
+        if not (held := client.who_has()):
+            break
+        time.sleep(0.1)
+    assert not held
+
+
+def test_a_client_that_cannot_serve(client, here, monkeypatch):
+    job = spec(binary(0))
+    with pytest.raises(rf.SpecError, match="takes a Dask Client"):
+        rf.apply(job, client=client.scheduler.address)
+    with connect(None, client.scheduler.address, None, here) as closed:
+        runner = OnDask(closed)
+    with pytest.raises(rf.RocframeError, match="has closed"):
+        runner.map(abs, [1], "Nothing")
+    monkeypatch.setattr(rf, "__version__", "0.0")
+    with pytest.raises(rf.RocframeError, match=r"but needs rocframe 0\.0 with polars"):
+        rf.apply(job, client=client)

@@ -1,8 +1,10 @@
 """The runner on Dask. Rows stay on the workers; only plans and small results pass through the client."""
 
+import copy
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from multiprocessing import resource_tracker
@@ -14,7 +16,7 @@ import polars as pl
 from rocframe._core.files import uninterrupted
 from rocframe._core.progress import track
 from rocframe._scale.runner import Chunk, Scatter, stacked
-from rocframe.errors import RocframeError
+from rocframe.errors import RocframeError, SpecError
 
 T = TypeVar("T")
 
@@ -52,35 +54,74 @@ def _gather(*parts: _Held) -> _Held:
 
 def _result(future: Any) -> Any:
     # The waiting is done apart, since a `result` that Ctrl-C interrupts leaves Dask to log a traceback.
-    future.exception()
+    if (error := future.exception()) is not None:
+        # The client keeps its own, whose traceback would then keep every future of this run alive.
+        raise copy.copy(error)
     return future.result()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except KilledWorker as error:
+        raise RocframeError("workers keep dying, perhaps for lack of memory; set a lower `memory`") from error
+    except (CancelledError, ClosedClientError, CommClosedError) as error:
+        raise RocframeError("the Dask cluster has closed or cancelled the work") from error
+
+
+def _check(client: Any) -> None:
+    from distributed import Client
+
+    if not isinstance(client, Client) or client.asynchronous:
+        raise SpecError("`client` takes a Dask Client that is not asynchronous, such as Client(address)")
+
+    def versions() -> str:
+        """It is sent whole, so it runs where rocframe is missing too."""
+        try:
+            return " with ".join(f"{name} {__import__(name).__version__}" for name in ("rocframe", "polars"))
+        except ImportError as error:
+            return f"no {error.name}"
+
+    # Dask compares only its own packages, and the scheduler unpickles tasks too.
+    with _explained():
+        found = {"the scheduler": client.run_on_scheduler(versions)} | client.run(versions)
+    for place, theirs in found.items():
+        if theirs != versions():
+            raise RocframeError(f"{place} has {theirs}, but needs {versions()}")
 
 
 class OnDask:
     """Tasks are submitted as impure, or a file that has changed would give its earlier result."""
 
     def __init__(self, client: Any) -> None:
+        _check(client)
         self._client = client
 
+    @_explained()
     def map(self, task: Callable[[Any], T], items: Sequence[Any], doing: str) -> list[T]:
-        from distributed import KilledWorker
-
         futures = self._client.map(task, list(items), pure=False)
         try:
             return [_result(future) for future in track(futures, doing, len(futures))]
-        except KilledWorker as error:
-            raise RocframeError("workers keep dying, perhaps for lack of memory; set a lower `memory`") from error
+        finally:
+            for future in futures:
+                future.release()
 
+    @_explained()
     def store(self, chunks: Sequence[Chunk]) -> list[Any]:
         return list(self._client.map(_keep, list(chunks), pure=False))
 
+    @_explained()
     def shuffle(self, scatter: Scatter, chunks: Sequence[Any], count: int) -> list[Any]:
         client = self._client
-        scattered = client.map(_scatter, list(chunks), scatter=scatter, pure=False)
-        return [
-            client.submit(_gather, *client.map(_piece, scattered, number=number, pure=False), pure=False)
-            for number in range(count)
-        ]
+        # Chunk by chunk, so that each is cut up before it can be spilled, and is not read back for every range.
+        scattered = (client.submit(_scatter, chunk, scatter, pure=False) for chunk in chunks)
+        pieces = [client.map(_piece, [held] * count, range(count), pure=False) for held in scattered]
+        return [client.submit(_gather, *some, pure=False) for some in zip(*pieces, strict=True)]
 
 
 @contextmanager
@@ -108,9 +149,11 @@ def connect(workers: int | None, address: str | None, memory: int | None, scratc
     if os.name == "posix":
         # Its start, which a worker's would bring about, lets Ctrl-C through again.
         resource_tracker.ensure_running()
+    # A worker that pauses for lack of memory could wait for ever; one that dies is reported.
+    settings = {"temporary-directory": str(scratch), "distributed.worker.memory.pause": False}
     with ExitStack() as stack:
         # Ctrl-C would reach the workers too, and each would print a traceback; the client closes them instead.
-        with uninterrupted(), dask.config.set({"temporary-directory": str(scratch)}):
+        with uninterrupted(), dask.config.set(settings):
             cluster = LocalCluster(
                 n_workers=count,
                 threads_per_worker=1,
@@ -118,9 +161,9 @@ def connect(workers: int | None, address: str | None, memory: int | None, scratc
                 scheduler_port=0,
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
-                memory_limit=memory or "auto",
                 silence_logs=logging.CRITICAL,
                 env={"POLARS_MAX_THREADS": str(max(1, (os.cpu_count() or 1) // count))},
+                **{"memory_limit": memory} if memory else {},
             )
             client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
         yield client
