@@ -94,3 +94,43 @@ def test_counting_equals_sorting(run, monkeypatch, seed, function, by):
     monkeypatch.setattr(source.Source, "_by_counting", lambda *a: counted.append(a[1]) or by_counting(*a))
     assert_frame_equal(run(function, frame, "y", "s", by=by), by_sorting, check_exact=True)
     assert [rows.collect().height for rows in counted] == [3000]
+
+
+CALLS = {
+    "curves": lambda x: rf.curves(x, "y", "s"),
+    "weighted curves": lambda x: rf.curves(x, "y", ["s", "t"], by="g", weight="w"),
+    "interleaved": lambda x: rf.curves(x, "y", "s", by="g", ties="interleave", points="critical"),
+    "mean curve": lambda x: rf.curves(x, "y", "s", folds="g"),
+    "metrics": lambda x: rf.metrics(x, "y", "s", by="g", ci="delong", baselines="zero_r"),
+    "thresholds": lambda x: rf.thresholds(x, "y", ["s", "t"]),
+}
+
+
+@pytest.mark.parametrize("levels", [3, 10**6])
+@pytest.mark.parametrize("name", CALLS)
+def test_small_morsels_in_any_order(monkeypatch, name, levels):
+    frame = binary(0, 1500, levels)
+    wanted = CALLS[name](frame)
+    monkeypatch.setattr(source, "_STRIDE", 3)
+    with pl.Config(streaming_chunk_size=61):
+        assert_frame_equal(CALLS[name](frame.lazy().with_row_index().unique()).collect(), wanted)
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+def test_a_sorted_score_does_not_pass_its_flag_to_the_keys(run, direction):
+    frame = binary(0, 500, 10**6).with_columns(pl.col("s") - pl.col("s").median())
+    wanted = rf.curves(frame, "y", "s", direction=direction)
+    for descending in (False, True):
+        assert_frame_equal(
+            run(rf.curves, frame.sort("s", descending=descending), "y", "s", direction=direction), wanted
+        )
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("count", [3, 40])
+def test_tied_top_scores_go_to_the_first_class(run, direction, count):
+    """Polars' `arg_max` promises only one of the tied positions."""
+    top = 1.0 if direction == "higher" else -1.0
+    frame = pl.DataFrame({"y": range(count)})
+    frame = frame.with_columns(((pl.col("y") <= k) * top).alias(f"p_{k}") for k in range(count))
+    assert run(rf.metrics, frame, "y", "p_{class}", metrics="accuracy", direction=direction)["value"][-1] == 1

@@ -28,7 +28,7 @@ def run_numbers(keys: Sequence[str]) -> pl.Expr:
     if not keys:
         return pl.lit(0, pl.UInt32)
     changed = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in keys)
-    return (changed & (pl.row_index() > 0)).cum_sum()
+    return (changed & (pl.int_range(pl.len()) > 0)).cum_sum()
 
 
 def total(values: pl.Expr) -> pl.Expr:

@@ -96,8 +96,7 @@ class Source:
         return SideBySide([SortedClasses(p.lazy(), n.lazy(), cell, form, pl.LazyFrame.cache) for p, n in pairs])
 
     def _by_sorting(self, rows: pl.LazyFrame, cells: pl.LazyFrame, form: Form) -> Ranking:
-        # An eager source makes the keys once for each class, for a lower peak of memory.
-        rows = rows if self.eager else rows.cache()
+        rows = rows.cache() if form.packed or not self.eager else rows
         return self._sorted([rows.filter(y), rows.filter(~y)], cells, form)
 
     def _by_counting(self, rows: pl.LazyFrame, cells: pl.LazyFrame, form: Form) -> Ranking:
@@ -106,5 +105,10 @@ class Source:
         return self._sorted(classes, cells, replace(form, weighted=True))
 
     def _sorted(self, classes: Sequence[pl.LazyFrame], cells: pl.LazyFrame, form: Form) -> Ranking:
-        positives, negatives = (self.hold(sort_class(rows, form)) for rows in classes)
-        return SortedClasses(positives, negatives, cells, form, self.hold)
+        sides = [sort_class(rows, form) for rows in classes]
+        if self.eager and form.packed:
+            sides = [side.lazy() for side in self.collect(*sides)]
+        else:
+            # One after the other where keys are cheap to make twice, for a lower peak of memory.
+            sides = [self.hold(side) for side in sides]
+        return SortedClasses(sides[0], sides[1], cells, form, self.hold)

@@ -37,7 +37,7 @@ def hull(points: pl.LazyFrame) -> pl.LazyFrame:
         if steps.is_empty():
             return corners
         fit = isotonic_regression(steps["flatness"].to_numpy(), weights=steps["size"].to_numpy())
-        return corners.gather(pl.Series(fit.blocks[1:] - 1))
+        return corners[pl.Series(fit.blocks[1:] - 1)]
 
     return critical(critical(points).map_batches(pool))
 

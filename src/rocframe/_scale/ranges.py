@@ -24,7 +24,7 @@ _HEAVY = _SAMPLES_PER_RANGE // 20
 
 def _sample(chunk: Chunk, keyed: Step, stride: int) -> pl.DataFrame:
     # By a hash, since every n-th row could fall in step with the data's own pattern.
-    return keyed(chunk()).select(key).filter(pl.row_index().hash() % stride == 0).collect()
+    return keyed(chunk()).select(key).filter(pl.int_range(pl.len()).hash() % stride == 0).collect()
 
 
 def _scatter(chunk: Chunk, keyed: Step, cuts: pl.Series, heavy: pl.Series) -> dict[int, pl.DataFrame]:

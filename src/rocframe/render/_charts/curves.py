@@ -50,9 +50,11 @@ Key = tuple[Any, ...]
 
 def _split(table: pl.DataFrame, keys: list[str]) -> dict[Key, pl.DataFrame]:
     """Each curve by its keys. A result has them one after another, and slicing is far cheaper than hashing."""
-    changed = pl.any_horizontal(table[key].ne_missing(table[key].shift()) for key in keys) | (pl.row_index() == 0)
+    changed = pl.any_horizontal(table[key].ne_missing(table[key].shift()) for key in keys) | (
+        pl.int_range(table.height) == 0
+    )
     starts = table.select(changed.arg_true()).to_series()
-    firsts = table.select(table[key] for key in keys).gather(starts)
+    firsts = table.select(table[key] for key in keys)[starts]
     check_count(firsts.n_unique(), MAX_CURVES, "curves")
     if firsts.is_duplicated().any():
         return table.partition_by(keys, as_dict=True)
