@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _MOST_VALUES = 400
 _REVERSED = 0.4
+"""Lower than a report's 0.5, since this note names no case, and a useless model is below 0.5 half the time."""
 _HEADINGS = {"metrics": None, "thresholds": "Operating points", "compare": "Comparisons", "rank": "Ranks"}
 
 

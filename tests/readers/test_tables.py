@@ -284,7 +284,7 @@ def test_the_survey_finds_every_ragged_and_blank_row(monkeypatch, rows, chunk):
     monkeypatch.setattr(regularity, "_CHUNK", chunk)
     for some in (rows, [[*row, "c"][:3] for row in rows]):
         text = "".join(",".join(row) + "\n" for row in some)
-        ragged = any(any(row) and len(row) != 3 for row in some)
+        ragged = any(len(row) > 3 or (any(row) and len(row) < 3) for row in some)
         blanks = [i for i, row in enumerate(some) if not any(row)]
         assert regularity.blank_rows(io.BytesIO(text.encode()), ",", 3) == (None if ragged else blanks)
 

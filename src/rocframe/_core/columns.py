@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from rocframe._core.options import hint
+from rocframe._core.options import hint, listing
 from rocframe.errors import DataError, SpecError
 
 IntoColumn = str | pl.Expr
@@ -75,6 +75,14 @@ class Finder:
         if len(schema) != 1:
             raise SpecError(f"an expression in `{key}` must give one column, not {len(schema)}", key)
         return Column(schema.names()[0], schema.dtypes()[0], expr, str(expr))
+
+
+def expand_pattern(pattern: str, schema: pl.Schema, taken: Collection[str]) -> dict[str, str]:
+    """The score column of each class. A bare `{class}` fits every name, so it takes only numbers."""
+    names = [name for name, dtype in schema.items() if pattern != CLASS or dtype.is_numeric()]
+    if not (found := match_pattern(pattern, names, taken)):
+        raise DataError(f"no column fits the pattern {pattern!r} of `score`: there are {listing(schema)}", "score")
+    return found
 
 
 def match_pattern(pattern: str, names: Iterable[str], taken: Collection[str], any_case: bool = False) -> dict[str, str]:

@@ -6,10 +6,10 @@ from typing import Any, Literal, get_args
 
 import polars as pl
 
-from rocframe._core.columns import CLASS, Column, Finder, IntoColumn, match_pattern
+from rocframe._core.columns import CLASS, Column, Finder, IntoColumn, expand_pattern
 from rocframe._core.labels import MAX_CLASSES, Label, label_text, likeness
 from rocframe._core.options import distinct, hint, listing, one_of, several
-from rocframe.errors import DataError, SpecError
+from rocframe.errors import SpecError
 
 Columns = IntoColumn | Sequence[IntoColumn]
 Score = Columns | Mapping[Any, IntoColumn]
@@ -186,10 +186,7 @@ def _with_scores(problem: Problem, find: Finder, score: Score, multiclass: Multi
 
 
 def _expand(problem: Problem, find: Finder, pattern: str) -> dict[str, str]:
-    names = [name for name, dtype in find.schema.items() if pattern != CLASS or dtype.is_numeric()]
-    found = match_pattern(pattern, names, {column.name for column in problem.columns.values()})
-    if not found:
-        raise DataError(f"no column fits the pattern {pattern!r}: there are {listing(find.schema)}", "score")
+    found = expand_pattern(pattern, find.schema, {column.name for column in problem.columns.values()})
     if not problem.classes:
         return found
     found = {label_text(label, problem.truth.dtype): name for label, name in found.items()}

@@ -107,7 +107,7 @@ def _survey(chunk: bytearray, separator: int, width: int) -> tuple[int, list[int
     starts = ends - length + 1
     if _RETURN in chunk:
         length -= text[ends - 1] == _RETURN
-    blank = length == fields
+    blank = (length == fields) & (fields <= width)
     if not (blank | (fields == width)).all() or _any_without_value(text, starts[~blank], separator):
         return None
     return len(ends), np.flatnonzero(blank).tolist()

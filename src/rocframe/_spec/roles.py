@@ -5,15 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.columns import CLASS, match_pattern
+from rocframe._core.columns import CLASS, expand_pattern
 from rocframe._core.labels import likeness
-from rocframe._core.options import listing
 from rocframe._metrics.catalog import ask
 from rocframe._readers import inputs, keel, stacking
 from rocframe._readers.header import Needs
 from rocframe._readers.spelling import tidied
 from rocframe._spec.models import Group, Spec
-from rocframe.errors import DataError
 
 
 def groups_of(spec: Spec) -> list[Group]:
@@ -112,10 +110,7 @@ class Roles:
         """Match the pattern once, so that it means the same columns in every call."""
         if not isinstance(pattern := self.score, str):
             return self
-        names = [name for name, dtype in schema.items() if pattern != CLASS or dtype.is_numeric()]
-        found = match_pattern(pattern, names, {*self.outcomes, *self.keys, *self.weight})
-        if not found:
-            raise DataError(f"no column fits the `score` pattern {pattern!r}: there are {listing(schema)}")
+        found = expand_pattern(pattern, schema, {*self.outcomes, *self.keys, *self.weight})
         if self.classes:
             alike = {likeness(label): name for label, name in found.items()}
             found = {c: found.get(c) or alike.get(likeness(c), pattern.replace(CLASS, c)) for c in self.classes}
