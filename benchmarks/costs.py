@@ -1,6 +1,7 @@
 """rocframe against itself, and its fixed costs: python benchmarks/costs.py"""
 
 import compileall
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,10 +18,10 @@ from rocframe._spec.dataset import Dataset
 ROWS = 10_000_000
 
 
-def ratio(title, limit, call, base, repeats=5):
-    """The two take turns, so that a slow spell of the machine falls on both."""
+def ratio(title, limit, call, base, repeats=11):
+    """The two take turns, and the median pair counts, so that a slow spell of the machine falls on both."""
     pairs = [(best_time(call, 1)[0], best_time(base, 1)[0]) for _ in range(repeats)]
-    ours, other = map(min, zip(*pairs, strict=True))
+    ours, other = sorted(pairs, key=lambda pair: pair[0] / pair[1])[repeats // 2]
     return [title, f"{ours:.3g}", f"{other:.3g}", f"{ours / other:.2f}", limit]
 
 
@@ -50,7 +51,7 @@ def types_and_sizes():
         yield ratio(f"1,000 classes / 100, {mode}, 20k rows", "about 10", *calls, repeats=3)
     small = binary(1000)
     y, s = small["y"].to_numpy(), small["s"].to_numpy()
-    yield ratio("1,000 rows / scikit-learn", 2, auc(small), lambda: roc_auc_score(y, s), repeats=200)
+    yield ratio("1,000 rows / scikit-learn", 2, auc(small), lambda: roc_auc_score(y, s), repeats=201)
 
 
 def files(folder):
@@ -66,12 +67,14 @@ def files(folder):
     yield ratio("A small spec / `import polars`", 2.5, python("-m", "rocframe", "apply", spec), bare, repeats=15)
     path = folder / "large.csv"
     binary(ROWS, groups=100).cast({"y": pl.Int8}).write_csv(path)
+    os.sync()
     large = rf.load_spec({"version": 1, "inputs": path, "truth": "y", "score": "s"})
     yield ratio(
         "Reading a 10M-row CSV / plain Polars",
         1.5,
         lambda: Dataset(large).read(),
         pl.scan_csv(path).select("y", "s").collect,
+        repeats=21,
     )
 
 

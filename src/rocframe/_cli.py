@@ -1,5 +1,6 @@
 """The `rocframe` command."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -180,6 +181,8 @@ def schema() -> None:
 
 
 def main() -> None:
+    # What is imported lives to the end, and searching it for cycles would take a fifth of a small run.
+    gc.freeze()
     # A job that is told to stop cleans up as it does on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

@@ -67,9 +67,10 @@ class Either:
 
 
 class SideBySide:
-    """Rankings of one cell each, as the cells of one ranking."""
+    """Rankings of one cell each, as the cells of one ranking. `finish` gets the plan of each step on rises."""
 
-    def __init__(self, rankings: Sequence[Ranking]) -> None:
+    def __init__(self, rankings: Sequence[Ranking], finish: Step = lambda plan: plan) -> None:
+        self._finish = finish
         self._rankings = [(ranking, pl.lit(i, CELL).alias("cell")) for i, ranking in enumerate(rankings)]
 
     @property
@@ -77,7 +78,8 @@ class SideBySide:
         return pl.concat(ranking.cells.with_columns(number) for ranking, number in self._rankings)
 
     def map_rises(self, step: Step) -> pl.LazyFrame:
-        return pl.concat(step(ranking.map_rises(lambda x: x).with_columns(n)) for ranking, n in self._rankings)
+        parts = [step(ranking.map_rises(lambda x: x).with_columns(n)) for ranking, n in self._rankings]
+        return self._finish(pl.concat(parts))
 
     def map_blocks(self, step: Step) -> pl.LazyFrame:
         return pl.concat(step(ranking.map_blocks(lambda x: x).with_columns(n)) for ranking, n in self._rankings)

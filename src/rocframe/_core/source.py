@@ -15,9 +15,13 @@ T = TypeVar("T")
 _STRIDE = 251
 """A prime, so that the sample does not fall in step with a pattern in the rows."""
 _SHORT = 4_000_000
-"""Up to this many rows, several sorts are quickest side by side, on a thread each."""
+"""Up to this many rows, several rankings are quickest on the in-memory engine, with a thread each."""
 _SMALL = 400_000
 """Up to this many values, the streaming engine takes longer to start than to work."""
+
+
+def _in_memory(plan: pl.LazyFrame) -> pl.LazyFrame:
+    return plan.collect(engine="in-memory").lazy()
 
 
 class Source:
@@ -93,7 +97,8 @@ class Source:
         classes = [keyed(self.frame).filter(side) for keyed in steps for side in (y, ~y)]
         sides = pl.collect_all([sort_class(rows, form, one_thread=True) for rows in classes], engine="in-memory")
         pairs = zip(sides[::2], sides[1::2], strict=True)
-        return SideBySide([SortedClasses(p.lazy(), n.lazy(), cell, form, pl.LazyFrame.cache) for p, n in pairs])
+        rankings = [SortedClasses(p.lazy(), n.lazy(), cell, form, _in_memory) for p, n in pairs]
+        return SideBySide(rankings, _in_memory)
 
     def _by_sorting(self, rows: pl.LazyFrame, cells: pl.LazyFrame, form: Form) -> Ranking:
         rows = rows.cache() if form.packed or not self.eager else rows
