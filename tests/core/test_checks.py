@@ -87,7 +87,8 @@ def test_bad_data(run, frame, keywords, message):
 def test_a_later_step_does_not_hide_a_check(engine, function):
     bad = pl.concat([FOUR.cast(pl.Float64).with_columns(g=1), four(s=[NAN] * 4).cast(pl.Float64).with_columns(g=2)])
     plan = function(bad.lazy(), "y", "s", by="g")
-    for later in (plan.filter(g=1), plan.head(1), plan.tail(1), plan.select("g"), plan.select(pl.len())):
+    filters = [plan.filter(g=1), plan.drop_nulls(), plan.filter(pl.last().is_null())]
+    for later in (*filters, plan.head(1), plan.tail(1), plan.select("g"), plan.select(pl.len())):
         with pytest.raises(rf.DataError):
             later.collect(engine=engine)
 
