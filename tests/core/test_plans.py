@@ -116,6 +116,16 @@ def test_small_morsels_in_any_order(monkeypatch, name, levels):
         assert_frame_equal(CALLS[name](frame.lazy().with_row_index().unique()).collect(), wanted)
 
 
+@pytest.mark.parametrize("engine", ["streaming", "in-memory"])
+@pytest.mark.parametrize("options", [{}, {"by": "g"}, {"missing": "drop"}])
+@pytest.mark.parametrize("function", [rf.auc, rf.curves, rf.thresholds])
+def test_both_branches_of_a_plan_see_one_run_of_its_input(function, options, engine):
+    runs = []
+    rows = binary(0).cast({"y": pl.Boolean}).lazy().map_batches(lambda frame: runs.append(1) or frame)
+    function(rows, "y", "s", **options).collect(engine=engine)
+    assert len(runs) == 1
+
+
 @pytest.mark.parametrize("direction", ["higher", "lower"])
 def test_a_sorted_score_does_not_pass_its_flag_to_the_keys(run, direction):
     frame = binary(0, 500, 10**6).with_columns(pl.col("s") - pl.col("s").median())

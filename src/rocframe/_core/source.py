@@ -81,8 +81,9 @@ class Source:
         if self.eager:
             repeats = verdict.collect(engine="in-memory").item()
             return (self._by_counting if repeats else self._by_sorting)(keyed(self.frame), cells, form)
-        # A plan cannot look first, so it has both branches, and one of them gets no rows.
-        flagged = beside(self.frame, verdict).cache()
+        # A plan cannot look first, so it has both branches, and one of them gets no rows. They must share
+        # one verdict, as the sample of an unordered input differs from run to run.
+        flagged = beside(self.frame, verdict.cache())
         return Either(
             self._by_counting(keyed(flagged.filter("repeats")), cells, form),
             self._by_sorting(keyed(flagged.remove("repeats")), cells, form),
