@@ -70,16 +70,21 @@ def _read(part: Part, schema: pl.Schema, labels: Collection[str]) -> pl.DataFram
     """First on the hope that the file goes on as it starts: with plain numbers, and perhaps only two labels."""
     with part.stored.explained():
         if hopeful := part.hopeful():
-            starts = [first.drop_nulls().unique().sort() for first in part.opened.preview if first.name in labels]
-            pairs = {
-                pair.name: _one_of(pl.nth(schema.names().index(pair.name)), pair) for pair in starts if len(pair) == 2
-            }
             with suppress(pl.exceptions.ComputeError):
-                rows = conformed(hopeful, schema)[0].with_columns(**pairs).collect()
+                frame, in_file = conformed(hopeful, schema)
+                # A third label means reading again, which is too slow unless Polars scans the file itself.
+                pairs = _pairs(part.opened.preview, schema, labels) if in_file else {}
+                rows = frame.with_columns(**pairs).collect()
                 third = any((rows[name] == _THIRD).any() for name in pairs)
                 if not third and not any(may_have_lost_digits(rows[name]) for name in part.numbers):
                     return rows
         return conformed(part, schema)[0].collect()
+
+
+def _pairs(preview: pl.DataFrame, schema: pl.Schema, labels: Collection[str]) -> dict[str, pl.Expr]:
+    """The compact form of each column that starts with two labels."""
+    starts = [column.drop_nulls().unique().sort() for column in preview if column.name in labels]
+    return {pair.name: _one_of(pl.nth(schema.names().index(pair.name)), pair) for pair in starts if len(pair) == 2}
 
 
 def _one_of(text: pl.Expr, pair: pl.Series) -> pl.Expr:

@@ -26,7 +26,7 @@ _ROOM_FOR_LABELS = 1.4
 _PLAIN = "sharp plot, mark=none"
 """Against the document's own styles: `smooth` would round the steps of a curve."""
 
-Place = Callable[[float, float], str]
+_Locate = Callable[[float, float], str]
 
 
 class Renderer:
@@ -143,12 +143,12 @@ def _style(style: Style, marker: bool = True) -> str:
     return ", ".join(options)
 
 
-def _plot(options: str, points: Iterable[Point], place: Place) -> str:
+def _plot(options: str, points: Iterable[Point], place: _Locate) -> str:
     coordinates = "\n".join(f"({place(*point)})" for point in points)
     return f"\\addplot[{_PLAIN}, {options}, forget plot] coordinates {{\n{coordinates}\n}};"
 
 
-def _mark(mark: Mark, place: Place) -> Iterator[str]:
+def _mark(mark: Mark, place: _Locate) -> Iterator[str]:
     match mark:
         case Line():
             yield from (_plot(_style(mark.style, marker=False), piece, place) for piece in mark.pieces)
