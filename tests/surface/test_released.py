@@ -1,0 +1,42 @@
+"""What a release computed is still computed."""
+
+import zipfile
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from surface.released import ARCHIVE, CALLS, lay_out
+
+import rocframe as rf
+
+with zipfile.ZipFile(ARCHIVE) as archive:
+    STORED = {name: archive.read(name) for name in archive.namelist()}
+SPECS = [name for name in STORED if name.endswith(".yaml")]
+
+
+def assert_as_released(table, name):
+    assert_frame_equal(table, pl.read_parquet(STORED[f"{name}.parquet"]), rel_tol=1e-11, abs_tol=1e-12)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_calls(name):
+    assert_as_released(CALLS[name](), f"calls/{name}")
+
+
+@pytest.mark.parametrize("name", SPECS)
+def test_specs_and_their_manifests(name, here, command):
+    lay_out(here)
+    spec = Path(name)
+    manifest = Path(f"specs/out/{spec.stem}/manifest.json")
+    manifest.parent.mkdir(parents=True)
+    for path in (spec, manifest):
+        path.write_bytes(STORED[path.as_posix()])
+    # The outputs are not kept, so their absence is the one thing that may be stale.
+    _, *reasons = command("status", spec).stdout.splitlines()
+    assert {reason.split()[-1] for reason in reasons} == {"missing"}
+
+    tables, folder = rf.apply(spec), f"results/{spec.stem}/"
+    assert list(tables) == [Path(stored).stem for stored in STORED if stored.startswith(folder)]
+    for key, table in tables.items():
+        assert_as_released(table, folder + key)
