@@ -13,7 +13,7 @@ from measure import best_time, machine, print_table
 from sklearn.metrics import roc_auc_score
 
 import rocframe as rf
-from rocframe._spec.dataset import Dataset
+from rocframe._run.dataset import Dataset
 
 ROWS = 10_000_000
 

@@ -14,7 +14,7 @@ from rocframe._version import __version__
 from rocframe.errors import RocframeError
 
 if TYPE_CHECKING:
-    from rocframe._spec.plan import Plan
+    from rocframe._run.plan import Plan
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -39,9 +39,9 @@ def _exit_after(items: Sequence[Any], task: Callable[[Any], bool | None]) -> Non
 
 
 def _plan(spec: Path, paths: Sequence[str] = (), output_dir: Path | None = None) -> "Plan":
-    from rocframe._spec.dataset import Dataset
+    from rocframe._run.dataset import Dataset
+    from rocframe._run.plan import Plan
     from rocframe._spec.loading import load_spec
-    from rocframe._spec.plan import Plan
 
     return Plan(Dataset(load_spec(spec), paths=paths), output_dir)
 
@@ -83,8 +83,8 @@ def apply(
     scheduler: str | None,
 ) -> None:
     """Compute and print each spec's results, and write its outputs."""
+    from rocframe._run.run import Scale, run_spec
     from rocframe._spec.loading import load_spec
-    from rocframe._spec.run import Scale, run_spec
 
     if workers and scheduler:
         raise click.UsageError("give --workers or --scheduler, not both")
@@ -121,7 +121,7 @@ def validate(specs: Sequence[Path], paths: Sequence[str]) -> None:
 @_output_dir
 def status(spec: Path, paths: Sequence[str], output_dir: Path | None) -> None:
     """Say from the manifest whether the outputs are stale, and why."""
-    from rocframe._spec.manifest import staleness
+    from rocframe._run.manifest import staleness
 
     def task(spec: Path) -> bool:
         reasons = list(staleness(_plan(spec, paths, output_dir)))
@@ -144,7 +144,7 @@ def explain(spec: Path, paths: Sequence[str]) -> None:
 @click.option("--encoding", help="Of a text file that is not UTF-8.")
 def init(file: str, encoding: str | None) -> None:
     """Print a commented starter spec for a file of predictions."""
-    from rocframe._spec.starter import starter_spec
+    from rocframe._run.starter import starter_spec
 
     _exit_after([file], lambda file: click.echo(starter_spec(file, encoding), nl=False))
 
@@ -157,10 +157,10 @@ def keel(config: Path, to_spec: bool, quiet: bool) -> None:
     """Run a RocKeel configuration file."""
     import yaml
 
+    from rocframe._run.rockeel import keel_spec
+    from rocframe._run.run import run_spec
     from rocframe._spec.document import Origin
     from rocframe._spec.loading import checked
-    from rocframe._spec.rockeel import keel_spec
-    from rocframe._spec.run import run_spec
 
     def task(config: Path) -> None:
         spec = keel_spec(config)
@@ -175,9 +175,9 @@ def keel(config: Path, to_spec: bool, quiet: bool) -> None:
 @cli.command()
 def schema() -> None:
     """Print the JSON Schema of specs."""
-    from importlib.resources import files
+    from rocframe._spec.schema import json_schema
 
-    click.echo(files("rocframe").joinpath("spec.schema.json").read_text("utf-8"), nl=False)
+    click.echo(json_schema(), nl=False)
 
 
 def main() -> None:

@@ -37,8 +37,8 @@ def apply(
     >>> apply(spec, pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]}))["metrics"]["value"].item()
     0.75
     """
+    from rocframe._run.run import Scale, run_spec
     from rocframe._spec import loading
-    from rocframe._spec.run import Scale, run_spec
 
     folder = None if output_dir is None else Path(output_dir)
     return run_spec(loading.load_spec(spec), data, output_dir=folder, scale=Scale(memory, client)).tables()

@@ -9,6 +9,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 import rocframe as rf
 from rocframe._core import source
+from rocframe._ranking import entry
 
 
 @pytest.mark.parametrize("levels", [50, 10**9])
@@ -38,7 +39,7 @@ def test_separate_sorts_equal_one_sort(run, monkeypatch, mode, function, weight)
     together = function(frame, "y", "p_{class}", **options)
     monkeypatch.setattr(source, "_SMALL", 0)
     for short in (0, frame.height):
-        monkeypatch.setattr(source, "_SHORT", short)
+        monkeypatch.setattr(entry, "_SHORT", short)
         assert_frame_equal(run(function, frame, "y", "p_{class}", **options), together)
 
 
@@ -88,10 +89,10 @@ def test_the_edges_of_bins_are_the_nearest_floats(run):
 def test_counting_equals_sorting(run, monkeypatch, seed, function, by):
     frame = binary(seed, 3000, 7)
     by_sorting, counted = function(frame, "y", "s", by=by), []
-    by_counting = source.Source._by_counting
+    by_counting = entry._by_counting
     monkeypatch.setattr(source, "_SMALL", 0)
-    monkeypatch.setattr(source, "_STRIDE", 1)
-    monkeypatch.setattr(source.Source, "_by_counting", lambda *a: counted.append(a[1]) or by_counting(*a))
+    monkeypatch.setattr(entry, "_STRIDE", 1)
+    monkeypatch.setattr(entry, "_by_counting", lambda *a: counted.append(a[1]) or by_counting(*a))
     assert_frame_equal(run(function, frame, "y", "s", by=by), by_sorting, check_exact=True)
     assert [rows.collect().height for rows in counted] == [3000]
 
@@ -111,7 +112,7 @@ CALLS = {
 def test_small_morsels_in_any_order(monkeypatch, name, levels):
     frame = binary(0, 1500, levels)
     wanted = CALLS[name](frame)
-    monkeypatch.setattr(source, "_STRIDE", 3)
+    monkeypatch.setattr(entry, "_STRIDE", 3)
     with pl.Config(streaming_chunk_size=61):
         assert_frame_equal(CALLS[name](frame.lazy().with_row_index().unique()).collect(), wanted)
 

@@ -1,5 +1,6 @@
 """Every entry of the catalog has an independent value, and passes the same invariance tests."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.stats import ks_2samp
 from sklearn import metrics as sk
 
 import rocframe as rf
-from rocframe._metrics.catalog import CATALOG
+from rocframe._metrics.catalog import METRICS
 
 
 def of_labels(function, **options):
@@ -76,8 +77,8 @@ REFERENCES = {
     "median_ae": sk.median_absolute_error,
     "mape": sk.mean_absolute_percentage_error,
 }
-SPELLED = {name: f"{name}({m.parameter.example})" if m.parameter else name for name, m in CATALOG.items()}
-NUMERIC = [SPELLED[name] for name, metric in CATALOG.items() if metric.kind == "regression"]
+SPELLED = {name: metric.example for name, metric in METRICS.items()}
+NUMERIC = [SPELLED[name] for name, metric in METRICS.items() if metric.input == "regression"]
 OF_CLASSES = [text for text in SPELLED.values() if text not in NUMERIC]
 BASELINES = ["zero_r", "random", "oracle"]
 PROBLEMS = {
@@ -91,10 +92,10 @@ PROBLEMS = {
 }
 
 
-@pytest.mark.parametrize("name", CATALOG)
+@pytest.mark.parametrize("name", METRICS)
 def test_reference_value(name):
     for seed, levels in enumerate([3, 8, 10**6, 10**6]):
-        if CATALOG[name].kind == "regression":
+        if METRICS[name].input == "regression":
             frame, role, column = regression(seed, 60 + seed), "prediction", "fit"
         else:
             frame, role, column = binary(seed, levels=levels), "score", "s"
@@ -161,13 +162,19 @@ def test_label_spelling():
     assert_same(rf.metrics(frame, "y", **keywords), rf.metrics(renamed, "y", **keywords | mapping), "positive")
 
 
-def test_range_and_direction(problem):
+def test_range_and_direction(problem, monkeypatch):
     frame, measure = problem
-    table = measure(frame, weight=pl.col("w") / 7, by="g")
+    # Results are clipped to the declared bounds, so those are lifted here. Scores turned round reach the other end.
+    declared = dict(METRICS)
+    for name, metric in declared.items():
+        monkeypatch.setitem(METRICS, name, replace(metric, bounds=(-np.inf, np.inf)))
+    backward = frame.with_columns(-pl.col(pl.Float64) + 1, g=pl.col("g") + 3)
+    table = measure(pl.concat([frame, backward]), weight=pl.col("w") / 7, by="g")
     assert table.filter(pl.col("value").is_null())["note"].null_count() == 0
     for (text,), rows in table.drop_nulls("value").group_by("metric"):
-        metric = CATALOG[text.split("(")[0]]
-        assert rows["value"].is_between(*metric.bounds).all()
+        metric = declared[text.split("(")[0]]
+        low, high = metric.bounds
+        assert rows["value"].is_between(low - 1e-12, high + 1e-12).all(), text
         sign = 1 if metric.better == "higher" else -1
         if (oracle := rows.filter(predictor="oracle")["value"]).len():
             assert (sign * oracle).min() >= (sign * rows["value"]).max() - 1e-12

@@ -9,9 +9,10 @@ import pytest
 from oracle import FOUR, binary, multiclass, regression
 
 import rocframe as rf
+from rocframe._outputs.catalog import chart_of
+from rocframe._outputs.plain import infer
 from rocframe.render import Line, Points
 from rocframe.render._charts.options import FigureOptions
-from rocframe.render._figures import chart_of
 
 LABELS = [
     "log_reg",
@@ -48,7 +49,8 @@ def every_kind():
 
 
 def chart(table, **options):
-    return chart_of(table, FigureOptions(**options))
+    results = {key: infer(options[key]) for key in ("metrics", "thresholds") if key in options}
+    return chart_of(infer(table), FigureOptions(**options | results))
 
 
 def test_every_kind_compiles(pdf_text):

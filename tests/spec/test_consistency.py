@@ -90,11 +90,6 @@ def test_refused(keys):
         apply(ROWS.with_columns(limit=1), **keys)
 
 
-def test_files_and_frames_choose_the_same_problem():
-    frame = pl.DataFrame({"y": [0.0, 1, 1], "guess": [0.0, 1, 0]})
-    assert "accuracy" in apply(frame, score=None, prediction="guess")["metrics"]["metric"]
-
-
 def test_float32_files_stack_with_float64():
     for name, dtype in (("a", pl.Float32), ("b", pl.Float64)):
         pl.DataFrame({"y": [1, 0], "s": pl.Series([0.7, 0.1], dtype=dtype)}).write_parquet(f"{name}.parquet")

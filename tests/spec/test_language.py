@@ -1,5 +1,6 @@
 import json
 from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 
 import jsonschema
@@ -78,6 +79,12 @@ def test_all_errors_come_at_once():
         (HEAD + "require: [{metric: auc}]", "needs `min`"),
         (HEAD + "require: [{metric: auc, min: 85}]", "never at 85"),
         (HEAD + "metrics: [sensitivity, ppv]", "did you mean 'recall'.*\n.*did you mean 'precision'"),
+        (HEAD + "outputs: [{show: pr, path: a.csv, bins: 3}]", "5:41: `bins` does not apply to a pr curve"),
+        (HEAD + "outputs: [{show: confusion, path: a.csv, folds: g}]", "5:49: `folds` does not apply to confusion"),
+        (HEAD + "outputs: [{show: metrics, path: a.csv, metric: auc}]", "`metric` does not apply to metrics"),
+        (HEAD + "outputs: [{show: metrics, path: a.csv, rules: f1}]", "`rules` does not apply to metrics"),
+        (HEAD + "outputs: [{show: report, path: a.html, by: g}]", "`by` does not apply to report"),
+        (HEAD + "metrics: f1\nci: delong\noutputs: [{show: roc, path: a.tex}]", "6:5: `ci` 'delong' is not for f1"),
         (HEAD + "by: g\nrank: {}", "6:7: ranks need several"),
         (HEAD + "require: [{metric: auc, min: 0, bound: lower}]", "set `ci`"),
         (HEAD + "require: [{metric: auc, min: 0, where: {site: a}}]", "no column 'site'"),
@@ -174,7 +181,8 @@ def test_any_values_give_a_result_or_our_error(top, show, own):
 
 
 def test_the_shipped_schema_is_that_of_the_models(command):
-    assert command("schema").stdout == json_schema(), "run `make schema`"
+    shipped = files("rocframe").joinpath("spec.schema.json").read_text()
+    assert command("schema").stdout == shipped, "run `make schema`"
     jsonschema.Draft202012Validator.check_schema(json.loads(json_schema()))
 
 

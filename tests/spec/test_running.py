@@ -14,7 +14,7 @@ from oracle import FOUR, binary, multiclass, regression
 from polars.testing import assert_frame_equal
 
 import rocframe as rf
-from rocframe._core import source
+from rocframe._ranking import entry
 from rocframe._readers.part import Part
 
 HEAD = "version: 1\ninputs: [p.csv]\ntruth: y\nscore: [s, t]\n"
@@ -62,7 +62,7 @@ def test_a_spec_gives_what_its_calls_give():
 
 def test_each_input_is_read_and_each_score_sorted_once(monkeypatch):
     events = []
-    for owner, name in ((Part, "scan"), (source, "sort_class")):
+    for owner, name in ((Part, "scan"), (entry, "sort_class")):
         real = getattr(owner, name)
         monkeypatch.setattr(
             owner, name, lambda *a, real=real, name=name, **k: events.append((name, a[0])) or real(*a, **k)
@@ -180,8 +180,8 @@ def test_manifest_and_status(command, here):
     command("apply", here / "s.yaml")
     assert files() == first
     assert str(here) not in Path("made.json").read_text()
-    (entry,) = json.loads(first["made.json"])["inputs"]
-    assert (entry["path"], entry["rows"], len(entry["sha256"])) == ("p.csv", 300, 64)
+    (read,) = json.loads(first["made.json"])["inputs"]
+    assert (read["path"], read["rows"], len(read["sha256"])) == ("p.csv", 300, 64)
     assert command("status", saved("# a comment\n" + text)).stdout == "s.yaml: up to date\n"
 
     ROWS.head(9).write_csv("p.csv")

@@ -16,6 +16,7 @@ from oracle import binary, multiclass, regression
 import rocframe as rf
 import rocframe.render
 from rocframe._cli import cli
+from rocframe._core.keywords import DEFAULTS
 from rocframe._spec.schema import json_schema
 
 HERE = Path(__file__).parent
@@ -88,6 +89,13 @@ def test_methods_have_their_functions_signatures(name):
     _, *parameters = inspect.signature(getattr(rf, name)).parameters.values()
     for frame in (pl.DataFrame(), pl.LazyFrame()):
         assert list(inspect.signature(getattr(frame.roc, name)).parameters.values()) == parameters
+
+
+@pytest.mark.parametrize("name", METHODS[:-2])
+def test_python_and_specs_have_the_same_defaults(name):
+    for key, parameter in inspect.signature(getattr(rf, name)).parameters.items():
+        assert parameter.default in (parameter.empty, DEFAULTS.get(key))
+        assert f"    {key}: " in getattr(rf, name).__doc__
 
 
 def test_nothing_else_is_public():

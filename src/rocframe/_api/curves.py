@@ -1,30 +1,29 @@
 """Curves, and operating points on them."""
 
 from collections.abc import Sequence
+from typing import cast
 
-import polars as pl
-
-from rocframe._api.keywords import Frame, problem_of
-from rocframe._core.audit import Audit
+from rocframe._analyses.analysis import evaluate
+from rocframe._analyses.curves import Curves
+from rocframe._analyses.residuals import Residuals
+from rocframe._analyses.thresholds import Thresholds
+from rocframe._api.frames import Frame
+from rocframe._api.parameters import documented
 from rocframe._core.columns import IntoColumn
+from rocframe._core.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._core.labels import Label
-from rocframe._core.problem import Columns, Directions, Missing, Multiclass, Problem, Score, Ties
-from rocframe._core.results import contrast_columns, deliver, name_cells, result_schema
-from rocframe._core.sample import Sample
-from rocframe._core.source import Source
-from rocframe._curves import residuals as residual_points
-from rocframe._curves import thresholds as operating_points
-from rocframe._curves.kinds import CurveKind, Points, Shape, curve_table, shape
-from rocframe._stats.inference import LEVEL, RESAMPLES, SEED, Interval, inference
-from rocframe.errors import SpecError
+from rocframe._core.problem import Columns, Directions, Missing, Score, Ties
+from rocframe._core.tasks import Strategy
+from rocframe._curves.kinds import Points
 
 
+@documented
 def curves(
     data: Frame,
     truth: IntoColumn,
     score: Score,
     *,
-    kind: CurveKind = "roc",
+    kind: str = "roc",
     points: Points = "all",
     ties: Ties = "diagonal",
     bins: int | None = None,
@@ -34,9 +33,9 @@ def curves(
     weight: IntoColumn | None = None,
     folds: IntoColumn | None = None,
     direction: Directions = "higher",
-    multiclass: Multiclass = "ovr",
+    multiclass: Strategy = "ovr",
     missing: Missing = "raise",
-    ci: Interval | None = None,
+    ci: str | None = None,
     level: float = LEVEL,
     resamples: int = RESAMPLES,
     seed: int = SEED,
@@ -52,31 +51,10 @@ def curves(
     >>> df.roc.curves("y", "s").select("threshold", "fpr", "tpr").rows()
     [(inf, 0.0, 0.0), (4.0, 0.0, 0.5), (3.0, 0.5, 0.5), (2.0, 0.5, 1.0), (1.0, 1.0, 1.0)]
     """
-    source = Source.of(data)
-    problem: Problem = problem_of(source, locals())
-    wanted: Shape = shape(problem, kind, points, ties, bins)
-    if ci is not None and (
-        ci != "bootstrap" or folds is not None or (kind, ties) != ("roc", "diagonal") or points == "hull"
-    ):
-        raise SpecError("a band needs `ci` 'bootstrap' and a ROC curve with no `folds`, `ties` or hull", "ci")
-    band = inference(problem, "ci", ci, level, resamples, seed)
-    if source.split and (problem.folds or ties == "interleave"):
-        raise SpecError("curves with `folds` or `ties` 'interleave' cannot be computed on partitions")
-
-    def compute(sample: Sample) -> pl.LazyFrame:
-        table = curve_table(sample, wanted)
-        if ci:
-            from rocframe._stats.bootstrap import with_band
-
-            table = with_band(table, sample, band)
-        return name_cells(table, sample)
-
-    columns = [*contrast_columns(problem), *wanted.columns(problem), *(["lower", "upper"] if ci else [])]
-    audit = Audit(problem, "calibration needs probabilities" if kind == "calibration" else None)
-    result: Frame = deliver(source, audit, result_schema(problem, columns), compute, collects=ci)
-    return result
+    return cast(Frame, evaluate(Curves, **locals()))
 
 
+@documented
 def thresholds(
     data: Frame,
     truth: IntoColumn,
@@ -88,7 +66,7 @@ def thresholds(
     by: Columns | None = None,
     weight: IntoColumn | None = None,
     direction: Directions = "higher",
-    multiclass: Multiclass = "ovr",
+    multiclass: Strategy = "ovr",
     missing: Missing = "raise",
 ) -> Frame:
     """The best cut-off by each rule: youden, f1, cost(k), fpr(f), recall(r) or precision(p).
@@ -99,16 +77,10 @@ def thresholds(
     >>> df.roc.thresholds("y", "s").select("rule", "threshold", "tied").rows()
     [('youden', 4.0, 2.0)]
     """
-    source = Source.of(data)
-    problem: Problem = problem_of(source, locals())
-    parsed = operating_points.parse_rules(rules)
-    schema = result_schema(problem, [*contrast_columns(problem), *operating_points.COLUMNS])
-    result: Frame = deliver(
-        source, Audit(problem), schema, lambda sample: operating_points.threshold_table(sample, parsed)
-    )
-    return result
+    return cast(Frame, evaluate(Thresholds, **locals()))
 
 
+@documented
 def residuals(
     data: Frame,
     truth: IntoColumn,
@@ -126,8 +98,4 @@ def residuals(
     >>> df.roc.residuals("y", prediction="fit")["residual"].to_list()
     [-0.5, 0.0]
     """
-    source = Source.of(data)
-    problem: Problem = problem_of(source, locals(), regression=True)
-    schema = result_schema(problem, residual_points.COLUMNS)
-    result: Frame = deliver(source, Audit(problem), schema, residual_points.residual_table)
-    return result
+    return cast(Frame, evaluate(Residuals, **locals()))

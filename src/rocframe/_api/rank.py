@@ -1,23 +1,24 @@
 """Models ranked over many data sets."""
 
-from typing import Any, Literal
+from typing import Any
 
-from rocframe._core.columns import Finder, IntoColumn
-from rocframe._core.options import one_of, several, share
-from rocframe._core.problem import Columns
+from rocframe._analyses.rank import Rank
+from rocframe._api.parameters import documented
+from rocframe._core.columns import IntoColumn
+from rocframe._core.keywords import LEVEL, Keywords
+from rocframe._core.problem import Columns, Direction
 from rocframe._core.ranks import Ranks
 from rocframe._core.source import Source
-from rocframe._stats.inference import LEVEL
-from rocframe.errors import DataError, SpecError
 
 
+@documented
 def rank(
     data: Any,
     value: IntoColumn,
     *,
     between: IntoColumn,
     over: Columns,
-    better: Literal["higher", "lower"] = "higher",
+    better: Direction | None = None,
     level: float = LEVEL,
 ) -> Ranks:
     """Rank the models in `between` on each data set in `over`, and test the ranks. This collects.
@@ -26,15 +27,6 @@ def rank(
     >>> df.roc.rank("auc", between="model", over="set").ranks.rows()
     [('b', 1.0), ('a', 2.0)]
     """
-    from rocframe._stats.ranks import rank_tables, value_matrix
-
+    keywords = Keywords({"value": value, "between": between, "over": over, "better": better, "level": level})
     source = Source.of(data)
-    find = Finder(source.schema)
-    models, sets = find.any("between", between), [find.any("over", column) for column in several(over)]
-    if not sets:
-        raise SpecError("`over` needs the column that names the data set", "over")
-    if models.name == "mean_rank":
-        raise DataError("the `between` column 'mean_rank' is named like a result column; rename it", "between")
-    lower = one_of("better", better, ("higher", "lower")) == "lower"
-    names, values = value_matrix(source.frame, find.numbers("value", value), models, sets)
-    return Ranks(*rank_tables(names, values, lower, share("level", level)))
+    return Rank.build(source.schema, keywords).ranks(source)

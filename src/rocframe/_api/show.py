@@ -3,26 +3,21 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from rocframe._core.ranks import Ranks
-from rocframe._core.source import Source
 from rocframe.errors import RenderError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Result = pl.DataFrame | pl.LazyFrame | Ranks
-
-
-def _collected(result: Any) -> Any:
-    return result if result is None or isinstance(result, Ranks) else Source.of(result).frame.collect()
+Shown = pl.DataFrame | pl.LazyFrame | Ranks
 
 
 def plot(
-    data: Result,
+    data: Shown,
     path: str | os.PathLike[str] | None = None,
     *,
     renderer: str | None = None,
@@ -50,15 +45,26 @@ def plot(
     'AUC 0.750'
     """
     from rocframe._core.files import write_together
-    from rocframe.render import get_renderer
+    from rocframe._outputs.catalog import chart_of
+    from rocframe._outputs.plain import infer
     from rocframe.render._charts.options import FigureOptions
-    from rocframe.render._figures import chart_of, figure_content
+    from rocframe.render._registry import figure_content, get_renderer
 
     options = FigureOptions(
-        title, columns, standalone, digits, markers, panels, overview, xlim, ylim, log_fpr,
-        _collected(metrics), _collected(thresholds),
-    )  # fmt: skip
-    chart = chart_of(_collected(data), options)
+        title=title,
+        columns=columns,
+        standalone=standalone,
+        digits=digits,
+        markers=markers,
+        panels=panels,
+        overview=overview,
+        xlim=xlim,
+        ylim=ylim,
+        log_fpr=log_fpr,
+        metrics=None if metrics is None else infer(metrics),
+        thresholds=None if thresholds is None else infer(thresholds),
+    )
+    chart = chart_of(infer(data), options)
     if path is not None:
         write_together({Path(path): figure_content(chart, Path(path).suffix.lower(), renderer)})
         return None
@@ -73,7 +79,7 @@ def plot(
 
 
 def table(
-    data: Result,
+    data: Shown,
     path: str | os.PathLike[str] | None = None,
     *,
     renderer: str | None = None,
@@ -98,12 +104,14 @@ def table(
     """
     from rocframe._core.files import write_together
     from rocframe._core.options import one_of
+    from rocframe._outputs.catalog import table_of
+    from rocframe._outputs.plain import infer
     from rocframe.render._files import table_text
     from rocframe.render._tables.formats import to_text
-    from rocframe.render._tables.layouts import TableOptions, table_of
+    from rocframe.render._tables.model import TableOptions
 
     suffixes = {"latex": ".tex", "markdown": ".md", "text": ".txt"}
-    laid_out = table_of(_collected(data), TableOptions(digits, caption, label, between, per_class))
+    laid_out = table_of(infer(data), TableOptions(digits, caption, label, between, per_class))
     if renderer is None and path is not None:
         suffix = Path(path).suffix.lower()
     else:

@@ -1,1 +1,1 @@
-"""The problem, its data checks, and the tie blocks that every curve and score metric reads."""
+"""The problem, its data checks, its sample of rows, and the result."""

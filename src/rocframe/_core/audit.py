@@ -1,6 +1,6 @@
 """Checks on the rows. A plan counts what is wrong; Python reads that small table and raises."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -8,14 +8,12 @@ from rocframe._core.columns import Column
 from rocframe._core.labels import MAX_CLASSES, NO_PREDICTION, label_text, likeness, naturally_sorted
 from rocframe._core.options import counted, hint, listing
 from rocframe._core.problem import SELF_EVIDENT, Problem
+from rocframe._core.tasks import Binary, Multiclass, Regression
 from rocframe.errors import DataError
 
+_OUTCOMES = ("truth", "prediction")
 _MAX_NUMERIC_LABELS = 50
 """More distinct fractions than this are measurements, not classes."""
-
-
-def is_missing(name: str, column: Column) -> pl.Expr:
-    return pl.col(name).is_nan().fill_null(True) if column.dtype.is_float() else pl.col(name).is_null()
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Audit:
             frame.group_by(name)
             .len()
             .head(MAX_CLASSES + 3)
-            .filter(~is_missing(name, column))
+            .filter(~column.is_missing(pl.col(name)))
             .select(subject=pl.lit(name), text=pl.col(name).cast(pl.String), count=pl.col("len").cast(pl.Int64))
             for name, column in self._label_columns().items()
         ]
@@ -73,65 +71,71 @@ class Audit:
     def _unquestioned(self) -> Problem:
         """Regression has no classes, and those of a Boolean truth are known."""
         problem = self.problem
-        return problem if problem.regression else replace(problem, classes=problem.classes or ("true", "false"))
+        if isinstance(problem.task, Regression):
+            return problem
+        return problem.with_task(classes=problem.task.classes or ("true", "false"))
+
+    @property
+    def _inferred(self) -> bool:
+        return isinstance(self.problem.task, Binary) and self.problem.task.inferred
 
     def _checks(self) -> list[_Check]:
-        problem, checks = self.problem, []
+        problem, task, checks = self.problem, self.problem.task, []
         for name, column in problem.measured.items():
-            value, present = pl.col(name), ~is_missing(name, column)
+            value, present = pl.col(name), ~column.is_missing(pl.col(name))
             if not problem.drop:
                 remedy = 'correct the data, or set `missing` to "drop"'
                 checks.append(_Check(name, ~present, "a missing value", remedy))
-            if name == "w":
+            if column.role == "weight":
                 bad = present & ((value < 0) | value.is_infinite())
                 checks.append(_Check(name, bad, "a negative or infinite weight", "correct the data"))
-            elif name[0] == "s" and self.unit_interval:
+            elif column.role == "score" and self.unit_interval:
                 bad = present & ~value.is_between(0, 1)
                 checks.append(_Check(name, bad, "a score outside [0, 1]", self.unit_interval))
-            elif name[0] == "s" and problem.multiclass == "ovr_max":
+            elif column.role == "score" and isinstance(task, Multiclass) and task.strategy == "ovr_max":
                 remedy = "'ovr_max' divides scores, so use `multiclass` 'ovr'"
                 checks.append(_Check(name, present & (value < 0), "a negative score", remedy))
-            elif problem.regression and name[0] in "tq" and column.dtype.is_float():
+            elif isinstance(task, Regression) and column.role in _OUTCOMES and column.dtype.is_float():
                 checks.append(_Check(name, present & value.is_infinite(), "an infinite value", "correct the data"))
         return checks
 
     def _label_columns(self) -> dict[str, Column]:
         problem = self.problem
-        evident = problem.inferred and problem.truth.dtype == pl.Boolean and not problem.predictions
-        if problem.regression or evident:
+        evident = self._inferred and problem.truth.dtype == pl.Boolean and not problem.predictions
+        if isinstance(problem.task, Regression) or evident:
             return {}
-        return {name: column for name, column in problem.measured.items() if name[0] in "tq"}
+        return problem.with_role(*_OUTCOMES)
 
     def _settle_classes(self, labels: dict[str, dict[str, int]]) -> Problem:
-        problem, columns = self.problem, self.problem.columns
+        problem, columns, positive = self.problem, self.problem.columns, self.problem.task.positive
         for name, counts in labels.items():
             _refuse_continuous(columns[name], counts)
             if name != "truth" and NO_PREDICTION not in labels["truth"]:
                 counts.pop(NO_PREDICTION, None)
         every = {label for counts in labels.values() for label in counts}
-        if problem.positive is not None and not problem.inferred and problem.positive not in every:
-            advice = hint(problem.positive, naturally_sorted(every)) if every else "there are no rows"
-            message = f"`positive` {problem.positive!r} is nowhere in column {problem.truth.name!r}"
+        if positive is not None and not self._inferred and positive not in every:
+            advice = hint(positive, naturally_sorted(every)) if every else "there are no rows"
+            message = f"`positive` {positive!r} is nowhere in column {problem.truth.name!r}"
             raise DataError(f"{message}; {advice}", "positive")
-        if problem.classes:
+        if problem.task.classes:
             for name, counts in labels.items():
-                _refuse_unlisted(columns[name], counts, problem.classes)
+                _refuse_unlisted(columns[name], counts, problem.task.classes)
             return problem
         _refuse_look_alikes(problem, every)
-        if problem.positive is None:
+        if positive is None:
             if not every:
                 raise DataError(f"column {problem.truth.name!r} has no labels to evaluate", "truth")
-            return replace(problem, classes=tuple(naturally_sorted(every)))
-        seen = {problem.positive}
+            return problem.with_task(classes=tuple(naturally_sorted(every)))
+        seen = {positive}
         for name, counts in labels.items():
             seen |= counts.keys()
             self._refuse_third_label(columns[name], counts, seen)
-        unseen = {"true": "false", "false": "true", "1": "0"}.get(problem.positive, f"not {problem.positive}")
-        return replace(problem, classes=(problem.positive, *(seen - {problem.positive} or {unseen})))
+        unseen = {"true": "false", "false": "true", "1": "0"}.get(positive, f"not {positive}")
+        return problem.with_task(classes=(positive, *(seen - {positive} or {unseen})))
 
     def _refuse_third_label(self, column: Column, counts: dict[str, int], seen: set[str]) -> None:
         evident = any(seen <= pair for pair in SELF_EVIDENT)
-        if len(seen) <= 2 and (evident or not self.problem.inferred):
+        if len(seen) <= 2 and (evident or not self._inferred):
             return
         shown = listing(f"{label} in {counted(counts[label], 'row')}" for label in naturally_sorted(counts))
         holds = f"column {column.name!r} holds {counted(len(counts), 'label')} ({shown})"

@@ -1,11 +1,12 @@
 """The columns that a call names, found in its frame."""
 
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from rocframe._core.labels import label_text, likeness
 from rocframe._core.options import hint, listing
 from rocframe.errors import DataError, SpecError
 
@@ -20,9 +21,25 @@ class Column:
     expr: pl.Expr = field(compare=False)
     formula: str = ""
     """Tells apart two expressions of one name."""
+    role: str = field(default="", compare=False)
+    """The keyword that named it."""
+    words: str = field(default="", compare=False)
+    """What it is, where its name does not say."""
 
     def cast(self, dtype: pl.DataType) -> "Column":
-        return Column(self.name, dtype, self.expr.cast(dtype), self.formula)
+        return replace(self, dtype=dtype, expr=self.expr.cast(dtype))
+
+    def is_missing(self, value: pl.Expr) -> pl.Expr:
+        return value.is_nan().fill_null(True) if self.dtype.is_float() else value.is_null()
+
+
+@dataclass(frozen=True)
+class Alias:
+    """A column that goes by another name in results. Unlike an expression, it can be compared."""
+
+    column: str
+    name: str
+    words: str
 
 
 class Finder:
@@ -32,8 +49,10 @@ class Finder:
         self.schema = schema
         self._position = {name: i for i, name in enumerate(schema)}
 
-    def any(self, key: str, given: IntoColumn) -> Column:
-        if isinstance(given, pl.Expr):
+    def any(self, key: str, given: IntoColumn | Alias) -> Column:
+        if isinstance(given, Alias):
+            column = replace(self.any(key, given.column), name=given.name, formula=given.column, words=given.words)
+        elif isinstance(given, pl.Expr):
             column = self._expression(key, given)
         elif not isinstance(given, str):
             kind = type(given).__name__
@@ -45,7 +64,7 @@ class Finder:
             raise DataError(f"no column {given!r} for `{key}`; {hint(given, self.schema)}", key)
         if column.dtype.is_nested() or column.dtype == pl.Object:
             raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes plain values", key)
-        return column
+        return replace(column, role=key)
 
     def numbers(self, key: str, given: IntoColumn) -> Column:
         column = self.any(key, given)
@@ -77,12 +96,19 @@ class Finder:
         return Column(schema.names()[0], schema.dtypes()[0], expr, str(expr))
 
 
-def expand_pattern(pattern: str, schema: pl.Schema, taken: Collection[str]) -> dict[str, str]:
-    """The score column of each class. A bare `{class}` fits every name, so it takes only numbers."""
+def class_columns(
+    pattern: str, schema: pl.Schema, taken: Collection[str], classes: Sequence[str], truth: pl.DataType
+) -> dict[str, str]:
+    """The score column of each of `classes`, or without them of each class that the columns' names spell."""
+    # A bare `{class}` fits every name, so it takes only numbers.
     names = [name for name, dtype in schema.items() if pattern != CLASS or dtype.is_numeric()]
     if not (found := match_pattern(pattern, names, taken)):
         raise DataError(f"no column fits the pattern {pattern!r} of `score`: there are {listing(schema)}", "score")
-    return found
+    if not classes:
+        return found
+    exact = {label_text(label, truth): name for label, name in found.items()}
+    alike = {likeness(label): name for label, name in found.items() if label_text(label, truth) not in classes}
+    return {label: exact.get(label) or alike.get(likeness(label), pattern.replace(CLASS, label)) for label in classes}
 
 
 def match_pattern(pattern: str, names: Iterable[str], taken: Collection[str], any_case: bool = False) -> dict[str, str]:

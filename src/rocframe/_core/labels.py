@@ -12,6 +12,9 @@ Label = str | int | float | bool
 NO_PREDICTION = "Unclassified"
 """KEEL's word for a row that the model did not classify. It counts as wrong."""
 
+ABSENT = ["na", "n/a", "#n/a", "#na", "nan", "-nan", "null", "none", "<na>", "\\n"]
+"""In lower case, the usual spellings of a missing value."""
+
 MAX_CLASSES = 5_000
 
 _BOOLEANS = {"true": True, "false": False}

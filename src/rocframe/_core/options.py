@@ -1,9 +1,6 @@
 """Checks on the values of keywords, worded for Python callers and spec authors alike."""
 
-import math
-import re
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -28,6 +25,11 @@ def listing(values: Iterable[object]) -> str:
     shown = [str(value) for value in values]
     shown = [text if text.isprintable() and text == text.strip() != "" else repr(text) for text in shown]
     return ", ".join(text[:60] for text in shown[:_SHOWN]) + (", ..." if len(shown) > _SHOWN else "")
+
+
+def series(words: Sequence[str]) -> str:
+    """All the words, as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def counted(count: float, noun: str) -> str:
@@ -75,45 +77,3 @@ def share(key: str, value: object) -> float:
     if not isinstance(value, float) or not 0 < value < 1:
         raise SpecError(f"`{key}` must lie between 0 and 1, not {value!r}", key)
     return value
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """The number in brackets after the name of a metric or rule."""
-
-    symbol: str
-    example: str
-    wanted: str
-    accepts: Callable[[float], bool]
-
-
-FPR = Parameter("f", "0.05", "from 0 to 1", lambda x: 0 <= x <= 1)
-
-
-def rate(symbol: str, example: str) -> Parameter:
-    return Parameter(symbol, example, "above 0 and at most 1", lambda x: 0 < x <= 1)
-
-
-def factor(symbol: str, example: str) -> Parameter:
-    return Parameter(symbol, example, "above 0", lambda x: 0 < x < 1e100)
-
-
-def parse_call(
-    key: str, noun: str, text: object, parameters: dict[str, Parameter | None]
-) -> tuple[str, str, tuple[float, ...]]:
-    """Split `fbeta(2)` into its spelling in results, its name and its arguments."""
-    call = re.fullmatch(r"\s*(\w+)\s*\(\s*([^()\s]*)\s*\)\s*", str(text))
-    name = one_of(key, call[1] if call else str(text), parameters, noun)
-    parameter = parameters[name]
-    if parameter is None:
-        if call:
-            raise SpecError(f"{noun} {name!r} takes no parameter", key)
-        return name, name, ()
-    try:
-        value = float(call[2]) if call else math.nan
-    except ValueError:
-        value = math.nan
-    if not call or not parameter.accepts(value):
-        example = f"{name}({parameter.example})"
-        raise SpecError(f"{noun} {text!r} needs a number {parameter.wanted}, as in {example}", key)
-    return f"{name}({call[2]})", name, (value,)

@@ -1,6 +1,6 @@
 """A problem's rows, made ready: groups numbered, labels coded, unusable rows left out.
 
-All that is computed goes through `totals` (sums over rows) or `ranking` (tie blocks), so data that are
+All that is computed goes through `totals` (sums over rows) or `_ranking` (tie blocks), so data that are
 resampled, or too large for memory, need only their own form of those two.
 """
 
@@ -10,17 +10,11 @@ from functools import cached_property, partial
 
 import polars as pl
 
-from rocframe._core.audit import is_missing
-from rocframe._core.blocks import Ranking, Step
 from rocframe._core.columns import Column
-from rocframe._core.contrasts import CELL, Contrast, binarize, contrasts
-from rocframe._core.labels import is_label, label_code, natural_order
-from rocframe._core.problem import Problem
-from rocframe._core.sorting import Form
-from rocframe._core.source import Source
-
-_SEPARATE_SORTS = 16
-"""Up to this many contrasts, a sort of 64-bit keys for each is twice as fast as one of 128-bit keys for all."""
+from rocframe._core.contrasts import CELL
+from rocframe._core.labels import natural_order
+from rocframe._core.problem import Problem, key_names
+from rocframe._core.source import Source, Step
 
 
 def run_numbers(keys: Sequence[str]) -> pl.Expr:
@@ -31,7 +25,7 @@ def run_numbers(keys: Sequence[str]) -> pl.Expr:
     return (changed & (pl.int_range(pl.len()) > 0)).cum_sum()
 
 
-def total(values: pl.Expr) -> pl.Expr:
+def stable_sum(values: pl.Expr) -> pl.Expr:
     """A sum that is the same in every run. Polars' own adds floats in whatever order threads finish."""
     return values.implode().list.sum()
 
@@ -41,17 +35,13 @@ def select_columns(frame: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     return named.filter(pl.col("w").ne_missing(0)) if problem.weight else named
 
 
-def key_names(count: int) -> list[str]:
-    return [f"k{i}" for i in range(count)]
-
-
 class Sample:
     def __init__(self, source: Source, problem: Problem, *, selected: bool = False) -> None:
         """With `selected`, the source's columns already have the problem's inner names."""
         self.source, self.problem, self._selected = source, problem, selected
         self.counts = problem.weight is None
         """Whether all weights are whole numbers, so that their sums are exact."""
-        self._identity = (tuple(problem.columns.items()), problem.drop, problem.folds)
+        self.identity = (tuple(problem.columns.items()), problem.drop, problem.folds)
 
     @cached_property
     def input(self) -> Source:
@@ -59,20 +49,16 @@ class Sample:
         if self._selected:
             return self.source
         select = partial(select_columns, problem=self.problem)
-        return self.source.remember(("input", self._identity), lambda: self.source.piped(select))
-
-    @property
-    def grouped(self) -> bool:
-        return bool(self.problem.keys)
+        return self.source.remember(("input", self.identity), lambda: self.source.piped(select))
 
     @cached_property
     def groups(self) -> pl.LazyFrame:
         """A row per group and fold, in order: keys, `n`, `dropped`, `group`, and `parent`, which spans folds."""
-        return self.source.remember(("groups", self._identity), self._find_groups)
+        return self.source.remember(("groups", self.identity), self._find_groups)
 
     def map_rows(self, step: Step) -> pl.LazyFrame:
         """Apply a step to the usable rows, which gain `group` and, for classes, `code` and `y`."""
-        prepare = self._prepare()
+        prepare = self.preparation()
         return self.input.map(lambda frame: step(prepare(frame)))
 
     def totals(
@@ -81,41 +67,19 @@ class Sample:
         """By `keys` of the rows that `step` gives: `weight`, the weighted sum of each term, and the number
         of rows that meet each condition in `tallies`."""
         weighted, w = self.problem.weight is not None, pl.col("w")
-        sums = {"weight": total(w) if weighted else pl.len().cast(pl.Float64)}
-        sums |= {name: total(term * w if weighted else term) for name, term in terms.items()}
+        sums = {"weight": stable_sum(w) if weighted else pl.len().cast(pl.Float64)}
+        sums |= {name: stable_sum(term * w if weighted else term) for name, term in terms.items()}
         sums |= {name: met.sum().cast(pl.Float64) for name, met in (tallies or {}).items()}
         parts = self.map_rows(lambda rows: step(rows).group_by(keys).agg(**sums))
         if self.source.split:
-            parts = parts.group_by(keys).agg(total(pl.col(name)) for name in sums)
+            parts = parts.group_by(keys).agg(stable_sum(pl.col(name)) for name in sums)
         return self.source.hold(parts.sort(keys))
-
-    def ranking(self, micro: bool = False) -> Ranking:
-        problem = self.problem
-        chosen = contrasts(problem)
-        # Other columns change the ranking only where their gaps drop rows.
-        read = self._identity if problem.drop else (problem.truth, problem.scores, problem.weight, problem.keys)
-        identity = (read, problem.lower, chosen)
-        build = partial(self._rank, 1 if micro else len(chosen), micro)
-        return self.source.remember(("ranking", identity, problem.multiclass, micro), build)
 
     def cell_numbers(self, per_group: int) -> pl.LazyFrame:
         return self.groups.select(cell=pl.int_range(pl.len().cast(CELL) * per_group, dtype=CELL))
 
-    def _rank(self, per_group: int, micro: bool) -> Ranking:
-        problem, prepare = self.problem, self._prepare()
-        apart = 1 < per_group <= _SEPARATE_SORTS and not (self.grouped or self.source.small or self.source.split)
-        form = Form(packed=self.grouped or (per_group > 1 and not apart), weighted=problem.weight is not None)
-
-        def keyed(rows: pl.LazyFrame, only: Contrast | None = None) -> pl.LazyFrame:
-            return binarize(rows, problem, micro=micro, only=only).select(form.key, "y", *["w"] * form.weighted)
-
-        if apart:
-            steps = [partial(keyed, only=contrast) for contrast in contrasts(problem)]
-            return self.input.piped(prepare).rank_apart(steps, self.cell_numbers(1), form)
-        return self.input.rank(lambda frame: keyed(prepare(frame)), self.cell_numbers(per_group), form)
-
     def _incomplete(self) -> pl.Expr:
-        return pl.any_horizontal(is_missing(name, column) for name, column in self.problem.measured.items())
+        return pl.any_horizontal(column.is_missing(pl.col(name)) for name, column in self.problem.measured.items())
 
     def _find_groups(self) -> pl.LazyFrame:
         problem = self.problem
@@ -137,17 +101,12 @@ class Sample:
         numbered = groups.with_row_index("group")
         return self.source.hold(numbered.with_columns(n=pl.col("n") - pl.col("dropped"), parent=parent))
 
-    def _prepare(self) -> Step:
+    def preparation(self) -> Step:
         """The step from input to usable rows. It holds no reference to the source, so it can be sent away."""
         problem, incomplete = self.problem, self._incomplete()
         keys = key_names(len(problem.keys))
         numbers = self.groups.select(*keys, "group") if keys else None
-        derived = {}
-        if not problem.regression:
-            truth, dtype = pl.col("truth"), problem.truth.dtype
-            derived["code"] = label_code(truth, dtype, problem.labels, problem.class_count - 1)
-            if problem.positive is not None:
-                derived["y"] = is_label(truth, dtype, problem.positive)
+        derived = problem.task.coded(pl.col("truth"), problem.truth.dtype)
 
         def prepare(frame: pl.LazyFrame) -> pl.LazyFrame:
             rows = frame.filter(~incomplete) if problem.drop else frame
@@ -162,9 +121,9 @@ class Prepared(Sample):
     """Rows that are made up or redrawn, already in the form that `map_rows` gives, each with a weight."""
 
     def __init__(self, source: Source, problem: Problem, groups: pl.LazyFrame) -> None:
-        weight = Column("w", pl.Float64(), pl.col("w"))
+        weight = Column("w", pl.Float64(), pl.col("w"), role="weight")
         super().__init__(source, replace(problem, weight=weight), selected=True)
         self.groups = groups
 
-    def _prepare(self) -> Step:
+    def preparation(self) -> Step:
         return lambda rows: rows

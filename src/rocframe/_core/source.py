@@ -1,27 +1,17 @@
 """Where the rows are, and when work on them runs."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import polars as pl
 
-from rocframe._core.blocks import Either, P, Ranking, SideBySide, Step, beside, key, w, y
-from rocframe._core.sorting import Form, SortedClasses, sort_class
 from rocframe.errors import DataError
 
 T = TypeVar("T")
+Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
-_STRIDE = 251
-"""A prime, so that the sample does not fall in step with a pattern in the rows."""
-_SHORT = 4_000_000
-"""Up to this many rows, several rankings are quickest on the in-memory engine, with a thread each."""
 _SMALL = 400_000
 """Up to this many values, the streaming engine takes longer to start than to work."""
-
-
-def _in_memory(plan: pl.LazyFrame) -> pl.LazyFrame:
-    return plan.collect(engine="in-memory").lazy()
 
 
 class Source:
@@ -71,50 +61,3 @@ class Source:
     def piped(self, step: Step) -> "Source":
         """The source of what a step, which treats each row alone, makes of the rows."""
         return Source(self.hold(step(self.frame)), eager=self.eager, height=self.height)
-
-    def rank(self, keyed: Step, cells: pl.LazyFrame, form: Form) -> Ranking:
-        """Rank the rows, which `keyed` turns into `key`, `y` and perhaps `w`."""
-        if form.weighted or self.small:
-            return self._by_sorting(keyed(self.frame), cells, form)
-        # Where a sample's scores repeat much, counting them beats sorting them.
-        verdict = keyed(self.frame.gather_every(_STRIDE)).select(repeats=key.n_unique() < pl.len() // 2)
-        if self.eager:
-            repeats = verdict.collect(engine="in-memory").item()
-            return (self._by_counting if repeats else self._by_sorting)(keyed(self.frame), cells, form)
-        # A plan cannot look first, so it has both branches, and one of them gets no rows. They must share
-        # one verdict, as the sample of an unordered input differs from run to run.
-        flagged = beside(self.frame, verdict.cache())
-        return Either(
-            self._by_counting(keyed(flagged.filter("repeats")), cells, form),
-            self._by_sorting(keyed(flagged.remove("repeats")), cells, form),
-        )
-
-    def rank_apart(self, steps: Sequence[Step], cell: pl.LazyFrame, form: Form) -> Ranking:
-        """Rank one cell by each step."""
-        if not self.eager:
-            return SideBySide([self._by_sorting(keyed(self.frame), cell, form) for keyed in steps])
-        if self.height is None or self.height > _SHORT:
-            return SideBySide([self.rank(keyed, cell, form) for keyed in steps])
-        classes = [keyed(self.frame).filter(side) for keyed in steps for side in (y, ~y)]
-        sides = pl.collect_all([sort_class(rows, form, one_thread=True) for rows in classes], engine="in-memory")
-        pairs = zip(sides[::2], sides[1::2], strict=True)
-        rankings = [SortedClasses(p.lazy(), n.lazy(), cell, form, _in_memory) for p, n in pairs]
-        return SideBySide(rankings, _in_memory)
-
-    def _by_sorting(self, rows: pl.LazyFrame, cells: pl.LazyFrame, form: Form) -> Ranking:
-        rows = rows.cache() if form.packed or not self.eager else rows
-        return self._sorted([rows.filter(y), rows.filter(~y)], cells, form)
-
-    def _by_counting(self, rows: pl.LazyFrame, cells: pl.LazyFrame, form: Form) -> Ranking:
-        counts = self.hold(rows.group_by(key).agg(P=y.sum(), rows=pl.len()))
-        classes = [counts.select(key, w=n.cast(pl.Float64)).filter(w > 0) for n in (P, pl.col("rows") - P)]
-        return self._sorted(classes, cells, replace(form, weighted=True))
-
-    def _sorted(self, classes: Sequence[pl.LazyFrame], cells: pl.LazyFrame, form: Form) -> Ranking:
-        sides = [sort_class(rows, form) for rows in classes]
-        if self.eager and form.packed:
-            sides = [side.lazy() for side in self.collect(*sides)]
-        else:
-            # One after the other where keys are cheap to make twice, for a lower peak of memory.
-            sides = [self.hold(side) for side in sides]
-        return SortedClasses(sides[0], sides[1], cells, form, self.hold)

@@ -1,91 +1,90 @@
-"""The kinds of curve: their axes, and which options suit them."""
+"""The kinds of curve: for each, its formula, the options that suit it, and how it is drawn."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, get_args
+from typing import Any, Literal
 
 import polars as pl
 
-from rocframe._core.blocks import N, P, divisor, fp, fpr, key, tp, tpr
+from rocframe._core.catalog import Catalog, Entry
 from rocframe._core.contrasts import binarize, threshold
-from rocframe._core.options import one_of, whole_number
-from rocframe._core.problem import Problem, Ties, check_ties
+from rocframe._core.problem import Ties
+from rocframe._core.result import Drawing
 from rocframe._core.sample import Sample
-from rocframe._curves.heights import mean_curves
 from rocframe._curves.points import curve_points
-from rocframe._curves.selection import critical, hull, within
-from rocframe._metrics.probabilities import BINS, probability_bin
-from rocframe.errors import SpecError
+from rocframe._curves.selection import COLLINEAR, FLAT, UPRIGHT, critical, hull, within
+from rocframe._metrics.probabilities import probability_bin
+from rocframe._ranking.blocks import N, P, divisor, fp, fpr, key, tp, tpr
+from rocframe._ranking.entry import ranking
 
-CurveKind = Literal["roc", "pr", "det", "gain", "calibration"]
 Points = Literal["all", "critical", "hull"]
 
 PARTITIONED_ERROR = 1e-4
 """How far, in FPR plus TPR, a curve computed on partitions may lie from the exact one."""
 
 COUNTS = {"tp": tp, "fp": fp, "fn": P - tp, "tn": N - fp}
+OPTIONS = ("points", "ties", "bins", "folds", "ci")
+"""The keywords of `curves` that suit only some kinds."""
+
 precision = (tp / (tp + fp)).fill_nan(None)
-_called = (tp + fp) / (P + N)
-_AXES = {
-    "roc": {"fpr": fpr, "tpr": tpr},
-    "pr": {"recall": tpr, "precision": precision},
-    "det": {"fpr": fpr, "fnr": (P - tp) / P},
-    "gain": {"fraction": _called, "gain": tpr, "lift": (tpr / _called).fill_nan(None)},
-}
 
 
 @dataclass(frozen=True)
 class Shape:
-    """The checked options of a call to `curves`."""
+    """The checked options of a curve."""
 
-    kind: CurveKind
     points: Points
     ties: Ties
     bins: int
 
-    def columns(self, problem: Problem) -> list[str]:
-        if self.kind == "calibration":
-            return ["bin_lower", "bin_upper", "predicted", "observed", "count"]
-        return ["fpr", "tpr", "sd"] if problem.folds else ["threshold", *_AXES[self.kind], *COUNTS]
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CurveKind(Entry):
+    title: str
+    drawing: Drawing
+    columns: tuple[str, ...]
+    table: Callable[[Sample, Shape], pl.LazyFrame]
+    """Gives `cell` and the `columns`, in order."""
+    options: tuple[str, ...] = ()
+    """Those of `OPTIONS` that it takes."""
+    has_hull: bool = False
+    needs_probabilities: bool = False
 
 
-def shape(problem: Problem, kind: CurveKind, points: Points, ties: Ties, bins: int | None) -> Shape:
-    one_of("kind", kind, get_args(CurveKind))
-    one_of("points", points, get_args(Points))
-    check_ties(ties, problem)
-    if problem.folds and kind != "roc":
-        raise SpecError(f"only ROC curves are averaged over `folds`; pool the folds for {kind!r}", "folds")
-    if points == "hull" and (problem.folds or kind not in ("roc", "gain")):
-        raise SpecError("`points` 'hull' applies to ROC and gain curves, without `folds`", "points")
-    if ties != "diagonal" and kind in ("pr", "calibration"):
-        raise SpecError(f"`ties` does not apply to a {kind} curve", "ties")
-    if kind != "calibration" and bins is not None:
-        raise SpecError("`bins` applies only to a calibration curve", "bins")
-    if kind == "calibration" and (points != "all" or any(problem.lower) or problem.multiclass == "ovo"):
-        raise SpecError("a calibration curve takes no `points`, lower `direction` or `multiclass` 'ovo'", "kind")
-    return Shape(kind, points, ties, BINS if bins is None else whole_number("bins", bins, 1, 10_000))
+CURVES = Catalog[CurveKind]("kind")
 
 
-def curve_table(sample: Sample, wanted: Shape) -> pl.LazyFrame:
-    """The curves by `cell`, in order."""
-    if wanted.kind == "calibration":
-        return _calibration(sample, wanted.bins)
-    if sample.problem.folds:
-        return mean_curves(sample, wanted.ties)
+def _at_thresholds(sample: Sample, shape: Shape, axes: Mapping[str, pl.Expr], straight: pl.Expr) -> pl.LazyFrame:
     if sample.source.split:
-        points = curve_points(sample.ranking(), wanted.ties, partial(within, error=PARTITIONED_ERROR))
+        points = curve_points(ranking(sample), shape.ties, partial(within, error=PARTITIONED_ERROR))
     else:
-        points = curve_points(sample.ranking(), wanted.ties)
-    if wanted.points != "all":
-        points = hull(points) if wanted.points == "hull" else critical(points, wanted.kind)
+        points = curve_points(ranking(sample), shape.ties)
+    if shape.points != "all":
+        points = hull(points) if shape.points == "hull" else critical(points, straight)
     cut_off = threshold(key, sample.problem)
-    if wanted.ties != "diagonal":
+    if shape.ties != "diagonal":
         cut_off = pl.when(~pl.col("inner")).then(cut_off)
-    return points.select("cell", threshold=cut_off, **_AXES[wanted.kind], **COUNTS)
+    return points.select("cell", threshold=cut_off, **axes, **COUNTS)
 
 
-def _calibration(sample: Sample, bins: int) -> pl.LazyFrame:
-    problem, score, weight, index = sample.problem, pl.col("score"), pl.col("weight"), pl.col("bin")
+def threshold_curve(
+    *, axes: Mapping[str, pl.Expr], drawing: Drawing, straight: pl.Expr | None = None, **facts: Any
+) -> CurveKind:
+    """A kind with a point at each threshold, whose `axes` are formulas of `tp`, `fp`, `P` and `N`.
+
+    `straight` tells the points that `points="critical"` may drop.
+    """
+    return CurveKind(
+        columns=("threshold", *axes, *COUNTS),
+        table=partial(_at_thresholds, axes=axes, straight=pl.lit(False) if straight is None else straight),
+        drawing=replace(drawing, of_counts=axes),
+        **facts,
+    )
+
+
+def _calibration(sample: Sample, shape: Shape) -> pl.LazyFrame:
+    problem, bins, score, weight, index = sample.problem, shape.bins, pl.col("score"), pl.col("weight"), pl.col("bin")
 
     def binned(rows: pl.LazyFrame) -> pl.LazyFrame:
         return binarize(rows, problem, keyed=False).with_columns(bin=probability_bin(score, bins))
@@ -97,3 +96,115 @@ def _calibration(sample: Sample, bins: int) -> pl.LazyFrame:
         bin_upper=(index + 1) / divisor(pl.lit(bins), index),
         count=weight,
     )
+
+
+def _diagonal(curve: pl.DataFrame) -> tuple[float, float]:
+    return 0.0, 1.0
+
+
+def _prevalence(curve: pl.DataFrame) -> tuple[float, float]:
+    return curve["precision"][-1], curve["precision"][-1]
+
+
+_called = (tp + fp) / (P + N)
+
+CURVES.add(
+    threshold_curve(
+        name="roc",
+        title="ROC curves",
+        axes={"fpr": fpr, "tpr": tpr},
+        straight=COLLINEAR,
+        options=("points", "ties", "folds", "ci"),
+        has_hull=True,
+        drawing=Drawing(
+            x="fpr",
+            y="tpr",
+            x_label="False positive rate",
+            y_label="True positive rate",
+            corners=("lower right", "upper left"),
+            chance=_diagonal,
+            metric="auc",
+            short="AUC",
+            metric_is_area=True,
+            log_x=True,
+        ),
+    )
+)
+CURVES.add(
+    threshold_curve(
+        name="pr",
+        title="Precision and recall",
+        axes={"recall": tpr, "precision": precision},
+        straight=FLAT,
+        options=("points",),
+        drawing=Drawing(
+            x="recall",
+            y="precision",
+            x_label="Recall",
+            y_label="Precision",
+            corners=("lower left", "upper right"),
+            chance=_prevalence,
+            metric="average_precision",
+            short="AP",
+            metric_is_area=True,
+            steps=True,
+        ),
+    )
+)
+CURVES.add(
+    threshold_curve(
+        name="det",
+        title="Detection error trade-off",
+        axes={"fpr": fpr, "fnr": (P - tp) / P},
+        straight=FLAT | UPRIGHT,
+        options=("points", "ties"),
+        drawing=Drawing(
+            x="fpr",
+            y="fnr",
+            x_label="False positive rate (%)",
+            y_label="False negative rate (%)",
+            corners=("upper right", "lower left"),
+            chance=lambda curve: (1.0, 0.0),
+            metric="eer",
+            short="EER",
+            probit=True,
+        ),
+    )
+)
+CURVES.add(
+    threshold_curve(
+        name="gain",
+        title="Gain",
+        axes={"fraction": _called, "gain": tpr, "lift": (tpr / _called).fill_nan(None)},
+        straight=COLLINEAR,
+        options=("points", "ties"),
+        has_hull=True,
+        drawing=Drawing(
+            x="fraction",
+            y="gain",
+            x_label="Share of rows selected",
+            y_label="Share of positives found",
+            corners=("lower right",),
+            chance=_diagonal,
+        ),
+    )
+)
+CURVES.add(
+    CurveKind(
+        name="calibration",
+        title="Calibration",
+        columns=("bin_lower", "bin_upper", "predicted", "observed", "count"),
+        table=_calibration,
+        options=("bins",),
+        needs_probabilities=True,
+        drawing=Drawing(
+            x="predicted",
+            y="observed",
+            x_label="Predicted probability",
+            y_label="Observed frequency",
+            corners=("upper left", "lower right"),
+            chance=_diagonal,
+            markers=True,
+        ),
+    )
+)

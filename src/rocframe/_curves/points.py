@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from rocframe._core.blocks import Ranking, Step, cell, fp, fp0, has_both_classes, key, tp, tp0
 from rocframe._core.problem import Ties
+from rocframe._core.source import Step
+from rocframe._ranking.blocks import Ranking, cell, fp, fp0, has_both_classes, key, tp, tp0
 
 POINT = ["cell", "key", "tp", "fp", "P", "N"]
 """The columns of a point. `key` is null at the origin; where `inner` is true, no threshold gives the point."""

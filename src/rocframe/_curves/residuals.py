@@ -1,12 +1,11 @@
-"""Predicted against true values: a point per row, or per cell of a grid when rows are many."""
+"""Predicted against true values: a point per row, or per square of a grid when rows are many."""
 
 import polars as pl
 
-from rocframe._core.results import with_keys
+from rocframe._core.naming import with_keys
 from rocframe._core.sample import Sample
 from rocframe._metrics.regression import y
 
-COLUMNS = ["predictor", "truth", "prediction", "residual", "count"]
 MAX_ROWS = 2_000
 GRID = 48
 

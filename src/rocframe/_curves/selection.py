@@ -2,22 +2,20 @@
 
 import polars as pl
 
-from rocframe._core.blocks import N, P, cell, fp, tp
+from rocframe._ranking.blocks import N, P, cell, fp, tp
 
 _ends = cell.ne_missing(cell.shift()) | cell.ne_missing(cell.shift(-1))
 _run_in, _climb_in = fp - fp.shift(), tp - tp.shift()
 _run_out, _climb_out = fp.shift(-1) - fp, tp.shift(-1) - tp
 
+# The ways in which a point can lie straight between its neighbours.
+FLAT = (_climb_in == 0) & (_climb_out == 0)
+UPRIGHT = (_run_in == 0) & (_run_out == 0)
+COLLINEAR = _run_in * _climb_out == _run_out * _climb_in
 
-def critical(points: pl.LazyFrame, kind: str = "roc") -> pl.LazyFrame:
-    """Drop the points that lie straight between their neighbours, on the axes of this kind of curve."""
-    flat = (_climb_in == 0) & (_climb_out == 0)
-    if kind == "pr":
-        straight = flat
-    elif kind == "det":
-        straight = flat | ((_run_in == 0) & (_run_out == 0))
-    else:
-        straight = _run_in * _climb_out == _run_out * _climb_in
+
+def critical(points: pl.LazyFrame, straight: pl.Expr = COLLINEAR) -> pl.LazyFrame:
+    """Drop the points that lie straight between their neighbours, on the axes of a kind of curve."""
     return points.filter(_ends | ~straight)
 
 

@@ -5,44 +5,53 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rocframe._core.blocks import SLACK, N, P, cell, fp, fpr, has_both_classes, key, tp, tpr, why_no_curve
+from rocframe._core.catalog import FPR, Catalog, Entry, factor, rate
 from rocframe._core.contrasts import threshold
-from rocframe._core.options import FPR, Parameter, distinct, factor, parse_call, rate, several
-from rocframe._core.results import dropped_note, name_cells, notes, pick
+from rocframe._core.naming import dropped_note, name_cells, notes, pick
+from rocframe._core.options import distinct, several
 from rocframe._core.sample import Sample
 from rocframe._curves.kinds import COUNTS, precision
+from rocframe._ranking.blocks import SLACK, N, P, cell, fp, fpr, has_both_classes, key, tp, tpr, why_no_curve
+from rocframe._ranking.entry import ranking
 from rocframe.errors import SpecError
 
-COLUMNS = ["rule", "threshold", "tpr", "fpr", "precision", *COUNTS, "tied", "note"]
 
-# Each rule gives a cut-off's merit, at most 1 in size, or null where the cut-off is not allowed.
-RULES: dict[str, tuple[Parameter | None, Callable[..., pl.Expr]]] = {
-    "youden": (None, lambda: (tp * N - fp * P) / (P * N)),
-    "f1": (None, lambda: 2 * tp / (tp + fp + P)),
-    "cost": (factor("k", "5"), lambda k: -(k * (P - tp) + fp) / (k * P + N)),
-    "fpr": (FPR, lambda f: pl.when(fpr <= f + SLACK).then(tpr)),
-    "recall": (rate("r", "0.9"), lambda r: pl.when(tpr >= r - SLACK).then(-fpr)),
-    "precision": (rate("p", "0.9"), lambda p: pl.when(precision >= p - SLACK).then(tpr)),
-}
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rule(Entry):
+    merit: Callable[..., pl.Expr]
+    """Of a cut-off, at most 1 in size. Null where the cut-off is not allowed."""
+
+
+RULES = Catalog[Rule]("rule")
+RULES.add(Rule(name="youden", merit=lambda: (tp * N - fp * P) / (P * N)))
+RULES.add(Rule(name="f1", merit=lambda: 2 * tp / (tp + fp + P)))
+RULES.add(Rule(name="cost", parameter=factor("k", "5"), merit=lambda k: -(k * (P - tp) + fp) / (k * P + N)))
+RULES.add(Rule(name="fpr", parameter=FPR, merit=lambda f: pl.when(fpr <= f + SLACK).then(tpr)))
+RULES.add(Rule(name="recall", parameter=rate("r", "0.9"), merit=lambda r: pl.when(tpr >= r - SLACK).then(-fpr)))
+RULES.add(Rule(name="precision", parameter=rate("p", "0.9"), merit=lambda p: pl.when(precision >= p - SLACK).then(tpr)))
 
 
 @dataclass(frozen=True)
-class Rule:
+class ChosenRule:
     text: str
-    merit: pl.Expr
+    entry: Rule
+    arguments: tuple[float, ...]
+
+    @property
+    def merit(self) -> pl.Expr:
+        return self.entry.merit(*self.arguments)
 
 
-def parse_rules(texts: str | Sequence[str], key: str = "rules") -> list[Rule]:
-    parameters = {name: parameter for name, (parameter, _) in RULES.items()}
-    calls = [parse_call(key, "rule", text, parameters) for text in several(texts)]
-    if not calls:
-        raise SpecError(f"`{key}` is empty", key)
-    distinct(key, [text for text, _, _ in calls])
-    return [Rule(text, RULES[name][1](*arguments)) for text, name, arguments in calls]
+def choose_rules(texts: str | Sequence[str]) -> tuple[ChosenRule, ...]:
+    rules = tuple(ChosenRule(*RULES.parse("rules", text)) for text in several(texts))
+    if not rules:
+        raise SpecError("`rules` is empty", "rules")
+    distinct("rules", [rule.text for rule in rules])
+    return rules
 
 
-def threshold_table(sample: Sample, rules: Sequence[Rule]) -> pl.LazyFrame:
-    ranking, merit = sample.ranking(), pl.col("merit")
+def threshold_table(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
+    ranked, merit = ranking(sample), pl.col("merit")
     rounding = SLACK if sample.problem.weight else 4e-16
 
     def best(candidates: pl.LazyFrame, *within: str) -> pl.LazyFrame:
@@ -59,8 +68,8 @@ def threshold_table(sample: Sample, rules: Sequence[Rule]) -> pl.LazyFrame:
             best(blocks.with_columns(merit=rule.merit), "cell").with_columns(rule=i) for i, rule in enumerate(rules)
         )
 
-    origins = ranking.cells.with_columns(key=pl.lit(None, pl.Int64), tp=0.0, fp=0.0)
-    chosen = best(pl.concat([nominate(origins), ranking.map_blocks(nominate)]), "cell", "rule")
+    origins = ranked.cells.with_columns(key=pl.lit(None, pl.Int64), tp=0.0, fp=0.0)
+    chosen = best(pl.concat([nominate(origins), ranked.map_blocks(nominate)]), "cell", "rule")
     found = pl.col("tied").is_not_null()
     why = (
         pl.when(~has_both_classes)
@@ -71,7 +80,7 @@ def threshold_table(sample: Sample, rules: Sequence[Rule]) -> pl.LazyFrame:
         .then(pl.lit("no row is called positive"))
     )
     table = (
-        ranking.cells.join(pl.LazyFrame().select(rule=pl.int_range(len(rules), dtype=pl.Int32)), how="cross")
+        ranked.cells.join(pl.LazyFrame().select(rule=pl.int_range(len(rules), dtype=pl.Int32)), how="cross")
         .join(chosen, on=["cell", "rule"], how="left")
         .sort("cell", "rule")
         .with_columns(

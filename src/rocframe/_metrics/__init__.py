@@ -1,1 +1,1 @@
-"""The catalog of metrics, their formulas by family, averages and baselines."""
+"""The catalog of metrics, their formulas by kind of input, averages and baselines."""

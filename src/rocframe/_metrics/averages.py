@@ -1,13 +1,13 @@
-"""Averages of readings: over classes, and then over folds."""
+"""Averages of values: over classes, and then over folds."""
 
 from collections.abc import Sequence
 from typing import Literal
 
 import polars as pl
 
-from rocframe._core.results import count_text, notes
-from rocframe._core.sample import Sample, total
-from rocframe._metrics.readings import IDENTITY, NO_TEXT
+from rocframe._core.naming import count_text, notes
+from rocframe._core.sample import Sample, stable_sum
+from rocframe._metrics.metric import IDENTITY, NO_TEXT
 
 Average = Literal["macro", "weighted", "micro"]
 
@@ -25,8 +25,8 @@ def over_classes(table: pl.LazyFrame, averages: Sequence[Average]) -> list[pl.La
     noun = pl.when(pl.col("negative").count() > 0).then(pl.lit("pairs")).otherwise(pl.lit("classes"))
     support = pl.col("support").filter(defined)
     means = {
-        "macro": total(value) / value.count(),
-        "weighted": total(value.drop_nulls() * support) / total(support),
+        "macro": stable_sum(value) / value.count(),
+        "weighted": stable_sum(value.drop_nulls() * support) / stable_sum(support),
     }
     return [
         classes.agg(value=means[average].fill_nan(None), note=_some_of(noun)).select(
@@ -54,7 +54,7 @@ def over_folds(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
         table.join(sample.groups.select("group", "parent"), on="group")
         .group_by("parent", *IDENTITY)
         .agg(
-            value=(total(values) / values.len()).fill_nan(None),
+            value=(stable_sum(values) / values.len()).fill_nan(None),
             sd=values.implode().list.std(),
             folds=_some_of(pl.lit("folds")),
             remark=pl.when(value.count() == 0).then(note.min()).when(remarks.len() > 0).then(remark),

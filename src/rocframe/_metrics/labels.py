@@ -4,43 +4,59 @@ A row with no prediction is a false negative of its own class and a true negativ
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import polars as pl
 
-from rocframe._core.results import pick
-from rocframe._core.sample import Sample, total
+from rocframe._core.catalog import factor
+from rocframe._core.naming import pick
+from rocframe._core.sample import Sample, stable_sum
 from rocframe._metrics.confusion import HardLabels, confusion_counts
-from rocframe._metrics.readings import NO_TEXT, Asked, readings
+from rocframe._metrics.metric import ANY_SIZE, NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
 
 _COUNTS = ["tp", "fp", "fn", "tn", "P", "N"]
 tp, fp, fn, tn, P, N = map(pl.col, _COUNTS)
 _unguessed = pl.col("unguessed")
 
+_of_class = partial(metric, input="label")
+_of_matrix = partial(metric, input="label", per_class=False)
+_NO_CLASS = "the class is neither present nor predicted"
 
+
+@_of_class(
+    title="Precision", better="higher", bounds=UNIT, undefined="no row is predicted positive", zero_r_excels=True
+)
 def precision() -> pl.Expr:
     return tp / (tp + fp)
 
 
+@_of_class(title="Recall", better="higher", bounds=UNIT, undefined="no positive rows", zero_r_excels=True)
 def recall() -> pl.Expr:
     return tp / P
 
 
+@_of_class(title="Specificity", better="higher", bounds=UNIT, undefined="no negative rows", zero_r_excels=True)
 def specificity() -> pl.Expr:
     return tn / N
 
 
+@_of_class(title="NPV", better="higher", bounds=UNIT, undefined="no row is predicted negative", zero_r_excels=True)
 def npv() -> pl.Expr:
     return tn / (tn + fn)
 
 
+@_of_class(title="F{}", better="higher", bounds=UNIT, undefined=_NO_CLASS, parameter=factor("b", "2"))
+@_of_class(name="f1", title="F1", better="higher", bounds=UNIT, undefined=_NO_CLASS)
 def fbeta(b: float = 1.0) -> pl.Expr:
     return (1 + b**2) * tp / ((1 + b**2) * tp + b**2 * fn + fp)
 
 
+@_of_class(title="LR+", better="higher", bounds=ANY_SIZE, undefined="no false positives, or only one class")
 def positive_likelihood_ratio() -> pl.Expr:
     return recall() / (fp / N)
 
 
+@_of_class(title="LR-", better="lower", bounds=ANY_SIZE, undefined="no true negatives, or only one class")
 def negative_likelihood_ratio() -> pl.Expr:
     return (fn / P) / specificity()
 
@@ -48,31 +64,37 @@ def negative_likelihood_ratio() -> pl.Expr:
 # The rest aggregate over the classes of a group.
 
 
+@_of_matrix(title="Accuracy", better="higher", bounds=UNIT)
 def accuracy() -> pl.Expr:
-    return total(tp) / total(P)
+    return stable_sum(tp) / stable_sum(P)
 
 
+@_of_matrix(name="balanced_accuracy", title="Balanced accuracy", better="higher", bounds=UNIT)
+@_of_matrix(title="Macro accuracy", better="higher", bounds=UNIT)
 def macro_accuracy() -> pl.Expr:
-    return total(recall().filter(P > 0)) / (P > 0).sum()
+    return stable_sum(recall().filter(P > 0)) / (P > 0).sum()
 
 
+@_of_matrix(title="G-mean", better="higher", bounds=UNIT)
 def g_mean() -> pl.Expr:
-    return (total(recall().filter(P > 0).log()) / (P > 0).sum()).exp()
+    return (stable_sum(recall().filter(P > 0).log()) / (P > 0).sum()).exp()
 
 
 def _beyond_chance() -> pl.Expr:
-    return total(tp) * total(P) - total(P * (tp + fp))
+    return stable_sum(tp) * stable_sum(P) - stable_sum(P * (tp + fp))
 
 
+@_of_matrix(title="Kappa", better="higher", bounds=SIGNED, undefined="one class is all that is present and predicted")
 def kappa() -> pl.Expr:
-    return _beyond_chance() / (total(P) ** 2 - total(P * (tp + fp)))
+    return _beyond_chance() / (stable_sum(P) ** 2 - stable_sum(P * (tp + fp)))
 
 
+@_of_matrix(title="MCC", better="higher", bounds=SIGNED, undefined="only one class is present or predicted")
 def mcc() -> pl.Expr:
     # Each spread comes from its own total, so that it is exactly zero when one class takes everything.
-    predicted, unguessed = tp + fp, total(_unguessed)
-    spread_of_guesses = (total(predicted) + unguessed) ** 2 - total(predicted**2) - unguessed**2
-    spread_of_truth = total(P) ** 2 - total(P**2)
+    predicted, unguessed = tp + fp, stable_sum(_unguessed)
+    spread_of_guesses = (stable_sum(predicted) + unguessed) ** 2 - stable_sum(predicted**2) - unguessed**2
+    spread_of_truth = stable_sum(P) ** 2 - stable_sum(P**2)
     return _beyond_chance() / (spread_of_guesses * spread_of_truth).sqrt()
 
 
@@ -81,14 +103,14 @@ def _class_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
     weight, guess = pl.col("weight"), pl.col("guess")
     right = pl.col("code") == guess
     by_truth = counts.group_by("group", "code").agg(
-        tp=total(weight.filter(right)),
-        fn=total(weight.filter(~right)),
-        unguessed=total(weight.filter(guess == len(labels.classes))),
+        tp=stable_sum(weight.filter(right)),
+        fn=stable_sum(weight.filter(~right)),
+        unguessed=stable_sum(weight.filter(guess == len(labels.classes))),
     )
-    by_guess = counts.filter(~right).group_by("group", code=guess).agg(fp=total(weight))
+    by_guess = counts.filter(~right).group_by("group", code=guess).agg(fp=stable_sum(weight))
     codes = pl.LazyFrame().select(code=pl.int_range(len(labels.classes), dtype=pl.UInt32))
-    everything = total(P).over("group")
-    left = N - fp - (total(_unguessed).over("group") - _unguessed)
+    everything = stable_sum(P).over("group")
+    left = N - fp - (stable_sum(_unguessed).over("group") - _unguessed)
     return sample.source.hold(
         sample.groups.select("group")
         .join(codes, how="cross", maintain_order="left_right")
@@ -102,20 +124,20 @@ def _class_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
     )
 
 
-def label_readings(sample: Sample, asked: Sequence[Asked], labels: HardLabels, micro: bool) -> pl.LazyFrame:
+def label_values(sample: Sample, chosen: Sequence[ChosenMetric], labels: HardLabels, micro: bool) -> pl.LazyFrame:
     counts, predictor = _class_counts(sample, labels), pl.lit(labels.predictor)
     parts = []
-    if per_class := [(one, one.formula(), NO_TEXT) for one in asked if not one.metric.whole]:
-        positive, shown = sample.problem.positive, counts
+    if per_class := [(one, one.formula(), NO_TEXT) for one in chosen if one.entry.per_class]:
+        positive, shown = sample.problem.task.positive, counts
         if positive is not None:
             shown = counts.filter(pl.col("code") == labels.classes.index(positive))
         name = pick(labels.classes, pl.col("code"))
-        parts.append(readings(shown, per_class, predictor=predictor, positive=name, support=P))
+        parts.append(value_rows(shown, per_class, predictor=predictor, positive=name, support=P))
         if micro:
-            pooled = counts.group_by("group").agg(total(pl.col(name)) for name in _COUNTS)
-            parts.append(readings(pooled, per_class, predictor=predictor, average=pl.lit("micro")))
-    if whole := {f"m{i}": one for i, one in enumerate(asked) if one.metric.whole}:
+            pooled = counts.group_by("group").agg(stable_sum(pl.col(name)) for name in _COUNTS)
+            parts.append(value_rows(pooled, per_class, predictor=predictor, average=pl.lit("micro")))
+    if whole := {f"m{i}": one for i, one in enumerate(chosen) if not one.entry.per_class}:
         sheet = counts.group_by("group").agg(**{name: one.formula() for name, one in whole.items()})
         values = [(one, pl.col(name), NO_TEXT) for name, one in whole.items()]
-        parts.append(readings(sheet, values, predictor=predictor))
+        parts.append(value_rows(sheet, values, predictor=predictor))
     return pl.concat(parts)

@@ -2,21 +2,23 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
-from rocframe._core.contrasts import CELL, binarize, contrasts
+from rocframe._core.contrasts import CELL, binarize
+from rocframe._core.naming import pick
 from rocframe._core.problem import Problem
-from rocframe._core.results import pick
-from rocframe._core.sample import Sample, total
+from rocframe._core.sample import Sample, stable_sum
+from rocframe._core.tasks import Multiclass
 from rocframe._metrics.confusion import top_score
-from rocframe._metrics.readings import Asked
-from rocframe._metrics.rowwise import Means, Strata, row_readings
+from rocframe._metrics.metric import ANY_SIZE, UNIT, ChosenMetric, metric
+from rocframe._metrics.rowwise import Means, Strata, row_values
 
 BINS = 10
 _FLOOR = sys.float_info.epsilon
+
+_of_probabilities = partial(metric, input="probability", per_class=False)
 
 # Per row: the probability given to the true class, the squared error, a probability and whether it came
 # true, and the sum of the classes' probabilities.
@@ -32,17 +34,20 @@ def _unnormalized() -> tuple[pl.Expr, str]:
     return (mass - 1).abs() > 0.02, "the classes' probabilities do not sum to 1"
 
 
+@_of_probabilities(title="Brier score", better="lower", bounds=ANY_SIZE)
 def brier() -> Means:
     return Means((squared,), caveats=(_unnormalized(),))
 
 
+@_of_probabilities(title="Log loss", better="lower", bounds=ANY_SIZE)
 def log_loss() -> Means:
     floored = (likelihood < _FLOOR, f"probabilities of 0 for the true class count as {_FLOOR:.1e}")
     return Means((-likelihood.clip(_FLOOR).log(),), lambda mean: mean.abs(), (_unnormalized(), floored))
 
 
+@_of_probabilities(title="ECE", better="lower", bounds=UNIT, zero_r_excels=True)
 def ece() -> Strata:
-    gaps = total(pl.col("sum").abs()) / total(pl.col("weight"))
+    gaps = stable_sum(pl.col("sum").abs()) / stable_sum(pl.col("weight"))
     return Strata(probability_bin(confidence, BINS), gaps, confidence - outcome)
 
 
@@ -57,10 +62,10 @@ def _binary(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     )
 
 
-def _multiclass(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
-    own = [pl.col("code") == problem.classes.index(label) for label in problem.scored]
+def _multiclass(rows: pl.LazyFrame, problem: Problem, task: Multiclass) -> pl.LazyFrame:
+    codes = task.scored_codes
+    own = [pl.col("code") == code for code in codes]
     ps = [pl.col(f"s{i}").cast(pl.Float64) for i in range(len(own))]
-    codes = pl.Series([problem.classes.index(label) for label in problem.scored], dtype=pl.UInt32)
     unscored = ~pl.col("code").is_in(codes.to_list())
     return rows.with_columns(
         cell=pl.col("group").cast(CELL),
@@ -72,12 +77,15 @@ def _multiclass(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     )
 
 
-def probability_readings(sample: Sample, asked: Sequence[Asked]) -> pl.LazyFrame:
-    problem = sample.problem
-    if problem.positive is None:
-        return row_readings(sample, asked, partial(_multiclass, problem=problem), 1, predictor=pl.lit(problem.model))
-    problem = replace(problem, multiclass=problem.multiclass and "ovr")
-    names = [contrast.predictor for contrast in contrasts(problem)]
+def probability_values(sample: Sample, chosen: Sequence[ChosenMetric]) -> pl.LazyFrame:
+    problem, task = sample.problem, sample.problem.task
+    if isinstance(task, Multiclass):
+        if task.positive is None:
+            step = partial(_multiclass, problem=problem, task=task)
+            return row_values(sample, chosen, step, 1, predictor=pl.lit(task.model))
+        # A probability is judged as it stands, whatever the strategy makes of it for ranking.
+        problem = problem.with_task(strategy="ovr")
+    names = [contrast.predictor for contrast in problem.contrasts]
     predictor = pick(names, pl.col("cell") % len(names))
     step = partial(_binary, problem=problem)
-    return row_readings(sample, asked, step, len(names), predictor=predictor, positive=pl.lit(problem.positive))
+    return row_values(sample, chosen, step, len(names), predictor=predictor, positive=pl.lit(task.positive))

@@ -1,42 +1,52 @@
 """Metrics of numeric predictions."""
 
 from collections.abc import Sequence
+from functools import partial
+from math import inf
 
 import polars as pl
 
 from rocframe._core.contrasts import CELL
-from rocframe._core.sample import Sample, total
-from rocframe._metrics.readings import Asked
-from rocframe._metrics.rowwise import Means, Strata, row_readings
+from rocframe._core.sample import Sample, stable_sum
+from rocframe._metrics.metric import ANY_SIZE, ChosenMetric, metric
+from rocframe._metrics.rowwise import Means, Strata, row_values
 
 # Per row: the truth, the absolute and squared error, and the truth's mean and range in its group.
 y = pl.col("truth").cast(pl.Float64)
 absolute, squared, centre, least, most = map(pl.col, ["absolute", "squared", "centre", "least", "most"])
 
+_of_errors = partial(metric, input="regression", per_class=False)
 
+
+@_of_errors(title="MAE", better="lower", bounds=ANY_SIZE)
 def mae() -> Means:
     return Means((absolute,))
 
 
+@_of_errors(title="MSE", better="lower", bounds=ANY_SIZE)
 def mse() -> Means:
     return Means((squared,))
 
 
+@_of_errors(title="RMSE", better="lower", bounds=ANY_SIZE)
 def rmse() -> Means:
     return Means((squared,), lambda mean: mean.sqrt())
 
 
+@_of_errors(title="MAPE", better="lower", bounds=ANY_SIZE, undefined="a true value is 0, or there are no rows")
 def mape() -> Means:
     return Means((absolute / y.abs(),))
 
 
+@_of_errors(title="R²", better="higher", bounds=(-inf, 1.0), undefined="the truth does not vary")
 def r2() -> Means:
     return Means((squared, (y - centre) ** 2), lambda mse, variance: pl.when(variance > 0).then(1 - mse / variance))
 
 
+@_of_errors(title="Median AE", better="lower", bounds=ANY_SIZE, in_parts=False)
 def median_ae() -> Strata:
     """The midpoint of the errors that split the weight in half, as it is for repeated rows."""
-    error, reached = pl.col("stratum"), pl.col("weight").cum_sum() / total(pl.col("weight"))
+    error, reached = pl.col("stratum"), pl.col("weight").cum_sum() / stable_sum(pl.col("weight"))
     low, high = error.filter(reached >= 0.5 - 1e-12).first(), error.filter(reached > 0.5 + 1e-12).first()
     return Strata(absolute, (low + high) / 2)
 
@@ -55,16 +65,16 @@ def _summary_of_truth(sample: Sample) -> pl.LazyFrame:
     return sample.source.hold(sums.join(ends, on="group").select("group", least, most, centre=mean))
 
 
-def regression_readings(
-    sample: Sample, asked: Sequence[Asked], predictor: str, errors: dict[str, pl.Expr]
+def regression_values(
+    sample: Sample, chosen: Sequence[ChosenMetric], predictor: str, errors: dict[str, pl.Expr]
 ) -> pl.LazyFrame:
-    read = {name for error in errors.values() for name in error.meta.root_names()}
-    summarized = read & {"centre", "least"} or any(one.metric.formula is r2 for one in asked)
-    summary = _summary_of_truth(sample) if summarized else None
+    terms = [*errors.values(), *(term for one in chosen for term in one.formula().terms)]
+    read = {name for term in terms for name in term.meta.root_names()}
+    summary = _summary_of_truth(sample) if read & {"centre", "least", "most"} else None
 
     def step(rows: pl.LazyFrame) -> pl.LazyFrame:
         if summary is not None:
             rows = rows.join(summary, on="group", maintain_order="left")
         return rows.with_columns(cell=pl.col("group").cast(CELL), **errors)
 
-    return row_readings(sample, asked, step, 1, predictor=pl.lit(predictor))
+    return row_values(sample, chosen, step, 1, predictor=pl.lit(predictor))

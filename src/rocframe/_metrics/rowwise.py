@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rocframe._core.blocks import Step
 from rocframe._core.sample import Sample
-from rocframe._metrics.readings import NO_TEXT, Asked, readings
+from rocframe._core.source import Step
+from rocframe._metrics.metric import NO_TEXT, ChosenMetric, value_rows
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,14 @@ class Strata:
     finish: pl.Expr
     term: pl.Expr | None = None
 
+    @property
+    def terms(self) -> tuple[pl.Expr, ...]:
+        """All that is computed per row."""
+        return (self.stratum,) if self.term is None else (self.stratum, self.term)
 
-def row_readings(
-    sample: Sample, asked: Sequence[Asked], step: Step, per_group: int, **identity: pl.Expr
+
+def row_values(
+    sample: Sample, chosen: Sequence[ChosenMetric], step: Step, per_group: int, **identity: pl.Expr
 ) -> pl.LazyFrame:
     """Evaluate metrics on the rows that `step` gives, each with its `cell`. All means share one pass."""
     sheet = sample.cell_numbers(per_group)
@@ -42,7 +47,7 @@ def row_readings(
         terms[name := f"t{len(terms)}"] = term
         return pl.col(name) / pl.col("weight")
 
-    for i, one in enumerate(asked):
+    for i, one in enumerate(chosen):
         formula: Means | Strata = one.formula()
         if isinstance(formula, Means):
             tallies |= {text: when for when, text in formula.caveats}
@@ -55,7 +60,7 @@ def row_readings(
     if terms:
         sheet = sheet.join(sample.totals(step, ["cell"], tallies, **terms), on="cell", how="left")
     group = (pl.col("cell") // per_group).cast(pl.UInt32)
-    return readings(sample.source.hold(sheet), values, group=group, **identity)
+    return value_rows(sample.source.hold(sheet), values, group=group, **identity)
 
 
 def _over_strata(sample: Sample, step: Step, formula: Strata, name: str) -> pl.LazyFrame:

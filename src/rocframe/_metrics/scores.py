@@ -2,17 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import polars as pl
 
-from rocframe._core import blocks
-from rocframe._core.blocks import SLACK, N, P, Ranking, has_both_classes, why_no_curve
-from rocframe._core.contrasts import contrasts
+from rocframe._core.catalog import FPR, rate
+from rocframe._core.naming import cell_names
 from rocframe._core.problem import Ties
-from rocframe._core.results import pick
-from rocframe._core.sample import Sample, total
-from rocframe._metrics.readings import NO_TEXT, Asked, readings
+from rocframe._core.sample import Sample, stable_sum
+from rocframe._metrics.metric import NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
+from rocframe._ranking import blocks
+from rocframe._ranking.blocks import SLACK, N, P, Ranking, has_both_classes, why_no_curve
+from rocframe._ranking.entry import ranking
+
+_of_scores = partial(metric, input="score", undefined="only one class")
+_RECALL, _MAX_FPR = rate("r", "0.9"), rate("f", "0.1")
+_STRAIGHT = ("diagonal", "optimistic", "pessimistic")
+"""The tie policies that cross a tie block in straight lines. A part of an interleaved one has another area."""
 
 
 @dataclass(frozen=True)
@@ -61,24 +68,29 @@ class Reduction:
     """Without weights the terms are half-integers, whose sum is the same in any order."""
 
 
+@_of_scores(title="AUC", better="higher", bounds=UNIT, from_auc=(1, 0))
 def auc(r: Rise) -> Reduction:
     start, end = r.drawn
     return Reduction("sum", r.p * (r.N - (start + end) / 2), lambda pairs: pairs / (r.P * r.N), exact=True)
 
 
+@_of_scores(title="Gini", better="higher", bounds=SIGNED, from_auc=(2, -1))
 def gini(r: Rise) -> Reduction:
     area = auc(r)
     return Reduction("sum", area.term, lambda pairs: 2 * area.finish(pairs) - 1, exact=True)
 
 
+@_of_scores(title="Average precision", better="higher", bounds=UNIT)
 def average_precision(r: Rise) -> Reduction:
     return Reduction("sum", r.p * r.precision, lambda summed: summed / r.P)
 
 
+@_of_scores(title="KS", better="higher", bounds=UNIT)
 def ks(r: Rise) -> Reduction:
     return Reduction("max", pl.max_horizontal(r.recall - r.fpr, r.fp0 / r.N - (r.tp - r.p) / r.P))
 
 
+@_of_scores(title="EER", better="lower", bounds=UNIT)
 def eer(r: Rise) -> Reduction:
     """The least, along the curve, of the greater error rate."""
     fpr, fnr, run, climb = r.fp0 / r.N, 1 - (r.tp - r.p) / r.P, (r.fp - r.fp0) / r.N, r.p / r.P
@@ -86,6 +98,7 @@ def eer(r: Rise) -> Reduction:
     return Reduction("min", pl.max_horizontal(fpr + along * run, fnr - along * climb))
 
 
+@_of_scores(title="pAUC to FPR {}", better="higher", bounds=UNIT, parameter=_MAX_FPR, ties=_STRAIGHT)
 def partial_auc(r: Rise, f: float) -> Reduction:
     """Each rise adds the strip between itself and the line FPR = f."""
     start, end = (x / r.N for x in r.drawn)
@@ -94,67 +107,62 @@ def partial_auc(r: Rise, f: float) -> Reduction:
     return Reduction("sum", r.p * width, lambda area: area / r.P)
 
 
+@_of_scores(title="Std. pAUC to FPR {}", better="higher", bounds=UNIT, parameter=_MAX_FPR, ties=_STRAIGHT)
 def partial_auc_standardized(r: Rise, f: float) -> Reduction:
     """McClish's scale, on which chance is 0.5 and the best is 1."""
     area, chance = partial_auc(r, f), f**2 / 2
     return Reduction("sum", area.term, lambda summed: (1 + (area.finish(summed) - chance) / (f - chance)) / 2)
 
 
+@_of_scores(title="Recall at FPR {}", better="higher", bounds=UNIT, parameter=FPR)
 def recall_at_fpr(r: Rise, f: float) -> Reduction:
     return Reduction("max", pl.when(r.fpr <= f + SLACK).then(r.recall).otherwise(0.0), chance=f)
 
 
+@_of_scores(title="Precision at recall {}", better="higher", bounds=UNIT, parameter=_RECALL)
 def precision_at_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("max", pl.when(r.recall >= recall - SLACK).then(r.precision))
 
 
+@_of_scores(title="Specificity at recall {}", better="higher", bounds=UNIT, parameter=_RECALL)
 def specificity_at_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("max", pl.when(r.recall >= recall - SLACK).then((r.N - r.fp) / r.N), chance=1 - recall)
 
 
-def reduce_rises(sample: Sample, ranking: Ranking, reductions: Mapping[str, Reduction]) -> pl.LazyFrame:
+def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduction]) -> pl.LazyFrame:
     """A row per cell: `P`, `N`, and each reduction's result, which is null without both classes."""
 
     def reduce(values: pl.Expr, reduction: Reduction) -> pl.Expr:
         if reduction.how == "sum":
-            return values.sum() if reduction.exact and sample.counts else total(values)
+            return values.sum() if reduction.exact and sample.counts else stable_sum(values)
         return values.max() if reduction.how == "max" else values.min()
 
     terms = {name: reduction.term for name, reduction in reductions.items()}
     reduced = {name: reduce(pl.col(name), reduction) for name, reduction in reductions.items()}
-    parts = ranking.map_rises(
+    parts = ranked.map_rises(
         lambda rises: rises.select(pl.col("cell").set_sorted(), **terms).group_by("cell").agg(**reduced)
     )
     if sample.source.split:
         parts = parts.group_by("cell").agg(**reduced)
     finished = {name: pl.when(has_both_classes).then(r.finish(pl.col(name))) for name, r in reductions.items()}
-    return ranking.cells.join(parts, on="cell", how="left").with_columns(**finished)
+    return ranked.cells.join(parts, on="cell", how="left").with_columns(**finished)
 
 
-def cell_identity(sample: Sample) -> dict[str, pl.Expr]:
-    chosen, cell = contrasts(sample.problem), pl.col("cell")
-    names = {
-        name: pick([getattr(contrast, name) for contrast in chosen], cell % len(chosen))
-        for name in ("predictor", "positive", "negative")
-    }
-    return names | {"group": (cell // len(chosen)).cast(pl.UInt32)}
-
-
-def score_readings(
-    sample: Sample, asked: Sequence[Asked], ties: Ties, *, micro: bool = False, at_random: bool = False
+def score_values(
+    sample: Sample, chosen: Sequence[ChosenMetric], ties: Ties, *, micro: bool = False, at_random: bool = False
 ) -> pl.LazyFrame:
     rise = table_rise(ties)
-    reductions: dict[str, Reduction] = {f"m{i}": one.formula(rise) for i, one in enumerate(asked)}
-    sheet = reduce_rises(sample, sample.ranking(micro), reductions)
+    reductions: dict[str, Reduction] = {f"m{i}": one.formula(rise) for i, one in enumerate(chosen)}
+    sheet = reduce_rises(sample, ranking(sample, micro), reductions)
     values = [
         pl.when(has_both_classes).then(r.chance) if at_random and r.chance is not None else pl.col(name)
         for name, r in reductions.items()
     ]
     if micro:
         group = pl.col("cell").cast(pl.UInt32)
-        identity = {"group": group, "predictor": pl.lit(sample.problem.model), "average": pl.lit("micro")}
+        identity = {"group": group, "predictor": pl.lit(sample.problem.predictors[0]), "average": pl.lit("micro")}
     else:
-        identity = cell_identity(sample) | {"support": P + N if sample.problem.multiclass == "ovo" else P}
+        identity = cell_names(sample.problem) | {"support": P + N if sample.problem.task.pairwise else P}
     why = pl.when(has_both_classes).then(NO_TEXT).otherwise(why_no_curve)
-    sheet = sample.source.hold(sheet) if len(asked) > 1 else sheet
-    return readings(sheet, [(one, value, why) for one, value in zip(asked, values, strict=True)], **identity)
+    sheet = sample.source.hold(sheet) if len(chosen) > 1 else sheet
+    return value_rows(sheet, [(one, value, why) for one, value in zip(chosen, values, strict=True)], **identity)

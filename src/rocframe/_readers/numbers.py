@@ -7,12 +7,10 @@ from typing import Literal
 
 import polars as pl
 
+from rocframe._core.labels import ABSENT
 from rocframe._readers.stored import Stored
 
 Decimal = Literal[".", ","]
-
-ABSENT = ["na", "n/a", "#n/a", "#na", "nan", "-nan", "null", "none", "<na>", "\\n"]
-"""In lower case, the usual spellings of a missing value."""
 
 _MISSING = [*ABSENT, "", ".", "?", "-", "--", "—", "–"]
 _WITH_COMMA, _WITH_POINT = (re.compile(rf"[-+−]?\d*{mark}\d+([eE][-+]?\d+)?") for mark in (",", r"\."))

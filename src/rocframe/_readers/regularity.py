@@ -1,6 +1,6 @@
 """Whether Polars can be trusted with a text file.
 
-Asked for some columns, Polars overlooks extra fields, pads short rows, and joins the lines between two
+ChosenMetric for some columns, Polars overlooks extra fields, pads short rows, and joins the lines between two
 stray quotes. Counting delimiters rules all that out in a fraction of the time that parsing takes.
 """
 

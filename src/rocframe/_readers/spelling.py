@@ -4,8 +4,7 @@ from collections.abc import Callable, Collection
 
 import polars as pl
 
-from rocframe._core.labels import NO_PREDICTION
-from rocframe._readers.numbers import ABSENT
+from rocframe._core.labels import ABSENT, NO_PREDICTION
 
 _WHOLE = r"^(-?(?:0|[1-9][0-9]{0,14}))(?:[.,]0+)?$"
 _BOOLEAN = {"true": "1", "false": "0"}

@@ -57,6 +57,11 @@ def conformed(part: Part, schema: pl.Schema) -> tuple[pl.LazyFrame, bool]:
     return frame.select(columns[name].cast(dtype) for name, dtype in schema.items()), lazy
 
 
+def scan(parts: Sequence[Part]) -> pl.LazyFrame:
+    schema = common_schema(parts)
+    return pl.concat(conformed(part, schema)[0] for part in parts)
+
+
 def read(parts: Sequence[Part], labels: Collection[str] = ()) -> list[pl.DataFrame]:
     """Each part's rows, in the common schema; but those of `labels` that are text may come as an Enum."""
     schema = common_schema(parts)

@@ -11,9 +11,10 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.blocks import Ranking, Step
-from rocframe._core.sorting import Form
-from rocframe._core.source import Source
+from rocframe._core.source import Source, Step
+from rocframe._ranking.blocks import Ranking
+from rocframe._ranking.entry import InParts
+from rocframe._ranking.sorting import KeyLayout
 from rocframe._scale.cluster import OnDask, connect
 from rocframe._scale.ranges import Ranges
 from rocframe._scale.runner import Chunk, InTurn, Runner
@@ -88,9 +89,7 @@ def _apply(chunk: Chunk, step: Step) -> pl.DataFrame:
     return step(chunk()).collect()
 
 
-class Partitioned(Source):
-    split = True
-
+class Partitioned(InParts):
     def __init__(self, place: Workplace, chunks: Sequence[Any], empty: pl.LazyFrame, step: Step = lambda x: x) -> None:
         super().__init__(step(empty), eager=True)
         self._place, self._chunks, self._empty, self._step = place, chunks, empty, step
@@ -116,6 +115,6 @@ class Partitioned(Source):
     def piped(self, step: Step) -> Source:
         return Partitioned(self._place, self._chunks, self._empty, self._then(step))
 
-    def rank(self, keyed: Step, cells: pl.LazyFrame, form: Form) -> Ranking:
+    def ranking(self, keyed: Step, cells: pl.LazyFrame, form: KeyLayout) -> Ranking:
         size = self._place.rows_at_once(2 + form.packed + form.weighted)
         return Ranges(self._place.runner, self._chunks, self._then(keyed), cells, form.packed, size)

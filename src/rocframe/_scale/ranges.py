@@ -11,10 +11,11 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.blocks import Step, cell, divisor, key, tp, w, y
-from rocframe._core.sample import total
-from rocframe._core.sorting import Form
-from rocframe._core.source import Source
+from rocframe._core.sample import stable_sum
+from rocframe._core.source import Source, Step
+from rocframe._ranking.blocks import cell, divisor, key, tp, w, y
+from rocframe._ranking.entry import rank_rows
+from rocframe._ranking.sorting import KeyLayout
 from rocframe._scale.runner import Chunk, Runner
 
 _SAMPLES_PER_RANGE = 500
@@ -32,7 +33,7 @@ def _scatter(chunk: Chunk, keyed: Step, cuts: pl.Series, heavy: pl.Series) -> di
     parts, empty = [rows], rows.clear()
     if len(heavy):
         common = key.is_in(heavy.implode())
-        weight = total(w) if "w" in rows.columns else pl.len().cast(pl.Float64)
+        weight = stable_sum(w) if "w" in rows.columns else pl.len().cast(pl.Float64)
         parts = [rows.filter(~common), rows.filter(common).group_by(key, y).agg(w=weight).sort(key, y)]
     pieces: dict[int, list[pl.DataFrame]] = {number: [] for number in range(len(cuts) + 1)}
     for part in parts:
@@ -50,8 +51,8 @@ def _rows(chunk: Chunk) -> tuple[pl.LazyFrame, bool]:
 
 def _class_totals(chunk: Chunk, packed: bool) -> pl.DataFrame:
     rows, weighted = _rows(chunk)
-    sums = {name: total(w.filter(side)) if weighted else side.sum() for name, side in (("P", y), ("N", ~y))}
-    rows = rows.with_columns(Form(packed, weighted).cell)
+    sums = {name: stable_sum(w.filter(side)) if weighted else side.sum() for name, side in (("P", y), ("N", ~y))}
+    rows = rows.with_columns(KeyLayout(packed, weighted).cell)
     return rows.group_by(cell).agg(**sums).cast(dict.fromkeys(sums, pl.Float64)).sort(cell).collect()
 
 
@@ -63,7 +64,9 @@ class _Task:
 
     def __call__(self, item: tuple[Chunk, pl.DataFrame]) -> pl.DataFrame:
         (rows, weighted), offsets = _rows(item[0]), item[1].lazy()
-        ranking = Source(rows, eager=True).rank(lambda x: x, offsets.select(cell), Form(self.packed, weighted))
+        ranking = rank_rows(
+            Source(rows, eager=True), lambda x: x, offsets.select(cell), KeyLayout(self.packed, weighted)
+        )
 
         def moved(blocks: pl.LazyFrame) -> pl.LazyFrame:
             # The end of a range takes the very total that the next one starts from.

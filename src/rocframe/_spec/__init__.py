@@ -1,1 +1,1 @@
-"""The YAML language: read, checked, compiled to calls of the public functions, and run."""
+"""The spec language: YAML, its models and its JSON Schema. `_run` runs it."""

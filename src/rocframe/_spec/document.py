@@ -56,7 +56,7 @@ class Origin:
     def error(self, faults: Iterable[Fault]) -> SpecError:
         lines = []
         for fault in sorted(dict.fromkeys(faults), key=lambda fault: self.position(fault) or (0, 0)):
-            where = self.position(fault) or [".".join(map(str, fault.at))] * bool(fault.at)
+            where = self.position(fault) or ([".".join(map(str, fault.at))] if fault.at else [])
             lines.append(f"{':'.join(map(str, [self.name, *where]))}: {fault.message}")
         return SpecError("\n".join(dict.fromkeys(lines)))
 

@@ -10,15 +10,23 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
+    GetCoreSchemaHandler,
     GetJsonSchemaHandler,
     Tag,
     WithJsonSchema,
 )
 
-from rocframe._core.options import Parameter, several
+from rocframe._analyses.compare import tests
+from rocframe._core.catalog import Catalog
+from rocframe._core.options import several
 from rocframe._core.problem import Direction
-from rocframe._curves.thresholds import RULES, parse_rules
-from rocframe._metrics.catalog import CATALOG, ask
+from rocframe._curves.thresholds import RULES
+from rocframe._metrics.baselines import BASELINES
+from rocframe._metrics.catalog import METRICS
+from rocframe._outputs.catalog import shows
+from rocframe._readers.formats import FORMATS
+from rocframe._stats.adjust import ADJUSTMENTS
+from rocframe._stats.intervals import INTERVALS
 
 T = TypeVar("T")
 
@@ -53,14 +61,26 @@ def _listed(value: Any) -> list[Any]:
     return [value] if isinstance(value, Mapping) or value is None else several(value)
 
 
-def _calls(parameters: Mapping[str, Parameter | None], spell: Callable[[str], str]) -> tuple[Any, ...]:
-    """Editors offer each name, with an example of its parameter, and accept any other number there."""
-    names = [f"{name}({p.example})" if p else name for name, p in parameters.items()]
-    pattern = rf"^({'|'.join(name for name, p in parameters.items() if p)})\s*\(\s*[-+.eE0-9]+\s*\)$"
-    return AfterValidator(spell), WithJsonSchema({"anyOf": [{"enum": names}, {"type": "string", "pattern": pattern}]})
+class _Named:
+    """The name of a catalog's entry. The catalog is read at each use, as it may have grown."""
+
+    def __init__(self, catalog: Callable[[], Catalog[Any]]) -> None:
+        self._catalog = catalog
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        spelled = AfterValidator(lambda text: self._catalog().parse("", text)[0])
+        return spelled.__get_pydantic_core_schema__(source, handler)
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        """Editors offer each name, with an example of its parameter, and accept any other number there."""
+        entries = self._catalog().values()
+        offered = {"enum": [entry.example for entry in entries], "type": "string"}
+        if not (calls := "|".join(entry.name for entry in entries if entry.parameter)):
+            return offered
+        return {"anyOf": [offered, {"type": "string", "pattern": rf"^({calls})\s*\(\s*[-+.eE0-9]+\s*\)$"}]}
 
 
-def _form(value: Any) -> str:
+def _tag(value: Any) -> str:
     return "<mapping>" if isinstance(value, Mapping) else "<other>"
 
 
@@ -97,21 +117,25 @@ Text = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": ["strin
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Many = Annotated[list[T], BeforeValidator(_listed), _OrOne()]
 
-_METRIC = _calls({name: metric.parameter for name, metric in CATALOG.items()}, lambda text: ask(text).text)
-_RULE = _calls({name: p for name, (p, _) in RULES.items()}, lambda text: parse_rules(text, "thresholds")[0].text)
-MetricName = Annotated[str, _METRIC[0], _METRIC[1]]
-RuleName = Annotated[str, _RULE[0], _RULE[1]]
+MetricName = Annotated[str, _Named(lambda: METRICS)]
+RuleName = Annotated[str, _Named(lambda: RULES)]
+BaselineName = Annotated[str, _Named(lambda: BASELINES)]
+IntervalName = Annotated[str, _Named(lambda: INTERVALS)]
+TestName = Annotated[str, _Named(tests)]
+AdjustmentName = Annotated[str, _Named(lambda: ADJUSTMENTS)]
+FormatName = Annotated[str, _Named(lambda: FORMATS)]
+ShowName = Annotated[str, _Named(shows)]
 
 Score = Annotated[
     Annotated[dict[Text, Text], Tag("<mapping>")] | Annotated[Many[Text], Tag("<other>")],
-    Discriminator(_form),
+    Discriminator(_tag),
 ]
 Directions = Annotated[
     Annotated[dict[Text, Direction], Tag("<mapping>")] | Annotated[Direction, Tag("<other>")],
-    Discriminator(_form),
+    Discriminator(_tag),
 ]
 Threshold = Annotated[
-    Annotated[dict[Text, Number], Tag("<mapping>")] | Annotated[Number, Tag("<other>")], Discriminator(_form)
+    Annotated[dict[Text, Number], Tag("<mapping>")] | Annotated[Number, Tag("<other>")], Discriminator(_tag)
 ]
 Where = dict[Text, Annotated[Many[Text | None], Field(min_length=1)]]
 Encoding = Annotated[str, AfterValidator(_encoding)]

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from rocframe._core.options import hint
-from rocframe._metrics.catalog import ask
+from rocframe._metrics.catalog import choose_metric
+from rocframe._readers.formats import FORMATS
 from rocframe._spec import models
 from rocframe._spec.document import Fault, Origin, parse, read_text
 from rocframe._spec.models import Output, Requirement, Spec
-from rocframe._spec.outputs import form_of, stray_keys, suffix_of
+from rocframe._spec.outputs import medium_of, stray_keys, suffix_of
 from rocframe.errors import RocframeError
 
 M = TypeVar("M", bound=models.Model)
@@ -97,18 +98,19 @@ def _valid_items(data: dict[str, Any], key: str, model: type[M]) -> Iterator[tup
 
 
 def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
-    if data.get("inputs") and not any(item.format == "keel" for _, item in _valid_items(data, "inputs", models.Input)):
+    formats = [FORMATS[item.format] for _, item in _valid_items(data, "inputs", models.Input) if item.format]
+    if data.get("inputs") and not any(entry.names_roles for entry in formats):
         if data.get("truth") is None:
             yield Fault((), "`truth` is required")
         if not data.get("score") and not data.get("prediction"):
             yield Fault((), "`score` or `prediction` is required")
     for i, output in _valid_items(data, "outputs", Output):
         try:
-            form = form_of(output)
+            medium = medium_of(output)
         except RocframeError as error:
             yield Fault(("outputs", i, error.key or "path"), str(error))
             continue
-        for key in stray_keys(output, form):
+        for key in stray_keys(output, medium):
             yield Fault(
                 ("outputs", i, key),
                 f"`{key}` does not apply to {output.show} as {suffix_of(output)}",
@@ -119,7 +121,7 @@ def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
     for i, rule in _valid_items(data, "require", Requirement):
         if rule.min is None and rule.max is None and rule.beats is None:
             yield Fault(("require", i), "a rule needs `min`, `max` or `beats`")
-        low, high = ask(rule.metric).metric.bounds
+        low, high = choose_metric(rule.metric).entry.bounds
         for key, limit in (("min", rule.min), ("max", rule.max)):
             if limit is not None and not low <= limit <= high:
                 yield Fault(("require", i, key), f"{rule.metric} lies from {low:g} to {high:g}, never at {limit:g}")

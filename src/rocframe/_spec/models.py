@@ -4,20 +4,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
-from rocframe._core.problem import Missing, Multiclass, Ties
+from rocframe._core.problem import Missing, Ties
+from rocframe._core.tasks import Strategy
 from rocframe._curves.kinds import Points
 from rocframe._metrics.averages import Average
-from rocframe._metrics.baselines import Baseline
-from rocframe._readers.inputs import Format
 from rocframe._spec import fields
 from rocframe._spec.document import Origin
 from rocframe._spec.fields import Many, MetricName, Number, OrText, RuleName, Text, shorthand
-from rocframe._stats.inference import MAX_RESAMPLES, Adjust, Interval, Method
+from rocframe._stats.inference import MAX_RESAMPLES
 
-Show = Literal[
-    "metrics", "roc", "pr", "det", "gain", "calibration", "confusion", "thresholds", "compare", "rank",
-    "residuals", "require", "numbers", "report",
-]  # fmt: skip
 Share = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -26,13 +21,13 @@ class Model(BaseModel):
 
     def given(self) -> dict[str, Any]:
         """The keys that are written, in the order of their definition."""
-        return {name: getattr(self, name) for name in type(self).model_fields if name in self.model_fields_set}
+        return {name: value for name, value in self if name in self.model_fields_set}
 
 
 class Input(Model):
     path: Text
     """A file, folder or glob, relative to the spec, or - for standard input. Each {name} becomes a column."""
-    format: Format | None = None
+    format: fields.FormatName | None = None
     """By default, from the suffix."""
     set: dict[Text, Text] = {}
     """Constant columns to add."""
@@ -66,7 +61,7 @@ class Evaluation(Model):
     """A column: compute per fold, then average."""
     positive: Text | None = None
     """The positive label."""
-    multiclass: Multiclass | None = None
+    multiclass: Strategy | None = None
     """How classes are set against each other."""
     ties: Ties | None = None
     """The ROC curve's path through equal scores."""
@@ -76,11 +71,11 @@ class Evaluation(Model):
     """By default, those usual for the problem."""
     average: Many[Average] | None = None
     """Averages over classes. By default macro."""
-    baselines: Many[Baseline] | None = None
+    baselines: Many[fields.BaselineName] | None = None
     """Reference predictors to list beside the real ones."""
     thresholds: Many[RuleName] | None = None
     """Rules for operating points. On a figure, the points to mark."""
-    ci: Interval | None = None
+    ci: fields.IntervalName | None = None
     """The confidence interval. On a ROC figure, bootstrap draws a band."""
     level: Share | None = None
     """The confidence level. By default 0.95."""
@@ -91,7 +86,7 @@ class Evaluation(Model):
 
 
 class Compare(Model):
-    method: Method | None = None
+    method: fields.TestName | None = None
     """The test. By default delong."""
     metric: MetricName | None = None
     """The metric to compare. By default auc."""
@@ -101,7 +96,7 @@ class Compare(Model):
     """The column that names the model, in long form."""
     pair_on: Many[Text] | None = None
     """The columns that match rows across models."""
-    adjust: Adjust | None = None
+    adjust: fields.AdjustmentName | None = None
     """The adjustment of p-values. By default holm."""
     test_fraction: Share | None = None
     """For corrected_t: the share of the data in each test fold."""
@@ -133,19 +128,24 @@ class Requirement(Model):
     """The rows of the metrics table that the rule covers. By default, all but the baselines."""
 
 
-class Output(Compare, Rank, Evaluation):
-    show: Show
-    """What to write."""
-    path: Text
-    """The file, relative to the spec. Its suffix picks the form."""
-    name: Text | None = None
-    """The result's name in what `apply` returns. By default, `show`."""
+class Call(Compare, Rank, Evaluation):
+    """The keys of an output that go to its analysis, which refuses those that do not apply to it."""
+
     rules: Many[RuleName] | None = None
     """For thresholds: the rules."""
     points: Points | None = None
     """Which points of a curve to keep."""
     bins: int | None = None
     """The number of bins of a calibration curve."""
+
+
+class Output(Call):
+    show: fields.ShowName
+    """What to write."""
+    path: Text
+    """The file, relative to the spec. Its suffix picks the form."""
+    name: Text | None = None
+    """The result's name in what `apply` returns. By default, `show`."""
     renderer: str | None = None
     """The renderer of a figure. By default, from the suffix."""
     title: Text | None = None

@@ -1,21 +1,33 @@
 """Adjustment of p-values for the number of tests in their family."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
-from rocframe._stats.inference import Adjust
+from rocframe._core.catalog import Catalog, Entry
+
+# Over p-values in rising order. Tests without one do not count toward the family.
+p = pl.col("p_value")
+tests, place = p.count().cast(pl.Float64), p.cum_count().cast(pl.Float64)
 
 
-def with_adjusted(table: pl.DataFrame, adjust: Adjust, family: Sequence[str] = ()) -> pl.DataFrame:
-    """Add `p_adjusted`. Tests without a p-value do not count toward the family."""
-    p = pl.col("p_value")
-    tests, place = p.count().cast(pl.Float64), p.cum_count().cast(pl.Float64)
-    adjusted = {
-        "holm": ((tests - place + 1) * p).cum_max(),
-        "bonferroni": tests * p,
-        "bh": (tests / place * p).cum_min(reverse=True),
-        "none": p,
-    }[adjust].clip(0, 1)
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Adjustment(Entry):
+    title: str | None
+    formula: pl.Expr
+
+
+ADJUSTMENTS = Catalog[Adjustment]("adjust")
+HOLM = ADJUSTMENTS.add(Adjustment(name="holm", title="Holm's method", formula=((tests - place + 1) * p).cum_max()))
+ADJUSTMENTS.add(Adjustment(name="bonferroni", title="Bonferroni's method", formula=tests * p))
+ADJUSTMENTS.add(
+    Adjustment(name="bh", title="Benjamini and Hochberg's method", formula=(tests / place * p).cum_min(reverse=True))
+)
+ADJUSTMENTS.add(Adjustment(name="none", title=None, formula=p))
+
+
+def with_adjusted(table: pl.DataFrame, adjustment: Adjustment, family: Sequence[str] = ()) -> pl.DataFrame:
+    adjusted = adjustment.formula.clip(0, 1)
     ordered = table.with_row_index("row").sort(p, nulls_last=True)
     return ordered.with_columns(p_adjusted=adjusted.over(family) if family else adjusted).sort("row").drop("row")

@@ -1,36 +1,38 @@
 """Percentile intervals for metrics, and bands for ROC curves."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rocframe._core.blocks import cell
-from rocframe._core.results import notes
+from rocframe._core.naming import notes
 from rocframe._core.sample import Sample
-from rocframe._curves.heights import corners_of_rises, heights
-from rocframe._metrics.readings import IDENTITY
+from rocframe._curves.interpolation import corners_of_rises, tpr_at
+from rocframe._metrics.metric import IDENTITY
 from rocframe._metrics.table import Request, values
+from rocframe._ranking.blocks import cell
+from rocframe._ranking.entry import ranking
 from rocframe._stats.inference import Inference
 from rocframe._stats.resampling import Floats, Resampler
 
 NAME = ["parent", *IDENTITY]
 
 
-def draw_values(sample: Sample, request: Request, wanted: Inference, shared: int) -> tuple[pl.DataFrame, Floats]:
+def draw_values(sample: Sample, request: Request, wanted: Inference[Any], shared: int) -> tuple[pl.DataFrame, Floats]:
     """The names of the values, and a row of draws for each; NaN where a draw is undefined."""
     request = replace(request, baselines=())
     names = values(sample, request).select(NAME).sort(NAME).collect()
     if names.is_empty():
         return names, np.empty((0, wanted.resamples))
-    rises_only = len(request.of_kind("score")) == len(request.asked)
+    rises_only = len(request.with_input("score")) == len(request.metrics)
     batches = Resampler(sample, shared).batches(
         wanted, lambda drawn: values(drawn, request).sort(NAME).select("value"), rises_only
     )
     return names, np.concatenate([batch["value"].to_numpy().reshape(-1, names.height) for batch in batches]).T
 
 
-def percentiles(draws: Floats, wanted: Inference) -> pl.DataFrame:
+def percentiles(draws: Floats, wanted: Inference[Any]) -> pl.DataFrame:
     """`lower` and `upper` for each row of draws, and in `undrawn` a note of the undefined ones."""
     undefined = np.isnan(draws).sum(axis=1)
     some = undefined < draws.shape[1]
@@ -43,7 +45,7 @@ def percentiles(draws: Floats, wanted: Inference) -> pl.DataFrame:
     )
 
 
-def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference) -> pl.LazyFrame:
+def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any]) -> pl.LazyFrame:
     names, draws = draw_values(sample, request, wanted, len(sample.problem.by))
     joined = table.join(names.hstack(percentiles(draws, wanted)).lazy(), on=NAME, how="left", nulls_equal=True)
     flat = pl.when(pl.col("lower") == pl.col("upper")).then(
@@ -53,7 +55,7 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted:
     return joined.with_columns(notes(pl.col("note"), pl.when(defined).then(notes(pl.col("undrawn"), flat))))
 
 
-def with_band(curves: pl.LazyFrame, sample: Sample, wanted: Inference) -> pl.LazyFrame:
+def with_band(curves: pl.LazyFrame, sample: Sample, wanted: Inference[Any]) -> pl.LazyFrame:
     """Add the interval of the TPR at each point's FPR.
 
     It is drawn at a few hundred of a curve's own FPRs. A point between two of them gets the lower end
@@ -64,13 +66,13 @@ def with_band(curves: pl.LazyFrame, sample: Sample, wanted: Inference) -> pl.Laz
     at = curves.select(cell, x).filter((stretch != stretch.shift(-1)).fill_null(True)).collect()
     if at.is_empty():
         return curves.with_columns(lower=None, upper=None)
-    cells = sample.ranking().cells.collect().height
+    cells = ranking(sample).cells.collect().height
 
     def measure(drawn: Sample) -> pl.LazyFrame:
-        ranking = drawn.ranking()
-        firsts = ranking.cells.filter(cell % cells == 0).select(first=cell)
+        ranked = ranking(drawn)
+        firsts = ranked.cells.filter(cell % cells == 0).select(first=cell)
         grid = firsts.join(at.lazy(), how="cross", maintain_order="left_right").select(cell + pl.col("first"), x)
-        return heights(corners_of_rises(ranking), grid).select("below", "above")
+        return tpr_at(corners_of_rises(ranked), grid).select("below", "above")
 
     batches = Resampler(sample, len(sample.problem.by)).batches(wanted, measure)
     draws = np.concatenate([batch.to_numpy().reshape(-1, at.height, 2) for batch in batches])

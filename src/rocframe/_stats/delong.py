@@ -5,14 +5,19 @@ placements v have the AUC as their mean, so their variance is AUC (1 - AUC) less
 a sum over the curve's rises.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import polars as pl
 
-from rocframe._core.blocks import N, P, fp, fp0, fpr, fpr0, tp, tp0, tpr, tpr0
-from rocframe._core.results import notes
+from rocframe._core.naming import cell_names, notes
 from rocframe._core.sample import Sample
-from rocframe._metrics.readings import IDENTITY
-from rocframe._metrics.scores import Reduction, auc, cell_identity, reduce_rises, table_rise
-from rocframe._stats.inference import OF_DELONG, Inference
+from rocframe._metrics.metric import IDENTITY, ChosenMetric
+from rocframe._metrics.scores import Reduction, auc, reduce_rises, table_rise
+from rocframe._metrics.table import Request
+from rocframe._ranking.blocks import N, P, fp, fp0, fpr, fpr0, tp, tp0, tpr, tpr0
+from rocframe._ranking.entry import ranking
+from rocframe._stats.inference import Inference
 
 TOO_FEW = "DeLong's variance needs 2 rows of each class"
 
@@ -34,25 +39,44 @@ def variances(sample: Sample) -> pl.LazyFrame:
     most = _spread(pl.col("auc"))
     s10, s01 = ((most - pl.col(name)).clip(0, most) for name in ("positives", "negatives"))
     variance = pl.when((P > 1) & (N > 1)).then(s10 / (P - 1) + s01 / (N - 1))
-    sheet = reduce_rises(sample, sample.ranking(), reductions)
-    return sheet.select("auc", variance=variance, rows=P + N, **cell_identity(sample)).rename({"group": "parent"})
+    sheet = reduce_rises(sample, ranking(sample), reductions)
+    return sheet.select("auc", variance=variance, rows=P + N, **cell_names(sample.problem)).rename({"group": "parent"})
 
 
-def with_interval(table: pl.LazyFrame, sample: Sample, wanted: Inference, baselines: tuple[str, ...]) -> pl.LazyFrame:
+def covers(metric: ChosenMetric) -> bool:
+    return metric.entry.from_auc is not None
+
+
+def symmetric(area: pl.Expr, margin: pl.Expr) -> list[pl.Expr]:
+    return [(area + sign * margin).clip(0, 1) for sign in (-1, 1)]
+
+
+def on_logit_scale(area: pl.Expr, margin: pl.Expr) -> list[pl.Expr]:
+    logit, spread = (area / (1 - area)).log(), _spread(area)
+    return [pl.when(spread != 0).then(1 / (1 + (sign * margin / spread - logit).exp())) for sign in (1, -1)]
+
+
+def with_interval(
+    table: pl.LazyFrame,
+    sample: Sample,
+    request: Request,
+    wanted: Inference[Any],
+    ends: Callable[[pl.Expr, pl.Expr], list[pl.Expr]],
+) -> pl.LazyFrame:
     from statistics import NormalDist
 
-    area, metric = pl.col("auc"), pl.col("metric")
+    metric, baselines = pl.col("metric"), pl.Series(request.baselines, dtype=pl.String).implode()
+    lines = {one.text: one.entry.from_auc for one in request.metrics if one.entry.from_auc}
     margin = NormalDist().inv_cdf(wanted.tails[1]) * pl.col("variance").sqrt()
-    separated = _spread(area) == 0
-    if wanted.method == "delong":
-        ends = [(area + sign * margin).clip(0, 1) for sign in (-1, 1)]
-    else:
-        logit = (area / (1 - area)).log()
-        ends = [pl.when(~separated).then(1 / (1 + (sign * margin / _spread(area) - logit).exp())) for sign in (1, -1)]
-    covered = metric.is_in(OF_DELONG) & pl.col("average").is_null()
-    lower, upper = (pl.when(covered).then(pl.when(metric == "gini").then(2 * x - 1).otherwise(x)) for x in ends)
+    covered = metric.is_in(list(lines)) & pl.col("average").is_null()
+    lower, upper = (
+        pl.coalesce(
+            pl.when(covered, metric == text).then(slope * end + start) for text, (slope, start) in lines.items()
+        )
+        for end in ends(pl.col("auc"), margin)
+    )
     why = (
-        pl.when(pl.col("value").is_null() | pl.col("predictor").is_in(pl.Series(baselines, dtype=pl.String).implode()))
+        pl.when(pl.col("value").is_null() | pl.col("predictor").is_in(baselines))
         .then(None)
         .when(~covered)
         .then(pl.lit("no DeLong interval; the bootstrap gives one"))

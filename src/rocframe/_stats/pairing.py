@@ -2,17 +2,16 @@
 
 import polars as pl
 
-from rocframe._core.audit import is_missing
 from rocframe._core.options import counted, listing
-from rocframe._core.problem import Problem
-from rocframe._core.sample import Sample, key_names
+from rocframe._core.problem import Problem, key_names
+from rocframe._core.sample import Sample
 from rocframe._core.source import Source
 from rocframe.errors import DataError
 
 
 def pairing_columns(problem: Problem) -> list[str]:
     """What makes rows of different models one case: their ids, within their fold if there are folds."""
-    ids = [name for name in problem.measured if name[:2] == "id"]
+    ids = list(problem.with_role("pair_on"))
     return [*key_names(len(problem.keys))[len(problem.by) :], *ids] if ids else []
 
 
@@ -23,10 +22,10 @@ def matched(sample: Sample) -> Sample:
     """
     problem = sample.problem
     *groups, model = key_names(len(problem.by))
-    ids = [name for name in problem.measured if name[:2] == "id"]
+    ids = list(problem.with_role("pair_on"))
     case = [*groups, *pairing_columns(problem)]
     rows = sample.input.frame.sort(case).collect()
-    gaps = {name: is_missing(name, column) for name, column in problem.measured.items()}
+    gaps = {name: column.is_missing(pl.col(name)) for name, column in problem.measured.items()}
     cases = (
         rows.filter(~pl.any_horizontal(gaps[name] for name in ids))
         .with_columns(models=pl.col(model).n_unique().over(groups) if groups else pl.col(model).n_unique())

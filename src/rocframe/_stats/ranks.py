@@ -9,9 +9,9 @@ from scipy import stats
 from rocframe._core.columns import Column
 from rocframe._core.labels import natural_order
 from rocframe._core.options import counted, listing
-from rocframe._stats.adjust import with_adjusted
-from rocframe._stats.contest import MAX_SIDES
+from rocframe._stats.adjust import HOLM, with_adjusted
 from rocframe._stats.resampling import Floats
+from rocframe._stats.sides import MAX_SIDES
 from rocframe.errors import DataError
 
 
@@ -87,5 +87,5 @@ def _pairs(names: list[str], values: Floats, means: Floats) -> pl.DataFrame:
         rows.append((names[a], names[b], "wilcoxon", gaps.mean(), means[a] - means[b], statistic, p))
     numbers = ["difference", "rank_difference", "statistic", "p_value"]
     schema = dict.fromkeys(["predictor", "reference", "method"], pl.String) | dict.fromkeys(numbers, pl.Float64)
-    table = with_adjusted(pl.DataFrame(rows, schema=schema, orient="row"), "holm")
+    table = with_adjusted(pl.DataFrame(rows, schema=schema, orient="row"), HOLM)
     return table.with_columns(n=float(len(values)))

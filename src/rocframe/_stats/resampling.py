@@ -8,17 +8,21 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from rocframe._core.blocks import Ranking, Step, tp, tp0
-from rocframe._core.contrasts import binarize, contrasts
+from rocframe._core.contrasts import binarize
+from rocframe._core.problem import key_names
 from rocframe._core.progress import track
-from rocframe._core.sample import Prepared, Sample, key_names, run_numbers
-from rocframe._core.sorting import Form, SortedClasses
-from rocframe._core.source import Source
+from rocframe._core.sample import Sample, run_numbers
+from rocframe._core.source import Source, Step
+from rocframe._core.tasks import Regression
+from rocframe._ranking.blocks import Ranking, tp, tp0
+from rocframe._ranking.entry import Reweighted
+from rocframe._ranking.sorting import KeyLayout, SortedClasses
 from rocframe._stats.inference import Inference
 from rocframe._stats.pairing import pairing_columns
 
@@ -29,9 +33,9 @@ _BATCH = 2_000_000
 """About this many rows times draws are worked on at once; four times as many if only rises are read."""
 
 
-def with_blocks(groups: pl.LazyFrame, shared: int) -> pl.LazyFrame:
-    """Number the blocks: the runs of groups that agree in their first `shared` keys."""
-    return groups.with_columns(block=run_numbers(key_names(shared)))
+def with_families(groups: pl.LazyFrame, shared: int) -> pl.LazyFrame:
+    """Number the families: the runs of groups that agree in their first `shared` keys, and are drawn together."""
+    return groups.with_columns(family=run_numbers(key_names(shared)))
 
 
 def _positions(column: pl.Series) -> Positions:
@@ -53,26 +57,27 @@ class Resampler:
 
     def __init__(self, sample: Sample, shared: int) -> None:
         self.sample, problem = sample, sample.problem
-        self.groups = with_blocks(sample.groups, shared).collect()
-        strata = key_names(len(problem.keys))[shared:] + ([] if problem.regression else ["code"])
+        self.groups = with_families(sample.groups, shared).collect()
+        regression = isinstance(problem.task, Regression)
+        strata = key_names(len(problem.keys))[shared:] + ([] if regression else ["code"])
         cluster = ["cluster"] if problem.cluster else pairing_columns(problem)
         # An order that the values alone decide makes the draws independent of the input's order.
         content = [name for name in problem.measured if name != "truth"]
-        order = ["group", *strata, *content, *(["truth"] if problem.regression else [])]
-        rows = sample.map_rows(lambda rows: rows).join(self.groups.lazy().select("group", "block"), on="group")
+        order = ["group", *strata, *content, *(["truth"] if regression else [])]
+        rows = sample.map_rows(lambda rows: rows).join(self.groups.lazy().select("group", "family"), on="group")
         self.rows = rows.sort(order).collect()
 
         units, self._unit = self.rows, None
         if cluster:
             units, strata = _clusters(self.rows, cluster, strata), [f"{name}_stratum" for name in strata]
-            numbered = units.select("block", *cluster).with_row_index("unit")
-            found = self.rows.join(numbered, on=["block", *cluster], nulls_equal=True, maintain_order="left")
+            numbered = units.select("family", *cluster).with_row_index("unit")
+            found = self.rows.join(numbered, on=["family", *cluster], nulls_equal=True, maintain_order="left")
             self._unit = _positions(found["unit"])
-        index, stratum = pl.col("index"), ["block", *strata]
+        index, stratum = pl.col("index"), ["family", *strata]
         places = units.with_row_index().select(
             start=index.min().over(stratum),
             size=pl.len().over(stratum),
-            turn=index - index.min().over("block"),
+            turn=index - index.min().over("family"),
         )
         self._start, self._size = _positions(places["start"]), places["size"].to_numpy().astype(np.float64)
         self._turn = _positions(places["turn"])
@@ -80,12 +85,12 @@ class Resampler:
         self._layouts: dict[bool, _Layout] = {}
 
     def batches(
-        self, wanted: Inference, measure: Callable[[Sample], pl.LazyFrame], rises_only: bool = False
+        self, wanted: Inference[Any], measure: Callable[[Sample], pl.LazyFrame], rises_only: bool = False
     ) -> Iterator[pl.DataFrame]:
         """What `measure` gives for each batch of draws, in order."""
         size = max(
             1,
-            _BATCH * (4 if rises_only else 1) // max(1, self.rows.height * max(1, len(contrasts(self.sample.problem)))),
+            _BATCH * (4 if rises_only else 1) // max(1, self.rows.height * max(1, len(self.sample.problem.contrasts))),
         )
         starts = range(0, wanted.resamples, size)
 
@@ -104,7 +109,7 @@ class Resampler:
         # Plain counts stay integers, which take half the memory and add up faster.
         weights = np.empty((len(draws), self.rows.height), np.int32 if self.sample.counts else np.float64)
         for row, draw in zip(weights, draws, strict=True):
-            # Each block reads the same stream, so that its interval does not depend on the other blocks.
+            # Each family reads the same stream, so that its interval does not depend on the others.
             uniform = np.random.default_rng([seed, draw]).random(self._turns)
             if self._turns < len(self._turn):
                 uniform = uniform[self._turn]
@@ -123,36 +128,36 @@ class Resampler:
         return self._layouts[micro]
 
     def _lay_out(self, micro: bool) -> _Layout:
-        problem, form = replace(self.sample.problem, weight=None), Form(packed=True, weighted=False)
+        problem, form = replace(self.sample.problem, weight=None), KeyLayout(packed=True, weighted=False)
         rows = binarize(self.rows.lazy().with_row_index("row"), problem, micro=micro, keep=["row"])
         ranked = rows.select(form.key, "y", "row").sort("key", "row").collect()
         positives, negatives = ranked.filter("y"), ranked.filter(~pl.col("y"))
-        numbers = self.sample.cell_numbers(1 if micro else len(contrasts(problem)))
+        numbers = self.sample.cell_numbers(1 if micro else len(problem.contrasts))
         sides = [side.lazy().select("key") for side in (positives, negatives)]
         ranking = SortedClasses(sides[0], sides[1], numbers, form, hold=lambda x: x)
         cells, rises = ranking.cells.collect(), ranking.map_rises(lambda rises: rises).collect()
         bounds = {name: np.concatenate([[0], np.cumsum(_positions(cells[name]))]) for name in "PN"}
         of_cell = _positions(rises["cell"])
         places = {
-            name: _positions(rises[name]) + bounds["P" if name[0] == "t" else "N"][of_cell]
-            for name in ("tp0", "tp", "fp0", "fp")
+            name: _positions(rises[name]) + bounds[side][of_cell]
+            for name, side in {"tp0": "P", "tp": "P", "fp0": "N", "fp": "N"}.items()
         }
         rows_of = _positions(positives["row"]), _positions(negatives["row"])
         return _Layout(rows_of, (bounds["P"], bounds["N"]), of_cell, places)
 
 
 def _clusters(rows: pl.DataFrame, cluster: list[str], strata: list[str]) -> pl.DataFrame:
-    """A row per cluster. Clusters are stratified by whatever none of them, in their block, straddles."""
+    """A row per cluster. Clusters are stratified by whatever none of them, in their family, straddles."""
     pure = {f"{name}_pure": pl.col(name).n_unique() == 1 for name in strata}
-    units = rows.group_by("block", *cluster).agg(
+    units = rows.group_by("family", *cluster).agg(
         *(pl.col(name).first().alias(f"{name}_stratum") for name in strata), **pure
     )
     names = [f"{name}_stratum" for name in strata]
-    kept = [pl.when(pl.col(flag).all().over("block")).then(name) for flag, name in zip(pure, names, strict=True)]
-    return units.with_columns(kept).sort("block", *names, *cluster)
+    kept = [pl.when(pl.col(flag).all().over("family")).then(name) for flag, name in zip(pure, names, strict=True)]
+    return units.with_columns(kept).sort("family", *names, *cluster)
 
 
-class _Redrawn(Prepared):
+class _Redrawn(Reweighted):
     def __init__(self, resampler: Resampler, weights: Floats) -> None:
         self._resampler, self._weights = resampler, weights
         groups = resampler.groups
@@ -175,7 +180,7 @@ class _Redrawn(Prepared):
     def map_rows(self, step: Step) -> pl.LazyFrame:
         return step(self._rows)
 
-    def ranking(self, micro: bool = False) -> Ranking:
+    def ranking(self, micro: bool) -> Ranking:
         return _RedrawnRanking(self._resampler.layout(micro), self._weights)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from rocframe._core.ranks import Ranks
+from rocframe._core.result import Result
 from rocframe.errors import RenderError
-from rocframe.render._results import estimate, group_columns, kind_of
 from rocframe.render._text import amount, decimal, latex, p_value, shown
+from rocframe.render._words import estimate
 
 _MACRO = r"""% Made by rocframe. Cite a number with \rocframe{key}; an unknown key is an error.
 \providecommand{\rocframe}[1]{\ifcsname rocframe:\detokenize{#1}\endcsname
@@ -25,42 +25,41 @@ def _key(parts: Sequence[object]) -> str:
     return "/".join(re.sub(r"[^A-Za-z0-9_.()+-]", lambda found: f"x{ord(found[0]):02X}", text) for text in texts)
 
 
-def _form(column: str, value: float, digits: int) -> str:
+def _written(column: str, value: float, digits: int) -> str:
     if column in _COUNTS or column == "threshold":
         return amount(value) if column in _COUNTS else repr(value).removesuffix(".0")
-    return p_value(value, digits) if column.startswith("p_") else decimal(value, digits)
+    return p_value(value, digits) if column in ("p_value", "p_adjusted") else decimal(value, digits)
 
 
-def _entries(result: pl.DataFrame | Ranks, digits: int) -> Iterator[tuple[list[object], str]]:
-    if isinstance(result, Ranks):
-        yield from ((["rank", name], decimal(mean, 2)) for name, mean in result.ranks.iter_rows())
-        yield ["rank", "critical_difference"], decimal(result.overall["critical_difference"][0], 2)
-        for table, names in ((result.overall, ["method"]), (result.pairs, ["predictor", "reference"])):
+def _entries(result: Result, digits: int) -> Iterator[tuple[list[object], str]]:
+    if result.kind == "rank":
+        yield from ((["rank", name], decimal(mean, 2)) for name, mean in result.rows.iter_rows())
+        yield ["rank", "critical_difference"], decimal(result.more["overall"]["critical_difference"][0], 2)
+        for table, names in ((result.more["overall"], ["method"]), (result.more["pairs"], ["predictor", "reference"])):
             for row in table.iter_rows(named=True):
                 for column in ("statistic", "p_value", "p_adjusted"):
                     if row.get(column) is not None:
                         yield (
                             ["rank", *(row[name] for name in names), column],
-                            _form(column, row[column], digits),
+                            _written(column, row[column], digits),
                         )
         return
-    kind, groups = kind_of(result), group_columns(result)
-    classed = result["positive"].drop_nulls().n_unique() > 1
-    names = ["predictor", "reference", *(["positive", "negative"] * classed), "average", "metric", "rule"]
-    numbers = [name for name, dtype in result.drop(groups).schema.items() if dtype == pl.Float64]
-    for row in result.iter_rows(named=True):
-        own = {name: value for name, value in row.items() if name not in groups}
-        key = [*([] if kind == "metrics" else [kind]), *(row[name] for name in groups)]
-        key += [own[name] for name in names if own.get(name) is not None]
+    kind, rows = result.kind, result.rows
+    classes = ["positive", "negative"] if rows["positive"].drop_nulls().n_unique() > 1 else []
+    names = ["predictor", "reference", *classes, "average", "metric", "rule"]
+    numbers = [name for name, dtype in rows.drop(*result.groups).schema.items() if dtype == pl.Float64]
+    main = "value" if kind == "metrics" else "difference"
+    for row in rows.iter_rows(named=True):
+        key = [*([] if kind == "metrics" else [kind]), *(row[name] for name in result.groups)]
+        key += [row[name] for name in names if row.get(name) is not None]
         for column in numbers:
             if row[column] is not None:
-                yield key + [column] * (column != "value"), _form(column, row[column], digits)
-        main = "value" if kind == "metrics" else "difference"
-        if own.get(main) is not None:
-            yield [*key, "full"], estimate(own, digits, main)
+                yield key if column == "value" else [*key, column], _written(column, row[column], digits)
+        if row.get(main) is not None:
+            yield [*key, "full"], estimate(row, digits, main)
 
 
-def numbers_text(results: Sequence[pl.DataFrame | Ranks], digits: int) -> str:
+def numbers_text(results: Sequence[Result], digits: int) -> str:
     """An undefined value gets no key, so that citing it stops LaTeX."""
     defined: dict[str, str] = {}
     for result in results:

@@ -56,3 +56,7 @@ def choose_renderer(name: str | None, suffix: str) -> str:
             return candidate
     who = f"the renderer {name!r} writes" if name else "figures are written as"
     raise RenderError(f"{who} {listing(known)}, not {suffix or 'a file with no suffix'}", "path")
+
+
+def figure_content(chart: Chart, suffix: str, renderer: str | None = None) -> bytes:
+    return get_renderer(choose_renderer(renderer, suffix)).render(chart, suffix)

@@ -18,30 +18,30 @@ class Warnings:
     items: list[str]
 
 
-Block = str | Warnings | Table | Chart
+Element = str | Warnings | Table | Chart
 
 
 @dataclass(frozen=True)
 class Report:
     title: str
-    sections: dict[str, list[Block]]
+    sections: dict[str, list[Element]]
 
 
 def report_latex(report: Report) -> str:
-    def block(block: Block) -> str:
-        match block:
+    def element(element: Element) -> str:
+        match element:
             case Table():
-                return to_latex(block, room=115, floats=False)
+                return to_latex(element, room=115, floats=False)
             case Chart():
-                return _pgfplots.fragment(block)
+                return _pgfplots.fragment(element)
             case Warnings():
-                items = "".join(f"\\item {latex(item)}\n" for item in block.items)
+                items = "".join(f"\\item {latex(item)}\n" for item in element.items)
                 return f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\n{items}\\end{{itemize}}\n"
-        return latex(block) + "\n"
+        return latex(element) + "\n"
 
     parts = [f"{{\\LARGE\\bfseries {latex(report.title)}\\par}}\n"]
-    for title, blocks in report.sections.items():
-        parts += [f"\\section*{{{latex(title)}}}", *map(block, blocks)]
+    for title, elements in report.sections.items():
+        parts += [f"\\section*{{{latex(title)}}}", *map(element, elements)]
     return document("\n".join(parts), numbered=True)
 
 
@@ -62,21 +62,21 @@ def _figure(chart: Chart) -> str:
 
 
 def report_html(report: Report) -> str:
-    def block(block: Block) -> str:
-        match block:
+    def element(element: Element) -> str:
+        match element:
             case Table():
-                return to_html(block)
+                return to_html(element)
             case Chart():
-                return _figure(block)
+                return _figure(element)
             case Warnings():
-                return f'<ul class="warnings">{"".join(f"<li>{html(item)}</li>" for item in block.items)}</ul>\n'
-        return f"<p>{html(block)}</p>\n"
+                return f'<ul class="warnings">{"".join(f"<li>{html(item)}</li>" for item in element.items)}</ul>\n'
+        return f"<p>{html(element)}</p>\n"
 
     style, script = (files(__package__).joinpath(f"_report.{kind}").read_text("utf-8") for kind in ("css", "js"))
     links = " ".join(f'<a href="#s{i}">{html(title)}</a>' for i, title in enumerate(report.sections))
     sections = "".join(
-        f'<section id="s{i}"><h2>{html(title)}</h2>\n{"".join(map(block, blocks))}</section>\n'
-        for i, (title, blocks) in enumerate(report.sections.items())
+        f'<section id="s{i}"><h2>{html(title)}</h2>\n{"".join(map(element, elements))}</section>\n'
+        for i, (title, elements) in enumerate(report.sections.items())
     )
     return (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'

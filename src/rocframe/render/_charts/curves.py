@@ -1,6 +1,6 @@
 """The chart of a table of curves."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise, product
 from math import prod
 from typing import Any
@@ -9,41 +9,19 @@ import numpy as np
 import polars as pl
 
 from rocframe._core.options import hint, several
+from rocframe._core.result import Drawing, Result
 from rocframe.errors import SpecError
-from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Place, Points, Style
+from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Points, Style
 from rocframe.render._charts.geometry import Plane
 from rocframe.render._charts.layout import GUIDE, MARKERS, MAX_PANELS, assemble, check_count, series_style
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import Floats, Warp, rate_scale
-from rocframe.render._results import BASELINES, estimate, group_columns, naming
+from rocframe.render._words import Row, estimate, naming
 
 MAX_CURVES = 400
 _POINTS_PER_CURVE, _POINTS_PER_FIGURE = 1_000, 10_000
 _MARKERS_PER_CURVE, _MARKERS_PER_FIGURE = 200, 2_000
 _NOTES = 6
-
-
-@dataclass(frozen=True)
-class _Kind:
-    x: str
-    y: str
-    x_label: str
-    y_label: str
-    corners: tuple[Place, ...]
-    metric: str | None = None
-    short: str = ""
-
-
-_FPR = "False positive rate"
-KINDS = {
-    "roc": _Kind("fpr", "tpr", _FPR, "True positive rate", ("lower right", "upper left"), "auc", "AUC"),
-    "pr": _Kind("recall", "precision", "Recall", "Precision", ("lower left", "upper right"), "average_precision", "AP"),
-    "det": _Kind("fpr", "fnr", f"{_FPR} (%)", "False negative rate (%)", ("upper right", "lower left"), "eer", "EER"),
-    "gain": _Kind("fraction", "gain", "Share of rows selected", "Share of positives found", ("lower right",)),
-    "calibration": _Kind(
-        "predicted", "observed", "Predicted probability", "Observed frequency", ("upper left", "lower right")
-    ),
-}
 
 Key = tuple[Any, ...]
 
@@ -63,15 +41,12 @@ def _split(table: pl.DataFrame, keys: list[str]) -> dict[Key, pl.DataFrame]:
 
 
 class _Figure:
-    def __init__(self, table: pl.DataFrame, kind: str, options: FigureOptions) -> None:
-        self.name, self.kind, self.options = kind, KINDS[kind], options
-        self.groups = group_columns(table)
-        self.keys = [
-            *self.groups,
-            *(name for name in ("predictor", "positive", "negative") if name in table.columns),
-        ]
+    def __init__(self, result: Result, drawing: Drawing, options: FigureOptions) -> None:
+        table, self.result, self.kind, self.options = result.rows, result, drawing, options
+        self.groups = list(result.groups)
+        self.keys = [*self.groups, *(name for name in ("predictor", "positive", "negative") if name in table.columns)]
         self.curves = _split(table, self.keys)
-        self.values = self._rows_by_key(options.metrics, "metrics", pl.col("metric") == (self.kind.metric or "auc"))
+        self.values = self._rows_by_key(options.metrics, "metrics", pl.col("metric") == (drawing.metric or "auc"))
         self.cut_offs = self._rows_by_key(options.thresholds, "thresholds", pl.col("tpr").is_not_null())
         known = [*self.curves, *self.values]
         self.levels = {name: list(dict.fromkeys(key[i] for key in known)) for i, name in enumerate(self.keys)}
@@ -81,36 +56,45 @@ class _Figure:
         def least(column: str) -> float:
             return table.select(pl.col(column).filter(pl.col(column) > 0).min()).item() or 0.01
 
-        warped: Warp = "probit" if kind == "det" else "linear"
+        warped: Warp = "probit" if drawing.probit else "linear"
+        y_limits = options.ylim or (None if drawing.probit else drawing.y_limits)
         self.plane = Plane(
             rate_scale(self.kind.x_label, options.xlim, "log" if options.log_fpr else warped, least(self.kind.x)),
-            rate_scale(self.kind.y_label, options.ylim, warped, min(least(self.kind.x), least(self.kind.y))),
+            rate_scale(self.kind.y_label, y_limits, warped, min(least(self.kind.x), least(self.kind.y))),
         )
         drawn = max(1, len(self.curves)) * (2 if options.overview else 1)
-        paths = 3 if {"lower", "sd"} & (set(table.columns) - set(self.groups)) else 1
+        paths = 3 if {"lower", "sd"} & set(table.columns) else 1
         self.budget = max(8, min(_POINTS_PER_CURVE, _POINTS_PER_FIGURE // (drawn * paths)))
         self.marker_budget = max(2, min(_MARKERS_PER_CURVE, _MARKERS_PER_FIGURE // drawn))
 
-    def _rows_by_key(self, table: pl.DataFrame | None, key: str, wanted: pl.Expr) -> dict[Key, list[dict[str, Any]]]:
-        rows: dict[Key, list[dict[str, Any]]] = {}
-        if table is not None:
-            if not set(self.keys) <= set(table.columns) or group_columns(table) != self.groups:
-                raise SpecError(f"`{key}` must be a result with the same `by` as the curves", key)
-            real = pl.col("positive").is_not_null() & ~pl.col("predictor").is_in(list(BASELINES))
-            for row in table.filter(wanted & real).iter_rows(named=True):
+    def _rows_by_key(self, result: Result | None, key: str, wanted: pl.Expr) -> dict[Key, list[Row]]:
+        rows: dict[Key, list[Row]] = {}
+        if result is not None:
+            if (
+                result.kind != key
+                or not set(self.keys) <= set(result.rows.columns)
+                or result.groups != self.result.groups
+            ):
+                raise SpecError(f"`{key}` must be a table of {key} with the same `by` as the curves", key)
+            for row in result.rows.filter(wanted, result.is_model, pl.col("positive").is_not_null()).iter_rows(
+                named=True
+            ):
                 rows.setdefault(tuple(row[name] for name in self.keys), []).append(row)
         return rows
 
     def words(self, key: Key, columns: list[str]) -> str:
-        return naming(dict(zip(self.keys, key, strict=True)), columns)
+        return naming(self.result, dict(zip(self.keys, key, strict=True)), columns)
 
     def panel_columns(self) -> list[str]:
         if self.options.panels is not None:
-            names = ["positive" if n == "class" and n not in self.keys else n for n in several(self.options.panels)]
-            for name in names:
-                if name not in self.keys:
-                    raise SpecError(f"`panels` names {name!r}; {hint(name, self.keys)}", "panels")
-            return names
+            named = {self.result.name_of(key): key for key in reversed(self.keys)}
+            choices = {"class": "positive"} | named
+            for name in several(self.options.panels):
+                if name not in choices:
+                    raise SpecError(f"`panels` names {name!r}; {hint(name, reversed(named))}", "panels")
+            return [choices[name] for name in several(self.options.panels)]
+        if self.result.between:
+            return [name for name in self.varying if name not in (self.result.between, "negative")]
         # Within a panel, curves differ in one thing: the predictor if possible, else the class or last group.
         within = "predictor" if "predictor" in self.varying else self.varying[-1] if self.varying else None
         return [name for name in self.varying if name != within]
@@ -150,7 +134,14 @@ class _Figure:
             notes.append(f"{len(absent) - _NOTES} more curves are undefined.")
         if self.error > 0.005:
             notes.append(f"Curves are drawn to within {self.error:.1%} of the axes' length.")
-        return notes or ([] if self.curves else ["No curve is defined: a curve needs positive and negative rows."])
+        if not self.curves:
+            return notes or ["No curve is defined: a curve needs positive and negative rows."]
+        # Beside a band, the legend's intervals could be taken for the same thing.
+        if band := self.result.confidence:
+            notes.append(f"Bands are pointwise {band.words}.")
+            if self.options.metrics and (legend := self.options.metrics.confidence):
+                notes.append(f"The legend has {legend.words}.")
+        return notes
 
     def panel(self, title: str | None, keys: list[Key], named: list[str], styles: dict[Key, int]) -> Panel:
         marks: list[Mark] = []
@@ -165,7 +156,7 @@ class _Figure:
         if not curve[self.kind.x].is_sorted():
             curve = curve.sort(self.kind.x, *({"tp", "fp", "tpr"} & set(curve.columns)))
         x, y = curve[self.kind.x].to_numpy(), curve[self.kind.y].to_numpy()
-        if self.name == "calibration":
+        if self.kind.markers:
             style = replace(style, marker=style.marker or "circle")
         marked: tuple[Any, ...] = ()
         if style.marker:
@@ -174,8 +165,8 @@ class _Figure:
                 np.unique(np.linspace(0, len(inside) - 1, min(len(inside), self.marker_budget)).astype(int))
             ]
             marked = self.plane.points(x[inside], y[inside])
-        if self.name == "pr":
-            # Each precision holds back to the recall before it, so the area is the average precision.
+        if self.kind.steps:
+            # For precision against recall, this makes the area the average precision.
             x, y = np.concatenate([[0], np.repeat(x, 2)[:-1]]), np.repeat(y, 2)
         pieces, error = self.plane.trace(x, y, self.budget)
         self.error = max(self.error, error)
@@ -190,25 +181,25 @@ class _Figure:
     def summary(self, key: Key, x: Floats, y: Floats) -> str:
         if self.kind.metric and key in self.values and self.values[key][0]["value"] is not None:
             return f"{self.kind.short} {estimate(self.values[key][0], self.options.digits)}"
-        if self.name in ("roc", "pr"):
+        if self.kind.metric_is_area:
             return f"{self.kind.short} {estimate({'value': float(np.trapezoid(y, x))}, self.options.digits)}"
         return ""
 
     def band(self, curve: pl.DataFrame, colour: str) -> list[Band]:
-        own = set(curve.columns) - set(self.groups)
-        if "sd" in own:
-            curve = curve.with_columns(lower=pl.col("tpr") - pl.col("sd"), upper=pl.col("tpr") + pl.col("sd"))
-        elif "lower" not in own:
+        if "sd" in curve.columns:
+            y, sd = pl.col(self.kind.y), pl.col("sd")
+            curve = curve.with_columns(lower=y - sd, upper=y + sd)
+        elif "lower" not in curve.columns:
             return []
-        x, lower, upper = curve.select("fpr", "lower", "upper").drop_nulls().to_numpy().T
+        x, lower, upper = curve.select(self.kind.x, "lower", "upper").drop_nulls().to_numpy().T
         outline = self.plane.outline(x, lower, upper, self.budget) if len(x) else ()
         return [Band(outline=outline, colour=colour)] if outline else []
 
     def guides(self, keys: list[Key]) -> list[Line]:
-        """What chance gives: the diagonal, or for precision each prevalence."""
-        ends = [(1.0, 0.0) if self.name == "det" else (0.0, 1.0)]
-        if self.name == "pr":
-            ends = [(p, p) for p in dict.fromkeys(self.curves[key]["precision"][-1] for key in keys)]
+        """What chance gives: one line, or one for each curve whose own differs."""
+        if (chance := self.kind.chance) is None:
+            return []
+        ends = dict.fromkeys(chance(self.curves[key]) for key in keys)
         traced = (self.plane.trace(np.array([0.0, 1.0]), np.array(y), 60)[0] for y in ends)
         return [Line(pieces=pieces, style=GUIDE) for pieces in traced]
 
@@ -218,14 +209,9 @@ class _Figure:
         marks = []
         for key, style in zip(keys, styles, strict=True):
             for row in self.cut_offs.get(key, []):
-                called = (row["tp"] + row["fp"]) / (row["tp"] + row["fp"] + row["fn"] + row["tn"])
-                axes = row | {
-                    "recall": row["tpr"],
-                    "gain": row["tpr"],
-                    "fnr": 1 - row["tpr"],
-                    "fraction": called,
-                }
-                x, y = (np.array([axes[name]], dtype=float) for name in (self.kind.x, self.kind.y))
+                counts = pl.DataFrame([row]).select("tp", "fp", P=pl.col("tp") + row["fn"], N=pl.col("fp") + row["tn"])
+                axes = counts.select(**self.kind.of_counts or {})
+                x, y = (axes[name].to_numpy() for name in (self.kind.x, self.kind.y))
                 marks.append(
                     Points(
                         points=self.plane.points(x, y),
@@ -239,5 +225,6 @@ class _Figure:
         return [*marks, *keyed]
 
 
-def curve_chart(table: pl.DataFrame, kind: str, options: FigureOptions) -> Chart:
-    return _Figure(table, kind, options).chart()
+def curve_chart(result: Result, options: FigureOptions) -> Chart:
+    assert result.drawing, "the result of every kind of curve has its drawing"
+    return _Figure(result, result.drawing, options).chart()

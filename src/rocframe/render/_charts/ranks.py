@@ -1,6 +1,6 @@
 """The critical-difference diagram."""
 
-from rocframe._core.ranks import Ranks
+from rocframe._core.result import Result
 from rocframe.render._chart import Axis, Chart, Line, Mark, Panel, Point, Style, Text
 from rocframe.render._charts.layout import assemble, check_count
 from rocframe.render._charts.options import FigureOptions
@@ -24,10 +24,10 @@ def _cliques(means: list[float], difference: float) -> list[tuple[float, float]]
     return [(means[first], means[last]) for first, last in runs]
 
 
-def rank_chart(ranks: Ranks, options: FigureOptions) -> Chart:
+def rank_chart(result: Result, options: FigureOptions) -> Chart:
     """Heights are in rows of text, with the axis of ranks at 0."""
-    models = [(f"{shown(name)} ({mean:.2f})", mean) for name, mean in ranks.ranks.iter_rows()]
-    count, friedman = len(models), ranks.overall.row(0, named=True)
+    models = [(f"{shown(name)} ({mean:.2f})", mean) for name, mean in result.rows.iter_rows()]
+    count, friedman = len(models), result.more["overall"].row(0, named=True)
     check_count(count, MAX_MODELS, "models")
     difference = friedman["critical_difference"]
     end = max(count, 1 + difference)

@@ -53,7 +53,10 @@ class Scale:
         if self.kind == "linear":
             # A little room at the ends keeps a curve along the edge in sight.
             pad = 0.02 * (self.high - self.low)
-            low, high = self.low - pad * (self.low == 0), self.high + pad * (self.high == 1)
+            low, high = (
+                (self.low - pad if self.low == 0 else self.low),
+                (self.high + pad if self.high == 1 else self.high),
+            )
             return Axis(label=self.label, limits=(low, high), ticks=even_ticks(self.low, self.high))
         if self.kind == "log":
             powers = range(math.floor(math.log10(self.low)), 1)

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 
 from rocframe.errors import SpecError
-from rocframe.render._tables.model import Cell, Table
+from rocframe.render._tables.model import Table, TableCell
 from rocframe.render._text import html, latex, markdown, printable
 
 _LATEX_ROOM = 82
@@ -47,7 +47,7 @@ def to_latex(table: Table, room: int = _LATEX_ROOM, floats: bool = True) -> str:
 
 
 def _tabular(table: Table, marks: dict[str, str], long: bool, caption: str) -> Iterator[str]:
-    def cell(cell: Cell) -> str:
+    def cell(cell: TableCell) -> str:
         text = latex(cell.text)
         if cell.number is not None:
             text = re.sub(r"(?<!e)-(?=\d)", r"$-$", text)
@@ -73,23 +73,23 @@ def _tabular(table: Table, marks: dict[str, str], long: bool, caption: str) -> I
 def to_markdown(table: Table) -> str:
     marks = table.footnotes()
 
-    def cell(cell: Cell) -> str:
+    def cell(cell: TableCell) -> str:
         text = markdown(cell.text) if cell.number is None else cell.text.replace("<", "\\<")
         return (f"**{text}**" if cell.bold else text) + (f" ({marks[cell.note]})" if cell.note else "")
 
     rows = [list(map(markdown, table.header)), *(list(map(cell, row)) for row in table.rows)]
     rows.insert(1, [":--" if i < table.stub else "--:" for i in range(len(table.header))])
-    blocks = [f"**{markdown(table.caption).strip()}**"] if table.caption else []
-    blocks.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+    paragraphs = [f"**{markdown(table.caption).strip()}**"] if table.caption else []
+    paragraphs.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
     if remarks := _remarks(table, markdown, "({}) "):
-        blocks.append(_sentences(remarks))
-    return "\n\n".join(blocks) + "\n"
+        paragraphs.append(_sentences(remarks))
+    return "\n\n".join(paragraphs) + "\n"
 
 
 def to_html(table: Table) -> str:
     marks = table.footnotes()
 
-    def cell(i: int, cell: Cell) -> str:
+    def cell(i: int, cell: TableCell) -> str:
         content = f"<b>{html(cell.text)}</b>" if cell.bold else html(cell.text)
         content += f'<sup title="{html(cell.note)}">{marks[cell.note]}</sup>' if cell.note else ""
         number = "" if cell.number is None else f' data-number="{cell.number:.12g}"'.replace("inf", "Infinity")
@@ -123,23 +123,25 @@ def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> 
             textwrap.wrap(h, w, break_on_hyphens=False) for h, w in zip(part.header, part.widths(), strict=True)
         ]
         tall = max(map(len, headings))
-        head = [[Cell(([""] * tall + words)[line - tall]) for words in headings] for line in range(tall)]
+        head = [[TableCell(([""] * tall + words)[line - tall]) for words in headings] for line in range(tall)]
         rows = [*head, *part.rows]
         tails = [[f" ({marks[cell.note]})" if cell.note else "" for cell in row] for row in rows]
-        widths = [max(_cells(row[i].text) for row in rows) for i in range(len(headings))]
+        widths = [max(_width(row[i].text) for row in rows) for i in range(len(headings))]
         tail_widths = [max(len(row[i]) for row in tails) for i in range(len(headings))]
         rule = "─" * (sum(widths) + sum(tail_widths) + 2 * len(widths) - 2)
         for number, (row, tail) in enumerate(zip(rows, tails, strict=True)):
             cells = []
             for i, cell in enumerate(row):
-                pad, text = " " * (widths[i] - _cells(cell.text)), bold(cell.text) if cell.bold else cell.text
+                pad, text = " " * (widths[i] - _width(cell.text)), bold(cell.text) if cell.bold else cell.text
                 cells.append((text + pad if i < part.stub else pad + text) + tail[i].ljust(tail_widths[i]))
-            lines += [rule] * (number == tall or number - tall in part.rules) + ["  ".join(cells).rstrip()]
+            if number == tall or number - tall in part.rules:
+                lines.append(rule)
+            lines.append("  ".join(cells).rstrip())
         lines.append("")
     remarks = [line for remark in _remarks(table, printable, "({}) ") for line in textwrap.wrap(remark, room)]
     return "\n".join([*lines[:-1], *remarks, ""])
 
 
-def _cells(text: str) -> int:
+def _width(text: str) -> int:
     """The width of text on a terminal."""
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

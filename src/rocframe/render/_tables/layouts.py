@@ -1,98 +1,84 @@
 """The layout of each kind of result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import polars as pl
 
 from rocframe._core.options import whole_number
-from rocframe._core.ranks import Ranks
+from rocframe._core.result import NOT_A_BASELINE, Result, called_positive
 from rocframe.errors import RenderError, SpecError
-from rocframe.render._results import estimate, group_columns, kind_of, metric_title
-from rocframe.render._tables.metrics import Row, class_name, metrics_layout
-from rocframe.render._tables.model import MAX_ROWS, UNDEFINED, Cell, Table
+from rocframe.render._tables.metrics import class_name
+from rocframe.render._tables.model import MAX_ROWS, UNDEFINED, Table, TableCell, TableOptions
 from rocframe.render._text import amount, decimal, p_value, shown
-
-TABLES = ("metrics", "confusion", "thresholds", "compare", "rank", "require")
-METHODS = {
-    "delong": "DeLong's test",
-    "delong_joint": "DeLong's joint test",
-    "bootstrap": "a bootstrap test",
-    "mcnemar": "McNemar's test",
-    "corrected_t": "Nadeau and Bengio's corrected t test",
-    "friedman": "Friedman",
-    "friedman_tie_corrected": "Friedman with ties corrected",
-    "iman_davenport": "Iman-Davenport",
-}
+from rocframe.render._words import Row, estimate
 
 
-@dataclass(frozen=True)
-class TableOptions:
-    digits: int = 3
-    caption: str | None = None
-    label: str | None = None
-    between: str | None = None
-    per_class: bool = True
-
-
-def table_of(result: pl.DataFrame | Ranks, options: TableOptions) -> Table:
-    kind = "rank" if isinstance(result, Ranks) else kind_of(result)
-    digits = whole_number("digits", options.digits, 0, 15)
-    if kind not in TABLES:
-        raise RenderError(f"the points of a {kind} figure have no paper table; plot them, or write them as data")
-    if kind != "metrics" and (options.between or not options.per_class):
+def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, options: TableOptions) -> Table:
+    """A result's table, with all that a reader needs to read it alone."""
+    whole_number("digits", options.digits, 0, 15)
+    if result.kind != "metrics" and (options.between or not options.per_class):
         raise SpecError("`between` and `per_class` apply to a table of metrics", "per_class")
-    if isinstance(result, Ranks):
-        table = _ranks(result, digits)
-    elif result.height > MAX_ROWS:
-        raise RenderError(f"a table for reading holds {MAX_ROWS:,} values, not {result.height:,}; write it as data")
-    elif kind == "metrics":
-        table = metrics_layout(result, digits, options.between, options.per_class)
-    else:
-        layouts = {
-            "confusion": _confusion,
-            "thresholds": _thresholds,
-            "compare": _compare,
-            "require": _require,
-        }
-        table = layouts[kind](result, digits)
-    return replace(table.with_shared_note(), caption=options.caption, label=options.label)
+    if (count := result.rows.height) > MAX_ROWS:
+        raise RenderError(f"a table for reading holds {MAX_ROWS:,} values, not {count:,}; write it as data")
+    result, shared = _without_shared_note(result)
+    table = layout(result, options)
+    if result.confidence and "lower" in result.rows.columns and result.rows["lower"].count():
+        table.legend.append(f"In brackets, {result.confidence.words}.")
+    if result.cut_offs:
+        table.legend.append(f"A row is called positive at {called_positive(result.cut_offs)}.")
+    if result.weight:
+        table.legend.append(f"Rows are weighted by {result.weight}.")
+    if shared:
+        table.legend.append(f"{shared[0].upper()}{shared[1:]}.")
+    return replace(table, caption=options.caption, label=options.label)
+
+
+def _without_shared_note(result: Result) -> tuple[Result, str | None]:
+    """A note on every one of its defined values is told once, with no marks."""
+    if "note" not in result.rows.columns:
+        return result, None
+    # Baselines are set apart, so a model needs no mark.
+    note = pl.col("note").cast(pl.String).str.replace(f"(; )?{NOT_A_BASELINE}", "").replace("", None)
+    rows = result.rows.with_columns(note)
+    undefined = any(rows[name].has_nulls() for name in ("value", "p_value", "threshold") if name in rows.columns)
+    if undefined or rows["note"].n_unique() != 1:
+        return replace(result, rows=rows), None
+    return replace(result, rows=rows.with_columns(note=pl.lit(None, pl.String))), rows["note"][0]
 
 
 def _listed(
-    result: pl.DataFrame,
-    names: dict[str, Callable[[Row], str]],
-    numbers: dict[str, tuple[str, Callable[[Any], str]]],
+    result: Result, names: dict[str, Callable[[Row], str]], numbers: dict[str, tuple[str, Callable[[Row], str]]]
 ) -> Table:
     """A row per row: the groups and `names`, then `numbers`, whose first carries the row's note."""
-    groups = group_columns(result)
-    table, previous = Table([*map(shown, groups), *names, *numbers], len(groups) + len(names)), None
-    sectioned = bool(groups) and result.n_unique(groups) < result.height
-    for row in result.iter_rows(named=True):
+    groups, previous = list(result.groups), None
+    table = Table([*map(shown, result.groups.values()), *names, *numbers], len(groups) + len(names))
+    sectioned = bool(groups) and result.rows.n_unique(groups) < result.rows.height
+    for row in result.rows.iter_rows(named=True):
         group = [shown(row[name]) for name in groups]
         if previous not in (None, group) and sectioned:
             table.rules.add(len(table.rows))
         previous = group
         cells = [
-            Cell(UNDEFINED) if row[column] is None else Cell(form(row), number=float(row[column]))
-            for column, form in numbers.values()
+            TableCell(UNDEFINED) if row[column] is None else TableCell(write(row), number=float(row[column]))
+            for column, write in numbers.values()
         ]
         cells[0] = replace(cells[0], note=row.get("note"))
-        table.rows.append([*map(Cell, [*group, *(name(row) for name in names.values())]), *cells])
+        table.rows.append([*map(TableCell, [*group, *(name(row) for name in names.values())]), *cells])
     return table
 
 
-def _column(name: str, form: Callable[..., str], *arguments: int) -> tuple[str, Callable[[Row], str]]:
-    return name, lambda row: form(row[name], *arguments)
+def _column(name: str, write: Callable[..., str], *arguments: int) -> tuple[str, Callable[[Row], str]]:
+    return name, lambda row: write(row[name], *arguments)
 
 
-def _named(result: pl.DataFrame, **more: Callable[[Row], str]) -> dict[str, Callable[[Row], str]]:
+def _named(result: Result, **more: Callable[[Row], str]) -> dict[str, Callable[[Row], str]]:
     names: dict[str, Callable[[Row], str]] = {"Model": lambda row: shown(row["predictor"]), **more}
-    return names | ({"Class": class_name} if result["positive"].drop_nulls().n_unique() > 1 else {})
+    return names | ({"Class": class_name} if result.rows["positive"].drop_nulls().n_unique() > 1 else {})
 
 
-def _thresholds(result: pl.DataFrame, digits: int) -> Table:
+def thresholds_layout(result: Result, options: TableOptions) -> Table:
+    digits = options.digits
     numbers = {
         # In full, since a rounded cut-off can be another operating point.
         "Threshold": _column("threshold", lambda value: repr(value).removesuffix(".0")),
@@ -104,11 +90,13 @@ def _thresholds(result: pl.DataFrame, digits: int) -> Table:
     tied = pl.when(pl.col("tied") > 1).then(
         pl.format("the strictest of {} equally good", pl.col("tied").cast(pl.Int64))
     )
-    result = result.with_columns(note=pl.concat_str("note", tied, separator="; ", ignore_nulls=True))
+    note = pl.concat_str("note", tied, separator="; ", ignore_nulls=True)
+    result = replace(result, rows=result.rows.with_columns(note=note))
     return _listed(result, _named(result) | {"Rule": lambda row: row["rule"]}, numbers)
 
 
-def _compare(result: pl.DataFrame, digits: int) -> Table:
+def compare_layout(result: Result, options: TableOptions) -> Table:
+    digits = options.digits
     numbers = {
         "Statistic": _column("statistic", decimal, 2),
         "p": _column("p_value", p_value, digits),
@@ -116,16 +104,17 @@ def _compare(result: pl.DataFrame, digits: int) -> Table:
         "n": _column("n", amount),
     }
     names = _named(result)
-    if result["reference"].is_not_null().any():
+    if result.rows["reference"].is_not_null().any():
         names = _named(result, Reference=lambda row: shown(row["reference"]))
         numbers = {"Difference": ("difference", lambda row: estimate(row, digits, "difference"))} | numbers
     table = _listed(result, names, numbers)
-    for metric, method in result.select("metric", "method").unique(maintain_order=True).iter_rows():
-        table.legend.append(f"{metric_title(metric)}, by {METHODS.get(method, method)}.")
+    for metric, method in result.rows.select("metric", "method").unique(maintain_order=True).iter_rows():
+        table.legend.append(f"{result.title(metric)}, by {result.title(method)}.")
     return table
 
 
-def _require(result: pl.DataFrame, digits: int) -> Table:
+def require_layout(result: Result, options: TableOptions) -> Table:
+    digits = options.digits
     outcome = {"Outcome": lambda row: "passed" if row["passed"] else "FAILED"}
     names = _named(result) | {"Requirement": lambda row: shown(row["requirement"])} | outcome
     # More digits than elsewhere, or a near miss would look like a pass.
@@ -133,13 +122,13 @@ def _require(result: pl.DataFrame, digits: int) -> Table:
     return _listed(result, names, numbers)
 
 
-def _confusion(result: pl.DataFrame, digits: int) -> Table:
-    keys = [*group_columns(result), "predictor"]
-    named = [name for name in keys if name != "predictor" or result[name].n_unique() > 1]
-    guesses = result["prediction"].unique(maintain_order=True).to_list()
-    stub = ["Model" if name == "predictor" else shown(name) for name in named]
+def confusion_layout(result: Result, options: TableOptions) -> Table:
+    keys = [*result.groups, "predictor"]
+    named = [name for name in keys if name != "predictor" or result.rows[name].n_unique() > 1]
+    guesses = result.rows["prediction"].unique(maintain_order=True).to_list()
+    stub = ["Model" if name == "predictor" else shown(result.name_of(name)) for name in named]
     table = Table([*stub, "True class", *map(shown, guesses), "Total"], len(stub) + 1)
-    for part in result.partition_by(keys):
+    for part in result.rows.partition_by(keys):
         counts: dict[str, dict[str, float]] = {}
         for truth, guess, count in part.select("truth", "prediction", "count").iter_rows():
             counts.setdefault(truth, {})[guess] = count
@@ -148,23 +137,30 @@ def _confusion(result: pl.DataFrame, digits: int) -> Table:
             if table.rows and truth in (None, next(iter(counts))):
                 table.rules.add(len(table.rows))
             names = [*(shown(part[name][0]) for name in named), "Total" if truth is None else shown(truth)]
-            cells = [Cell(amount(row.get(g, 0.0)), bold=g == truth, number=row.get(g, 0.0)) for g in guesses]
-            table.rows.append([*map(Cell, names), *cells, Cell(amount(sum(row.values())), number=sum(row.values()))])
+            cells = [TableCell(amount(row.get(g, 0.0)), bold=g == truth, number=row.get(g, 0.0)) for g in guesses]
+            table.rows.append(
+                [*map(TableCell, names), *cells, TableCell(amount(sum(row.values())), number=sum(row.values()))]
+            )
     table.legend.append("Columns are the predicted classes.")
     return table
 
 
-def _ranks(result: Ranks, digits: int) -> Table:
-    models = [(str(name), mean) for name, mean in result.ranks.cast({result.ranks.columns[0]: pl.String}).iter_rows()]
-    p = {frozenset(pair): value for *pair, value in result.pairs.select("predictor", "reference", "p_adjusted").rows()}
+def rank_layout(result: Result, options: TableOptions) -> Table:
+    digits, pairs = options.digits, result.more["pairs"]
+    models = [(str(name), mean) for name, mean in result.rows.cast({"k0": pl.String}).iter_rows()]
+    p = {frozenset(pair): value for *pair, value in pairs.select("predictor", "reference", "p_adjusted").rows()}
     table = Table(["Model", "Mean rank", *(f"p vs {shown(name)}" for name, _ in models[:-1])], 1)
     for i, (name, mean) in enumerate(models):
         tests = [p[frozenset((name, other))] for other, _ in models[:i]]
-        cells = [Cell(p_value(value, digits), number=value) for value in tests] + [Cell("")] * (len(models) - 1 - i)
-        table.rows.append([Cell(shown(name)), Cell(decimal(mean, 2), mean == models[0][1], number=mean), *cells])
-    overall = result.overall.rows(named=True)
+        cells = [TableCell(p_value(value, digits), number=value) for value in tests] + [TableCell("")] * (
+            len(models) - 1 - i
+        )
+        table.rows.append(
+            [TableCell(shown(name)), TableCell(decimal(mean, 2), mean == models[0][1], number=mean), *cells]
+        )
+    overall = result.more["overall"].rows(named=True)
     tests_run = [
-        f"{METHODS[row['method']]} {decimal(row['statistic'], 2)} (p {p_value(row['p_value'], digits)})"
+        f"{result.title(row['method'])} {decimal(row['statistic'], 2)} (p {p_value(row['p_value'], digits)})"
         for row in overall
         if row["statistic"] is not None
     ]

@@ -1,18 +1,28 @@
 """The layout of metrics: models down, metrics across."""
 
-from contextlib import suppress
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import polars as pl
 
 from rocframe._core.options import hint
-from rocframe._metrics.catalog import ask
+from rocframe._core.result import Result
 from rocframe.errors import SpecError
-from rocframe.render._results import BASELINES, estimate, group_columns, metric_title
-from rocframe.render._tables.model import UNDEFINED, Cell, Table
+from rocframe.render._tables.model import UNDEFINED, Table, TableCell, TableOptions
 from rocframe.render._text import amount, decimal, shown
+from rocframe.render._words import Row, estimate
 
-Row = dict[str, Any]
+
+class _Line(NamedTuple):
+    """What names a row of the printed table within its group."""
+
+    baseline: str | None
+    model: str
+    class_name: str
+
+
+_Lines = dict[_Line, dict[str, Row]]
+"""For each line, the result's rows by metric."""
 
 
 def class_name(row: Row) -> str:
@@ -21,87 +31,90 @@ def class_name(row: Row) -> str:
     return shown(row["positive"]) + (f" vs {shown(row['negative'])}" if row.get("negative") is not None else "")
 
 
-def metrics_layout(result: pl.DataFrame, digits: int, between: str | None, per_class: bool) -> Table:
-    groups = group_columns(result)
-    if between is not None and between not in groups:
-        raise SpecError(f"`between` {between!r} is not a `by` column; {hint(between, groups)}", "between")
-    groups = [name for name in groups if name != between]
-    classed = result["positive"].drop_nulls().n_unique() > 1 or result["average"].is_not_null().any()
-    if classed and not per_class:
-        result = result.filter(pl.col("positive").is_null())
-    metrics = result["metric"].unique(maintain_order=True).to_list()
-    real = result.filter(~pl.col("predictor").is_in(list(BASELINES)))["predictor"].n_unique()
+def metrics_layout(result: Result, options: TableOptions) -> Table:
+    between, rows = _between(result, options.between), result.rows
+    groups = [name for name in result.groups if name != between]
+    classed = rows["positive"].drop_nulls().n_unique() > 1 or rows["average"].is_not_null().any()
+    if classed and not options.per_class:
+        rows = rows.filter(pl.col("positive").is_null())
+    metrics = rows["metric"].unique(maintain_order=True).to_list()
+    several_predictors = rows.filter(result.is_model)["predictor"].n_unique() > 1
 
-    # group -> (is a baseline, model, class) -> metric -> row
-    sections: dict[tuple[str, ...], dict[tuple[bool, str, str], dict[str, Row]]] = {}
-    for row in result.iter_rows(named=True):
-        baseline = row["predictor"] in BASELINES
-        model = BASELINES.get(row["predictor"]) or shown(row["predictor"])
+    sections: dict[tuple[str, ...], _Lines] = {}
+    for row in rows.iter_rows(named=True):
+        baseline = result.baselines.get(row["predictor"])
+        model = baseline or shown(row["predictor"])
         if between:
-            model = f"{model} ({shown(row[between])})" if baseline or real > 1 else shown(row[between])
+            model = f"{model} ({shown(row[between])})" if baseline or several_predictors else shown(row[between])
         lines = sections.setdefault(tuple(shown(row[name]) for name in groups), {})
-        lines.setdefault((baseline, model, class_name(row) if classed else ""), {})[row["metric"]] = row
+        lines.setdefault(_Line(baseline, model, class_name(row) if classed else ""), {})[row["metric"]] = row
 
-    classes = {name for lines in sections.values() for _, _, name in lines}
-    models = {model for lines in sections.values() for _, model, _ in lines}
-    with_model, with_class = (
-        len(models) > 1 or not (groups or classed) or models != {"score"},
-        len(classes) > 1,
-    )
-    stub = [*map(shown, groups), *(["Model"] * with_model), *(["Class"] * with_class)]
-    table = Table([*stub, *map(metric_title, metrics), "n"], len(stub))
+    every = [line for lines in sections.values() for line in lines]
+    with_model = {line.model for line in every} != {"score"} or not (groups or classed)
+    with_class = len({line.class_name for line in every}) > 1
+
+    def stub(group: list[str], model: str, name: str) -> list[str]:
+        return [*group, *([model] if with_model else []), *([name] if with_class else [])]
+
+    headings = stub([shown(result.name_of(name)) for name in groups], "Model", "Class")
+    table = Table([*headings, *(shown(result.title(metric)) for metric in metrics), "n"], len(headings))
     for group, lines in sections.items():
-        best = _best(lines, digits)
-        previous = None
-        for (baseline, model, name), rows in _in_order(lines).items():
-            section = (baseline, model if with_class else None)
+        best, previous = _best(lines, result.better, options.digits), None
+        for line, values in _in_order(lines).items():
+            section = (line.baseline is None, line.model if with_class else None)
             if table.rows and section != previous and (previous or len(lines) > 1):
                 table.rules.add(len(table.rows))
             previous = section
-            names = [*group, *([model] * with_model), *([name] * with_class)]
-            cells = [
-                _cell(rows.get(metric), digits, None if baseline else best.get((name, metric))) for metric in metrics
-            ]
-            n = next(iter(rows.values()))["n"]
-            table.rows.append([*map(Cell, names), *cells, Cell(amount(n), number=n)])
-    if "sd" in result.columns[len(groups) :]:
+            bests = {} if line.baseline else best.get(line.class_name, {})
+            cells = [_cell(values.get(metric), options.digits, bests.get(metric)) for metric in metrics]
+            n = next(iter(values.values()))["n"]
+            names = stub(list(group), line.model, line.class_name)
+            table.rows.append([*map(TableCell, names), *cells, TableCell(amount(n), number=n)])
+    if "sd" in rows.columns:
         table.legend.append("Mean ± standard deviation over folds.")
-    if (result["average"] == "macro").any():
+    if (rows["average"] == "macro").any():
         table.legend.append("Overall, a metric of single classes is their macro average.")
     return table
 
 
-def _in_order(
-    lines: dict[tuple[bool, str, str], dict[str, Row]],
-) -> dict[tuple[bool, str, str], dict[str, Row]]:
+def _between(result: Result, name: str | None) -> str | None:
+    if name is None:
+        return result.between
+    if (column := result.column_named(name)) not in result.groups:
+        raise SpecError(f"`between` {name!r} is not a `by` column; {hint(name, result.groups.values())}", "between")
+    return column
+
+
+def _in_order(lines: _Lines) -> _Lines:
     """Baselines last. One that is the same for every model is shown once."""
-    ordered = {key: rows for key, rows in lines.items() if not key[0]}
-    for name in BASELINES.values():
-        own = {key: rows for key, rows in lines.items() if key[0] and key[1].startswith(name)}
-        values = {(key[2], *(row["value"] for row in rows.values())) for key, rows in own.items()}
-        alike = len(values) == len({key[2] for key in own})
-        ordered |= {(True, name, key[2]): rows for key, rows in own.items()} if alike else own
+    ordered = {line: rows for line, rows in lines.items() if not line.baseline}
+    for baseline in dict.fromkeys(line.baseline for line in lines if line.baseline):
+        own = {line: rows for line, rows in lines.items() if line.baseline == baseline}
+        values = {(line.class_name, *(row["value"] for row in rows.values())) for line, rows in own.items()}
+        alike = len(values) == len({line.class_name for line in own})
+        ordered |= {line._replace(model=baseline): rows for line, rows in own.items()} if alike else own
     return ordered
 
 
-def _best(lines: dict[tuple[bool, str, str], dict[str, Row]], digits: int) -> dict[tuple[str, str], str]:
-    """The best value, as printed, of each class and metric in which models compete."""
+def _best(lines: _Lines, better: Mapping[str, str], digits: int) -> dict[str, dict[str, str]]:
+    """By class and metric, the best value as printed, wherever models compete."""
     rivals: dict[tuple[str, str], list[float]] = {}
-    for (baseline, _, name), rows in lines.items():
+    for line, rows in lines.items():
         for metric, row in rows.items():
-            if not baseline and row["value"] is not None:
-                rivals.setdefault((name, metric), []).append(row["value"])
-    best = {}
+            if not line.baseline and row["value"] is not None:
+                rivals.setdefault((line.class_name, metric), []).append(row["value"])
+    best: dict[str, dict[str, str]] = {}
     for (name, metric), values in rivals.items():
-        if len(values) > 1:
-            with suppress(SpecError):
-                best[name, metric] = decimal((max if ask(metric).metric.better == "higher" else min)(values), digits)
+        if len(values) > 1 and metric in better:
+            best.setdefault(name, {})[metric] = decimal(
+                max(values) if better[metric] == "higher" else min(values), digits
+            )
     return best
 
 
-def _cell(row: Row | None, digits: int, best: str | None) -> Cell:
+def _cell(row: Row | None, digits: int, best: str | None) -> TableCell:
     if row is None:
-        return Cell("")
+        return TableCell("")
     if row["value"] is None:
-        return Cell(UNDEFINED, note=row["note"])
-    return Cell(estimate(row, digits), decimal(row["value"], digits) == best, row["note"], row["value"])
+        return TableCell(UNDEFINED, note=row["note"])
+    return TableCell(estimate(row, digits), decimal(row["value"], digits) == best, row["note"], row["value"])

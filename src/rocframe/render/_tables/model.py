@@ -9,7 +9,16 @@ _HEADING = 12
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableOptions:
+    digits: int = 3
+    caption: str | None = None
+    label: str | None = None
+    between: str | None = None
+    per_class: bool = True
+
+
+@dataclass(frozen=True)
+class TableCell:
     text: str
     bold: bool = False
     note: str | None = None
@@ -22,7 +31,7 @@ class Table:
     header: list[str]
     stub: int
     """How many columns on the left name the row. The rest hold numbers."""
-    rows: list[list[Cell]] = field(default_factory=list)
+    rows: list[list[TableCell]] = field(default_factory=list)
     rules: set[int] = field(default_factory=set)
     """The rows that begin a new section."""
     legend: list[str] = field(default_factory=list)
@@ -46,17 +55,6 @@ class Table:
             for i, heading in enumerate(self.header)
         ]
 
-    def with_shared_note(self) -> "Table":
-        """Rows dropped from every value are told once, with no marks."""
-        notes = self.footnotes()
-        if len(notes) != 1 or not all(any(cell.note for cell in row) for row in self.rows):
-            return self
-        (note,) = notes
-        if not note.endswith("dropped") or ";" in note:
-            return self
-        rows = [[replace(cell, note=None) for cell in row] for row in self.rows]
-        return replace(self, rows=rows, legend=[*self.legend, f"{note}."])
-
     def slices(self, room: int, gap: int = 2) -> Iterator["Table"]:
         """The table in parts that are at most `room` characters wide, each with the stub."""
         widths, stub = [width + gap for width in self.widths()], list(range(self.stub))
@@ -78,7 +76,7 @@ class Table:
             same = 0
             while number and same < self.stub - 1 and row[same].text == self.rows[number - 1][same].text:
                 same += 1
-            rows.append([Cell("")] * same + row[same:])
+            rows.append([TableCell("")] * same + row[same:])
         return replace(self, rows=rows)
 
 

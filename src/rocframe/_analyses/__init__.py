@@ -1,0 +1,1 @@
+"""One checked, frozen call of each kind. Python and specs build the same ones."""

@@ -1,0 +1,176 @@
+"""What every analysis has, and how one over rows is checked against the data and computed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import polars as pl
+
+from rocframe._core.audit import Audit
+from rocframe._core.columns import Column
+from rocframe._core.keywords import Keywords
+from rocframe._core.problem import Problem, key_names
+from rocframe._core.result import Result
+from rocframe._core.sample import Sample
+from rocframe._core.source import Source
+from rocframe.errors import DataError, SpecError
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Analysis(ABC):
+    call: ClassVar[str]
+    """The name of its public function."""
+
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    """Those that it was given and used."""
+
+    @classmethod
+    def build(cls, schema: pl.Schema, keywords: Keywords) -> Self:
+        analysis = cls.resolve(schema, keywords)
+        return replace(analysis, keywords=keywords.used(analysis.kind))
+
+    @classmethod
+    @abstractmethod
+    def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
+        """Take the keywords that apply, and check them."""
+
+    @property
+    def kind(self) -> str:
+        """Of its result."""
+        return self.call
+
+    @abstractmethod
+    def run(self, source: Source) -> Result: ...
+
+    def words(self) -> Iterator[str]:
+        """What it does, as sentences of a methods paragraph."""
+        yield from ()
+
+    def is_like(self, other: "Analysis") -> bool:
+        return type(self) is type(other) and self.keywords == other.keywords
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What an analysis asks of the data. Each text names the part of it that asks."""
+
+    probabilities: str | None = None
+    """Why the scores must lie in [0, 1]."""
+    memory: str | None = None
+    """It cannot be written as one plan, and reads all rows into memory."""
+    one_piece: str | None = None
+    """It is one plan, but cannot be computed on partitions."""
+    classes: bool = False
+    """Whether the plan names the classes, and so must wait if only the data can tell them."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RowAnalysis(Analysis):
+    """An analysis of predictions."""
+
+    problem: Problem
+
+    @property
+    @abstractmethod
+    def columns(self) -> dict[str, pl.DataType]:
+        """The result's own, which follow the groups."""
+
+    @abstractmethod
+    def compute(self, sample: Sample) -> pl.LazyFrame:
+        """The keys and `columns`, in the order of results."""
+
+    @property
+    def needs(self) -> Needs:
+        return Needs()
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The fields of its `Result` that are particular to it."""
+        return {}
+
+    @property
+    def groups(self) -> dict[str, Column]:
+        return dict(zip(key_names(len(self.problem.by)), self.problem.by, strict=True))
+
+    def schema(self) -> pl.Schema:
+        """Of the table that the user gets."""
+        for column in self.groups.values():
+            if column.name in self.columns:
+                raise DataError(f"the `by` column {column.name!r} is named like a result column; rename it", "by")
+        return pl.Schema({column.name: column.dtype for column in self.groups.values()} | self.columns)
+
+    def check_partitions(self) -> None:
+        if whole := self.needs.memory or self.needs.one_piece:
+            raise SpecError(f"{whole} needs all rows at once, so it cannot run on partitions")
+
+    def explain(self, schema: pl.Schema) -> str:
+        """The Polars plan that it builds on a frame of these columns."""
+        plan: pl.LazyFrame = self._table(Source(pl.LazyFrame(schema=schema), eager=False), self._inner_schema)
+        return plan.explain(optimized=False)
+
+    def run(self, source: Source) -> Result:
+        return Result(
+            kind=self.kind,
+            rows=self._collect(source, self._inner_schema),
+            groups={key: column.name for key, column in self.groups.items()},
+            weight=self.problem.weight.name if self.problem.weight else None,
+            **self.facts,
+        )
+
+    def table(self, source: Source) -> Any:
+        """Check the data and compute the result: at once from an eager source, else when the user collects."""
+        return self._table(source, self.schema())
+
+    @property
+    def _inner_schema(self) -> pl.Schema:
+        return pl.Schema({key: column.dtype for key, column in self.groups.items()} | self.columns)
+
+    def _table(self, source: Source, schema: pl.Schema) -> Any:
+        needs = self.needs
+        if source.eager:
+            return self._collect(source, schema)
+        if needs.memory or (needs.classes and not self.problem.task.classes):
+            return pl.defer(lambda: self._collect(Source(source.frame, eager=True), schema), schema=schema)
+
+        def gate(findings: pl.DataFrame) -> pl.DataFrame:
+            self._audit.verdict(findings)
+            return pl.DataFrame(schema=schema)
+
+        # The check adds no rows, but comes first, and no filter or slice is pushed past it.
+        checked = self._findings(source).map_batches(
+            gate, schema=schema, predicate_pushdown=False, slice_pushdown=False
+        )
+        # A filter drops its empty batch, beside which Polars would write out the result's constant columns row by row.
+        # No later filter can contradict this one, and so let the optimizer prune the check.
+        return pl.concat([checked.filter(pl.last().hash() != 0), self._plan(Sample(source, self.problem), schema)])
+
+    @property
+    def _audit(self) -> Audit:
+        return Audit(self.problem, self.needs.probabilities)
+
+    def _findings(self, source: Source) -> pl.LazyFrame:
+        return Sample(source, self.problem).input.map(self._audit.findings)
+
+    def _collect(self, source: Source, schema: pl.Schema) -> pl.DataFrame:
+        audit = self._audit
+        settled = source.remember(audit, lambda: audit.verdict(source.collect(self._findings(source))[0]))
+        return source.collect(self._plan(Sample(source, settled), schema))[0]
+
+    def _plan(self, sample: Sample, schema: pl.Schema) -> pl.LazyFrame:
+        keys = [pl.col(key).alias(name) for key, name in zip(self.groups, schema, strict=False)]
+        return self.compute(sample).select(*keys, *(pl.col(name).cast(t) for name, t in self.columns.items()))
+
+
+def texts(*names: str) -> dict[str, pl.DataType]:
+    return dict.fromkeys(names, pl.String())
+
+
+def numbers(*names: str) -> dict[str, pl.DataType]:
+    return dict.fromkeys(names, pl.Float64())
+
+
+def evaluate(analysis: type[RowAnalysis], /, data: object, **arguments: Any) -> Any:
+    """The body of a public function, which hands on all its arguments."""
+    source = Source.of(data)
+    return analysis.build(source.schema, Keywords(arguments)).table(source)

@@ -1,0 +1,45 @@
+"""The size of each class, for reports. Not public."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._core.keywords import Keywords
+from rocframe._core.naming import pick, with_keys
+from rocframe._core.problem import describe
+from rocframe._core.sample import Sample
+from rocframe._core.tasks import Regression
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Balance(RowAnalysis):
+    """Per group, its rows `n` and `dropped`, and per class (`positive`) its `count` of rows."""
+
+    call = "balance"
+
+    @classmethod
+    def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
+        return cls(problem=describe(schema, keywords, regression=keywords.take("regression")))
+
+    @property
+    def columns(self) -> dict[str, pl.DataType]:
+        return texts("predictor", "positive") | numbers("count", "n", "dropped")
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(classes=not isinstance(self.problem.task, Regression))
+
+    def compute(self, sample: Sample) -> pl.LazyFrame:
+        groups, classes = sample.groups.select("group", "parent"), sample.problem.task.classes
+        if isinstance(self.problem.task, Regression):
+            return with_keys(groups.with_columns(predictor=None, positive=None, count=None), sample)
+        parts = sample.map_rows(lambda rows: rows.group_by("group", "code").len("count").cast({"count": pl.Float64}))
+        counts = parts.group_by("group", "code").sum()
+        codes = pl.LazyFrame().select(code=pl.int_range(len(classes), dtype=pl.UInt32))
+        table = groups.join(codes, how="cross").join(counts, on=["group", "code"], how="left").sort("group", "code")
+        named = table.with_columns(
+            pl.col("count").fill_null(0.0), predictor=None, positive=pick(classes, pl.col("code"))
+        )
+        return with_keys(named, sample)

@@ -1,0 +1,144 @@
+"""`compare`. The tests need SciPy, so they are imported only when one is asked for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import polars as pl
+
+from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._core.catalog import Catalog
+from rocframe._core.columns import Column, Finder
+from rocframe._core.keywords import DEFAULTS, Keywords
+from rocframe._core.naming import contrast_columns
+from rocframe._core.options import series, share
+from rocframe._core.problem import Problem, describe
+from rocframe._core.result import Confidence
+from rocframe._core.sample import Sample
+from rocframe._metrics import table
+from rocframe._metrics.catalog import choose_metric
+from rocframe._stats.adjust import ADJUSTMENTS
+from rocframe._stats.inference import check_design, choose_inference, not_covered
+from rocframe.errors import SpecError
+
+if TYPE_CHECKING:
+    from rocframe._stats.sides import Comparison
+    from rocframe._stats.significance import Test
+
+
+def tests() -> "Catalog[Test]":
+    from rocframe._stats.significance import TESTS
+
+    return TESTS
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Compare(RowAnalysis):
+    call = "compare"
+
+    comparison: "Comparison"
+
+    @classmethod
+    def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
+        from rocframe._stats.sides import Comparison, compared_predictors
+
+        inference = choose_inference(keywords, "method", tests())
+        assert inference is not None, "`method` has a default"
+        test, named = inference.method, keywords.take("metric")
+        metric = choose_metric(test.metric if test.metric and named == DEFAULTS["metric"] else named, "metric")
+        if not test.covers(metric):
+            raise SpecError(not_covered(test, "method", tests(), metric), "metric")
+        if keywords.peek("ties") in ("optimistic", "pessimistic") and metric.entry.input == "score":
+            raise SpecError("tests give ties half credit, so they would not match this table", "ties")
+        table.leave_unread_predictions(keywords, (metric,))
+        regression = metric.entry.input == "regression"
+        problem = describe(schema, keywords, regression=regression, design=("folds", "cluster", "pair_on"))
+        check_design(test, "method", tests(), problem)
+        request = table.request(keywords, problem, (metric,))
+        if test.averages:
+            request = replace(request, averages=table.usual_averages(problem))
+        if test.joint:
+            keywords.leave("reference", f"{test.name!r} tests all predictors at once, so it takes no `reference`")
+        if not test.by_fold:
+            keywords.leave("test_fraction", "`test_fraction` applies only to 'corrected_t'")
+        between, fraction = keywords.take("between"), keywords.take("test_fraction")
+        _check_sides(problem, test, compared_predictors(problem), long=between is not None)
+        if between is not None:
+            models = Finder(schema).any("between", between)
+            if models in problem.keys:
+                raise SpecError(f"{models.name!r} cannot be both `between` and in `by` or `folds`", "between")
+            problem = replace(problem, by=(*problem.by, models))
+        comparison = Comparison(
+            request=request,
+            inference=inference,
+            adjustment=ADJUSTMENTS.choose("adjust", keywords.take("adjust")),
+            long=between is not None,
+            reference=keywords.take("reference"),
+            test_fraction=None if fraction is None else share("test_fraction", fraction),
+        )
+        return cls(problem=problem, comparison=comparison)
+
+    @property
+    def groups(self) -> dict[str, Column]:
+        groups = list(super().groups.items())
+        return dict(groups[:-1] if self.comparison.long else groups)
+
+    @property
+    def columns(self) -> dict[str, pl.DataType]:
+        predictor, *classes = contrast_columns(self.problem)
+        own = numbers("difference", "lower", "upper", "statistic", "p_value", "p_adjusted", "n")
+        return texts(predictor, "reference", *classes, "metric", "method") | own | texts("note")
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(probabilities=self.comparison.request.unit_interval, memory=self.call)
+
+    def compute(self, sample: Sample) -> pl.LazyFrame:
+        from rocframe._stats.comparison import comparison_table
+
+        return comparison_table(sample, self.comparison)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        request, inference = self.comparison.request, self.comparison.inference
+        return {
+            "titles": {
+                request.metrics[0].text: request.metrics[0].title,
+                inference.method.name: inference.method.title,
+            },
+            "confidence": Confidence(inference.level),
+            "cut_offs": request.labelling.cut_offs,
+        }
+
+    def words(self) -> Iterator[str]:
+        wanted, test = self.comparison, self.comparison.inference.method
+        if test.by_fold:
+            pairing = "paired by fold"
+        elif self.problem.pair_on:
+            pairing = f"paired by {series([column.name for column in self.problem.pair_on])}"
+        else:
+            pairing = "unpaired" if wanted.long else "paired by row"
+        details = [pairing, "two-sided"]
+        if test.resamples:
+            details.append(wanted.inference.draws_in_words(self.problem))
+        which = "The models were compared"
+        if wanted.reference is not None:
+            which = f"Each model was compared with {wanted.reference}"
+        yield f"{which} in {wanted.request.metrics[0].title} by {test.title} ({'; '.join(details)})."
+        if wanted.adjustment.title:
+            yield f"P-values were adjusted within each group by {wanted.adjustment.title}."
+        else:
+            yield "P-values were not adjusted."
+
+
+def _check_sides(problem: Problem, test: "Test", names: list[str], long: bool) -> None:
+    if test.by_fold and not problem.folds:
+        raise SpecError(f"{test.name!r} needs `folds`", "method")
+    if long and len(names) > 1:
+        raise SpecError("with `between`, give one score or prediction, which every model shares", "between")
+    if not long and problem.pair_on:
+        raise SpecError("`pair_on` needs `between`; competing columns are already paired by row", "pair_on")
+    if not long and len(names) < 2:
+        raise SpecError("a comparison needs several competing columns, or `between`", "between")
+    if long and not test.unpaired and not problem.pair_on:
+        raise SpecError(f"{test.name!r} needs `pair_on`; for unpaired models use `method` 'bootstrap'", "method")

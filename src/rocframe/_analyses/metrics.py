@@ -1,0 +1,190 @@
+"""`metrics` and `auc`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import polars as pl
+
+from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.task_choice import Assumption, assume_from_types, stated_regression, usual_metrics
+from rocframe._core.columns import Finder
+from rocframe._core.keywords import Keywords
+from rocframe._core.naming import contrast_columns, notes
+from rocframe._core.options import series, several
+from rocframe._core.problem import describe
+from rocframe._core.result import Confidence, Result, called_positive
+from rocframe._core.sample import Sample
+from rocframe._core.source import Source
+from rocframe._core.tasks import Multiclass, Regression
+from rocframe._metrics import table
+from rocframe._metrics.baselines import BASELINES, namesake_note
+from rocframe._metrics.catalog import choose_metrics
+from rocframe._metrics.metric import ChosenMetric
+from rocframe._stats.inference import Inference, check_design, choose_inference, not_covered
+from rocframe._stats.intervals import INTERVALS, IntervalMethod
+
+_STRATEGIES = {
+    "ovr": "Each class was set against the rest, by its own score.",
+    "ovr_max": (
+        "Each class was set against the rest, by its score divided by the sum of that score and the largest other."
+    ),
+    "ovo": "Each ordered pair of classes was evaluated on its own rows; the macro average is Hand and Till's M.",
+}
+_TIES = {
+    "diagonal": "Tied scores were given half credit.",
+    "interleave": "Tied scores were interleaved in proportion, which gives them half credit.",
+    "optimistic": "Among tied scores, positives were ranked first.",
+    "pessimistic": "Among tied scores, negatives were ranked first.",
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Metrics(RowAnalysis):
+    call = "metrics"
+
+    request: table.Request
+    inference: Inference[IntervalMethod] | None
+    assumption: Assumption | None
+
+    @classmethod
+    def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
+        metrics, assumption = _choose_metrics(schema, keywords)
+        table.leave_unread_predictions(keywords, metrics)
+        if keywords.peek("ci") is not None:
+            method = INTERVALS.choose("ci", keywords.peek("ci"))
+            if not any(map(method.covers, metrics)):
+                keywords.leave("ci", not_covered(method, "ci", INTERVALS, metrics[0]))
+        inference = choose_inference(keywords, "ci", INTERVALS)
+        regression = metrics[0].entry.input == "regression"
+        problem = describe(schema, keywords, regression=regression, design=("folds", "cluster"))
+        request = replace(
+            table.request(keywords, problem, metrics),
+            ties=table.choose_ties(keywords, problem, metrics),
+            averages=table.choose_averages(keywords, problem),
+            baselines=table.choose_baselines(keywords, problem),
+        )
+        if inference:
+            check_design(inference.method, "ci", INTERVALS, problem, request.ties)
+        return cls(problem=problem, request=request, inference=inference, assumption=assumption)
+
+    @property
+    def columns(self) -> dict[str, pl.DataType]:
+        columns = texts(*contrast_columns(self.problem), "average", "metric") | numbers("value")
+        if self.problem.folds:
+            columns |= numbers("sd")
+        if self.inference:
+            columns |= numbers("lower", "upper")
+        return columns | numbers("n") | texts("note")
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(
+            probabilities=self.request.unit_interval,
+            memory=self.inference.method.name if self.inference and self.inference.method.resamples else None,
+            one_piece=next((one.text for one in self.request.metrics if not one.entry.in_parts), None),
+            classes=bool(self.problem.predictions) and not isinstance(self.problem.task, Regression),
+        )
+
+    def compute(self, sample: Sample) -> pl.LazyFrame:
+        values = table.values(sample, self.request)
+        if self.inference:
+            values = self.inference.method.formula(values, sample, self.request, self.inference)
+        values = table.finish(values, sample, self.request)
+        if self.assumption:
+            values = self.assumption.noted(values, sample).with_columns(notes(pl.col("note"), pl.col("assumed")))
+        if namesakes := [name for name in self.problem.predictors if name in BASELINES]:
+            values = values.with_columns(notes(pl.col("note"), namesake_note(namesakes)))
+        return values
+
+    @property
+    def confidence(self) -> Confidence | None:
+        return Confidence(self.inference.level, self.inference.method.title) if self.inference else None
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        request = self.request
+        return {
+            "baselines": {name: BASELINES[name].title for name in request.baselines},
+            "titles": {one.text: one.title for one in request.metrics},
+            "better": {one.text: one.entry.better for one in request.metrics},
+            "confidence": self.confidence,
+            "cut_offs": request.labelling.cut_offs,
+        }
+
+    def run(self, source: Source) -> Result:
+        """A table that the source has been asked for already is cut to size, so one number has one interval."""
+        earlier: list[tuple[Metrics, Result]] = source.remember(self.call, list)
+        for wider, result in earlier:
+            if wider._covers(self):
+                return self._cut_from(result)
+        earlier.append((self, super().run(source)))
+        return earlier[-1][1]
+
+    def _covers(self, other: "Metrics") -> bool:
+        """Whether its table has all the rows of the other's, in the same order."""
+        mine, theirs, scored = self.request, other.request, replace(self.problem, predictions=())
+        return (
+            _in_order(theirs.metrics, mine.metrics)
+            and _in_order(theirs.baselines, mine.baselines)
+            and theirs.averages == mine.averages
+            and (theirs.ties == mine.ties or not theirs.with_input("score"))
+            and (theirs.labelling == mine.labelling or not theirs.with_input("label"))
+            and other.problem == (self.problem if theirs.with_input("label") or not other.problem.scores else scored)
+            and (other.inference, other.assumption) == (self.inference, self.assumption)
+        )
+
+    def _cut_from(self, wider: Result) -> Result:
+        wanted = pl.col("metric").is_in([one.text for one in self.request.metrics])
+        unwanted = [name for name in wider.baselines if name not in self.request.baselines]
+        return replace(wider.filter(wanted, *(pl.col("predictor") != name for name in unwanted)), **self.facts)
+
+    def words(self) -> Iterator[str]:
+        problem, request, task = self.problem, self.request, self.problem.task
+        if problem.weight:
+            yield f"Rows were weighted by {problem.weight.name}."
+        if task.positive is not None:
+            yield f"The positive class was {task.positive}."
+        if lower := [column.name for column, lower in zip(problem.scores, problem.lower, strict=True) if lower]:
+            names = "the scores" if all(problem.lower) else series(lower)
+            yield f"Lower values of {names} were taken as more positive."
+        if request.with_input("score"):
+            if isinstance(task, Multiclass):
+                yield _STRATEGIES[task.strategy]
+            yield _TIES[request.ties]
+        if request.labelling.cut_offs:
+            yield f"A row was called positive at {called_positive(request.labelling.cut_offs)}."
+        elif request.with_input("label") and not problem.predictions:
+            yield f"The predicted class was that with the {'lowest' if problem.lower[0] else 'highest'} score."
+        yield f"The metrics were {series([one.title for one in request.metrics])}."
+        if request.averages and any(one.entry.per_class for one in request.metrics):
+            averages = series(request.averages)
+            yield f"Metrics of single classes were averaged ({averages}) over the classes where they were defined."
+        if problem.folds:
+            folds = problem.folds.name
+            yield f"Each was computed per fold ({folds}), and is given as the mean and standard deviation over folds."
+        if self.inference and self.confidence:
+            covered = [one.title for one in request.metrics if self.inference.method.covers(one)]
+            which = "They have" if len(covered) == len(request.metrics) else f"For {series(covered)} there are"
+            draws = f" ({self.inference.draws_in_words(problem)})" if self.inference.method.resamples else ""
+            yield f"{which} {self.confidence.words}{draws}."
+        if request.baselines:
+            yield f"For reference, the same was computed for {series([BASELINES[b].words for b in request.baselines])}."
+
+
+def _choose_metrics(schema: pl.Schema, keywords: Keywords) -> tuple[tuple[ChosenMetric, ...], Assumption | None]:
+    """A spec names the metrics of each call, and hands on its `assumption` if it had to make one."""
+    names, assumption = keywords.take("metrics"), keywords.take("assumption")
+    if names is None:
+        score, prediction = keywords.peek("score"), keywords.peek("prediction")
+        regression = stated_regression([], score, keywords.peek("positive"), keywords.peek("classes"))
+        if regression is None:
+            assumption = assume_from_types([Finder(schema).any("prediction", c).dtype for c in several(prediction)])
+            regression = assumption.regression
+        hard_labels = prediction is not None or keywords.peek("threshold") is not None
+        names = usual_metrics(regression=regression, scores=score is not None, hard_labels=hard_labels)
+    return choose_metrics(names), assumption
+
+
+def _in_order(some: tuple[Any, ...], among: tuple[Any, ...]) -> bool:
+    return some == tuple(item for item in among if item in some)

@@ -1,0 +1,103 @@
+"""`rank`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self, get_args
+
+import polars as pl
+
+from rocframe._analyses.analysis import Analysis
+from rocframe._analyses.metrics import Metrics
+from rocframe._core.columns import Column, Finder
+from rocframe._core.keywords import Keywords
+from rocframe._core.options import listing, one_of, several, share
+from rocframe._core.problem import Direction
+from rocframe._core.ranks import Ranks
+from rocframe._core.result import Result
+from rocframe._core.source import Source
+from rocframe._metrics.catalog import known_metrics
+from rocframe.errors import DataError, SpecError
+
+_TITLES = {
+    "friedman": "Friedman",
+    "friedman_tie_corrected": "Friedman with ties corrected",
+    "iman_davenport": "Iman-Davenport",
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rank(Analysis):
+    """An analysis of a table with a value for each model and data set."""
+
+    call = "rank"
+
+    value: Column
+    between: Column
+    over: tuple[Column, ...]
+    better: Direction | None
+    """None where the table's `metric` column decides."""
+    level: float
+    values: Metrics | None = None
+    """In a spec, the analysis that makes that table."""
+
+    @classmethod
+    def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
+        find, better = Finder(schema), keywords.take("better")
+        between = find.any("between", keywords.take("between"))
+        over = tuple(find.any("over", column) for column in several(keywords.take("over")))
+        if not over:
+            raise SpecError("`over` needs the column that names the data set", "over")
+        if between.name == "mean_rank":
+            raise DataError("the `between` column 'mean_rank' is named like a result column; rename it", "between")
+        value = find.numbers("value", keywords.take("value"))
+        if better is not None:
+            one_of("better", better, get_args(Direction))
+        # An expression may have turned the metric round already, and its spread or count has no direction.
+        elif "metric" not in schema or value.formula or value.name in ("sd", "n"):
+            better = "higher"
+        level = share("level", keywords.take("level"))
+        return cls(value=value, between=between, over=over, better=better, level=level)
+
+    def ranks(self, source: Source) -> Ranks:
+        from rocframe._stats.ranks import rank_tables, value_matrix
+
+        frame = source.frame if self.better else source.frame.collect().lazy()
+        models, values = value_matrix(frame, self.value, self.between, list(self.over))
+        return Ranks(*rank_tables(models, values, (self.better or _direction(frame)) == "lower", self.level))
+
+    def run(self, source: Source) -> Result:
+        if self.values:
+            table = self.values.run(source).table
+            # With several classes, models are ranked by their average.
+            overall = table.filter(pl.col("positive").is_null())
+            source = Source.of(table if overall.is_empty() else overall)
+        return rank_result(self.ranks(source))
+
+    def words(self) -> Iterator[str]:
+        if self.values:
+            yield f"Models were ranked by {self.values.request.metrics[0].title} on each data set."
+        yield (
+            "The ranks were tested by Friedman's test with Nemenyi's critical difference, and pairs were compared "
+            "by Wilcoxon's signed-rank test with Holm's adjustment."
+        )
+
+
+def rank_result(ranks: Ranks) -> Result:
+    models, means = ranks.ranks.get_columns()[:2]
+    return Result(
+        kind=Rank.call,
+        rows=pl.DataFrame({"k0": models, "mean_rank": means}),
+        groups={"k0": models.name},
+        between="k0",
+        titles=_TITLES,
+        more={"overall": ranks.overall, "pairs": ranks.pairs},
+    )
+
+
+def _direction(table: pl.LazyFrame) -> Direction:
+    names = table.select(pl.col("metric").unique().cast(pl.String).sort()).collect().to_series()
+    directions = {metric.entry.better for metric in known_metrics(names)}
+    if len(directions) > 1:
+        message = f"the table mixes metrics of which higher and lower values are better ({listing(names)})"
+        raise DataError(f"{message}; rank them apart, or set `better`", "better")
+    return directions.pop() if directions else "higher"

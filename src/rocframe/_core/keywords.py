@@ -1,0 +1,71 @@
+"""A call's keywords, and which of them have been used."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rocframe.errors import SpecError
+
+LEVEL, RESAMPLES, SEED = 0.95, 2000, 0
+
+DEFAULTS: dict[str, Any] = {
+    "direction": "higher",
+    "multiclass": "ovr",
+    "missing": "raise",
+    "ties": "diagonal",
+    "kind": "roc",
+    "points": "all",
+    "rules": ("youden",),
+    "method": "delong",
+    "metric": "auc",
+    "adjust": "holm",
+    "level": LEVEL,
+    "resamples": RESAMPLES,
+    "seed": SEED,
+}
+"""Any other keyword's default is None. A test holds the public signatures to these."""
+
+
+class Keywords:
+    """What a call is given. It takes the keywords that it uses, so nothing else has to know which apply where.
+
+    Its `own` must all be used. Those `inherited` from the top of a spec may be left for another call.
+    """
+
+    def __init__(self, own: Mapping[str, Any], inherited: Mapping[str, Any] | None = None) -> None:
+        self._own = own
+        self._given = {key: value for key, value in {**(inherited or {}), **own}.items() if value is not None}
+        self._taken: set[str] = set()
+        self.reasons: dict[str, str] = {}
+        """Why each keyword that was left does not apply."""
+
+    def peek(self, key: str) -> Any:
+        return self._given.get(key, DEFAULTS.get(key))
+
+    def take(self, key: str) -> Any:
+        self._taken.add(key)
+        return self.peek(key)
+
+    def is_own(self, key: str) -> bool:
+        return self._own.get(key) is not None
+
+    def leave(self, key: str, reason: str) -> None:
+        """Declare that a keyword does not apply. From here on it has its default."""
+        self.reasons[key] = reason
+        if key in self._given and self.is_own(key):
+            # Spelling out a default asks for nothing.
+            if not _is_default(key, self._given[key]):
+                raise SpecError(reason, key)
+            self._taken.add(key)
+        else:
+            self._given.pop(key, None)
+
+    def used(self, call: str) -> dict[str, Any]:
+        """Those that were given and taken. An own one that nothing took is an error."""
+        for key in self._given:
+            if key not in self._taken and self.is_own(key):
+                raise SpecError(f"`{key}` does not apply to {call}", key)
+        return {key: value for key, value in self._given.items() if key in self._taken}
+
+
+def _is_default(key: str, value: object) -> bool:
+    return isinstance(value, str | int | float) and value == DEFAULTS.get(key)

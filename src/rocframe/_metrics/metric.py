@@ -1,0 +1,96 @@
+"""What all metrics have in common: the catalog entry, and the long table that they fill."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from math import inf
+from typing import Any, Literal, TypeVar, get_args
+
+import polars as pl
+
+from rocframe._core.catalog import Catalog, Entry
+from rocframe._core.problem import Direction, Ties
+
+Input = Literal["label", "score", "probability", "regression"]
+Formula = TypeVar("Formula", bound=Callable[..., Any])
+
+IDENTITY = ["predictor", "positive", "negative", "average", "metric"]
+"""Together with a group, these columns name a value."""
+
+NO_TEXT = pl.lit(None, pl.String)
+UNIT, SIGNED, ANY_SIZE = (0.0, 1.0), (-1.0, 1.0), (0.0, inf)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Metric(Entry):
+    formula: Callable[..., Any]
+    input: Input
+    """What the formula is written over, and so what the metric needs."""
+    title: str
+    """With {} for the parameter."""
+    better: Direction
+    bounds: tuple[float, float]
+    undefined: str = "no rows"
+    """The note on a value that is not a finite number."""
+    per_class: bool = True
+    """Whether it is of one class, and so has averages, or of the whole problem."""
+    ties: tuple[Ties, ...] = get_args(Ties)
+    from_auc: tuple[float, float] | None = None
+    """Its slope and intercept, if it is a straight-line function of the AUC."""
+    in_parts: bool = True
+    """Whether it can be computed on partitions."""
+    zero_r_excels: bool = False
+    """Whether Zero-R can be perfect in it at no merit, so that losing to Zero-R says nothing."""
+
+
+METRICS = Catalog[Metric]("metric")
+
+
+def metric(**facts: Any) -> Callable[[Formula], Formula]:
+    """Enter a formula in the catalog with its facts, under its function's name unless `name` is one of them."""
+
+    def enter(formula: Formula) -> Formula:
+        facts.setdefault("name", formula.__name__)
+        METRICS.add(Metric(formula=formula, **facts))
+        return formula
+
+    return enter
+
+
+@dataclass(frozen=True)
+class ChosenMetric:
+    """A metric as a call names it, such as `fbeta(2)`."""
+
+    text: str
+    entry: Metric
+    arguments: tuple[float, ...]
+
+    @property
+    def title(self) -> str:
+        return self.entry.title.format(*(f"{argument:g}" for argument in self.arguments))
+
+    def formula(self, *inputs: object) -> Any:
+        return self.entry.formula(*inputs, *self.arguments)
+
+
+def value_rows(
+    sheet: pl.LazyFrame, values: Iterable[tuple[ChosenMetric, pl.Expr, pl.Expr]], **identity: pl.Expr
+) -> pl.LazyFrame:
+    """A row per row of `sheet` and (metric, value, note). What is not a finite number becomes null.
+
+    `identity` gives `predictor` and any of `group`, `positive`, `negative`, `average`, and `support`,
+    a class's share in a weighted average.
+    """
+    defaults = {"group": pl.col("group"), **dict.fromkeys(IDENTITY[:-1], NO_TEXT), "support": pl.lit(0.0)}
+    parts = []
+    for chosen, value, note in values:
+        defined = value.is_finite()
+        parts.append(
+            sheet.select(
+                **defaults | identity,
+                metric=pl.lit(chosen.text),
+                # Rounding in sums of weights must not carry a value past its bounds, nor a zero have a sign.
+                value=pl.when(value == 0).then(0.0).when(defined).then(value.clip(*chosen.entry.bounds)),
+                note=pl.when(defined).then(note).otherwise(note.fill_null(chosen.entry.undefined)),
+            )
+        )
+    return pl.concat(parts)

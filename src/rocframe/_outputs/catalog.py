@@ -1,0 +1,143 @@
+"""The outputs: for each value of `show`, the analysis behind it, and its table and figure."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rocframe._analyses.analysis import Analysis
+from rocframe._analyses.compare import Compare
+from rocframe._analyses.confusion import Confusion
+from rocframe._analyses.curves import Curves
+from rocframe._analyses.metrics import Metrics
+from rocframe._analyses.rank import Rank
+from rocframe._analyses.residuals import Residuals
+from rocframe._analyses.thresholds import Thresholds
+from rocframe._core.catalog import Catalog, Entry
+from rocframe._core.result import Result
+from rocframe._curves.kinds import CURVES, CurveKind
+from rocframe.errors import RenderError
+from rocframe.render._chart import Chart
+from rocframe.render._charts.options import COMMON, FigureOptions, curve_options
+from rocframe.render._tables import layouts
+from rocframe.render._tables.metrics import metrics_layout
+from rocframe.render._tables.model import Table, TableOptions
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Show(Entry):
+    title: str
+    analysis: type[Analysis] | None = None
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    """Those that the name itself gives the analysis."""
+    regression: bool | None = None
+    """Whether it is only for regression, or only for classes."""
+    marks: tuple[str, ...] = ()
+    """The columns by which a plain frame is known to be its result."""
+    layout: Callable[[Result, TableOptions], Table] | None = None
+    chart: Callable[[Result, FigureOptions], Chart] | None = None
+    figure_keys: frozenset[str] = COMMON
+    document: tuple[str, ...] = ()
+    """The suffixes of an output that is made from a whole run, and not from one result."""
+    document_keys: tuple[str, ...] = ()
+
+
+# Charts need NumPy, which a run that draws nothing does not wait for.
+
+
+def _curve_chart(result: Result, options: FigureOptions) -> Chart:
+    from rocframe.render._charts.curves import curve_chart
+
+    return curve_chart(result, options)
+
+
+def _confusion_chart(result: Result, options: FigureOptions) -> Chart:
+    from rocframe.render._charts.predictions import confusion_chart
+
+    return confusion_chart(result, options)
+
+
+def _residual_chart(result: Result, options: FigureOptions) -> Chart:
+    from rocframe.render._charts.predictions import residual_chart
+
+    return residual_chart(result, options)
+
+
+def _rank_chart(result: Result, options: FigureOptions) -> Chart:
+    from rocframe.render._charts.ranks import rank_chart
+
+    return rank_chart(result, options)
+
+
+OUTPUTS = Catalog[Show]("show")
+for _show in (
+    Show(name="require", title="Requirements", marks=("requirement", "passed"), layout=layouts.require_layout),
+    Show(
+        name="compare",
+        title="Comparisons",
+        analysis=Compare,
+        marks=("reference", "p_adjusted"),
+        layout=layouts.compare_layout,
+    ),
+    Show(
+        name="thresholds",
+        title="Operating points",
+        analysis=Thresholds,
+        marks=("rule", "tied"),
+        layout=layouts.thresholds_layout,
+    ),
+    Show(name="metrics", title="Metrics", analysis=Metrics, marks=("metric", "value"), layout=metrics_layout),
+    Show(
+        name="residuals",
+        title="Predictions and residuals",
+        analysis=Residuals,
+        regression=True,
+        marks=("truth", "residual"),
+        chart=_residual_chart,
+    ),
+    Show(
+        name="confusion",
+        title="Confusion matrix",
+        analysis=Confusion,
+        regression=False,
+        marks=("truth", "prediction", "count"),
+        layout=layouts.confusion_layout,
+        chart=_confusion_chart,
+    ),
+    Show(name="rank", title="Ranks", analysis=Rank, layout=layouts.rank_layout, chart=_rank_chart),
+    Show(name="numbers", title="Numbers", document=(".tex",)),
+    Show(name="report", title="Evaluation report", document=(".html", ".tex"), document_keys=("title", "standalone")),
+):
+    OUTPUTS.add(_show)
+
+
+def shows() -> Catalog[Show]:
+    """The outputs, and one for each kind of curve."""
+    every = Catalog[Show](OUTPUTS.noun)
+    every.update(OUTPUTS | {name: _of_curves(kind) for name, kind in CURVES.items()})
+    return every
+
+
+def _of_curves(kind: CurveKind) -> Show:
+    return Show(
+        name=kind.name,
+        title=kind.title,
+        analysis=Curves,
+        keywords={"kind": kind.name},
+        chart=_curve_chart,
+        figure_keys=curve_options(kind.drawing),
+    )
+
+
+def chart_of(result: Result, options: FigureOptions) -> Chart:
+    show = shows()[result.kind]
+    if show.chart is None:
+        raise RenderError(f"a table of {show.name} has no figure; use `table`, or pass it to the plot of its curves")
+    options.check(show.name, show.figure_keys)
+    return show.chart(result, options)
+
+
+def table_of(result: Result, options: TableOptions) -> Table:
+    show = shows()[result.kind]
+    if show.layout is None:
+        raise RenderError(f"the points of a {show.name} figure have no paper table; plot them, or write them as data")
+    return layouts.laid_out(show.layout, result, options)

@@ -1,0 +1,1 @@
+"""From rows to tie blocks. `entry.ranking` is the one way in."""

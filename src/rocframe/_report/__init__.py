@@ -1,0 +1,1 @@
+"""The report: its layout, its warnings and its methods paragraph."""

@@ -1,0 +1,79 @@
+"""Which of a run's results go where in its report."""
+
+from collections.abc import Callable
+
+from rocframe._analyses.curves import Curves
+from rocframe._core.result import Result
+from rocframe._outputs.catalog import OUTPUTS, chart_of, shows, table_of
+from rocframe._report.contents import Contents, Exhibit, Results
+from rocframe._report.methods import methods_paragraph
+from rocframe._report.warnings import warnings
+from rocframe.errors import RenderError
+from rocframe.render._charts.options import FigureOptions
+from rocframe.render._report import Element, Report, Warnings, report_html, report_latex
+from rocframe.render._tables.model import MAX_ROWS, Table, TableCell, TableOptions
+from rocframe.render._text import amount, shown
+from rocframe.render._words import naming
+
+_CLASSES_ACROSS = 30
+
+
+def report_text(
+    contents: Contents, result: Results, outcome: Result | None, title: str | None, digits: int, suffix: str
+) -> str:
+    def table(of: Result) -> Element:
+        return _fitting("The table", lambda: table_of(of, TableOptions(digits)))
+
+    def figure(exhibit: Exhibit, title: str) -> Element:
+        analysis = exhibit.analysis
+        if isinstance(analysis, Curves) and contents.metrics.problem.folds:
+            title += ", mean ± sd over folds" if analysis.problem.folds else ", folds pooled"
+        options = exhibit.options(FigureOptions(title=title, digits=digits), result)
+        return _fitting(title, lambda: chart_of(result(analysis), options))
+
+    body: dict[str, list[Element]] = {}
+    if found := list(warnings(contents, result)):
+        body["Warnings"] = [Warnings(found)]
+    if outcome:
+        checks = outcome.rows["passed"]
+        verdict = "Every check passed." if checks.all() else f"{(~checks).sum()} of {len(checks)} checks failed."
+        body["Requirements"] = [verdict, table(outcome)]
+    body["Data"] = [_fitting("The class balance", lambda: _balance(result(contents.balance)))]
+    body["Metrics"] = [table(result(contents.metrics))]
+    if contents.figures:
+        body["Figures"] = [figure(exhibit, shows()[exhibit.analysis.kind].title) for exhibit in contents.figures]
+    for analysis in contents.sections:
+        show = OUTPUTS[analysis.kind]
+        body[show.title] = [table(result(analysis))]
+        if show.chart:
+            body[show.title].append(figure(Exhibit(analysis), show.title))
+    body["Methods"] = [methods_paragraph(contents, result(contents.balance))]
+    report = Report(title or OUTPUTS["report"].title, body)
+    return report_html(report) if suffix == ".html" else report_latex(report)
+
+
+def _fitting(name: str, build: Callable[[], Element]) -> Element:
+    """What is too large to show is named, and the rest of the report stands."""
+    try:
+        return build()
+    except RenderError as error:
+        return f"{name}: not shown, as {error}."
+
+
+def _balance(result: Result) -> Table:
+    rows, groups = result.rows, list(result.groups)
+    if rows.height > MAX_ROWS:
+        raise RenderError(f"there are {rows.height:,} groups and classes")
+    classes = rows["positive"].drop_nulls().unique(maintain_order=True).to_list()
+    classes = classes if len(classes) <= _CLASSES_ACROSS else []
+    headings = [naming(result, {"positive": label}, ["positive"]) for label in classes]
+    table = Table([*map(shown, result.groups.values()), "Rows", "Dropped", *headings], len(groups))
+    for part in rows.partition_by(groups) if groups else [rows]:
+        row = part.row(0, named=True)
+        sizes = [TableCell(amount(row[name]), number=row[name]) for name in ("n", "dropped")]
+        shares = [
+            TableCell(f"{amount(count)} ({count / (row['n'] or 1):.1%})", number=count)
+            for count in part["count"][: len(classes)]
+        ]
+        table.rows.append([*(TableCell(shown(row[name])) for name in groups), *sizes, *shares])
+    return table

@@ -1,0 +1,30 @@
+"""The methods paragraph: what was computed, in words fit to adapt for a paper."""
+
+import polars as pl
+
+from rocframe._core.options import counted, series
+from rocframe._core.result import Result
+from rocframe._report.contents import Contents
+from rocframe._version import __version__
+
+
+def row_counts(balance: Result) -> tuple[float, float]:
+    """The rows evaluated, and those dropped."""
+    groups = balance.rows.unique(list(balance.groups) or ["n"])
+    evaluated, dropped = groups.select(pl.col("n", "dropped").sum()).row(0)
+    return evaluated, dropped
+
+
+def methods_paragraph(contents: Contents, balance: Result) -> str:
+    problem, (evaluated, dropped) = contents.metrics.problem, row_counts(balance)
+    separately = (
+        f", separately by {series([column.words or column.name for column in problem.by])}" if problem.by else ""
+    )
+    sentences = [f"Predictions of {problem.truth.name} were evaluated on {counted(evaluated, 'row')}{separately}."]
+    if dropped:
+        sentences.append(
+            f"A further {counted(dropped, 'row')} with a missing value in any evaluated column were left out."
+        )
+    for analysis in (contents.metrics, *contents.sections):
+        sentences += analysis.words()
+    return " ".join([*sentences, f"All was computed with rocframe {__version__}."])

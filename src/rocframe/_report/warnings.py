@@ -1,0 +1,77 @@
+"""What a report warns of: the results that mislead a reader who is not told."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from rocframe._analyses.thresholds import Thresholds
+from rocframe._core.options import counted
+from rocframe._core.result import Result
+from rocframe._report.contents import Contents, Results
+from rocframe._report.methods import row_counts
+from rocframe.render._words import naming
+
+FEW_ROWS = 20
+HEAVY_TIES = 0.1
+"""The share of positive-negative pairs with equal scores from which ties are heavy."""
+
+_EXAMPLES = 3
+value = pl.col("value")
+
+
+def _cases(result: Result, detail: str = "") -> str:
+    """The first few rows in words. `detail` is formatted with each row."""
+    rows, cases = result.rows, []
+    for row in rows.head(_EXAMPLES).iter_rows(named=True):
+        own = [*result.groups, *(name for name in ("predictor", "positive") if row[name] is not None)]
+        cases.append(naming(result, row, own) + detail.format_map(row | {"title": result.title(row.get("metric", ""))}))
+    return "; ".join(cases) + (f"; and {rows.height - _EXAMPLES:,} more" if rows.height > _EXAMPLES else "")
+
+
+def warnings(contents: Contents, result: Results) -> Iterator[str]:
+    yield from _of_rows(result(contents.balance))
+    telling = [one.text for one in contents.metrics.request.metrics if not one.entry.zero_r_excels]
+    yield from _of_metrics(result(contents.metrics), telling)
+    if contents.tie_bounds:
+        yield from _of_areas(*map(result, contents.tie_bounds))
+    if any(isinstance(analysis, Thresholds) for analysis in contents.sections):
+        yield (
+            "The cut-offs were chosen on the data that score them, so their rates are optimistic; "
+            "confirm them on other data."
+        )
+
+
+def _of_rows(balance: Result) -> Iterator[str]:
+    if (few := balance.filter(pl.col("count").is_between(1, FEW_ROWS - 1))).rows.height:
+        yield f"Very few rows in a class, so its estimates are unstable: {_cases(few, ' ({count:.0f})')}."
+    if dropped := row_counts(balance)[1]:
+        rows = counted(dropped, "row")
+        yield f"{rows} with a missing value dropped; unless they are missing at random, this biases the results."
+
+
+def _of_metrics(metrics: Result, telling: list[str]) -> Iterator[str]:
+    """`telling` are those in which it means something to lose to Zero-R."""
+    real, columns = metrics.rows.filter(metrics.is_model), metrics.rows.columns
+    on = [name for name in columns[: columns.index("value")] if name != "predictor"]
+    undefined = real.filter(value.is_null()).unique({*on, "predictor", "note"} - {"metric"}, maintain_order=True)
+    if undefined.height:
+        cases = _cases(replace(metrics, rows=undefined), " ({note})")
+        yield f"Undefined, and left out of averages and figures: {cases}."
+
+    zero_r = metrics.rows.filter(~metrics.is_model, predictor="zero_r").select(*on, zero_r=value)
+    signs = {text: 1 if metrics.better[text] == "higher" else -1 for text in telling}
+    gain = pl.col("metric").replace_strict(signs, default=None, return_dtype=pl.Int8) * (value - pl.col("zero_r"))
+    if (weak := real.join(zero_r, on=on, nulls_equal=True, maintain_order="left").filter(gain <= 1e-12)).height:
+        cases = _cases(replace(metrics, rows=weak), " ({title} {value:.3f})")
+        yield f"No better than Zero-R, which ignores the data: {cases}."
+
+
+def _of_areas(high: Result, low: Result) -> Iterator[str]:
+    least = low.rows["value"]
+    rows = high.rows.with_columns(value=(value + least) / 2, tied=value - least).drop_nulls("positive")
+    areas = replace(high, rows=rows)
+    if (backward := areas.filter(value < 0.5 - 1e-12)).rows.height:
+        yield f"An AUC below 0.5 may mean a wrong direction or positive class: {_cases(backward, ' ({value:.3f})')}."
+    if (tied := areas.filter(pl.col("tied") >= HEAVY_TIES)).rows.height:
+        yield f"Heavy ties, so the AUC depends on how they are counted: {_cases(tied, ' ({tied:.0%} of pairs)')}."

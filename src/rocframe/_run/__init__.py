@@ -1,0 +1,1 @@
+"""Running a spec: its inputs, its analyses, its requirements and its files."""

@@ -1,0 +1,111 @@
+"""What each column is to a spec: as the spec states it, and as its inputs imply."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from rocframe._analyses.task_choice import Assumption, assume_from_values, stated_regression
+from rocframe._core.columns import CLASS, class_columns
+from rocframe._core.options import several
+from rocframe._outputs.catalog import shows
+from rocframe._readers import inputs, keel, stacking
+from rocframe._readers.header import Needs
+from rocframe._readers.spelling import tidied
+from rocframe._spec.models import Group, Spec
+
+
+def groups_of(spec: Spec) -> list[Group]:
+    return [group for section in (spec, *spec.outputs) for group in section.by]
+
+
+@dataclass(frozen=True)
+class Roles:
+    truth: str
+    score: dict[str, str] | list[str] | str | None
+    """Text is a pattern, until `with_columns` has matched it."""
+    prediction: list[str]
+    classes: list[str] | None
+    weight: list[str]
+    keys: list[str]
+    """The columns that group, pair or filter rows."""
+    regression: bool | None
+    """None until the inputs tell, if the spec does not."""
+    assumption: Assumption | None = None
+
+    @staticmethod
+    def stated_by(spec: Spec) -> "Roles":
+        score: Any = spec.score
+        if isinstance(score, list) and len(score) == 1 and CLASS in score[0]:
+            score = score[0]
+        sections = [section for section in (spec, spec.compare, spec.rank, *spec.outputs, *spec.require) if section]
+
+        def named(*keys: str) -> list[str]:
+            return [name for section in sections for key in keys for name in several(section.given().get(key))]
+
+        regression = stated_regression(named("metrics", "metric"), score or None, spec.positive, spec.classes or None)
+        if not named("metrics", "metric") and any(shows()[name].regression for name in named("show")):
+            regression = True
+        keys = [*(group.column for group in groups_of(spec)), *spec.where]
+        keys += named("cluster", "folds", "between", "pair_on", "over")
+        keys = [name for name in dict.fromkeys(keys) if name != "predictor"]
+        return Roles(
+            spec.truth or "truth",
+            score,
+            spec.prediction or [],
+            spec.classes,
+            named("weight"),
+            keys,
+            regression,
+        )
+
+    @property
+    def outcomes(self) -> list[str]:
+        return list(dict.fromkeys([self.truth, *self.prediction]))
+
+    @property
+    def score_columns(self) -> list[str]:
+        if isinstance(self.score, dict):
+            return list(self.score.values())
+        return self.score if isinstance(self.score, list) else []
+
+    def needs(self) -> Needs:
+        numbers = [*self.score_columns, *self.weight, *(self.outcomes if self.regression else [])]
+        texts = [name for name in [*self.outcomes, *self.keys] if name not in numbers]
+        return Needs(tuple(numbers), tuple(texts), self.score if isinstance(self.score, str) else None)
+
+    def or_keel(self, hard: bool) -> "Roles":
+        """KEEL's columns, if the spec names none."""
+        if self.score or self.prediction:
+            return self
+        return replace(self, prediction=["prediction"]) if hard else replace(self, score=keel.PATTERN)
+
+    def with_assumed_task(self, rows: pl.LazyFrame) -> "Roles":
+        assumption = assume_from_values(rows, self.truth, self.prediction)
+        return replace(self, regression=assumption.regression, assumption=assumption)
+
+    def with_files(self, files: list[inputs.Found]) -> "Roles":
+        roles, first = self, files[0]
+        if found := next((found for found in files if found.format.names_roles), None):
+            offered = inputs.keel_needs(found)
+            roles = roles.or_keel(hard=offered.pattern is None)
+            roles = replace(roles, regression=bool(offered.numbers)) if roles.regression is None else roles
+        elif roles.regression is None:
+            parts = [found.open(Needs(texts=tuple(roles.outcomes))) for found in files]
+            roles = roles.with_assumed_task(stacking.scan(parts))
+        if roles.score != CLASS:
+            return roles
+        # In text, any column could hold numbers, so a bare pattern takes those that true labels name.
+        labels = roles.classes
+        if labels is None:
+            truths = stacking.read([found.open(Needs(texts=(roles.truth,))) for found in files])
+            seen = {label for rows in truths for label in tidied(rows[roles.truth].unique())}
+            labels = [name for name in first.open(Needs()).opened.preview.columns if name in seen]
+        return replace(roles, score={label: label for label in labels})
+
+    def with_columns(self, schema: pl.Schema) -> "Roles":
+        """Match the pattern once, so that it means the same columns in every call."""
+        if not isinstance(pattern := self.score, str):
+            return self
+        taken = {*self.outcomes, *self.keys, *self.weight}
+        return replace(self, score=class_columns(pattern, schema, taken, self.classes or (), pl.String()))

@@ -1,0 +1,132 @@
+"""Running a spec: read once, compute everything, and only then write."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rocframe._analyses.analysis import Analysis
+from rocframe._analyses.metrics import Metrics
+from rocframe._core.files import write_together
+from rocframe._core.progress import track
+from rocframe._core.result import Result
+from rocframe._core.source import Source
+from rocframe._outputs.catalog import chart_of, table_of
+from rocframe._report.contents import Contents, Exhibit
+from rocframe._run.dataset import Dataset
+from rocframe._run.plan import Plan, Product, figure_options
+from rocframe._run.requirements import outcomes
+from rocframe._spec.models import Spec
+from rocframe._spec.outputs import suffix_of
+from rocframe.errors import DataError, RenderError
+from rocframe.render._files import data_content, table_text
+from rocframe.render._registry import figure_content
+from rocframe.render._tables.model import TableOptions
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Where to run, if not in this process's memory."""
+
+    memory: int | str | None = None
+    client: Any = None
+    workers: int | None = None
+    scheduler: str | None = None
+
+
+class Run:
+    def __init__(self, plan: Plan, source: Source) -> None:
+        self.plan = plan
+        self.written: list[Path] = []
+        # The widest tables of metrics first, since others can be cut from them.
+        analyses = sorted(plan.analyses, key=_width, reverse=True)
+        self._results = {
+            analysis: self._with_models(analysis.run(source))
+            for analysis in track(analyses, "Computing", len(analyses))
+        }
+        self.sections = {name: self.result(analysis) for name, analysis in plan.sections.items()}
+        self.outcome = outcomes(plan.spec.require, self.result(plan.gate)) if plan.gate else None
+
+    def _with_models(self, result: Result) -> Result:
+        """Models in long form compete for the bold type and share a panel, as competing columns do."""
+        between = (key for key, name in result.groups.items() if name == self.plan.compiler.between)
+        return replace(result, between=next(between, result.between))
+
+    def result(self, analysis: Analysis) -> Result:
+        return self._results[analysis]
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        tables: dict[str, pl.DataFrame] = {}
+        for name, analysis in self.plan.named.items():
+            result = self.result(analysis)
+            tables |= {name: result.table} | {f"{name}_{part}": table for part, table in result.more.items()}
+        return tables | ({"require": self.outcome.table} if self.outcome else {})
+
+    def content(self, product: Product) -> bytes:
+        output, suffix, content = product.output, suffix_of(product.output), product.content
+        if isinstance(content, Contents):
+            from rocframe._report.layout import report_text
+
+            title = output.title or self.plan.spec.title
+            return report_text(content, self.result, self.outcome, title, output.digits, suffix).encode()
+        if product.medium == "document":
+            from rocframe.render._numbers import numbers_text
+
+            return numbers_text(list(self.sections.values()), output.digits).encode()
+        if isinstance(content, Exhibit) and product.medium == "figure":
+            chart = chart_of(self.result(content.analysis), content.options(figure_options(output), self.result))
+            return figure_content(chart, suffix, output.renderer)
+        result = self.result(content.analysis) if content else self.outcome
+        assert result, "a spec that shows its requirements has some"
+        if product.medium == "data":
+            return data_content(result.table, suffix)
+        options = TableOptions(output.digits, output.caption, output.label, per_class=output.per_class)
+        return table_text(table_of(result, options), suffix, output.standalone).encode()
+
+    def write(self) -> None:
+        plan, contents = self.plan, {}
+        for product in track(plan.products, "Drawing", len(plan.products)):
+            try:
+                contents[product.path] = self.content(product)
+            except RenderError as error:
+                raise RenderError(f"{product.output.path}: {error}") from error
+        if plan.manifest:
+            from rocframe._run.manifest import manifest_content
+
+            contents[plan.manifest] = manifest_content(plan, contents)
+        write_together(contents)
+        self.written = list(contents)
+
+
+def _width(analysis: Analysis) -> int:
+    return len(analysis.request.metrics) + len(analysis.request.baselines) if isinstance(analysis, Metrics) else 0
+
+
+def run_spec(
+    spec: Spec,
+    data: Any = None,
+    *,
+    paths: Sequence[str] = (),
+    output_dir: Path | None = None,
+    scale: Scale = Scale(),
+) -> Run:
+    dataset, split = Dataset(spec, data, paths), scale != Scale()
+    plan = Plan(dataset, output_dir, split)
+    if split:
+        from rocframe._scale.partitioned import workplace
+    with workplace(scale.memory, scale.client, scale.workers, scale.scheduler) if split else nullcontext() as place:
+        source = dataset.read(place)
+        # Labels that were text may have turned out to be numbers, and the analyses depend on their type.
+        if source.schema != plan.compiler.schema:
+            plan = Plan(dataset, output_dir, split, source.schema)
+        try:
+            run = Run(plan, source)
+        except DataError as error:
+            names = [part.stored.name for part in dataset.parts] or ["the data"]
+            others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+            raise DataError(f"{names[0]}{others}: {error}", error.key) from error
+        run.write()
+    return run

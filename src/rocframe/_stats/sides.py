@@ -1,0 +1,105 @@
+"""The sides of a comparison, and the pairs of them that are tested.
+
+A side is a competing column, or a value of `between`. A family is one group of the user's `by`.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from rocframe._core.labels import label_text, natural_order
+from rocframe._core.options import hint, listing
+from rocframe._core.problem import Problem, key_names
+from rocframe._core.sample import Sample
+from rocframe._metrics.table import Request, values
+from rocframe._stats.adjust import Adjustment
+from rocframe._stats.inference import Inference
+from rocframe._stats.resampling import with_families
+from rocframe.errors import DataError
+
+PLACE = ["family", "positive", "negative"]
+"""The columns that say what a pair is compared on."""
+
+MAX_SIDES = 200
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The checked options of `compare`."""
+
+    request: Request
+    inference: Inference[Any]
+    adjustment: Adjustment
+    long: bool
+    """Whether the sides are values of `between`, which is then the last of the problem's `by`."""
+    reference: object
+    test_fraction: float | None
+
+
+@dataclass(frozen=True)
+class Sides:
+    sample: Sample
+    wanted: Comparison
+    names: list[str]
+    members: pl.DataFrame
+    """`parent`, `predictor`, `family` and `side`, a position in `names`."""
+    pairs: pl.DataFrame
+    """`PLACE`, and the sides `a` and `b`."""
+
+    @property
+    def paired(self) -> bool:
+        return not self.wanted.long or bool(self.sample.problem.pair_on)
+
+    @property
+    def shared(self) -> int:
+        return len(self.sample.problem.by) - self.wanted.long
+
+    def by_side(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table.join(self.members, on=["parent", "predictor"])
+
+    def both(self, table: pl.DataFrame, *columns: str) -> pl.DataFrame:
+        """The pairs, in order, with each side's columns from `table`, as `x_a` and `x_b`."""
+        table, pairs = self.by_side(table), self.pairs
+        on = [name for name in PLACE if name in table.columns]
+        for side in "ab":
+            own = table.select(*on, pl.col("side").alias(side), pl.col(columns).name.suffix(f"_{side}"))
+            pairs = pairs.join(own, on=[*on, side], how="left", nulls_equal=True, maintain_order="left")
+        return pairs
+
+
+def compared_predictors(problem: Problem) -> list[str]:
+    return [column.name for column in problem.predictions] or problem.predictors
+
+
+def find_sides(sample: Sample, wanted: Comparison) -> tuple[Sides, pl.DataFrame]:
+    """The sides, and the metric's values for them."""
+    problem, request, long, reference = sample.problem, wanted.request, wanted.long, wanted.reference
+    predictors = compared_predictors(problem)
+    table = values(sample, request).collect()
+    parents = with_families(sample.groups, len(problem.by) - long).unique("parent").collect()
+    if long:
+        model, dtype = pl.col(key_names(len(problem.by))[-1]), problem.by[-1].dtype
+        levels = parents.select(model.unique()).sort(natural_order(model, dtype)).to_series()
+        if levels.has_nulls():
+            raise DataError("the `between` column has rows that name no model", "between")
+        names = [label_text(text, dtype) for text in levels.cast(pl.String)]
+        side = model.cast(pl.String).replace_strict(levels.cast(pl.String), range(len(names)), return_dtype=pl.Int64)
+        sides = parents.select("parent", "family", side=side, predictor=pl.lit(predictors[0]))
+        reference = None if reference is None else label_text(reference, dtype)
+    else:
+        names = predictors
+        sides = parents.select("parent", "family").join(
+            pl.DataFrame({"side": range(len(names)), "predictor": names}), how="cross"
+        )
+    if not 2 <= len(names) <= MAX_SIDES:
+        raise DataError(f"a comparison takes 2 to {MAX_SIDES} models, not {len(names)} ({listing(names)})", "between")
+    if reference is None:
+        numbers = [(a, b) for a in range(len(names)) for b in range(a + 1, len(names))]
+    elif reference in names:
+        numbers = [(a, names.index(reference)) for a, name in enumerate(names) if name != reference]
+    else:
+        raise DataError(f"`reference` {reference!r} is not a model; {hint(reference, names)}", "reference")
+    places = table.join(sides, on=["parent", "predictor"]).select(PLACE).unique()
+    pairs = places.join(pl.DataFrame(numbers, schema=["a", "b"], orient="row"), how="cross")
+    return Sides(sample, wanted, names, sides, pairs), table
