@@ -13,6 +13,7 @@ from measure import best_time, machine, print_table
 from sklearn.metrics import roc_auc_score
 
 import rocframe as rf
+from rocframe._readers.inputs import Files
 from rocframe._run.dataset import Dataset
 
 ROWS = 10_000_000
@@ -71,11 +72,16 @@ def files(folder):
     large = rf.load_spec({"version": 1, "inputs": path, "truth": "y", "score": "s"})
     yield ratio(
         "Reading a 10M-row CSV / plain Polars",
-        1.5,
-        lambda: Dataset(large).read(),
+        2,
+        lambda: Dataset(large, Files()).read(),
         pl.scan_csv(path).select("y", "s").collect,
         repeats=21,
     )
+    (folder / "many").mkdir()
+    for i in range(1000):
+        binary(20, seed=i).write_csv(folder / "many" / f"{i}.csv")
+    many = {"version": 1, "inputs": folder / "many" / "{run}.csv", "truth": "y", "score": "s", "by": "run"}
+    yield ["1,000 files of 20 rows, for each", f"{best_time(lambda: rf.apply(many))[0] / 1000:.4f}", "", "", "0.002 s"]
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -71,6 +72,17 @@ def here(tmp_path, monkeypatch):
 @pytest.fixture
 def command(here):
     return lambda *args, **kwargs: CliRunner().invoke(cli, list(map(str, args)), catch_exceptions=False, **kwargs)
+
+
+@pytest.fixture
+def python(here):
+    """Run Python in a process of its own."""
+
+    def run(*arguments, env=None, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 120} | options
+        return subprocess.run([sys.executable, *arguments], env=os.environ | (env or {}), **options)
+
+    return run
 
 
 @pytest.fixture

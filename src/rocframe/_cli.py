@@ -1,11 +1,16 @@
 """The `rocframe` command."""
 
 import gc
+import glob
+import io
+import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -14,6 +19,7 @@ from rocframe._version import __version__
 from rocframe.errors import RocframeError
 
 if TYPE_CHECKING:
+    from rocframe._readers.inputs import Files
     from rocframe._run.plan import Plan
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -26,34 +32,79 @@ _output_dir = click.option("--output-dir", type=_FILE, metavar="DIR", help="Reso
 _quiet = click.option("--quiet", is_flag=True, help="Print only errors and failed requirements.")
 
 
-def _exit_after(items: Sequence[Any], task: Callable[[Any], bool | None]) -> None:
+def _exit_after(items: Sequence[Any], task: Callable[[Any, "Files"], bool | None]) -> None:
     """Do each, and exit by the worst outcome. A task returns False where a check fails."""
+    from rocframe._readers.inputs import Files
+
     status = 0
-    for item in items:
-        try:
-            status = max(status, FAILED if task(item) is False else 0)
-        except RocframeError as error:
-            say(str(error), err=True)
-            status = BAD_INPUT
+    # Several specs may read one pipe.
+    with Files() as files:
+        for item in items:
+            try:
+                status = max(status, FAILED if task(item, files) is False else 0)
+            except RocframeError as error:
+                say(str(error), err=True)
+                status = BAD_INPUT
     sys.exit(status)
 
 
-def _plan(spec: Path, paths: Sequence[str] = (), output_dir: Path | None = None) -> "Plan":
+def _plan(spec: Path, files: "Files", paths: Sequence[str] = (), output_dir: Path | None = None) -> "Plan":
     from rocframe._run.dataset import Dataset
     from rocframe._run.plan import Plan
     from rocframe._spec.loading import load_spec
 
-    return Plan(Dataset(load_spec(spec), paths=paths), output_dir)
+    return Plan(Dataset(load_spec(spec), files, paths=paths), output_dir)
+
+
+def _expanded(specs: Sequence[Path]) -> list[Path]:
+    """A Windows shell leaves wildcards to the program."""
+    matches = ([spec] if os.path.lexists(spec) else sorted(map(Path, glob.glob(str(spec)))) or [spec] for spec in specs)  # noqa: PTH207
+    return [path for paths in matches for path in paths]
+
+
+def _print_file(text: str) -> None:
+    """What is printed to be saved is UTF-8, as it will be read."""
+    click.echo(text.encode(), nl=False)
+
+
+@contextmanager
+def _exit_codes() -> Iterator[None]:
+    """Click's answer to Ctrl-C, like Python's to any error, is exit 1, which here means a failed requirement."""
+    try:
+        yield
+    except (click.ClickException, click.exceptions.Exit, SystemExit):
+        raise
+    except KeyboardInterrupt:
+        _last_words("interrupted", INTERRUPTED)
+    except OSError as error:
+        _last_words(f"{error.filename or 'cannot write the output'}: {error.strerror or error}", BAD_INPUT)
+    except MemoryError:
+        _last_words("out of memory; `--memory` works in partitions", BAD_INPUT)
+    # A panic in Polars is no Exception.
+    except BaseException as error:
+        if os.environ.get("ROCFRAME_TRACEBACK"):
+            traceback.print_exc()
+        _last_words(f"unexpected {type(error).__name__}: {error}; ROCFRAME_TRACEBACK=1 shows where", BAD_INPUT)
+
+
+def _last_words(message: str, status: int) -> NoReturn:
+    with suppress(OSError):
+        say(message, err=True)
+    sys.exit(status)
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # A pattern in --input is ours to match: it may hold a {name}, and its files are one input.
+        return super().main(*args, **{**kwargs, "windows_expand_args": False})
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _exit_codes():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        """Click's own answer to Ctrl-C is exit 1, which here means a failed requirement."""
-        try:
+        with _exit_codes():
             return super().invoke(ctx)
-        except KeyboardInterrupt:
-            say("interrupted", err=True)
-            sys.exit(INTERRUPTED)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -61,7 +112,7 @@ class _Commands(click.Group):
 def cli() -> None:
     """Evaluate predictions from a YAML spec.
 
-    Exit 0 on success, 1 when a requirement fails or outputs are stale, 2 on a bad spec, input or command.
+    Exit 0 on success, 1 when a requirement fails or outputs are stale, 2 on any other failure.
     """
 
 
@@ -89,17 +140,18 @@ def apply(
     if workers and scheduler:
         raise click.UsageError("give --workers or --scheduler, not both")
 
-    def task(spec: Path) -> bool:
+    def task(spec: Path, files: "Files") -> bool:
         with progress(quiet):
             run = run_spec(
                 load_spec(spec),
+                files,
                 paths=paths,
                 output_dir=output_dir,
                 scale=Scale(memory, None, workers, scheduler),
             )
         return print_run(run, quiet)
 
-    _exit_after(specs, task)
+    _exit_after(_expanded(specs), task)
 
 
 @cli.command()
@@ -108,11 +160,11 @@ def apply(
 def validate(specs: Sequence[Path], paths: Sequence[str]) -> None:
     """Check each spec and its inputs' columns, and compute nothing."""
 
-    def task(spec: Path) -> None:
-        _plan(spec, paths)
+    def task(spec: Path, files: "Files") -> None:
+        _plan(spec, files, paths)
         say(f"{spec}: valid")
 
-    _exit_after(specs, task)
+    _exit_after(_expanded(specs), task)
 
 
 @cli.command()
@@ -123,8 +175,8 @@ def status(spec: Path, paths: Sequence[str], output_dir: Path | None) -> None:
     """Say from the manifest whether the outputs are stale, and why."""
     from rocframe._run.manifest import staleness
 
-    def task(spec: Path) -> bool:
-        reasons = list(staleness(_plan(spec, paths, output_dir)))
+    def task(spec: Path, files: "Files") -> bool:
+        reasons = list(staleness(_plan(spec, files, paths, output_dir)))
         say("\n  ".join([f"{spec}: {'stale' if reasons else 'up to date'}", *reasons]))
         return not reasons
 
@@ -136,7 +188,7 @@ def status(spec: Path, paths: Sequence[str], output_dir: Path | None) -> None:
 @_input
 def explain(spec: Path, paths: Sequence[str]) -> None:
     """Print the calls that a spec compiles to, and their Polars plans."""
-    _exit_after([spec], lambda spec: say(_plan(spec, paths).explain()))
+    _exit_after([spec], lambda spec, files: say(_plan(spec, files, paths).explain()))
 
 
 @cli.command()
@@ -146,7 +198,7 @@ def init(file: str, encoding: str | None) -> None:
     """Print a commented starter spec for a file of predictions."""
     from rocframe._run.starter import starter_spec
 
-    _exit_after([file], lambda file: click.echo(starter_spec(file, encoding), nl=False))
+    _exit_after([file], lambda file, files: _print_file(starter_spec(file, files, encoding)))
 
 
 @cli.command()
@@ -162,12 +214,14 @@ def keel(config: Path, to_spec: bool, quiet: bool) -> None:
     from rocframe._spec.document import Origin
     from rocframe._spec.loading import checked
 
-    def task(config: Path) -> None:
-        spec = keel_spec(config)
+    def task(config: Path, files: "Files") -> None:
+        spec = keel_spec(config, files)
         if to_spec:
-            click.echo(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, default_flow_style=None), nl=False)
+            _print_file(yaml.safe_dump(spec, sort_keys=False, allow_unicode=True, default_flow_style=None))
         else:
-            print_run(run_spec(checked(spec, Origin(str(config), file=config))), quiet)
+            with progress(quiet):
+                run = run_spec(checked(spec, Origin(str(config), file=config)), files)
+            print_run(run, quiet)
 
     _exit_after([config], task)
 
@@ -177,7 +231,7 @@ def schema() -> None:
     """Print the JSON Schema of specs."""
     from rocframe._spec.schema import json_schema
 
-    click.echo(json_schema(), nl=False)
+    _print_file(json_schema())
 
 
 def main() -> None:
@@ -185,6 +239,22 @@ def main() -> None:
     gc.freeze()
     # A job that is told to stop cleans up as it does on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    cli(prog_name="rocframe")
+        if isinstance(stream, io.TextIOWrapper):
+            # Into a file or pipe, Windows would write its legacy code page.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        cli(prog_name="rocframe")
+    finally:
+        _drop_what_cannot_be_written()
+
+
+def _drop_what_cannot_be_written() -> None:
+    """Python would try again as it exits, and then replace the exit code."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

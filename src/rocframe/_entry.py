@@ -37,11 +37,13 @@ def apply(
     >>> apply(spec, pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]}))["metrics"]["value"].item()
     0.75
     """
+    from rocframe._readers.inputs import Files
     from rocframe._run.run import Scale, run_spec
     from rocframe._spec import loading
 
     folder = None if output_dir is None else Path(output_dir)
-    return run_spec(loading.load_spec(spec), data, output_dir=folder, scale=Scale(memory, client)).tables()
+    with Files() as files:
+        return run_spec(loading.load_spec(spec), files, data, output_dir=folder, scale=Scale(memory, client)).tables()
 
 
 def scan_keel(paths: PathLike | Sequence[PathLike], *, line: bool = False) -> pl.LazyFrame:

@@ -1,10 +1,9 @@
 """What the command line prints: results on standard output, progress on a terminal's standard error."""
 
-import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +11,9 @@ import click
 import polars as pl
 
 from rocframe._core.options import counted
-from rocframe._core.progress import tracker
+from rocframe._core.progress import listener, tracker
 from rocframe._core.result import Result
+from rocframe._readers.paths import shortest
 from rocframe.render._tables.formats import to_text
 from rocframe.render._tables.model import TableOptions
 from rocframe.render._text import printable
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_VALUES = 400
 _REVERSED = 0.4
-"""Lower than a report's 0.5, since this note names no case, and a useless model is below 0.5 half the time."""
+"""Lower than a report's 0.5, since this warning names no case, and a useless model is below 0.5 half the time."""
 
 
 def say(text: str, err: bool = False) -> None:
@@ -49,12 +49,12 @@ def print_run(run: "Run", quiet: bool) -> bool:
     if not quiet:
         for name, result in run.sections.items():
             _print_table(run, result, run.plan.spec.title if name == "metrics" else OUTPUTS[name].title)
-        if pooled := run.plan.dataset.pooled:
-            say(f"note: the files of each {' and '.join(pooled)} are pooled; `by` would keep them apart")
+        for warning in run.warnings:
+            say(f"warning: {warning}")
         if run.sections["metrics"].rows.filter(pl.col("metric") == "auc", pl.col("value") < _REVERSED).height:
-            say("note: an AUC is well below 0.5; check `direction` and `positive`")
+            say("warning: An AUC is well below 0.5; check `direction` and `positive`.")
         for path in run.written:
-            say(f"wrote {min(os.path.relpath(path), str(path), key=len)}")
+            say(f"wrote {shortest(path)}")
     if run.outcome is None:
         return True
     checks, failed = counted(run.outcome.rows.height, "check"), run.outcome.filter(~pl.col("passed"))
@@ -67,9 +67,17 @@ def print_run(run: "Run", quiet: bool) -> bool:
 
 @contextmanager
 def progress(quiet: bool) -> Iterator[None]:
-    if quiet or not sys.stderr.isatty():
-        yield
-        return
+    """Listen to a run, unless `quiet`."""
+    token = listener.set(None if quiet else lambda warning: say(f"warning: {warning}", err=True))
+    try:
+        with _bars() if not quiet and sys.stderr and sys.stderr.isatty() else nullcontext():
+            yield
+    finally:
+        listener.reset(token)
+
+
+@contextmanager
+def _bars() -> Iterator[None]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 

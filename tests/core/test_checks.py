@@ -1,13 +1,15 @@
 """Bad data and bad keywords are refused, and odd but valid ones give the right number."""
 
 import gc
+import math
 import weakref
 from decimal import Decimal
+from functools import partial
 
 import pandas as pd
 import polars as pl
 import pytest
-from oracle import FOUR
+from oracle import FOUR, binary
 
 import rocframe as rf
 
@@ -66,6 +68,7 @@ def test_known_answers(run, frame, keywords, value):
             "nowhere.*did you mean 'b'",
         ),
         (four(y=[0, 0, 0, 0]), {"positive": 1}, "nowhere"),
+        (four(w=[1.0, 1e308, 1, 1]), {"weight": "w"}, "too large to add up"),
         (four(w=[1, -1, 1, 1]), {"weight": "w"}, "'w' has a negative .* in 1 row, such as -1"),
         (four(w=[1.0, INF, 1, 1]), {"weight": "w"}, "infinite weight"),
         (four(w=[1, None, 1, 1]), {"weight": "w"}, "'w' has a missing value"),
@@ -185,3 +188,34 @@ def test_the_namespace_does_not_keep_its_frame():
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_a_batch_with_no_events(run):
+    frame = pl.DataFrame({"y": [0, 0], "s": [0.25, 0.75]})
+    table = run(rf.metrics, frame, "y", "s", metrics=["brier", "auc"], positive=1, classes=[0, 1])
+    assert table.select("value", "note").rows() == [(0.3125, None), (None, "no positive rows")]
+
+
+def test_an_example_comes_from_its_own_column(run):
+    with pytest.raises(rf.DataError, match="'y' has a missing value in 1 row; "):
+        run(rf.metrics, pl.DataFrame({"y": [1, 0, None], "s": [0.9, 0.1, 7.5]}), "y", "s", metrics="brier")
+
+
+def test_long_integers_are_never_rounded(run):
+    long = pl.Series([2**60 + i for i in (0, 2, 1, 3)])
+    frame = four(p_0=[0.4, 0.3, 0.2, 0.1], p_1=long)
+    for data, keywords in [(frame, {}), (frame.with_columns(p_0=long), {"multiclass": "ovr_max"})]:
+        with pytest.raises(rf.DataError, match="too long for a float"):
+            run(rf.auc, data, "y", "p_{class}", **keywords)
+    with pytest.raises(rf.DataError, match="too long for a float"):
+        run(rf.auc, four(s=long.cast(pl.Decimal(38, 0))), "y", "s")
+    assert run(rf.metrics, four(y=long, s=long + 1), "y", prediction="s", metrics="mae")["value"].item() == 1
+
+
+@pytest.mark.parametrize("factor", [1e82, 1e200, 1e-82, 1e-200])
+def test_the_size_of_weights_changes_no_curve_or_cut_off(factor):
+    frame = binary(0, 60, 20).with_columns(far=pl.col("w") * 2.0 ** round(math.log2(factor)))
+    for call, columns in [(partial(rf.curves, points="hull"), ["fpr", "tpr"]), (rf.thresholds, ["threshold", "tpr"])]:
+        assert call(frame, "y", "s", weight="far")[columns].equals(call(frame, "y", "s", weight="w")[columns])
+    far, near = frame.select(pl.col("s").roc.auc("y", weight=name).alias(name) for name in ("far", "w")).row(0)
+    assert far == near

@@ -125,9 +125,10 @@ def test_integer_weights_are_repeated_rows(problem):
     assert_same(measure(frame, weight="w"), measure(frame[np.repeat(np.arange(frame.height), frame["w"])]), "n")
 
 
-def test_the_scale_of_weights(problem):
+@pytest.mark.parametrize("factor", [0.1, 1e82, 1e200, 1e-200])
+def test_the_scale_of_weights(problem, factor):
     frame, measure = problem
-    assert_same(measure(frame, weight="w", by="g"), measure(frame, weight=pl.col("w") * 0.1, by="g"))
+    assert_same(measure(frame, weight="w", by="g"), measure(frame, weight=pl.col("w") * factor, by="g"))
 
 
 def test_zero_weights_are_no_rows(problem):

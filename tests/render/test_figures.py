@@ -1,8 +1,12 @@
 import re
 import subprocess
 import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import polars as pl
 import pytest
@@ -221,3 +225,27 @@ def test_the_documents_own_styles_leave_a_figure_alone(pdf_text, program):
         pdf_text(style + r"\input{roc}")
         pages.append(subprocess.check_output([program("pdftoppm"), "-r", "60", "main.pdf"]))
     assert pages[0] == pages[1]
+
+
+def test_figures_from_threads(here):
+    curves = rf.curves(FOUR, "y", "s")
+
+    def drawn(name):
+        rf.plot(curves, name, title="中")
+        return Path(name).read_bytes()
+
+    alone = drawn("alone.svg")
+    with matplotlib.rc_context({"font.size": 31}):
+        before = dict(matplotlib.rcParams), list(warnings.filters)
+        with ThreadPoolExecutor(12) as pool:
+            assert set(pool.map(drawn, [f"{i}.svg" for i in range(12)])) == {alone}
+        assert (dict(matplotlib.rcParams), list(warnings.filters)) == before
+
+
+def test_an_svg_is_well_formed_whatever_its_text(here):
+    rf.plot(
+        rf.curves(FOUR.with_columns(t="s").rename({"s": "a\ufffe\x01"}), "y", ["t", "a\ufffe\x01"]),
+        "a.svg",
+        title="\uffff",
+    )
+    assert ElementTree.parse("a.svg").getroot().tag.endswith("svg")

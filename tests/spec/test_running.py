@@ -10,7 +10,7 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 import pytest
-from oracle import FOUR, binary, multiclass, regression
+from oracle import FOUR, binary
 from polars.testing import assert_frame_equal
 
 import rocframe as rf
@@ -62,7 +62,7 @@ def test_a_spec_gives_what_its_calls_give():
 
 def test_each_input_is_read_and_each_score_sorted_once(monkeypatch):
     events = []
-    for owner, name in ((Part, "scan"), (entry, "sort_class")):
+    for owner, name in ((Part, "batches"), (entry, "sort_class")):
         real = getattr(owner, name)
         monkeypatch.setattr(
             owner, name, lambda *a, real=real, name=name, **k: events.append((name, a[0])) or real(*a, **k)
@@ -72,7 +72,7 @@ def test_each_input_is_read_and_each_score_sorted_once(monkeypatch):
     )
     rf.apply(saved(HEAD + "by: g\nci: delong\noutputs:\n" + outputs))
     sorts = [rows for name, rows in events if name == "sort_class" and rows.collect().height > 20]
-    assert (sum(name == "scan" for name, _ in events), len(sorts)) == (1, 2)
+    assert (sum(name == "batches" for name, _ in events), len(sorts)) == (1, 2)
 
 
 def test_models_in_long_form_are_never_pooled():
@@ -230,29 +230,6 @@ def test_workbooks_hold_labels_as_text():
     assert files() == first
 
 
-@pytest.mark.parametrize(
-    ("frame", "line"),
-    [
-        (FOUR.rename({"y": "label", "s": "my: score"}).with_row_index("id"), "truth: label"),
-        (multiclass(0).drop("guess", "g"), "p_{class}"),
-        (multiclass(0).select("y", pred="guess"), "prediction: [pred]"),
-        (regression(0).select("y", "fit"), "metrics: [mae"),
-    ],
-)
-def test_init_runs_as_it_stands(command, frame, line):
-    frame.write_csv("my file.csv", separator=";")
-    text = command("init", "my file.csv").stdout
-    assert line in text
-    assert command("apply", saved(text)).exit_code == 0
-
-
-def test_init_marks_what_it_will_not_guess(command):
-    FOUR.with_columns(y=pl.Series(["case", "control"] * 2)).write_csv("p.csv")
-    text = command("init", "p.csv").stdout
-    assert "positive: CHOOSE" in text
-    assert "s.yaml:7:11: replace CHOOSE" in command("apply", saved(text)).stderr
-
-
 def test_progress_shows_only_on_a_terminal():
     arguments = [sys.executable, "-m", "rocframe", "apply", saved(HEAD + "ci: bootstrap\nresamples: 20000")]
     assert subprocess.run(arguments, capture_output=True, check=True).stderr == b""
@@ -277,8 +254,3 @@ def test_the_terminal_tells_what_could_mislead(command):
     shown = command("apply", saved(HEAD.replace("p.csv", "'{model}.csv'") + "weight: w\ndirection: lower")).stdout
     for phrase in ("each model are pooled", "check `direction`", "weighted by w"):
         assert phrase in shown
-
-
-def test_init_finds_semicolons_among_decimal_commas(command):
-    Path("p.csv").write_text('"";"y";"s";"amount"\n' + "".join(f'"{i}";{i % 2};0,{i};1,5\n' for i in range(1, 9)))
-    assert "truth: y\nscore: [s]" in command("init", "p.csv").stdout

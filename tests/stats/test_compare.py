@@ -188,3 +188,24 @@ def test_wilcoxon_does_not_depend_on_the_unit():
     frame = pl.DataFrame({"a": a, "b": b}).with_row_index().unpivot(index="index")
     result = rf.rank(frame, pl.col("value") / 100, between="variable", over="index")
     assert result.pairs["p_value"].item() == pytest.approx(stats.wilcoxon(a, b).pvalue)
+
+
+def signed_rank(gaps):
+    frame = pl.DataFrame({"a": np.asarray(gaps, float), "b": 0.0}).with_row_index().unpivot(index="index")
+    return rf.rank(frame, "value", between="variable", over="index").pairs.select("statistic", "p_value").row(0)
+
+
+@pytest.mark.parametrize("zeros", [0, 9, 10, 60])
+def test_zero_differences_do_not_change_wilcoxons_test(zeros):
+    assert signed_rank([1] * 4 + [0] * zeros) == (0, 0.125)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_wilcoxon_is_exact_with_ties(seed):
+    gaps = np.random.default_rng(seed).choice([-3, -2, -1, 1, 2, 3, 4], 13)
+    ranks = stats.rankdata(abs(gaps))
+    sums = (np.arange(2**13)[:, None] >> np.arange(13) & 1) @ ranks
+    smaller = min(ranks[gaps > 0].sum(), ranks[gaps < 0].sum())
+    assert signed_rank(gaps) == pytest.approx((smaller, min(1, 2 * (sums <= smaller).mean())))
+    many = np.random.default_rng(seed).normal(0.2, size=50 + seed)
+    assert signed_rank(many) == pytest.approx(tuple(stats.wilcoxon(many)))

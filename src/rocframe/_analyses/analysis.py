@@ -152,10 +152,13 @@ class RowAnalysis(Analysis):
     def _findings(self, source: Source) -> pl.LazyFrame:
         return Sample(source, self.problem).input.map(self._audit.findings)
 
-    def _collect(self, source: Source, schema: pl.Schema) -> pl.DataFrame:
+    def sample(self, source: Source) -> Sample:
+        """The rows of an eager source, checked, and with the classes that they decide."""
         audit = self._audit
-        settled = source.remember(audit, lambda: audit.verdict(source.collect(self._findings(source))[0]))
-        return source.collect(self._plan(Sample(source, settled), schema))[0]
+        return Sample(source, source.remember(audit, lambda: audit.verdict(source.collect(self._findings(source))[0])))
+
+    def _collect(self, source: Source, schema: pl.Schema) -> pl.DataFrame:
+        return source.collect(self._plan(self.sample(source), schema))[0]
 
     def _plan(self, sample: Sample, schema: pl.Schema) -> pl.LazyFrame:
         keys = [pl.col(key).alias(name) for key, name in zip(self.groups, schema, strict=False)]
@@ -172,5 +175,5 @@ def numbers(*names: str) -> dict[str, pl.DataType]:
 
 def evaluate(analysis: type[RowAnalysis], /, data: object, **arguments: Any) -> Any:
     """The body of a public function, which hands on all its arguments."""
-    source = Source.of(data)
+    source = Source.of(data, arguments.values())
     return analysis.build(source.schema, Keywords(arguments)).table(source)

@@ -4,7 +4,7 @@ Python assumes regression from the type of `prediction`, as a lazy frame shows n
 values, as a text file has no types. Wherever the two would differ, the result's `note` says which task was taken.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -29,10 +29,10 @@ class Assumption:
         if self.doubtful is not None:
             return table.with_columns(assumed=pl.when(self.doubtful).then(note))
         if self.regression:
-            seen = _evidence(sample.input.frame, "truth", list(sample.problem.with_role("prediction")))
+            seen = _outcomes(sample.input.frame, "truth", list(sample.problem.with_role("prediction")))
         else:
-            seen = _evidence(pl.LazyFrame({"label": sample.problem.task.classes}), "label", [])
-        doubt = seen.select(assumed=pl.when(pl.col("fractions") != self.regression).then(note))
+            seen = _outcomes(pl.LazyFrame({"label": sample.problem.task.classes}), "label", [])
+        doubt = _evidence(seen).select(assumed=pl.when(pl.col("fractions") != self.regression).then(note))
         return table.join(doubt, how="cross", maintain_order="left")
 
 
@@ -47,9 +47,14 @@ def assume_from_types(predictions: Sequence[pl.DataType]) -> Assumption:
     return Assumption(any(dtype.is_float() for dtype in predictions))
 
 
-def assume_from_values(rows: pl.LazyFrame, truth: str, predictions: Sequence[str]) -> Assumption:
+def assume_from_values(parts: Iterable[pl.LazyFrame], truth: str, predictions: Sequence[str]) -> Assumption:
     """Regression, if the outcomes are numbers of more than two values, not all whole. Every row counts."""
-    fractions, floats = _evidence(rows, truth, predictions).collect().row(0)
+    seen = pl.DataFrame(schema={"number": pl.Float64, "floats": pl.Boolean})
+    for rows in parts:
+        seen = seen.vstack(_outcomes(rows, truth, predictions).collect())
+        if seen["number"].has_nulls():
+            break
+    fractions, floats = _evidence(seen.lazy()).collect().row(0)
     return Assumption(fractions, doubtful=fractions != floats)
 
 
@@ -61,8 +66,8 @@ def usual_metrics(*, regression: bool, scores: bool, hard_labels: bool) -> list[
     return ["auc", "average_precision", *of_labels] if scores or not hard_labels else of_labels
 
 
-def _evidence(rows: pl.LazyFrame, truth: str, predictions: Sequence[str]) -> pl.LazyFrame:
-    """One row: `fractions`, the verdict of the values, and `floats`, that of the types."""
+def _outcomes(rows: pl.LazyFrame, truth: str, predictions: Sequence[str]) -> pl.LazyFrame:
+    """A few of them that stand for all: each as a `number`, null for a word, and whether it is among `floats`."""
     schema, parts = rows.collect_schema(), []
     for name in [truth, *predictions]:
         value, dtype = pl.nth(schema.names().index(name)), schema[name]
@@ -73,7 +78,11 @@ def _evidence(rows: pl.LazyFrame, truth: str, predictions: Sequence[str]) -> pl.
             number, present = text.cast(pl.Float64, strict=False), ~text.is_in([*ABSENT, "", "?"])
             floats = text.str.contains(".", literal=True)
         parts.append(rows.filter(present).select(number=number, floats=floats & (name in predictions)))
-    few = pl.concat(parts).map_batches(_witnesses, streamable=True)
+    return pl.concat(parts).map_batches(_witnesses, streamable=True)
+
+
+def _evidence(few: pl.LazyFrame) -> pl.LazyFrame:
+    """One row: `fractions`, the verdict of the values, and `floats`, that of the types."""
     all_numbers, finite = _number.null_count() == 0, _number.filter(_number.is_finite())
     return few.select(
         fractions=all_numbers & (finite % 1 != 0).any() & (finite.n_unique() > 2), floats=all_numbers & _floats.any()

@@ -28,5 +28,5 @@ def rank(
     [('b', 1.0), ('a', 2.0)]
     """
     keywords = Keywords({"value": value, "between": between, "over": over, "better": better, "level": level})
-    source = Source.of(data)
+    source = Source.of(data, [value, between, over, "metric"])
     return Rank.build(source.schema, keywords).ranks(source)

@@ -1,19 +1,34 @@
 """Checks on the rows. A plan counts what is wrong; Python reads that small table and raises."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import polars as pl
 
 from rocframe._core.columns import Column
+from rocframe._core.contrasts import is_rivalled
 from rocframe._core.labels import MAX_CLASSES, NO_PREDICTION, label_text, likeness, naturally_sorted
 from rocframe._core.options import counted, hint, listing
 from rocframe._core.problem import SELF_EVIDENT, Problem
-from rocframe._core.tasks import Binary, Multiclass, Regression
+from rocframe._core.tasks import Binary, Regression
 from rocframe.errors import DataError
 
 _OUTCOMES = ("truth", "prediction")
+_HEAVIEST = 1e290
 _MAX_NUMERIC_LABELS = 50
 """More distinct fractions than this are measurements, not classes."""
+
+
+class BadRowsError(DataError):
+    """A fault in some rows. Whoever knows where the rows came from can find them by `failed`."""
+
+    def __init__(self, message: str, columns: Mapping[str, str], failed: pl.Expr) -> None:
+        super().__init__(message)
+        self.columns, self.failed = columns, failed
+        """The user's name for each column that `failed` reads."""
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return DataError, self.args
 
 
 @dataclass(frozen=True)
@@ -42,7 +57,8 @@ class Audit:
         ]
         if checks := self._checks():
             subjects = [pl.when(check.failed).then(i) for i, check in enumerate(checks)]
-            texts = [pl.when(check.failed).then(pl.col(check.name).cast(pl.String)) for check in checks]
+            # Never null for a row that fails, or it would take the text of the next check that it fails.
+            texts = [pl.when(check.failed).then(pl.col(check.name).cast(pl.String).fill_null("")) for check in checks]
             parts.append(
                 frame.filter(pl.any_horizontal(check.failed for check in checks))
                 .group_by(subject=pl.coalesce(subjects).cast(pl.String))
@@ -61,7 +77,9 @@ class Audit:
             check, counts = self._checks()[min(failed)], found[str(min(failed))]
             name, rows = self.problem.columns[check.name].name, counted(sum(counts.values()), "row")
             example = f", such as {max(counts)}" if max(counts) else ""
-            raise DataError(f"column {name!r} has {check.found} in {rows}{example}; {check.remedy}")
+            failing = check.failed & pl.col("w").ne_missing(0) if self.problem.weight else check.failed
+            read = {inner: self.problem.columns[inner].name for inner in failing.meta.root_names()}
+            raise BadRowsError(f"column {name!r} has {check.found} in {rows}{example}; {check.remedy}", read, failing)
         labels = {
             name: {label_text(text, column.dtype): count for text, count in found.get(name, {}).items()}
             for name, column in self._label_columns().items()
@@ -89,14 +107,20 @@ class Audit:
             if column.role == "weight":
                 bad = present & ((value < 0) | value.is_infinite())
                 checks.append(_Check(name, bad, "a negative or infinite weight", "correct the data"))
+                checks.append(
+                    _Check(name, present & (value > _HEAVIEST), "a weight too large to add up", "scale it down")
+                )
             elif column.role == "score" and self.unit_interval:
                 bad = present & ~value.is_between(0, 1)
                 checks.append(_Check(name, bad, "a score outside [0, 1]", self.unit_interval))
-            elif column.role == "score" and isinstance(task, Multiclass) and task.strategy == "ovr_max":
+            elif column.role == "score" and is_rivalled(problem):
                 remedy = "'ovr_max' divides scores, so use `multiclass` 'ovr'"
                 checks.append(_Check(name, present & (value < 0), "a negative score", remedy))
             elif isinstance(task, Regression) and column.role in _OUTCOMES and column.dtype.is_float():
                 checks.append(_Check(name, present & value.is_infinite(), "an infinite value", "correct the data"))
+            if column.role == "score" and column.is_whole and (column.dtype.is_float() or is_rivalled(problem)):
+                found, remedy = "a whole number too long for a float", "give all scores one 64-bit integer type"
+                checks.append(_Check(name, value.cast(pl.Float64).abs() >= 2.0**53, found, remedy))
         return checks
 
     def _label_columns(self) -> dict[str, Column]:
@@ -113,10 +137,11 @@ class Audit:
             if name != "truth" and NO_PREDICTION not in labels["truth"]:
                 counts.pop(NO_PREDICTION, None)
         every = {label for counts in labels.values() for label in counts}
-        if positive is not None and not self._inferred and positive not in every:
+        # Without a list of the classes, an absent label is more likely a misspelt one.
+        if positive is not None and not self._inferred and not problem.task.classes and positive not in every:
             advice = hint(positive, naturally_sorted(every)) if every else "there are no rows"
             message = f"`positive` {positive!r} is nowhere in column {problem.truth.name!r}"
-            raise DataError(f"{message}; {advice}", "positive")
+            raise DataError(f"{message}; {advice} (or if it has no rows here, list the `classes`)", "positive")
         if problem.task.classes:
             for name, counts in labels.items():
                 _refuse_unlisted(columns[name], counts, problem.task.classes)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from rocframe._core.labels import label_text, likeness
+from rocframe._core.labels import can_be, label_text, likeness
 from rocframe._core.options import hint, listing
+from rocframe._core.values import as_text, is_of_pandas
 from rocframe.errors import DataError, SpecError
 
 IntoColumn = str | pl.Expr
@@ -25,9 +26,17 @@ class Column:
     """The keyword that named it."""
     words: str = field(default="", compare=False)
     """What it is, where its name does not say."""
+    was_whole: bool = field(default=False, compare=False)
+    """Whether it held whole numbers before a cast."""
 
     def cast(self, dtype: pl.DataType) -> "Column":
-        return replace(self, dtype=dtype, expr=self.expr.cast(dtype))
+        return replace(self, dtype=dtype, expr=self.expr.cast(dtype), was_whole=self.is_whole)
+
+    @property
+    def is_whole(self) -> bool:
+        return (
+            self.was_whole or self.dtype.is_integer() or (isinstance(self.dtype, pl.Decimal) and not self.dtype.scale)
+        )
 
     def is_missing(self, value: pl.Expr) -> pl.Expr:
         return value.is_nan().fill_null(True) if self.dtype.is_float() else value.is_null()
@@ -62,6 +71,9 @@ class Finder:
             column = Column(given, self.schema[given], pl.nth(self._position[given]))
         else:
             raise DataError(f"no column {given!r} for `{key}`; {hint(given, self.schema)}", key)
+        if is_of_pandas(column.dtype):
+            text = column.expr.map_batches(as_text, pl.String(), is_elementwise=True)
+            column = replace(column, dtype=pl.String(), expr=text)
         if column.dtype.is_nested() or column.dtype == pl.Object:
             raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes plain values", key)
         return replace(column, role=key)
@@ -105,10 +117,16 @@ def class_columns(
     if not (found := match_pattern(pattern, names, taken)):
         raise DataError(f"no column fits the pattern {pattern!r} of `score`: there are {listing(schema)}", "score")
     if not classes:
-        return found
+        # The predicted label, as in `.pred_class`, often stands beside the scores under a name like theirs.
+        scores = {label: name for label, name in found.items() if _is_number(schema[name]) and can_be(label, truth)}
+        return scores if len(scores) > 1 else found
     exact = {label_text(label, truth): name for label, name in found.items()}
     alike = {likeness(label): name for label, name in found.items() if label_text(label, truth) not in classes}
     return {label: exact.get(label) or alike.get(likeness(label), pattern.replace(CLASS, label)) for label in classes}
+
+
+def _is_number(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)
 
 
 def match_pattern(pattern: str, names: Iterable[str], taken: Collection[str], any_case: bool = False) -> dict[str, str]:

@@ -28,7 +28,7 @@ def binarize(
     task, chosen = problem.task, problem.contrasts if only is None else (only,)
     used = sorted({contrast.score for contrast in chosen})
     rivals = []
-    if _is_rivalled(problem):
+    if is_rivalled(problem):
         rows, rivals = _with_two_largest(rows, len(problem.scores)), ["first", "second"]
 
     def value(score: pl.Expr, column: int) -> pl.Expr:
@@ -77,7 +77,7 @@ def threshold(key: pl.Expr, problem: Problem) -> pl.Expr:
     )
 
 
-def _is_rivalled(problem: Problem) -> bool:
+def is_rivalled(problem: Problem) -> bool:
     return isinstance(problem.task, Multiclass) and problem.task.strategy == "ovr_max"
 
 
@@ -86,7 +86,7 @@ def _code(task: Multiclass, label: str | None) -> int:
 
 
 def _scale(problem: Problem, score: int) -> tuple[pl.DataType, bool]:
-    dtype = pl.Float64() if _is_rivalled(problem) else problem.scores[score].dtype
+    dtype = pl.Float64() if is_rivalled(problem) else problem.scores[score].dtype
     return dtype, problem.lower[score]
 
 

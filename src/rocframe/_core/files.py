@@ -8,6 +8,7 @@ import threading
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from rocframe.errors import RenderError
@@ -16,31 +17,57 @@ from rocframe.errors import RenderError
 def write_together(contents: Mapping[Path, bytes]) -> None:
     """Write every file beside its target, and only then move them all into place."""
     drafts: dict[Path, Path] = {}
-    path = None
-    try:
-        with ExitStack() as undo:
-            for path, content in contents.items():
+    with ExitStack() as undo:
+        for path, content in contents.items():
+            with _explained(path):
                 target = path.resolve()
                 if target.exists() and not target.is_file():
                     raise RenderError(f"cannot write {path}: it exists and is not a file")
                 for folder in reversed([parent for parent in target.parents if not parent.exists()]):
                     folder.mkdir()
                     undo.callback(_remove_if_empty, folder)
-                draft = drafts[target] = target.with_name(f".rocframe-{uuid.uuid4().hex}")
-                undo.callback(draft.unlink, missing_ok=True)
+                draft = drafts[target] = _beside(target, undo)
                 with draft.open("xb") as file:
                     file.write(content)
                     file.flush()
                     os.fsync(file.fileno())
                 if target.exists():
                     shutil.copymode(target, draft)
-            # For an instant, some outputs are new and some old.
-            with uninterrupted():
-                for path, draft in drafts.items():
-                    draft.replace(path)
+        _replace_all(drafts)
+        undo.pop_all()
+
+
+def _replace_all(drafts: Mapping[Path, Path]) -> None:
+    """A target may be locked, as by Excel. Those replaced before it are then put back from their copies."""
+    with ExitStack() as copies:
+        earlier = {}
+        for target in list(drafts)[:-1]:
+            with _explained(target):
+                if target.exists():
+                    earlier[target] = Path(shutil.copy2(target, _beside(target, copies)))
+        # For an instant, some outputs are new and some old.
+        with uninterrupted(), ExitStack() as undo:
+            for target, draft in drafts.items():
+                with _explained(target):
+                    draft.replace(target)
+                undo.callback(partial(earlier[target].replace, target) if target in earlier else target.unlink)
             undo.pop_all()
+
+
+def _beside(target: Path, stack: ExitStack) -> Path:
+    """A free name in the target's folder, which is freed again as the stack unwinds."""
+    path = target.with_name(f".rocframe-{uuid.uuid4().hex}")
+    stack.callback(path.unlink, missing_ok=True)
+    return path
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise RenderError(f"cannot write {path}: {error.strerror or error}") from error
+        advice = "; close any program that has it open" if isinstance(error, PermissionError) else ""
+        raise RenderError(f"cannot write {path}: {error.strerror or error}{advice}") from error
 
 
 def _remove_if_empty(folder: Path) -> None:

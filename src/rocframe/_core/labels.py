@@ -42,6 +42,11 @@ def label_text(label: object, dtype: pl.DataType) -> str:
     return str(number) if dtype.is_numeric() and number is not None else text
 
 
+def can_be(label: str, dtype: pl.DataType) -> bool:
+    """Whether a column of this type could hold the label. Numbers and Booleans are never words."""
+    return _number(label) is not None or not (dtype.is_numeric() or dtype == pl.Boolean)
+
+
 def _native(label: str, dtype: pl.DataType) -> Label | None:
     """The label as a value of the column's type, or None if no such value exists."""
     if dtype == pl.Boolean:
@@ -82,12 +87,13 @@ def likeness(label: str) -> str:
 
 
 def natural_order(column: pl.Expr, dtype: pl.DataType) -> list[pl.Expr]:
-    """Sort keys that put numbers in order of size, and fold 2 before fold 10."""
+    """Sort keys that put numbers and intervals such as (0.5, 2] in order of size, and fold 2 before fold 10."""
     if dtype not in (pl.String, pl.Categorical):
         return [column]
     text = column.cast(pl.String)
     padded = text.str.replace_all("([0-9]+)", "0" * 20 + "${1}").str.replace_all("0*([0-9]{20})", "${1}")
-    return [text.cast(pl.Float64, strict=False), padded, text]
+    number = pl.coalesce(text.str.extract(r"^[(\[]([^,]+), ?[^,]+[)\]]$"), text).cast(pl.Float64, strict=False)
+    return [number, padded, text]
 
 
 def naturally_sorted(labels: Iterable[str]) -> list[str]:

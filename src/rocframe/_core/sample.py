@@ -30,6 +30,14 @@ def stable_sum(values: pl.Expr) -> pl.Expr:
     return values.implode().list.sum()
 
 
+def unit_of(size: pl.Expr) -> pl.Expr:
+    """The power of two that brings a sum of weights near 1, so that products of such sums stay within a float.
+
+    Multiplying by it is exact.
+    """
+    return pl.lit(2.0).pow(-size.log(2).floor().clip(-1000, 1000))
+
+
 def select_columns(frame: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     named = frame.select(column.expr.alias(name) for name, column in problem.columns.items())
     return named.filter(pl.col("w").ne_missing(0)) if problem.weight else named

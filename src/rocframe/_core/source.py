@@ -1,11 +1,11 @@
 """Where the rows are, and when work on them runs."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
 import polars as pl
 
-from rocframe.errors import DataError
+from rocframe._core.foreign import as_frame
 
 T = TypeVar("T")
 Step = Callable[[pl.LazyFrame], pl.LazyFrame]
@@ -26,16 +26,12 @@ class Source:
         self._memory: dict[Hashable, Any] = {}
 
     @staticmethod
-    def of(data: object) -> "Source":
-        if isinstance(data, Source):
-            return data
+    def of(data: object, arguments: Iterable[object] | None = None) -> "Source":
+        """`arguments` are those that may name its columns. Without them, every column is wanted."""
         if isinstance(data, pl.LazyFrame):
             return Source(data, eager=False)
-        if not isinstance(data, pl.DataFrame):
-            if not hasattr(data, "__arrow_c_stream__"):
-                raise DataError(f"expected a Polars, pandas or Arrow table, not a {type(data).__name__}")
-            data = pl.DataFrame(data)
-        return Source(data.lazy(), eager=True, height=data.height)
+        frame = data if isinstance(data, pl.DataFrame) else as_frame(data, arguments)
+        return Source(frame.lazy(), eager=True, height=frame.height)
 
     @property
     def small(self) -> bool:

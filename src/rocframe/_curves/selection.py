@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from rocframe._core.sample import unit_of
 from rocframe._ranking.blocks import N, P, cell, fp, tp
 
 _ends = cell.ne_missing(cell.shift()) | cell.ne_missing(cell.shift(-1))
@@ -11,7 +12,8 @@ _run_out, _climb_out = fp.shift(-1) - fp, tp.shift(-1) - tp
 # The ways in which a point can lie straight between its neighbours.
 FLAT = (_climb_in == 0) & (_climb_out == 0)
 UPRIGHT = (_run_in == 0) & (_run_out == 0)
-COLLINEAR = _run_in * _climb_out == _run_out * _climb_in
+_unit = unit_of(P + N)
+COLLINEAR = _run_in * _unit * _climb_out == _run_out * _unit * _climb_in
 
 
 def critical(points: pl.LazyFrame, straight: pl.Expr = COLLINEAR) -> pl.LazyFrame:

@@ -9,7 +9,7 @@ from rocframe._core.catalog import FPR, Catalog, Entry, factor, rate
 from rocframe._core.contrasts import threshold
 from rocframe._core.naming import dropped_note, name_cells, notes, pick
 from rocframe._core.options import distinct, several
-from rocframe._core.sample import Sample
+from rocframe._core.sample import Sample, unit_of
 from rocframe._curves.kinds import COUNTS, precision
 from rocframe._ranking.blocks import SLACK, N, P, cell, fp, fpr, has_both_classes, key, tp, tpr, why_no_curve
 from rocframe._ranking.entry import ranking
@@ -22,8 +22,14 @@ class Rule(Entry):
     """Of a cut-off, at most 1 in size. Null where the cut-off is not allowed."""
 
 
+def _youden() -> pl.Expr:
+    """TPR - FPR, as one fraction so that equally good cut-offs tie exactly."""
+    unit = unit_of(P + N)
+    return (tp * unit * N - fp * unit * P) / (P * unit * N)
+
+
 RULES = Catalog[Rule]("rule")
-RULES.add(Rule(name="youden", merit=lambda: (tp * N - fp * P) / (P * N)))
+RULES.add(Rule(name="youden", merit=_youden))
 RULES.add(Rule(name="f1", merit=lambda: 2 * tp / (tp + fp + P)))
 RULES.add(Rule(name="cost", parameter=factor("k", "5"), merit=lambda k: -(k * (P - tp) + fp) / (k * P + N)))
 RULES.add(Rule(name="fpr", parameter=FPR, merit=lambda f: pl.when(fpr <= f + SLACK).then(tpr)))

@@ -10,6 +10,7 @@ from rocframe._core.keys import score_key
 from rocframe._core.labels import Label, is_label, label_text
 from rocframe._core.options import one_of
 from rocframe._core.problem import SELF_EVIDENT, Direction
+from rocframe._core.sample import unit_of
 from rocframe._metrics.scores import Reduction, Rise
 from rocframe.errors import DataError
 
@@ -33,6 +34,7 @@ def metric_expression(
         if not dtype.is_integer():
             s, dtype = s.cast(pl.Float64), pl.Float64()
         w = weights[0].cast(pl.Float64) if weights else None
+        w = w if w is None else w * unit_of(w.max())
         y = is_label(labels, label_dtype, label_text(1 if positive is None else positive, label_dtype))
 
         fine = s.cast(pl.Float64).is_not_nan() & labels.is_not_null()

@@ -10,7 +10,7 @@ import polars as pl
 
 from rocframe._core.catalog import factor
 from rocframe._core.naming import pick
-from rocframe._core.sample import Sample, stable_sum
+from rocframe._core.sample import Sample, stable_sum, unit_of
 from rocframe._metrics.confusion import HardLabels, confusion_counts
 from rocframe._metrics.metric import ANY_SIZE, NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
 
@@ -110,6 +110,7 @@ def _class_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
     by_guess = counts.filter(~right).group_by("group", code=guess).agg(fp=stable_sum(weight))
     codes = pl.LazyFrame().select(code=pl.int_range(len(labels.classes), dtype=pl.UInt32))
     everything = stable_sum(P).over("group")
+    unit = unit_of((tp + fn).max().over("group")) if sample.problem.weight else pl.lit(1.0)
     left = N - fp - (stable_sum(_unguessed).over("group") - _unguessed)
     return sample.source.hold(
         sample.groups.select("group")
@@ -117,6 +118,7 @@ def _class_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
         .join(by_truth, on=["group", "code"], how="left", maintain_order="left")
         .join(by_guess, on=["group", "code"], how="left", maintain_order="left")
         .fill_null(0)
+        .with_columns(pl.col("tp", "fn", "fp", "unguessed") * unit)
         .with_columns(P=tp + fn)
         .with_columns(N=everything - P)
         # What subtraction leaves of sums of weights can be rounding alone.

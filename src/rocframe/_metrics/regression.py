@@ -51,8 +51,11 @@ def median_ae() -> Strata:
     return Strata(absolute, (low + high) / 2)
 
 
-def errors_of(prediction: pl.Expr) -> dict[str, pl.Expr]:
+def errors_of(prediction: pl.Expr, whole: bool = False) -> dict[str, pl.Expr]:
+    """With `whole`, truth and prediction are integers, and are subtracted before a float can round them."""
     error = prediction.cast(pl.Float64) - y
+    if whole:
+        error = (prediction.cast(pl.Decimal(38, 0)) - pl.col("truth").cast(pl.Decimal(38, 0))).cast(pl.Float64)
     return {"absolute": error.abs(), "squared": error**2}
 
 

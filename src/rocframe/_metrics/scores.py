@@ -13,7 +13,7 @@ from rocframe._core.problem import Ties
 from rocframe._core.sample import Sample, stable_sum
 from rocframe._metrics.metric import NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
 from rocframe._ranking import blocks
-from rocframe._ranking.blocks import SLACK, N, P, Ranking, has_both_classes, why_no_curve
+from rocframe._ranking.blocks import SLACK, N, P, Ranking, has_both_classes, in_units, why_no_curve
 from rocframe._ranking.entry import ranking
 
 _of_scores = partial(metric, input="score", undefined="only one class")
@@ -137,15 +137,17 @@ def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduc
             return values.sum() if reduction.exact and sample.counts else stable_sum(values)
         return values.max() if reduction.how == "max" else values.min()
 
+    scaled = pl.LazyFrame.lazy if sample.counts else in_units
     terms = {name: reduction.term for name, reduction in reductions.items()}
     reduced = {name: reduce(pl.col(name), reduction) for name, reduction in reductions.items()}
     parts = ranked.map_rises(
-        lambda rises: rises.select(pl.col("cell").set_sorted(), **terms).group_by("cell").agg(**reduced)
+        lambda rises: scaled(rises).select(pl.col("cell").set_sorted(), **terms).group_by("cell").agg(**reduced)
     )
     if sample.source.split:
         parts = parts.group_by("cell").agg(**reduced)
     finished = {name: pl.when(has_both_classes).then(r.finish(pl.col(name))) for name, r in reductions.items()}
-    return ranked.cells.join(parts, on="cell", how="left").with_columns(**finished)
+    cells = scaled(ranked.cells.with_columns(sizes=pl.struct(P, N)))
+    return cells.join(parts, on="cell", how="left").select("cell", pl.col("sizes").struct.unnest(), **finished)
 
 
 def score_values(

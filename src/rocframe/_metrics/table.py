@@ -97,7 +97,10 @@ def group_values(sample: Sample, wanted: Request) -> pl.LazyFrame:
     problem, micro = sample.problem, "micro" in wanted.averages
     parts = []
     if chosen := wanted.with_input("regression"):
-        errors = {column.name: errors_of(pl.col(name)) for name, column in problem.with_role("prediction").items()}
+        errors = {
+            column.name: errors_of(pl.col(name), column.dtype.is_integer() and problem.truth.dtype.is_integer())
+            for name, column in problem.with_role("prediction").items()
+        }
         errors |= {baseline: baseline_errors(baseline) for baseline in wanted.baselines}
         parts += [regression_values(sample, chosen, name, terms) for name, terms in errors.items()]
     if chosen := wanted.with_input("label"):

@@ -12,6 +12,7 @@ from typing import Protocol
 import polars as pl
 
 from rocframe._core.contrasts import CELL
+from rocframe._core.sample import unit_of
 from rocframe._core.source import Step
 
 cell, key, y, w = (pl.col(name) for name in ("cell", "key", "y", "w"))
@@ -39,6 +40,12 @@ class Ranking(Protocol):
 def divisor(value: pl.Expr, like: pl.Expr) -> pl.Expr:
     """A value spread over the rows. Polars divides by a constant as 49 * (1 / 49), which is not 1."""
     return value + 0 * like
+
+
+def in_units(table: pl.LazyFrame) -> pl.LazyFrame:
+    """Blocks or cells whose counts may be multiplied together, however large or small the weights."""
+    counts = pl.col("^(tp0?|fp0?|P|N)$")
+    return table.with_columns(unit=unit_of(P + N)).with_columns(counts * pl.col("unit")).drop("unit")
 
 
 def beside(rows: pl.LazyFrame, one: pl.LazyFrame) -> pl.LazyFrame:

@@ -1,50 +1,139 @@
 """Excel workbooks."""
 
-from functools import partial
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from xml.etree import ElementTree
 
 import polars as pl
 
 from rocframe._core.options import hint, listing
-from rocframe._readers.header import SEARCHED_ROWS, Needs, fitness, header_row, locate
-from rocframe._readers.part import LINE, Layout, Opened
+from rocframe._core.values import tidy_moments
+from rocframe._readers.header import SEARCHED_ROWS, Needs, fitness, locate
+from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened
 from rocframe._readers.stored import Stored
 
+_MERGED = re.compile(rb'mergeCell +ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"')
+_DAY_ZERO = "1899-12-31 "
+"""What a time of day has before it."""
 
-def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+
+@contextmanager
+def _workbook(stored: Stored) -> Iterator[Any]:
     try:
         import fastexcel
     except ImportError as error:
         raise stored.error("reading .xlsx needs the `excel` extra: install rocframe[excel], or fastexcel") from error
-
+    if _is_zipped(stored) and not zipfile.is_zipfile(stored.path):
+        raise stored.error("the file is truncated")
     try:
-        book = fastexcel.read_excel(stored.content)
-        if layout.sheet is not None and layout.sheet not in book.sheet_names:
-            raise stored.error(f"no `sheet` {layout.sheet!r}; {hint(layout.sheet, book.sheet_names)}", key="sheet")
-        load = partial(book.load_sheet, header_row=None, skip_rows=0)
-        heads = {}
-        for name in [layout.sheet] if layout.sheet else book.sheet_names:
-            head = load(name, dtypes="string", n_rows=(layout.skip_rows or 0) + SEARCHED_ROWS).to_polars()
-            if rows := [[(cell or "").strip() for cell in row] for row in head.iter_rows()]:
-                heads[name] = rows, header_row(rows, needs, layout.skip_rows)
-        if not heads:
-            raise stored.error("there are no rows")
-        fitting = [name for name, (rows, i) in heads.items() if needs.fully_met_by(rows[i])]
-        if len(fitting) > 1 and needs.required:
-            raise stored.error(f"several sheets have the columns ({listing(fitting)}); set `sheet`", key="sheet")
-        sheet = max(heads, key=lambda name: (*fitness(*heads[name], needs), len(heads[name][0])))
-        # As text, numbers lose all past nine decimals; as floats, text is lost. So the sheet is read as both.
-        texts, floats = load(sheet, dtypes="string").to_polars(), load(sheet, dtypes="float").to_polars()
+        yield fastexcel.read_excel(stored.path.read_bytes())
     except fastexcel.FastExcelError as error:
-        raise stored.error(f"cannot be read as a workbook, or is truncated ({str(error).splitlines()[0]})") from error
+        raise stored.error(
+            f"cannot be read as a workbook ({str(error).splitlines()[0]}); check its `format`"
+        ) from error
 
-    rows, i = heads[sheet]
-    columns = []
-    for name, position in locate(stored, rows[i], needs).items():
-        text, number = texts.to_series(position), floats.to_series(position)
-        if name not in needs.texts:
-            exact = text.cast(pl.Float64, strict=False).is_not_null() & number.is_not_null()
-            text = number.cast(pl.String).zip_with(exact, text)
-        columns.append(text.alias(name))
+
+def _is_zipped(stored: Stored) -> bool:
+    return stored.ends()[0].startswith(b"PK")
+
+
+def _first_rows(book: Any, sheet: str, count: int) -> list[list[str]]:
+    texts = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string", n_rows=count).to_polars()
+    return [[(text or "").strip() for text in row] for row in texts.iter_rows()]
+
+
+def top_rows(stored: Stored) -> tuple[int, list[list[str]]]:
+    with _workbook(stored) as book:
+        sheet, _, top = _find_header(stored, book, Needs(), Layout())
+        return top - 1, list(filter(any, _first_rows(book, sheet, top + PREVIEW_ROWS)[top - 1 :]))
+
+
+def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+    with _workbook(stored) as book:
+        name, header, top = _find_header(stored, book, needs, layout)
+        # As text, numbers lose all past nine decimals; as floats, text is lost. So the sheet is read as both.
+        sheet, as_floats = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes=t) for t in ("string", "float"))
+        texts, floats = sheet.to_polars(), as_floats.to_polars()
+    if layout.columns and len(header) != texts.width:
+        raise stored.error(f"the sheet has {texts.width} columns, but `columns` names {len(header)}", key="columns")
+
+    merged = _merged_ranges(stored, name) if _is_zipped(stored) else []
+    positions, columns, numeric = locate(stored, header, needs), [], []
+    for title, position in positions.items():
+        text, number = _with_all_digits(texts.to_series(position), floats.to_series(position))
+        if number[top:].null_count() == text[top:].null_count():
+            numeric.append(title)
+        own = sheet.available_columns()[position].absolute_index
+        columns.append(
+            _filled_down(text, [rows for across, rows in merged if across.start == own and rows.start >= top]).alias(
+                title
+            )
+        )
     filled = texts.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
-    table = pl.DataFrame(columns).with_row_index(LINE, offset=1).filter(filled).filter(pl.col(LINE) > i + 1)
-    return Opened.of_rows(table, "row")
+    table = pl.DataFrame(columns).with_row_index(LINE, offset=1).filter(filled).filter(pl.col(LINE) > top)
+    return Opened.of_rows(
+        table, unit="row", header={title: header[i] for title, i in positions.items()}, numeric=numeric
+    )
+
+
+def _find_header(stored: Stored, book: Any, needs: Needs, layout: Layout) -> tuple[str, list[str], int]:
+    """The sheet, the names of its columns, and the number of rows above its data."""
+    if layout.sheet is not None and layout.sheet not in book.sheet_names:
+        raise stored.error(f"no `sheet` {layout.sheet!r}; {hint(layout.sheet, book.sheet_names)}", key="sheet")
+    skipped, found = layout.skip_rows or 0, {}
+    for name in [layout.sheet] if layout.sheet else book.sheet_names:
+        rows = _first_rows(book, name, skipped + SEARCHED_ROWS)
+        if len(rows) > skipped:
+            searched = range(len(rows)) if layout.skip_rows is None else [skipped]
+            fits = {i: fitness(rows[i], next(filter(any, rows[i + 1 :]), rows[i]), needs) for i in searched}
+            best = max(fits, key=fits.__getitem__)
+            header, top = (list(layout.columns), skipped) if layout.columns else (rows[best], best + 1)
+            found[name] = (*fits[best], len(rows)), header, top
+    if not found:
+        raise stored.error("there are no rows")
+    fitting = [name for name, (_, header, _) in found.items() if needs.fully_met_by(header)]
+    if len(fitting) > 1 and needs.required:
+        raise stored.error(f"several sheets have the columns ({listing(fitting)}); set `sheet`", key="sheet")
+    sheet = max(found, key=lambda name: found[name][0])
+    return sheet, *found[sheet][1:]
+
+
+def _with_all_digits(text: pl.Series, number: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The text of each cell, and the number if it is one. Text that looks like a number, such as 01, stays."""
+    shown = text.cast(pl.Float64, strict=False)
+    text = number.cast(pl.String).zip_with((shown != number).fill_null(False), text)
+    plain = ~text.str.contains(r"^-?0\d|\.\d*0$")
+    return tidy_moments(text.str.strip_prefix(_DAY_ZERO)), number.zip_with(shown.is_not_null() & plain, number.clear(1))
+
+
+def _filled_down(column: pl.Series, merged: list[range]) -> pl.Series:
+    """A merged cell holds its value in its first row alone, as where pandas writes an index of several levels."""
+    sources = list(range(len(column))) if merged else []
+    for rows in merged:
+        sources[rows.start : rows.stop] = [rows.start] * len(sources[rows.start : rows.stop])
+    return column.gather(sources) if merged else column
+
+
+def _merged_ranges(stored: Stored, sheet: str) -> list[tuple[range, range]]:
+    """The columns and rows of each, from 0. The workbook's reader does not tell them."""
+    with zipfile.ZipFile(stored.path) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return []
+        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        (link,) = (
+            value for one in sheets if one.get("name") == sheet for key, value in one.items() if key.endswith("}id")
+        )
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        (target,) = (one.attrib["Target"] for one in links if one.get("Id") == link)
+        content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    return [
+        (range(_column_number(left), _column_number(right) + 1), range(int(first) - 1, int(last)))
+        for left, first, right, last in _MERGED.findall(content)
+    ]
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters))) - 1

@@ -1,11 +1,11 @@
 """The input formats."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rocframe._core.catalog import Catalog, Entry
-from rocframe._readers import columnar, delimited, excel, keel, records
+from rocframe._readers import arff, columnar, delimited, excel, keel, records
 from rocframe._readers.header import Needs
 from rocframe._readers.part import Layout, Opened
 from rocframe._readers.stored import Stored
@@ -16,29 +16,56 @@ class Format(Entry):
     reader: Callable[[Stored, Needs, Layout], Opened]
     suffixes: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
-    """The keys of an input that apply to it."""
+    """The keys of an input that apply to it, besides `missing_values`."""
     names_roles: bool = False
     """Whether the file itself tells truth from scores or predictions, so that a spec need not."""
+    looks_like: Callable[[Sequence[str]], bool] = lambda lines: False
+    """For `init`: whether the first lines that are neither blank nor comments are of this format."""
+    read_whole: Callable[[Stored], bool] = lambda stored: False
+    """Whether the file must fit in memory."""
+    top_rows: Callable[[Stored], tuple[int, list[list[str]]]] | None = None
+    """For `init`, if the header may be absent: the number of rows above the table, and its first rows."""
+
+
+def _always(stored: Stored) -> bool:
+    return True
 
 
 _OF_TEXT = ("decimal", "encoding")
-_OF_DELIMITED = (*_OF_TEXT, "separator", "skip_rows")
+_OF_DELIMITED = (*_OF_TEXT, "separator", "skip_rows", "columns", "quote")
 
 FORMATS = Catalog[Format]("format")
 for _format in (
-    Format(name="csv", reader=delimited.open_delimited, keys=_OF_DELIMITED),
-    Format(name="tsv", reader=delimited.open_delimited, keys=_OF_DELIMITED),
+    Format(name="csv", reader=delimited.open_delimited, keys=_OF_DELIMITED, top_rows=delimited.top_rows),
+    Format(name="tsv", reader=delimited.open_delimited, keys=_OF_DELIMITED, top_rows=delimited.top_rows),
     Format(name="parquet", reader=columnar.open_parquet, suffixes=(".parquet", ".pq")),
-    Format(name="ipc", reader=columnar.open_ipc, suffixes=(".arrow", ".ipc", ".feather")),
-    Format(name="json", reader=records.open_json, suffixes=(".json",), keys=_OF_TEXT),
+    Format(
+        name="ipc",
+        reader=columnar.open_ipc,
+        suffixes=(".arrow", ".ipc", ".feather", ".arrows"),
+        read_whole=columnar.is_stream,
+    ),
+    Format(name="json", reader=records.open_json, suffixes=(".json",), keys=_OF_TEXT, read_whole=_always),
     Format(name="jsonl", reader=records.open_json_lines, suffixes=(".jsonl", ".ndjson"), keys=_OF_TEXT),
     Format(
         name="xlsx",
         reader=excel.open_excel,
+        top_rows=excel.top_rows,
         suffixes=(".xlsx", ".xlsm", ".xls"),
-        keys=("decimal", "skip_rows", "sheet"),
+        keys=("decimal", "skip_rows", "sheet", "columns"),
+        read_whole=_always,
     ),
-    Format(name="keel", reader=keel.open_keel, keys=_OF_TEXT, names_roles=True),
+    Format(
+        name="arff", reader=arff.open_arff, suffixes=(".arff",), keys=("encoding",), looks_like=arff.looks_like_arff
+    ),
+    Format(
+        name="keel",
+        reader=keel.open_keel,
+        keys=_OF_TEXT,
+        names_roles=True,
+        looks_like=keel.looks_like_keel,
+        read_whole=_always,
+    ),
 ):
     FORMATS.add(_format)
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import polars as pl
 
 from rocframe._core.columns import CLASS, match_pattern
-from rocframe._core.labels import likeness
+from rocframe._core.labels import label_text, likeness
 from rocframe._core.options import hint
 from rocframe._readers.stored import Stored
 
@@ -20,6 +23,8 @@ class Needs:
     texts: tuple[str, ...] = ()
     pattern: str | None = None
     """Further columns of numbers, as in `p_{class}`."""
+    labels: tuple[str, ...] = ()
+    """The only classes that the pattern stands for, if they are listed."""
     optional: tuple[str, ...] = ()
     """Those that the path supplies, if the file does not."""
 
@@ -34,17 +39,29 @@ class Needs:
         """The names that fit the pattern, as the pattern spells them, with their spellings in the header."""
         if self.pattern is None:
             return {}
-        taken = {likeness(name) for name in (*self.texts, *self.numbers)}
-        free = [name for name in header if name and likeness(name) not in taken]
+        taken = {_likeness(name) for name in (*self.texts, *self.numbers)}
+        free = [name for name in header if name and _likeness(name) not in taken]
         found = match_pattern(self.pattern, free, ()) or match_pattern(self.pattern, free, (), any_case=True)
+        if listed := {form for label in self.labels for form in _label_forms(label)}:
+            found = {label: name for label, name in found.items() if _label_forms(label) & listed}
         return {self.pattern.replace(CLASS, label): name for label, name in found.items()}
 
     def met_by(self, header: Sequence[str]) -> int:
-        names = {likeness(name) for name in header}
-        return sum(likeness(name) in names for name in self.required) + (len(self.classes(header)) > 1)
+        names = {_likeness(name) for name in header}
+        return sum(_likeness(name) in names for name in self.required) + (len(self.classes(header)) > 1)
 
     def fully_met_by(self, header: Sequence[str]) -> bool:
         return self.met_by(header) == len(self.required) + (self.pattern is not None)
+
+
+def _label_forms(label: str) -> set[str]:
+    return {likeness(label), label_text(label, pl.Float64())}
+
+
+@lru_cache(maxsize=10_000)
+def _likeness(name: str) -> str:
+    """A name that wraps within its cell is the same name."""
+    return likeness(" ".join(name.split()))
 
 
 def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None = None) -> dict[str, int]:
@@ -54,10 +71,10 @@ def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None
     alike: dict[str, list[int]] = {}
     for i, name in enumerate(header):
         exact.setdefault(name, []).append(i)
-        alike.setdefault(likeness(name), []).append(i)
+        alike.setdefault(_likeness(name), []).append(i)
     wanted = {name: name for name in (*needs.texts, *needs.numbers)} | classes
     for name, spelled in (wanted or {name: name for name in header if name}).items():
-        positions = exact.get(spelled) or alike.get(likeness(spelled), [])
+        positions = exact.get(spelled) or alike.get(_likeness(spelled), [])
         if len(positions) > 1:
             raise stored.error(f"there are {len(positions)} columns named {name!r}; rename or remove one", line)
         if positions:
@@ -65,22 +82,15 @@ def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None
         elif name not in needs.optional:
             advice = hint(name, filter(None, header))
             if line and needs.met_by(header) == 0:
-                advice += "; if these are not the columns, set `separator` or `skip_rows`"
+                advice += "; if these are not the names, set `separator`, `skip_rows` or, without a header, `columns`"
             raise stored.error(f"no column {name!r}; {advice}", line)
     if needs.pattern and len(classes) < 2:
         raise stored.error(f"no two columns fit the `score` pattern {needs.pattern!r}", line, "score")
     return located
 
 
-def fitness(rows: Sequence[Sequence[str]], i: int, needs: Needs) -> tuple[int, bool, int]:
+def fitness(header: Sequence[str], below: Sequence[str], needs: Needs) -> tuple[int, bool, int]:
     """How well a row serves as the header: by the needs it meets, then by having the next row's width."""
-    header = rows[i]
-    below = next((row for row in rows[i + 1 :] if any(row)), header)
     filled = sum(map(bool, header))
     fits = len(below) - len(header) in (0, 1) and filled > 1 and filled >= sum(map(bool, below)) - 1
     return needs.met_by(header), fits, min(filled, 2)
-
-
-def header_row(rows: Sequence[Sequence[str]], needs: Needs, skip_rows: int | None) -> int:
-    candidates = range(min(len(rows), SEARCHED_ROWS)) if skip_rows is None else [min(skip_rows, len(rows) - 1)]
-    return max(candidates, key=lambda i: fitness(rows, i, needs))

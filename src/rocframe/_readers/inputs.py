@@ -1,7 +1,6 @@
 """From paths to parts."""
 
-import os
-import sys
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,9 +11,11 @@ from rocframe._core.options import listing
 from rocframe._readers import keel
 from rocframe._readers.formats import FORMATS, Format, format_of
 from rocframe._readers.header import Needs
+from rocframe._readers.numbers import MISSING
 from rocframe._readers.part import Layout, Part
-from rocframe._readers.paths import Constants, expand, hive_values, members
-from rocframe._readers.stacking import check_alike, scan
+from rocframe._readers.paths import Constants, expand, hive_values, members, portable, refuse_table_formats, shortest
+from rocframe._readers.spool import Spool
+from rocframe._readers.stacking import Stack
 from rocframe._readers.stored import Stored
 from rocframe.errors import DataError, SpecError
 
@@ -33,41 +34,73 @@ class Found:
 
     def open(self, needs: Needs) -> Part:
         for key, value in (vars(self.layout) | {"encoding": self.stored.encoding}).items():
-            if value is not None and key not in self.format.keys:
-                raise SpecError(
-                    f"`{key}` does not apply to {self.stored.name}, which is read as {self.format.name}", key
-                )
+            if value is not None and key not in (*self.format.keys, "missing_values"):
+                read = f"{self.stored.name}, which is read as {self.format.name}"
+                raise SpecError(f"`{key}` does not apply to {read}", key)
         named = {*needs.texts, *needs.numbers}
         constants = {name: value for name, value in self.constants.items() if name in named or not named}
         with self.stored.explained():
             opened = self.format.reader(self.stored, needs.given(constants), self.layout)
-        if opened.preview.is_empty() and not self.may_be_empty:
+        preview = opened.preview
+        if preview.is_empty() and not self.may_be_empty:
             raise self.stored.error("there are no rows")
-        numbers = (*needs.numbers, *needs.classes(opened.preview.columns))
-        return Part(self.stored, opened, numbers, constants, self.layout)
+        # Should a column of words be a class's after all, that class is then refused for having no score.
+        matched = needs.classes(preview.columns)
+        words = [name for name in matched if not needs.labels and _holds_words(preview[name], self.layout)]
+        words = words if len(matched) - len(words) > 1 else []
+        columns = tuple(name for name in preview.columns if name not in words)
+        numbers = (*needs.numbers, *(name for name in matched if name not in words))
+        return Part(self.stored, opened, columns, numbers, constants, self.layout)
 
 
-def find(
-    path: str,
-    folder: Path,
-    format: str | None = None,
-    layout: Layout = Layout(),  # noqa: B008
-    encoding: str | None = None,
-    constants: Constants | None = None,
-) -> list[Found]:
-    if path == STDIN:
-        stored = Stored("standard input", sys.stdin.buffer.read(), encoding)
-        return [Found(stored, FORMATS[format or "csv"], layout, constants or {})]
-    found = []
-    for match, named in expand(path, folder):
-        if clash := named.keys() & (constants or {}):
-            raise SpecError(f"{listing(clash)} is both in the `path` and in `set`", "set")
-        for file in members(match) if match.is_dir() else [match]:
-            stored = Stored(min(os.path.relpath(file), os.path.normpath(file), key=len), file.absolute(), encoding)
-            kind = FORMATS[format] if format else format_of(file)
-            values = hive_values(file.relative_to(folder) if file.is_relative_to(folder) else file)
-            found.append(Found(stored, kind, layout, values | named | (constants or {}), may_be_empty=file != match))
-    return found
+def _holds_words(column: pl.Series, layout: Layout) -> bool:
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+        return False
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return True
+    gaps = {*MISSING, *(text.lower() for text in layout.missing_values or ())}
+    present = (text for value in column.to_list() if (text := (value or "").strip().lower()) not in gaps)
+    first = next(present, None)
+    return first is not None and not _is_number(first) and not any(map(_is_number, present))
+
+
+def _is_number(text: str) -> bool:
+    return re.fullmatch(r"[-+−]?([.,0-9]+(e[-+]?\d+)?|inf(inity)?)|true|false", text) is not None
+
+
+class Files(Spool):
+    """Finds the files of inputs. They can be read for as long as it is open."""
+
+    def find(
+        self,
+        path: str,
+        folder: Path,
+        format: str | None = None,
+        layout: Layout = Layout(),  # noqa: B008
+        encoding: str | None = None,
+        constants: Constants | None = None,
+        skipped: list[Path] | None = None,
+    ) -> list[Found]:
+        """The hidden files that a pattern passes over go to `skipped`."""
+        if path == STDIN:
+            stored = Stored("standard input", self.copy_of(None), encoding, spooled=True)
+            return [Found(stored, FORMATS[format or "csv"], layout, constants or {})]
+        found, matches = [], expand(path, folder, [] if skipped is None else skipped)
+        for match, named in matches:
+            if clash := named.keys() & (constants or {}):
+                raise SpecError(f"{listing(clash)} is both in the `path` and in `set`", "set")
+            for file in members(match) if match.is_dir() else [match]:
+                spooled = not file.is_file()
+                stored = Stored(shortest(file), self.copy_of(file) if spooled else file.absolute(), encoding, spooled)
+                kind = FORMATS[format] if format else format_of(file)
+                values = hive_values(file.relative_to(folder) if file.is_relative_to(folder) else file)
+                found.append(
+                    Found(stored, kind, layout, values | named | (constants or {}), may_be_empty=file != match)
+                )
+        # One file that is named in full is what the user means, wherever it lies.
+        if len(found) > 1 or found[0].may_be_empty or not (folder / portable(path)).expanduser().exists():
+            refuse_table_formats(one.stored.path for one in found)
+        return found
 
 
 def keel_needs(found: Found) -> Needs:
@@ -79,11 +112,11 @@ def keel_needs(found: Found) -> Needs:
 
 
 def pool_keel(paths: Sequence[str], line: bool) -> pl.LazyFrame:
-    files = [found for path in paths for found in find(path, Path(), "keel")]
-    if not files:
-        raise DataError("`scan_keel` needs at least one path")
-    needs = keel_needs(files[0])
-    texts = (*needs.texts, *([keel.ROW] if line else []), *files[0].constants)
-    parts = [found.open(Needs(needs.numbers, texts, needs.pattern)) for found in files]
-    check_alike(parts)
-    return scan(parts)
+    with Files() as opened:
+        files = [found for path in paths for found in opened.find(path, Path(), "keel")]
+        if not files:
+            raise DataError("`scan_keel` needs at least one path")
+        needs = keel_needs(files[0])
+        texts = (*needs.texts, *([keel.ROW] if line else []), *files[0].constants)
+        stack = Stack([found.open(Needs(needs.numbers, texts, needs.pattern)) for found in files])
+        return pl.concat(stack.read()).lazy()

@@ -1,6 +1,7 @@
 """KEEL's two forms: class probabilities, and `@data` results."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -17,8 +18,16 @@ ROW = "line"
 _ATTRIBUTE = re.compile(r"@attribute\s+('[^']*'|[^\s{]+)\s*(?:\{(.*)\})?", re.IGNORECASE)
 
 
-def looks_like_keel(first_line: str) -> bool:
-    return first_line.strip().lower().startswith(("true-class", "@relation", "@attribute", "@data"))
+_STARTS = ("true-class", "@relation", "@attribute", "@input", "@output", "@data")
+
+
+def looks_like_keel(lines: Sequence[str]) -> bool:
+    """Its older form too, so that the reader can say why that is refused."""
+    return bool(lines) and (lines[0].lower().startswith(_STARTS) or _is_older_form(lines[0]))
+
+
+def _is_older_form(first_line: str) -> bool:
+    return first_line.lower().startswith("probabilistic")
 
 
 def open_keel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
@@ -31,18 +40,14 @@ def open_keel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     if lines.is_empty():
         raise stored.error("the file is empty")
     first_line, first = lines.row(0)
-    if not looks_like_keel(first):
-        older = (
-            " This older form has no true labels, so it cannot be evaluated."
-            if "probabilistic" in first.lower()
-            else ""
-        )
+    if not first.lower().startswith(_STARTS):
+        older = " This older form has no true labels, so it cannot be evaluated." if _is_older_form(first) else ""
         raise stored.error(f"a KEEL file starts with True-Class or @relation, not {first[:40]!r}.{older}", first_line)
 
     if first.startswith("@"):
         start = lines["text"].str.to_lowercase().str.starts_with("@data").arg_true()
         if start.is_empty():
-            raise stored.error("there is no @data line; the file may be truncated")
+            raise stored.error("there is no @data line")
         classes = _declared(lines["text"][: start[0]].to_list())
         names, body, token = ["truth", "prediction"], lines[start[0] + 1 :], r"[^\s,]+"
     else:
@@ -61,14 +66,16 @@ def open_keel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     rows = body.select(LINE, fields=pl.col("text").str.extract_all(token))
     if (ragged := rows.filter(fields.len() != len(names))).height:
         line, found = ragged.row(0)
-        raise stored.error(f"{counted(len(found), 'field')} where {len(names)} are expected; it may be truncated", line)
+        cause = "; the file is truncated" if line > text.count("\n") and len(found) < len(names) else ""
+        raise stored.error(f"{counted(len(found), 'field')} where {len(names)} are expected{cause}", line)
     table = rows.select(*(fields.get(i).alias(name) for i, name in enumerate(names)), LINE)
     if "prediction" in names:
         guess = pl.col("prediction")
         unguessed = guess.str.to_lowercase().is_in(["?", NO_PREDICTION.lower()]) & ~guess.is_in(classes)
         absent = pl.lit(NO_PREDICTION if classes else None)
         table = table.with_columns(prediction=pl.when(unguessed).then(absent).otherwise(guess))
-    if classes and (stray := table.filter(~pl.col("truth").is_in(classes))).height:
+    allowed = [*classes, *(layout.missing_values or ())]
+    if classes and (stray := table.filter(~pl.col("truth").is_in(allowed))).height:
         raise stored.error(f"{stray['truth'][0][:60]!r} is not among the classes ({listing(classes)})", stray[LINE][0])
 
     table = table.with_columns(pl.int_range(1, pl.len() + 1).alias(ROW))

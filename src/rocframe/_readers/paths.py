@@ -1,7 +1,10 @@
 """Path patterns: `*`, `?`, `**`, and `{name}`, which becomes a column. Brackets are plain characters."""
 
 import glob
+import os
 import re
+from collections.abc import Iterable
+from fnmatch import fnmatch
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,6 +14,18 @@ from rocframe.errors import DataError
 _SPECIAL = re.compile(r"(\*\*/|\*+|\?|\{[^{}/]+\})")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
+_LEFTOVERS = ("~$*", "*~", "thumbs.db", "desktop.ini")
+"""What Excel, editors and Windows leave beside a file."""
+_TABLE_FORMATS = {
+    "_delta_log": "Delta",
+    ".hoodie": "Hudi",
+    "metadata/*.metadata.json": "Iceberg",
+    "_versions/*.manifest": "Lance",
+    "snapshot/snapshot-*": "Paimon",
+    "_spark_metadata": "Spark streaming",
+}
+"""What marks a folder whose log, and not its list of files, says which rows are current."""
+
 Constants = dict[str, str | None]
 
 
@@ -19,8 +34,29 @@ def portable(path: str) -> str:
     return path.replace("\\", "/")
 
 
-def expand(pattern: str, folder: Path) -> list[tuple[Path, Constants]]:
-    """The files and folders that match, in natural order, each with its `{name}` values."""
+def relative(path: Path | str, start: Path | str = os.curdir) -> str:
+    """On Windows, no relative path leads to another drive."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.path.normpath(path)
+
+
+def shortest(path: Path) -> str:
+    """As messages call a file."""
+    return min(relative(path), os.path.normpath(path), key=len)
+
+
+def is_hidden(name: str) -> bool:
+    """Spark and Hive hide their other files behind `_` or `.`, but a partition's name may start with `_`."""
+    return name[0] == "." or (name[0] == "_" and "=" not in name) or any(fnmatch(name.lower(), x) for x in _LEFTOVERS)
+
+
+def expand(pattern: str, folder: Path, skipped: list[Path]) -> list[tuple[Path, Constants]]:
+    """The files and folders that match, in natural order, each with its `{name}` values.
+
+    Hidden ones go to `skipped`, unless the pattern itself spells the start of their name.
+    """
     pattern = str(Path(portable(pattern)).expanduser().as_posix())
     pieces = _SPECIAL.split(pattern)
     try:
@@ -44,28 +80,50 @@ def expand(pattern: str, folder: Path) -> list[tuple[Path, Constants]]:
             names.append(piece[1:-1])
     # A name that takes as little as it can, and one that takes as much, must agree.
     sparing, greedy = re.compile(regex), re.compile(regex.replace("[^/]+?", "[^/]+"))
+    spelt = [part for part in wildcard.split("/") if part and part[0] not in "*?"]
+    of_hive = re.findall(r"=\{([^{}/]+)\}/", pattern + "/")
     found: list[tuple[Path, Constants]] = []
     matches = glob.glob(wildcard, root_dir=folder, recursive=True)  # noqa: PTH207
     for match in naturally_sorted(Path(match).as_posix() for match in matches):
         if (one := sparing.fullmatch(match)) and (other := greedy.fullmatch(match)):
+            if any(is_hidden(name) and not any(fnmatch(name, x) for x in spelt) for name in Path(match).parts):
+                skipped.append(folder / match)
+                continue
             if one.groups() != other.groups():
                 readings = " or ".join(", ".join(reading.groups()) for reading in (one, other))
                 raise DataError(f"{match} fits {pattern} in two ways ({readings}); make the `path` stricter", "path")
-            found.append((folder / match, dict(zip(names, one.groups(), strict=True))))
+            values = zip(names, one.groups(), strict=True)
+            found.append((folder / match, {k: _hive_value(v) if k in of_hive else v for k, v in values}))
     if not found:
         raise DataError(f"{pattern}: the `path` matches no file in {folder}", "path")
     return found
 
 
 def members(folder: Path) -> list[Path]:
-    """The data files under a folder. Spark and Hive hide their other files behind `_` or `.`."""
-    inside = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    names = naturally_sorted(p.as_posix() for p in inside if not any(part[0] in "._" for part in p.parts))
+    """The data files under a folder."""
+    inside = (Path(name) for name in glob.glob("**", root_dir=folder, recursive=True))  # noqa: PTH207
+    names = [path.as_posix() for path in inside if not any(map(is_hidden, path.parts)) and (folder / path).is_file()]
     if not names:
         raise DataError(f"{folder}: the folder has no data files", "path")
-    return [folder / name for name in names]
+    return [folder / name for name in naturally_sorted(names)]
+
+
+def refuse_table_formats(files: Iterable[Path]) -> None:
+    """Such a table keeps the files that it has replaced, so its folder holds old and new rows together."""
+    for folder in {parent for own in {file.parent for file in files} for parent in (own, *own.absolute().parents)}:
+        for mark, name in _TABLE_FORMATS.items():
+            if (folder / mark.split("/")[0]).is_dir() and any(folder.glob(mark)):
+                raise DataError(
+                    f"{shortest(folder)} is a {name} table, whose files may hold rows that it has replaced; export "
+                    "its current rows to Parquet, or pass them to `rocframe.apply` as `data`",
+                    "path",
+                )
 
 
 def hive_values(path: Path) -> Constants:
     pairs = (part.partition("=") for part in path.parent.parts if "=" in part)
-    return {unquote(key): None if value == _HIVE_NULL else unquote(value) for key, _, value in pairs}
+    return {unquote(key): _hive_value(value) for key, _, value in pairs}
+
+
+def _hive_value(text: str) -> str | None:
+    return None if text == _HIVE_NULL else unquote(text)

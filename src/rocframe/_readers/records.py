@@ -1,7 +1,7 @@
 """JSON and JSON Lines. Numbers are kept as written, so a file's first values do not decide their type."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -9,46 +9,54 @@ from typing import Any
 import polars as pl
 
 from rocframe._readers.header import Needs, locate
-from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened, in_batches
+from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened, in_batches, text_frame
 from rocframe._readers.stored import Stored
 
-Records = Iterator[tuple[int, dict[str, Any]]]
+Records = Iterator[tuple[int, Any]]
 
 
-def _decoder(stored: Stored) -> json.JSONDecoder:
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(record := dict(pairs)) < len(pairs):
-            names = [name for name, _ in pairs]
-            raise stored.error(f"an object has the key {max(record, key=names.count)!r} twice")
-        return record
-
-    return json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=unique)
+class _Twice:
+    """Stands for the values of a key that an object has twice, which is a fault only if that key is needed."""
 
 
-def _parse(stored: Stored, decoder: json.JSONDecoder, text: str, line: int | None) -> Any:
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(record := dict(pairs)) < len(pairs):
+        names = [name for name, _ in pairs]
+        record |= {name: _Twice for name in record if names.count(name) > 1}
+    return record
+
+
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_object)
+
+
+def _parse(stored: Stored, text: str, line: int | None) -> Any:
     try:
-        return decoder.decode(text)
+        return _DECODER.decode(text)
     except RecursionError as error:
         raise stored.error("the JSON is nested too deeply", line) from error
     except json.JSONDecodeError as error:
+        # Nothing that could close it follows the fault.
+        if text.lstrip()[:1] in "[{" and not {*"}]"} & {*text[error.pos :]} and not (line and text.endswith("\n")):
+            raise stored.error("the file is truncated", line or error.lineno) from error
         advice = "; for an object on each line, set `format: jsonl`" if error.msg == "Extra data" and not line else ""
-        raise stored.error(f"not valid JSON, or truncated: {error.msg}{advice}", line or error.lineno) from error
+        raise stored.error(f"not valid JSON: {error.msg}{advice}", line or error.lineno) from error
 
 
 def _lines(stored: Stored) -> Records:
-    decoder = _decoder(stored)
     with stored.text() as file:
         for number, line in enumerate(file, 1):
             if line.strip():
-                yield number, _parse(stored, decoder, line, number)
+                yield number, _parse(stored, line, number)
 
 
 def _document(stored: Stored) -> list[Any]:
     """A list of records, or the same by column or as pandas splits it."""
     with stored.text() as file:
-        data = _parse(stored, _decoder(stored), file.read(), None)
+        if not (text := file.read()).strip():
+            raise stored.error("the file is empty")
+    data = _parse(stored, text, None)
     try:
-        if isinstance(data, dict) and isinstance(data.get("data"), list):
+        if isinstance(data, dict) and _holds_rows(data):
             names = data.get("columns")
             data = [dict(zip(names, row, strict=True)) for row in data["data"]] if names else data["data"]
         elif isinstance(data, dict) and all(isinstance(column, list) for column in data.values()):
@@ -63,35 +71,51 @@ def _document(stored: Stored) -> list[Any]:
     return data
 
 
-def _frame(stored: Stored, keys: dict[str, str], batch: Sequence[tuple[int, dict[str, Any]]]) -> pl.DataFrame:
+def _holds_rows(document: dict[str, Any]) -> bool:
+    """Whether `data` is the rows, and not one column among others."""
+    rows = document.get("data")
+    if not isinstance(rows, list) or not all(isinstance(row, list if "columns" in document else dict) for row in rows):
+        return False
+    others = [value for key, value in document.items() if key not in ("data", "columns", "index")]
+    return not others or not all(isinstance(value, list) and len(value) == len(rows) for value in others)
+
+
+def _frame(stored: Stored, keys: dict[str, str], unit: str, batch: Sequence[tuple[int, Any]]) -> pl.DataFrame:
     def text(number: int, record: object, key: str) -> str | None:
         value = record.get(key) if isinstance(record, dict) else [record]
+        if value is _Twice:
+            raise stored.error(f"the object has the key {key!r} twice", number, unit=unit)
         if isinstance(value, list | dict):
-            raise stored.error(f"record {number} is not an object with a plain value for {key!r}")
+            raise stored.error(f"this is not an object with a plain value for {key!r}", number, unit=unit)
         return str(value).lower() if isinstance(value, bool) else value
 
-    columns = [pl.Series(name, [text(*row, key) for row in batch], pl.String) for name, key in keys.items()]
-    return pl.DataFrame([*columns, pl.Series(LINE, [number for number, _ in batch], pl.UInt32)])
+    rows = [(number, [text(number, record, key) for key in keys.values()]) for number, record in batch]
+    return text_frame(rows, {name: i for i, name in enumerate(keys)})
 
 
-def _scan(stored: Stored, keys: dict[str, str], document: list[Any] | None) -> tuple[pl.LazyFrame, bool]:
-    records = _lines(stored) if document is None else enumerate(document, 1)
-    return in_batches(records, partial(_frame, stored, keys)), False
+def _keys(records: Records, needs: Needs) -> list[str]:
+    """A writer may leave out a key whose value is null, so one can first come at any record."""
+    keys: dict[str, None] = {}
+    named = {*needs.texts, *needs.numbers} - set(needs.optional)
+    for _, record in records:
+        if isinstance(record, dict) and not record.keys() <= keys.keys():
+            keys |= dict.fromkeys(record)
+            if named and not needs.pattern and named <= keys.keys():
+                break
+    return list(keys)
 
 
-def _open(stored: Stored, needs: Needs, document: list[Any] | None) -> Opened:
-    first = list(islice(_lines(stored) if document is None else enumerate(document, 1), PREVIEW_ROWS))
-    if not first:
+def _open(stored: Stored, needs: Needs, records: Callable[[], Records], unit: str) -> Opened:
+    if not (first := list(islice(records(), PREVIEW_ROWS))):
         raise stored.error("there are no rows")
-    header = list(dict.fromkeys(key for _, record in first if isinstance(record, dict) for key in record))
-    keys = {name: header[i] for name, i in locate(stored, header, needs).items()}
-    unit = "line" if document is None else "record"
-    return Opened(_frame(stored, keys, first).drop(LINE), partial(_scan, stored, keys, document), unit)
+    header = _keys(records(), needs)
+    frame = partial(_frame, stored, {name: header[i] for name, i in locate(stored, header, needs).items()}, unit)
+    return Opened(preview=frame(first).drop(LINE), batches=lambda _: in_batches(records(), frame), unit=unit)
 
 
 def open_json(stored: Stored, needs: Needs, layout: Layout) -> Opened:
-    return _open(stored, needs, _document(stored))
+    return _open(stored, needs, partial(enumerate, _document(stored), 1), "record")
 
 
 def open_json_lines(stored: Stored, needs: Needs, layout: Layout) -> Opened:
-    return _open(stored, needs, None)
+    return _open(stored, needs, partial(_lines, stored), "line")

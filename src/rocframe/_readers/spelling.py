@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection
 
 import polars as pl
 
-from rocframe._core.labels import ABSENT, NO_PREDICTION
+from rocframe._core.labels import ABSENT, NO_PREDICTION, is_label, label_text
+from rocframe._core.values import as_text, tidy_moments
 
 _WHOLE = r"^(-?(?:0|[1-9][0-9]{0,14}))(?:[.,]0+)?$"
 _BOOLEAN = {"true": "1", "false": "0"}
@@ -12,7 +13,7 @@ _BOOLEAN = {"true": "1", "false": "0"}
 
 def tidied(values: pl.Series) -> pl.Series:
     """Without padding, in one Unicode form, and null where empty."""
-    return values.cast(pl.String).str.strip_chars().str.normalize("NFC").replace("", None)
+    return as_text(values).str.strip_chars().str.normalize("NFC").replace("", None)
 
 
 def plain_form(values: pl.Series) -> pl.Series | None:
@@ -30,8 +31,8 @@ def _without(values: pl.Series, absent: pl.Series) -> pl.Series:
 
 
 def plain_spelling(distinct: pl.Series) -> pl.Series:
-    """Tidy text, with one spelling for each number or Boolean if all but `NA` and its like are such."""
-    values = tidied(distinct)
+    """Tidy text, with one spelling for each date; and for whole numbers or Booleans, if all but `NA` are such."""
+    values = tidy_moments(tidied(distinct))
     plain = plain_form(_without(values, values.str.to_lowercase().is_in(ABSENT)))
     return values if plain is None else plain.cast(pl.String).fill_null(values)
 
@@ -40,6 +41,20 @@ def group_spelling(distinct: pl.Series) -> pl.Series:
     """What each distinct value of a group column stands for. `1.0` changes only where `1` is there too."""
     values, plain = tidied(distinct), plain_spelling(distinct)
     return plain if plain.n_unique() < values.n_unique() else values
+
+
+def matching(values: pl.Series, wanted: str | None) -> pl.Series:
+    """Which values a spec's text names: those spelled so, or failing that, those that are the same number."""
+    if wanted is not None and (values.dtype.is_integer() or values.dtype.is_float() or values.dtype == pl.Boolean):
+        test = is_label(pl.first(), values.dtype, label_text(wanted, values.dtype))
+        return values.to_frame().select(test.fill_null(False)).to_series()
+    spelled = plain_spelling(pl.concat([as_text(values), pl.Series([wanted], dtype=pl.String)]))
+    same: pl.Series = spelled[:-1].eq_missing(spelled[-1])
+    if same.any() or wanted is None:
+        return same
+    # Floats would merge long ids, and `01` is not 1.
+    numbers = _without(spelled, spelled.str.contains(r"^-?(0\d|\d{16})")).cast(pl.Float64, strict=False)
+    return (numbers[:-1] == numbers[-1:]).fill_null(False)
 
 
 def label_spelling(distinct: pl.Series, classes: Collection[str], positive: Collection[str]) -> pl.Series:
@@ -63,7 +78,6 @@ def respelling(distinct: pl.Series, meant: pl.Series) -> Callable[[pl.Expr], pl.
     """The cheapest expression that turns each distinct value into what is meant by it."""
     if meant.dtype == distinct.dtype and meant.equals(distinct):
         return lambda column: column
-    if distinct.dtype == pl.String and len(distinct) == 2 and not distinct.has_nulls():
-        first, then, otherwise = distinct[0], pl.lit(meant[0], meant.dtype), pl.lit(meant[1], meant.dtype)
-        return lambda column: pl.when(column == first).then(then).otherwise(otherwise)
+    if meant.dtype.is_integer() and distinct.cast(meant.dtype, strict=False).equals(meant):
+        return lambda column: column.cast(meant.dtype, strict=False)
     return lambda column: column.cast(distinct.dtype).replace_strict(distinct, meant, default=None)

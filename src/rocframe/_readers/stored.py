@@ -1,4 +1,4 @@
-"""A file, or standard input, as bytes and as text."""
+"""An input as bytes and as text."""
 
 import gzip
 import io
@@ -18,25 +18,23 @@ from rocframe.errors import DataError
 class Stored:
     name: str
     """As messages call it."""
-    content: Path | bytes
+    path: Path
+    """A regular file, which can be read again and again."""
     encoding: str | None = None
+    spooled: bool = False
+    """Whether that file is a copy of a stream."""
 
     @property
     def size(self) -> int:
-        return len(self.content) if isinstance(self.content, bytes) else self.content.stat().st_size
+        return self.path.stat().st_size
 
     @property
     def zipped(self) -> bool:
         return self.name.lower().endswith(".gz")
 
-    def raw(self) -> BinaryIO:
-        return (
-            io.BufferedReader(io.BytesIO(self.content)) if isinstance(self.content, bytes) else self.content.open("rb")
-        )
-
     @contextmanager
     def binary(self) -> Iterator[BinaryIO]:
-        with self.explained(), self.raw() as file:
+        with self.explained(), self.path.open("rb") as file:
             yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if self.zipped else file
 
     @contextmanager
@@ -46,8 +44,16 @@ class Stored:
         with self.binary() as file, io.TextIOWrapper(file, encoding=encoding) as text:
             yield text
 
-    def error(self, message: str, line: int | None = None, key: str | None = None) -> DataError:
-        return DataError(f"{self.name}{f':{line}' if line else ''}: {message}", key)
+    def ends(self) -> tuple[bytes, bytes]:
+        """The first and last eight bytes, by which binary formats are known and known to be whole."""
+        with self.explained(), self.path.open("rb") as file:
+            start = file.read(8)
+            file.seek(max(0, self.size - 8))
+            return start, file.read()
+
+    def error(self, message: str, line: int | None = None, key: str | None = None, unit: str = "line") -> DataError:
+        place = "" if not line else f":{line}" if unit == "line" else f": {unit} {line}"
+        return DataError(f"{self.name}{place}: {message}", key)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -56,16 +62,15 @@ class Stored:
             yield
         except UnicodeError as error:
             raise self.not_text() from error
-        except (
-            OSError,
-            EOFError,
-            zlib.error,
-            pl.exceptions.PolarsError,
-            pl.exceptions.PanicException,
-        ) as error:
-            cause = getattr(error, "strerror", None) or f"it may be truncated or of another `format` ({error})"
+        except EOFError as error:
+            raise self.error("the compressed file is truncated") from error
+        except (OSError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            cause = (isinstance(error, OSError) and error.strerror) or str(error) or type(error).__name__
             raise self.error(f"cannot be read: {cause.splitlines()[0]}") from error
 
     def not_text(self) -> DataError:
         advice = "set `encoding` (such as cp1252 or utf-16) or, if it is a binary file, `format`"
         return self.error(f"is not {self.encoding or 'UTF-8'} text; {advice}", key="encoding")
+
+    def not_a(self, format: str) -> DataError:
+        return self.error(f"is not {format}; set its `format`" if self.size else "the file is empty", key="format")

@@ -19,7 +19,13 @@ _CLASSES_ACROSS = 30
 
 
 def report_text(
-    contents: Contents, result: Results, outcome: Result | None, title: str | None, digits: int, suffix: str
+    contents: Contents,
+    result: Results,
+    outcome: Result | None,
+    of_inputs: list[str],
+    title: str | None,
+    digits: int,
+    suffix: str,
 ) -> str:
     def table(of: Result) -> Element:
         return _fitting("The table", lambda: table_of(of, TableOptions(digits)))
@@ -32,7 +38,7 @@ def report_text(
         return _fitting(title, lambda: chart_of(result(analysis), options))
 
     body: dict[str, list[Element]] = {}
-    if found := list(warnings(contents, result)):
+    if found := [*of_inputs, *warnings(contents, result)]:
         body["Warnings"] = [Warnings(found)]
     if outcome:
         checks = outcome.rows["passed"]

@@ -1,18 +1,22 @@
 """A spec's inputs: opened by the columns that it names, and read into one source."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from rocframe._core.audit import BadRowsError
 from rocframe._core.columns import Alias, Finder
 from rocframe._core.options import listing
-from rocframe._core.source import Source
-from rocframe._readers import inputs, stacking
-from rocframe._readers.part import Layout, Part
+from rocframe._core.progress import notify
+from rocframe._core.source import Source, Step
+from rocframe._readers import inputs
+from rocframe._readers.part import LINE, Layout, Part
+from rocframe._readers.paths import shortest
+from rocframe._readers.stacking import Stack
 from rocframe._run import rows
 from rocframe._run.roles import Roles, groups_of
 from rocframe._spec.models import Group, Spec
@@ -20,46 +24,69 @@ from rocframe.errors import DataError, SpecError
 
 if TYPE_CHECKING:
     from rocframe._scale.partitioned import Workplace
+    from rocframe._scale.runner import File
+
+
+def find_inputs(spec: Spec, files: inputs.Files, paths: Sequence[str], skipped: list[Path]) -> list[inputs.Found]:
+    """`paths` stand in for those of the spec."""
+    entries, folder = spec.inputs, spec._origin.folder
+    if paths:
+        if len(entries) not in (1, len(paths)):
+            raise SpecError(f"the spec has {len(entries)} inputs, so give --input once for each")
+        entries, folder = entries * (len(paths) // len(entries)), Path()
+    found = []
+    for entry, path in zip(entries, paths or [entry.path for entry in entries], strict=True):
+        layout = Layout(**{field.name: dict(entry)[field.name] for field in fields(Layout)})
+        found += files.find(path, folder, entry.format, layout, entry.encoding, dict(entry.set), skipped)
+    return found
 
 
 class Dataset:
-    def __init__(self, spec: Spec, data: Any = None, paths: Sequence[str] = ()) -> None:
+    def __init__(
+        self, spec: Spec, files: inputs.Files, data: Any = None, paths: Sequence[str] = (), memory: int | None = None
+    ) -> None:
         """Look at the headers. `data` or `paths` stand in for the spec's own inputs."""
-        self.spec, self.parts, self.row_counts = spec, list[Part](), list[int]()
-        self.pooled: list[str] = []
-        """The names in the inputs' paths that no key uses, so that their files are evaluated together."""
-        self._given = None if data is None else Source.of(data)
+        self.spec, self.row_counts = spec, list[int]()
+        self.parts: Sequence[Part] = ()
+        self.warnings: list[str] = []
+        """Of how the inputs were taken."""
+        self._steps: list[Step] = []
+        self._given: Source | None = None
         roles = Roles.stated_by(spec)
-        if self._given is not None:
-            self.schema = self._given.schema
-            roles = roles.or_keel(hard="prediction" in self.schema)
-            for name in [*roles.keys, *roles.outcomes]:
-                Finder(self.schema).any("data", name)
-            if roles.regression is None:
-                roles = roles.with_assumed_task(self._given.frame)
-        else:
-            files = self._find(paths)
-            roles = roles.with_files(files)
-            self.parts = [found.open(roles.needs()) for found in files]
-            stacking.check_alike(self.parts)
-            unused = (name for name in files[0].constants if name not in self.parts[0].constants)
-            self.pooled = [name for name in unused if len({found.constants.get(name) for found in files}) > 1]
-            self.schema = stacking.common_schema(self.parts)
-            declared = next((list(part.opened.classes) for part in self.parts if part.opened.classes), None)
-            roles = replace(roles, classes=roles.classes or (None if roles.regression else declared))
-        self.roles = roles.with_columns(self.schema)
+        roles = self._take(data, roles) if data is not None else self._open(files, paths, roles, memory)
+        self._stated, self.roles = roles, roles.with_columns(self.schema, self.schema[roles.truth])
 
-    def _find(self, paths: Sequence[str]) -> list[inputs.Found]:
-        entries, folder = self.spec.inputs, self.spec._origin.folder
-        if paths:
-            if len(entries) not in (1, len(paths)):
-                raise SpecError(f"the spec has {len(entries)} inputs, so give --input once for each")
-            entries, folder = entries * (len(paths) // len(entries)), Path()
-        files = []
-        for entry, path in zip(entries, paths or [entry.path for entry in entries], strict=True):
-            layout = Layout(entry.separator, entry.decimal, entry.skip_rows, entry.sheet)
-            files += inputs.find(path, folder, entry.format, layout, entry.encoding, dict(entry.set))
-        return files
+    def _take(self, data: Any, roles: Roles) -> Roles:
+        named = [roles.keys, roles.outcomes, roles.weight, roles.score or roles.or_keel(False).score, "prediction"]
+        given = Source.of(data, named)
+        roles = roles.or_keel(hard="prediction" in given.schema)
+        found = {name: Finder(given.schema).any("data", name) for name in [*roles.keys, *roles.outcomes]}
+        frame = given.frame.with_columns(
+            column.expr for name, column in found.items() if column.dtype != given.schema[name]
+        )
+        self._given, self.schema = Source.of(frame), frame.collect_schema()
+        return roles.with_assumed_task([frame]) if roles.regression is None else roles
+
+    def _open(self, files: inputs.Files, paths: Sequence[str], roles: Roles, memory: int | None) -> Roles:
+        skipped: list[Path] = []
+        found = find_inputs(self.spec, files, paths, skipped)
+        if memory is not None:
+            _announce_whole_files(found, memory)
+        roles = roles.with_files(found)
+        needs = roles.needs()
+        self._stack = Stack([one.open(needs) for one in found])
+        self.parts, self.schema = self._stack.parts, self._stack.schema
+
+        unused = (name for name in found[0].constants if name not in self.parts[0].constants)
+        if pooled := [name for name in unused if len({one.constants.get(name) for one in found}) > 1]:
+            self.warnings.append(f"The files of each {' and '.join(pooled)} are pooled; `by` would keep them apart.")
+        beside = {(one.stored.path.parent, one.stored.path.suffix) for one in found}
+        if alike := [
+            path for path in skipped if path.name[0] == "_" and (path.absolute().parent, path.suffix) in beside
+        ]:
+            self.warnings.append(f"Left out, as a name that starts with _ is hidden: {listing(map(shortest, alike))}.")
+        declared = next((list(part.opened.classes) for part in self.parts if part.opened.classes), None)
+        return replace(roles, classes=roles.classes or (None if roles.regression else declared))
 
     def outline(self) -> pl.Schema:
         """The columns that `read` would give, but that labels are still text: enough to check every call."""
@@ -72,16 +99,57 @@ class Dataset:
         return written.get(key) or Group(column=str(key))
 
     def read(self, place: "Workplace | None" = None) -> Source:
-        spec, roles = self.spec, self.roles
-        source = rows.keep_where(self._raw(place), spec.where)
-        source = rows.settle_groups(source, [name for name in roles.keys if name not in roles.outcomes])
-        source = rows.settle_dates(source, groups_of(spec))
+        spec, roles, source = self.spec, self.roles, self._raw(place)
+
+        def apply(step: Step | None) -> None:
+            nonlocal source
+            if step:
+                self._steps.append(step)
+                source = source.piped(step)
+
+        apply(rows.where_step(source, spec.where))
+        if spec.where and source.map(lambda rows: rows.head(1)).collect().is_empty():
+            raise DataError("no row meets all the conditions of `where`", "where")
+        apply(rows.group_step(source, [name for name in roles.keys if name not in roles.outcomes]))
+        apply(rows.period_step(source, groups_of(spec)))
         if not roles.regression and any(self.schema[name] == pl.String for name in roles.outcomes):
+            labels = {name: rows.distinct_texts(source, name) for name in roles.outcomes}
+            # Only now is it known whether the labels are numbers, and so which names could be a class's.
+            roles = self.roles = self._stated.with_columns(self.schema, rows.label_type(labels[roles.truth]))
             classes = roles.classes or list(roles.score if isinstance(roles.score, dict) else [])
-            source = rows.settle_labels(source, roles.outcomes, classes, [spec.positive] if spec.positive else [])
+            apply(rows.label_step(source, labels, classes, [spec.positive] if spec.positive else []))
         if spec.missing == "drop" and roles.prediction and roles.score:
-            source = rows.share_gaps(source, roles.truth, roles.prediction)
+            apply(rows.shared_gaps_step(source, roles.truth, roles.prediction))
         return source
+
+    @property
+    def pattern(self) -> str | None:
+        """That of `score`, where it alone names the classes."""
+        return None if self.roles.classes else self._stated.pattern
+
+    def left_by_pattern(self) -> list[str]:
+        """The columns of numbers that fit the pattern, but whose name no label could be."""
+        every = self._stated.with_columns(self.schema, pl.String()).score_columns
+        return [name for name in every if name not in self.roles.score_columns]
+
+    def explained(self, error: DataError) -> DataError:
+        """The error with the name of its file, and if it is of some rows, the place of the first."""
+        if isinstance(error, BadRowsError):
+            for part in self.parts:
+                for batch in self._stack.batches(part, lines=True):
+                    if (line := self._first_failing(batch.lazy(), error)) is not None:
+                        return part.stored.error(str(error), line, error.key, part.opened.unit)
+        names = [part.stored.name for part in self.parts] or ["the data"]
+        others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+        return DataError(f"{names[0]}{others}: {error}", error.key)
+
+    def _first_failing(self, batch: pl.LazyFrame, error: BadRowsError) -> int | None:
+        for step in self._steps:
+            batch = step(batch)
+        names = batch.collect_schema().names()
+        read = batch.select(LINE, **{inner: pl.nth(names.index(name)) for inner, name in error.columns.items()})
+        line: int | None = read.filter(error.failed).select(pl.col(LINE).min()).collect().item()
+        return line
 
     def _raw(self, place: "Workplace | None") -> Source:
         if self._given is not None:
@@ -89,16 +157,33 @@ class Dataset:
                 raise SpecError("`memory` and `client` read the spec's files, so they cannot take `data`")
             return Source.of(self._given.frame.collect())
         if place is None:
-            frames = stacking.read(self.parts, set(self.roles.outcomes) - set(self.roles.keys))
+            frames = self._stack.read()
             source, self.row_counts = Source.of(pl.concat(frames)), [frame.height for frame in frames]
         else:
-            from rocframe._scale.partitioned import File, Partitioned
+            from rocframe._scale.partitioned import Partitioned
 
-            files = [
-                File(partial(stacking.conformed, part, self.schema), part.stored.explained, part.opened.columnar)
-                for part in self.parts
-            ]
+            files = [self._file(part, place) for part in self.parts]
             source, self.row_counts = Partitioned.of_files(place, files, self.schema)
         if not sum(self.row_counts):
             raise DataError(f"{listing(part.stored.name for part in self.parts)}: there are no rows")
         return source
+
+    def _file(self, part: Part, place: "Workplace") -> "File":
+        from rocframe._scale.runner import File
+
+        stored, own = part.stored, self._stack.of(part)
+        size = place.rows_at_once(len(self.schema))
+        return File(
+            scan=None if stored.spooled else own.scan(part),
+            pieces=partial(own.pieces, part, size),
+            explained=stored.explained,
+            fits=not (stored.spooled or stored.zipped) and stored.size <= place.memory // 4,
+        )
+
+
+def _announce_whole_files(found: list[inputs.Found], memory: int) -> None:
+    # Python's objects take some ten times the file, and a workbook is compressed as well.
+    if whole := [
+        one.stored.name for one in found if one.stored.size * 20 > memory and one.format.read_whole(one.stored)
+    ]:
+        notify(f"Read whole, and so perhaps past the `memory` given: {listing(whole)}. Parquet and CSV keep within it.")

@@ -1,16 +1,14 @@
 """The manifest: what the outputs were made from. It has no clock time and no absolute path."""
 
 import hashlib
-import io
 import json
-import os
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from rocframe._core.keywords import SEED
-from rocframe._readers.paths import portable
+from rocframe._readers.paths import portable, relative
 from rocframe._readers.stored import Stored
 from rocframe._run.plan import Plan
 from rocframe._version import __version__
@@ -21,12 +19,12 @@ _PACKAGES = ("polars", "numpy", "scipy", "matplotlib")
 
 
 def _relative(path: Path | str, folder: Path) -> str:
-    return Path(os.path.relpath(path, folder)).as_posix()
+    return Path(relative(path, folder)).as_posix()
 
 
 def _digest(stored: Stored) -> str:
-    with stored.explained(), stored.raw() as file:
-        return hashlib.file_digest(cast(io.BytesIO, file), "sha256").hexdigest()
+    with stored.explained(), stored.path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _spec(plan: Plan) -> dict[str, Any]:
@@ -44,7 +42,7 @@ def _spec(plan: Plan) -> dict[str, Any]:
 def _inputs(plan: Plan) -> list[dict[str, Any]]:
     folder = plan.spec._origin.folder
     return [
-        {"path": _relative(s.content, folder) if isinstance(s.content, Path) else "-", "sha256": _digest(s)}
+        {"path": "-" if s.spooled else _relative(s.path, folder), "sha256": _digest(s)}
         for s in (part.stored for part in plan.dataset.parts)
     ]
 

@@ -1,5 +1,6 @@
 """All that a spec will compute and write, checked before any row is read."""
 
+import filecmp
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -217,17 +218,26 @@ class Plan:
         return Path(os.path.normpath(self.folder / Path(portable(path)).expanduser()))
 
     def _check_paths(self) -> None:
-        """Letter case is ignored, since on many disks it does not tell files apart."""
-        read = [part.stored.content for part in self.dataset.parts] + [self.spec._origin.file]
-        taken = {os.path.realpath(path).casefold(): "an input" for path in read if isinstance(path, Path)}
+        origin, stored = self.spec._origin, [part.stored for part in self.dataset.parts]
+        # The spec's own inputs are data too when others stand in for them.
+        named = [origin.folder / Path(portable(entry.path)).expanduser() for entry in self.spec.inputs]
+        read = [*(one.path for one in stored), *filter(os.path.isfile, named), *([origin.file] if origin.file else [])]
+        taken = {_identity(path): "an input" for path in read}
         written: dict[Location, str] = {
             ("outputs", i, "path"): output.path for i, output in enumerate(self.spec.outputs)
         }
-        for at, path in (written | ({("manifest",): self.spec.manifest} if self.spec.manifest else {})).items():
-            identity = os.path.realpath(self._path(path)).casefold()
-            if identity in taken:
-                self._faults.append(Fault(at, f"{path} would overwrite {taken[identity]}"))
-            taken[identity] = "another output"
+        for at, text in (written | ({("manifest",): self.spec.manifest} if self.spec.manifest else {})).items():
+            path = self._path(text)
+            # A stream has no name, but its bytes tell where it came from.
+            piped = os.path.isfile(path) and any(filecmp.cmp(path, one.path, False) for one in stored if one.spooled)  # noqa: PTH113
+            if victim := "an input" if piped else taken.get(_identity(path)):
+                self._faults.append(Fault(at, f"{text} would overwrite {victim}"))
+            taken[_identity(path)] = "another output"
+
+
+def _identity(path: Path) -> str:
+    """Letter case is ignored, since on many disks it does not tell files apart."""
+    return os.path.realpath(path).casefold()
 
 
 def figure_options(output: Output) -> FigureOptions:

@@ -11,7 +11,7 @@ from rocframe._analyses.metrics import Metrics
 from rocframe._core.naming import notes
 from rocframe._core.options import hint
 from rocframe._core.result import Result
-from rocframe._run.rows import matching
+from rocframe._readers.spelling import matching
 from rocframe._spec.models import Requirement
 from rocframe.errors import SpecError
 

@@ -50,7 +50,7 @@ def _flag(settings: dict[str, tuple[str, str]], key: str) -> bool:
     return value.lower() == "true"
 
 
-def keel_spec(config: Path) -> dict[str, Any]:
+def keel_spec(config: Path, files: inputs.Files) -> dict[str, Any]:
     """The spec that does what the configuration asks, with paths from the working directory."""
     settings = _settings(config)
     named, (target, *more) = _paths(settings, "inputData", config), _paths(settings, "outputData", config)
@@ -59,7 +59,7 @@ def keel_spec(config: Path) -> dict[str, Any]:
     paths = [path if os.path.exists(path) else (config.parent / path).as_posix() for path in named]  # noqa: PTH110
     if not os.path.isdir(Path(target).parent) and os.path.isdir((config.parent / target).parent):  # noqa: PTH112
         target = (config.parent / target).as_posix()
-    first = inputs.find(paths[0], Path(), "keel")[0]
+    first = files.find(paths[0], Path(), "keel")[0]
     if inputs.keel_needs(first).pattern is None:
         raise first.stored.error("ROC curves need a file of probabilities, and this one has hard predictions")
     classes = first.open(Needs()).opened.classes

@@ -1,5 +1,6 @@
 """What each column is to a spec: as the spec states it, and as its inputs imply."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +10,13 @@ from rocframe._analyses.task_choice import Assumption, assume_from_values, state
 from rocframe._core.columns import CLASS, class_columns
 from rocframe._core.options import several
 from rocframe._outputs.catalog import shows
-from rocframe._readers import inputs, keel, stacking
+from rocframe._readers import inputs, keel
 from rocframe._readers.header import Needs
 from rocframe._readers.spelling import tidied
+from rocframe._readers.stacking import Stack, regrouped
 from rocframe._spec.models import Group, Spec
+
+_AT_ONCE = 500_000
 
 
 def groups_of(spec: Spec) -> list[Group]:
@@ -69,10 +73,14 @@ class Roles:
             return list(self.score.values())
         return self.score if isinstance(self.score, list) else []
 
+    @property
+    def pattern(self) -> str | None:
+        return self.score if isinstance(self.score, str) else None
+
     def needs(self) -> Needs:
         numbers = [*self.score_columns, *self.weight, *(self.outcomes if self.regression else [])]
         texts = [name for name in [*self.outcomes, *self.keys] if name not in numbers]
-        return Needs(tuple(numbers), tuple(texts), self.score if isinstance(self.score, str) else None)
+        return Needs(tuple(numbers), tuple(texts), self.pattern, tuple(self.classes or ()))
 
     def or_keel(self, hard: bool) -> "Roles":
         """KEEL's columns, if the spec names none."""
@@ -80,32 +88,36 @@ class Roles:
             return self
         return replace(self, prediction=["prediction"]) if hard else replace(self, score=keel.PATTERN)
 
-    def with_assumed_task(self, rows: pl.LazyFrame) -> "Roles":
-        assumption = assume_from_values(rows, self.truth, self.prediction)
+    def with_assumed_task(self, parts: Iterable[pl.LazyFrame]) -> "Roles":
+        assumption = assume_from_values(parts, self.truth, self.prediction)
         return replace(self, regression=assumption.regression, assumption=assumption)
 
     def with_files(self, files: list[inputs.Found]) -> "Roles":
-        roles, first = self, files[0]
+        roles = self
         if found := next((found for found in files if found.format.names_roles), None):
             offered = inputs.keel_needs(found)
             roles = roles.or_keel(hard=offered.pattern is None)
             roles = replace(roles, regression=bool(offered.numbers)) if roles.regression is None else roles
         elif roles.regression is None:
-            parts = [found.open(Needs(texts=tuple(roles.outcomes))) for found in files]
-            roles = roles.with_assumed_task(stacking.scan(parts))
+            roles = roles.with_assumed_task(rows.lazy() for rows in _as_they_are(files, roles.outcomes))
         if roles.score != CLASS:
             return roles
         # In text, any column could hold numbers, so a bare pattern takes those that true labels name.
         labels = roles.classes
         if labels is None:
-            truths = stacking.read([found.open(Needs(texts=(roles.truth,))) for found in files])
-            seen = {label for rows in truths for label in tidied(rows[roles.truth].unique())}
-            labels = [name for name in first.open(Needs()).opened.preview.columns if name in seen]
+            seen = {label for rows in _as_they_are(files, [roles.truth]) for label in tidied(rows.to_series().unique())}
+            labels = [name for name in files[0].open(Needs()).columns if name in seen]
         return replace(roles, score={label: label for label in labels})
 
-    def with_columns(self, schema: pl.Schema) -> "Roles":
+    def with_columns(self, schema: pl.Schema, truth: pl.DataType) -> "Roles":
         """Match the pattern once, so that it means the same columns in every call."""
-        if not isinstance(pattern := self.score, str):
+        if self.pattern is None:
             return self
         taken = {*self.outcomes, *self.keys, *self.weight}
-        return replace(self, score=class_columns(pattern, schema, taken, self.classes or (), pl.String()))
+        return replace(self, score=class_columns(self.pattern, schema, taken, self.classes or (), truth))
+
+
+def _as_they_are(files: list[inputs.Found], names: list[str]) -> Iterator[pl.DataFrame]:
+    """A pass over some columns, for what must be known of all rows before the spec can be planned."""
+    stack = Stack([found.open(Needs(texts=tuple(names))) for found in files])
+    return regrouped((batch for part in stack.parts for batch in stack.batches(part)), _AT_ONCE)

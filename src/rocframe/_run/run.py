@@ -11,11 +11,13 @@ import polars as pl
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.metrics import Metrics
 from rocframe._core.files import write_together
-from rocframe._core.progress import track
+from rocframe._core.progress import listener, track
 from rocframe._core.result import Result
 from rocframe._core.source import Source
 from rocframe._outputs.catalog import chart_of, table_of
+from rocframe._readers.inputs import Files
 from rocframe._report.contents import Contents, Exhibit
+from rocframe._report.suspects import of_pattern, suspects
 from rocframe._run.dataset import Dataset
 from rocframe._run.plan import Plan, Product, figure_options
 from rocframe._run.requirements import outcomes
@@ -49,6 +51,17 @@ class Run:
         }
         self.sections = {name: self.result(analysis) for name, analysis in plan.sections.items()}
         self.outcome = outcomes(plan.spec.require, self.result(plan.gate)) if plan.gate else None
+        told = listener.get() or any(isinstance(product.content, Contents) for product in plan.products)
+        self.warnings = self._of_inputs(source) if told else []
+        """What is legal but suspect in the inputs. It takes a pass over the rows, so only if someone is told."""
+
+    def _of_inputs(self, source: Source) -> list[str]:
+        dataset, main = self.plan.dataset, self.plan.sections["metrics"]
+        assert isinstance(main, Metrics)
+        found = [*dataset.warnings, *suspects(main.sample(source))]
+        if dataset.pattern:
+            found += of_pattern(main.sample(source), dataset.pattern, dataset.left_by_pattern())
+        return found
 
     def _with_models(self, result: Result) -> Result:
         """Models in long form compete for the bold type and share a panel, as competing columns do."""
@@ -71,7 +84,7 @@ class Run:
             from rocframe._report.layout import report_text
 
             title = output.title or self.plan.spec.title
-            return report_text(content, self.result, self.outcome, title, output.digits, suffix).encode()
+            return report_text(content, self.result, self.outcome, self.warnings, title, output.digits, suffix).encode()
         if product.medium == "document":
             from rocframe.render._numbers import numbers_text
 
@@ -107,26 +120,28 @@ def _width(analysis: Analysis) -> int:
 
 def run_spec(
     spec: Spec,
+    files: Files,
     data: Any = None,
     *,
     paths: Sequence[str] = (),
     output_dir: Path | None = None,
     scale: Scale = Scale(),
 ) -> Run:
-    dataset, split = Dataset(spec, data, paths), scale != Scale()
-    plan = Plan(dataset, output_dir, split)
+    split, memory = scale != Scale(), None
     if split:
-        from rocframe._scale.partitioned import workplace
+        from rocframe._scale.partitioned import DEFAULT_MEMORY, parse_memory, workplace
+
+        memory = parse_memory(DEFAULT_MEMORY if scale.memory is None else scale.memory)
+    dataset = Dataset(spec, files, data, paths, memory)
+    plan = Plan(dataset, output_dir, split)
     with workplace(scale.memory, scale.client, scale.workers, scale.scheduler) if split else nullcontext() as place:
         source = dataset.read(place)
         # Labels that were text may have turned out to be numbers, and the analyses depend on their type.
-        if source.schema != plan.compiler.schema:
+        if source.schema != plan.compiler.schema or dataset.roles != plan.compiler.roles:
             plan = Plan(dataset, output_dir, split, source.schema)
         try:
             run = Run(plan, source)
         except DataError as error:
-            names = [part.stored.name for part in dataset.parts] or ["the data"]
-            others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
-            raise DataError(f"{names[0]}{others}: {error}", error.key) from error
+            raise dataset.explained(error) from error
         run.write()
     return run

@@ -1,4 +1,4 @@
-"""The runner on Dask. Rows stay on the workers; only plans and small results pass through the client."""
+"""The runner on Dask. Rows stay on the workers, once they are there."""
 
 import copy
 import logging
@@ -15,7 +15,7 @@ import polars as pl
 
 from rocframe._core.files import uninterrupted
 from rocframe._core.progress import track
-from rocframe._scale.runner import Chunk, Scatter, stacked
+from rocframe._scale.runner import Chunk, File, Scatter, stacked
 from rocframe.errors import RocframeError, SpecError
 
 T = TypeVar("T")
@@ -36,8 +36,12 @@ class _Held:
         return stacked([piece.lazy() for piece in self.pieces.values()])
 
 
-def _keep(chunk: Chunk) -> _Held:
-    return _Held({0: chunk().collect()})
+def _keep(file: File) -> _Held:
+    return _Held(dict(enumerate(file.pieces())))
+
+
+def _heights(held: _Held) -> list[int]:
+    return [piece.height for piece in held.pieces.values()]
 
 
 def _scatter(chunk: Chunk, scatter: Scatter) -> _Held:
@@ -112,8 +116,18 @@ class OnDask:
                 future.release()
 
     @_explained()
-    def store(self, chunks: Sequence[Chunk]) -> list[Any]:
-        return list(self._client.map(_keep, list(chunks), pure=False))
+    def store(self, files: Sequence[File]) -> list[tuple[list[Any], int]]:
+        """Text can only be read from its start, so a file too large for one worker is dealt out from here."""
+        client, stored = self._client, []
+        whole = [client.submit(_keep, file, pure=False) if file.fits else None for file in files]
+        for file, held in track(zip(files, whole, strict=True), "Reading", len(files)):
+            if held is None:
+                dealt = [(client.scatter(_Held({0: piece}), hash=False), piece.height) for piece in file.pieces()]
+            else:
+                heights = enumerate(_result(client.submit(_heights, held, pure=False)))
+                dealt = [(client.submit(_piece, held, i, pure=False), height) for i, height in heights]
+            stored.append(([chunk for chunk, _ in dealt], sum(height for _, height in dealt)))
+        return stored
 
     @_explained()
     def shuffle(self, scatter: Scatter, chunks: Sequence[Any], count: int) -> list[Any]:

@@ -2,8 +2,8 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from rocframe._ranking.entry import InParts
 from rocframe._ranking.sorting import KeyLayout
 from rocframe._scale.cluster import OnDask, connect
 from rocframe._scale.ranges import Ranges
-from rocframe._scale.runner import Chunk, InTurn, Runner
+from rocframe._scale.runner import Chunk, File, InTurn, Runner
 from rocframe.errors import SpecError
 
 DEFAULT_MEMORY = 2 * 10**9
@@ -65,26 +65,6 @@ def workplace(
         yield Workplace(InTurn(scratch), size) if client is None else Workplace(OnDask(client), size // 2)
 
 
-@dataclass(frozen=True)
-class File:
-    """An input, with all that a worker needs to read it."""
-
-    scan: Callable[[], tuple[pl.LazyFrame, bool]]
-    """Its rows, and whether the plan reads them from the file."""
-    explained: Callable[[], AbstractContextManager[None]]
-    quick: bool
-    """Whether reading it again is cheaper than keeping its rows."""
-
-    def survey(self) -> tuple[int, pl.LazyFrame | None]:
-        with self.explained():
-            frame, lazy = self.scan()
-            return frame.select(pl.len()).collect().item(), frame if lazy else None
-
-    def read(self, plan: pl.LazyFrame | None, start: int, length: int) -> pl.LazyFrame:
-        with self.explained():
-            return (self.scan()[0] if plan is None else plan.slice(start, length)).collect().lazy()
-
-
 def _apply(chunk: Chunk, step: Step) -> pl.DataFrame:
     return step(chunk()).collect()
 
@@ -97,13 +77,20 @@ class Partitioned(InParts):
     @staticmethod
     def of_files(place: Workplace, files: Sequence[File], schema: pl.Schema) -> tuple["Partitioned", list[int]]:
         """The source, and each file's number of rows."""
-        size, surveys = place.rows_at_once(len(schema)), place.runner.map(File.survey, files, "Counting rows")
+        runner, size = place.runner, place.rows_at_once(len(schema))
+        sliced, streamed = ([file for file in files if (file.scan is None) == kind] for kind in (False, True))
+        heights, stored = iter(runner.map(File.height, sliced, "Counting rows")), iter(runner.store(streamed))
         chunks: list[Any] = []
-        for file, (rows, plan) in zip(files, surveys, strict=True):
-            starts = [0] if plan is None else range(0, max(rows, 1), size)
-            own = [partial(file.read, plan, start, size) for start in starts]
-            chunks += own if file.quick and plan is not None else place.runner.store(own)
-        return Partitioned(place, chunks, pl.LazyFrame(schema=schema)), [rows for rows, _ in surveys]
+        counts = []
+        for file in files:
+            if file.scan is None:
+                own, count = next(stored)
+            else:
+                count = next(heights)
+                own = [partial(file.slice, start, size) for start in range(0, count, size)]
+            chunks += own
+            counts.append(count)
+        return Partitioned(place, chunks, pl.LazyFrame(schema=schema)), counts
 
     def _then(self, step: Step) -> Step:
         first = self._step

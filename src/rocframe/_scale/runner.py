@@ -1,7 +1,8 @@
 """Running tasks on parts of the data, and the runner that takes them in turn on this machine."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -19,13 +20,36 @@ Chunk = Callable[[], pl.LazyFrame]
 Scatter = Callable[[Chunk], dict[int, pl.DataFrame]]
 
 
+@dataclass(frozen=True, kw_only=True)
+class File:
+    """An input, with all that a worker needs to read it."""
+
+    scan: pl.LazyFrame | None
+    """Its rows, if any slice of them is quick to read again. Otherwise it is read once, and its rows are kept."""
+    pieces: Callable[[], Iterator[pl.DataFrame]]
+    """Its rows from front to back, a chunk at a time."""
+    explained: Callable[[], AbstractContextManager[None]]
+    fits: bool
+    """Whether one worker can reach it and hold all its rows."""
+
+    def height(self) -> int:
+        assert self.scan is not None
+        with self.explained():
+            return int(self.scan.select(pl.len()).collect().item())
+
+    def slice(self, start: int, length: int) -> pl.LazyFrame:
+        assert self.scan is not None
+        with self.explained():
+            return self.scan.slice(start, length).collect().lazy()
+
+
 class Runner(Protocol):
     """A task is given each item. What `store` and `shuffle` return arrives in later tasks as chunks."""
 
     def map(self, task: Callable[[Any], T], items: Sequence[Any], doing: str) -> list[T]: ...
 
-    def store(self, chunks: Sequence[Chunk]) -> list[Any]:
-        """Keep the rows of chunks that are slow to read."""
+    def store(self, files: Sequence[File]) -> list[tuple[list[Any], int]]:
+        """Read each file once, and keep its rows: its chunks, and its number of rows."""
 
     def shuffle(self, scatter: Scatter, chunks: Sequence[Any], count: int) -> list[Any]:
         """For each number below `count`, the stacked pieces that `scatter` gives under it."""
@@ -50,8 +74,12 @@ class InTurn:
     def map(self, task: Callable[[Any], T], items: Sequence[Any], doing: str) -> list[T]:
         return [task(item) for item in track(items, doing, len(items))]
 
-    def store(self, chunks: Sequence[Chunk]) -> list[Any]:
-        return self.map(lambda chunk: _Files([self._spill(chunk().collect())]), chunks, "Reading")
+    def store(self, files: Sequence[File]) -> list[tuple[list[Any], int]]:
+        def keep(file: File) -> tuple[list[Any], int]:
+            kept = [(_Files([self._spill(piece)]), piece.height) for piece in file.pieces()]
+            return [chunk for chunk, _ in kept], sum(height for _, height in kept)
+
+        return self.map(keep, files, "Reading")
 
     def shuffle(self, scatter: Scatter, chunks: Sequence[Any], count: int) -> list[Any]:
         def spill(chunk: Chunk) -> dict[int, Path]:

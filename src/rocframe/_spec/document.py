@@ -101,16 +101,17 @@ class _Builder:
             place = key.start_mark
             if not isinstance(key, yaml.ScalarEvent):
                 raise SpecError(self.located(place, "a key must be plain text", hinted=True))
-            if key.value in mapping:
-                self.faults.append(self.located(place, f"the key {key.value!r} is given twice"))
-            self.origin.keys[*at, key.value] = (place.line + 1, place.column + 1)
-            mapping[key.value] = self.value(next(self.events), (*at, key.value))
+            name = self.text_of(key)
+            if name in mapping:
+                self.faults.append(self.located(place, f"the key {name!r} is given twice"))
+            self.origin.keys[*at, name] = (place.line + 1, place.column + 1)
+            mapping[name] = self.value(next(self.events), (*at, name))
         if event.flow_style and list(mapping.values()) == [None] and at[-1:] in [("score",), ("path",)]:
             self.faults.append(self.located(mark, "quote text that starts with a brace"))
         return mapping
 
     def scalar(self, event: Any, at: Location) -> str | None:
-        text: str = event.value
+        text = self.text_of(event)
         if text == CHOOSE and not event.style:
             self.faults.append(
                 self.located(event.start_mark, f"replace {CHOOSE}; the comment beside it lists the choices")
@@ -126,6 +127,13 @@ class _Builder:
             if advice or not isinstance(at[-1] if at else "", str) or len(at) < 2 or at[-2] not in ("score", "path"):
                 self.faults.append(self.located(event.start_mark, f"the value is missing{advice}"))
         return None if not event.style and text in ("", "~", "null") else text
+
+    def text_of(self, event: Any) -> str:
+        """JSON writes a character such as an emoji as two escapes, which PyYAML leaves apart."""
+        try:
+            return str(event.value.encode("utf-16", "surrogatepass").decode("utf-16"))
+        except UnicodeError:
+            raise SpecError(self.located(event.start_mark, "an escape stands for half a character")) from None
 
     def until(self, end: type) -> Iterator[Any]:
         while not isinstance(event := next(self.events), end):

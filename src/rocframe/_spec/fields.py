@@ -24,6 +24,7 @@ from rocframe._curves.thresholds import RULES
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import METRICS
 from rocframe._outputs.catalog import shows
+from rocframe._readers.delimited import NO_QUOTE
 from rocframe._readers.formats import FORMATS
 from rocframe._stats.adjust import ADJUSTMENTS
 from rocframe._stats.intervals import INTERVALS
@@ -107,6 +108,12 @@ def _separator(text: str) -> str:
     return separator
 
 
+def _quote(text: str) -> str:
+    if text != NO_QUOTE and (len(text) != 1 or text.isspace() or text in "\\,;|"):
+        raise ValueError(f"`quote` takes one character or none, not {text!r}")
+    return text
+
+
 def _period(text: str) -> str:
     if not re.fullmatch(r"[1-9]\d{0,3}(m|h|d|w|mo|q|y)", text):
         raise ValueError(f"`every` takes a period such as 6h, 1d, 1w, 1mo, 1q or 1y, not {text!r}")
@@ -140,4 +147,5 @@ Threshold = Annotated[
 Where = dict[Text, Annotated[Many[Text | None], Field(min_length=1)]]
 Encoding = Annotated[str, AfterValidator(_encoding)]
 Separator = Annotated[str, AfterValidator(_separator)]
+Quote = Annotated[str, AfterValidator(_quote)]
 Period = Annotated[str, AfterValidator(_period)]

@@ -41,6 +41,12 @@ class Input(Model):
     """By default UTF-8."""
     sheet: Text | None = None
     """The name of a workbook's sheet."""
+    columns: Annotated[list[Text], Field(min_length=1)] | None = None
+    """The names of the columns, for a file without a header."""
+    missing_values: Many[Text] | None = None
+    """More spellings of a missing value, such as -999."""
+    quote: fields.Quote | None = None
+    """The character around quoted fields, or none where quotes are plain text. By default a double quote."""
 
 
 class Group(Model):

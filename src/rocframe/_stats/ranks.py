@@ -14,6 +14,9 @@ from rocframe._stats.resampling import Floats
 from rocframe._stats.sides import MAX_SIDES
 from rocframe.errors import DataError
 
+EXACT_UP_TO, EXACT_WITH_TIES = 50, 13
+"""With more differences than this, Wilcoxon's test takes the normal approximation, as SciPy's does."""
+
 
 def value_matrix(frame: pl.LazyFrame, value: Column, between: Column, over: list[Column]) -> tuple[pl.Series, Floats]:
     """The models, and their values with a row per data set."""
@@ -78,12 +81,28 @@ def _overall(ranks: Floats, level: float) -> pl.DataFrame:
     )
 
 
+def _signed_rank(gaps: Floats) -> tuple[float, float]:
+    """Wilcoxon's statistic and two-sided p, of differences that are not zero."""
+    tied = len(np.unique(np.abs(gaps))) < len(gaps)
+    if len(gaps) > (EXACT_WITH_TIES if tied else EXACT_UP_TO):
+        statistic, p = stats.wilcoxon(gaps, method="asymptotic")
+        return statistic, p
+    # Doubled, tied ranks are whole numbers. Each rank in turn is or is not added to the sum.
+    ranks = np.rint(2 * stats.rankdata(np.abs(gaps))).astype(int)
+    ways = np.zeros(ranks.sum() + 1)
+    ways[0] = 1
+    for rank in ranks:
+        ways[rank:] += ways[:-rank].copy()
+    smaller = min(ranks[gaps > 0].sum(), ranks[gaps < 0].sum())
+    return smaller / 2, min(1.0, 2 * ways[: smaller + 1].sum() / 2 ** len(gaps))
+
+
 def _pairs(names: list[str], values: Floats, means: Floats) -> pl.DataFrame:
     rows = []
     for a, b in combinations(range(len(names)), 2):
         # Differences that are equal but for rounding must tie.
         gaps = (values[:, a] - values[:, b]).round(12 - int(np.ceil(np.log10(np.abs(values).max() or 1))))
-        statistic, p = stats.wilcoxon(gaps) if gaps.any() else (0.0, 1.0)
+        statistic, p = _signed_rank(gaps[gaps != 0])
         rows.append((names[a], names[b], "wilcoxon", gaps.mean(), means[a] - means[b], statistic, p))
     numbers = ["difference", "rank_difference", "statistic", "p_value"]
     schema = dict.fromkeys(["predictor", "reference", "method"], pl.String) | dict.fromkeys(numbers, pl.Float64)

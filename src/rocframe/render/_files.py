@@ -6,6 +6,7 @@ from datetime import datetime
 import polars as pl
 
 from rocframe._core.options import listing
+from rocframe._core.values import as_text, is_opaque
 from rocframe.errors import RenderError
 from rocframe.render._latex_document import document
 from rocframe.render._tables import formats
@@ -18,6 +19,8 @@ _SHEET_ROWS = 1_048_575
 
 def data_content(result: pl.DataFrame, suffix: str) -> bytes:
     file = io.BytesIO()
+    if suffix != ".parquet":
+        result = pl.DataFrame([as_text(column) if is_opaque(column.dtype) else column for column in result])
     if suffix == ".csv":
         result.write_csv(file)
     elif suffix == ".parquet":

@@ -3,6 +3,7 @@
 import io
 import math
 import textwrap
+import threading
 import warnings
 from typing import Any
 
@@ -23,13 +24,16 @@ _PLAIN: dict[str, Any] = {"parse_math": False}
 # Sizes in centimetres.
 _INCH, _LINE, _LETTER = 2.54, 0.36, 0.155
 
+_ONE_AT_A_TIME = threading.RLock()
+"""matplotlib's settings and Python's warning filters are global, and threads would restore each other's."""
+
 
 class Renderer:
     suffixes = tuple(_UNDATED)
 
     def render(self, chart: Chart, suffix: str) -> bytes:
         file = io.BytesIO()
-        with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
+        with _ONE_AT_A_TIME, matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
             # A glyph that the font lacks shows as a box, which says as much.
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
             figure(chart).savefig(file, format=suffix[1:], dpi=200, bbox_inches="tight", metadata=_UNDATED[suffix])
@@ -69,7 +73,7 @@ def figure(chart: Chart) -> Figure:
     heights = [max(panel.aspect for panel in row) * chart.width for row in rows]
     height = 0.5 * len(title) + sum(heights) + sum(a + b for _, a, b in margins) + _LINE * len(notes) + 0.1
 
-    with matplotlib.style.context(_SETTINGS):
+    with _ONE_AT_A_TIME, matplotlib.style.context(_SETTINGS):
         drawn = Figure(figsize=(width / _INCH, height / _INCH))
         drawn.set_layout_engine("none")
         if title:

@@ -4,7 +4,9 @@ import re
 import unicodedata
 from html import escape
 
-_HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from rocframe._core.values import bytes_text
+
+_HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
@@ -16,6 +18,8 @@ def shown(value: object) -> str:
     """A group's key or a label."""
     if isinstance(value, bool) or value is None:
         return {True: "true", False: "false", None: "(none)"}[value]
+    if isinstance(value, bytes):
+        return bytes_text(value)
     return printable(str(value).removesuffix(" 00:00:00") if hasattr(value, "hour") else str(value))
 
 

@@ -10,6 +10,7 @@ from rocframe.errors import RenderError
 from rocframe.render._chart import Axis, Band, Chart, Line, Marker, Panel, Place, Point, Points, Style
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import Floats
+from rocframe.render._text import printable
 
 MAX_PANELS = 100
 GUIDE = Style(colour="#999999", width=0.5, dashes=(2, 2))
@@ -51,8 +52,8 @@ def assemble(
         panels=tuple(_with_legend(panel, corners, max(narrowest, 2.0)) for panel in panels),
         columns=columns,
         width=width,
-        title=options.title,
-        notes=tuple(notes),
+        title=options.title and printable(options.title),
+        notes=tuple(map(printable, notes)),
         error=error,
         standalone=options.standalone,
     )

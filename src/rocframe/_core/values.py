@@ -1,0 +1,83 @@
+"""Values of any type as text: one spelling for each, whatever format or library held it."""
+
+import json
+import uuid
+
+import polars as pl
+
+from rocframe.errors import DataError
+
+_CLOCK = r"\d\d:\d\d"
+_MOMENT = rf"^(?:\d{{4}}-\d\d-\d\d[T ])?{_CLOCK}(?::\d\d(?:\.\d+)?)? ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)?$"
+_TIDIER = [
+    (r"(\d)T(\d)", "${1} ${2}"),
+    (r" ?(?:Z|UTC)$", "+00:00"),
+    (rf"({_CLOCK}[:.0-9]*) ?([-+]\d\d):?(\d\d)$", "${1}${2}:${3}"),
+    (rf"({_CLOCK}[:.0-9]*) ?([-+]\d\d)$", "${1}${2}:00"),
+    (rf"(^| )({_CLOCK})($|[-+])", "${1}${2}:00${3}"),
+    (r"\.0+($|[-+])", "${1}"),
+    (r"(\.\d*[1-9])0+($|[-+])", "${1}${2}"),
+    (r" 00:00:00$", ""),
+]
+
+
+def tidy_moments(texts: pl.Series) -> pl.Series:
+    """One spelling for each ISO date and time, whatever its precision. Midnight is the date alone."""
+    moments = texts.str.contains(_MOMENT)
+    if not moments.any():
+        return texts
+    tidy = pl.first()
+    for pattern, replacement in _TIDIER:
+        tidy = tidy.str.replace(pattern, replacement)
+    return texts.to_frame().select(pl.when(moments).then(tidy).otherwise(pl.first())).to_series()
+
+
+def is_of_pandas(dtype: pl.DataType) -> bool:
+    """Whether it is a period or an interval, which Polars would show as the numbers that store it."""
+    return isinstance(dtype, pl.Extension) and dtype.ext_name() in ("pandas.period", "pandas.interval")
+
+
+def is_opaque(dtype: pl.DataType) -> bool:
+    """Whether a text file has no way of its own to hold it."""
+    return dtype in (pl.Binary, pl.Duration) or isinstance(dtype, pl.Extension)
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    dtype = values.dtype
+    if isinstance(dtype, pl.Extension):
+        stored = values.ext.storage()
+        if not is_of_pandas(dtype):
+            return as_text(stored)
+        distinct = stored.drop_nulls().unique()
+        texts = _pandas_text(dtype, distinct)
+    elif dtype in (pl.Binary, pl.Duration):
+        stored, distinct = values, values.drop_nulls().unique()
+        texts = [bytes_text(value) if isinstance(value, bytes) else str(value) for value in distinct]
+    elif dtype in (pl.Datetime, pl.Time):
+        stored, distinct = values, values.drop_nulls().unique()
+        texts = tidy_moments(distinct.dt.to_string("iso")).to_list()
+    else:
+        return values.cast(pl.String)
+    spelled = pl.DataFrame({"value": distinct, "text": pl.Series(texts, dtype=pl.String)})
+    return stored.to_frame("value").join(spelled, "value", "left", maintain_order="left")["text"].alias(values.name)
+
+
+def bytes_text(value: bytes) -> str:
+    """Parquet's UUID comes as its 16 bytes."""
+    text = value.decode(errors="replace")
+    if text.isprintable() and "\ufffd" not in text:
+        return text
+    return str(uuid.UUID(bytes=value)) if len(value) == 16 else value.hex()
+
+
+def _pandas_text(dtype: pl.Extension, distinct: pl.Series) -> list[str]:
+    facts = json.loads(dtype.ext_metadata() or "{}")
+    if dtype.ext_name() == "pandas.interval":
+        opening = "[" if facts["closed"] in ("left", "both") else "("
+        closing = "]" if facts["closed"] in ("right", "both") else ")"
+        return [f"{opening}{ends['left']}, {ends['right']}{closing}" for ends in distinct]
+    try:
+        import pandas as pd
+    except ImportError as error:
+        raise DataError(f"column {distinct.name!r} holds pandas' periods; install pandas to read it") from error
+    return [str(pd.Period(ordinal=ordinal, freq=facts["freq"])) for ordinal in distinct]

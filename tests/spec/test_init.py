@@ -1,0 +1,140 @@
+"""`init` proposes only what the file shows, and what it prints runs."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+from oracle import FOUR, multiclass, regression
+from readers.test_keel import PROBABILITIES, RESULTS
+from readers.test_sources import ARFF, saved
+
+import rocframe as rf
+
+
+@pytest.fixture
+def init(command):
+    def propose(content, name="p.txt"):
+        if content is not None:
+            Path(name).write_text(content)
+        result = command("init", name)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    return propose
+
+
+def metrics(text, metric):
+    Path("s.yaml").write_text(text.partition("outputs:")[0])
+    return rf.apply("s.yaml")["metrics"].filter(pl.col("predictor") != "zero_r", metric=metric)
+
+
+def spec_file(text):
+    Path("s.yaml").write_text(text)
+    return "s.yaml"
+
+
+@pytest.mark.parametrize(
+    ("frame", "line"),
+    [
+        (FOUR.rename({"y": "label", "s": "my: score"}).with_row_index("id"), "truth: label"),
+        (multiclass(0).drop("guess", "g"), "p_{class}"),
+        (multiclass(0).select("y", pred="guess"), "prediction: [pred]"),
+        (regression(0).select("y", "fit"), "metrics: [mae"),
+    ],
+)
+def test_init_runs_as_it_stands(command, frame, line):
+    frame.write_csv("my file.csv", separator=";")
+    text = command("init", "my file.csv").stdout
+    assert line in text
+    assert command("apply", spec_file(text)).exit_code == 0
+
+
+def test_init_marks_what_it_will_not_guess(command):
+    FOUR.with_columns(y=pl.Series(["case", "control"] * 2)).write_csv("p.csv")
+    text = command("init", "p.csv").stdout
+    assert "positive: CHOOSE" in text
+    assert "s.yaml:7:11: replace CHOOSE" in command("apply", spec_file(text)).stderr
+
+
+def test_init_finds_semicolons_among_decimal_commas(command):
+    Path("p.csv").write_text('"";"y";"s";"amount"\n' + "".join(f'"{i}";{i % 2};0,{i};1,5\n' for i in range(1, 9)))
+    assert "truth: y  # 2 classes: 0, 1\nscore: [s]" in command("init", "p.csv").stdout
+
+
+SPOOF = (
+    "u1 A01 spoof 0.95\nu2 - bonafide 0.9\nu3 A02 spoof 0.2\nu4 - bonafide 0.8\nu5 A01 spoof 0.1\nu6 A03 spoof 0.3\n"
+)
+
+
+@pytest.mark.parametrize("content", [SPOOF, "Scores\n\n" + SPOOF.replace(" ", ","), None])
+def test_data_are_never_taken_for_a_header(init, content):
+    first, *rows = (line.split() for line in SPOOF.splitlines())
+    text = init(content) if content else init(None, saved(pl.DataFrame(rows, first, orient="row"), "p.xlsx"))
+    assert "columns: [column1, column2, column3, column4]" in text
+    table = metrics(text.replace("positive: CHOOSE", "positive: bonafide"), "auc")
+    assert table.select("value", "n").row(0) == (0.75, 6)
+
+
+@pytest.mark.parametrize(
+    ("content", "headless"),
+    [
+        ("0,0.2\n1,0.7\n0,0.4\n", True),
+        ("cat,cat\ndog,cat\ncat,dog\n", True),
+        ("1,0\n0,0.3\n1,0.9\n", True),
+        ("y,0,1\n0,0.8,0.2\n1,0.3,0.7\n", False),
+        ("y,0,1\ncat,0.8,0.2\ndog,0.3,0.7\n", False),
+        ("truth,guess\ncat,cat\ndog,cat\n", False),
+    ],
+)
+def test_a_header_is_told_from_a_row(init, content, headless):
+    assert ("columns:" in init(content)) == headless
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["a,b,c\n0.2,x,1\n0.7,y,2\n0.2,z,3\n", "true_prob,a\n0.1,1\n0.5,2\n0.9,3\n", "y,a\n0.1,1\n0.5,2\n0.9,3\n"],
+)
+def test_a_probability_is_never_taken_for_the_truth(init, content):
+    assert "truth: CHOOSE" in init(content)
+
+
+def test_a_gap_is_not_taken_for_a_class(init):
+    text = init("inst#,actual,predicted,error,prediction\n1,1:up,1:up,,0.9\n2,2:down,2:down,,0.6\n3,1:?,1:up,,0.7\n")
+    assert "2 classes: 1:up, 2:down" in text
+    assert "missing_values: ['1:?']" in text
+    assert metrics(text, "accuracy").select("value", "n").row(0) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("y,prob_0,prob_1\n0.0,.8,.2\n1.0,.3,.7\n", "score: 'prob_{class}'"),
+        ("y,prob_0,prob_1\n0,.8,.2\n0,.3,.7\n", "score: 'prob_{class}'"),
+        ("y,p0,p1,p2\n0,.8,.1,.1\n1,.3,.6,.1\n", "score: 'p{class}'"),
+        ("a,b,prob_0,prob_1\n0,1,.8,.2\n1,0,.3,.7\n", "score: 'prob_{class}'"),
+        ("y,prob_0,prob_1\ncat,.8,.2\ndog,.3,.7\n", "score: CHOOSE  # prob_{class} does not name"),
+        ("y,model_a,model_b\n0,.8,.4\n1,.3,.9\n", "score: [model_a, model_b]"),
+    ],
+)
+def test_a_column_for_each_class(init, content, line):
+    assert line in init(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "format", "metric", "value"),
+    [
+        (PROBABILITIES, "keel", "auc", 0.75),
+        ("% by KEEL\n\n" + RESULTS, "keel", "accuracy", 0.5),
+        ("@relation r\n@attribute y real\n@data\n1, 2\n3, 3\n", "keel", "mae", 0.5),
+        (ARFF, "arff", "auc", 0.75),
+    ],
+)
+def test_other_formats_are_recognized(init, content, format, metric, value):
+    text = init(content)
+    assert f"format: {format}" in text
+    assert metrics(text, metric)["value"][0] == value
+
+
+def test_the_older_form_of_keel_is_refused_by_name(command):
+    Path("p.tst").write_text("Probabilistic Output.\na,b,\n\n1.0, 0.0, \n0.0, 1.0, \n")
+    assert "no true labels" in command("init", "p.tst").stderr
