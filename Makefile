@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-oldest lint bench schema
+.PHONY: demo test test-oldest test-rt64 lint bench schema
 
 demo: $(VENV)/with-excel
 	$(BIN)/rocframe apply specs/demo.yaml
@@ -17,6 +17,14 @@ test-oldest: $(VENV)/with-lint
 	$(VENV)-oldest/bin/pip install -q -c $(VENV)-oldest/constraints.txt -e ".[test]"
 	$(VENV)-oldest/bin/pytest -n auto
 
+# Some of the tests, on the runtime of Polars that counts rows in 64 bits.
+test-rt64: $(VENV)/with-test
+	$(BIN)/pip install -q --no-deps --upgrade --target $(VENV)-rt64 \
+		"polars-runtime-64==$$($(BIN)/python -c 'import polars; print(polars.__version__)')"
+	PYTHONPATH=$(VENV)-rt64 $(BIN)/python -c "import polars; assert polars.get_index_type() == polars.UInt64"
+	PYTHONPATH=$(CURDIR)/$(VENV)-rt64 $(BIN)/pytest -n auto tests/surface/test_released.py \
+		tests/metrics/test_catalog.py::test_lazy_equals_eager tests/scale/test_partitions.py::test_equal_to_in_memory
+
 lint: $(VENV)/with-lint $(VENV)/with-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -24,7 +32,7 @@ lint: $(VENV)/with-lint $(VENV)/with-test
 	$(BIN)/lint-imports
 
 bench: $(VENV)/with-bench
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py $(BENCH)
 
 schema: $(VENV)/with-test
 	$(BIN)/python -c "from rocframe._spec.schema import json_schema; print(json_schema(), end='')" > src/rocframe/spec.schema.json

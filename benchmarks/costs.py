@@ -19,11 +19,11 @@ from rocframe._run.dataset import Dataset
 ROWS = 10_000_000
 
 
-def ratio(title, limit, call, base, repeats=11):
+def ratio(title, call, base, repeats=11):
     """The two take turns, and the median pair counts, so that a slow spell of the machine falls on both."""
     pairs = [(best_time(call, 1)[0], best_time(base, 1)[0]) for _ in range(repeats)]
     ours, other = sorted(pairs, key=lambda pair: pair[0] / pair[1])[repeats // 2]
-    return [title, f"{ours:.3g}", f"{other:.3g}", f"{ours / other:.2f}", limit]
+    return [title, f"{ours:.3g}", f"{other:.3g}", f"{ours / other:.2f}"]
 
 
 def auc(frame, score="s", **keywords):
@@ -37,22 +37,23 @@ def python(*arguments):
 def types_and_sizes():
     df = binary(ROWS, groups=100)
     named = df.with_columns(y=pl.when("y").then(pl.lit("malignant")).otherwise(pl.lit("benign")))
-    yield ratio("String labels / Boolean", 1.5, auc(named, positive="malignant"), auc(df))
+    yield ratio("String labels / Boolean", auc(named, positive="malignant"), auc(df))
     yield ratio(
         "String keys / integer",
-        1.5,
         auc(df.with_columns(g=pl.format("site {}", "g")), by="g"),
         auc(df, by="g"),
     )
-    yield ratio("Float32 scores / Float64", 1.5, auc(df.cast({"s": pl.Float32})), auc(df))
-    yield ratio("10M rows / 1M", 13, auc(df), auc(binary(ROWS // 10)))
+    yield ratio("Float32 scores / Float64", auc(df.cast({"s": pl.Float32})), auc(df))
+    yield ratio("10M rows / 1M", auc(df), auc(binary(ROWS // 10)))
     many, fewer = multiclass(20_000, 1000), multiclass(20_000, 100)
     for mode in ("ovr", "ovr_max"):
         calls = (auc(frame, "p_{class}", multiclass=mode) for frame in (many, fewer))
-        yield ratio(f"1,000 classes / 100, {mode}, 20k rows", "about 10", *calls, repeats=3)
+        yield ratio(f"1,000 classes / 100, {mode}, 20k rows", *calls, repeats=3)
     small = binary(1000)
     y, s = small["y"].to_numpy(), small["s"].to_numpy()
-    yield ratio("1,000 rows / scikit-learn", 2, auc(small), lambda: roc_auc_score(y, s), repeats=201)
+    yield ratio("1,000 rows / scikit-learn", auc(small), lambda: roc_auc_score(y, s), repeats=201)
+    coded = small.cast({"y": pl.Int64})
+    yield ratio("The same, labels 0 and 1", auc(coded), lambda: roc_auc_score(y.astype(int), s), repeats=201)
 
 
 def files(folder):
@@ -64,15 +65,14 @@ def files(folder):
     bare = python("-c", "import polars")
     clock = "import polars, time; start = time.perf_counter(); import rocframe; print(time.perf_counter() - start)"
     added = min(float(subprocess.check_output([sys.executable, "-c", clock])) for _ in range(15))
-    yield ["`import rocframe`, after Polars", f"{added:.3f}", "", "", "0.05 s"]
-    yield ratio("A small spec / `import polars`", 2.5, python("-m", "rocframe", "apply", spec), bare, repeats=15)
+    yield ["`import rocframe`, after Polars", f"{added:.3f}", "", ""]
+    yield ratio("A small spec / `import polars`", python("-m", "rocframe", "apply", spec), bare, repeats=15)
     path = folder / "large.csv"
     binary(ROWS, groups=100).cast({"y": pl.Int8}).write_csv(path)
     os.sync()
     large = rf.load_spec({"version": 1, "inputs": path, "truth": "y", "score": "s"})
     yield ratio(
         "Reading a 10M-row CSV / plain Polars",
-        2,
         lambda: Dataset(large, Files()).read(),
         pl.scan_csv(path).select("y", "s").collect,
         repeats=21,
@@ -81,10 +81,10 @@ def files(folder):
     for i in range(1000):
         binary(20, seed=i).write_csv(folder / "many" / f"{i}.csv")
     many = {"version": 1, "inputs": folder / "many" / "{run}.csv", "truth": "y", "score": "s", "by": "run"}
-    yield ["1,000 files of 20 rows, for each", f"{best_time(lambda: rf.apply(many))[0] / 1000:.4f}", "", "", "0.002 s"]
+    yield ["1,000 files of 20 rows, for each", f"{best_time(lambda: rf.apply(many))[0] / 1000:.4f}", "", ""]
 
 
 if __name__ == "__main__":
     print(machine(), "\n")
     with tempfile.TemporaryDirectory() as scratch:
-        print_table(["Job / base", "Seconds", "Base", "Ratio", "Target"], [*files(Path(scratch)), *types_and_sizes()])
+        print_table(["Job / base", "Seconds", "Base", "Ratio"], [*files(Path(scratch)), *types_and_sizes()])

@@ -14,7 +14,7 @@ import polars_ds as pds
 import rapidstats
 import rapidstats.metrics as rs
 import scors
-from data import CLASSES, binary, multiclass
+from data import CLASSES, binary, multiclass, rare
 from sklearn import metrics as sk
 
 import rocframe as rf
@@ -23,13 +23,13 @@ import rocframe as rf
 @dataclass(frozen=True)
 class Job:
     title: str
-    floor: float
     data: Callable
     """Takes a factor for the number of rows."""
     ours: Callable
     answer: Callable
     peers: dict
     tolerance: float = 1e-9
+    """Some peers add up Float32 scores in Float32."""
 
 
 def mean_value(table):
@@ -97,7 +97,7 @@ def area(curve, x="fpr", y="tpr"):
     return abs(np.trapezoid(np.asarray(curve[y]), np.asarray(curve[x])))
 
 
-def auc_job(title, floor, **options):
+def auc_job(title, data=binary, **options):
     peers = {
         "scikit-learn": on_arrays(sk.roc_auc_score, "y", "s"),
         "polars-ds": expression(pds.query_roc_auc("y", "s")),
@@ -107,15 +107,15 @@ def auc_job(title, floor, **options):
     }
     return Job(
         title,
-        floor,
-        lambda k: binary(int(1e7 * k), **options),
+        lambda k: data(int(1e7 * k), **options),
         lambda df: rf.auc(df, "y", "s"),
         mean_value,
         peers,
+        1e-9 if data is binary else 1e-4,
     )
 
 
-def grouped_job(title, floor, groups):
+def grouped_job(title, groups, rows=binary):
     peers = {
         "polarbearings": expression(pb.roc_auc("y", "s"), "g"),
         "scors": both_ways(scors.roc_auc, per_group),
@@ -129,9 +129,11 @@ def grouped_job(title, floor, groups):
         }
 
     def data(k):
-        return binary(int(1e7 * k), groups=max(2, int(groups * k)))
+        return rows(int(1e7 * k), groups=max(2, int(groups * k)))
 
-    return Job(title, floor, data, lambda df: rf.auc(df, "y", "s", by="g"), mean_value, peers)
+    return Job(
+        title, data, lambda df: rf.auc(df, "y", "s", by="g"), mean_value, peers, 1e-9 if rows is binary else 1e-4
+    )
 
 
 MIXED = {
@@ -154,13 +156,14 @@ def polars_ds_curve(df):
 
 
 JOBS = {
-    "auc": auc_job("AUC, distinct scores", 2.5),
-    "ties": auc_job("AUC, 1,000 distinct scores", 1.5, levels=1000),
-    "groups": grouped_job("AUC, 100 groups", 2, 100),
-    "many-groups": grouped_job("AUC, 100,000 groups", 1.5, 100_000),
+    "auc": auc_job("AUC, distinct scores"),
+    "ties": auc_job("AUC, 1,000 distinct scores", levels=1000),
+    "groups": grouped_job("AUC, 100 groups", 100),
+    "many-groups": grouped_job("AUC, 100,000 groups", 100_000),
+    "rare": auc_job("AUC, Float32, 1% positive", rare),
+    "rare-groups": grouped_job("The same, 100 groups", 100, rare),
     "weighted": Job(
         "Weighted AUC",
-        2,
         lambda k: binary(int(1e7 * k), weights=True),
         lambda df: rf.auc(df, "y", "s", weight="w"),
         mean_value,
@@ -173,7 +176,6 @@ JOBS = {
     ),
     "curve": Job(
         "Whole ROC curve",
-        2,
         lambda k: binary(int(1e7 * k)),
         lambda df: rf.curves(df, "y", "s"),
         area,
@@ -193,7 +195,6 @@ JOBS = {
     ),
     "classes": Job(
         "1M rows, 10 classes",
-        1.5,
         lambda k: multiclass(int(1e6 * k)),
         lambda df: rf.auc(df, "y", "p_{class}"),
         mean_value,
@@ -209,7 +210,6 @@ JOBS = {
     ),
     "precision": Job(
         "Average precision",
-        2,
         lambda k: binary(int(1e7 * k)),
         lambda df: rf.metrics(df, "y", "s", metrics=["average_precision"]),
         mean_value,
@@ -224,7 +224,6 @@ JOBS = {
     ),
     "mixed": Job(
         "Ten mixed metrics, 100 groups",
-        2,
         lambda k: binary(int(1e7 * k), groups=100),
         lambda df: rf.metrics(df, "y", "s", by="g", metrics=list(MIXED)),
         mean_value,
@@ -235,7 +234,6 @@ JOBS = {
     ),
     "bootstrap": Job(
         "Bootstrap AUC, 100k rows, 1,000 draws",
-        5,
         lambda k: binary(int(1e5 * k)),
         lambda df: rf.auc(df, "y", "s", ci="bootstrap", resamples=1000),
         lambda table: table["lower"].item(),

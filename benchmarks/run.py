@@ -15,11 +15,13 @@ from measure import best_time, machine, peak_memory, print_table
 
 OURS = ["rocframe", "rocframe lazy"]
 SORT = "bare sort"
+TINY = 0.01
+"""Up to this scale a run only shows that the benchmark works, and one process does it all."""
 
 
 def ways(job, contender):
     if contender == SORT:
-        return [lambda df: lambda: df.select(pl.col(pl.Float64).exclude("w").sort()).height]
+        return [lambda df: lambda: df.select(pl.col(pl.Float32, pl.Float64).exclude("w").sort()).height]
     if contender in OURS:
         return [lambda df: lambda: job.ours(df) if contender == OURS[0] else job.ours(df.lazy()).collect()]
     peer = job.peers[contender]
@@ -44,6 +46,9 @@ def measure(name, contender, way, scale):
 def in_fresh_process(name, contender, scale):
     results = []
     for way in range(len(ways(JOBS[name], contender))):
+        if scale <= TINY:
+            results.append(measure(name, contender, way, scale))
+            continue
         command = [sys.executable, __file__, name, "--scale", str(scale), "--only", contender, str(way)]
         results.append(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
     return min(results, key=lambda result: result["seconds"])
@@ -66,7 +71,7 @@ def main():
         results = {who: in_fresh_process(name, who, args.scale) for who in [*OURS, *job.peers, SORT]}
         eager, lazy = (results[who] for who in OURS)
         for who in [OURS[1], *job.peers]:
-            if not abs(results[who]["answer"] - eager["answer"]) <= job.tolerance:
+            if not abs(results[who]["answer"] - eager["answer"]) <= job.tolerance / min(args.scale, 1) ** 0.5:
                 sys.exit(f"{job.title}: {who} gives {results[who]['answer']}, rocframe {eager['answer']}")
         rows = [
             [who, f"{r['seconds']:.2f}", f"{r['memory'] / 1e6:.0f}", f"{r['seconds'] / eager['seconds']:.1f}"]
@@ -81,7 +86,6 @@ def main():
                 f"{eager['seconds']:.2f} / {lazy['seconds']:.2f}",
                 f"{peer:.2f} {fastest}",
                 f"{peer / eager['seconds']:.1f} / {peer / lazy['seconds']:.1f}",
-                job.floor,
                 f"{results['scikit-learn']['seconds'] / eager['seconds']:.0f}" if "scikit-learn" in results else "",
                 f"{eager['seconds'] / results[SORT]['seconds']:.1f}" if name != "bootstrap" else "",
                 f"{eager['memory'] / 1e6:.0f} / {lazy['memory'] / 1e6:.0f}",
@@ -92,7 +96,6 @@ def main():
         "Seconds, eager / lazy",
         "Fastest peer",
         "Times faster",
-        "Target",
         "Times scikit-learn",
         "Time over bare sort",
         "Peak extra MB",

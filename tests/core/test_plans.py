@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 import rocframe as rf
-from rocframe._core import source
-from rocframe._ranking import entry
+from rocframe._core import contrasts
+from rocframe._ranking import chunks, ranked
 
 
 @pytest.mark.parametrize("levels", [50, 10**9])
@@ -34,13 +34,11 @@ def test_large_inputs(run, levels, weight, by):
 @pytest.mark.parametrize("mode", ["ovr", "ovr_max", "ovo"])
 @pytest.mark.parametrize("function", [rf.metrics, rf.curves, rf.thresholds])
 @pytest.mark.parametrize("weight", [None, "w"])
-def test_separate_sorts_equal_one_sort(run, monkeypatch, mode, function, weight):
+def test_a_branch_for_each_contrast_equals_stacking_them(run, monkeypatch, mode, function, weight):
     frame, options = multiclass(0), {"multiclass": mode, "weight": weight}
-    together = function(frame, "y", "p_{class}", **options)
-    monkeypatch.setattr(source, "_SMALL", 0)
-    for short in (0, frame.height):
-        monkeypatch.setattr(entry, "_SHORT", short)
-        assert_frame_equal(run(function, frame, "y", "p_{class}", **options), together)
+    branched = function(frame, "y", "p_{class}", **options)
+    monkeypatch.setattr(contrasts, "_ONE_BY_ONE", 0)
+    assert_frame_equal(run(function, frame, "y", "p_{class}", **options), branched)
 
 
 def test_large_counts_do_not_overflow(run):
@@ -89,12 +87,12 @@ def test_the_edges_of_bins_are_the_nearest_floats(run):
 def test_counting_equals_sorting(run, monkeypatch, seed, function, by):
     frame = binary(seed, 3000, 7)
     by_sorting, counted = function(frame, "y", "s", by=by), []
-    by_counting = entry._by_counting
-    monkeypatch.setattr(source, "_SMALL", 0)
-    monkeypatch.setattr(entry, "_STRIDE", 1)
-    monkeypatch.setattr(entry, "_by_counting", lambda *a: counted.append(a[1]) or by_counting(*a))
+    by_counting = ranked._counted
+    monkeypatch.setattr(ranked, "_FEW", 0)
+    monkeypatch.setattr(ranked, "_STRIDE", 1)
+    monkeypatch.setattr(ranked, "_counted", lambda rows: counted.append(rows.height) or by_counting(rows))
     assert_frame_equal(run(function, frame, "y", "s", by=by), by_sorting, check_exact=True)
-    assert [rows.collect().height for rows in counted] == [3000]
+    assert counted == [3000]
 
 
 CALLS = {
@@ -112,7 +110,7 @@ CALLS = {
 def test_small_morsels_in_any_order(monkeypatch, name, levels):
     frame = binary(0, 1500, levels)
     wanted = CALLS[name](frame)
-    monkeypatch.setattr(entry, "_STRIDE", 3)
+    monkeypatch.setattr(chunks, "_CHUNK", 37)
     with pl.Config(streaming_chunk_size=61):
         assert_frame_equal(CALLS[name](frame.lazy().with_row_index().unique()).collect(), wanted)
 
@@ -120,7 +118,7 @@ def test_small_morsels_in_any_order(monkeypatch, name, levels):
 @pytest.mark.parametrize("engine", ["streaming", "in-memory"])
 @pytest.mark.parametrize("options", [{}, {"by": "g"}, {"missing": "drop"}])
 @pytest.mark.parametrize("function", [rf.auc, rf.curves, rf.thresholds])
-def test_both_branches_of_a_plan_see_one_run_of_its_input(function, options, engine):
+def test_a_plan_runs_its_input_once(function, options, engine):
     runs = []
     rows = binary(0).cast({"y": pl.Boolean}).lazy().map_batches(lambda frame: runs.append(1) or frame)
     function(rows, "y", "s", **options).collect(engine=engine)

@@ -128,7 +128,7 @@ def test_no_range_is_overfilled_by_one_score(here, monkeypatch):
     monkeypatch.setattr(
         ranges,
         "_class_totals",
-        lambda chunk, packed: sizes.append(chunk().collect().height) or count(chunk, packed),
+        lambda chunk: sizes.append(chunk().collect().height) or count(chunk),
     )
     rf.apply(spec(skewed()), memory=MEMORY)
     assert len(sizes) > 1
@@ -168,7 +168,7 @@ def test_scratch_files_are_removed(here, monkeypatch, failure):
     Path("scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(here / "scratch"))
 
-    def fail(chunk, packed):
+    def fail(chunk):
         assert list(Path("scratch").rglob("*.arrow"))
         raise failure
 
@@ -242,7 +242,7 @@ def test_ctrl_c_stops_workers_quietly(here, moment):
 
 
 def test_a_failed_run_leaves_nothing_on_the_cluster(client, here, monkeypatch):
-    monkeypatch.setattr(ranges, "_class_totals", lambda chunk, packed: 1 / 0)
+    monkeypatch.setattr(ranges, "_class_totals", lambda chunk: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         rf.apply(spec(skewed()), memory=MEMORY, client=client)
     for _ in range(100):

@@ -62,7 +62,7 @@ def test_a_spec_gives_what_its_calls_give():
 
 def test_each_input_is_read_and_each_score_sorted_once(monkeypatch):
     events = []
-    for owner, name in ((Part, "batches"), (entry, "sort_class")):
+    for owner, name in ((Part, "batches"), (entry, "sort_rows")):
         real = getattr(owner, name)
         monkeypatch.setattr(
             owner, name, lambda *a, real=real, name=name, **k: events.append((name, a[0])) or real(*a, **k)
@@ -71,8 +71,8 @@ def test_each_input_is_read_and_each_score_sorted_once(monkeypatch):
         f"- {{show: {show}, path: {show}.tex}}\n" for show in ("metrics", "roc", "pr", "det", "thresholds", "report")
     )
     rf.apply(saved(HEAD + "by: g\nci: delong\noutputs:\n" + outputs))
-    sorts = [rows for name, rows in events if name == "sort_class" and rows.collect().height > 20]
-    assert (sum(name == "batches" for name, _ in events), len(sorts)) == (1, 2)
+    sorts = [rows for name, rows in events if name == "sort_rows" and rows.height > 20]
+    assert (sum(name == "batches" for name, _ in events), len(sorts)) == (1, 1)
 
 
 def test_models_in_long_form_are_never_pooled():

@@ -155,7 +155,14 @@ class RowAnalysis(Analysis):
     def sample(self, source: Source) -> Sample:
         """The rows of an eager source, checked, and with the classes that they decide."""
         audit = self._audit
-        return Sample(source, source.remember(audit, lambda: audit.verdict(source.collect(self._findings(source))[0])))
+
+        def settle() -> Problem:
+            clean = None if source.split else audit.is_clean(Sample(source, self.problem).input.frame)
+            if clean is not None and source.collect(clean)[0].item():
+                return audit.unquestioned()
+            return audit.verdict(source.collect(self._findings(source))[0])
+
+        return Sample(source, source.remember(audit, settle))
 
     def _collect(self, source: Source, schema: pl.Schema) -> pl.DataFrame:
         return source.collect(self._plan(self.sample(source), schema))[0]

@@ -67,6 +67,15 @@ class Audit:
         schema = {"subject": pl.String, "text": pl.String, "count": pl.Int64}
         return pl.concat(parts) if parts else pl.LazyFrame(schema=schema)
 
+    def is_clean(self, frame: pl.LazyFrame) -> pl.LazyFrame | None:
+        """One Boolean, far quicker to get than findings. None if the labels must be looked at in any case."""
+        faults, problem = [check.failed for check in self._checks()], self.problem
+        if self._inferred and problem.truth.dtype.is_integer() and not (problem.predictions or problem.task.classes):
+            faults.append(~pl.col("truth").is_between(0, 1))
+        elif self._label_columns():
+            return None
+        return frame.select(~pl.any_horizontal(False, *faults).any())
+
     def verdict(self, findings: pl.DataFrame) -> Problem:
         """Raise on the first fault. Otherwise give the problem, with the classes that the data decide."""
         found: dict[str, dict[str, int]] = {}
@@ -84,14 +93,15 @@ class Audit:
             name: {label_text(text, column.dtype): count for text, count in found.get(name, {}).items()}
             for name, column in self._label_columns().items()
         }
-        return self._settle_classes(labels) if labels else self._unquestioned()
+        return self._settle_classes(labels) if labels else self.unquestioned()
 
-    def _unquestioned(self) -> Problem:
-        """Regression has no classes, and those of a Boolean truth are known."""
+    def unquestioned(self) -> Problem:
+        """The problem, if its rows are clean. Regression has no classes, and those of Booleans or 0 and 1 are known."""
         problem = self.problem
         if isinstance(problem.task, Regression):
             return problem
-        return problem.with_task(classes=problem.task.classes or ("true", "false"))
+        pair = ("true", "false") if problem.truth.dtype == pl.Boolean else ("1", "0")
+        return problem.with_task(classes=problem.task.classes or pair)
 
     @property
     def _inferred(self) -> bool:

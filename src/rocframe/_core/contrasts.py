@@ -1,6 +1,7 @@
 """Binarization: every problem as two-class contrasts, stacked into one long frame."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import polars as pl
 
@@ -11,21 +12,27 @@ from rocframe._core.tasks import Contrast, Multiclass
 CELL = pl.Int64
 """The type of a cell's number. A cell is one contrast within one group."""
 
+Scores = Literal["floats", "keys", "as they are"]
+
+_ONE_BY_ONE = 32
+"""Up to this many contrasts, each gets a branch of the plan, and its scores are not copied."""
+
 
 def binarize(
     rows: pl.LazyFrame,
     problem: Problem,
     *,
     micro: bool = False,
-    keyed: bool = True,
+    scores: Scores = "floats",
     keep: Sequence[str] = (),
-    only: Contrast | None = None,
+    narrow: bool = False,
 ) -> pl.LazyFrame:
-    """A row per input row and contrast: `cell`, `y`, `w` if weighted, and `score` (as a key if `keyed`).
+    """A row per input row and contrast: `cell`, `y`, `score`, and `w` if weighted.
 
-    Cells count the contrasts within each group. With `micro`, a group's contrasts are pooled in one.
+    Cells count the contrasts within each group. With `micro`, a group's contrasts are pooled in one. With `narrow`,
+    `cell` may have a smaller type than `CELL`.
     """
-    task, chosen = problem.task, problem.contrasts if only is None else (only,)
+    task, chosen = problem.task, problem.contrasts
     used = sorted({contrast.score for contrast in chosen})
     rivals = []
     if is_rivalled(problem):
@@ -33,19 +40,32 @@ def binarize(
 
     def value(score: pl.Expr, column: int) -> pl.Expr:
         score = _against_strongest_rival(score.cast(pl.Float64)) if rivals else score
-        return score_key(score, *_scale(problem, column)) if keyed else score.cast(pl.Float64)
+        if scores == "keys":
+            return score_key(score, *_scale(problem, column))
+        return score.cast(pl.Float64) if scores == "floats" else score
 
     carried = [*keep, "w"] if problem.weight else list(keep)
     group, y = pl.col("group").cast(CELL), pl.col("y")
-    if len(chosen) == 1:
+
+    def branch(rows: pl.LazyFrame, number: int, contrast: Contrast) -> pl.LazyFrame:
         if isinstance(task, Multiclass):
-            positive, negative = (pl.col("code") == _code(task, x) for x in (chosen[0].positive, chosen[0].negative))
-            rows = (rows if chosen[0].negative is None else rows.filter(positive | negative)).with_columns(y=positive)
-        return rows.select(*carried, y, cell=group, score=value(pl.col(f"s{used[0]}"), used[0]))
+            positive, negative = (pl.col("code") == _code(task, x) for x in (contrast.positive, contrast.negative))
+            rows = (rows if contrast.negative is None else rows.filter(positive | negative)).with_columns(y=positive)
+        if micro or len(chosen) == 1:
+            cell = pl.col("group") if narrow else group
+        else:
+            cell = pl.lit(number, pl.UInt8) if narrow and not problem.keys else group * len(chosen) + number
+        return rows.select(*carried, y, cell=cell, score=value(pl.col(f"s{contrast.score}"), contrast.score))
+
+    if len(chosen) == 1:
+        return branch(rows, 0, chosen[0])
+    if len(chosen) <= _ONE_BY_ONE:
+        shared = rows.cache()
+        return pl.concat(branch(shared, *numbered) for numbered in enumerate(chosen))
 
     def stack(columns: Sequence[str], scores: Sequence[pl.Expr]) -> pl.LazyFrame:
         long = rows.select(*carried, "group", *columns, score=pl.concat_arr(scores)).explode("score")
-        return long.with_row_index("contrast").with_columns(pl.col("contrast") % len(used))
+        return long.with_row_index("contrast").with_columns((pl.col("contrast") % len(used)).cast(pl.UInt32))
 
     if isinstance(task, Multiclass):
         # The classes' scores are alike, so one expression serves them all once they are stacked.
@@ -75,6 +95,12 @@ def threshold(key: pl.Expr, problem: Problem) -> pl.Expr:
         pl.when(contrast_of_cell.is_in(members)).then(value)
         for members, value in zip(cases.values(), values, strict=True)
     )
+
+
+def common_scale(problem: Problem) -> tuple[pl.DataType, bool] | None:
+    """The type of all scores and whether lower is more positive, if they have these in common."""
+    scales = {_scale(problem, contrast.score) for contrast in problem.contrasts}
+    return scales.pop() if len(scales) == 1 else None
 
 
 def is_rivalled(problem: Problem) -> bool:

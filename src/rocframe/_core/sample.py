@@ -35,12 +35,19 @@ def unit_of(size: pl.Expr) -> pl.Expr:
 
     Multiplying by it is exact.
     """
-    return pl.lit(2.0).pow(-size.log(2).floor().clip(-1000, 1000))
+    # The bits of a float hold its exponent, which is here turned round: far quicker than a logarithm and a power.
+    exponent = size.cast(pl.Float64).reinterpret(dtype=pl.Int64) & (2047 << 52)
+    return (-exponent + (2046 << 52)).reinterpret(dtype=pl.Float64)
 
 
 def select_columns(frame: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     named = frame.select(column.expr.alias(name) for name, column in problem.columns.items())
     return named.filter(pl.col("w").ne_missing(0)) if problem.weight else named
+
+
+def _one_group(rows: int) -> pl.LazyFrame:
+    numbers = [pl.Series(name, [0], pl.UInt32) for name in ("group", "parent")]
+    return pl.DataFrame([*numbers, pl.Series("n", [float(rows)]), pl.Series("dropped", [0.0])]).lazy()
 
 
 class Sample:
@@ -92,6 +99,8 @@ class Sample:
     def _find_groups(self) -> pl.LazyFrame:
         problem = self.problem
         keys = key_names(len(problem.keys))
+        if not (keys or problem.drop or problem.weight) and self.source.height is not None:
+            return _one_group(self.source.height)
         dropped = self._incomplete().sum() if problem.drop else pl.len() * 0
         counts = {"n": pl.len(), "dropped": dropped}
 
@@ -106,21 +115,27 @@ class Sample:
             order = [x for k, c in zip(keys, problem.keys, strict=True) for x in natural_order(pl.col(k), c.dtype)]
             groups = groups.sort(order, nulls_last=True)
         parent = run_numbers(keys[:-1]) if problem.folds else pl.col("group")
-        numbered = groups.with_row_index("group")
-        return self.source.hold(numbered.with_columns(n=pl.col("n") - pl.col("dropped"), parent=parent))
+        numbered = groups.with_row_index("group").with_columns(n=pl.col("n") - pl.col("dropped"), parent=parent)
+        # Under `polars[rt64]`, a row's number is a UInt64.
+        return self.source.hold(numbered.cast({"group": pl.UInt32, "parent": pl.UInt32}))
 
-    def preparation(self) -> Step:
-        """The step from input to usable rows. It holds no reference to the source, so it can be sent away."""
-        problem, incomplete = self.problem, self._incomplete()
+    def preparation(self, *, in_order: bool = True) -> Step:
+        """The step from input to usable rows. It holds no reference to the source, so it can be sent away.
+
+        Groups are numbered in a half to a third of the time if the rows need not stay `in_order`.
+        """
+        problem, incomplete = self.problem, self._incomplete() if self.problem.drop else None
         keys = key_names(len(problem.keys))
         numbers = self.groups.select(*keys, "group") if keys else None
         derived = problem.task.coded(pl.col("truth"), problem.truth.dtype)
 
         def prepare(frame: pl.LazyFrame) -> pl.LazyFrame:
-            rows = frame.filter(~incomplete) if problem.drop else frame
+            rows = frame if incomplete is None else frame.filter(~incomplete)
             if numbers is None:
                 return rows.with_columns(group=pl.lit(0, pl.UInt32), **derived)
-            return rows.join(numbers, on=keys, nulls_equal=True, maintain_order="left").with_columns(**derived)
+            return rows.join(
+                numbers, on=keys, nulls_equal=True, maintain_order="left" if in_order else "none"
+            ).with_columns(**derived)
 
         return prepare
 
@@ -133,5 +148,5 @@ class Prepared(Sample):
         super().__init__(source, replace(problem, weight=weight), selected=True)
         self.groups = groups
 
-    def preparation(self) -> Step:
+    def preparation(self, *, in_order: bool = True) -> Step:
         return lambda rows: rows

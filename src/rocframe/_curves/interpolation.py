@@ -21,7 +21,7 @@ def corners(ranked: Ranking, ties: Ties) -> pl.LazyFrame:
 def corners_of_rises(ranked: Ranking) -> pl.LazyFrame:
     """The same curves, with diagonal ties, from the rises alone."""
     ends = ranked.cells.filter(has_both_classes).select(cell, fpr=pl.lit([0.0, 1.0]), tpr=pl.lit([0.0, 1.0]))
-    climbs = ranked.map_rises(
+    climbs = ranked.map(
         lambda rises: rises.filter(has_both_classes).select(
             cell, fpr=pl.concat_list(fpr0, fpr), tpr=pl.concat_list(tpr0, tpr)
         )
@@ -52,7 +52,7 @@ def mean_curves(sample: Sample, ties: Ties) -> pl.LazyFrame:
     """The mean TPR and its `sd` at every FPR where some fold turns, so the area is exactly the mean AUC."""
     count = len(sample.problem.contrasts)
     folds = sample.source.hold(
-        corners(ranking(sample), ties)
+        corners(ranking(sample, every_block=True), ties)
         .with_columns(group=(cell // count).cast(pl.UInt32))
         .join(sample.groups.select("group", "parent"), on="group", maintain_order="left")
         .with_columns(mean=pl.col("parent").cast(CELL) * count + cell % count)

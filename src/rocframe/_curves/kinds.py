@@ -57,9 +57,9 @@ CURVES = Catalog[CurveKind]("kind")
 
 def _at_thresholds(sample: Sample, shape: Shape, axes: Mapping[str, pl.Expr], straight: pl.Expr) -> pl.LazyFrame:
     if sample.source.split:
-        points = curve_points(ranking(sample), shape.ties, partial(within, error=PARTITIONED_ERROR))
+        points = curve_points(ranking(sample, every_block=True), shape.ties, partial(within, error=PARTITIONED_ERROR))
     else:
-        points = curve_points(ranking(sample), shape.ties)
+        points = curve_points(ranking(sample, every_block=True), shape.ties)
     if shape.points != "all":
         points = hull(points) if shape.points == "hull" else critical(points, straight)
     cut_off = threshold(key, sample.problem)
@@ -87,7 +87,7 @@ def _calibration(sample: Sample, shape: Shape) -> pl.LazyFrame:
     problem, bins, score, weight, index = sample.problem, shape.bins, pl.col("score"), pl.col("weight"), pl.col("bin")
 
     def binned(rows: pl.LazyFrame) -> pl.LazyFrame:
-        return binarize(rows, problem, keyed=False).with_columns(bin=probability_bin(score, bins))
+        return binarize(rows, problem).with_columns(bin=probability_bin(score, bins))
 
     return sample.totals(binned, ["cell", "bin"], predicted=score, observed=pl.col("y").cast(pl.Float64)).select(
         "cell",

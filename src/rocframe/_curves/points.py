@@ -45,5 +45,5 @@ def curve_points(ranking: Ranking, ties: Ties, select: Step = lambda points: poi
     origins = ranking.cells.filter(has_both_classes).select(
         cell, key=pl.lit(None, pl.Int64), tp=0.0, fp=0.0, P="P", N="N", inner=False
     )
-    points = ranking.map_blocks(lambda blocks: select(through_blocks(blocks, ties)))
+    points = ranking.map(lambda blocks: select(through_blocks(blocks, ties)))
     return origins.merge_sorted(points, "cell", maintain_order=True)

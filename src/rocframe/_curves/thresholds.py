@@ -57,7 +57,7 @@ def choose_rules(texts: str | Sequence[str]) -> tuple[ChosenRule, ...]:
 
 
 def threshold_table(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
-    ranked, merit = ranking(sample), pl.col("merit")
+    ranked, merit = ranking(sample, every_block=True), pl.col("merit")
     rounding = SLACK if sample.problem.weight else 4e-16
 
     def best(candidates: pl.LazyFrame, *within: str) -> pl.LazyFrame:
@@ -75,7 +75,7 @@ def threshold_table(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame
         )
 
     origins = ranked.cells.with_columns(key=pl.lit(None, pl.Int64), tp=0.0, fp=0.0)
-    chosen = best(pl.concat([nominate(origins), ranked.map_blocks(nominate)]), "cell", "rule")
+    chosen = best(pl.concat([nominate(origins), ranked.map(nominate)]), "cell", "rule")
     found = pl.col("tied").is_not_null()
     why = (
         pl.when(~has_both_classes)

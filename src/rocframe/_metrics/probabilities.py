@@ -53,7 +53,7 @@ def ece() -> Strata:
 
 def _binary(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     p, y = pl.col("score"), pl.col("y")
-    return binarize(rows, problem, keyed=False).with_columns(
+    return binarize(rows, problem).with_columns(
         likelihood=pl.when(y).then(p).otherwise(1 - p),
         squared=(y - p) ** 2,
         confidence=p,

@@ -140,12 +140,14 @@ def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduc
     scaled = pl.LazyFrame.lazy if sample.counts else in_units
     terms = {name: reduction.term for name, reduction in reductions.items()}
     reduced = {name: reduce(pl.col(name), reduction) for name, reduction in reductions.items()}
-    parts = ranked.map_rises(
+    parts = ranked.map(
         lambda rises: scaled(rises).select(pl.col("cell").set_sorted(), **terms).group_by("cell").agg(**reduced)
     )
     if sample.source.split:
         parts = parts.group_by("cell").agg(**reduced)
     finished = {name: pl.when(has_both_classes).then(r.finish(pl.col(name))) for name, r in reductions.items()}
+    if sample.counts:
+        return ranked.cells.join(parts, on="cell", how="left").with_columns(**finished)
     cells = scaled(ranked.cells.with_columns(sizes=pl.struct(P, N)))
     return cells.join(parts, on="cell", how="left").select("cell", pl.col("sizes").struct.unnest(), **finished)
 
@@ -155,7 +157,7 @@ def score_values(
 ) -> pl.LazyFrame:
     rise = table_rise(ties)
     reductions: dict[str, Reduction] = {f"m{i}": one.formula(rise) for i, one in enumerate(chosen)}
-    sheet = reduce_rises(sample, ranking(sample, micro), reductions)
+    sheet = reduce_rises(sample, ranking(sample, micro=micro), reductions)
     values = [
         pl.when(has_both_classes).then(r.chance) if at_random and r.chance is not None else pl.col(name)
         for name, r in reductions.items()

@@ -1,5 +1,6 @@
 """The metrics table: a checked request, and its values for a sample."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -138,12 +139,17 @@ def class_order(problem: Problem) -> list[pl.Expr]:
 def finish(table: pl.LazyFrame, sample: Sample, wanted: Request) -> pl.LazyFrame:
     """Put values in the order of results, with their groups' keys and counts."""
     problem = sample.problem
+
+    def listed(name: str, values: Sequence[str], *, may_be_null: bool = False) -> list[pl.Expr]:
+        return [pl.col(name).cast(pl.Enum(values))] if len(values) + may_be_null > 1 else []
+
     order = [
-        pl.col("parent"),
-        pl.col("predictor").cast(pl.Enum([*problem.predictors, *wanted.baselines])),
+        *([pl.col("parent")] if problem.by else []),
+        *listed("predictor", [*problem.predictors, *wanted.baselines]),
         *class_order(problem),
-        *([pl.col("average").cast(pl.Enum(wanted.averages))] if wanted.averages else []),
-        pl.col("metric").cast(pl.Enum([one.text for one in wanted.metrics])),
+        *listed("average", wanted.averages, may_be_null=True),
+        *listed("metric", [one.text for one in wanted.metrics]),
     ]
-    table = with_keys(table, sample).sort(order, nulls_last=True)
+    table = with_keys(table, sample)
+    table = table.sort(order, nulls_last=True) if order else table
     return table.with_columns(notes(pl.col("note"), dropped_note())) if problem.drop else table

@@ -1,32 +1,32 @@
 """The ranking of a sample: its tie blocks, wherever its rows are."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from rocframe._core.contrasts import binarize
+from rocframe._core.contrasts import CELL, Scores, binarize, common_scale
+from rocframe._core.problem import Problem
 from rocframe._core.sample import Prepared, Sample
 from rocframe._core.source import Source, Step
-from rocframe._core.tasks import Contrast
-from rocframe._ranking.blocks import Either, P, Ranking, SideBySide, beside, key, w, y
-from rocframe._ranking.sorting import KeyLayout, SortedClasses, sort_class
+from rocframe._ranking.blocks import N, P, Ranking, cell, fp, tp
 
-_SEPARATE_SORTS = 16
-"""Up to this many contrasts, a sort of 64-bit keys for each is twice as fast as one of 128-bit keys for all."""
-_STRIDE = 251
-"""A prime, so that the sample does not fall in step with a pattern in the rows."""
-_SHORT = 4_000_000
-"""Up to this many rows, several rankings are quickest on the in-memory engine, with a thread each."""
+if TYPE_CHECKING:
+    from rocframe._ranking.counts import Counts
+    from rocframe._ranking.ranked import Ranked
+
+_CELLS = pl.Schema({"cell": CELL, "P": pl.Float64, "N": pl.Float64})
+_RISES = pl.Schema({**_CELLS, **dict.fromkeys(["tp0", "fp0", "tp", "fp"], pl.Float64())})
+_BLOCKS = pl.Schema({**_CELLS, "key": pl.Int64(), "tp": pl.Float64(), "fp": pl.Float64()})
 
 
 class Reweighted(Prepared, ABC):
     """Rows that were sorted once, and have only been given new weights."""
 
     @abstractmethod
-    def ranking(self, micro: bool) -> Ranking: ...
+    def rises(self, micro: bool) -> Ranking: ...
 
 
 class InParts(Source, ABC):
@@ -35,87 +35,123 @@ class InParts(Source, ABC):
     split = True
 
     @abstractmethod
-    def ranking(self, keyed: Step, cells: pl.LazyFrame, form: KeyLayout) -> Ranking: ...
+    def rankings(self, keyed: Step, cells: pl.LazyFrame) -> Callable[[bool], Ranking]:
+        """`keyed` gives the rows to rank, with keys for scores. The result is asked for every block, or not."""
 
 
-def ranking(sample: Sample, micro: bool = False) -> Ranking:
-    """With `micro`, the contrasts of each group are pooled. A source remembers it for later calls."""
+def ranking(sample: Sample, *, micro: bool = False, every_block: bool = False) -> Ranking:
+    """The rises, or `every_block`. With `micro`, the contrasts of each group are pooled.
+
+    A source remembers its sort for later calls.
+    """
     if isinstance(sample, Reweighted):
-        return sample.ranking(micro)
+        assert not every_block, "draws keep only the rises"
+        return sample.rises(micro)
     problem = sample.problem
     # Other columns change the ranking only where their gaps drop rows.
     read = sample.identity if problem.drop else (problem.truth, problem.scores, problem.weight, problem.keys)
     identity = ("ranking", read, problem.lower, problem.task, micro)
-    return sample.source.remember(identity, partial(_rank_sample, sample, micro))
+    rankings = sample.source.remember(identity, partial(_rankings, sample, micro))
+    return sample.source.remember((identity, every_block), partial(rankings, every_block))
 
 
-def _rank_sample(sample: Sample, micro: bool) -> Ranking:
-    problem, prepare, source = sample.problem, sample.preparation(), sample.input
-    per_group = 1 if micro else len(problem.contrasts)
-    apart = 1 < per_group <= _SEPARATE_SORTS and not (problem.keys or sample.source.small or source.split)
-    form = KeyLayout(packed=bool(problem.keys) or (per_group > 1 and not apart), weighted=problem.weight is not None)
+def with_placements(sample: Sample) -> pl.LazyFrame:
+    """Each row of each contrast, in the order of the rows: its `cell`, `y`, and `placement`.
 
-    def keyed(rows: pl.LazyFrame, only: Contrast | None = None) -> pl.LazyFrame:
-        return binarize(rows, problem, micro=micro, only=only).select(form.key, "y", *(["w"] if form.weighted else []))
+    That is the share of the other class that it is ranked correctly against, with ties counting half.
+    """
+    step, lower = rows_to_rank(sample.problem)
 
-    if apart:
-        steps = [partial(keyed, only=contrast) for contrast in problem.contrasts]
-        return _rank_apart(source.piped(prepare), steps, sample.cell_numbers(1), form)
-    rank = source.ranking if isinstance(source, InParts) else partial(rank_rows, source)
-    return rank(lambda frame: keyed(prepare(frame)), sample.cell_numbers(per_group), form)
+    def place(rows: pl.DataFrame) -> pl.DataFrame:
+        placements = sort_rows(rows, lower, numbered=True).placements()
+        own = cell.cast(CELL) if "cell" in rows.columns else pl.lit(0, CELL)
+        return rows.select(cell=own, y="y", placement=pl.Series(placements, nan_to_null=True))
 
-
-def _in_memory(plan: pl.LazyFrame) -> pl.LazyFrame:
-    return plan.collect(engine="in-memory").lazy()
+    schema = {"cell": CELL, "y": pl.Boolean, "placement": pl.Float64}
+    return _whole(sample.map_rows(step), place, pl.Schema(schema))
 
 
-def rank_rows(source: Source, keyed: Step, cells: pl.LazyFrame, form: KeyLayout) -> Ranking:
-    """Rank the rows, which `keyed` turns into `key`, `y` and perhaps `w`."""
-    if form.weighted or source.small:
-        return _by_sorting(source, keyed(source.frame), cells, form)
-    # Where a sample's scores repeat much, counting them beats sorting them.
-    verdict = keyed(source.frame.gather_every(_STRIDE)).select(repeats=key.n_unique() < pl.len() // 2)
-    if source.eager:
-        repeats = verdict.collect(engine="in-memory").item()
-        return (_by_counting if repeats else _by_sorting)(source, keyed(source.frame), cells, form)
-    # A plan cannot look first, so it has both branches, and one of them gets no rows. They must share
-    # one verdict, as the sample of an unordered input differs from run to run.
-    flagged = beside(source.frame, verdict.cache())
-    return Either(
-        _by_counting(source, keyed(flagged.filter("repeats")), cells, form),
-        _by_sorting(source, keyed(flagged.remove("repeats")), cells, form),
+def rows_to_rank(
+    problem: Problem, *, micro: bool = False, keyed: bool = False, keep: Sequence[str] = ()
+) -> tuple[Step, bool]:
+    """The step from a sample's rows to those that `sort_rows` takes, and whether lower is then more positive."""
+    scale = None if keyed else common_scale(problem)
+    names = ["score", "y", *keep]
+    if problem.keys or (len(problem.contrasts) > 1 and not micro):
+        names.append("cell")
+    if problem.weight:
+        names.append("w")
+
+    def step(rows: pl.LazyFrame) -> pl.LazyFrame:
+        scores: Scores = "as they are" if scale else "keys"
+        return binarize(rows, problem, micro=micro, scores=scores, keep=keep, narrow=not keyed).select(names)
+
+    return step, scale[1] if scale else True
+
+
+def sort_rows(rows: pl.DataFrame, lower: bool, *, numbered: bool = False) -> "Ranked":
+    from rocframe._ranking.ranked import Ranked
+
+    return Ranked(rows, lower, numbered=numbered)
+
+
+def _rankings(sample: Sample, micro: bool) -> Callable[[bool], Ranking]:
+    # Counts are exact in any order, but a sum of weights has the same bits only in the same order.
+    source, prepare = sample.input, sample.preparation(in_order=not sample.counts)
+    per_group = 1 if micro else len(sample.problem.contrasts)
+    step, lower = rows_to_rank(sample.problem, micro=micro, keyed=source.split)
+    if isinstance(source, InParts):
+        return source.rankings(lambda rows: step(prepare(rows)), sample.cell_numbers(per_group))
+    rows = step(prepare(source.frame))
+    if not source.eager:
+        return partial(_in_a_plan, rows, lower, sample.cell_numbers(per_group))
+    count = per_group * (sample.groups.collect().height if sample.problem.keys else 1)
+    return partial(at_once, sort_rows(source.collect(rows)[0], lower), count)
+
+
+def at_once(ranked: "Ranked", cell_count: int, every_block: bool) -> Ranking:
+    counts = ranked.counts(every_block, cell_count)
+    blocks = _blocks(counts, every_block).lazy()
+    return Ranking(_cells(counts).lazy(), lambda step: step(_completed(blocks, every_block)))
+
+
+def _in_a_plan(rows: pl.LazyFrame, lower: bool, numbers: pl.LazyFrame, every_block: bool) -> Ranking:
+    """A step of a plan gives one table, so the cells come as its first rows, with no `tp`."""
+
+    def sort_and_count(rows: pl.DataFrame) -> pl.DataFrame:
+        counts = sort_rows(rows, lower).counts(every_block)
+        return pl.concat([_cells(counts), _blocks(counts, every_block)], how="diagonal", rechunk=False)
+
+    table = _whole(rows, sort_and_count, _BLOCKS if every_block else _RISES).cache()
+    found = table.filter(tp.is_null()).select(cell, P, N)
+    cells = numbers.join(found, on="cell", how="left", maintain_order="left").with_columns(
+        P.fill_null(0), N.fill_null(0)
+    )
+    return Ranking(cells, lambda step: step(_completed(table.filter(tp.is_not_null()), every_block)))
+
+
+def _whole(rows: pl.LazyFrame, function: Callable[[pl.DataFrame], pl.DataFrame], schema: pl.Schema) -> pl.LazyFrame:
+    """A step that needs all rows and columns, whatever is asked of its result."""
+    return rows.map_batches(
+        function, schema=schema, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False
     )
 
 
-def _rank_apart(source: Source, steps: Sequence[Step], cell: pl.LazyFrame, form: KeyLayout) -> Ranking:
-    """Rank one cell by each step."""
-    if not source.eager:
-        return SideBySide([_by_sorting(source, keyed(source.frame), cell, form) for keyed in steps])
-    if source.height is None or source.height > _SHORT:
-        return SideBySide([rank_rows(source, keyed, cell, form) for keyed in steps])
-    classes = [keyed(source.frame).filter(side) for keyed in steps for side in (y, ~y)]
-    sides = pl.collect_all([sort_class(rows, form, one_thread=True) for rows in classes], engine="in-memory")
-    pairs = zip(sides[::2], sides[1::2], strict=True)
-    rankings = [SortedClasses(p.lazy(), n.lazy(), cell, form, _in_memory) for p, n in pairs]
-    return SideBySide(rankings, _in_memory)
+def _cells(counts: "Counts") -> pl.DataFrame:
+    return pl.DataFrame([pl.Series(name, column) for name, column in counts.cells.items()])
 
 
-def _by_sorting(source: Source, rows: pl.LazyFrame, cells: pl.LazyFrame, form: KeyLayout) -> Ranking:
-    rows = rows.cache() if form.packed or not source.eager else rows
-    return _sorted(source, [rows.filter(y), rows.filter(~y)], cells, form)
+def _blocks(counts: "Counts", every_block: bool) -> pl.DataFrame:
+    schema = _BLOCKS if every_block else _RISES
+    parts = [pl.DataFrame([pl.Series(name, part[name]) for name in schema]) for part in counts.parts]
+    return pl.concat(parts, rechunk=False) if parts else pl.DataFrame(schema=schema)
 
 
-def _by_counting(source: Source, rows: pl.LazyFrame, cells: pl.LazyFrame, form: KeyLayout) -> Ranking:
-    counts = source.hold(rows.group_by(key).agg(P=y.sum(), rows=pl.len()))
-    classes = [counts.select(key, w=n.cast(pl.Float64)).filter(w > 0) for n in (P, pl.col("rows") - P)]
-    return _sorted(source, classes, cells, replace(form, weighted=True))
-
-
-def _sorted(source: Source, classes: Sequence[pl.LazyFrame], cells: pl.LazyFrame, form: KeyLayout) -> Ranking:
-    sides = [sort_class(rows, form) for rows in classes]
-    if source.eager and form.packed:
-        sides = [side.lazy() for side in source.collect(*sides)]
-    else:
-        # One after the other where keys are cheap to make twice, for a lower peak of memory.
-        sides = [source.hold(side) for side in sides]
-    return SortedClasses(sides[0], sides[1], cells, form, source.hold)
+def _completed(blocks: pl.LazyFrame, every_block: bool) -> pl.LazyFrame:
+    """Few plans read `tp0` and `fp0` of every block, so those are worked out only where one does."""
+    if not every_block:
+        return blocks
+    follows = cell == cell.shift()
+    return blocks.with_columns(
+        tp0=pl.when(follows).then(tp.shift()).otherwise(0.0), fp0=pl.when(follows).then(fp.shift()).otherwise(0.0)
+    )

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,6 @@ import polars as pl
 from rocframe._core.source import Source, Step
 from rocframe._ranking.blocks import Ranking
 from rocframe._ranking.entry import InParts
-from rocframe._ranking.sorting import KeyLayout
 from rocframe._scale.cluster import OnDask, connect
 from rocframe._scale.ranges import Ranges
 from rocframe._scale.runner import Chunk, File, InTurn, Runner
@@ -102,6 +101,6 @@ class Partitioned(InParts):
     def piped(self, step: Step) -> Source:
         return Partitioned(self._place, self._chunks, self._empty, self._then(step))
 
-    def ranking(self, keyed: Step, cells: pl.LazyFrame, form: KeyLayout) -> Ranking:
-        size = self._place.rows_at_once(2 + form.packed + form.weighted)
-        return Ranges(self._place.runner, self._chunks, self._then(keyed), cells, form.packed, size)
+    def rankings(self, keyed: Step, cells: pl.LazyFrame) -> Callable[[bool], Ranking]:
+        size = self._place.rows_at_once(len(keyed(self.frame).collect_schema()))
+        return Ranges(self._place.runner, self._chunks, self._then(keyed), cells, size).ranking

@@ -14,15 +14,13 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from rocframe._core.contrasts import binarize
 from rocframe._core.problem import key_names
 from rocframe._core.progress import track
 from rocframe._core.sample import Sample, run_numbers
 from rocframe._core.source import Source, Step
 from rocframe._core.tasks import Regression
 from rocframe._ranking.blocks import Ranking, tp, tp0
-from rocframe._ranking.entry import Reweighted
-from rocframe._ranking.sorting import KeyLayout, SortedClasses
+from rocframe._ranking.entry import Reweighted, at_once, rows_to_rank, sort_rows
 from rocframe._stats.inference import Inference
 from rocframe._stats.pairing import pairing_columns
 
@@ -128,22 +126,21 @@ class Resampler:
         return self._layouts[micro]
 
     def _lay_out(self, micro: bool) -> _Layout:
-        problem, form = replace(self.sample.problem, weight=None), KeyLayout(packed=True, weighted=False)
-        rows = binarize(self.rows.lazy().with_row_index("row"), problem, micro=micro, keep=["row"])
-        ranked = rows.select(form.key, "y", "row").sort("key", "row").collect()
-        positives, negatives = ranked.filter("y"), ranked.filter(~pl.col("y"))
-        numbers = self.sample.cell_numbers(1 if micro else len(problem.contrasts))
-        sides = [side.lazy().select("key") for side in (positives, negatives)]
-        ranking = SortedClasses(sides[0], sides[1], numbers, form, hold=lambda x: x)
-        cells, rises = ranking.cells.collect(), ranking.map_rises(lambda rises: rises).collect()
+        problem = replace(self.sample.problem, weight=None)
+        step, lower = rows_to_rank(problem, micro=micro, keep=["row"])
+        rows = step(self.rows.lazy().with_row_index("row")).collect()
+        ranked = sort_rows(rows, lower, numbered=True)
+        counted = at_once(ranked, self.groups.height * (1 if micro else len(problem.contrasts)), every_block=False)
+        cells, rises = counted.cells.collect(), counted.map(lambda rises: rises).collect()
         bounds = {name: np.concatenate([[0], np.cumsum(_positions(cells[name]))]) for name in "PN"}
         of_cell = _positions(rises["cell"])
         places = {
             name: _positions(rises[name]) + bounds[side][of_cell]
             for name, side in {"tp0": "P", "tp": "P", "fp0": "N", "fp": "N"}.items()
         }
-        rows_of = _positions(positives["row"]), _positions(negatives["row"])
-        return _Layout(rows_of, (bounds["P"], bounds["N"]), of_cell, places)
+        in_order = rows.select("row", "y")[ranked.rows()]
+        positives, negatives = (_positions(in_order.filter(y=side)["row"]) for side in (True, False))
+        return _Layout((positives, negatives), (bounds["P"], bounds["N"]), of_cell, places)
 
 
 def _clusters(rows: pl.DataFrame, cluster: list[str], strata: list[str]) -> pl.DataFrame:
@@ -180,12 +177,8 @@ class _Redrawn(Reweighted):
     def map_rows(self, step: Step) -> pl.LazyFrame:
         return step(self._rows)
 
-    def ranking(self, micro: bool) -> Ranking:
-        return _RedrawnRanking(self._resampler.layout(micro), self._weights)
-
-
-class _RedrawnRanking:
-    def __init__(self, layout: _Layout, weights: Floats) -> None:
+    def rises(self, micro: bool) -> Ranking:
+        layout, weights = self._resampler.layout(micro), self._weights
         draws, cells = len(weights), len(layout.bounds[0]) - 1
         rises = {name: np.empty((draws, len(layout.cell)), weights.dtype) for name in layout.places}
         totals = {name: np.empty((draws, cells)) for name in "PN"}
@@ -201,15 +194,6 @@ class _RedrawnRanking:
         per_cell = {"cell": numbers, **totals}
         sizes = np.tile(np.bincount(layout.cell, minlength=cells), draws)
         per_rise = rises | {name: np.repeat(values.ravel(), sizes) for name, values in per_cell.items()}
-        self._cells = pl.LazyFrame({name: values.ravel() for name, values in per_cell.items()})
-        self._rises = pl.LazyFrame({name: values.ravel() for name, values in per_rise.items()})
-
-    @property
-    def cells(self) -> pl.LazyFrame:
-        return self._cells
-
-    def map_rises(self, step: Step) -> pl.LazyFrame:
-        return step(self._rises.filter(tp > tp0).cast(dict.fromkeys(["tp0", "tp", "fp0", "fp"], pl.Float64)))
-
-    def map_blocks(self, step: Step) -> pl.LazyFrame:
-        raise TypeError("draws keep only the rises")
+        table = pl.LazyFrame({name: values.ravel() for name, values in per_rise.items()})
+        drawn = table.filter(tp > tp0).cast(dict.fromkeys(layout.places, pl.Float64))
+        return Ranking(pl.LazyFrame({name: values.ravel() for name, values in per_cell.items()}), drawn.pipe)

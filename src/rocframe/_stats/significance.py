@@ -10,11 +10,11 @@ import polars as pl
 from scipy import special
 
 from rocframe._core.catalog import Catalog
-from rocframe._core.contrasts import binarize
 from rocframe._core.naming import cell_names, notes
 from rocframe._core.problem import key_names
 from rocframe._metrics.confusion import hard_labels
 from rocframe._metrics.table import group_values
+from rocframe._ranking.entry import with_placements
 from rocframe._stats.bootstrap import draw_values, percentiles
 from rocframe._stats.delong import TOO_FEW, covers, variances
 from rocframe._stats.inference import ANY_DESIGN, Method
@@ -87,24 +87,18 @@ def _delong_variances(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         degrees = (a + b) ** 2 / (a**2 / (pl.col("rows_a") - 1) + b**2 / (pl.col("rows_b") - 1))
         return pairs.hstack(both.select(variance=scale * (a + b), degrees=degrees))
 
-    # A row's rank among all, less its rank in its class, counts the other class's rows above it.
-    score, y = pl.col("score"), pl.col("y")
+    placement, y = pl.col("placement"), pl.col("y")
     placements = (
-        sample.map_rows(lambda rows: binarize(rows, sample.problem))
+        with_placements(sample)
         .group_by("cell")
-        .agg(y, overall=score.rank(), positives=score.filter(y).rank(), negatives=score.filter(~y).rank())
-        .group_by("cell")
-        .agg(
-            positives=pl.col("overall").explode().filter(y.explode()) - pl.col("positives").explode(),
-            negatives=pl.col("overall").explode().filter(~y.explode()) - pl.col("negatives").explode(),
-        )
+        .agg(positives=placement.filter(y), negatives=placement.filter(~y))
         .with_columns(**cell_names(sample.problem))
         .rename({"group": "parent"})
     )
     both = sides.both(placements.collect(), "positives", "negatives")
     s10, s01 = ((pl.col(f"{name}_a") - pl.col(f"{name}_b")).list.var() for name in ("positives", "negatives"))
     P, N = (pl.col(name).list.len().cast(pl.Float64) for name in ("positives_a", "negatives_a"))
-    return pairs.hstack(both.select(variance=scale * (s10 / N**2 / P + s01 / P**2 / N), degrees=np.inf))
+    return pairs.hstack(both.select(variance=scale * (s10 / P + s01 / N), degrees=np.inf))
 
 
 @_test(title="DeLong's test", covers=covers, averages=False)

@@ -1,0 +1,115 @@
+"""The one sort, held to pair counting where the leading bits of a key are of least use."""
+
+import numpy as np
+import polars as pl
+import pytest
+from oracle import pair_auc, placements
+
+import rocframe as rf
+from rocframe._core.keys import score_key
+from rocframe._ranking import chunks, order
+from rocframe._ranking.ranked import Ranked, score_keys
+
+ROWS = 600
+
+
+def ulps(rng):
+    return (np.float64(0.5).view(np.int64) + rng.integers(0, 400, ROWS)).view(np.float64)
+
+
+def exponents(rng):
+    scores = rng.choice([-1, 1], ROWS) * 2.0 ** rng.integers(-1074, 1024, ROWS)
+    scores[:200] = rng.choice([np.inf, -np.inf, 0.0, -0.0, 5e-324, -5e-324, 1e-323], 200)
+    return scores
+
+
+SCORES = {
+    "one ulp apart": ulps,
+    "all exponents": exponents,
+    "one outlier": lambda rng: np.append(ulps(rng)[1:], -1e300),
+    "clusters of clusters": lambda rng: sum(rng.integers(-1, 2, ROWS) * 2**k for k in (62, 40, 20, 0)),
+    "signed integers": lambda rng: rng.choice([-(2**63), -7, 2**63 - 100], ROWS) + rng.integers(0, 100, ROWS),
+    "unsigned integers": lambda rng: (
+        rng.choice(np.uint64([0, 2**63 - 50, 2**64 - 100]), ROWS) + rng.integers(0, 100, ROWS, np.uint64)
+    ),
+    "float32": lambda rng: rng.normal(size=ROWS).round(2).astype(np.float32),
+    "bytes": lambda rng: rng.integers(-128, 128, ROWS).astype(np.int8),
+    "constant": lambda rng: np.full(ROWS, 0.3),
+}
+
+
+@pytest.fixture(params=SCORES)
+def frame(request):
+    rng = np.random.default_rng(0)
+    columns = {"y": rng.random(ROWS) < 0.4, "s": SCORES[request.param](rng), "w": rng.random(ROWS)}
+    return pl.DataFrame(columns | {"g": rng.choice(7, ROWS, p=[0.5, 0.1, 0.1, 0.1, 0.1, 0.05, 0.05])})
+
+
+@pytest.fixture(params=[2**16, 23], autouse=True)
+def chunk_size(request, monkeypatch):
+    monkeypatch.setattr(chunks, "_CHUNK", request.param)
+
+
+@pytest.mark.parametrize("direction", ["higher", "lower"])
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize("by", [None, "g"])
+def test_areas_and_curves_are_exact(frame, by, weight, direction):
+    options = {"by": by, "weight": weight, "direction": direction}
+    parts = frame.sort("g").partition_by("g") if by else [frame]
+    areas = [pair_auc(part["y"], part["s"], part[weight] if weight else None) for part in parts]
+    wanted = areas if direction == "higher" else [1 - area for area in areas]
+    assert rf.auc(frame, "y", "s", **options)["value"].to_list() == pytest.approx(wanted, abs=1e-13)
+    curves = rf.curves(frame.lazy(), "y", "s", **options).collect()
+    for part, curve in zip(parts, curves.partition_by("g") if by else [curves], strict=True):
+        sums = part.group_by("s").agg(tp=(pl.col("y") * (pl.col(weight) if weight else 1)).sum())
+        points = sums.sort("s", descending=direction == "higher")
+        assert curve["threshold"][1:].to_list() == points["s"].cast(pl.Float64).to_list()
+        np.testing.assert_allclose(curve["tp"][1:], points["tp"].cum_sum(), rtol=1e-13)
+
+
+def test_each_rows_placement(frame):
+    found = pl.Series(Ranked(frame.select("y", score="s", cell="g"), lower=False, numbered=True).placements())
+    for part in frame.with_columns(found=found).partition_by("g"):
+        for side, wanted in zip((True, False), placements(part["y"], part["s"]), strict=True):
+            np.testing.assert_allclose(part.filter(y=side)["found"], wanted, atol=1e-15)
+
+
+def test_a_weighted_placement_is_that_of_repeated_rows(frame):
+    rows = frame.select("y", score="s", w=(pl.col("w") * 3).ceil())
+    repeats = np.repeat(np.arange(ROWS), rows["w"].cast(pl.Int64))
+    weighted, repeated = (Ranked(x, lower=False, numbered=True).placements() for x in (rows, rows.drop("w")[repeats]))
+    np.testing.assert_allclose(weighted[repeats], repeated, atol=1e-15)
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_polars_and_numpy_make_the_same_keys(frame, lower):
+    in_polars = frame.select(score_key(pl.col("s"), frame["s"].dtype, lower)).to_series()
+    assert score_keys(frame["s"].to_numpy(), lower, np.empty(ROWS, np.int64)).tolist() == in_polars.to_list()
+
+
+def test_with_hardly_a_bit_left_for_the_score(frame):
+    """Cells so many that the second sort is all that orders them."""
+    keys, cells = score_keys(frame["s"].to_numpy(), True, np.empty(ROWS, np.int64)), frame["g"].to_numpy() << 49
+    found = order.in_order(keys.copy(), [order.Piece(slice(0, ROWS), cells)], lambda: keys.take, numbered=True)
+    assert found.layout.rows(found.words).tolist() == np.lexsort((keys, cells)).tolist()
+
+
+def test_a_million_groups(monkeypatch):
+    monkeypatch.setattr(chunks, "_CHUNK", 2**16)
+    rng = np.random.default_rng(0)
+    scores = (np.float64(0.5).view(np.int64) + rng.integers(0, 3, (10**6, 2))).view(np.float64)
+    scores[0, 0] = -1e300
+    frame = pl.DataFrame({"g": np.arange(2 * 10**6) // 2, "y": np.tile([True, False], 10**6), "s": scores.ravel()})
+    areas = rf.auc(frame.sample(fraction=1, shuffle=True, seed=0), "y", "s", by="g")["value"]
+    assert np.array_equal(areas, (np.sign(scores[:, 0] - scores[:, 1]) + 1) / 2)
+
+
+@pytest.mark.parametrize("engine", ["streaming", "in-memory"])
+def test_a_plan_needs_no_second_thread(python, engine):
+    script = f"""
+import polars as pl, rocframe as rf
+rows = pl.select(s=pl.int_range(500_000) % 9, t=pl.int_range(500_000) / 3).with_columns(y=pl.col("s") > 4)
+plans = [rf.auc(rows.lazy(), "y", name) for name in "st"]
+print(pl.concat(plans).collect(engine="{engine}")["value"][0])
+"""
+    assert python("-c", script, env={"POLARS_MAX_THREADS": "1"}).stdout == b"1.0\n"
