@@ -56,4 +56,5 @@ class Source:
 
     def piped(self, step: Step) -> "Source":
         """The source of what a step, which treats each row alone, makes of the rows."""
-        return Source(self.hold(step(self.frame)), eager=self.eager, height=self.height)
+        frame = step(self.frame)
+        return Source.of(self.collect(frame)[0]) if self.eager else Source(frame.cache(), eager=False)
