@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 import rocframe as rf
-from rocframe._core import contrasts
-from rocframe._ranking import chunks, ranked
+from rocframe._core import chunks, contrasts
+from rocframe._ranking import ranked
 
 
 @pytest.mark.parametrize("levels", [50, 10**9])

@@ -4,10 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 from oracle import pair_auc, placements
+from polars.testing import assert_frame_equal
 
 import rocframe as rf
+from rocframe._core import chunks, source
 from rocframe._core.keys import score_key
-from rocframe._ranking import chunks, order
+from rocframe._ranking import order
 from rocframe._ranking.ranked import Ranked, score_keys
 
 ROWS = 600
@@ -48,6 +50,7 @@ def frame(request):
 @pytest.fixture(params=[2**16, 23], autouse=True)
 def chunk_size(request, monkeypatch):
     monkeypatch.setattr(chunks, "_CHUNK", request.param)
+    monkeypatch.setattr(order, "_LONG", request.param)
 
 
 @pytest.mark.parametrize("direction", ["higher", "lower"])
@@ -113,3 +116,27 @@ plans = [rf.auc(rows.lazy(), "y", name) for name in "st"]
 print(pl.concat(plans).collect(engine="{engine}")["value"][0])
 """
     assert python("-c", script, env={"POLARS_MAX_THREADS": "1"}).stdout == b"1.0\n"
+
+
+KEYS = {
+    "consecutive": lambda g: pl.Series(g - 3, dtype=pl.Int8),
+    "with gaps": lambda g: pl.Series(g * 9 + 2**40),
+    "the whole range of its type": lambda g: pl.Series(g * 42 - 128, dtype=pl.Int8),
+    "far apart": lambda g: pl.Series(g * 2**50),
+    "above 2^63": lambda g: pl.Series(g.astype(np.uint64) + np.uint64(2**63 - 3)),
+    "with nulls": lambda g: pl.Series(g).replace(2, None),
+}
+
+
+@pytest.mark.parametrize("missing", ["raise", "drop"])
+@pytest.mark.parametrize("key", KEYS)
+def test_groups_of_whole_numbers_equal_those_of_text(monkeypatch, key, missing):
+    rng = np.random.default_rng(0)
+    g = rng.integers(0, 7, 600)
+    scores = pl.Series(np.where(g == 5, np.nan, rng.random(600)) if missing == "drop" else rng.random(600))
+    rows = pl.DataFrame({"y": rng.random(600) < 0.4, "s": scores, "g": KEYS[key](g)})
+    options = {"metrics": ["auc", "brier"], "by": "g", "missing": missing}
+    expected = rf.metrics(rows.cast({"g": pl.String}), "y", "s", **options).cast({"g": rows["g"].dtype})
+    monkeypatch.setattr(source, "_SMALL", 0)
+    for result in (rf.metrics(rows, "y", "s", **options), rf.metrics(rows.lazy(), "y", "s", **options).collect()):
+        assert_frame_equal(result, expected.sort("g", nulls_last=True, maintain_order=True))

@@ -61,6 +61,8 @@ class Needs:
     """It cannot be written as one plan, and reads all rows into memory."""
     one_piece: str | None = None
     """It is one plan, but cannot be computed on partitions."""
+    sorting: bool = False
+    """Whether its plan sorts the rows, and so holds them all."""
     classes: bool = False
     """Whether the plan names the classes, and so must wait if only the data can tell them."""
 
@@ -143,7 +145,8 @@ class RowAnalysis(Analysis):
         )
         # A filter drops its empty batch, beside which Polars would write out the result's constant columns row by row.
         # No later filter can contradict this one, and so let the optimizer prune the check.
-        return pl.concat([checked.filter(pl.last().hash() != 0), self._plan(Sample(source, self.problem), schema)])
+        sample = Sample(source, self.problem, held=needs.sorting)
+        return pl.concat([checked.filter(pl.last().hash() != 0), self._plan(sample, schema)])
 
     @property
     def _audit(self) -> Audit:

@@ -83,6 +83,7 @@ class Metrics(RowAnalysis):
             probabilities=self.request.unit_interval,
             memory=self.inference.method.name if self.inference and self.inference.method.resamples else None,
             one_piece=next((one.text for one in self.request.metrics if not one.entry.in_parts), None),
+            sorting=bool(self.request.with_input("score")),
             classes=bool(self.problem.predictions) and not isinstance(self.problem.task, Regression),
         )
 

@@ -14,7 +14,9 @@ from rocframe._core.columns import Column
 from rocframe._core.contrasts import CELL
 from rocframe._core.labels import natural_order
 from rocframe._core.problem import Problem, key_names
-from rocframe._core.source import Source, Step
+from rocframe._core.source import Source, Step, all_at_once
+
+_WHOLE = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64)
 
 
 def run_numbers(keys: Sequence[str]) -> pl.Expr:
@@ -51,9 +53,10 @@ def _one_group(rows: int) -> pl.LazyFrame:
 
 
 class Sample:
-    def __init__(self, source: Source, problem: Problem, *, selected: bool = False) -> None:
-        """With `selected`, the source's columns already have the problem's inner names."""
-        self.source, self.problem, self._selected = source, problem, selected
+    def __init__(self, source: Source, problem: Problem, *, selected: bool = False, held: bool = False) -> None:
+        """With `selected`, the source's columns already have the problem's inner names. With `held`, a lazy plan
+        will have all rows in memory in any case."""
+        self.source, self.problem, self._selected, self._held = source, problem, selected, held
         self.counts = problem.weight is None
         """Whether all weights are whole numbers, so that their sums are exact."""
         self.identity = (tuple(problem.columns.items()), problem.drop, problem.folds)
@@ -96,6 +99,13 @@ class Sample:
     def _incomplete(self) -> pl.Expr:
         return pl.any_horizontal(column.is_missing(pl.col(name)) for name, column in self.problem.measured.items())
 
+    @property
+    def _may_be_dense(self) -> bool:
+        """Whether there is one key, of whole numbers, and many rows that can be looked at together."""
+        keys, source = self.problem.keys, self.source
+        at_hand = (source.eager or self._held) and not (source.split or source.small)
+        return at_hand and len(keys) == 1 and keys[0].dtype in _WHOLE
+
     def _find_groups(self) -> pl.LazyFrame:
         problem = self.problem
         keys = key_names(len(problem.keys))
@@ -108,7 +118,13 @@ class Sample:
             counted = frame.group_by(keys).agg(**sums) if keys else frame.select(**sums)
             return counted.cast(dict.fromkeys(sums, pl.Float64))
 
-        groups = self.input.map(lambda frame: per_group(frame, **counts))
+        if self._may_be_dense and not problem.drop:
+            from rocframe._core import dense
+
+            schema = pl.Schema({keys[0]: problem.keys[0].dtype, "n": pl.Float64()})
+            groups = all_at_once(self.input.frame.select(keys), dense.sizes, schema).with_columns(dropped=0.0)
+        else:
+            groups = self.input.map(lambda frame: per_group(frame, **counts))
         if self.source.split:
             groups = per_group(groups, n=pl.col("n").sum(), dropped=pl.col("dropped").sum())
         if keys:
@@ -126,16 +142,21 @@ class Sample:
         """
         problem, incomplete = self.problem, self._incomplete() if self.problem.drop else None
         keys = key_names(len(problem.keys))
-        numbers = self.groups.select(*keys, "group") if keys else None
+        numbers, own_number = None, pl.lit(0, pl.UInt32)
+        if self._may_be_dense:
+            from rocframe._core import dense
+
+            own_number = pl.col(keys[0]).map_batches(dense.numbers, pl.UInt32)
+        elif keys:
+            numbers = self.groups.select(*keys, "group")
         derived = problem.task.coded(pl.col("truth"), problem.truth.dtype)
 
         def prepare(frame: pl.LazyFrame) -> pl.LazyFrame:
-            rows = frame if incomplete is None else frame.filter(~incomplete)
             if numbers is None:
-                return rows.with_columns(group=pl.lit(0, pl.UInt32), **derived)
-            return rows.join(
-                numbers, on=keys, nulls_equal=True, maintain_order="left" if in_order else "none"
-            ).with_columns(**derived)
+                rows = frame.with_columns(group=own_number)
+            else:
+                rows = frame.join(numbers, on=keys, nulls_equal=True, maintain_order="left" if in_order else "none")
+            return (rows if incomplete is None else rows.filter(~incomplete)).with_columns(**derived)
 
         return prepare
 

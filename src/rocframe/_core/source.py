@@ -14,6 +14,15 @@ _SMALL = 400_000
 """Up to this many values, the streaming engine takes longer to start than to work."""
 
 
+def all_at_once(
+    rows: pl.LazyFrame, function: Callable[[pl.DataFrame], pl.DataFrame], schema: pl.Schema
+) -> pl.LazyFrame:
+    """A step that needs all rows and columns, whatever is asked of its result."""
+    return rows.map_batches(
+        function, schema=schema, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False
+    )
+
+
 class Source:
     """A frame in this process. An eager source runs each shared stage at once, and keeps it for reuse."""
 

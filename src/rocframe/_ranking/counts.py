@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from rocframe._ranking.chunks import Array, chunks_of_runs, each
+from rocframe._core.chunks import Array, chunks_of_runs, each
 from rocframe._ranking.order import Order
 
 Columns = dict[str, Array]
@@ -67,8 +67,9 @@ def count(
     def finish(i: int) -> Columns:
         chunk, blocks = chunks[i], chunks[i].blocks
         for name, carried in before[i].items():
-            for column in blocks.keys() & {name, f"{name}0"}:
-                blocks[column][: chunk.sizes[0]] += carried
+            blocks[name][: chunk.sizes[0]] += carried
+            if (earlier := blocks.get(f"{name}0", blocks[name])) is not blocks[name]:
+                earlier[: chunk.sizes[0]] += carried
         for name, values in of_cells.items():
             if len(chunk.cells) == 1 and large[chunk.cells[0]]:
                 blocks[name] = constants.of(values[chunk.cells[0]])[: chunk.sizes[0]]
@@ -94,7 +95,7 @@ class _Constants:
 
 def _most_blocks(order: Order, rises_only: bool, chunk: slice) -> int:
     blocks = int(np.count_nonzero(order.last[chunk]))
-    return min(blocks, int((order.words[chunk] & 1).sum())) if rises_only else blocks
+    return min(blocks, int(np.count_nonzero(order.words[chunk].astype(np.uint8) & 1))) if rises_only else blocks
 
 
 def _count_chunk(
@@ -106,10 +107,18 @@ def _count_chunk(
         of_rows = layout.cells(words)
         starts = np.concatenate([starts, np.flatnonzero(of_rows[1:] != of_rows[:-1]) + 1])
     cells = layout.cells(words[starts])
-    if rises_only and weights is None and last.all():
-        columns, starts, reached = _untied_rises(words, starts)
-    else:
-        columns, starts, reached = _blocks(order, chunk, starts, weights, keys_of, rises_only)
+    if rises_only and last.all():
+        # With no ties, each positive is a rise, and it takes a third of the time to count at those alone.
+        places = np.flatnonzero((words.astype(np.uint8) & 1).view(bool))
+        firsts = np.searchsorted(places, starts)
+        if weights is None:
+            reached = _count_at(places, firsts, starts, len(words), room)
+        else:
+            reached = _weigh_at(places, firsts, starts, weights.take(layout.rows(words)), room)
+        # A weight can be lost in rounding, and then makes no rise.
+        if weights is None or (room["tp"] > room["tp0"]).all():
+            return _Chunk(room | {"fp0": room["fp"]}, cells, _sizes(firsts, len(places)), reached)
+    columns, starts, reached = _blocks(order, chunk, starts, weights, keys_of, rises_only)
     kept = len(columns["tp"])
     for name, column in columns.items():
         room[name][:kept] = column
@@ -137,21 +146,35 @@ def _blocks(
     return {name: column[rises] for name, column in columns.items()}, np.searchsorted(rises, starts), reached
 
 
-def _untied_rises(words: Array, starts: Array) -> tuple[Columns, Array, Columns]:
-    """The same in a third of the time, where each positive is a rise and its place tells the negatives above it."""
-    places = np.flatnonzero((words.astype(np.uint8) & 1).view(bool))
-    firsts, tp0 = np.searchsorted(places, starts), np.arange(len(places))
-    positives = _sizes(firsts, len(places))
+def _count_at(places: Array, firsts: Array, starts: Array, rows: int, room: Columns) -> Columns:
+    """Fill in the counts at the positives' `places`, and give those that each cell reaches.
+
+    A cell begins at one of `starts` among the rows, and at one of `firsts` among the positives.
+    """
+    tp0, positives = np.arange(len(places)), _sizes(firsts, len(places))
     if len(starts) > 1:
         tp0 -= np.repeat(firsts, positives)
-        places -= np.repeat(starts, positives)
-    fp = places - tp0
-    reached = {"tp": positives, "fp": _sizes(starts, len(words)) - positives}
-    return {"tp0": tp0, "fp0": fp, "tp": tp0 + 1, "fp": fp}, firsts, reached
+        places = places - np.repeat(starts, positives)
+    room["tp0"][:] = tp0
+    np.add(room["tp0"], 1, out=room["tp"])
+    np.subtract(places, tp0, out=room["fp"])
+    return {"tp": positives, "fp": _sizes(starts, rows) - positives}
+
+
+def _weigh_at(places: Array, firsts: Array, starts: Array, weights: Array, room: Columns) -> Columns:
+    """The same with the rows' weights, which are overwritten."""
+    tp, positives = room["tp"], _sizes(firsts, len(places))
+    some, reached = positives > 0, np.zeros(len(starts))
+    tp[:], weights[places] = weights.take(places), 0
+    _sum_within(tp, firsts[some])
+    _sum_within(weights, starts)
+    room["tp0"][:], room["fp"][:] = _before(tp, firsts[some]), weights.take(places)
+    reached[some] = tp[(firsts + positives - 1)[some]]
+    return {"tp": reached, "fp": weights[starts + _sizes(starts, len(weights)) - 1]}
 
 
 def _sizes(starts: Array, end: int) -> Array:
-    sizes: Array = np.concatenate([starts[1:], [end]]) - starts
+    sizes: Array = np.diff(starts, append=end)
     return sizes
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from rocframe._core.contrasts import CELL, Scores, binarize, common_scale
 from rocframe._core.problem import Problem
 from rocframe._core.sample import Prepared, Sample
-from rocframe._core.source import Source, Step
+from rocframe._core.source import Source, Step, all_at_once
 from rocframe._ranking.blocks import N, P, Ranking, cell, fp, tp
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def with_placements(sample: Sample) -> pl.LazyFrame:
         return rows.select(cell=own, y="y", placement=pl.Series(placements, nan_to_null=True))
 
     schema = {"cell": CELL, "y": pl.Boolean, "placement": pl.Float64}
-    return _whole(sample.map_rows(step), place, pl.Schema(schema))
+    return all_at_once(sample.map_rows(step), place, pl.Schema(schema))
 
 
 def rows_to_rank(
@@ -122,19 +122,12 @@ def _in_a_plan(rows: pl.LazyFrame, lower: bool, numbers: pl.LazyFrame, every_blo
         counts = sort_rows(rows, lower).counts(every_block)
         return pl.concat([_cells(counts), _blocks(counts, every_block)], how="diagonal", rechunk=False)
 
-    table = _whole(rows, sort_and_count, _BLOCKS if every_block else _RISES).cache()
+    table = all_at_once(rows, sort_and_count, _BLOCKS if every_block else _RISES).cache()
     found = table.filter(tp.is_null()).select(cell, P, N)
     cells = numbers.join(found, on="cell", how="left", maintain_order="left").with_columns(
         P.fill_null(0), N.fill_null(0)
     )
     return Ranking(cells, lambda step: step(_completed(table.filter(tp.is_not_null()), every_block)))
-
-
-def _whole(rows: pl.LazyFrame, function: Callable[[pl.DataFrame], pl.DataFrame], schema: pl.Schema) -> pl.LazyFrame:
-    """A step that needs all rows and columns, whatever is asked of its result."""
-    return rows.map_batches(
-        function, schema=schema, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False
-    )
 
 
 def _cells(counts: "Counts") -> pl.DataFrame:

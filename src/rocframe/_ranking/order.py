@@ -13,11 +13,14 @@ from operator import or_
 
 import numpy as np
 
-from rocframe._ranking.chunks import Array, chunks, chunks_of_runs, each, sort
+from rocframe._core.chunks import Array, chunks, chunks_of_runs, each, sort
 from rocframe.errors import DataError
 
 KeysAt = Callable[[Array], Array]
 """Gives the whole keys of rows, by their numbers."""
+
+_LONG = 2**17
+"""A run of more rows is sorted by all cores together."""
 
 
 @dataclass(frozen=True)
@@ -84,8 +87,45 @@ def in_order(keys: Array, pieces: Sequence[Piece], keys_at: Callable[[], KeysAt]
     order = Order(words, np.ones(len(words), bool), layout)
     each(partial(_mark_ends, order), chunks(len(words) - 1))
     if not layout.whole and not order.last.all():
-        each(partial(_settle, order, keys_at()), chunks_of_runs(order.last))
+        whole_keys, parts = keys_at(), []
+        for chunk in chunks_of_runs(order.last):
+            run = _final_run(order.last, chunk)
+            if run.stop - run.start > _LONG and layout.dropped + layout.key_shift <= 64:
+                _settle_long(order, whole_keys, run)
+                chunk = slice(chunk.start, run.start)
+            parts.append(chunk)
+        each(partial(_settle, order, whole_keys), parts)
     return order
+
+
+def _final_run(last: Array, chunk: slice) -> slice:
+    """Only a chunk's final run can be longer than a chunk."""
+    earlier = last[chunk][-2::-1]
+    return slice(chunk.stop - 1 - int(earlier.argmax()) if earlier.any() else chunk.start, chunk.stop)
+
+
+def _settle_long(order: Order, keys_at: KeysAt, run: slice) -> None:
+    """A run's leading bits are all alike, so for one more sort the rest of each key can stand in their place."""
+    layout, own = order.layout, Order(order.words[run], order.last[run], order.layout)
+    below = 2**layout.key_shift - 1
+    leading, parts = int(own.words[0]) & ~below, chunks(len(own.words))
+
+    def exchange(chunk: slice) -> None:
+        rest = keys_at(layout.rows(own.words[chunk])).view(np.uint64)
+        rest -= layout.least % 2**64
+        rest &= 2**layout.dropped - 1
+        rest <<= layout.key_shift
+        own.words[chunk] &= below
+        own.words[chunk] |= rest
+
+    def restore(chunk: slice) -> None:
+        own.words[chunk] &= below
+        own.words[chunk] |= leading
+
+    each(exchange, parts)
+    sort(own.words)
+    each(partial(_mark_ends, own), chunks(len(own.words) - 1))
+    each(restore, parts)
 
 
 def _layout(keys: Array, pieces: Sequence[Piece], numbered: bool) -> Layout:

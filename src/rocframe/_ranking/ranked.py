@@ -6,8 +6,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 import polars as pl
 
+from rocframe._core.chunks import Array, chunks, chunks_of_runs, each, joined
 from rocframe._ranking.blocks import N, P, w, y
-from rocframe._ranking.chunks import Array, chunks, chunks_of_runs, each
 from rocframe._ranking.counts import Counts, count
 from rocframe._ranking.order import KeysAt, Order, Piece, in_order
 
@@ -62,10 +62,10 @@ class Ranked:
         return placements
 
     def _weights(self) -> Array | None:
-        return _joined(self._rows["w"]) if "w" in self._rows.columns else None
+        return joined(self._rows["w"]) if "w" in self._rows.columns else None
 
     def _keys_at(self) -> KeysAt:
-        scores = _joined(self._rows["score"])
+        scores = joined(self._rows["score"])
         return lambda rows: score_keys(scores.take(rows), self._lower, out=np.empty(len(rows), np.int64))
 
     def _keys_of_words(self) -> Callable[[Array], Array]:
@@ -81,16 +81,6 @@ def _as_stored(rows: pl.DataFrame, names: list[str]) -> Iterator[tuple[int, dict
     columns = [column for column in rows if column.name in names]
     for start, stop in pairwise(accumulate(rows["score"].chunk_lengths(), initial=0)):
         yield start, {column.name: column.slice(start, stop - start).to_numpy() for column in columns}
-
-
-def _joined(column: pl.Series) -> Array:
-    """As one array, for reading in any order. NumPy's has large pages, in which that is twice as quick."""
-    stored = [chunk.to_numpy() for chunk in column.get_chunks()]
-    if len(stored) == 1:
-        return stored[0]
-    joined, ends = np.empty(len(column), stored[0].dtype), list(accumulate(map(len, stored), initial=0))
-    each(lambda i: np.copyto(joined[ends[i] : ends[i + 1]], stored[i]), range(len(stored)))
-    return joined
 
 
 def score_keys(scores: Array, lower: bool, out: Array) -> Array:

@@ -6,7 +6,7 @@ The threads call NumPy alone. Within a plan, Polars' own threads may all be wait
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +17,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Array = npt.NDArray[Any]
 
-_CHUNK = 2**16
+_CHUNK = 2**17
 
 
 @cache
@@ -48,8 +48,9 @@ def each(task: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return [results[i] for i in range(len(items))]
 
 
-def chunks(count: int) -> list[slice]:
-    return [slice(start, min(start + _CHUNK, count)) for start in range(0, count, _CHUNK)]
+def chunks(count: int, at_least: int = 0) -> list[slice]:
+    size = max(_CHUNK, at_least)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def chunks_of_runs(last: Array) -> list[slice]:
@@ -68,3 +69,13 @@ def sort(values: Array) -> None:
         each(lambda part: part.partition(len(part) // 2), parts)
         parts = [half for part in parts for half in (part[: len(part) // 2], part[len(part) // 2 :])]
     each(np.ndarray.sort, parts)
+
+
+def joined(column: pl.Series) -> Array:
+    """As one array, for reading in any order. NumPy's has large pages, in which that is twice as quick."""
+    stored = [chunk.to_numpy() for chunk in column.get_chunks()]
+    if len(stored) == 1:
+        return stored[0]
+    whole, ends = np.empty(len(column), stored[0].dtype), list(accumulate(map(len, stored), initial=0))
+    each(lambda i: np.copyto(whole[ends[i] : ends[i + 1]], stored[i]), range(len(stored)))
+    return whole
