@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -56,6 +57,13 @@ def types_and_sizes():
     yield ratio("The same, labels 0 and 1", auc(coded), lambda: roc_auc_score(y.astype(int), s), repeats=201)
 
 
+def intervals():
+    df = binary(ROWS)
+    for metric in ("auc", "average_precision", "f1", "brier"):
+        calls = (partial(rf.metrics, df, "y", "s", metrics=metric, ci=ci) for ci in ("auto", None))
+        yield ratio(f'`{metric}` with `ci="auto"` / without', *calls, repeats=7)
+
+
 def files(folder):
     binary(1000).write_csv(folder / "small.csv")
     spec = folder / "spec.yaml"
@@ -87,4 +95,6 @@ def files(folder):
 if __name__ == "__main__":
     print(machine(), "\n")
     with tempfile.TemporaryDirectory() as scratch:
-        print_table(["Job / base", "Seconds", "Base", "Ratio"], [*files(Path(scratch)), *types_and_sizes()])
+        print_table(
+            ["Job / base", "Seconds", "Base", "Ratio"], [*files(Path(scratch)), *types_and_sizes(), *intervals()]
+        )

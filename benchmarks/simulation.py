@@ -1,27 +1,110 @@
-"""How often each interval covers the truth, and each test rejects a true null: python benchmarks/simulation.py
+"""How often intervals cover the truth, and tests reject a true null: python benchmarks/simulation.py [PART...]
 
-A simulated study is a group, so one call evaluates them all.
+The parts are `auto`, `bootstrap` and `tests`, each over every metric in the catalog, and `classic`.
 """
+
+import sys
 
 import numpy as np
 import polars as pl
 from measure import print_table
 from scipy.special import ndtri
+from studies import DESIGNS
 
 import rocframe as rf
+from rocframe._metrics.catalog import METRICS, choose_metric
+from rocframe._metrics.table import is_smooth
 
 STUDIES = 2000
-RESAMPLES = 500
+RESAMPLED = 500
+"""The number of studies, where each is resampled."""
+RESAMPLES = 400
 rng = np.random.default_rng(0)
+NAME = ["positive", "average", "metric"]
 
 
-def studies(per_class, auc, repeats=1):
-    """Two equally good, correlated, binormal scores. With `repeats`, each patient has that many similar rows."""
-    patients = STUDIES * 2 * per_class
-    patient = np.repeat(np.arange(patients), repeats)
-    y, shared = patient % 2, rng.normal(size=patients)[patient]
+def catalog(design):
+    """One name for each formula."""
+    suited = [entry for entry in METRICS.values() if (entry.input == "regression") == design.regression]
+    return list({(entry.formula, entry.parameter): entry.example for entry in reversed(suited)}.values())[::-1]
+
+
+def options_for(design, metrics):
+    labelled = any(choose_metric(metric).entry.input == "label" for metric in metrics)
+    return {key: value for key, value in design.options.items() if labelled or key != "threshold"}
+
+
+def truths(design, metrics):
+    """The value on 3M rows. A mean over folds aims at what folds of that size give on average."""
+    by = "study" if "folds" in design.options else None
+    table = rf.metrics(design.studies(6000, 1), **design.roles("p"), metrics=metrics, by=by, **design.options)
+    return table.group_by(NAME).agg(truth=pl.col("value").mean())
+
+
+def share(table, event, given, worst):
+    """By metric: the worst class or average, and how many studies have no answer, if more than a few."""
+    rates = table.group_by(NAME).agg(rate=event.filter(given).mean(), lacking=1 - given.mean())
+    worsts = rates.group_by("metric").agg(worst(pl.col("rate")), pl.col("lacking").max())
+    return {
+        metric: "none" if rate is None else f"{100 * rate:.1f}" + (f" ({lacking:.0%} null)" if lacking > 0.02 else "")
+        for metric, rate, lacking in worsts.iter_rows()
+    }
+
+
+def coverage(design, ci):
+    metrics, found = catalog(design), {}
+    truth, lower = truths(design, metrics), pl.col("lower")
+    formulas = [metric for metric in metrics if ci == "auto" and is_smooth(choose_metric(metric))]
+    for some, count in ((formulas, STUDIES), ([metric for metric in metrics if metric not in formulas], RESAMPLED)):
+        if some:
+            options = options_for(design, some) | ({"resamples": RESAMPLES} if count == RESAMPLED else {})
+            table = rf.metrics(
+                design.studies(count),
+                **design.roles("p"),
+                metrics=some,
+                by="study",
+                ci=ci,
+                cluster=design.cluster,
+                **options,
+            )
+            table = table.drop_nulls("value").join(truth, on=NAME, nulls_equal=True)
+            found |= share(table, pl.col("truth").is_between(lower, "upper"), lower.is_not_null(), pl.Expr.min)
+    return found
+
+
+def false_alarms(design):
+    found, p = {}, pl.col("p_value")
+    for metric in catalog(design):
+        formula = is_smooth(choose_metric(metric)) or "folds" in design.options
+        frame = design.studies(STUDIES if formula else RESAMPLED)
+        options = options_for(design, [metric]) | design.roles("p", "q") | ({} if formula else {"resamples": RESAMPLES})
+        if design.classes > 2:
+            frame = frame.with_row_index("id")
+            own = {f"q_{k}": f"p_{k}" for k in range(design.classes)}
+            frame = pl.concat(
+                [frame.drop(*own).with_columns(model=0), frame.drop(*own.values()).rename(own).with_columns(model=1)]
+            )
+            options |= {"between": "model", "pair_on": "id"}
+        table = rf.compare(frame, metric=metric, method="auto", by="study", cluster=design.cluster, **options)
+        table = table.drop_nulls("difference").with_columns(average=pl.lit(None, pl.String))
+        found |= share(table, p < 0.05, p.is_not_null(), pl.Expr.max)
+    return found
+
+
+def print_designs(title, measure):
+    for regression in (False, True):
+        designs = {name: design for name, design in DESIGNS.items() if design.regression == regression}
+        columns = [measure(design) for design in designs.values()]
+        metrics = catalog(next(iter(designs.values())))
+        print_table([title, *designs], [[f"`{one}`", *(column.get(one, "") for column in columns)] for one in metrics])
+
+
+def studies(per_class, auc):
+    """Two equally good, correlated, binormal scores."""
+    row = np.arange(STUDIES * 2 * per_class)
+    y, shared = row % 2, rng.normal(size=len(row))
     scores = {name: 2**0.5 * ndtri(auc) * y + 0.5**0.5 * (shared + rng.normal(size=len(y))) for name in "st"}
-    return pl.DataFrame({"study": patient // (2 * per_class), "patient": patient, "y": y, **scores})
+    return pl.DataFrame({"study": row // (2 * per_class), "y": y, **scores})
 
 
 def covers(frame, truth, **keywords):
@@ -53,20 +136,8 @@ def cross_validated(rows=100, folds=10):
 def intervals():
     for per_class, auc in [(15, 0.75), (15, 0.95), (100, 0.75), (100, 0.95)]:
         frame = studies(per_class, auc)
-        delong = [covers(frame, auc, ci=ci) for ci in ("delong", "delong_logit")]
-        yield [
-            f"{per_class} per class, AUC {auc}",
-            *delong,
-            covers(frame, auc, ci="bootstrap", resamples=RESAMPLES),
-        ]
-    frame = studies(30, 0.75, repeats=4)
-    delong = [covers(frame, 0.75, ci=ci) for ci in ("delong", "delong_logit")]
-    clustered = covers(frame, 0.75, ci="bootstrap", resamples=RESAMPLES, cluster="patient")
-    yield [
-        "30 patients per class with 4 rows each, AUC 0.75",
-        *(f"{x} (ignoring patients)" for x in delong),
-        f"{clustered} (`cluster`)",
-    ]
+        formulas = [covers(frame, auc, ci=ci) for ci in ("auto", "delong", "delong_logit")]
+        yield [f"{per_class} per class, AUC {auc}", *formulas, covers(frame, auc, ci="bootstrap", resamples=RESAMPLES)]
 
 
 def tests(per_class):
@@ -102,8 +173,20 @@ def rank_tests(sets=14, models=4, count=500):
     return [[name, f"{rate:.1%}"] for name, rate in zip(names, np.mean(found, axis=0), strict=True)]
 
 
-if __name__ == "__main__":
-    print_table(["Design", "`delong`", "`delong_logit`", "`bootstrap`"], list(intervals()))
+def classic():
+    print_table(["Design", "`auto`", "`delong`", "`delong_logit`", "`bootstrap`"], list(intervals()))
     small, large = tests(20), tests(100)
     print_table(["Test", "20 per class", "100 per class"], [[name, small[name], large[name]] for name in small])
     print_table(["4 models on 14 data sets", "Rejects"], rank_tests())
+
+
+PARTS = {
+    "auto": lambda: print_designs("`auto` covers, %", lambda design: coverage(design, "auto")),
+    "bootstrap": lambda: print_designs("`bootstrap` covers, %", lambda design: coverage(design, "bootstrap")),
+    "tests": lambda: print_designs("`auto` rejects, %", false_alarms),
+    "classic": classic,
+}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

@@ -122,3 +122,39 @@ def test_rockeel_configuration(reference, expected, command, pdf_text, here):
     for label in ["cp", "im", "imS", "imL", "imU", "om", "omL", "pp"]:
         assert f"{label} vs All" in text
         assert text.count(f"AUC {expected[f'ecoli-knn/ovr_max/{label}', 'auc']:.4f}") == 2
+
+
+@pytest.mark.parametrize("ci", ["wilson", "exact"])
+def test_intervals_at_a_cut_off(reference, expected, ci):
+    names = ["sensitivity", "specificity", "ppv", "npv"]
+    ratios = ["positive_likelihood_ratio", "negative_likelihood_ratio", "diagnostic_odds_ratio"]
+    rows, options = pl.read_csv(reference / "tables/asah.csv"), {"positive": "Poor", "threshold": 0.22}
+    table = rf.metrics(rows, "outcome", "s100b", metrics=names + ratios, ci=ci, **options)
+    for metric, *found in table.select("metric", "value", "lower", "upper").iter_rows():
+        method = "log" if metric in ratios else ci
+        wanted = [expected[f"asah/s100b>=0.22/{metric}", x] for x in ("value", f"{method}_lower", f"{method}_upper")]
+        assert found == pytest.approx(wanted, abs=1e-9)
+    if ci == "wilson":
+        auto = rf.metrics(rows, "outcome", "s100b", metrics=names + ratios, ci="auto", **options)
+        assert auto.drop("interval").equals(table)
+        assert auto["interval"].to_list() == ["wilson"] * 4 + ["log"] * 3
+
+
+@pytest.mark.parametrize("automatic", [False, True])
+@pytest.mark.parametrize(
+    ("case", "method", "keywords"),
+    [
+        ("non_inferior(0.05)/s100b-ndka", "delong", {"alternative": "greater", "margin": 0.05}),
+        ("against_chance/ndka", "delong", {"score": "ndka", "reference": "random"}),
+        (
+            "mcnemar_specificity/s100b>=0.22-ndka>=11.09",
+            "mcnemar",
+            {"metric": "specificity", "threshold": {"s100b": 0.22, "ndka": 11.09}},
+        ),
+    ],
+)
+def test_other_hypotheses(reference, check, case, method, keywords, automatic):
+    rows, keywords = pl.read_csv(reference / "tables/asah.csv"), {"score": ["s100b", "ndka"]} | keywords
+    table = rf.compare(rows, "outcome", positive="Poor", method="auto" if automatic else method, **keywords)
+    assert table["method"].item() == method
+    check(f"asah/{case}", table.row(0, named=True))

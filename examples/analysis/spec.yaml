@@ -5,7 +5,7 @@ truth: diagnosis
 positive: malignant
 score: [logistic, forest, knn]
 metrics: [auc, average_precision]
-ci: bootstrap
+ci: auto
 baselines: [zero_r]
 compare: {method: delong, reference: logistic}
 require:

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from oracle import pair_auc, placements
+from oracle import pair_auc
 from polars.testing import assert_frame_equal
 
 import rocframe as rf
@@ -70,18 +70,10 @@ def test_areas_and_curves_are_exact(frame, by, weight, direction):
         np.testing.assert_allclose(curve["tp"][1:], points["tp"].cum_sum(), rtol=1e-13)
 
 
-def test_each_rows_placement(frame):
-    found = pl.Series(Ranked(frame.select("y", score="s", cell="g"), lower=False, numbered=True).placements())
-    for part in frame.with_columns(found=found).partition_by("g"):
-        for side, wanted in zip((True, False), placements(part["y"], part["s"]), strict=True):
-            np.testing.assert_allclose(part.filter(y=side)["found"], wanted, atol=1e-15)
-
-
-def test_a_weighted_placement_is_that_of_repeated_rows(frame):
-    rows = frame.select("y", score="s", w=(pl.col("w") * 3).ceil())
-    repeats = np.repeat(np.arange(ROWS), rows["w"].cast(pl.Int64))
-    weighted, repeated = (Ranked(x, lower=False, numbered=True).placements() for x in (rows, rows.drop("w")[repeats]))
-    np.testing.assert_allclose(weighted[repeats], repeated, atol=1e-15)
+def test_each_row_knows_its_block(frame):
+    found = Ranked(frame.select("y", score="s", cell="g"), lower=False, numbered=True).blocks_of_rows()
+    blocks = frame.select("g", "s").unique().sort("g", "s", descending=[False, True]).with_row_index("block")
+    assert found.tolist() == frame.join(blocks, on=["g", "s"], maintain_order="left")["block"].to_list()
 
 
 @pytest.mark.parametrize("lower", [False, True])

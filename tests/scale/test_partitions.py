@@ -102,6 +102,57 @@ def test_equal_to_in_memory(place, case):
     assert_equal(rf.apply(job, **place), rf.apply(job))
 
 
+def in_long_form():
+    frame = skewed().head(4000).with_row_index("id").with_columns(pl.when(pl.col("id") % 50 > 0).then("t"))
+    return frame.unpivot(["s", "t"], index=["y", "id", "g"], variable_name="model").rename({"value": "s"})
+
+
+def with_patients(frame):
+    return frame.with_columns(patient=pl.format("p{}", pl.row_index() * 7 % 900))
+
+
+AUTO = {"ci": "auto", "metrics": ["auc", "average_precision", "partial_auc(0.3)", "f1", "recall", "brier"]}
+TWO = {"score": ["s", "t"], **AUTO}
+PAIRED = {"between": "model", "pair_on": "id", "method": "auto"}
+INFERENCE = {
+    "heavy ties": (skewed, TWO | {"compare": {"method": "auto"}}),
+    "counts": (skewed, TWO | {"frequency": "w", "by": "g", "compare": {"method": "auto", "metric": "specificity"}}),
+    "clusters": (
+        lambda: with_patients(binary(0, 5000, 10**9)),
+        TWO | {"cluster": "patient", "weight": "w", "compare": {"method": "auto", "metric": "average_precision"}},
+    ),
+    "classes": (
+        lambda: multiclass(0, 2000),
+        {
+            "score": "p_{class}",
+            "ci": "auto",
+            "metrics": ["auc", "f1", "mcc"],
+            "average": ["macro", "weighted", "micro"],
+            "compare": {"method": "auto", "metric": "average_precision", "reference": "zero_r"},
+        },
+    ),
+    "long form": (in_long_form, {"by": "g", "missing": "drop", "ci": "exact", "metrics": "recall", "compare": PAIRED}),
+    "regression": (lambda: regression(0, 5000), {"prediction": "fit", "folds": "g", "metrics": "r2", "ci": "auto"}),
+}
+
+
+@pytest.mark.parametrize("case", INFERENCE)
+def test_intervals_and_tests_equal_those_in_memory(place, case):
+    frame, keys = INFERENCE[case]
+    job = spec(frame(), **keys)
+    split, whole = rf.apply(job, **place), rf.apply(job)
+    assert split.keys() == whole.keys()
+    for name, table in whole.items():
+        assert table["lower"].null_count() == 0
+        assert_frame_equal(split[name], table, rel_tol=1e-9, abs_tol=1e-12)
+
+
+def test_unmatched_ids_are_found_across_partitions(place):
+    job = spec(in_long_form().drop_nulls(), compare=PAIRED)
+    with pytest.raises(rf.DataError, match=r"no row for some model for 80 ids of `pair_on` \(id\), such as 0"):
+        rf.apply(job, **place)
+
+
 def test_text_input_with_where(place):
     frame = skewed().with_columns(y=pl.col("y").replace_strict({0: "FALSE", 1: "True"}))
     job = spec(
@@ -152,7 +203,8 @@ def test_bad_data_is_the_same_error(place):
     ("keys", "name"),
     [
         ({"ci": "bootstrap"}, "bootstrap"),
-        ({"score": ["s", "t"], "compare": {}}, "compare"),
+        ({"score": ["s", "t"], "compare": {"method": "auto", "metric": "eer"}}, "bootstrap"),
+        ({"ci": "auto", "metrics": ["auc", "eer"]}, "takes for eer"),
         ({"prediction": "s", "metrics": "median_ae"}, "median_ae"),
         ({"folds": "g", "outputs": [{"show": "roc", "path": "r.csv"}]}, "folds"),
     ],

@@ -30,7 +30,7 @@ def test_delong_against_placements(run, ci, seed):
         assert [row["lower"], row["upper"]] == pytest.approx(ends)
     assert table.filter(average="macro").select("lower", "note").row(0) == (
         None,
-        "no DeLong interval; the bootstrap gives one",
+        "no DeLong interval; `ci` 'auto' gives one",
     )
 
 

@@ -61,6 +61,8 @@ class Needs:
     """It cannot be written as one plan, and reads all rows into memory."""
     one_piece: str | None = None
     """It is one plan, but cannot be computed on partitions."""
+    stages: bool = False
+    """It cannot be written as one plan, but can be computed on partitions."""
     sorting: bool = False
     """Whether its plan sorts the rows, and so holds them all."""
     classes: bool = False
@@ -132,7 +134,7 @@ class RowAnalysis(Analysis):
         needs = self.needs
         if source.eager:
             return self._collect(source, schema)
-        if needs.memory or (needs.classes and not self.problem.task.classes):
+        if needs.memory or needs.stages or (needs.classes and not self.problem.task.classes):
             return pl.defer(lambda: self._collect(Source(source.frame, eager=True), schema), schema=schema)
 
         def gate(findings: pl.DataFrame) -> pl.DataFrame:

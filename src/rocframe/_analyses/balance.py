@@ -35,7 +35,8 @@ class Balance(RowAnalysis):
         groups, classes = sample.groups.select("group", "parent"), sample.problem.task.classes
         if isinstance(self.problem.task, Regression):
             return with_keys(groups.with_columns(predictor=None, positive=None, count=None), sample)
-        parts = sample.map_rows(lambda rows: rows.group_by("group", "code").len("count").cast({"count": pl.Float64}))
+        count = pl.col("f").sum() if self.problem.frequency else pl.len().cast(pl.Float64)
+        parts = sample.map_rows(lambda rows: rows.group_by("group", "code").agg(count=count))
         counts = parts.group_by("group", "code").sum()
         codes = pl.LazyFrame().select(code=pl.int_range(len(classes), dtype=pl.UInt32))
         table = groups.join(codes, how="cross").join(counts, on=["group", "code"], how="left").sort("group", "code")

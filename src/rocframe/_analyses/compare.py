@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from math import inf
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import polars as pl
 
@@ -11,11 +13,12 @@ from rocframe._core.catalog import Catalog
 from rocframe._core.columns import Column, Finder
 from rocframe._core.keywords import DEFAULTS, Keywords
 from rocframe._core.naming import contrast_columns
-from rocframe._core.options import series, share
+from rocframe._core.options import one_of, series, share
 from rocframe._core.problem import Problem, describe
 from rocframe._core.result import Confidence
 from rocframe._core.sample import Sample
 from rocframe._metrics import table
+from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import choose_metric
 from rocframe._stats.adjust import ADJUSTMENTS
 from rocframe._stats.inference import check_design, choose_inference, not_covered
@@ -40,12 +43,12 @@ class Compare(RowAnalysis):
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
-        from rocframe._stats.sides import Comparison, compared_predictors
+        from rocframe._stats.sides import Alternative, Comparison, compared_predictors
 
-        inference = choose_inference(keywords, "method", tests())
-        assert inference is not None, "`method` has a default"
-        test, named = inference.method, keywords.take("metric")
+        test, named = tests().choose("method", keywords.peek("method")), keywords.take("metric")
         metric = choose_metric(test.metric if test.metric and named == DEFAULTS["metric"] else named, "metric")
+        inference = choose_inference(keywords, "method", tests(), [metric])
+        assert inference is not None, "`method` has a default"
         if not test.covers(metric):
             raise SpecError(not_covered(test, "method", tests(), metric), "metric")
         if keywords.peek("ties") in ("optimistic", "pessimistic") and metric.entry.input == "score":
@@ -59,10 +62,16 @@ class Compare(RowAnalysis):
             request = replace(request, averages=table.usual_averages(problem))
         if test.joint:
             keywords.leave("reference", f"{test.name!r} tests all predictors at once, so it takes no `reference`")
-        if not test.by_fold:
+            keywords.leave("alternative", f"{test.name!r} tests all predictors at once, so it is two-sided")
+        reference = keywords.take("reference")
+        if isinstance(reference, str) and reference in BASELINES and reference not in problem.predictors:
+            request = replace(request, baselines=(reference,))
+        if not (test.by_fold or (test.chooses and problem.folds and not problem.cluster)):
             keywords.leave("test_fraction", "`test_fraction` applies only to 'corrected_t'")
         between, fraction = keywords.take("between"), keywords.take("test_fraction")
-        _check_sides(problem, test, compared_predictors(problem), long=between is not None)
+        _check_sides(
+            problem, test, compared_predictors(problem), long=between is not None, baseline=bool(request.baselines)
+        )
         if between is not None:
             models = Finder(schema).any("between", between)
             if models in problem.keys:
@@ -73,8 +82,10 @@ class Compare(RowAnalysis):
             inference=inference,
             adjustment=ADJUSTMENTS.choose("adjust", keywords.take("adjust")),
             long=between is not None,
-            reference=keywords.take("reference"),
+            reference=reference,
             test_fraction=None if fraction is None else share("test_fraction", fraction),
+            alternative=one_of("alternative", keywords.take("alternative"), get_args(Alternative)),
+            margin=_margin(keywords),
         )
         return cls(problem=problem, comparison=comparison)
 
@@ -91,7 +102,38 @@ class Compare(RowAnalysis):
 
     @property
     def needs(self) -> Needs:
-        return Needs(probabilities=self.comparison.request.unit_interval, memory=self.call)
+        request = self.comparison.request
+        (metric,), resampled = request.metrics, any(test.resamples(request.metrics[0]) for test in self._tests)
+        return Needs(
+            probabilities=request.unit_interval,
+            memory=f"the bootstrap test of {metric.text}" if resampled else None,
+            one_piece=None if metric.entry.in_parts else metric.text,
+            stages=True,
+        )
+
+    @property
+    def _paired(self) -> bool:
+        return not self.comparison.long or bool(self.problem.pair_on or self.comparison.request.baselines)
+
+    @property
+    def _tests(self) -> "list[Test]":
+        """That of single classes or the whole problem, and that of the average over classes if it is another."""
+        from rocframe._stats.significance import recommend
+
+        wanted = self.comparison
+        if not wanted.inference.method.chooses:
+            return [wanted.inference.method]
+        own, of_averages = recommend(wanted, self.problem, self._paired, bool(wanted.request.baselines))
+        averaged = wanted.request.averages and wanted.request.metrics[0].entry.per_class
+        return [own, of_averages] if averaged and of_averages is not own else [own]
+
+    @property
+    def _hypothesis(self) -> str | None:
+        wanted = self.comparison
+        if wanted.alternative == "two_sided":
+            return None
+        side = "less" if wanted.alternative == "greater" else "more"
+        return f"one-sided, against a difference of {wanted.null:zg} or {side}"
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         from rocframe._stats.comparison import comparison_table
@@ -102,43 +144,57 @@ class Compare(RowAnalysis):
     def facts(self) -> dict[str, Any]:
         request, inference = self.comparison.request, self.comparison.inference
         return {
-            "titles": {
-                request.metrics[0].text: request.metrics[0].title,
-                inference.method.name: inference.method.title,
-            },
+            "titles": {one.text: one.title for one in request.metrics}
+            | {name: test.title for name, test in tests().items()},
+            "hypothesis": self._hypothesis,
             "confidence": Confidence(inference.level),
             "cut_offs": request.labelling.cut_offs,
         }
 
     def words(self) -> Iterator[str]:
-        wanted, test = self.comparison, self.comparison.inference.method
+        wanted, (test, *of_averages) = self.comparison, self._tests
         if test.by_fold:
             pairing = "paired by fold"
         elif self.problem.pair_on:
             pairing = f"paired by {series([column.name for column in self.problem.pair_on])}"
         else:
-            pairing = "unpaired" if wanted.long else "paired by row"
-        details = [pairing, "two-sided"]
-        if test.resamples:
-            details.append(wanted.inference.draws_in_words(self.problem))
+            pairing = "paired by row" if self._paired else "unpaired"
+        details = [pairing, self._hypothesis or "two-sided"]
+        if self.problem.cluster and not test.resamples(wanted.request.metrics[0]):
+            details.append(f"clustered by {self.problem.cluster.name}")
+        if test.resamples(wanted.request.metrics[0]):
+            details.append(wanted.inference.draws_in_words(self.problem, wanted.request.metrics))
         which = "The models were compared"
         if wanted.reference is not None:
             which = f"Each model was compared with {wanted.reference}"
         yield f"{which} in {wanted.request.metrics[0].title} by {test.title} ({'; '.join(details)})."
+        for other in of_averages:
+            yield f"Their averages over classes were compared by {other.title}."
         if wanted.adjustment.title:
             yield f"P-values were adjusted within each group by {wanted.adjustment.title}."
         else:
             yield "P-values were not adjusted."
 
 
-def _check_sides(problem: Problem, test: "Test", names: list[str], long: bool) -> None:
+def _margin(keywords: Keywords) -> float:
+    margin = keywords.take("margin")
+    if isinstance(margin, bool) or not isinstance(margin, Real) or not 0 <= float(margin) < inf:
+        raise SpecError(f"`margin` must be a number of 0 or more, not {margin!r}", "margin")
+    if margin and keywords.peek("alternative") == "two_sided":
+        raise SpecError("`margin` needs `alternative` 'greater' or 'less'", "margin")
+    return float(margin)
+
+
+def _check_sides(problem: Problem, test: "Test", names: list[str], long: bool, baseline: bool) -> None:
     if test.by_fold and not problem.folds:
         raise SpecError(f"{test.name!r} needs `folds`", "method")
     if long and len(names) > 1:
         raise SpecError("with `between`, give one score or prediction, which every model shares", "between")
     if not long and problem.pair_on:
         raise SpecError("`pair_on` needs `between`; competing columns are already paired by row", "pair_on")
-    if not long and len(names) < 2:
-        raise SpecError("a comparison needs several competing columns, or `between`", "between")
-    if long and not test.unpaired and not problem.pair_on:
-        raise SpecError(f"{test.name!r} needs `pair_on`; for unpaired models use `method` 'bootstrap'", "method")
+    if not long and len(names) < 2 and not baseline:
+        raise SpecError(
+            "a comparison needs several competing columns, `between`, or a baseline as `reference`", "between"
+        )
+    if long and not test.unpaired and not (problem.pair_on or baseline):
+        raise SpecError(f"{test.name!r} needs `pair_on`; for unpaired models use `method` 'auto'", "method")

@@ -14,6 +14,7 @@ from rocframe._core.result import Confidence
 from rocframe._core.sample import Sample
 from rocframe._curves.interpolation import mean_curves
 from rocframe._curves.kinds import CURVES, OPTIONS, CurveKind, Points, Shape
+from rocframe._metrics.catalog import choose_metric
 from rocframe._metrics.probabilities import BINS
 from rocframe._stats.inference import Inference, choose_inference
 from rocframe._stats.intervals import INTERVALS, IntervalMethod
@@ -39,7 +40,7 @@ class Curves(RowAnalysis):
                 keywords.leave(option, f"`{option}` does not apply to a {entry.name} curve, only to {suited}")
         if not keywords.is_own("ci"):
             keywords.leave("ci", "a band is drawn only where the output itself has `ci`")
-        band = choose_inference(keywords, "ci", INTERVALS)
+        band = choose_inference(keywords, "ci", INTERVALS, [choose_metric("auc")])
         problem = describe_scores(schema, keywords, entry.name, design=("folds", "cluster"))
         bins = keywords.take("bins")
         shape = Shape(

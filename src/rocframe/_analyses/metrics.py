@@ -55,7 +55,7 @@ class Metrics(RowAnalysis):
             method = INTERVALS.choose("ci", keywords.peek("ci"))
             if not any(map(method.covers, metrics)):
                 keywords.leave("ci", not_covered(method, "ci", INTERVALS, metrics[0]))
-        inference = choose_inference(keywords, "ci", INTERVALS)
+        inference = choose_inference(keywords, "ci", INTERVALS, metrics)
         regression = metrics[0].entry.input == "regression"
         problem = describe(schema, keywords, regression=regression, design=("folds", "cluster"))
         request = replace(
@@ -74,14 +74,15 @@ class Metrics(RowAnalysis):
         if self.problem.folds:
             columns |= numbers("sd")
         if self.inference:
-            columns |= numbers("lower", "upper")
+            columns |= numbers("lower", "upper") | (texts("interval") if self.inference.method.chooses else {})
         return columns | numbers("n") | texts("note")
 
     @property
     def needs(self) -> Needs:
         return Needs(
             probabilities=self.request.unit_interval,
-            memory=self.inference.method.name if self.inference and self.inference.method.resamples else None,
+            memory=self.inference.method.needs_memory(self.request.metrics) if self.inference else None,
+            stages=bool(self.inference and self.inference.method.in_stages),
             one_piece=next((one.text for one in self.request.metrics if not one.entry.in_parts), None),
             sorting=bool(self.request.with_input("score")),
             classes=bool(self.problem.predictions) and not isinstance(self.problem.task, Regression),
@@ -100,7 +101,12 @@ class Metrics(RowAnalysis):
 
     @property
     def confidence(self) -> Confidence | None:
-        return Confidence(self.inference.level, self.inference.method.title) if self.inference else None
+        if not self.inference:
+            return None
+        method = self.inference.method
+        return Confidence(
+            self.inference.level, method.titles(self.problem, self.request) if method.titles else method.title
+        )
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -144,6 +150,8 @@ class Metrics(RowAnalysis):
         problem, request, task = self.problem, self.request, self.problem.task
         if problem.weight:
             yield f"Rows were weighted by {problem.weight.name}."
+        if problem.frequency:
+            yield f"Each row stood for as many observations as its {problem.frequency.name}."
         if task.positive is not None:
             yield f"The positive class was {task.positive}."
         if lower := [column.name for column, lower in zip(problem.scores, problem.lower, strict=True) if lower]:
@@ -167,8 +175,13 @@ class Metrics(RowAnalysis):
         if self.inference and self.confidence:
             covered = [one.title for one in request.metrics if self.inference.method.covers(one)]
             which = "They have" if len(covered) == len(request.metrics) else f"For {series(covered)} there are"
-            draws = f" ({self.inference.draws_in_words(problem)})" if self.inference.method.resamples else ""
+            resampled = [one for one in request.metrics if self.inference.method.resamples(one)]
+            draws = f" ({self.inference.draws_in_words(problem, resampled)})" if resampled else ""
             yield f"{which} {self.confidence.words}{draws}."
+            if problem.cluster and len(resampled) < len(covered):
+                yield f"They allow for clusters of rows ({problem.cluster.name})."
+            if problem.folds:
+                yield "They are for the mean over the models fitted in these folds, and not for the learning algorithm."
         if request.baselines:
             yield f"For reference, the same was computed for {series([BASELINES[b].words for b in request.baselines])}."
 

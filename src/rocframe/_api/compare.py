@@ -26,6 +26,8 @@ def compare(
     prediction: Columns | None = None,
     threshold: Threshold | None = None,
     reference: Label | None = None,
+    alternative: str = "two_sided",
+    margin: float = 0.0,
     between: IntoColumn | None = None,
     pair_on: Columns | None = None,
     adjust: str = "holm",
@@ -34,6 +36,7 @@ def compare(
     classes: Sequence[Label] | None = None,
     by: Columns | None = None,
     weight: IntoColumn | None = None,
+    frequency: IntoColumn | None = None,
     folds: IntoColumn | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
@@ -41,13 +44,14 @@ def compare(
     level: float = LEVEL,
     resamples: int = RESAMPLES,
     seed: int = SEED,
+    stratify: bool | None = None,
     cluster: IntoColumn | None = None,
 ) -> Frame:
-    """Two-sided tests of all pairs of predictors, or of each against `reference`, per group.
+    """Tests of all pairs of predictors, or of each against `reference`, per group.
 
     Competing columns are paired by row. Models named by the column `between` are paired by `pair_on`, or
-    else unpaired. `difference` is predictor minus reference; "mcnemar" compares accuracy. The tests of one
-    group are the family that `adjust` allows for. All rows are read into memory when the result is collected.
+    else unpaired. `difference` is predictor minus reference. "auto" takes the test that suits the metric and the
+    design. The tests of one group are the family that `adjust` allows for.
 
     >>> df = pl.DataFrame({"y": [0, 0, 1, 1], "a": [1, 3, 2, 4], "b": [1, 3, 2, 4]})
     >>> df.roc.compare("y", ["a", "b"]).select("difference", "p_value").rows()

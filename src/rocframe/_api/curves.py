@@ -31,6 +31,7 @@ def curves(
     classes: Sequence[Label] | None = None,
     by: Columns | None = None,
     weight: IntoColumn | None = None,
+    frequency: IntoColumn | None = None,
     folds: IntoColumn | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
@@ -39,6 +40,7 @@ def curves(
     level: float = LEVEL,
     resamples: int = RESAMPLES,
     seed: int = SEED,
+    stratify: bool | None = None,
     cluster: IntoColumn | None = None,
 ) -> Frame:
     """ROC, precision-recall, DET, gain or calibration curves, per group.
@@ -65,6 +67,7 @@ def thresholds(
     classes: Sequence[Label] | None = None,
     by: Columns | None = None,
     weight: IntoColumn | None = None,
+    frequency: IntoColumn | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     missing: Missing = "raise",
@@ -88,6 +91,7 @@ def residuals(
     prediction: Columns,
     by: Columns | None = None,
     weight: IntoColumn | None = None,
+    frequency: IntoColumn | None = None,
     missing: Missing = "raise",
 ) -> Frame:
     """The points of a regression's figure; `residual` is truth minus prediction.

@@ -29,6 +29,7 @@ def auc(
     classes: Sequence[Label] | None = None,
     by: Columns | None = None,
     weight: IntoColumn | None = None,
+    frequency: IntoColumn | None = None,
     folds: IntoColumn | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
@@ -37,6 +38,7 @@ def auc(
     level: float = LEVEL,
     resamples: int = RESAMPLES,
     seed: int = SEED,
+    stratify: bool | None = None,
     cluster: IntoColumn | None = None,
 ) -> Frame:
     """The area under the ROC curve, per group: `metrics` with the one metric "auc".
@@ -64,6 +66,7 @@ def metrics(
     classes: Sequence[Label] | None = None,
     by: Columns | None = None,
     weight: IntoColumn | None = None,
+    frequency: IntoColumn | None = None,
     folds: IntoColumn | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
@@ -72,6 +75,7 @@ def metrics(
     level: float = LEVEL,
     resamples: int = RESAMPLES,
     seed: int = SEED,
+    stratify: bool | None = None,
     cluster: IntoColumn | None = None,
 ) -> Frame:
     """Metrics of scores, probabilities, hard labels or numeric predictions: a row per value.
@@ -98,6 +102,7 @@ def confusion(
     classes: Sequence[Label] | None = None,
     by: Columns | None = None,
     weight: IntoColumn | None = None,
+    frequency: IntoColumn | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     missing: Missing = "raise",

@@ -15,6 +15,7 @@ from rocframe.errors import DataError
 
 _OUTCOMES = ("truth", "prediction")
 _HEAVIEST = 1e290
+_MOST_OFTEN = 1e12
 _MAX_NUMERIC_LABELS = 50
 """More distinct fractions than this are measurements, not classes."""
 
@@ -86,7 +87,7 @@ class Audit:
             check, counts = self._checks()[min(failed)], found[str(min(failed))]
             name, rows = self.problem.columns[check.name].name, counted(sum(counts.values()), "row")
             example = f", such as {max(counts)}" if max(counts) else ""
-            failing = check.failed & pl.col("w").ne_missing(0) if self.problem.weight else check.failed
+            failing = pl.all_horizontal(check.failed, *self.problem.counted)
             read = {inner: self.problem.columns[inner].name for inner in failing.meta.root_names()}
             raise BadRowsError(f"column {name!r} has {check.found} in {rows}{example}; {check.remedy}", read, failing)
         labels = {
@@ -120,6 +121,10 @@ class Audit:
                 checks.append(
                     _Check(name, present & (value > _HEAVIEST), "a weight too large to add up", "scale it down")
                 )
+            elif column.role == "frequency":
+                bad = present & ~(value.is_between(0, _MOST_OFTEN) & (value == value.floor()))
+                found = f"a count that is not a whole number from 0 to {_MOST_OFTEN:.0e}"
+                checks.append(_Check(name, bad, found, "correct the data, or give sampling weights as `weight`"))
             elif column.role == "score" and self.unit_interval:
                 bad = present & ~value.is_between(0, 1)
                 checks.append(_Check(name, bad, "a score outside [0, 1]", self.unit_interval))

@@ -44,7 +44,7 @@ def binarize(
             return score_key(score, *_scale(problem, column))
         return score.cast(pl.Float64) if scores == "floats" else score
 
-    carried = [*keep, "w"] if problem.weight else list(keep)
+    carried = [*keep, "w"] if problem.weighted else list(keep)
     group, y = pl.col("group").cast(CELL), pl.col("y")
 
     def branch(rows: pl.LazyFrame, number: int, contrast: Contrast) -> pl.LazyFrame:

@@ -18,6 +18,8 @@ DEFAULTS: dict[str, Any] = {
     "method": "delong",
     "metric": "auc",
     "adjust": "holm",
+    "alternative": "two_sided",
+    "margin": 0.0,
     "level": LEVEL,
     "resamples": RESAMPLES,
     "seed": SEED,

@@ -38,6 +38,7 @@ class Problem:
     by: tuple[Column, ...] = ()
     folds: Column | None = None
     weight: Column | None = None
+    frequency: Column | None = None
     cluster: Column | None = None
     pair_on: tuple[Column, ...] = ()
     drop: bool = False
@@ -45,6 +46,27 @@ class Problem:
     @property
     def keys(self) -> tuple[Column, ...]:
         return (*self.by, self.folds) if self.folds else self.by
+
+    @property
+    def weighted(self) -> bool:
+        """Whether a sample's rows have `w`, the product of their weight and their frequency."""
+        return bool(self.weight or self.frequency)
+
+    @property
+    def counted(self) -> list[pl.Expr]:
+        """The conditions for a row to count at all. One of weight or frequency 0 is as good as absent."""
+        return [pl.col(name).ne_missing(0) for name in self.with_role("weight", "frequency")]
+
+    @property
+    def case(self) -> list[str]:
+        """What makes rows of different models one case: their ids, within their fold if there are folds."""
+        ids = list(self.with_role("pair_on"))
+        return [*key_names(len(self.keys))[len(self.by) :], *ids] if ids else []
+
+    @property
+    def unit(self) -> list[str]:
+        """The columns whose values are sampled independently, unless the rows themselves are."""
+        return ["cluster"] if self.cluster else self.case
 
     @cached_property
     def contrasts(self) -> tuple[Contrast, ...]:
@@ -59,7 +81,7 @@ class Problem:
     @property
     def measured(self) -> dict[str, Column]:
         """The columns in which a null is a missing value, by their names inside the engine."""
-        single = {"w": self.weight, "cluster": self.cluster}
+        single = {"w": self.weight, "f": self.frequency, "cluster": self.cluster}
         return (
             {"truth": self.truth}
             | {f"s{i}": column for i, column in enumerate(self.scores)}
@@ -93,6 +115,7 @@ def describe(schema: pl.Schema, keywords: Keywords, *, regression: bool = False,
     outcomes = find.numbers if regression else find.labels
     honoured = {key: keywords.take(key) for key in design}
     folds, cluster, weight = honoured.get("folds"), honoured.get("cluster"), keywords.take("weight")
+    frequency = keywords.take("frequency")
     problem = Problem(
         task=Regression(),
         truth=outcomes("truth", keywords.take("truth")),
@@ -100,6 +123,7 @@ def describe(schema: pl.Schema, keywords: Keywords, *, regression: bool = False,
         by=tuple(find.any("by", column) for column in several(keywords.take("by"))),
         folds=None if folds is None else find.any("folds", folds),
         weight=None if weight is None else find.numbers("weight", weight).cast(pl.Float64()),
+        frequency=None if frequency is None else find.numbers("frequency", frequency).cast(pl.Float64()),
         cluster=None if cluster is None else find.any("cluster", cluster),
         pair_on=tuple(find.any("pair_on", column) for column in several(honoured.get("pair_on"))),
         drop=one_of("missing", keywords.take("missing"), get_args(Missing)) == "drop",
@@ -107,6 +131,10 @@ def describe(schema: pl.Schema, keywords: Keywords, *, regression: bool = False,
     distinct("by", [column.name for column in problem.by])
     if problem.folds in problem.by:
         raise SpecError("the `folds` column is also in `by`; choose one of the two", "folds")
+    if problem.frequency and problem.pair_on:
+        raise SpecError(
+            "`pair_on` matches single rows, so it cannot use `frequency`; give each model a column", "pair_on"
+        )
     distinct("prediction", [column.name for column in problem.predictions])
     strategy = one_of("multiclass", keywords.take("multiclass"), get_args(Strategy))
     if regression:

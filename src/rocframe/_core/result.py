@@ -96,6 +96,8 @@ class Result:
     better: Mapping[str, Direction] = field(default_factory=dict)
     confidence: Confidence | None = None
     cut_offs: tuple[CutOff, ...] = ()
+    hypothesis: str | None = None
+    """That of its tests, unless they are two-sided."""
     weight: str | None = None
     drawing: Drawing | None = None
     more: Mapping[str, pl.DataFrame] = field(default_factory=dict)

@@ -4,9 +4,10 @@ All that is computed goes through `totals` (sums over rows) or `_ranking` (tie b
 resampled, or too large for memory, need only their own form of those two.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -15,6 +16,8 @@ from rocframe._core.contrasts import CELL
 from rocframe._core.labels import natural_order
 from rocframe._core.problem import Problem, key_names
 from rocframe._core.source import Source, Step, all_at_once
+
+T = TypeVar("T")
 
 _WHOLE = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64)
 
@@ -44,7 +47,7 @@ def unit_of(size: pl.Expr) -> pl.Expr:
 
 def select_columns(frame: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     named = frame.select(column.expr.alias(name) for name, column in problem.columns.items())
-    return named.filter(pl.col("w").ne_missing(0)) if problem.weight else named
+    return named.filter(problem.counted) if problem.weighted else named
 
 
 def _one_group(rows: int) -> pl.LazyFrame:
@@ -60,6 +63,14 @@ class Sample:
         self.counts = problem.weight is None
         """Whether all weights are whole numbers, so that their sums are exact."""
         self.identity = (tuple(problem.columns.items()), problem.drop, problem.folds)
+        self._memory: dict[Hashable, Any] = {}
+
+    def remember(self, key: Hashable, build: Callable[[], T]) -> T:
+        """A stage that both a value and its interval read."""
+        if key not in self._memory:
+            self._memory[key] = build()
+        value: T = self._memory[key]
+        return value
 
     @cached_property
     def input(self) -> Source:
@@ -76,15 +87,14 @@ class Sample:
 
     def map_rows(self, step: Step) -> pl.LazyFrame:
         """Apply a step to the usable rows, which gain `group` and, for classes, `code` and `y`."""
-        prepare = self.preparation()
-        return self.input.map(lambda frame: step(prepare(frame)))
+        return self.input.then(self.preparation()).map(step)
 
     def totals(
         self, step: Step, keys: Sequence[str], tallies: Mapping[str, pl.Expr] | None = None, **terms: pl.Expr
     ) -> pl.LazyFrame:
         """By `keys` of the rows that `step` gives: `weight`, the weighted sum of each term, and the number
         of rows that meet each condition in `tallies`."""
-        weighted, w = self.problem.weight is not None, pl.col("w")
+        weighted, w = self.problem.weighted, pl.col("w")
         sums = {"weight": stable_sum(w) if weighted else pl.len().cast(pl.Float64)}
         sums |= {name: stable_sum(term * w if weighted else term) for name, term in terms.items()}
         sums |= {name: met.sum().cast(pl.Float64) for name, met in (tallies or {}).items()}
@@ -109,16 +119,19 @@ class Sample:
     def _find_groups(self) -> pl.LazyFrame:
         problem = self.problem
         keys = key_names(len(problem.keys))
-        if not (keys or problem.drop or problem.weight) and self.source.height is not None:
+        if not (keys or problem.drop or problem.weighted) and self.source.height is not None:
             return _one_group(self.source.height)
         dropped = self._incomplete().sum() if problem.drop else pl.len() * 0
         counts = {"n": pl.len(), "dropped": dropped}
+        if problem.frequency:
+            times = pl.col("f").fill_nan(None).fill_null(1.0)
+            counts = {"n": times.sum(), "dropped": times.filter(self._incomplete()).sum()}
 
         def per_group(frame: pl.LazyFrame, **sums: pl.Expr) -> pl.LazyFrame:
             counted = frame.group_by(keys).agg(**sums) if keys else frame.select(**sums)
             return counted.cast(dict.fromkeys(sums, pl.Float64))
 
-        if self._may_be_dense and not problem.drop:
+        if self._may_be_dense and not (problem.drop or problem.frequency):
             from rocframe._core import dense
 
             schema = pl.Schema({keys[0]: problem.keys[0].dtype, "n": pl.Float64()})
@@ -150,6 +163,8 @@ class Sample:
         elif keys:
             numbers = self.groups.select(*keys, "group")
         derived = problem.task.coded(pl.col("truth"), problem.truth.dtype)
+        if problem.frequency:
+            derived["w"] = pl.col("w") * pl.col("f") if problem.weight else pl.col("f")
 
         def prepare(frame: pl.LazyFrame) -> pl.LazyFrame:
             if numbers is None:
@@ -166,7 +181,9 @@ class Prepared(Sample):
 
     def __init__(self, source: Source, problem: Problem, groups: pl.LazyFrame) -> None:
         weight = Column("w", pl.Float64(), pl.col("w"), role="weight")
-        super().__init__(source, replace(problem, weight=weight), selected=True)
+        # There may be several groups where the real rows are one.
+        by = problem.by or (Column("group", pl.UInt32(), pl.col("group")),)
+        super().__init__(source, replace(problem, weight=weight, frequency=None, by=by), selected=True)
         self.groups = groups
 
     def preparation(self, *, in_order: bool = True) -> Step:

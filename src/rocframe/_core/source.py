@@ -1,6 +1,6 @@
 """Where the rows are, and when work on them runs."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import polars as pl
@@ -29,9 +29,10 @@ class Source:
     split = False
     """Whether `map` hands its step the rows in several parts."""
 
-    def __init__(self, frame: pl.LazyFrame, *, eager: bool, height: int | None = None) -> None:
+    def __init__(self, frame: pl.LazyFrame, *, eager: bool, height: int | None = None, small: bool = False) -> None:
         self.frame, self.eager, self.height = frame, eager, height
         self.schema = frame.collect_schema()
+        self.small = small or (height is not None and height * len(self.schema) <= _SMALL)
         self._memory: dict[Hashable, Any] = {}
 
     @staticmethod
@@ -41,10 +42,6 @@ class Source:
             return Source(data, eager=False)
         frame = data if isinstance(data, pl.DataFrame) else as_frame(data, arguments)
         return Source(frame.lazy(), eager=True, height=frame.height)
-
-    @property
-    def small(self) -> bool:
-        return self.height is not None and self.height * len(self.schema) <= _SMALL
 
     def remember(self, key: Hashable, build: Callable[[], T]) -> T:
         if key not in self._memory:
@@ -67,3 +64,18 @@ class Source:
         """The source of what a step, which treats each row alone, makes of the rows."""
         frame = step(self.frame)
         return Source.of(self.collect(frame)[0]) if self.eager else Source(frame.cache(), eager=False)
+
+    def then(self, step: Step) -> "Source":
+        """The same without keeping them, for rows that are read once."""
+        return Source(step(self.frame), eager=self.eager, small=self.small)
+
+    def numbered(self) -> "Source":
+        """With `row`, which no two rows share."""
+        return self.then(lambda rows: rows.with_row_index("row").cast({"row": pl.Int64}))
+
+    def gathered(self, keys: Sequence[str]) -> "Source":
+        """The same rows, with all those that agree in `keys` in one part."""
+        return self
+
+    def followed_by(self, other: "Source") -> "Source":
+        return self.then(lambda rows: pl.concat([rows, other.frame]))

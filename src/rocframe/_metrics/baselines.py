@@ -67,7 +67,7 @@ def _made_up(real: Sample, name: str, rows: pl.LazyFrame) -> Sample:
     if isinstance(problem.task, Multiclass):
         problem, count = problem.with_task(model=name), len(problem.scores)
     problem = replace(problem, scores=(score,) * count, lower=(False,) * count)
-    return Prepared(Source(rows, eager=real.source.eager, height=real.source.height), problem, real.groups)
+    return Prepared(Source(rows, eager=real.source.eager, small=real.source.small), problem, real.groups)
 
 
 def _class_sizes(sample: Sample, classes: pl.Expr) -> pl.LazyFrame:

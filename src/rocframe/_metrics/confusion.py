@@ -99,7 +99,10 @@ def _predicted(value: pl.Expr, column: Column, classes: tuple[str, ...]) -> pl.E
 def confusion_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
     """`weight` by `group`, `code` and `guess`, where it is not zero."""
     code, guess = labels.code, labels.guess.cast(pl.UInt32)
-    return sample.totals(lambda rows: rows.with_columns(code=code, guess=guess), ["group", "code", "guess"])
+    return sample.remember(
+        ("confusion", labels.predictor),
+        lambda: sample.totals(lambda rows: rows.with_columns(code=code, guess=guess), ["group", "code", "guess"]),
+    )
 
 
 def confusion_table(sample: Sample, labelling: Labelling, listed: bool) -> pl.LazyFrame:

@@ -20,27 +20,29 @@ _unguessed = pl.col("unguessed")
 
 _of_class = partial(metric, input="label")
 _of_matrix = partial(metric, input="label", per_class=False)
+_proportion = partial(_of_class, better="higher", bounds=UNIT, zero_r_excels=True)
+_ratio = partial(_of_class, bounds=ANY_SIZE, within_classes=True)
 _NO_CLASS = "the class is neither present nor predicted"
 
 
-@_of_class(
-    title="Precision", better="higher", bounds=UNIT, undefined="no row is predicted positive", zero_r_excels=True
-)
+@_proportion(name="ppv", title="PPV", trials=tp + fp, undefined="no row is predicted positive")
+@_proportion(title="Precision", trials=tp + fp, undefined="no row is predicted positive")
 def precision() -> pl.Expr:
     return tp / (tp + fp)
 
 
-@_of_class(title="Recall", better="higher", bounds=UNIT, undefined="no positive rows", zero_r_excels=True)
+@_proportion(name="sensitivity", title="Sensitivity", trials=P, undefined="no positive rows", within_classes=True)
+@_proportion(title="Recall", trials=P, undefined="no positive rows", within_classes=True)
 def recall() -> pl.Expr:
     return tp / P
 
 
-@_of_class(title="Specificity", better="higher", bounds=UNIT, undefined="no negative rows", zero_r_excels=True)
+@_proportion(title="Specificity", trials=N, undefined="no negative rows", within_classes=True)
 def specificity() -> pl.Expr:
     return tn / N
 
 
-@_of_class(title="NPV", better="higher", bounds=UNIT, undefined="no row is predicted negative", zero_r_excels=True)
+@_proportion(title="NPV", trials=tn + fn, undefined="no row is predicted negative")
 def npv() -> pl.Expr:
     return tn / (tn + fn)
 
@@ -51,31 +53,51 @@ def fbeta(b: float = 1.0) -> pl.Expr:
     return (1 + b**2) * tp / ((1 + b**2) * tp + b**2 * fn + fp)
 
 
-@_of_class(title="LR+", better="higher", bounds=ANY_SIZE, undefined="no false positives, or only one class")
+@_ratio(
+    title="LR+",
+    better="higher",
+    log_variance=1 / tp - 1 / P + 1 / fp - 1 / N,
+    undefined="no false positives, or only one class",
+)
 def positive_likelihood_ratio() -> pl.Expr:
     return recall() / (fp / N)
 
 
-@_of_class(title="LR-", better="lower", bounds=ANY_SIZE, undefined="no true negatives, or only one class")
+@_ratio(
+    title="LR-",
+    better="lower",
+    log_variance=1 / fn - 1 / P + 1 / tn - 1 / N,
+    undefined="no true negatives, or only one class",
+)
 def negative_likelihood_ratio() -> pl.Expr:
     return (fn / P) / specificity()
+
+
+@_ratio(
+    title="Diagnostic odds ratio",
+    better="higher",
+    log_variance=1 / tp + 1 / fp + 1 / fn + 1 / tn,
+    undefined="no false positives or no false negatives",
+)
+def diagnostic_odds_ratio() -> pl.Expr:
+    return tp * tn / (fp * fn)
 
 
 # The rest aggregate over the classes of a group.
 
 
-@_of_matrix(title="Accuracy", better="higher", bounds=UNIT)
+@_of_matrix(title="Accuracy", better="higher", bounds=UNIT, trials=stable_sum(P))
 def accuracy() -> pl.Expr:
     return stable_sum(tp) / stable_sum(P)
 
 
-@_of_matrix(name="balanced_accuracy", title="Balanced accuracy", better="higher", bounds=UNIT)
-@_of_matrix(title="Macro accuracy", better="higher", bounds=UNIT)
+@_of_matrix(name="balanced_accuracy", title="Balanced accuracy", better="higher", bounds=UNIT, within_classes=True)
+@_of_matrix(title="Macro accuracy", better="higher", bounds=UNIT, within_classes=True)
 def macro_accuracy() -> pl.Expr:
     return stable_sum(recall().filter(P > 0)) / (P > 0).sum()
 
 
-@_of_matrix(title="G-mean", better="higher", bounds=UNIT)
+@_of_matrix(title="G-mean", better="higher", bounds=UNIT, within_classes=True)
 def g_mean() -> pl.Expr:
     return (stable_sum(recall().filter(P > 0).log()) / (P > 0).sum()).exp()
 
@@ -98,8 +120,9 @@ def mcc() -> pl.Expr:
     return _beyond_chance() / (spread_of_guesses * spread_of_truth).sqrt()
 
 
-def _class_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
-    counts = confusion_counts(sample, labels)
+def class_counts(sample: Sample, labels: HardLabels, counts: pl.LazyFrame | None = None) -> pl.LazyFrame:
+    """A row per group and class, from the sample's confusion `counts` or others. They are multiples of `unit`."""
+    counts = confusion_counts(sample, labels) if counts is None else counts
     weight, guess = pl.col("weight"), pl.col("guess")
     right = pl.col("code") == guess
     by_truth = counts.group_by("group", "code").agg(
@@ -118,7 +141,7 @@ def _class_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
         .join(by_truth, on=["group", "code"], how="left", maintain_order="left")
         .join(by_guess, on=["group", "code"], how="left", maintain_order="left")
         .fill_null(0)
-        .with_columns(pl.col("tp", "fn", "fp", "unguessed") * unit)
+        .with_columns(pl.col("tp", "fn", "fp", "unguessed") * unit, unit=unit)
         .with_columns(P=tp + fn)
         .with_columns(N=everything - P)
         # What subtraction leaves of sums of weights can be rounding alone.
@@ -126,8 +149,13 @@ def _class_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
     )
 
 
+def pooled(counts: pl.LazyFrame) -> pl.LazyFrame:
+    """The classes' counts, added up for the micro average."""
+    return counts.group_by("group").agg(stable_sum(pl.col(name)) for name in _COUNTS)
+
+
 def label_values(sample: Sample, chosen: Sequence[ChosenMetric], labels: HardLabels, micro: bool) -> pl.LazyFrame:
-    counts, predictor = _class_counts(sample, labels), pl.lit(labels.predictor)
+    counts, predictor = class_counts(sample, labels), pl.lit(labels.predictor)
     parts = []
     if per_class := [(one, one.formula(), NO_TEXT) for one in chosen if one.entry.per_class]:
         positive, shown = sample.problem.task.positive, counts
@@ -136,8 +164,7 @@ def label_values(sample: Sample, chosen: Sequence[ChosenMetric], labels: HardLab
         name = pick(labels.classes, pl.col("code"))
         parts.append(value_rows(shown, per_class, predictor=predictor, positive=name, support=P))
         if micro:
-            pooled = counts.group_by("group").agg(stable_sum(pl.col(name)) for name in _COUNTS)
-            parts.append(value_rows(pooled, per_class, predictor=predictor, average=pl.lit("micro")))
+            parts.append(value_rows(pooled(counts), per_class, predictor=predictor, average=pl.lit("micro")))
     if whole := {f"m{i}": one for i, one in enumerate(chosen) if not one.entry.per_class}:
         sheet = counts.group_by("group").agg(**{name: one.formula() for name, one in whole.items()})
         values = [(one, pl.col(name), NO_TEXT) for name, one in whole.items()]

@@ -16,6 +16,9 @@ Formula = TypeVar("Formula", bound=Callable[..., Any])
 IDENTITY = ["predictor", "positive", "negative", "average", "metric"]
 """Together with a group, these columns name a value."""
 
+NAME = ["parent", *IDENTITY]
+"""Those that name a value of a result, in which folds are averaged."""
+
 NO_TEXT = pl.lit(None, pl.String)
 UNIT, SIGNED, ANY_SIZE = (0.0, 1.0), (-1.0, 1.0), (0.0, inf)
 
@@ -29,6 +32,8 @@ class Metric(Entry):
     """With {} for the parameter."""
     better: Direction
     bounds: tuple[float, float]
+    best: Callable[[float], float] | None = None
+    """Its greatest value, where that depends on its parameter."""
     undefined: str = "no rows"
     """The note on a value that is not a finite number."""
     per_class: bool = True
@@ -36,6 +41,16 @@ class Metric(Entry):
     ties: tuple[Ties, ...] = get_args(Ties)
     from_auc: tuple[float, float] | None = None
     """Its slope and intercept, if it is a straight-line function of the AUC."""
+    within_classes: bool = False
+    """Whether the sizes of the classes do not matter to it, so that a bootstrap may hold them fixed."""
+    trials: pl.Expr | None = None
+    """If it is a proportion, the count that it is a share of."""
+    log_variance: pl.Expr | None = None
+    """If it is a ratio of rates or of odds, the variance of its logarithm."""
+    beyond: Callable[[float], pl.Expr] | None = None
+    """If its parameter puts a cut-off into one class: how many of `P` or `N` then lie on the nearer side of it."""
+    biased: bool = False
+    """Whether noise alone raises it, as it does a largest gap, so that no interval holds its level."""
     in_parts: bool = True
     """Whether it can be computed on partitions."""
     zero_r_excels: bool = False
@@ -68,14 +83,24 @@ class ChosenMetric:
     def title(self) -> str:
         return self.entry.title.format(*(f"{argument:g}" for argument in self.arguments))
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        low, high = self.entry.bounds
+        return low, self.entry.best(*self.arguments) if self.entry.best else high
+
     def formula(self, *inputs: object) -> Any:
         return self.entry.formula(*inputs, *self.arguments)
+
+
+def is_kind(chosen: ChosenMetric, average: str | None) -> pl.Expr:
+    """Whether a row of values is of this metric and this average."""
+    return (pl.col("metric") == chosen.text) & pl.col("average").eq_missing(pl.lit(average, pl.String))
 
 
 def value_rows(
     sheet: pl.LazyFrame, values: Iterable[tuple[ChosenMetric, pl.Expr, pl.Expr]], **identity: pl.Expr
 ) -> pl.LazyFrame:
-    """A row per row of `sheet` and (metric, value, note). What is not a finite number becomes null.
+    """A row per row of `sheet` and (metric, value, note). NaN becomes null.
 
     `identity` gives `predictor` and any of `group`, `positive`, `negative`, `average`, and `support`,
     a class's share in a weighted average.
@@ -89,7 +114,7 @@ def value_rows(
                 **defaults | identity,
                 metric=pl.lit(chosen.text),
                 # Rounding in sums of weights must not carry a value past its bounds, nor a zero have a sign.
-                value=pl.when(value == 0).then(0.0).when(defined).then(value.clip(*chosen.entry.bounds)),
+                value=pl.when(value == 0).then(0.0).when(value.is_not_nan()).then(value.clip(*chosen.entry.bounds)),
                 note=pl.when(defined).then(note).otherwise(note.fill_null(chosen.entry.undefined)),
             )
         )

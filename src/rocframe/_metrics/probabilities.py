@@ -9,11 +9,11 @@ import polars as pl
 from rocframe._core.contrasts import CELL, binarize
 from rocframe._core.naming import pick
 from rocframe._core.problem import Problem
-from rocframe._core.sample import Sample, stable_sum
+from rocframe._core.sample import stable_sum
 from rocframe._core.tasks import Multiclass
 from rocframe._metrics.confusion import top_score
-from rocframe._metrics.metric import ANY_SIZE, UNIT, ChosenMetric, metric
-from rocframe._metrics.rowwise import Means, Strata, row_values
+from rocframe._metrics.metric import ANY_SIZE, UNIT, metric
+from rocframe._metrics.rowwise import Judged, Means, Strata
 
 BINS = 10
 _FLOOR = sys.float_info.epsilon
@@ -45,15 +45,15 @@ def log_loss() -> Means:
     return Means((-likelihood.clip(_FLOOR).log(),), lambda mean: mean.abs(), (_unnormalized(), floored))
 
 
-@_of_probabilities(title="ECE", better="lower", bounds=UNIT, zero_r_excels=True)
+@_of_probabilities(title="ECE", better="lower", bounds=UNIT, zero_r_excels=True, biased=True)
 def ece() -> Strata:
     gaps = stable_sum(pl.col("sum").abs()) / stable_sum(pl.col("weight"))
     return Strata(probability_bin(confidence, BINS), gaps, confidence - outcome)
 
 
-def _binary(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
+def _binary(rows: pl.LazyFrame, problem: Problem, keep: Sequence[str]) -> pl.LazyFrame:
     p, y = pl.col("score"), pl.col("y")
-    return binarize(rows, problem).with_columns(
+    return binarize(rows, problem, keep=keep).with_columns(
         likelihood=pl.when(y).then(p).otherwise(1 - p),
         squared=(y - p) ** 2,
         confidence=p,
@@ -77,15 +77,14 @@ def _multiclass(rows: pl.LazyFrame, problem: Problem, task: Multiclass) -> pl.La
     )
 
 
-def probability_values(sample: Sample, chosen: Sequence[ChosenMetric]) -> pl.LazyFrame:
-    problem, task = sample.problem, sample.problem.task
+def probability_rows(problem: Problem, keep: Sequence[str] = ()) -> Judged:
+    task = problem.task
     if isinstance(task, Multiclass):
         if task.positive is None:
             step = partial(_multiclass, problem=problem, task=task)
-            return row_values(sample, chosen, step, 1, predictor=pl.lit(task.model))
+            return Judged("probabilities", step, 1, {"predictor": pl.lit(task.model)})
         # A probability is judged as it stands, whatever the strategy makes of it for ranking.
         problem = problem.with_task(strategy="ovr")
     names = [contrast.predictor for contrast in problem.contrasts]
-    predictor = pick(names, pl.col("cell") % len(names))
-    step = partial(_binary, problem=problem)
-    return row_values(sample, chosen, step, len(names), predictor=predictor, positive=pl.lit(task.positive))
+    identity = {"predictor": pick(names, pl.col("cell") % len(names)), "positive": pl.lit(task.positive)}
+    return Judged("probabilities", partial(_binary, problem=problem, keep=keep), len(names), identity)

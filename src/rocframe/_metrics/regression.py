@@ -7,9 +7,10 @@ from math import inf
 import polars as pl
 
 from rocframe._core.contrasts import CELL
+from rocframe._core.problem import Problem
 from rocframe._core.sample import Sample, stable_sum
 from rocframe._metrics.metric import ANY_SIZE, ChosenMetric, metric
-from rocframe._metrics.rowwise import Means, Strata, row_values
+from rocframe._metrics.rowwise import Judged, Means, Strata
 
 # Per row: the truth, the absolute and squared error, and the truth's mean and range in its group.
 y = pl.col("truth").cast(pl.Float64)
@@ -68,16 +69,25 @@ def _summary_of_truth(sample: Sample) -> pl.LazyFrame:
     return sample.source.hold(sums.join(ends, on="group").select("group", least, most, centre=mean))
 
 
-def regression_values(
+def model_errors(problem: Problem) -> dict[str, dict[str, pl.Expr]]:
+    return {
+        column.name: errors_of(pl.col(name), column.dtype.is_integer() and problem.truth.dtype.is_integer())
+        for name, column in problem.with_role("prediction").items()
+    }
+
+
+def regression_rows(
     sample: Sample, chosen: Sequence[ChosenMetric], predictor: str, errors: dict[str, pl.Expr]
-) -> pl.LazyFrame:
+) -> Judged:
     terms = [*errors.values(), *(term for one in chosen for term in one.formula().terms)]
     read = {name for term in terms for name in term.meta.root_names()}
-    summary = _summary_of_truth(sample) if read & {"centre", "least", "most"} else None
+    summary = (
+        sample.remember("truth", partial(_summary_of_truth, sample)) if read & {"centre", "least", "most"} else None
+    )
 
     def step(rows: pl.LazyFrame) -> pl.LazyFrame:
         if summary is not None:
             rows = rows.join(summary, on="group", maintain_order="left")
         return rows.with_columns(cell=pl.col("group").cast(CELL), **errors)
 
-    return row_values(sample, chosen, step, 1, predictor=pl.lit(predictor))
+    return Judged(f"errors of {predictor}", step, 1, {"predictor": pl.lit(predictor)})

@@ -34,33 +34,52 @@ class Strata:
         return (self.stratum,) if self.term is None else (self.stratum, self.term)
 
 
-def row_values(
-    sample: Sample, chosen: Sequence[ChosenMetric], step: Step, per_group: int, **identity: pl.Expr
-) -> pl.LazyFrame:
-    """Evaluate metrics on the rows that `step` gives, each with its `cell`. All means share one pass."""
-    sheet = sample.cell_numbers(per_group)
+@dataclass(frozen=True)
+class Judged:
+    """The rows on which some predictors are judged."""
+
+    name: str
+    step: Step
+    """From a sample's rows to these, each with its `cell`."""
+    per_group: int
+    """The number of cells."""
+    identity: dict[str, pl.Expr]
+    """What names a cell's values, beside its group."""
+
+    @property
+    def names(self) -> dict[str, pl.Expr]:
+        return {"group": (pl.col("cell") // self.per_group).cast(pl.UInt32), **self.identity}
+
+
+def term_names(metric: ChosenMetric) -> list[str]:
+    return [f"{metric.text} {i}" for i in range(len(metric.formula().terms))]
+
+
+def term_sums(sample: Sample, chosen: Sequence[ChosenMetric], rows: Judged) -> pl.LazyFrame:
+    """By `cell`, in one pass: `weight`, the sums of all terms of means, and how many rows earn each caveat."""
     terms: dict[str, pl.Expr] = {}
     tallies: dict[str, pl.Expr] = {}
-    values = []
+    for one in chosen:
+        if isinstance(formula := one.formula(), Means):
+            terms |= dict(zip(term_names(one), formula.terms, strict=True))
+            tallies |= {text: when for when, text in formula.caveats}
+    return sample.remember((rows.name, *terms), lambda: sample.totals(rows.step, ["cell"], tallies, **terms))
 
-    def mean(term: pl.Expr) -> pl.Expr:
-        terms[name := f"t{len(terms)}"] = term
-        return pl.col(name) / pl.col("weight")
 
+def row_values(sample: Sample, chosen: Sequence[ChosenMetric], rows: Judged) -> pl.LazyFrame:
+    sheet, values = sample.cell_numbers(rows.per_group), []
     for i, one in enumerate(chosen):
         formula: Means | Strata = one.formula()
         if isinstance(formula, Means):
-            tallies |= {text: when for when, text in formula.caveats}
             caveats = [pl.when(pl.col(text) > 0).then(pl.lit(text)) for _, text in formula.caveats]
-            value = formula.finish(*map(mean, formula.terms))
+            value = formula.finish(*(pl.col(name) / pl.col("weight") for name in term_names(one)))
             values.append((one, value, pl.coalesce(*caveats, NO_TEXT)))
         else:
-            sheet = sheet.join(_over_strata(sample, step, formula, f"m{i}"), on="cell", how="left")
+            sheet = sheet.join(_over_strata(sample, rows.step, formula, f"m{i}"), on="cell", how="left")
             values.append((one, pl.col(f"m{i}"), NO_TEXT))
-    if terms:
-        sheet = sheet.join(sample.totals(step, ["cell"], tallies, **terms), on="cell", how="left")
-    group = (pl.col("cell") // per_group).cast(pl.UInt32)
-    return value_rows(sample.source.hold(sheet), values, group=group, **identity)
+    if any(isinstance(one.formula(), Means) for one in chosen):
+        sheet = sheet.join(term_sums(sample, chosen, rows), on="cell", how="left")
+    return value_rows(sample.source.hold(sheet), values, **rows.names)
 
 
 def _over_strata(sample: Sample, step: Step, formula: Strata, name: str) -> pl.LazyFrame:

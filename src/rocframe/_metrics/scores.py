@@ -1,7 +1,7 @@
 """Metrics of how scores rank the classes. Each is a sum, maximum or minimum over the curve's rises."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from rocframe._core.catalog import FPR, rate
 from rocframe._core.naming import cell_names
-from rocframe._core.problem import Ties
+from rocframe._core.problem import Problem, Ties
 from rocframe._core.sample import Sample, stable_sum
 from rocframe._metrics.metric import NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
 from rocframe._ranking import blocks
@@ -17,6 +17,7 @@ from rocframe._ranking.blocks import SLACK, N, P, Ranking, has_both_classes, in_
 from rocframe._ranking.entry import ranking
 
 _of_scores = partial(metric, input="score", undefined="only one class")
+_of_roc = partial(_of_scores, within_classes=True)
 _RECALL, _MAX_FPR = rate("r", "0.9"), rate("f", "0.1")
 _STRAIGHT = ("diagonal", "optimistic", "pessimistic")
 """The tie policies that cross a tie block in straight lines. A part of an interleaved one has another area."""
@@ -58,6 +59,23 @@ def table_rise(ties: Ties = "diagonal") -> Rise:
 
 
 @dataclass(frozen=True)
+class Slopes:
+    """The derivatives of a sum's term, which is `p` times the first of them. They give each row's influence."""
+
+    p: pl.Expr
+    fp0: pl.Expr | None = None
+    fp: pl.Expr | None = None
+    tp: pl.Expr | None = None
+
+
+def _climbing(r: Rise, p: pl.Expr, start: pl.Expr, end: pl.Expr) -> Slopes:
+    """From the derivatives by the two ends that are `drawn`."""
+    if r.ties == "optimistic":
+        return Slopes(p, fp0=start + end)
+    return Slopes(p, fp=start + end) if r.ties == "pessimistic" else Slopes(p, fp0=start, fp=end)
+
+
+@dataclass(frozen=True)
 class Reduction:
     how: Literal["sum", "max", "min"]
     term: pl.Expr
@@ -66,31 +84,37 @@ class Reduction:
     """What scores drawn at random attain, where a constant score does not."""
     exact: bool = False
     """Without weights the terms are half-integers, whose sum is the same in any order."""
+    slopes: Slopes | None = None
+    """For a sum, of which `finish` must then be a straight-line function."""
 
 
-@_of_scores(title="AUC", better="higher", bounds=UNIT, from_auc=(1, 0))
+@_of_roc(title="AUC", better="higher", bounds=UNIT, from_auc=(1, 0))
 def auc(r: Rise) -> Reduction:
     start, end = r.drawn
-    return Reduction("sum", r.p * (r.N - (start + end) / 2), lambda pairs: pairs / (r.P * r.N), exact=True)
+    below = r.N - (start + end) / 2
+    slopes = _climbing(r, below, -r.p / 2, -r.p / 2)
+    return Reduction("sum", r.p * below, lambda pairs: pairs / (r.P * r.N), exact=True, slopes=slopes)
 
 
-@_of_scores(title="Gini", better="higher", bounds=SIGNED, from_auc=(2, -1))
+@_of_roc(title="Gini", better="higher", bounds=SIGNED, from_auc=(2, -1))
 def gini(r: Rise) -> Reduction:
     area = auc(r)
-    return Reduction("sum", area.term, lambda pairs: 2 * area.finish(pairs) - 1, exact=True)
+    return replace(area, finish=lambda pairs: 2 * area.finish(pairs) - 1)
 
 
 @_of_scores(title="Average precision", better="higher", bounds=UNIT)
 def average_precision(r: Rise) -> Reduction:
-    return Reduction("sum", r.p * r.precision, lambda summed: summed / r.P)
+    share = r.p / (r.tp + r.fp)
+    slopes = Slopes(r.precision, tp=share * (1 - r.precision), fp=-share * r.precision)
+    return Reduction("sum", r.p * r.precision, lambda summed: summed / r.P, slopes=slopes)
 
 
-@_of_scores(title="KS", better="higher", bounds=UNIT)
+@_of_roc(title="KS", better="higher", bounds=UNIT, biased=True)
 def ks(r: Rise) -> Reduction:
     return Reduction("max", pl.max_horizontal(r.recall - r.fpr, r.fp0 / r.N - (r.tp - r.p) / r.P))
 
 
-@_of_scores(title="EER", better="lower", bounds=UNIT)
+@_of_roc(title="EER", better="lower", bounds=UNIT)
 def eer(r: Rise) -> Reduction:
     """The least, along the curve, of the greater error rate."""
     fpr, fnr, run, climb = r.fp0 / r.N, 1 - (r.tp - r.p) / r.P, (r.fp - r.fp0) / r.N, r.p / r.P
@@ -98,33 +122,43 @@ def eer(r: Rise) -> Reduction:
     return Reduction("min", pl.max_horizontal(fpr + along * run, fnr - along * climb))
 
 
-@_of_scores(title="pAUC to FPR {}", better="higher", bounds=UNIT, parameter=_MAX_FPR, ties=_STRAIGHT)
+@_of_roc(title="pAUC to FPR {}", better="higher", bounds=UNIT, best=lambda f: f, parameter=_MAX_FPR, ties=_STRAIGHT)
 def partial_auc(r: Rise, f: float) -> Reduction:
     """Each rise adds the strip between itself and the line FPR = f."""
     start, end = (x / r.N for x in r.drawn)
     cut = pl.when(start < f).then((f - start) ** 2 / (2 * (end - start))).otherwise(0.0)
     width = pl.when(end <= f).then(f - (start + end) / 2).otherwise(cut)
-    return Reduction("sum", r.p * width, lambda area: area / r.P)
+    inside = pl.when(end <= f).then(1.0).when(start < f).then((f - start) / (end - start)).otherwise(0.0)
+    slopes = _climbing(r, width, -r.p * (inside - inside**2 / 2) / r.N, -r.p * inside**2 / 2 / r.N)
+    return Reduction("sum", r.p * width, lambda area: area / r.P, slopes=slopes)
 
 
-@_of_scores(title="Std. pAUC to FPR {}", better="higher", bounds=UNIT, parameter=_MAX_FPR, ties=_STRAIGHT)
+@_of_roc(title="Std. pAUC to FPR {}", better="higher", bounds=UNIT, parameter=_MAX_FPR, ties=_STRAIGHT)
 def partial_auc_standardized(r: Rise, f: float) -> Reduction:
     """McClish's scale, on which chance is 0.5 and the best is 1."""
     area, chance = partial_auc(r, f), f**2 / 2
-    return Reduction("sum", area.term, lambda summed: (1 + (area.finish(summed) - chance) / (f - chance)) / 2)
+    return replace(area, finish=lambda summed: (1 + (area.finish(summed) - chance) / (f - chance)) / 2)
 
 
-@_of_scores(title="Recall at FPR {}", better="higher", bounds=UNIT, parameter=FPR)
+@_of_roc(title="Recall at FPR {}", better="higher", bounds=UNIT, parameter=FPR, beyond=lambda f: min(f, 1 - f) * N)
 def recall_at_fpr(r: Rise, f: float) -> Reduction:
     return Reduction("max", pl.when(r.fpr <= f + SLACK).then(r.recall).otherwise(0.0), chance=f)
 
 
-@_of_scores(title="Precision at recall {}", better="higher", bounds=UNIT, parameter=_RECALL)
+@_of_scores(
+    title="Precision at recall {}", better="higher", bounds=UNIT, parameter=_RECALL, beyond=lambda r: min(r, 1 - r) * P
+)
 def precision_at_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("max", pl.when(r.recall >= recall - SLACK).then(r.precision))
 
 
-@_of_scores(title="Specificity at recall {}", better="higher", bounds=UNIT, parameter=_RECALL)
+@_of_roc(
+    title="Specificity at recall {}",
+    better="higher",
+    bounds=UNIT,
+    parameter=_RECALL,
+    beyond=lambda r: min(r, 1 - r) * P,
+)
 def specificity_at_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("max", pl.when(r.recall >= recall - SLACK).then((r.N - r.fp) / r.N), chance=1 - recall)
 
@@ -152,6 +186,17 @@ def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduc
     return cells.join(parts, on="cell", how="left").select("cell", pl.col("sizes").struct.unnest(), **finished)
 
 
+def score_names(problem: Problem, micro: bool) -> dict[str, pl.Expr]:
+    """What names the values of each `cell`."""
+    if not micro:
+        return cell_names(problem)
+    return {
+        "group": pl.col("cell").cast(pl.UInt32),
+        "predictor": pl.lit(problem.predictors[0]),
+        "average": pl.lit("micro"),
+    }
+
+
 def score_values(
     sample: Sample, chosen: Sequence[ChosenMetric], ties: Ties, *, micro: bool = False, at_random: bool = False
 ) -> pl.LazyFrame:
@@ -162,11 +207,9 @@ def score_values(
         pl.when(has_both_classes).then(r.chance) if at_random and r.chance is not None else pl.col(name)
         for name, r in reductions.items()
     ]
-    if micro:
-        group = pl.col("cell").cast(pl.UInt32)
-        identity = {"group": group, "predictor": pl.lit(sample.problem.predictors[0]), "average": pl.lit("micro")}
-    else:
-        identity = cell_names(sample.problem) | {"support": P + N if sample.problem.task.pairwise else P}
+    identity = score_names(sample.problem, micro)
+    if not micro:
+        identity["support"] = P + N if sample.problem.task.pairwise else P
     why = pl.when(has_both_classes).then(NO_TEXT).otherwise(why_no_curve)
     sheet = sample.source.hold(sheet) if len(chosen) > 1 else sheet
     return value_rows(sheet, [(one, value, why) for one, value in zip(chosen, values, strict=True)], **identity)

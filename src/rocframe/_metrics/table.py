@@ -17,9 +17,10 @@ from rocframe._metrics.baselines import BASELINES, baseline_errors, guessing, sc
 from rocframe._metrics.confusion import Labelling, choose_labelling, hard_labels
 from rocframe._metrics.labels import label_values
 from rocframe._metrics.metric import ChosenMetric, Input
-from rocframe._metrics.probabilities import probability_values
-from rocframe._metrics.regression import errors_of, regression_values
-from rocframe._metrics.scores import score_values
+from rocframe._metrics.probabilities import probability_rows
+from rocframe._metrics.regression import model_errors, regression_rows
+from rocframe._metrics.rowwise import Means, row_values
+from rocframe._metrics.scores import score_values, table_rise
 from rocframe.errors import SpecError
 
 
@@ -30,6 +31,8 @@ class Request:
     ties: Ties = "diagonal"
     averages: tuple[Average, ...] = ()
     baselines: tuple[str, ...] = ()
+    infinite: bool = False
+    """Whether infinity is a value, as it is among a bootstrap's draws. Otherwise it is undefined."""
 
     def with_input(self, kind: Input) -> list[ChosenMetric]:
         return [one for one in self.metrics if one.entry.input == kind]
@@ -39,6 +42,13 @@ class Request:
         """Why the scores must lie in [0, 1], if they must."""
         probabilistic = self.with_input("probability")
         return f"{probabilistic[0].text} needs probabilities" if probabilistic else self.labelling.unit_interval
+
+
+def is_smooth(metric: ChosenMetric) -> bool:
+    """Whether it changes smoothly with every row's weight, and so has an influence function."""
+    if metric.entry.input == "score":
+        return metric.formula(table_rise()).slopes is not None
+    return metric.entry.input == "label" or isinstance(metric.formula(), Means)
 
 
 def leave_unread_predictions(keywords: Keywords, metrics: tuple[ChosenMetric, ...]) -> None:
@@ -93,30 +103,31 @@ def choose_averages(keywords: Keywords, problem: Problem) -> tuple[Average, ...]
     return tuple(chosen)
 
 
-def group_values(sample: Sample, wanted: Request) -> pl.LazyFrame:
-    """The values of every predictor and baseline, with their averages, for each group and fold."""
+def group_values(sample: Sample, wanted: Request, *, models: bool = True) -> pl.LazyFrame:
+    """The values of the baselines and the `models`, with their averages, for each group and fold."""
     problem, micro = sample.problem, "micro" in wanted.averages
     parts = []
     if chosen := wanted.with_input("regression"):
-        errors = {
-            column.name: errors_of(pl.col(name), column.dtype.is_integer() and problem.truth.dtype.is_integer())
-            for name, column in problem.with_role("prediction").items()
-        }
+        errors = model_errors(problem) if models else {}
         errors |= {baseline: baseline_errors(baseline) for baseline in wanted.baselines}
-        parts += [regression_values(sample, chosen, name, terms) for name, terms in errors.items()]
+        parts += [row_values(sample, chosen, regression_rows(sample, chosen, *own)) for own in errors.items()]
     if chosen := wanted.with_input("label"):
-        labelled = [(sample, labels) for labels in hard_labels(problem, wanted.labelling)]
-        labelled += [guessing(sample, baseline, labelled[0][1]) for baseline in wanted.baselines]
+        own = hard_labels(problem, wanted.labelling)
+        labelled = [(sample, labels) for labels in own if models]
+        labelled += [guessing(sample, baseline, own[0]) for baseline in wanted.baselines]
         parts += [label_values(rows, chosen, labels, micro) for rows, labels in labelled]
     if wanted.with_input("score") or wanted.with_input("probability"):
-        for name, rows in [(None, sample), *((b, scoring(sample, b)) for b in wanted.baselines)]:
+        scored: dict[str | None, Sample] = {None: sample} if models else {}
+        for name, rows in (scored | {b: scoring(sample, b) for b in wanted.baselines}).items():
             if chosen := wanted.with_input("score"):
                 ties = "diagonal" if name else wanted.ties
                 for pooled in (False, True) if micro else (False,):
                     parts.append(score_values(rows, chosen, ties, micro=pooled, at_random=name == "random"))
             if chosen := wanted.with_input("probability"):
-                parts.append(probability_values(rows, chosen))
+                parts.append(row_values(rows, chosen, probability_rows(rows.problem)))
     table = pl.concat(parts)
+    if not wanted.infinite:
+        table = table.with_columns(value=pl.when(pl.col("value").is_finite()).then("value"))
     if wanted.averages:
         table = sample.source.hold(table)
         table = pl.concat([table, *over_classes(table, wanted.averages)])

@@ -36,12 +36,10 @@ class Counts:
     """The columns of the blocks, a chunk at a time."""
 
 
-def count(
-    order: Order, weights: Array | None, keys_of: KeysOf | None, rises_only: bool = True, cell_count: int = 0
-) -> Counts:
+def count(order: Order, weights: Array | None, keys_of: KeysOf | None, cell_count: int = 0) -> Counts:
     """Blocks have `tp0`, `fp0`, `tp` and `fp`. With `keys_of`, which gives the keys of words, they are the points of
     curves: every block is kept, and has `key` in place of `tp0` and `fp0`."""
-    rises_only, cuts = rises_only and not keys_of, chunks_of_runs(order.last)
+    rises_only, cuts = not keys_of, chunks_of_runs(order.last)
     # One allocation for each column, since large ones come in large pages, which take a fraction of the time to fill.
     ends = np.cumsum([0, *each(partial(_most_blocks, order, rises_only), cuts)])
     names = ["cell", "P", "N", "tp", "fp", *(["key"] if keys_of else ["tp0", "fp0"])]
@@ -49,7 +47,7 @@ def count(
 
     def count_chunk(i: int) -> _Chunk:
         own = {name: column[ends[i] : ends[i + 1]] for name, column in room.items()}
-        return _count_chunk(order, weights, keys_of, rises_only, cuts[i], own)
+        return _count_chunk(order, weights, keys_of, cuts[i], own)
 
     chunks = each(count_chunk, range(len(cuts)))
     size = max(cell_count, chunks[-1].cells[-1] + 1 if chunks else 0)
@@ -98,16 +96,14 @@ def _most_blocks(order: Order, rises_only: bool, chunk: slice) -> int:
     return min(blocks, int(np.count_nonzero(order.words[chunk].astype(np.uint8) & 1))) if rises_only else blocks
 
 
-def _count_chunk(
-    order: Order, weights: Array | None, keys_of: KeysOf | None, rises_only: bool, chunk: slice, room: Columns
-) -> _Chunk:
+def _count_chunk(order: Order, weights: Array | None, keys_of: KeysOf | None, chunk: slice, room: Columns) -> _Chunk:
     words, last, layout = order.words[chunk], order.last[chunk], order.layout
     starts = np.zeros(1, np.int64)
     if int(words[0] ^ words[-1]) >> layout.cell_shift:
         of_rows = layout.cells(words)
         starts = np.concatenate([starts, np.flatnonzero(of_rows[1:] != of_rows[:-1]) + 1])
     cells = layout.cells(words[starts])
-    if rises_only and last.all():
+    if not keys_of and last.all():
         # With no ties, each positive is a rise, and it takes a third of the time to count at those alone.
         places = np.flatnonzero((words.astype(np.uint8) & 1).view(bool))
         firsts = np.searchsorted(places, starts)
@@ -118,7 +114,7 @@ def _count_chunk(
         # A weight can be lost in rounding, and then makes no rise.
         if weights is None or (room["tp"] > room["tp0"]).all():
             return _Chunk(room | {"fp0": room["fp"]}, cells, _sizes(firsts, len(places)), reached)
-    columns, starts, reached = _blocks(order, chunk, starts, weights, keys_of, rises_only)
+    columns, starts, reached = _blocks(order, chunk, starts, weights, keys_of)
     kept = len(columns["tp"])
     for name, column in columns.items():
         room[name][:kept] = column
@@ -126,7 +122,7 @@ def _count_chunk(
 
 
 def _blocks(
-    order: Order, chunk: slice, starts: Array, weights: Array | None, keys_of: KeysOf | None, rises_only: bool
+    order: Order, chunk: slice, starts: Array, weights: Array | None, keys_of: KeysOf | None
 ) -> tuple[Columns, Array, Columns]:
     """A chunk's blocks, where among them each cell starts, and the counts that each cell reaches."""
     words, last = order.words[chunk], order.last[chunk]
@@ -140,8 +136,6 @@ def _blocks(
     if keys_of:
         return {"key": keys_of(words), "tp": tp, "fp": fp}, starts, reached
     columns = {"tp0": _before(tp, starts), "fp0": _before(fp, starts), "tp": tp, "fp": fp}
-    if not rises_only:
-        return columns, starts, reached
     rises = np.flatnonzero(tp > columns["tp0"])
     return {name: column[rises] for name, column in columns.items()}, np.searchsorted(rises, starts), reached
 

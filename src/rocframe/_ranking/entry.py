@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -29,14 +30,26 @@ class Reweighted(Prepared, ABC):
     def rises(self, micro: bool) -> Ranking: ...
 
 
+@dataclass(frozen=True)
+class Members:
+    """A ranking that knows which rows are in each block."""
+
+    blocks: Ranking
+    beside: Callable[[Step], Source]
+    """The rows, each with the columns that a step gives its block. The step keeps every block, `cell` and `key`."""
+
+
 class InParts(Source, ABC):
-    """Rows too many to sort at once."""
+    """Rows too many to sort at once. Those to be ranked have keys for scores."""
 
     split = True
 
     @abstractmethod
-    def rankings(self, keyed: Step, cells: pl.LazyFrame) -> Callable[[bool], Ranking]:
-        """`keyed` gives the rows to rank, with keys for scores. The result is asked for every block, or not."""
+    def rankings(self, cells: pl.LazyFrame) -> Callable[[bool], Ranking]:
+        """The result is asked for every block, or not."""
+
+    @abstractmethod
+    def members(self, cells: pl.LazyFrame) -> Members: ...
 
 
 def ranking(sample: Sample, *, micro: bool = False, every_block: bool = False) -> Ranking:
@@ -49,26 +62,30 @@ def ranking(sample: Sample, *, micro: bool = False, every_block: bool = False) -
         return sample.rises(micro)
     problem = sample.problem
     # Other columns change the ranking only where their gaps drop rows.
-    read = sample.identity if problem.drop else (problem.truth, problem.scores, problem.weight, problem.keys)
+    own = (problem.truth, problem.scores, problem.weight, problem.frequency, problem.keys)
+    read = sample.identity if problem.drop else own
     identity = ("ranking", read, problem.lower, problem.task, micro)
     rankings = sample.source.remember(identity, partial(_rankings, sample, micro))
     return sample.source.remember((identity, every_block), partial(rankings, every_block))
 
 
-def with_placements(sample: Sample) -> pl.LazyFrame:
-    """Each row of each contrast, in the order of the rows: its `cell`, `y`, and `placement`.
+def members(sample: Sample, usable: Source, keep: Sequence[str], *, micro: bool = False) -> Members:
+    """Rank the `usable` rows of an eager sample, and `keep` some of their columns."""
+    step, lower = rows_to_rank(sample.problem, micro=micro, keyed=usable.split, keep=keep)
+    source, cells = usable.then(step), sample.cell_numbers(1 if micro else len(sample.problem.contrasts))
+    if isinstance(source, InParts):
+        return source.members(cells)
+    rows, numbers = source.collect(source.frame, cells)
+    ranked = sort_rows(rows, lower, numbered=True)
+    return Members(
+        at_once(ranked, numbers.height, every_block=True),
+        lambda step: Source(beside_blocks(rows, ranked, step), eager=True, small=source.small),
+    )
 
-    That is the share of the other class that it is ranked correctly against, with ties counting half.
-    """
-    step, lower = rows_to_rank(sample.problem)
 
-    def place(rows: pl.DataFrame) -> pl.DataFrame:
-        placements = sort_rows(rows, lower, numbered=True).placements()
-        own = cell.cast(CELL) if "cell" in rows.columns else pl.lit(0, CELL)
-        return rows.select(cell=own, y="y", placement=pl.Series(placements, nan_to_null=True))
-
-    schema = {"cell": CELL, "y": pl.Boolean, "placement": pl.Float64}
-    return all_at_once(sample.map_rows(step), place, pl.Schema(schema))
+def beside_blocks(rows: pl.DataFrame, ranked: "Ranked", step: Step) -> pl.LazyFrame:
+    blocks = at_once(ranked, 0, every_block=True).map(step).drop("cell", "key").collect()
+    return rows.hstack(blocks[ranked.blocks_of_rows()]).lazy()
 
 
 def rows_to_rank(
@@ -79,7 +96,7 @@ def rows_to_rank(
     names = ["score", "y", *keep]
     if problem.keys or (len(problem.contrasts) > 1 and not micro):
         names.append("cell")
-    if problem.weight:
+    if problem.weighted:
         names.append("w")
 
     def step(rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -100,9 +117,10 @@ def _rankings(sample: Sample, micro: bool) -> Callable[[bool], Ranking]:
     source, prepare = sample.input, sample.preparation(in_order=not sample.counts)
     per_group = 1 if micro else len(sample.problem.contrasts)
     step, lower = rows_to_rank(sample.problem, micro=micro, keyed=source.split)
+    source = source.then(lambda rows: step(prepare(rows)))
     if isinstance(source, InParts):
-        return source.rankings(lambda rows: step(prepare(rows)), sample.cell_numbers(per_group))
-    rows = step(prepare(source.frame))
+        return source.rankings(sample.cell_numbers(per_group))
+    rows = source.frame
     if not source.eager:
         return partial(_in_a_plan, rows, lower, sample.cell_numbers(per_group))
     count = per_group * (sample.groups.collect().height if sample.problem.keys else 1)

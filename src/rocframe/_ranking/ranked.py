@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 import polars as pl
 
-from rocframe._core.chunks import Array, chunks, chunks_of_runs, each, joined
+from rocframe._core.chunks import Array, chunks, each, joined
 from rocframe._ranking.blocks import N, P, w, y
 from rocframe._ranking.counts import Counts, count
 from rocframe._ranking.order import KeysAt, Order, Piece, in_order
@@ -23,6 +23,7 @@ class Ranked:
     def __init__(self, rows: pl.DataFrame, lower: bool, *, numbered: bool = False) -> None:
         """With `numbered`, it can tell where each row stands."""
         # A plan may get here before the check that refuses these rows has raised.
+        rows = pl.DataFrame([column for column in rows if column.name in ("score", "y", "cell", "w")])
         rows = rows.drop_nulls() if any(column.has_nulls() for column in rows) else rows
         if not numbered and "w" not in rows.columns and _repeats_much(rows):
             rows = _counted(rows)
@@ -43,23 +44,18 @@ class Ranked:
         """The rows' numbers, in ranked order."""
         return self.order.layout.rows(self.order.words)
 
-    def placements(self) -> Array:
-        """For each row, the share of the other class in its cell that it is ranked correctly against.
+    def blocks_of_rows(self) -> Array:
+        """For each row, the number of its block among all."""
+        order, numbers = self.order, np.empty(self._rows.height, np.int64)
+        parts = chunks(len(numbers))
+        firsts = np.cumsum([0, *each(lambda chunk: np.count_nonzero(order.last[chunk]), parts)])
 
-        A tie counts half. Without the other class it is NaN.
-        """
-        order, placements = self.order, np.empty(self._rows.height)
-        counts = count(order, self._weights(), None, rises_only=False)
+        def place(i: int) -> None:
+            last = order.last[parts[i]]
+            numbers[order.layout.rows(order.words[parts[i]])] = np.cumsum(last) - last + firsts[i]
 
-        def place(part: tuple[slice, dict[str, Array]]) -> None:
-            words, last, blocks = order.words[part[0]], order.last[part[0]], part[1]
-            tpr = (blocks["tp0"] + blocks["tp"]) / 2 / blocks["P"]
-            fpr = (blocks["fp0"] + blocks["fp"]) / 2 / blocks["N"]
-            block = np.cumsum(last) - last
-            placements[order.layout.rows(words)] = np.where(words & 1, 1 - fpr[block], tpr[block])
-
-        each(place, list(zip(chunks_of_runs(order.last), counts.parts, strict=True)))
-        return placements
+        each(place, range(len(parts)))
+        return numbers
 
     def _weights(self) -> Array | None:
         return joined(self._rows["w"]) if "w" in self._rows.columns else None

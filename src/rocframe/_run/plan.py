@@ -154,7 +154,7 @@ class Plan:
         legend = problem | {key: analysis.keywords.get(key) for key in ("folds", "ties")}
         # The legend has the tables' interval. Only where they have none does it take the band's.
         if self.spec.ci is None or ("ci" in own and not analysis.band):
-            legend |= {key: own[key] for key in ("ci", "level", "resamples", "seed") if key in own}
+            legend |= {key: own[key] for key in ("ci", "level", "resamples", "seed", "stratify") if key in own}
         main = self.sections.get("metrics")
         if isinstance(main, Metrics) and main.inference:
             unfit = analysis.problem.folds and "folds" not in main.inference.method.designs

@@ -30,7 +30,7 @@ def check_rule(rule: Requirement, gate: Metrics) -> None:
     for name in rule.where.keys() - set(names):
         raise SpecError(f"the metrics table has no column {name!r}; {hint(name, names)}", "where")
     if rule.bound != "value" and gate.inference is None:
-        raise SpecError(f"the spec's `ci` gives {rule.metric} no interval; use `ci: bootstrap`", "bound")
+        raise SpecError(f"the spec's `ci` gives {rule.metric} no interval; use `ci: auto`", "bound")
 
 
 def outcomes(rules: Sequence[Requirement], result: Result) -> Result:

@@ -58,7 +58,7 @@ class Roles:
             score,
             spec.prediction or [],
             spec.classes,
-            named("weight"),
+            named("weight", "frequency"),
             keys,
             regression,
         )

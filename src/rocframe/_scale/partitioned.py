@@ -5,7 +5,8 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,10 @@ import polars as pl
 
 from rocframe._core.source import Source, Step
 from rocframe._ranking.blocks import Ranking
-from rocframe._ranking.entry import InParts
+from rocframe._ranking.entry import InParts, Members
 from rocframe._scale.cluster import OnDask, connect
 from rocframe._scale.ranges import Ranges
-from rocframe._scale.runner import Chunk, File, InTurn, Runner
+from rocframe._scale.runner import File, InTurn, Rows, Runner
 from rocframe.errors import SpecError
 
 DEFAULT_MEMORY = 2 * 10**9
@@ -64,14 +65,24 @@ def workplace(
         yield Workplace(InTurn(scratch), size) if client is None else Workplace(OnDask(client), size // 2)
 
 
-def _apply(chunk: Chunk, step: Step) -> pl.DataFrame:
-    return step(chunk()).collect()
+def _collected(item: Any, rows: Rows) -> pl.DataFrame:
+    return rows(item).collect()
+
+
+def _by_hash(item: Any, rows: Rows, keys: Sequence[str], count: int) -> dict[int, pl.DataFrame]:
+    # A category's hash is that of its number, which differs between processes.
+    frame = rows(item).collect()
+    part = frame.select(keys).cast({pl.Categorical: pl.String}).hash_rows() % count
+    found = frame.with_columns(part.alias("part")).partition_by("part", as_dict=True, include_key=False)
+    return {number: found.get((number,), frame.clear()) for number in range(count)}
 
 
 class Partitioned(InParts):
-    def __init__(self, place: Workplace, chunks: Sequence[Any], empty: pl.LazyFrame, step: Step = lambda x: x) -> None:
-        super().__init__(step(empty), eager=True)
-        self._place, self._chunks, self._empty, self._step = place, chunks, empty, step
+    """The functions that it sends away must not hold on to it, or to its runner."""
+
+    def __init__(self, place: Workplace, items: Sequence[Any], empty: pl.LazyFrame, rows: Rows = call) -> None:
+        super().__init__(empty, eager=True)
+        self._place, self._items, self._rows = place, items, rows
 
     @staticmethod
     def of_files(place: Workplace, files: Sequence[File], schema: pl.Schema) -> tuple["Partitioned", list[int]]:
@@ -91,16 +102,48 @@ class Partitioned(InParts):
             counts.append(count)
         return Partitioned(place, chunks, pl.LazyFrame(schema=schema)), counts
 
-    def _then(self, step: Step) -> Step:
-        first = self._step
-        return lambda rows: step(first(rows))
-
     def map(self, step: Step) -> pl.LazyFrame:
-        return pl.concat(self._place.runner.map(partial(_apply, step=self._then(step)), self._chunks, "Reading")).lazy()
+        task = partial(_collected, rows=self.then(step)._rows)
+        return pl.concat(self._place.runner.map(task, self._items, "Reading")).lazy()
 
-    def piped(self, step: Step) -> Source:
-        return Partitioned(self._place, self._chunks, self._empty, self._then(step))
+    def piped(self, step: Step) -> "Partitioned":
+        return self.then(step)
 
-    def rankings(self, keyed: Step, cells: pl.LazyFrame) -> Callable[[bool], Ranking]:
-        size = self._place.rows_at_once(len(keyed(self.frame).collect_schema()))
-        return Ranges(self._place.runner, self._chunks, self._then(keyed), cells, size).ranking
+    def then(self, step: Step) -> "Partitioned":
+        rows = self._rows
+        return Partitioned(self._place, self._items, step(self.frame), lambda item: step(rows(item)))
+
+    def numbered(self) -> "Partitioned":
+        rows = self._rows
+
+        def numbered(part: pl.LazyFrame, number: int) -> pl.LazyFrame:
+            return part.with_row_index("row").with_columns(pl.col("row").cast(pl.Int64) + number * 2**40)
+
+        items = list(enumerate(self._items))
+        return Partitioned(self._place, items, numbered(self.frame, 0), lambda item: numbered(rows(item[1]), item[0]))
+
+    def gathered(self, keys: Sequence[str]) -> "Partitioned":
+        count = len(self._items)
+        scatter = partial(_by_hash, rows=self._rows, keys=keys, count=count)
+        return Partitioned(self._place, self._place.runner.shuffle(scatter, self._items, count), self.frame)
+
+    def followed_by(self, other: Source) -> "Partitioned":
+        assert isinstance(other, Partitioned)
+        rows = [self._rows, other._rows]
+        items = [(i, item) for i, own in enumerate([self._items, other._items]) for item in own]
+        return Partitioned(self._place, items, self.frame, lambda item: rows[item[0]](item[1]))
+
+    def rankings(self, cells: pl.LazyFrame) -> Callable[[bool], Ranking]:
+        return self._ranges(cells).ranking
+
+    def members(self, cells: pl.LazyFrame) -> Members:
+        ranges = self._ranges(cells)
+
+        def beside(step: Step) -> Source:
+            parts = [Partitioned(self._place, *part) for part in ranges.beside_blocks(step, self.frame)]
+            return reduce(Partitioned.followed_by, parts)
+
+        return Members(ranges.ranking(every_block=True), beside)
+
+    def _ranges(self, cells: pl.LazyFrame) -> Ranges:
+        return Ranges(self._place.runner, self._items, self._rows, cells, self._place.rows_at_once(len(self.schema)))

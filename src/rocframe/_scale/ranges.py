@@ -5,7 +5,6 @@ all the data, and its counts are then moved up by those of the ranges before it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,9 +13,9 @@ import polars as pl
 from rocframe._core.contrasts import CELL
 from rocframe._core.sample import stable_sum
 from rocframe._core.source import Step
-from rocframe._ranking.blocks import Ranking, cell, divisor, tp, w, y
-from rocframe._ranking.entry import at_once, sort_rows
-from rocframe._scale.runner import Chunk, Runner
+from rocframe._ranking.blocks import Ranking, cell, divisor, key, tp, w, y
+from rocframe._ranking.entry import at_once, beside_blocks, sort_rows
+from rocframe._scale.runner import Chunk, Rows, Runner
 
 _SAMPLES_PER_RANGE = 500
 _HEAVY = _SAMPLES_PER_RANGE // 20
@@ -30,8 +29,8 @@ def _place(rows: pl.DataFrame | pl.LazyFrame) -> list[str]:
     return [name for name in ("cell", "score") if name in rows.collect_schema()]
 
 
-def _sample(chunk: Chunk, keyed: Step, stride: int) -> pl.DataFrame:
-    rows = keyed(chunk())
+def _sample(item: Any, keyed: Rows, stride: int) -> pl.DataFrame:
+    rows = keyed(item)
     # By a hash, since every n-th row could fall in step with the data's own pattern.
     return rows.select(_place(rows)).filter(pl.int_range(pl.len()).hash() % stride == 0).collect()
 
@@ -48,8 +47,8 @@ def _range_numbers(rows: pl.DataFrame, cuts: pl.DataFrame) -> pl.Series:
     return of_cuts.search_sorted(of_rows, "right")
 
 
-def _scatter(chunk: Chunk, keyed: Step, cuts: pl.DataFrame, heavy: pl.Series) -> dict[int, pl.DataFrame]:
-    rows = keyed(chunk()).collect()
+def _scatter(item: Any, keyed: Rows, cuts: pl.DataFrame, heavy: pl.Series) -> dict[int, pl.DataFrame]:
+    rows = keyed(item).collect()
     parts, empty = [rows], rows.clear()
     if len(heavy):
         common, alike = score.is_in(heavy.implode()), [*_place(rows), "y"]
@@ -76,38 +75,38 @@ def _class_totals(chunk: Chunk) -> pl.DataFrame:
     return rows.group_by(cell).agg(**sums).cast(dict.fromkeys(sums, pl.Float64)).sort(cell).collect()
 
 
-@dataclass(frozen=True)
-class _Task:
-    step: Step
-    every_block: bool
+def _moved(offsets: pl.DataFrame, step: Step) -> Step:
+    """The step, on a range's blocks with the counts that they have in the whole ranking, and the range as `part`."""
 
-    def __call__(self, item: tuple[Chunk, pl.DataFrame]) -> pl.DataFrame:
-        ranking, offsets = at_once(sort_rows(_rows(item[0]).collect(), lower=True), 0, self.every_block), item[1].lazy()
+    def moved(blocks: pl.LazyFrame) -> pl.LazyFrame:
+        # The end of a range takes the very total that the next one starts from.
+        counts = {
+            name: pl.when(pl.col(name) == pl.col(side))
+            .then(f"{side}_through")
+            .otherwise(pl.col(name) + pl.col(f"{side}_before"))
+            for side, names in (("P", ("tp0", "tp")), ("N", ("fp0", "fp")))
+            for name in names
+        }
+        joined = blocks.join(offsets.lazy(), on="cell", maintain_order="left")
+        sizes = {side: divisor(pl.col(f"{side}_all"), tp) for side in "PN"}
+        return step(joined.with_columns(**counts, **sizes).select(*blocks.collect_schema(), part="range"))
 
-        def moved(blocks: pl.LazyFrame) -> pl.LazyFrame:
-            # The end of a range takes the very total that the next one starts from.
-            counts = {
-                name: pl.when(pl.col(name) == pl.col(side))
-                .then(f"{side}_through")
-                .otherwise(pl.col(name) + pl.col(f"{side}_before"))
-                for side, names in (("P", ("tp0", "tp")), ("N", ("fp0", "fp")))
-                for name in names
-            }
-            joined = blocks.join(offsets, on="cell", maintain_order="left")
-            sizes = {side: divisor(pl.col(f"{side}_all"), tp) for side in "PN"}
-            return self.step(joined.with_columns(**counts, **sizes).select(blocks.collect_schema().names()))
+    return moved
 
-        return ranking.map(moved).collect()
+
+def _rank(item: tuple[Chunk, pl.DataFrame], step: Step, every_block: bool) -> pl.DataFrame:
+    ranking = at_once(sort_rows(_rows(item[0]).collect(), lower=True), 0, every_block)
+    return ranking.map(_moved(item[1], step)).collect()
 
 
 class Ranges:
-    def __init__(self, runner: Runner, chunks: Sequence[Any], keyed: Step, cells: pl.LazyFrame, size: int) -> None:
-        self._runner = runner
+    def __init__(self, runner: Runner, chunks: Sequence[Any], keyed: Rows, cells: pl.LazyFrame, size: int) -> None:
+        self._runner, self._chunks, self._keyed = runner, chunks, keyed
         stride = max(1, size // _SAMPLES_PER_RANGE)
         drawn = pl.concat(runner.map(partial(_sample, keyed=keyed, stride=stride), chunks, "Sampling scores"))
         drawn = drawn.sort(drawn.columns)
         common = pl.len().over(drawn.columns) >= _HEAVY
-        heavy = drawn.filter(common)["score"].unique()
+        self._heavy = heavy = drawn.filter(common)["score"].unique()
         step = min(size, _SAMPLES_PER_RANGE)
         cuts = drawn.filter(~common).gather_every(step, offset=step).unique(maintain_order=True)
         ranges = runner.shuffle(partial(_scatter, keyed=keyed, cuts=cuts, heavy=heavy), chunks, cuts.height + 1)
@@ -127,6 +126,34 @@ class Ranges:
 
     def ranking(self, every_block: bool) -> Ranking:
         def stacked(step: Step) -> pl.LazyFrame:
-            return pl.concat(self._runner.map(_Task(step, every_block), self._items, "Ranking")).lazy()
+            return pl.concat(
+                self._runner.map(partial(_rank, step=step, every_block=every_block), self._items, "Ranking")
+            ).lazy()
 
         return Ranking(self._cells.lazy(), stacked)
+
+    def beside_blocks(self, step: Step, empty: pl.LazyFrame) -> list[tuple[Sequence[Any], pl.LazyFrame, Rows]]:
+        """The rows, each with what `step` makes of its block: sets of items, with their columns and their reader.
+
+        The rows of a heavy key went to their range as counts. They are read again, and their few blocks go to them.
+        """
+        keyed, heavy, place = self._keyed, self._heavy.implode(), _place(empty)
+        tied = self._rank_some(lambda blocks: step(blocks).filter(key.is_in(heavy))).rename({"key": "score"})
+        tied = tied if "cell" in place else tied.drop("cell")
+        joined = empty.join(tied.lazy(), on=place)
+        names = joined.collect_schema().names()
+
+        def of_range(item: tuple[Chunk, pl.DataFrame]) -> pl.LazyFrame:
+            rows = _rows(item[0]).collect()
+            ranked = sort_rows(rows, lower=True, numbered=True)
+            return beside_blocks(rows, ranked, _moved(item[1], step)).filter(~score.is_in(heavy)).select(names)
+
+        def of_chunk(item: Any) -> pl.LazyFrame:
+            return keyed(item).join(tied.lazy(), on=place, maintain_order="left")
+
+        return [(self._items, joined, of_range), *([(self._chunks, joined, of_chunk)] if tied.height else [])]
+
+    def _rank_some(self, step: Step) -> pl.DataFrame:
+        """Without heavy keys nothing is found, and one range is enough to tell the columns."""
+        items = self._items if len(self._heavy) else self._items[:1]
+        return pl.concat(self._runner.map(partial(_rank, step=step, every_block=True), items, "Ranking"))

@@ -17,7 +17,10 @@ T = TypeVar("T")
 Chunk = Callable[[], pl.LazyFrame]
 """Gives some rows, on the machine that calls it."""
 
-Scatter = Callable[[Chunk], dict[int, pl.DataFrame]]
+Rows = Callable[[Any], pl.LazyFrame]
+"""Gives the rows of a task's item, which is a chunk or holds one."""
+
+Scatter = Callable[[Any], dict[int, pl.DataFrame]]
 
 
 @dataclass(frozen=True, kw_only=True)

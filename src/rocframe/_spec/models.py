@@ -82,22 +82,28 @@ class Evaluation(Model):
     thresholds: Many[RuleName] | None = None
     """Rules for operating points. On a figure, the points to mark."""
     ci: fields.IntervalName | None = None
-    """The confidence interval. On a ROC figure, bootstrap draws a band."""
+    """The confidence interval: auto takes the one that suits each metric. On a ROC figure, bootstrap draws a band."""
     level: Share | None = None
     """The confidence level. By default 0.95."""
     resamples: Annotated[int, Field(ge=2, le=MAX_RESAMPLES)] | None = None
     """The number of bootstrap draws. By default 2000."""
     seed: Annotated[int, Field(ge=0)] | None = None
     """The bootstrap's seed. By default 0."""
+    stratify: bool | None = None
+    """Whether the bootstrap draws within classes. By default, where class balance does not move the metric."""
 
 
 class Compare(Model):
     method: fields.TestName | None = None
-    """The test. By default delong."""
+    """The test. By default delong; auto takes the one that suits the metric and the design."""
     metric: MetricName | None = None
     """The metric to compare. By default auc."""
     reference: Text | None = None
-    """Compare each model with this one. By default, all pairs."""
+    """Compare each model with this one, or with this baseline. By default, all pairs."""
+    alternative: Literal["two_sided", "greater", "less"] | None = None
+    """Whether the difference is to be shown greater or less than under the null. By default two_sided."""
+    margin: Annotated[Number, Field(ge=0)] | None = None
+    """How far a one-sided null lies from 0. With greater, it is a difference of -margin or less."""
     between: Text | None = None
     """The column that names the model, in long form."""
     pair_on: Many[Text] | None = None
@@ -203,8 +209,10 @@ class Spec(Evaluation):
     """The labels that truth may hold, in display order."""
     weight: Text | None = None
     """The column of row weights."""
+    frequency: Text | None = None
+    """The column that says how many identical observations each row stands for."""
     cluster: Text | None = None
-    """The column whose rows the bootstrap draws together, such as a patient."""
+    """The column whose rows are not independent, such as a patient."""
     direction: fields.Directions | None = None
     """Whether higher or lower is more positive, or that by score column."""
     missing: Missing | None = None

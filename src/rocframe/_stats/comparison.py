@@ -14,7 +14,6 @@ from rocframe._stats.significance import Test
 
 
 def comparison_table(sample: Sample, wanted: Comparison) -> pl.LazyFrame:
-    test: Test = wanted.inference.method
     (metric,) = wanted.request.metrics
     if sample.problem.pair_on:
         sample = matched(sample)
@@ -32,7 +31,10 @@ def comparison_table(sample: Sample, wanted: Comparison) -> pl.LazyFrame:
         note=pl.coalesce(absent, pl.when(b.is_null()).then("note_b"), "note_a", "note_b"),
         **sizes,
     )
+    test: Test = wanted.inference.method
     tested = test.formula(pairs, sides)
+    if "method" not in tested.columns:
+        tested = tested.with_columns(method=pl.lit(test.name))
 
     families = with_families(sample.groups, sides.shared).group_by("family")
     rows = pl.col("n").sum() / (pl.col("parent").n_unique() if sides.paired else 1)
@@ -50,7 +52,6 @@ def comparison_table(sample: Sample, wanted: Comparison) -> pl.LazyFrame:
             predictor=pl.lit(", ".join(sides.names)) if joint else pick(sides.names, pl.col("a")),
             reference=None if joint else pick(sides.names, pl.col("b")),
             metric=pl.lit(metric.text),
-            method=pl.lit(test.name),
             n="rows" if joint else "n",
         )
         .lazy()

@@ -17,7 +17,7 @@ from rocframe._metrics.scores import Reduction, auc, reduce_rises, table_rise
 from rocframe._metrics.table import Request
 from rocframe._ranking.blocks import N, P, fp, fp0, fpr, fpr0, tp, tp0, tpr, tpr0
 from rocframe._ranking.entry import ranking
-from rocframe._stats.inference import Inference
+from rocframe._stats.inference import Inference, normal_quantile
 
 TOO_FEW = "DeLong's variance needs 2 rows of each class"
 
@@ -63,11 +63,9 @@ def with_interval(
     wanted: Inference[Any],
     ends: Callable[[pl.Expr, pl.Expr], list[pl.Expr]],
 ) -> pl.LazyFrame:
-    from statistics import NormalDist
-
     metric, baselines = pl.col("metric"), pl.Series(request.baselines, dtype=pl.String).implode()
     lines = {one.text: one.entry.from_auc for one in request.metrics if one.entry.from_auc}
-    margin = NormalDist().inv_cdf(wanted.tails[1]) * pl.col("variance").sqrt()
+    margin = normal_quantile(wanted.tails[1]) * pl.col("variance").sqrt()
     covered = metric.is_in(list(lines)) & pl.col("average").is_null()
     lower, upper = (
         pl.coalesce(
@@ -79,7 +77,7 @@ def with_interval(
         pl.when(pl.col("value").is_null() | pl.col("predictor").is_in(baselines))
         .then(None)
         .when(~covered)
-        .then(pl.lit("no DeLong interval; the bootstrap gives one"))
+        .then(pl.lit("no DeLong interval; `ci` 'auto' gives one"))
         .when(pl.col("variance").is_null())
         .then(pl.lit(TOO_FEW))
         .when(margin == 0)

@@ -1,12 +1,12 @@
 """What intervals and tests have in common: the facts of a method, and its checked options."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from rocframe._core.catalog import Catalog, Entry
 from rocframe._core.keywords import Keywords
-from rocframe._core.options import share, whole_number
+from rocframe._core.options import series, share, whole_number
 from rocframe._core.problem import Problem, Ties
 from rocframe._core.tasks import Regression
 from rocframe._metrics.metric import ChosenMetric
@@ -16,7 +16,7 @@ MAX_RESAMPLES = 1_000_000
 
 _DESIGNS = {
     "cluster": "takes rows to be independent, so it is not valid with `cluster`",
-    "weight": "is not valid with `weight`",
+    "weight": "is not valid with `weight` (give counts of identical rows as `frequency`)",
     "folds": "is not valid for a mean over `folds`, unless they are pooled",
     "ties": "gives ties half credit, so it is not valid with these `ties`",
 }
@@ -30,8 +30,19 @@ class Method(Entry):
     covers: Callable[[ChosenMetric], bool] = lambda metric: True
     designs: tuple[str, ...] = ()
     """Those of `ANY_DESIGN` for which it is valid. The rest are refused."""
-    resamples: bool = False
-    """Whether it takes `resamples` and `seed`, and needs all rows in memory."""
+    resamples: Callable[[ChosenMetric], bool] = lambda metric: False
+    """The metrics for which it takes `resamples`, `seed` and `stratify`, and needs all rows in memory."""
+    in_stages: bool = False
+    """Whether it reads small tables between its passes over the rows, and so is not one plan."""
+
+    def needs_memory(self, metrics: Sequence[ChosenMetric]) -> str | None:
+        """What part of it does, if any."""
+        resampled = [one.text for one in metrics if self.resamples(one)]
+        if not resampled:
+            return None
+        return (
+            self.name if self.name == "bootstrap" else f"the bootstrap, which {self.name!r} takes for {resampled[0]},"
+        )
 
 
 M = TypeVar("M", bound=Method)
@@ -43,48 +54,73 @@ class Inference(Generic[M]):
     level: float
     resamples: int
     seed: int
+    stratify: bool | None
+
+    def stratifies(self, metric: ChosenMetric, average: str | None = None) -> bool:
+        """Whether the draws for a value are made within classes."""
+        if self.stratify is not None:
+            return self.stratify
+        # A weighted or micro average moves with the classes' sizes. The AUC's draws are a promise of the first release.
+        return metric.entry.within_classes and (average in (None, "macro") or metric.entry.from_auc is not None)
 
     @property
     def tails(self) -> tuple[float, float]:
         return (1 - self.level) / 2, (1 + self.level) / 2
 
-    def draws_in_words(self, problem: Problem) -> str:
+    def draws_in_words(self, problem: Problem, metrics: Sequence[ChosenMetric]) -> str:
         unit = f"clusters ({problem.cluster.name})" if problem.cluster else "rows"
-        strata = ", stratified by class where no cluster spans classes" if problem.cluster else ", stratified by class"
-        if isinstance(problem.task, Regression):
-            strata = ""
+        within, strata = [one.title for one in metrics if self.stratifies(one)], ""
+        if within and not isinstance(problem.task, Regression):
+            strata = ", stratified by class" + (f" for {series(within)}" if len(within) < len(metrics) else "")
+            strata += " where no cluster spans classes" if problem.cluster else ""
         return f"{self.resamples:,} resamples of {unit}{strata}; seed {self.seed}"
 
 
-def choose_inference(keywords: Keywords, key: str, catalog: Catalog[M]) -> Inference[M] | None:
+def normal_quantile(share: float) -> float:
+    from statistics import NormalDist
+
+    return NormalDist().inv_cdf(share)
+
+
+def choose_inference(
+    keywords: Keywords, key: str, catalog: Catalog[M], metrics: Sequence[ChosenMetric]
+) -> Inference[M] | None:
     """The method under `key` with its options. Without a method, those apply to nothing."""
     name = keywords.take(key)
     method = None if name is None else catalog.choose(key, name)
-    if method is None or not method.resamples:
-        for option in ("resamples", "seed"):
-            resampling = _names(catalog, lambda other: other.resamples)
+    if method is None or not any(map(method.resamples, metrics)):
+        for option in ("resamples", "seed", "stratify"):
+            resampling = _names(catalog, lambda other: any(map(other.resamples, metrics)))
             keywords.leave(option, f"`{option}` applies only with `{key}` {resampling}")
     if method is None:
         for option in ("level", "cluster"):
             keywords.leave(option, f"`{option}` applies to an interval; set `{key}`")
         return None
+    if not isinstance(stratify := keywords.take("stratify"), bool | None):
+        raise SpecError(f"`stratify` is True or False, not {stratify!r}", "stratify")
     return Inference(
         method,
         share("level", keywords.take("level")),
         whole_number("resamples", keywords.take("resamples"), 2, MAX_RESAMPLES),
         whole_number("seed", keywords.take("seed"), 0, 2**63 - 1),
+        stratify,
     )
 
 
-def check_design(method: M, key: str, catalog: Catalog[M], problem: Problem, ties: Ties = "diagonal") -> None:
-    """Refuse a method that the design makes invalid, and name those that are valid."""
+def designs_of(problem: Problem, ties: Ties = "diagonal") -> list[str]:
+    """Those of `ANY_DESIGN` that the problem has."""
     present = {
         "cluster": problem.cluster,
         "weight": problem.weight,
         "folds": problem.folds,
         "ties": ties in ("optimistic", "pessimistic"),
     }
-    designs = [design for design in _DESIGNS if present[design]]
+    return [design for design in _DESIGNS if present[design]]
+
+
+def check_design(method: M, key: str, catalog: Catalog[M], problem: Problem, ties: Ties = "diagonal") -> None:
+    """Refuse a method that the design makes invalid, and name those that are valid."""
+    designs = designs_of(problem, ties)
     if unmet := [design for design in designs if design not in method.designs]:
         valid = _names(catalog, lambda other: set(designs) <= set(other.designs))
         at = "cluster" if unmet[0] == "cluster" else key

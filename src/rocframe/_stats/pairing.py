@@ -3,54 +3,50 @@
 import polars as pl
 
 from rocframe._core.options import counted, listing
-from rocframe._core.problem import Problem, key_names
+from rocframe._core.problem import key_names
 from rocframe._core.sample import Sample
-from rocframe._core.source import Source
 from rocframe.errors import DataError
 
-
-def pairing_columns(problem: Problem) -> list[str]:
-    """What makes rows of different models one case: their ids, within their fold if there are folds."""
-    ids = list(problem.with_role("pair_on"))
-    return [*key_names(len(problem.keys))[len(problem.by) :], *ids] if ids else []
+_FAULTS = {
+    "repeated": "more than one row for a model",
+    "unmatched": "no row for some model",
+    "contradictory": "a truth that differs between the models",
+}
 
 
 def matched(sample: Sample) -> Sample:
-    """Check that each id has one row per model and one truth. The rows come back in order of id.
-
-    The models' column is the last of the problem's `by`.
-    """
+    """Check that each id has one row per model and one truth. The models' column is the last of the problem's `by`."""
     problem = sample.problem
     *groups, model = key_names(len(problem.by))
-    ids = list(problem.with_role("pair_on"))
-    case = [*groups, *pairing_columns(problem)]
-    rows = sample.input.frame.sort(case).collect()
+    ids, case = list(problem.with_role("pair_on")), [*groups, *problem.case]
     gaps = {name: column.is_missing(pl.col(name)) for name, column in problem.measured.items()}
-    cases = (
-        rows.filter(~pl.any_horizontal(gaps[name] for name in ids))
-        .with_columns(models=pl.col(model).n_unique().over(groups) if groups else pl.col(model).n_unique())
-        .group_by(case, maintain_order=True)
-        .agg(
-            repeated=pl.len() > pl.col(model).n_unique(),
-            unmatched=pl.len() < pl.col("models").first(),
-            contradictory=pl.col("truth").filter(~gaps["truth"]).n_unique() > 1,
+    named = ~pl.any_horizontal(gaps[name] for name in ids)
+    rows = sample.input.gathered(case)
+    present = rows.map(lambda rows: rows.filter(named).select(*groups, model).unique()).unique()
+    models = (present.group_by(groups).len("models") if groups else present.select(models=pl.len())).collect().lazy()
+
+    def faults(rows: pl.LazyFrame) -> pl.LazyFrame:
+        cases = rows.filter(named).group_by(case)
+        seen = cases.agg(
+            rows=pl.len(), seen=pl.col(model).n_unique(), truths=pl.col("truth").filter(~gaps["truth"]).n_unique()
         )
-    )
-    faults = {
-        "repeated": "more than one row for a model",
-        "unmatched": "no row for some model",
-        "contradictory": "a truth that differs between the models",
-    }
-    for fault, text in faults.items():
-        if (bad := cases.filter(fault)).height:
-            names, example = (
-                listing(column.name for column in problem.pair_on),
-                listing(bad.select(ids).row(0)),
-            )
-            found = f"{counted(bad.height, 'id')} of `pair_on` ({names}), such as {example}"
-            raise DataError(f"there is {text} for {found}; the ids must match rows one to one", "pair_on")
-    if problem.drop:
-        # A gap in one model's row drops the id for all, which keeps the rest paired.
-        whole = ~pl.any_horizontal(gaps.values()).any().over(case)
-        rows = rows.with_columns(pl.when(whole).then("truth"))
-    return Sample(Source(rows.lazy(), eager=True, height=rows.height), problem, selected=True)
+        seen = seen.join(models, on=groups, nulls_equal=True) if groups else seen.join(models, how="cross")
+        found = seen.with_columns(
+            repeated=pl.col("rows") > pl.col("seen"),
+            unmatched=pl.col("rows") < pl.col("models"),
+            contradictory=pl.col("truths") > 1,
+        )
+        bad = found.filter(pl.any_horizontal(*_FAULTS)).sort(case)
+        return bad.group_by(*_FAULTS).agg(pl.col(case).first(), count=pl.len())
+
+    found = rows.map(faults).sort(case).collect()
+    for fault, text in _FAULTS.items():
+        if (bad := found.filter(fault)).height:
+            names, example = listing(column.name for column in problem.pair_on), listing(bad.select(ids).row(0))
+            some = f"{counted(int(bad['count'].sum()), 'id')} of `pair_on` ({names}), such as {example}"
+            raise DataError(f"there is {text} for {some}; the ids must match rows one to one", "pair_on")
+    if not problem.drop:
+        return sample
+    # A gap in one model's row drops the id for all, which keeps the rest paired.
+    whole = ~pl.any_horizontal(gaps.values()).any().over(case)
+    return Sample(rows.piped(lambda rows: rows.with_columns(pl.when(whole).then("truth"))), problem, selected=True)

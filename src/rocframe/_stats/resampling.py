@@ -7,7 +7,7 @@ is resampled by its one formula.
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,6 @@ from rocframe._core.tasks import Regression
 from rocframe._ranking.blocks import Ranking, tp, tp0
 from rocframe._ranking.entry import Reweighted, at_once, rows_to_rank, sort_rows
 from rocframe._stats.inference import Inference
-from rocframe._stats.pairing import pairing_columns
 
 Floats = npt.NDArray[np.float64]
 Positions = npt.NDArray[np.intp]
@@ -53,15 +52,16 @@ class _Layout:
 class Resampler:
     """Draws units with replacement within strata. A unit is a row, or a cluster of rows."""
 
-    def __init__(self, sample: Sample, shared: int) -> None:
+    def __init__(self, sample: Sample, shared: int, by_class: bool) -> None:
         self.sample, problem = sample, sample.problem
         self.groups = with_families(sample.groups, shared).collect()
         regression = isinstance(problem.task, Regression)
-        strata = key_names(len(problem.keys))[shared:] + ([] if regression else ["code"])
-        cluster = ["cluster"] if problem.cluster else pairing_columns(problem)
+        keys, classes = key_names(len(problem.keys))[shared:], [] if regression else ["code"]
+        strata = keys + classes if by_class else keys
+        cluster = problem.unit
         # An order that the values alone decide makes the draws independent of the input's order.
         content = [name for name in problem.measured if name != "truth"]
-        order = ["group", *strata, *content, *(["truth"] if regression else [])]
+        order = ["group", *keys, *classes, *content, *(["truth"] if regression else [])]
         rows = sample.map_rows(lambda rows: rows).join(self.groups.lazy().select("group", "family"), on="group")
         self.rows = rows.sort(order).collect()
 
@@ -80,6 +80,7 @@ class Resampler:
         self._start, self._size = _positions(places["start"]), places["size"].to_numpy().astype(np.float64)
         self._turn = _positions(places["turn"])
         self._turns = int(self._turn.max(initial=-1)) + 1
+        self._frequencies = self.rows["f"].to_numpy() if problem.frequency and not cluster else None
         self._layouts: dict[bool, _Layout] = {}
 
     def batches(
@@ -92,21 +93,38 @@ class Resampler:
         )
         starts = range(0, wanted.resamples, size)
 
-        def run(first: int) -> pl.DataFrame:
-            weights = self._weights(range(first, min(first + size, wanted.resamples)), wanted.seed)
-            return measure(_Redrawn(self, weights)).collect()
+        counts_of = self._counter(wanted.seed)
+
+        def run(counts: Callable[[], Floats]) -> pl.DataFrame:
+            return measure(_Redrawn(self, self._weighted(counts()))).collect()
 
         # NumPy draws on one core, so a few batches run side by side.
         width = min(4, pl.thread_pool_size())
         with ThreadPoolExecutor(width) as pool:
             rounds = [starts[i : i + 4 * width] for i in range(0, len(starts), 4 * width)]
             for firsts in track(rounds, "Resampling", len(rounds)):
-                yield from pool.map(run, firsts)
+                yield from pool.map(run, [counts_of(range(i, min(i + size, wanted.resamples))) for i in firsts])
 
-    def _weights(self, draws: range, seed: int) -> Floats:
+    def _counter(self, seed: int) -> Callable[[range], Callable[[], Floats]]:
+        """Given each batch of draws in turn, it gives the way to how often each row is drawn."""
+        if (frequencies := self._frequencies) is None:
+            return lambda draws: partial(self._counts, draws, seed)
+        # A stratum of counted rows is drawn as a whole, and so has a stream of its own.
+        strata = [
+            (frequencies[start : start + int(self._size[start])], np.random.default_rng([seed, self._turn[start]]))
+            for start in np.unique(self._start)
+        ]
+
+        def multinomial(draws: range) -> Callable[[], Floats]:
+            counts = np.hstack([rng.multinomial(int(f.sum()), f / f.sum(), len(draws)) for f, rng in strata])
+            return lambda: counts.astype(np.float64)
+
+        return multinomial
+
+    def _counts(self, draws: range, seed: int) -> Floats:
         # Plain counts stay integers, which take half the memory and add up faster.
-        weights = np.empty((len(draws), self.rows.height), np.int32 if self.sample.counts else np.float64)
-        for row, draw in zip(weights, draws, strict=True):
+        drawn = np.empty((len(draws), self.rows.height), np.float64 if self.sample.problem.weighted else np.int32)
+        for row, draw in zip(drawn, draws, strict=True):
             # Each family reads the same stream, so that its interval does not depend on the others.
             uniform = np.random.default_rng([seed, draw]).random(self._turns)
             if self._turns < len(self._turn):
@@ -116,9 +134,12 @@ class Resampler:
             chosen += self._start
             counts = np.bincount(chosen, minlength=len(chosen))
             row[:] = counts if self._unit is None else counts[self._unit]
-        if self.sample.problem.weight:
-            weights *= self.rows["w"].to_numpy()
-        return weights
+        return drawn
+
+    def _weighted(self, counts: Floats) -> Floats:
+        if self.sample.problem.weighted:
+            counts *= self.rows["w"].to_numpy() / (1 if self._frequencies is None else self._frequencies)
+        return counts
 
     def layout(self, micro: bool) -> _Layout:
         if micro not in self._layouts:
@@ -126,7 +147,7 @@ class Resampler:
         return self._layouts[micro]
 
     def _lay_out(self, micro: bool) -> _Layout:
-        problem = replace(self.sample.problem, weight=None)
+        problem = replace(self.sample.problem, weight=None, frequency=None)
         step, lower = rows_to_rank(problem, micro=micro, keep=["row"])
         rows = step(self.rows.lazy().with_row_index("row")).collect()
         ranked = sort_rows(rows, lower, numbered=True)

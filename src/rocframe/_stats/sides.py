@@ -4,7 +4,7 @@ A side is a competing column, or a value of `between`. A family is one group of 
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -12,6 +12,7 @@ from rocframe._core.labels import label_text, natural_order
 from rocframe._core.options import hint, listing
 from rocframe._core.problem import Problem, key_names
 from rocframe._core.sample import Sample
+from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.table import Request, values
 from rocframe._stats.adjust import Adjustment
 from rocframe._stats.inference import Inference
@@ -22,6 +23,8 @@ PLACE = ["family", "positive", "negative"]
 """The columns that say what a pair is compared on."""
 
 MAX_SIDES = 200
+
+Alternative = Literal["two_sided", "greater", "less"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,13 @@ class Comparison:
     """Whether the sides are values of `between`, which is then the last of the problem's `by`."""
     reference: object
     test_fraction: float | None
+    alternative: Alternative
+    margin: float
+
+    @property
+    def null(self) -> float:
+        """The difference at the edge of the null hypothesis."""
+        return -self.margin if self.alternative == "greater" else self.margin
 
 
 @dataclass(frozen=True)
@@ -46,10 +56,12 @@ class Sides:
     """`parent`, `predictor`, `family` and `side`, a position in `names`."""
     pairs: pl.DataFrame
     """`PLACE`, and the sides `a` and `b`."""
+    baseline: str | None
+    """The reference, if it is one. Each model in long form has its own, on its own rows."""
 
     @property
     def paired(self) -> bool:
-        return not self.wanted.long or bool(self.sample.problem.pair_on)
+        return not self.wanted.long or bool(self.sample.problem.pair_on or self.baseline)
 
     @property
     def shared(self) -> int:
@@ -57,6 +69,19 @@ class Sides:
 
     def by_side(self, table: pl.DataFrame) -> pl.DataFrame:
         return table.join(self.members, on=["parent", "predictor"])
+
+    def targets(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """Each pair as a `target`, numbered in order: the `NAME` of its two values, each with its `sign`."""
+        (metric,) = self.wanted.request.metrics
+        numbered = pairs.select(*PLACE, "a", "b").with_row_index("target")
+        averaged = pl.col("positive").is_null() & metric.entry.per_class
+        both = pl.concat(
+            numbered.join(self.members, left_on=["family", side], right_on=["family", "side"]).with_columns(sign=sign)
+            for side, sign in (("a", 1), ("b", -1))
+        )
+        return both.with_columns(average=pl.when(averaged).then(pl.lit("macro")), metric=pl.lit(metric.text)).sort(
+            "target", "sign"
+        )
 
     def both(self, table: pl.DataFrame, *columns: str) -> pl.DataFrame:
         """The pairs, in order, with each side's columns from `table`, as `x_a` and `x_b`."""
@@ -86,20 +111,29 @@ def find_sides(sample: Sample, wanted: Comparison) -> tuple[Sides, pl.DataFrame]
         names = [label_text(text, dtype) for text in levels.cast(pl.String)]
         side = model.cast(pl.String).replace_strict(levels.cast(pl.String), range(len(names)), return_dtype=pl.Int64)
         sides = parents.select("parent", "family", side=side, predictor=pl.lit(predictors[0]))
-        reference = None if reference is None else label_text(reference, dtype)
+        reference = reference if reference is None or request.baselines else label_text(reference, dtype)
     else:
         names = predictors
         sides = parents.select("parent", "family").join(
             pl.DataFrame({"side": range(len(names)), "predictor": names}), how="cross"
         )
-    if not 2 <= len(names) <= MAX_SIDES:
+    baseline = next((name for name in request.baselines if name not in names), None)
+    if not 2 <= len(names) + bool(baseline) <= MAX_SIDES:
         raise DataError(f"a comparison takes 2 to {MAX_SIDES} models, not {len(names)} ({listing(names)})", "between")
-    if reference is None:
+    if baseline:
+        count = len(names)
+        numbers = [(a, count + a if long else count) for a in range(count)]
+        own = pl.col("side") + count if long else pl.lit(count, pl.Int64)
+        sides = pl.concat([sides, sides.with_columns(side=own, predictor=pl.lit(baseline)).unique()])
+        names = [*names, *[baseline] * (count if long else 1)]
+    elif reference is None:
         numbers = [(a, b) for a in range(len(names)) for b in range(a + 1, len(names))]
     elif reference in names:
         numbers = [(a, names.index(reference)) for a, name in enumerate(names) if name != reference]
     else:
-        raise DataError(f"`reference` {reference!r} is not a model; {hint(reference, names)}", "reference")
+        raise DataError(
+            f"`reference` {reference!r} is not a model; {hint(reference, [*names, *BASELINES])}", "reference"
+        )
     places = table.join(sides, on=["parent", "predictor"]).select(PLACE).unique()
     pairs = places.join(pl.DataFrame(numbers, schema=["a", "b"], orient="row"), how="cross")
-    return Sides(sample, wanted, names, sides, pairs), table
+    return Sides(sample, wanted, names, sides, pairs, baseline), table

@@ -10,17 +10,19 @@ import polars as pl
 from scipy import special
 
 from rocframe._core.catalog import Catalog
-from rocframe._core.naming import cell_names, notes
-from rocframe._core.problem import key_names
-from rocframe._metrics.confusion import hard_labels
-from rocframe._metrics.table import group_values
-from rocframe._ranking.entry import with_placements
+from rocframe._core.naming import notes
+from rocframe._core.problem import Problem, key_names
+from rocframe._core.tasks import Regression
+from rocframe._metrics.table import group_values, is_smooth
+from rocframe._stats import discordance
 from rocframe._stats.bootstrap import draw_values, percentiles
-from rocframe._stats.delong import TOO_FEW, covers, variances
-from rocframe._stats.inference import ANY_DESIGN, Method
+from rocframe._stats.delong import TOO_FEW, covers
+from rocframe._stats.inference import ANY_DESIGN, Method, designs_of
+from rocframe._stats.influence import ends
+from rocframe._stats.influence.spreads import spreads
 from rocframe._stats.resampling import Floats
-from rocframe._stats.sides import PLACE, Sides
-from rocframe.errors import DataError
+from rocframe._stats.sides import PLACE, Comparison, Sides
+from rocframe.errors import DataError, SpecError
 
 EXACT_BELOW = 25
 """McNemar's test is exact when fewer rows than this are discordant."""
@@ -45,6 +47,8 @@ class Test(Method):
     """Whether it can compare sides whose rows are not matched."""
     by_fold: bool = False
     """Whether it pairs the sides' folds."""
+    chooses: bool = False
+    """Whether it chooses among the others, and names its choice in `method`."""
 
 
 TESTS = Catalog[Test]("method")
@@ -62,54 +66,57 @@ def _with(pairs: pl.DataFrame, **columns: Floats) -> pl.DataFrame:
     return pairs.with_columns(pl.Series(name, values, nan_to_null=True) for name, values in columns.items())
 
 
+def _p_value(sides: Sides, greater: Floats, less: Floats) -> Floats:
+    """From the p-values against each of the one-sided alternatives."""
+    by_alternative: dict[str, Floats] = {
+        "greater": greater,
+        "less": less,
+        "two_sided": np.minimum(1, 2 * np.minimum(greater, less)),
+    }
+    return by_alternative[sides.wanted.alternative]
+
+
 def _studentized(pairs: pl.DataFrame, sides: Sides, degrees: pl.Expr, lacking: str) -> pl.DataFrame:
     """A t test from `variance`; with infinite degrees of freedom, a z test."""
     # Differences that are the same but for rounding have no spread, and may be no difference.
-    flat, none = variance.sqrt() <= 1e-13 * pl.col("size"), difference.abs() <= 1e-13 * pl.col("size")
-    statistic = _floats(pairs, pl.when(~flat).then(difference / variance.sqrt()).when(flat & none).then(0.0))
+    gap = difference - sides.wanted.null
+    flat, none = variance.sqrt() <= 1e-13 * pl.col("size"), gap.abs() <= 1e-13 * pl.col("size")
+    statistic = _floats(pairs, pl.when(~flat).then(gap / variance.sqrt()).when(flat & none).then(0.0))
     df = _floats(pairs, degrees.fill_nan(np.inf))
     error = _floats(pairs, pl.when(~flat | none).then(variance.sqrt()))
     margin, middle = special.stdtrit(df, sides.wanted.inference.tails[1]) * error, _floats(pairs, difference)
-    p = 2 * special.stdtr(df, -np.abs(statistic))
+    p = _p_value(sides, special.stdtr(df, -statistic), special.stdtr(df, statistic))
     remark = pl.when(variance.is_null()).then(pl.lit(lacking)).when(flat & ~none).then(pl.lit(_NO_SPREAD))
     tested = _with(pairs, lower=middle - margin, upper=middle + margin, statistic=statistic, p_value=p)
     return tested.with_columns(remark=remark)
 
 
-def _delong_variances(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    """Add the `variance` of each difference of AUCs, and its `degrees` of freedom."""
-    slope, _ = sides.wanted.request.metrics[0].entry.from_auc or (1, 0)
-    sample, scale = sides.sample, slope**2
-    if not sides.paired:
-        both = sides.both(variances(sample).collect(), "variance", "rows")
-        a, b = pl.col("variance_a"), pl.col("variance_b")
-        # Welch and Satterthwaite's degrees of freedom, as pROC has them.
-        degrees = (a + b) ** 2 / (a**2 / (pl.col("rows_a") - 1) + b**2 / (pl.col("rows_b") - 1))
-        return pairs.hstack(both.select(variance=scale * (a + b), degrees=degrees))
-
-    placement, y = pl.col("placement"), pl.col("y")
-    placements = (
-        with_placements(sample)
-        .group_by("cell")
-        .agg(positives=placement.filter(y), negatives=placement.filter(~y))
-        .with_columns(**cell_names(sample.problem))
-        .rename({"group": "parent"})
-    )
-    both = sides.both(placements.collect(), "positives", "negatives")
-    s10, s01 = ((pl.col(f"{name}_a") - pl.col(f"{name}_b")).list.var() for name in ("positives", "negatives"))
-    P, N = (pl.col(name).list.len().cast(pl.Float64) for name in ("positives_a", "negatives_a"))
-    return pairs.hstack(both.select(variance=scale * (s10 / P + s01 / N), degrees=np.inf))
+def _with_spreads(pairs: pl.DataFrame, sides: Sides, phantoms: bool) -> pl.DataFrame:
+    """Add the `variance` of each difference, its `degrees` of freedom and its moments."""
+    request, numbered = sides.wanted.request, pairs.with_row_index("target")
+    targets = sides.targets(pairs).join(numbered.drop_nulls("difference"), on="target", how="semi")
+    found = spreads(sides.sample, request, request.metrics[0], targets, phantoms=phantoms)
+    return numbered.join(found, on="target", how="left", maintain_order="left").drop("target")
 
 
 @_test(title="DeLong's test", covers=covers, averages=False)
 def delong(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    return _studentized(_delong_variances(pairs, sides), sides, pl.col("degrees"), TOO_FEW)
+    # Unpaired, it has Welch and Satterthwaite's degrees of freedom, as in pROC.
+    degrees = pl.lit(np.inf) if sides.paired else pl.col("degrees")
+    return _studentized(_with_spreads(pairs, sides, phantoms=False), sides, degrees, TOO_FEW)
+
+
+@_test(title="a t test on influence functions", covers=is_smooth, designs=ANY_DESIGN)
+def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
+    if sides.baseline and isinstance(sides.sample.problem.task, Regression):
+        raise SpecError("a baseline of regression needs `method` 'auto' or 'bootstrap'", "method")
+    return _studentized(_with_spreads(pairs, sides, phantoms=True), sides, ends.degrees_of_freedom(), ends.TOO_FEW)
 
 
 @_test(title="DeLong's joint test", covers=covers, averages=False, joint=True)
 def delong_joint(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     """One chi-squared test that all AUCs are equal, from the differences to the first."""
-    table = _delong_variances(pairs, sides).sort(*PLACE, "a", "b")
+    table = _with_spreads(pairs, sides, phantoms=False).sort(*PLACE, "a", "b")
     count = len(sides.names)
     upper = np.triu_indices(count, 1)
     spread = np.zeros((table.height // len(upper[0]), count, count))
@@ -137,43 +144,47 @@ def delong_joint(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     )
 
 
-@_test(title="a bootstrap test", designs=ANY_DESIGN, resamples=True)
+@_test(title="a bootstrap test", designs=ANY_DESIGN, resamples=lambda metric: True)
 def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    """The p-value is the level at which the percentile interval just reaches 0."""
+    """The p-value is the level at which the percentile interval just reaches the null."""
     names, draws = draw_values(sides.sample, sides.wanted.request, sides.wanted.inference, sides.shared)
     # A side with no rows in a family reads the added last row, of undefined draws.
     rows = sides.both(names.with_row_index("row"), "row").select("row_a", "row_b").fill_null(len(draws))
     draws = np.vstack([draws, np.full(draws.shape[1], np.nan)])
-    gaps = draws[rows["row_a"].to_numpy()] - draws[rows["row_b"].to_numpy()]
+    with np.errstate(invalid="ignore"):
+        gaps = draws[rows["row_a"].to_numpy()] - draws[rows["row_b"].to_numpy()]
     zero = 1e-13 * _floats(pairs, pl.col("size"))[:, None]
     defined = (~np.isnan(gaps)).sum(axis=1)
-    beyond = np.minimum((gaps <= zero).sum(axis=1), (gaps >= -zero).sum(axis=1))
-    p = np.where(defined > 0, np.minimum(1, 2 * (beyond + 1) / (defined + 1)), np.nan)
+    null = sides.wanted.null
+    greater, less = ((beyond.sum(axis=1) + 1) / (defined + 1) for beyond in (gaps <= null + zero, gaps >= null - zero))
+    p = np.where(defined > 0, _p_value(sides, greater, less), np.nan)
     tested = _with(pairs, p_value=p, error=np.ma.masked_invalid(gaps).std(axis=1, ddof=1).filled(np.nan))
     flat, same = pl.col("error") <= 1e-13 * pl.col("size"), pl.col("p_value") == 1
     return tested.hstack(percentiles(gaps, sides.wanted.inference)).with_columns(
-        statistic=pl.when(~flat).then(difference / pl.col("error")).when(same).then(0.0),
+        statistic=pl.when(~flat).then((difference - null) / pl.col("error")).when(same).then(0.0),
         p_value=pl.when(~flat | same).then("p_value"),
         remark=notes(pl.col("undrawn"), pl.when(flat & ~same).then(pl.lit(_NO_SPREAD))),
     )
 
 
-@_test(title="McNemar's test", metric="accuracy", covers=lambda metric: metric.text == "accuracy", unpaired=False)
+@_test(title="McNemar's test", metric="accuracy", covers=discordance.covers, unpaired=False, averages=False)
 def mcnemar(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    rows = sides.sample.map_rows(lambda rows: rows)
-    right = pl.concat(
-        rows.group_by(parent="group")
-        .agg(right=(labels.code == labels.guess).cast(pl.Int8))
-        .with_columns(predictor=pl.lit(labels.predictor))
-        for labels in hard_labels(sides.sample.problem, sides.wanted.request.labelling)
-    )
-    both = sides.both(right.collect(), "right")
-    gain = (pl.col("right_a") - pl.col("right_b")).list
-    wins, losses, n = (_floats(both, x) for x in (gain.count_matches(1), gain.count_matches(-1), gain.len()))
-    discordant, fewer = wins + losses, np.minimum(wins, losses)
-    chi2 = (np.abs(wins - losses) - 1).clip(0) ** 2 / np.maximum(discordant, 1)
-    binomial = np.where(wins == losses, 1.0, 2 * special.betainc(discordant - fewer, fewer + 1, 0.5))
-    exact = discordant < EXACT_BELOW
+    counts = discordance.counts(pairs, sides)
+    wins, losses, n = (_floats(counts, pl.col(name)) for name in ("wins", "losses", "trials"))
+    discordant, fewer, null = wins + losses, np.minimum(wins, losses), sides.wanted.null
+    exact = (discordant < EXACT_BELOW) & (null == 0)
+    if null:
+        statistic = _tango(wins, losses, n, null)
+        p = _p_value(sides, special.ndtr(-statistic), special.ndtr(statistic))
+    else:
+        leads = [
+            (ahead - behind - 1) / np.sqrt(np.maximum(discordant, 1))
+            for ahead, behind in ((wins, losses), (losses, wins))
+        ]
+        statistic = np.where(exact, fewer, np.maximum(*leads).clip(0) ** 2)
+        tails = [special.betainc(a, b + 1, 0.5) for a, b in ((wins, losses), (losses, wins))]
+        tails = [np.where(count == 0, 1.0, tail) for count, tail in zip((wins, losses), tails, strict=True)]
+        p = _p_value(sides, *(np.where(exact, tail, special.ndtr(-z)) for tail, z in zip(tails, leads, strict=True)))
     # Agresti and Min's interval adds half a row to each cell of the two-by-two table.
     middle = (wins - losses) / (n + 2)
     error = np.sqrt(discordant + 1 - (wins - losses) ** 2 / (n + 2)) / (n + 2)
@@ -182,9 +193,18 @@ def mcnemar(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         pairs,
         lower=(middle - margin).clip(-1, 1),
         upper=(middle + margin).clip(-1, 1),
-        statistic=np.where(exact, fewer, chi2),
-        p_value=np.where(exact, binomial, special.chdtrc(1, chi2)).clip(0, 1),
+        statistic=statistic,
+        p_value=p,
     ).with_columns(remark=pl.when(pl.Series(exact)).then(pl.lit("exact test")))
+
+
+def _tango(wins: Floats, losses: Floats, n: Floats, null: float) -> Floats:
+    """Tango's score statistic, whose variance is that of the likeliest table with the null's difference."""
+    b, c = (2 * n - wins + losses) * null - wins - losses, -losses * null * (1 - null)
+    lost = (np.sqrt((b**2 - 8 * n * c).clip(0)) - b) / (4 * n)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistic: Floats = (wins - losses - n * null) / np.sqrt(n * (2 * lost + null * (1 - null)))
+    return statistic
 
 
 @_test(title="Nadeau and Bengio's corrected t test", designs=("weight", "folds"), by_fold=True)
@@ -204,3 +224,36 @@ def corrected_t(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     ratio = 1 / (count - 1) if test_fraction is None else test_fraction / (1 - test_fraction)
     measured = both.select(difference=gaps.mean(), variance=(1 / used + ratio) * gaps.var(), degrees=used - 1)
     return _studentized(pairs.with_columns(measured), sides, pl.col("degrees"), "the test needs 2 folds")
+
+
+def recommend(wanted: Comparison, problem: Problem, paired: bool, baseline: bool) -> tuple[Test, Test]:
+    """The tests that "auto" takes: for single classes or the whole problem, and for the average over classes."""
+    (metric,), designs = wanted.request.metrics, designs_of(problem)
+    if problem.folds and not problem.cluster:
+        return TESTS["corrected_t"], TESTS["corrected_t"]
+    if not is_smooth(metric) or (baseline and isinstance(problem.task, Regression)):
+        return TESTS["bootstrap"], TESTS["bootstrap"]
+    own = "influence"
+    if not designs and covers(metric):
+        own = "delong"
+    elif not designs and discordance.covers(metric) and paired and not baseline:
+        own = "mcnemar"
+    return TESTS[own], TESTS["influence"]
+
+
+@_test(
+    title="the test recommended for the design",
+    designs=ANY_DESIGN,
+    resamples=lambda metric: not is_smooth(metric),
+    chooses=True,
+)
+def auto(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
+    own, of_averages = recommend(sides.wanted, sides.sample.problem, sides.paired, bool(sides.baseline))
+    averaged = pl.col("positive").is_null() & sides.wanted.request.metrics[0].entry.per_class
+    shares = {own: pairs} if own is of_averages else {own: pairs.filter(~averaged), of_averages: pairs.filter(averaged)}
+    kept = [*pairs.columns, "lower", "upper", "statistic", "p_value", "remark"]
+    return pl.concat(
+        test.formula(some, sides).select(*kept, method=pl.lit(test.name))
+        for test, some in shares.items()
+        if some.height or test is own
+    )

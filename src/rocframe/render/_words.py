@@ -1,5 +1,6 @@
 """The parts of a result in words."""
 
+from math import isfinite
 from typing import Any
 
 from rocframe._core.result import Result
@@ -11,7 +12,7 @@ Row = dict[str, Any]
 def estimate(row: Row, digits: int, column: str = "value") -> str:
     """A value with its spread over folds, or its interval, or both."""
     parts = {name: row[name] for name in (column, "sd", "lower", "upper") if row.get(name) is not None}
-    largest = max(map(abs, parts.values()))
+    largest = max(abs(part) for part in parts.values() if isfinite(part))
     texts = {name: decimal(part, digits, largest) for name, part in parts.items()}
     spread = f" ± {texts['sd']}" if "sd" in texts else ""
     return texts[column] + spread + (f" [{texts['lower']}, {texts['upper']}]" if "lower" in texts else "")

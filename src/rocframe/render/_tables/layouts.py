@@ -110,6 +110,8 @@ def compare_layout(result: Result, options: TableOptions) -> Table:
     table = _listed(result, names, numbers)
     for metric, method in result.rows.select("metric", "method").unique(maintain_order=True).iter_rows():
         table.legend.append(f"{result.title(metric)}, by {result.title(method)}.")
+    if result.hypothesis:
+        table.legend.append(f"The tests are {result.hypothesis}.")
     return table
 
 

@@ -1,0 +1,79 @@
+"""For McNemar's test: the rows that one side gets right and the other wrong."""
+
+from functools import partial
+
+import polars as pl
+
+from rocframe._metrics.baselines import guessing
+from rocframe._metrics.confusion import hard_labels
+from rocframe._metrics.labels import accuracy, recall, specificity
+from rocframe._metrics.metric import ChosenMetric
+from rocframe._stats.influence.of_labels import labelled
+from rocframe._stats.influence.spreads import plan, summed_up
+from rocframe._stats.influence.units import PHANTOMS, Influence, stacked
+from rocframe._stats.sides import Sides
+from rocframe.errors import SpecError
+
+actual, guess, about = pl.col("actual"), pl.col("guess"), pl.col("about")
+
+_TRIALS = {
+    accuracy: (pl.lit(True), guess == actual),
+    recall: (actual == about, guess == about),
+    specificity: (actual != about, (guess != about) & pl.col("guessed")),
+}
+"""The rows that a metric is a share of, and those that it counts. The truth alone decides the first, so that both
+sides have the same."""
+
+
+def covers(metric: ChosenMetric) -> bool:
+    return metric.entry.formula in _TRIALS
+
+
+def counts(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
+    """For each pair its `wins`, `losses` and `trials`.
+
+    With 1 for right as a row's influence, a difference's influences add up to wins less losses, and their squares to
+    wins plus losses.
+    """
+    sample, request = sides.sample, sides.wanted.request
+    (metric,), labels = request.metrics, hard_labels(sample.problem, request.labelling)
+    seen, classes = sample.remember("labelled", partial(labelled, sample, labels)), labels[0].classes
+    targets = sides.targets(pairs).with_columns(group="parent")
+    sources = targets.select(pl.exclude("target", "sign", "a", "b", "side", "family")).unique(maintain_order=True)
+    sources = sources.with_columns(
+        source=pl.int_range(pl.len(), dtype=pl.Int64),
+        about=pl.col("positive").cast(pl.Enum(classes)).to_physical().cast(pl.UInt32),
+        coefficient=1.0,
+    )
+    trial, right = _TRIALS[metric.entry.formula]
+    columns = seen.influence(right.cast(pl.Float64))
+    guesses = {one.predictor: pl.col(f"guess{i}") for i, one in enumerate(labels)}
+    if sides.baseline:
+        guesses[sides.baseline] = _guess_of(sides)
+
+    def of_rows(rows: pl.LazyFrame, name: str) -> pl.LazyFrame:
+        own = sources.lazy().filter(predictor=name).select("group", "source", "about")
+        guessed = rows.with_columns(guess=guesses[name]).with_columns(guessed=guess < len(classes))
+        return guessed.join(own, on="group", maintain_order="left").filter(trial).select(columns)
+
+    influence = Influence(
+        stacked([seen.rows.then(partial(of_rows, name=name)) for name in guesses]), pl.DataFrame(schema=PHANTOMS)
+    )
+    sums = summed_up(influence, seen, plan(sample, sources, targets.drop("group")))
+    m1, m2 = pl.col("m1"), pl.col("m2")
+    defined = pairs.with_row_index("target").select("target", "difference")
+    found = defined.join(sums, on="target", how="left", maintain_order="left")
+    both = {"wins": (m2 + m1) / 2, "losses": (m2 - m1) / 2, "trials": pl.col("m0")}
+    return found.select(**{name: pl.when(pl.col("difference").is_not_null()).then(x) for name, x in both.items()})
+
+
+def _guess_of(sides: Sides) -> pl.Expr:
+    sample, baseline = sides.sample, str(sides.baseline)
+    made_up, _ = guessing(sample, baseline, hard_labels(sample.problem, sides.wanted.request.labelling)[0])
+    guesses = made_up.input.frame.select("group", "code", "guess").collect()
+    if guesses.select("group", "code").is_duplicated().any():
+        raise SpecError(
+            f"McNemar's test needs one guess per row, which {baseline!r} lacks; use `method` 'auto'", "method"
+        )
+    keys = [pl.col("group").cast(pl.Int64) * 2**32 + pl.col(name) for name in ("code", "actual")]
+    return keys[1].replace_strict(guesses.select(keys[0]).to_series(), guesses["guess"], return_dtype=pl.UInt32)

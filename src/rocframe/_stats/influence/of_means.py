@@ -1,0 +1,51 @@
+"""Influence on a function of means: its derivative by each mean, times how far a row's term lies from that mean."""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+from operator import add
+
+import polars as pl
+
+from rocframe._core.sample import Sample
+from rocframe._metrics.metric import ChosenMetric
+from rocframe._metrics.probabilities import probability_rows
+from rocframe._metrics.regression import model_errors, regression_rows
+from rocframe._metrics.rowwise import Judged, Means, term_names, term_sums
+from rocframe._stats.influence.units import PHANTOMS, STEP, Influence, Observations, looked_up, stacked, with_sources
+
+
+def of_means(
+    sample: Sample, seen: Observations, metric: ChosenMetric, alike: Sequence[ChosenMetric], sources: pl.DataFrame
+) -> Influence:
+    """`alike` are the metrics whose sums were made together with this one's."""
+    if metric.entry.input == "probability":
+        judged = [probability_rows(sample.problem, seen.carried)]
+    else:
+        judged = [regression_rows(sample, alike, *own) for own in model_errors(sample.problem).items()]
+    parts = []
+    for rows in judged:
+        cells = with_sources(term_sums(sample, alike, rows), sources, **rows.names)
+        step = partial(_of_rows, rows=rows, terms=metric.formula().terms, slopes=_slopes(cells, metric))
+        columns = seen.influence(pl.col("slope"))
+        parts.append(seen.rows.then(step).then(partial(_selected, columns=columns)))
+    return Influence(stacked(parts), pl.DataFrame(schema=PHANTOMS))
+
+
+def _selected(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
+    return rows.select(columns)
+
+
+def _slopes(cells: pl.DataFrame, metric: ChosenMetric) -> pl.DataFrame:
+    formula: Means = metric.formula()
+    means = [pl.col(name) / pl.col("weight") for name in term_names(metric)]
+    columns: dict[str, pl.Expr] = {}
+    for i, mean in enumerate(means):
+        step = STEP * pl.when(mean != 0).then(mean.abs()).otherwise(1.0)
+        up, down = (formula.finish(*means[:i], mean + sign * step, *means[i + 1 :]) for sign in (1, -1))
+        columns |= {f"mean{i}": mean, f"slope{i}": ((up - down) / (2 * step)).fill_nan(0.0) / pl.col("weight")}
+    return cells.select("cell", "source", **columns)
+
+
+def _of_rows(frame: pl.LazyFrame, rows: Judged, terms: Sequence[pl.Expr], slopes: pl.DataFrame) -> pl.LazyFrame:
+    slope = reduce(add, (pl.col(f"slope{i}") * (term - pl.col(f"mean{i}")) for i, term in enumerate(terms)))
+    return looked_up(rows.step(frame), slopes, ["cell"]).with_columns(slope=slope)

@@ -1,0 +1,156 @@
+"""Influence on a sum over the curve's rises. For the AUC it is a row's placement less the AUC, over its class's size.
+
+A row adds to its own block's term, and to the counts of every block from there down. So its influence is a running
+sum of the term's slopes, less what keeps the influences of all rows adding up to 0.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import polars as pl
+
+from rocframe._core.problem import Ties
+from rocframe._core.sample import Sample, stable_sum, unit_of
+from rocframe._core.source import Step
+from rocframe._metrics.metric import ChosenMetric
+from rocframe._metrics.scores import Reduction, score_names, table_rise
+from rocframe._ranking.blocks import N, P, Ranking, cell, fp, fp0, in_units, tp, tp0, y
+from rocframe._ranking.entry import members, ranking
+from rocframe._stats.influence.moments import Summed, power_sums
+from rocframe._stats.influence.units import (
+    PHANTOMS,
+    Classes,
+    Influence,
+    Observations,
+    influence_columns,
+    looked_up,
+    stacked,
+    with_sources,
+)
+
+by_p, by_tp, by_fp0, by_fp = (pl.col(f"by_{name}") for name in ("p", "tp", "fp0", "fp"))
+
+
+def of_scores(sample: Sample, seen: Observations, metric: ChosenMetric, ties: Ties, sources: pl.DataFrame) -> Influence:
+    parts = []
+    for micro in _poolings(sources):
+        ranked = sample.remember(("members", micro), partial(members, sample, seen.rows, seen.carried, micro=micro))
+        step, _ = _slopes_of_blocks(sample, ranked.blocks, metric.formula(table_rise(ties)), sources, micro)
+        columns = seen.influence(pl.when(y).then("positive").otherwise("tied"), second=~y)
+        rows = ranked.beside(partial(_of_blocks, step=step))
+        parts.append(rows.then(partial(_of_rows, columns=columns)))
+    return Influence(stacked(parts), phantoms(sample, metric, sources))
+
+
+def _of_blocks(blocks: pl.LazyFrame, step: Step) -> pl.LazyFrame:
+    return step(blocks).select("cell", "key", "source", "positive", "tied")
+
+
+def _of_rows(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
+    return rows.drop_nulls("source").select(columns)
+
+
+def summed_from_rises(sample: Sample, metric: ChosenMetric, ties: Ties, sources: pl.DataFrame) -> Summed:
+    """Where every row is a unit of weight 1, all of a kind have one influence, and the rises tell how many they are."""
+    parts = []
+    for micro in _poolings(sources):
+        ranked = ranking(sample, micro=micro)
+        step, cells = _slopes_of_blocks(sample, ranked, metric.formula(table_rise(ties)), sources, micro)
+        parts.append(ranked.map(partial(_of_rises, step=step)))
+        tails = cells.lazy().select(influence_columns(pl.col("tail"), N - pl.col("reached"), pl.lit(True)))
+        parts.append(power_sums(tails))
+    return pl.concat(parts).collect()
+
+
+def _of_rises(rises: pl.LazyFrame, step: Step) -> pl.LazyFrame:
+    earlier = pl.when(cell == cell.shift()).then(fp.shift()).otherwise("fp_before")
+    kinds = {"positive": tp - tp0, "tied": fp - fp0, "above": fp0 - earlier}
+    counted = {f"{name}s": times for name, times in kinds.items()}
+    table = step(rises).select("source", *kinds, **counted).drop_nulls("source").collect().lazy()
+    return pl.concat(
+        power_sums(table.select(influence_columns(pl.col(name), pl.col(f"{name}s"), pl.lit(name != "positive"))))
+        for name in kinds
+    )
+
+
+def _poolings(sources: pl.DataFrame) -> list[bool]:
+    return sorted(set(sources["average"].is_not_null())) or [False]
+
+
+def _slopes_of_blocks(
+    sample: Sample, ranked: Ranking, reduction: Reduction, sources: pl.DataFrame, micro: bool
+) -> tuple[Step, pl.DataFrame]:
+    """The step that gives each block the value's derivatives by a `positive` in it, a negative `tied` with it and
+    one just `above` it. And for each cell, that by a negative in the `tail`, past those that its blocks `reached`."""
+    slopes, counts = reduction.slopes, sample.counts
+    assert slopes is not None, "only smooth metrics come here"
+    given = {f"by_{name}": pl.lit(0.0) if slope is None else slope for name, slope in vars(slopes).items()}
+
+    def sloped(blocks: pl.LazyFrame) -> pl.LazyFrame:
+        blocks = blocks if "part" in blocks.collect_schema() else blocks.with_columns(part=0)
+        return (blocks if counts else in_units(blocks)).with_columns(**given)
+
+    sums = {
+        "term": (tp - tp0) * by_p,
+        "pull": tp * by_tp + fp0 * by_fp0 + fp * by_fp,
+        "up": by_tp,
+        "right": by_fp0 + by_fp,
+    }
+    totals = {name: stable_sum(pl.col(name)) for name in sums}
+    parts = ranked.map(
+        lambda blocks: (
+            sloped(blocks)
+            .select(cell.set_sorted(), "part", fp, **sums)
+            .group_by(cell)
+            .agg(pl.col("part").first(), reached=fp.max(), **totals)
+        )
+    )
+    parts = parts.sort("cell", "part").collect().lazy()
+
+    sizes = ranked.cells if counts else in_units(ranked.cells.with_columns(scale=unit_of(P + N)))
+    scale = _rate(reduction.finish)
+    summed = sizes.join(parts.group_by("cell").agg(pl.col("reached").max(), **totals), on="cell").with_columns(
+        scale=scale * (1.0 if counts else pl.col("scale"))
+    )
+    cells = with_sources(summed, sources, **score_names(sample.problem, micro)).with_columns(
+        head=-pl.col("term") / P * pl.col("scale"), tail=-pl.col("pull") / N * pl.col("scale")
+    )
+    known = (
+        parts.select(
+            "cell",
+            "part",
+            pl.col("up", "right").cum_sum(reverse=True).over("cell"),
+            fp_before=pl.col("reached").shift(fill_value=0.0).over("cell"),
+        )
+        .join(cells.lazy().select("cell", "source", "scale", "head", "tail"), on="cell", how="left")
+        .collect()
+    )
+
+    def step(blocks: pl.LazyFrame) -> pl.LazyFrame:
+        def below(slope: pl.Expr, total: str) -> pl.Expr:
+            return pl.col(total) - (slope.cum_sum() if known["cell"].n_unique() == 1 else slope.cum_sum().over(cell))
+
+        scale, up = pl.col("scale"), 0.0 if slopes.tp is None else below(by_tp, "up") + by_tp
+        rows = looked_up(sloped(blocks), known, ["cell", "part"])
+        rows = rows.with_columns(tied=scale * (below(by_fp0 + by_fp, "right") + by_fp) + pl.col("tail"))
+        return rows.with_columns(positive=scale * (by_p + up) + pl.col("head"), above=pl.col("tied") + scale * by_fp0)
+
+    return step, cells
+
+
+def _rate(finish: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+    """The slope of a straight line, between points as far apart as its own."""
+    return (finish(P * N) - finish(pl.lit(0.0))) / (P * N)
+
+
+def phantoms(sample: Sample, metric: ChosenMetric, sources: pl.DataFrame) -> pl.DataFrame:
+    """A perfect ranking has no variance. Its phantom is a unit of the smaller class at the wrong end."""
+    low, best = metric.bounds
+    value = pl.col("value")
+    if (perfect := sources.filter((value - low).abs().lt(1e-12) | (value - best).abs().lt(1e-12))).is_empty():
+        return pl.DataFrame(schema=PHANTOMS)
+    return (
+        Classes(sample)
+        .effective(perfect)
+        .select(phantom="source", source="source", u=(best - low) / pl.min_horizontal(P, N))
+    )

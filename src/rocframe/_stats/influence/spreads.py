@@ -1,0 +1,96 @@
+"""The variance of values of one metric, or of differences between them."""
+
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from rocframe._core.sample import Sample, stable_sum
+from rocframe._core.tasks import Regression
+from rocframe._metrics.confusion import hard_labels
+from rocframe._metrics.metric import NAME, ChosenMetric
+from rocframe._metrics.table import Request, group_values
+from rocframe._stats.influence import moments, of_scores
+from rocframe._stats.influence.of_labels import labelled, of_labels
+from rocframe._stats.influence.of_means import of_means
+from rocframe._stats.influence.terms import terms_of_values
+from rocframe._stats.influence.units import PHANTOMS, Classes, Influence, Observations, looked_up
+
+
+def spreads(
+    sample: Sample, request: Request, metric: ChosenMetric, targets: pl.DataFrame, *, phantoms: bool = True
+) -> pl.DataFrame:
+    """What `moments.variances` gives. `targets` has the `NAME` of each value in a `target`, and its `sign`."""
+    problem = sample.problem
+    every = sample.remember(("values", request), lambda: sample.source.collect(group_values(sample, request))[0])
+    values = every.filter(pl.col("value").is_not_null(), metric=metric.text)
+    single = pl.col("average").is_null() | (pl.col("average") == "micro")
+    sources = values.filter(single, ~pl.col("predictor").is_in(pl.Series(request.baselines, dtype=pl.String).implode()))
+    sources = sources.sort("group", *NAME[1:]).with_columns(source=pl.int_range(pl.len(), dtype=pl.Int64))
+    baselines = tuple(name for name in request.baselines if name in targets["predictor"])
+    sizes = None
+    if (baselines or "weighted" in request.averages) and not isinstance(problem.task, Regression):
+        sizes = Classes(sample).sizes.with_columns(source=pl.int_range(pl.len(), dtype=pl.Int64) + sources.height)
+    own = replace(request, metrics=(metric,), baselines=baselines)
+    terms = plan(sample, terms_of_values(sample, own, values, sources, sizes), targets)
+    used = terms["source"].implode()
+    sources = sources.filter(pl.col("source").is_in(used))
+    sizes = None if sizes is None else sizes.filter(pl.col("source").is_in(used))
+
+    if metric.entry.input == "score" and not (problem.weight or terms["joint"].any()):
+        strata = moments.of_single_units(of_scores.summed_from_rises(sample, metric, request.ties, sources), terms)
+        unseen = of_scores.phantoms(sample, metric, sources) if phantoms else pl.DataFrame(schema=PHANTOMS)
+        return _finished(strata, unseen, terms)
+    seen, influence = _influence(sample, request, metric, sources)
+    if sizes is not None and sizes.height:
+        of_sizes = partial(
+            _of_sizes, sizes=sizes.select("group", "code", "source"), columns=seen.influence(pl.lit(1.0))
+        )
+        influence = replace(influence, rows=influence.rows.followed_by(seen.rows.then(of_sizes)))
+    return summed_up(influence if phantoms else replace(influence, phantoms=influence.phantoms.clear()), seen, terms)
+
+
+def plan(sample: Sample, terms: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:
+    """The terms of each `target`, with their `stratum` and `sample`, and whether it is `joint`: whether a unit can
+    have several influences on it."""
+    joined = targets.join(terms, on=NAME, nulls_equal=True, maintain_order="left_right")
+    summed = joined.group_by("target", "parent", "group", "source").agg(
+        coefficient=stable_sum(pl.col("sign") * pl.col("coefficient")), pooled=(pl.col("average") == "micro").any()
+    )
+    clustered = bool(sample.problem.unit)
+    return summed.sort("target", "group", "source").with_columns(
+        stratum=pl.struct("target", "group").rle_id().cast(pl.Int64),
+        sample=pl.lit(0) if clustered else "parent",
+        joint=pl.lit(True) if clustered else (pl.len() > pl.col("group").n_unique()).over("target") | pl.col("pooled"),
+    )
+
+
+def summed_up(influence: Influence, seen: Observations, terms: pl.DataFrame) -> pl.DataFrame:
+    single, joint = terms.filter(~pl.col("joint")), terms.filter("joint")
+    strata = [moments.of_joint_units(influence.rows, seen.unit, joint)] if joint.height else []
+    if single.height or not strata:
+        summed = influence.rows.collect(influence.rows.map(moments.power_sums))[0]
+        strata.append(moments.of_single_units(summed, single))
+    return _finished(pl.concat(strata), influence.phantoms, terms)
+
+
+def _finished(strata: pl.DataFrame, phantoms: pl.DataFrame, terms: pl.DataFrame) -> pl.DataFrame:
+    named = strata.join(terms.select("stratum", "target", "sample").unique(), on="stratum")
+    return moments.variances(named, moments.of_phantoms(phantoms, terms))
+
+
+def _influence(
+    sample: Sample, request: Request, metric: ChosenMetric, sources: pl.DataFrame
+) -> tuple[Observations, Influence]:
+    if metric.entry.input == "label":
+        labels = hard_labels(sample.problem, request.labelling)
+        seen = sample.remember("labelled", partial(labelled, sample, labels))
+        return seen, of_labels(sample, seen, metric, labels, sources)
+    seen = Observations.of(sample)
+    if metric.entry.input == "score":
+        return seen, of_scores.of_scores(sample, seen, metric, request.ties, sources)
+    return seen, of_means(sample, seen, metric, request.with_input(metric.entry.input), sources)
+
+
+def _of_sizes(rows: pl.LazyFrame, sizes: pl.DataFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
+    return looked_up(rows, sizes, ["group", "code"]).select(columns)

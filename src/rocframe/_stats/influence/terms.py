@@ -1,0 +1,86 @@
+"""Each value of a result as a sum of sources, each times a `coefficient`.
+
+Beside the models' single values, the size of each class is a source. A weighted average depends on those sizes, and
+a baseline on nothing else.
+"""
+
+from dataclasses import replace
+
+import polars as pl
+
+from rocframe._core.sample import Prepared, Sample, stable_sum
+from rocframe._core.source import Source
+from rocframe._metrics.metric import IDENTITY, NAME, NO_TEXT
+from rocframe._metrics.table import Request, group_values
+from rocframe._stats.influence.units import STEP
+
+_OF_GROUP = ["group", *IDENTITY]
+_TERM = [*_OF_GROUP, "source", "coefficient"]
+value, code, weight = pl.col("value"), pl.col("code"), pl.col("weight")
+
+
+def terms_of_values(
+    sample: Sample, request: Request, values: pl.DataFrame, sources: pl.DataFrame, sizes: pl.DataFrame | None
+) -> pl.DataFrame:
+    """`NAME`, `group`, `source` and `coefficient`, for the defined `values` by group of the request's one metric."""
+    parts = [sources.with_columns(coefficient=1.0)]
+    classes = sources.drop_nulls("positive")
+    if "macro" in request.averages:
+        parts.append(_averaged(classes, "macro", 1 / pl.len().over("group", "predictor")))
+    if "weighted" in request.averages and sizes is not None:
+        parts += _weighted(
+            classes, sizes.with_columns(label=pl.lit(pl.Series(sample.problem.task.classes)).gather(code))
+        )
+    if request.baselines and sizes is not None:
+        parts.append(_of_baselines(sample, request, sizes))
+    terms = pl.concat(part.select(_TERM) for part in parts)
+    folds = values.join(sample.groups.select("group", "parent").collect(), on="group").select("group", *NAME)
+    named = terms.join(
+        folds.with_columns(folds=pl.len().over(NAME)), on=_OF_GROUP, nulls_equal=True, maintain_order="left"
+    )
+    return named.select(*NAME, "group", "source", pl.col("coefficient") / pl.col("folds"))
+
+
+def _averaged(terms: pl.DataFrame, average: str, coefficient: pl.Expr) -> pl.DataFrame:
+    return terms.with_columns(coefficient=coefficient, positive=NO_TEXT, negative=NO_TEXT, average=pl.lit(average))
+
+
+def _weighted(classes: pl.DataFrame, sizes: pl.DataFrame) -> list[pl.DataFrame]:
+    """A class's value counts by its support, which is its own size or that of its pair."""
+    sizes = sizes.select("group", "label", weight, size="source")
+    supports = pl.concat(
+        classes.join(sizes, left_on=["group", side], right_on=["group", "label"], maintain_order="left")
+        for side in ("positive", "negative")
+    )
+    total = stable_sum(weight).over("group", "predictor")
+    gap = value - stable_sum(weight / stable_sum(weight) * value).over("group", "predictor")
+    by_size = supports.with_columns(source="size")
+    return [_averaged(supports, "weighted", weight / total), _averaged(by_size, "weighted", gap / total)]
+
+
+def _of_baselines(sample: Sample, request: Request, sizes: pl.DataFrame) -> pl.DataFrame:
+    """They are evaluated on two copies of a group for each class, with its size moved up and down."""
+    task, sign = sample.problem.task, pl.col("sign")
+    moved = sizes.select("source", real="group", moved=code, size=weight).join(
+        pl.DataFrame({"sign": [1, -1]}), how="cross"
+    )
+    copies = moved.sort("source", "sign").with_row_index("group").cast({"group": pl.UInt32})
+    # The majority is kept clear of the rest, or a tie would tip with each step.
+    majority = code == code.filter(weight >= weight.max() * (1 - 1e-13)).min().over("group")
+    kept = sizes.select(code, real="group", w=pl.when(majority).then(weight * (1 + 4 * STEP)).otherwise(weight))
+    rows = copies.join(kept, on="real", maintain_order="left_right").select(
+        "group",
+        code,
+        w=pl.col("w") * pl.when(code == pl.col("moved")).then(1 + sign * STEP).otherwise(1.0),
+        y=code == (task.classes.index(task.positive) if task.positive else 0),
+    )
+    made_up = Prepared(
+        Source.of(rows), replace(sample.problem, folds=None), copies.lazy().select("group", parent="group")
+    )
+    values = group_values(made_up, request, models=False).collect().join(copies, on="group")
+    slopes = values.group_by("real", *IDENTITY, "source").agg(
+        change=(sign * value).sum() / (2 * STEP), size=pl.col("size").first()
+    )
+    # What rounding leaves of no change at all.
+    moving = slopes.filter(pl.col("change").abs() > 1e-9).sort("source", *IDENTITY)
+    return moving.with_columns(group="real", coefficient=pl.col("change") / pl.col("size"))

@@ -1,0 +1,126 @@
+"""`ci="auto"`: for each value, the interval that holds its level in the design."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from rocframe._core.naming import notes
+from rocframe._core.options import series
+from rocframe._core.problem import Problem
+from rocframe._core.sample import Sample
+from rocframe._metrics.metric import NAME, ChosenMetric, is_kind
+from rocframe._metrics.table import Request, is_smooth
+from rocframe._stats.inference import Inference, designs_of
+from rocframe._stats.proportions import LOG_METHOD
+
+if TYPE_CHECKING:
+    from rocframe._stats.intervals import IntervalMethod
+
+Methods = Mapping[str, "IntervalMethod"]
+
+_BIASED = "no interval holds its level, since noise alone raises this metric"
+_FEWEST = 4
+_EXTREME = f"no interval holds its level with fewer than {_FEWEST} rows on one side of the cut-off"
+
+
+def is_resampled(metric: ChosenMetric) -> bool:
+    return not (is_smooth(metric) or metric.entry.biased)
+
+
+def recommend(metric: ChosenMetric, average: str | None, problem: Problem) -> str | None:
+    if metric.entry.biased:
+        return None
+    if is_resampled(metric):
+        return "bootstrap"
+    if average is None and not designs_of(problem):
+        if metric.entry.trials is not None:
+            return "wilson"
+        if metric.entry.log_variance is not None:
+            return "log"
+    return "influence"
+
+
+def _kinds(problem: Problem, request: Request) -> dict[str | None, list[tuple[ChosenMetric, str | None]]]:
+    """The metrics and averages that get each method."""
+    kinds: dict[str | None, list[tuple[ChosenMetric, str | None]]] = {}
+    for one in request.metrics:
+        for average in (None, *(request.averages if one.entry.per_class else ())):
+            kinds.setdefault(recommend(one, average, problem), []).append((one, average))
+    return kinds
+
+
+def title(methods: Methods, problem: Problem, request: Request) -> str:
+    """As it follows "by"."""
+    kinds = {name: own for name, own in _kinds(problem, request).items() if name}
+    parts = []
+    for name, own in kinds.items():
+        single = [one.title for one, average in own if average is None]
+        averaged = list(dict.fromkeys(one.title for one, _ in own if one.title not in single))
+        subjects = [*single, *([f"averages of {series(averaged)}"] if averaged else [])]
+        parts.append(
+            (LOG_METHOD if name == "log" else methods[name].title)
+            + (f" for {series(subjects)}" if len(kinds) > 1 else "")
+        )
+    return "; ".join(parts) or "no method"
+
+
+def with_interval(
+    table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any], methods: Methods
+) -> pl.LazyFrame:
+    rows, lower = table.collect(), pl.col("lower")
+    open_ = pl.col("value").is_not_null() & ~pl.col("predictor").is_in(
+        pl.Series(request.baselines, dtype=pl.String).implode()
+    )
+    parts = [
+        rows.filter(~open_).with_columns(
+            lower=pl.lit(None, pl.Float64), upper=pl.lit(None, pl.Float64), interval=pl.lit(None, pl.String)
+        )
+    ]
+
+    def by(name: str, own: pl.DataFrame) -> pl.DataFrame:
+        # Only the bootstrap costs more with each metric. The others reuse sums that were made for the whole request.
+        asked = replace(request, metrics=tuple(one for one in request.metrics if one.text in own["metric"]))
+        formula = methods["wilson" if name == "log" else name].formula
+        found = formula(own.lazy(), sample, request if name == "influence" else asked, wanted).collect()
+        return found.select(*rows.columns, lower, "upper", interval=pl.when(lower.is_not_null()).then(pl.lit(name)))
+
+    for name, kinds in _kinds(sample.problem, request).items():
+        own = rows.filter(open_, pl.any_horizontal(is_kind(*kind) for kind in kinds))
+        if own.is_empty():
+            continue
+        if name is None:
+            parts.append(own.with_columns(notes(pl.col("note"), pl.lit(_BIASED))))
+            continue
+        parts.append(_unless_extreme(by(name, own), sample, request) if name == "bootstrap" else by(name, own))
+    return pl.concat(parts, how="diagonal").lazy()
+
+
+def _unless_extreme(rows: pl.DataFrame, sample: Sample, request: Request) -> pl.DataFrame:
+    """Draws cannot reach past the most extreme row, so they understate the spread of a cut-off near it."""
+    from rocframe._stats.influence.units import Classes
+
+    metric = pl.col("metric")
+    counts = [
+        pl.when(metric == one.text).then(one.entry.beyond(*one.arguments))
+        for one in request.metrics
+        if one.entry.beyond
+    ]
+    if not counts:
+        return rows
+    by_fold = rows.select(NAME).join(sample.groups.select("group", "parent").collect(), on="parent")
+    sizes = Classes(Sample(sample.source, replace(sample.problem, cluster=None))).effective(by_fold)
+    few = sizes.group_by(NAME).agg(few=(pl.coalesce(counts).mean() < _FEWEST - 1e-9).fill_null(False))
+    # An average is no surer than its classes.
+    extreme = pl.col("few") | (
+        (pl.col("average").is_not_null()) & pl.col("few").any().over("parent", "predictor", "metric")
+    )
+    return (
+        rows.join(few, on=NAME, nulls_equal=True)
+        .with_columns(
+            notes(pl.col("note"), pl.when(extreme).then(pl.lit(_EXTREME))),
+            *(pl.when(~extreme).then(name) for name in ("lower", "upper", "interval")),
+        )
+        .drop("few")
+    )
