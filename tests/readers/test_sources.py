@@ -48,14 +48,16 @@ def test_a_stream_is_read_once_for_all_specs(command, name, flags):
     assert command("status", "s.yaml", "--input", "-", input=content).exit_code == (0 if name == "p.csv" else 2)
 
 
-@pytest.mark.parametrize(("mark", "name"), [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg")])
+@pytest.mark.parametrize(
+    ("mark", "name"), [("_delta_log/0.json", "a Delta"), ("metadata/v1.metadata.json", "an Iceberg")]
+)
 def test_a_table_with_a_log_is_refused(mark, name):
     for part in ("old", "new"):
         saved(FOUR, f"t/g=1/{part}.parquet")
     Path("t", mark).parent.mkdir()
     Path("t", mark).write_text("{}")
     for path in ("t", "t/g=1", "t/**/*.parquet", "t/g=1/n*.parquet"):
-        with pytest.raises(rf.DataError, match=f"t is a {name} table"):
+        with pytest.raises(rf.DataError, match=f"t is {name} table"):
             apply(path)
     assert apply("t/g=1/new.parquet")["n"].item() == 4
 
@@ -243,3 +245,27 @@ def test_a_fault_in_a_row_is_placed_after_where():
     saved(pl.DataFrame({"y": [None, 0, None], "s": [1, 2, 3], "k": [2, 1, 1]}), "b.parquet")
     with pytest.raises(rf.DataError, match=r"^b.parquet: row 3: column 'y' has a missing value in 1 row;"):
         apply("?.parquet", where={"k": 1})
+
+
+def test_ordinary_folders_are_not_tables_with_a_log():
+    for name in ("snapshot/snapshot-2024.png", "metadata/model.metadata.json", "_versions/app.manifest"):
+        Path(name).parent.mkdir()
+        Path(name).touch()
+    saved(FOUR, "runs/p.csv")
+    assert apply("runs")["n"].item() == 4
+
+
+def test_a_link_within_a_folder_adds_no_rows():
+    saved(FOUR, "runs/v1/p.csv")
+    saved(FOUR, "beside.csv")
+    for link, target in {"latest": "v1", "v1/up": "..", "top": ".."}.items():
+        Path("runs", link).symlink_to(target)
+    assert apply("runs")["n"].item() == 4
+
+
+@pytest.mark.parametrize("path", ["runs/{model}/p.csv", "runs/{model}", "runs"])
+def test_a_hidden_folder_is_warned_of(command, path):
+    for name in ("_a/p.csv", "b/p.csv", "_temporary/p.csv"):
+        saved(FOUR, f"runs/{name}")
+    Path("s.yaml").write_text(f"{{version: 1, inputs: '{path}', truth: y, score: s}}")
+    assert "is hidden: runs/_a/p.csv." in command("apply", "s.yaml").output

@@ -379,3 +379,41 @@ def test_files_with_different_pairs_of_labels_stack():
     spec = {"score": None, "prediction": "q", "metrics": ["accuracy"]}
     assert evaluate(None, "?.csv", spec)["value"][-1] == 0.75
     assert evaluate(None, "a.csv", spec)["value"][-1] == 0.5
+
+
+LABELS = {"score": None, "prediction": "p", "metrics": "accuracy"}
+
+
+def test_a_header_in_another_order_or_with_other_names():
+    rows = "1,cat,cat\n2,dog,cat\n3,dog,dog\n4,cat,cat\n"
+    for header in ("id,p,y", "p,id,y"):
+        with pytest.raises(rf.DataError, match=r"p.csv:6: the header is repeated"):
+            evaluate(f"id,y,p\n{rows}{header}\n{rows}", spec=LABELS)
+    text, columns = f"id,actual,guess\n{rows}", ["id", "y", "p"]
+    with pytest.raises(rf.DataError, match=r"p.csv:1: .*`skip_rows: 1`"):
+        evaluate(text, spec=LABELS, columns=columns)
+    assert [evaluate(text, spec=LABELS, columns=columns, skip_rows=n)["n"][0] for n in (0, 1)] == [5, 4]
+    assert evaluate(rows, spec=LABELS, columns=columns)["value"].item() == 0.75
+
+
+def test_labels_that_are_also_the_names_of_columns():
+    assert evaluate("y,p\ny,p\np,y\ny,y\np,p\n", spec=LABELS)["value"].item() == 0.5
+    with pytest.raises(rf.DataError, match="`classes`"):
+        evaluate("y,p\ny,p\ny,y\n", spec=LABELS)
+    assert evaluate(None, spec=LABELS | {"classes": ["y", "p"]})["value"].item() == 0.5
+
+
+@pytest.mark.parametrize("score", ["-", "unknown", "true", "−1"])
+def test_quotes_swallow_no_rows_whatever_their_scores(score):
+    with pytest.raises(rf.DataError, match="`quote: none`"):
+        evaluate(f'y\ts\tnote\n0\t1\t"a\n1\t{score}\tb"\n1\t2\tc\n', missing_values=["unknown"])
+
+
+def test_quotes_swallow_no_rows_beside_a_pattern():
+    with pytest.raises(rf.DataError, match="`quote: none`"):
+        evaluate('y\tp_a\tp_b\tp_class\tnote\na\t1\t0\ta\t"x\nb\t0\t1\tb\ty"\n', spec={"score": "p_{class}"})
+
+
+def test_a_name_that_starts_with_a_hash():
+    assert evaluate("# cases,y,s\n2,0,0.1\n3,1,0.2\n", spec={"weight": "# cases"})["value"].item() == 1
+    assert evaluate("# y,y,s\n1,0,0.1\n0,1,0.2\n")["value"].item() == 1

@@ -3,16 +3,21 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import polars as pl
 
 from rocframe._core.labels import can_be, label_text, likeness
 from rocframe._core.options import hint, listing
-from rocframe._core.values import as_text, is_of_pandas
+from rocframe._core.values import as_floats, as_text, is_of_pandas
 from rocframe.errors import DataError, SpecError
 
 IntoColumn = str | pl.Expr
 CLASS = "{class}"
+
+_FLOAT_DIGITS = 15
+_NO_CLASS = ("class", "label", "pred", "predicted", "prediction", "max")
+"""Beside classes that are numbers, these name the predicted label or its score."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,13 @@ class Column:
 
     def cast(self, dtype: pl.DataType) -> "Column":
         return replace(self, dtype=dtype, expr=self.expr.cast(dtype), was_whole=self.is_whole)
+
+    def as_floats(self) -> "Column":
+        """With a check, as it is read, that no two decimals become one float. Weights are never compared."""
+        floats, dtype = self.cast(pl.Float64()), self.dtype
+        if not isinstance(dtype, pl.Decimal) or dtype.precision <= _FLOAT_DIGITS or self.role == "weight":
+            return floats
+        return replace(floats, expr=self.expr.map_batches(partial(as_floats, name=self.name), pl.Float64()))
 
     @property
     def is_whole(self) -> bool:
@@ -81,7 +93,7 @@ class Finder:
     def numbers(self, key: str, given: IntoColumn) -> Column:
         column = self.any(key, given)
         if column.dtype in (pl.Boolean, pl.Null, pl.Decimal):
-            return column.cast(pl.Float64())
+            return column.as_floats()
         if column.dtype in (pl.Int128, pl.UInt128):
             raise DataError(f"column {column.name!r} is {column.dtype}; cast it to 64 bits", key)
         if not column.dtype.is_numeric():
@@ -91,7 +103,7 @@ class Finder:
     def labels(self, key: str, given: IntoColumn) -> Column:
         column = self.any(key, given)
         if column.dtype == pl.Decimal:
-            return column.cast(pl.Float64())
+            return column.as_floats()
         if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.String, pl.Enum, pl.Categorical):
             return column
         if column.dtype in (pl.Duration, pl.Binary):
@@ -119,6 +131,10 @@ def class_columns(
     if not classes:
         # The predicted label, as in `.pred_class`, often stands beside the scores under a name like theirs.
         scores = {label: name for label, name in found.items() if _is_number(schema[name]) and can_be(label, truth)}
+        # Labels that are text may spell numbers, which a schema does not show.
+        numbered = {label: name for label, name in scores.items() if label.lower() not in _NO_CLASS}
+        if all(can_be(label, pl.Float64()) for label in numbered) and len(numbered) > 1:
+            return numbered
         return scores if len(scores) > 1 else found
     exact = {label_text(label, truth): name for label, name in found.items()}
     alike = {likeness(label): name for label, name in found.items() if label_text(label, truth) not in classes}

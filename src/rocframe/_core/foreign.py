@@ -9,6 +9,16 @@ import polars as pl
 from rocframe._core.columns import CLASS, match_pattern
 from rocframe.errors import DataError
 
+_UNCONVERTIBLE = (
+    OverflowError,
+    NotImplementedError,
+    ValueError,
+    TypeError,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+)
+"""How pyarrow and Polars refuse values that they have no type for."""
+
 
 def as_frame(data: Any, arguments: Iterable[object] | None = None) -> pl.DataFrame:
     """The columns that no argument names come as nulls, so that a message can still suggest them."""
@@ -17,7 +27,7 @@ def as_frame(data: Any, arguments: Iterable[object] | None = None) -> pl.DataFra
     if pandas and isinstance(data, pandas.DataFrame):
         names, convert = [str(name) for name in data.columns], lambda i: _from_pandas(pandas, data.iloc[:, i])
     elif hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
-        names, convert = list(data.column_names), lambda i: pl.DataFrame(data.select([i])).to_series()
+        names, convert = list(data.column_names), lambda i: from_arrow(data.select([i]))
     elif hasattr(data, "__arrow_c_stream__"):
         return pl.DataFrame(data)
     else:
@@ -46,15 +56,40 @@ def _named(arguments: Iterable[object], names: list[str]) -> Iterator[str]:
             yield from _named(argument.values() if isinstance(argument, Mapping) else argument, names)
 
 
+def has_bare_offset(dtype: pl.DataType) -> bool:
+    """Whether its time zone is such as +05:30, in which Polars can show no time."""
+    return isinstance(dtype, pl.Datetime) and (dtype.time_zone or "").startswith(("+", "-"))
+
+
+def _native(convert: Callable[[], pl.Series]) -> pl.Series | None:
+    """None where Polars has no type for the values, so that they must come as text."""
+    try:
+        column = convert()
+    except _UNCONVERTIBLE:
+        return None
+    return None if has_bare_offset(column.dtype) else column
+
+
+def from_arrow(table: Any) -> pl.Series:
+    """The only column of an Arrow table."""
+    if (column := _native(lambda: pl.DataFrame(table).to_series())) is not None:
+        return column
+    return pl.Series([None if value is None else str(value) for value in table.column(0).to_pylist()], dtype=pl.String)
+
+
 def _from_pandas(pandas: Any, column: Any) -> pl.Series:
     if isinstance(column.dtype, pandas.SparseDtype):
         column = column.sparse.to_dense()
+    if getattr(column.dtype, "byteorder", "=") in ("<", ">"):
+        column = column.astype(column.dtype.newbyteorder("="))
     held = column.dtype.categories.dtype if isinstance(column.dtype, pandas.CategoricalDtype) else column.dtype
+    native = None
     if not isinstance(held, pandas.PeriodDtype | pandas.IntervalDtype) and not _holds_objects(pandas, column):
         if _has_pyarrow() or (column.dtype.kind in "biufM" and not pandas.api.types.is_extension_array_dtype(column)):
-            return pl.Series(column)
-        return _by_distinct_values(pandas, column, lambda value: value)
-    return _by_distinct_values(pandas, column, str)
+            native = _native(lambda: pl.Series(column))
+        else:
+            native = _native(lambda: _by_distinct_values(pandas, column, lambda value: value))
+    return _by_distinct_values(pandas, column, str) if native is None else native
 
 
 def _has_pyarrow() -> bool:

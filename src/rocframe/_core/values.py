@@ -62,6 +62,17 @@ def as_text(values: pl.Series) -> pl.Series:
     return stored.to_frame("value").join(spelled, "value", "left", maintain_order="left")["text"].alias(values.name)
 
 
+def as_floats(decimals: pl.Series, name: str) -> pl.Series:
+    """Rounding to a float is harmless, unless it makes two values equal."""
+    floats = decimals.cast(pl.Float64)
+    if floats.n_unique() < decimals.n_unique():
+        distinct = decimals.unique().sort()
+        low, high = distinct.filter(distinct.cast(pl.Float64).is_duplicated())[:2]
+        advice = "round them, or give them as 64-bit integers"
+        raise DataError(f"column {name!r} has decimals too long for a float to tell {low} from {high}; {advice}")
+    return floats
+
+
 def bytes_text(value: bytes) -> str:
     """Parquet's UUID comes as its 16 bytes."""
     text = value.decode(errors="replace")

@@ -1,6 +1,5 @@
 """CSV, TSV and whitespace-separated text, read once, a chunk at a time."""
 
-import re
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,7 +13,7 @@ import polars as pl
 from rocframe._core.options import counted
 from rocframe._readers.dialect import LONGEST_ROW, WHITESPACE, Dialect
 from rocframe._readers.header import SEARCHED_ROWS, Needs, fitness, locate
-from rocframe._readers.numbers import MISSING, may_have_lost_digits
+from rocframe._readers.numbers import MISSING, is_number, may_have_lost_digits
 from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened, text_frame
 from rocframe._readers.stored import Stored
 from rocframe.errors import DataError
@@ -62,6 +61,10 @@ class _Table:
     """The number of fields in the first row."""
     positions: dict[str, int]
     numbers: tuple[int, ...]
+    """The fields that a spec takes for numbers, or whose names fit its pattern."""
+    fewest_numbers: int
+    """How many of those hold numbers. A pattern may fit a column of labels too."""
+    gaps: frozenset[str]
 
     def rows(self, lines: _Lines, index: int, before: int, *, to_the_end: bool) -> Iterator[tuple[int, list[str]]]:
         """Each row from `index` on that is not blank, with its line. `before` lines precede these in the file."""
@@ -90,8 +93,8 @@ class _Table:
         rows = [self.dialect.plainly(line) for line in spanned if line.strip()]
         if self.quote_stated or not all(map(self._fits, rows)) or (self.dialect.separator == "," and len(rows) < 3):
             return False
-        texts = (row[i].strip().lower() for row in rows for i in self.numbers)
-        return all(text in MISSING or re.fullmatch(r"[-+.,0-9e]+|[-+]?inf", text) for text in texts)
+        fields = ([row[i].strip().lower() for i in self.numbers] for row in rows)
+        return all(sum(x in self.gaps or is_number(x) for x in texts) >= self.fewest_numbers for texts in fields)
 
     def _fault(self, lines: _Lines, index: int, line: int, fields: list[str] | None) -> DataError:
         quoted = self.dialect.quote is not None and self.dialect.quote in lines.read[index]
@@ -143,12 +146,12 @@ class _Table:
             )
             with suppress(pl.exceptions.ComputeError):
                 rows = scan.select(pl.nth(i).alias(name) for name, i in wanted.items()).collect(engine="in-memory")
-                if not any(may_have_lost_digits(rows[name]) for name in typed if name in wanted):
+                if not any(may_have_lost_digits(rows[name].alias("")) for name in typed if name in wanted):
                     break
         else:
             return self._by_python(_Lines(self.stored, None, chunk.decode()), before)
         own, surplus = rows.get_columns()[: len(self.positions)], rows.get_columns()[len(self.positions) :]
-        if any(column.count() for column in surplus) or _may_have_blank_rows(own):
+        if any(column.count() for column in surplus) or _may_have_blank_rows([column.alias("") for column in own]):
             return self._by_python(_Lines(self.stored, None, chunk.decode()), before)
         return pl.DataFrame([*own, pl.int_range(before + 1, before + 1 + rows.height, eager=True).alias(LINE)])
 
@@ -184,6 +187,13 @@ def _row_at(lines: _Lines, dialect: Dialect, index: int) -> tuple[list[str], int
     return [field.strip() for field in fields], index + count
 
 
+def _with_hash(names: list[str], needs: Needs) -> list[str]:
+    """A `# ` that starts the header belongs to the first name if the spec has it so, or if it tells two names apart."""
+    whole = f"# {names[0]}"
+    asked = whole.casefold() in map(str.casefold, needs.required) or (needs.pattern or "").startswith("# ")
+    return [whole, *names[1:]] if asked or names[0] in names[1:] else names
+
+
 def _rows_from(lines: _Lines, dialect: Dialect, index: int) -> Iterator[list[str]]:
     while lines.at(index) is not None:
         fields, index = _row_at(lines, dialect, index)
@@ -197,6 +207,7 @@ def _find_header(lines: _Lines, dialects: Sequence[Dialect], needs: Needs, skip_
     for index in range(SEARCHED_ROWS) if skip_rows is None else [skip_rows]:
         for dialect in dialects if lines.at(index) is not None else ():
             names, end = _row_at(lines, dialect, index)
+            names = _with_hash(names, needs) if (lines.at(index) or "").startswith("# ") else names
             met, fits, filled = fitness(names, next(_rows_from(lines, dialect, end), names), needs)
             # Any title is words between spaces.
             fit = (met, fits and (dialect.separator != WHITESPACE or met > 0), filled)
@@ -260,6 +271,8 @@ def open_delimited(stored: Stored, needs: Needs, layout: Layout) -> Opened:
             raise stored.error("there are no rows" if "".join(lines.read).strip() else "the file is empty")
         names, widths, filled = _shape(header, lines)
         positions = locate(stored, names, needs, header.line or None)
+        numbers = [name for name in positions if name not in needs.texts and needs.required]
+        of_pattern = sum(name not in needs.numbers for name in numbers)
         table = _Table(
             stored=stored,
             dialect=header.dialect,
@@ -269,10 +282,13 @@ def open_delimited(stored: Stored, needs: Needs, layout: Layout) -> Opened:
             filled=filled,
             usual=widths[-1],
             positions=positions,
-            numbers=tuple(i for name, i in positions.items() if name not in needs.texts and needs.required),
+            numbers=tuple(positions[name] for name in numbers),
+            fewest_numbers=len(numbers) - of_pattern + min(of_pattern, 2),
+            gaps=frozenset([*MISSING, *(text.strip().lower() for text in layout.missing_values or ())]),
         )
         first = list(islice(table.rows(lines, header.end, 0, to_the_end=True), PREVIEW_ROWS + 1))
     preview, spelled = text_frame(first, positions), {name: names[i] for name, i in positions.items()}
     if len(first) <= PREVIEW_ROWS:
-        return Opened.of_rows(preview, header=spelled)
-    return Opened(preview=preview.drop(LINE), batches=replace(table, usual=len(first[0][1])).batches, header=spelled)
+        return Opened.of_rows(preview, header=spelled, names=names)
+    batches = replace(table, usual=len(first[0][1])).batches
+    return Opened(preview=preview.drop(LINE), batches=batches, header=spelled, names=names)

@@ -2,8 +2,9 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 from xml.etree import ElementTree
 
@@ -12,10 +13,11 @@ import polars as pl
 from rocframe._core.options import hint, listing
 from rocframe._core.values import tidy_moments
 from rocframe._readers.header import SEARCHED_ROWS, Needs, fitness, locate
-from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened
+from rocframe._readers.part import LINE, PREVIEW_ROWS, TYPED, Layout, Opened
 from rocframe._readers.stored import Stored
 
 _MERGED = re.compile(rb'mergeCell +ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"')
+_DATE = r"^\d{4}-\d\d-\d\d \d\d:"
 _DAY_ZERO = "1899-12-31 "
 """What a time of day has before it."""
 
@@ -26,6 +28,8 @@ def _workbook(stored: Stored) -> Iterator[Any]:
         import fastexcel
     except ImportError as error:
         raise stored.error("reading .xlsx needs the `excel` extra: install rocframe[excel], or fastexcel") from error
+    if stored.is_gzip():
+        raise stored.not_a("a workbook")
     if _is_zipped(stored) and not zipfile.is_zipfile(stored.path):
         raise stored.error("the file is truncated")
     try:
@@ -54,29 +58,28 @@ def top_rows(stored: Stored) -> tuple[int, list[list[str]]]:
 def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     with _workbook(stored) as book:
         name, header, top = _find_header(stored, book, needs, layout)
-        # As text, numbers lose all past nine decimals; as floats, text is lost. So the sheet is read as both.
-        sheet, as_floats = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes=t) for t in ("string", "float"))
-        texts, floats = sheet.to_polars(), as_floats.to_polars()
-    if layout.columns and len(header) != texts.width:
-        raise stored.error(f"the sheet has {texts.width} columns, but `columns` names {len(header)}", key="columns")
 
-    merged = _merged_ranges(stored, name) if _is_zipped(stored) else []
-    positions, columns, numeric = locate(stored, header, needs), [], []
-    for title, position in positions.items():
-        text, number = _with_all_digits(texts.to_series(position), floats.to_series(position))
-        if number[top:].null_count() == text[top:].null_count():
-            numeric.append(title)
-        own = sheet.available_columns()[position].absolute_index
-        columns.append(
-            _filled_down(text, [rows for across, rows in merged if across.start == own and rows.start >= top]).alias(
-                title
-            )
-        )
-    filled = texts.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
+        @cache
+        def read_as(dtype: str) -> Any:
+            return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+
+        @cache
+        def cells(dtype: str) -> pl.DataFrame:
+            return pl.DataFrame(read_as(dtype).to_polars())
+
+        if layout.columns and len(header) != (width := cells("string").width):
+            raise stored.error(f"the sheet has {width} columns, but `columns` names {len(header)}", key="columns")
+        merged = _merged_ranges(stored, name) if _is_zipped(stored) else []
+        positions, columns = locate(stored, header, needs), []
+        for title, position in positions.items():
+            own = read_as("string").available_columns()[position].absolute_index
+            spans = [rows for across, rows in merged if across.start == own and rows.start >= top]
+            text, typed = _column(cells, position)
+            columns += [_filled_down(text, spans).alias(title), _filled_down(typed, spans).alias(TYPED + title)]
+        filled = cells("string").select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
     table = pl.DataFrame(columns).with_row_index(LINE, offset=1).filter(filled).filter(pl.col(LINE) > top)
-    return Opened.of_rows(
-        table, unit="row", header={title: header[i] for title, i in positions.items()}, numeric=numeric
-    )
+    spelled = {title: header[i] for title, i in positions.items()}
+    return Opened.of_rows(table, unit="row", header=spelled, names=header, typed=True)
 
 
 def _find_header(stored: Stored, book: Any, needs: Needs, layout: Layout) -> tuple[str, list[str], int]:
@@ -101,12 +104,23 @@ def _find_header(stored: Stored, book: Any, needs: Needs, layout: Layout) -> tup
     return sheet, *found[sheet][1:]
 
 
-def _with_all_digits(text: pl.Series, number: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The text of each cell, and the number if it is one. Text that looks like a number, such as 01, stays."""
+def _column(cells: Callable[[str], pl.DataFrame], position: int) -> tuple[pl.Series, pl.Series]:
+    """The text of each cell, and whether it is a number. A cell of text stays as it is, whatever it looks like.
+
+    The reader tells no cell's type. But only numbers and Booleans can be read as Booleans, and only dates as durations.
+    """
+    text = cells("string").to_series(position)
     shown = text.cast(pl.Float64, strict=False)
-    text = number.cast(pl.String).zip_with((shown != number).fill_null(False), text)
-    plain = ~text.str.contains(r"^-?0\d|\.\d*0$")
-    return tidy_moments(text.str.strip_prefix(_DAY_ZERO)), number.zip_with(shown.is_not_null() & plain, number.clear(1))
+    typed = shown.is_not_null()
+    if typed.any():
+        typed &= cells("boolean").to_series(position).is_not_null()
+        # As text, numbers lose all past nine decimals.
+        number = cells("float").to_series(position)
+        text = number.cast(pl.String).zip_with(typed & shown.ne_missing(number), text)
+    if text.str.contains(_DATE).any():
+        dated = cells("duration").to_series(position).is_not_null()
+        text = tidy_moments(text.str.strip_prefix(_DAY_ZERO)).zip_with(dated, text)
+    return text, typed
 
 
 def _filled_down(column: pl.Series, merged: list[range]) -> pl.Series:

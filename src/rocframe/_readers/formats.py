@@ -55,9 +55,7 @@ for _format in (
         keys=("decimal", "skip_rows", "sheet", "columns"),
         read_whole=_always,
     ),
-    Format(
-        name="arff", reader=arff.open_arff, suffixes=(".arff",), keys=("encoding",), looks_like=arff.looks_like_arff
-    ),
+    Format(name="arff", reader=arff.open_arff, suffixes=(".arff",), keys=_OF_TEXT, looks_like=arff.looks_like_arff),
     Format(
         name="keel",
         reader=keel.open_keel,

@@ -33,7 +33,7 @@ class Needs:
         return [name for name in dict.fromkeys([*self.texts, *self.numbers]) if name not in self.optional]
 
     def given(self, names: Iterable[str]) -> "Needs":
-        return replace(self, optional=tuple(names))
+        return replace(self, optional=(*self.optional, *names))
 
     def classes(self, header: Sequence[str]) -> dict[str, str]:
         """The names that fit the pattern, as the pattern spells them, with their spellings in the header."""
@@ -65,7 +65,10 @@ def _likeness(name: str) -> str:
 
 
 def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None = None) -> dict[str, int]:
-    """The position of each needed column. An exact name wins over one in another letter case."""
+    """The position of each needed column. An exact name wins over one in another letter case.
+
+    Where every column is wanted, the first of a repeated name stands for it: that is a fault only once it is named.
+    """
     classes, located = needs.classes(header), {}
     exact: dict[str, list[int]] = {}
     alike: dict[str, list[int]] = {}
@@ -75,7 +78,7 @@ def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None
     wanted = {name: name for name in (*needs.texts, *needs.numbers)} | classes
     for name, spelled in (wanted or {name: name for name in header if name}).items():
         positions = exact.get(spelled) or alike.get(_likeness(spelled), [])
-        if len(positions) > 1:
+        if len(positions) > 1 and wanted:
             raise stored.error(f"there are {len(positions)} columns named {name!r}; rename or remove one", line)
         if positions:
             located[name] = positions[0]

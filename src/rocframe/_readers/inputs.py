@@ -1,6 +1,5 @@
 """From paths to parts."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ from rocframe._core.options import listing
 from rocframe._readers import keel
 from rocframe._readers.formats import FORMATS, Format, format_of
 from rocframe._readers.header import Needs
-from rocframe._readers.numbers import MISSING
+from rocframe._readers.numbers import MISSING, is_number
 from rocframe._readers.part import Layout, Part
 from rocframe._readers.paths import Constants, expand, hive_values, members, portable, refuse_table_formats, shortest
 from rocframe._readers.spool import Spool
@@ -44,13 +43,16 @@ class Found:
         preview = opened.preview
         if preview.is_empty() and not self.may_be_empty:
             raise self.stored.error("there are no rows")
+        for name, dtype in preview.schema.items():
+            if name in named and dtype.is_nested():
+                raise self.stored.error(f"column {name!r} is {dtype}, but a spec takes plain values")
         # Should a column of words be a class's after all, that class is then refused for having no score.
         matched = needs.classes(preview.columns)
         words = [name for name in matched if not needs.labels and _holds_words(preview[name], self.layout)]
         words = words if len(matched) - len(words) > 1 else []
         columns = tuple(name for name in preview.columns if name not in words)
         numbers = (*needs.numbers, *(name for name in matched if name not in words))
-        return Part(self.stored, opened, columns, numbers, constants, self.layout)
+        return Part(self.stored, opened, columns, numbers, constants, self.layout, needs.labels)
 
 
 def _holds_words(column: pl.Series, layout: Layout) -> bool:
@@ -61,11 +63,7 @@ def _holds_words(column: pl.Series, layout: Layout) -> bool:
     gaps = {*MISSING, *(text.lower() for text in layout.missing_values or ())}
     present = (text for value in column.to_list() if (text := (value or "").strip().lower()) not in gaps)
     first = next(present, None)
-    return first is not None and not _is_number(first) and not any(map(_is_number, present))
-
-
-def _is_number(text: str) -> bool:
-    return re.fullmatch(r"[-+−]?([.,0-9]+(e[-+]?\d+)?|inf(inity)?)|true|false", text) is not None
+    return first is not None and not is_number(first) and not any(map(is_number, present))
 
 
 class Files(Spool):
@@ -81,15 +79,16 @@ class Files(Spool):
         constants: Constants | None = None,
         skipped: list[Path] | None = None,
     ) -> list[Found]:
-        """The hidden files that a pattern passes over go to `skipped`."""
+        """The files that are passed over for a `_` go to `skipped`."""
         if path == STDIN:
             stored = Stored("standard input", self.copy_of(None), encoding, spooled=True)
             return [Found(stored, FORMATS[format or "csv"], layout, constants or {})]
-        found, matches = [], expand(path, folder, [] if skipped is None else skipped)
+        skipped = [] if skipped is None else skipped
+        found, matches = [], expand(path, folder, skipped)
         for match, named in matches:
             if clash := named.keys() & (constants or {}):
                 raise SpecError(f"{listing(clash)} is both in the `path` and in `set`", "set")
-            for file in members(match) if match.is_dir() else [match]:
+            for file in members(match, skipped) if match.is_dir() else [match]:
                 spooled = not file.is_file()
                 stored = Stored(shortest(file), self.copy_of(file) if spooled else file.absolute(), encoding, spooled)
                 kind = FORMATS[format] if format else format_of(file)

@@ -27,7 +27,7 @@ def looks_like_keel(lines: Sequence[str]) -> bool:
 
 
 def _is_older_form(first_line: str) -> bool:
-    return first_line.lower().startswith("probabilistic")
+    return re.fullmatch(r"probabilistic([ -]outputs?)?\W*", first_line.lower()) is not None
 
 
 def open_keel(stored: Stored, needs: Needs, layout: Layout) -> Opened:

@@ -1,6 +1,7 @@
 """Path patterns: `*`, `?`, `**`, and `{name}`, which becomes a column. Brackets are plain characters."""
 
 import glob
+import heapq
 import os
 import re
 from collections.abc import Iterable
@@ -16,15 +17,17 @@ _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 _LEFTOVERS = ("~$*", "*~", "thumbs.db", "desktop.ini")
 """What Excel, editors and Windows leave beside a file."""
+_MARKERS = ("_SUCCESS", "_metadata", "_common_metadata", "_started_*", "_committed_*", "_temporary")
+"""What Spark and Hadoop write beside the data."""
 _TABLE_FORMATS = {
-    "_delta_log": "Delta",
-    ".hoodie": "Hudi",
-    "metadata/*.metadata.json": "Iceberg",
-    "_versions/*.manifest": "Lance",
-    "snapshot/snapshot-*": "Paimon",
-    "_spark_metadata": "Spark streaming",
+    "a Delta": ("_delta_log", None),
+    "a Hudi": (".hoodie", None),
+    "an Iceberg": ("metadata", r"(v\d+|\d+-[-0-9a-f]+)(\.gz)?\.metadata\.json(\.gz)?"),
+    "a Lance": ("_versions", r"\d+\.manifest"),
+    "a Paimon": ("snapshot", r"snapshot-\d+"),
+    "a Spark streaming": ("_spark_metadata", None),
 }
-"""What marks a folder whose log, and not its list of files, says which rows are current."""
+"""The folder of the log that says which of a table's rows are current and, if its name is common, a file in it."""
 
 Constants = dict[str, str | None]
 
@@ -52,10 +55,16 @@ def is_hidden(name: str) -> bool:
     return name[0] == "." or (name[0] == "_" and "=" not in name) or any(fnmatch(name.lower(), x) for x in _LEFTOVERS)
 
 
+def _may_be_data(name: str) -> bool:
+    """Whether it is not hidden, or only by a `_` that its owner may not have meant so."""
+    return not is_hidden(name) or (name[0] == "_" and not any(fnmatch(name, x) for x in (*_MARKERS, *_LEFTOVERS)))
+
+
 def expand(pattern: str, folder: Path, skipped: list[Path]) -> list[tuple[Path, Constants]]:
     """The files and folders that match, in natural order, each with its `{name}` values.
 
-    Hidden ones go to `skipped`, unless the pattern itself spells the start of their name.
+    Hidden ones are left out, unless the pattern itself spells the start of their name. The files that only a `_`
+    hides go to `skipped`.
     """
     pattern = str(Path(portable(pattern)).expanduser().as_posix())
     pieces = _SPECIAL.split(pattern)
@@ -86,8 +95,9 @@ def expand(pattern: str, folder: Path, skipped: list[Path]) -> list[tuple[Path, 
     matches = glob.glob(wildcard, root_dir=folder, recursive=True)  # noqa: PTH207
     for match in naturally_sorted(Path(match).as_posix() for match in matches):
         if (one := sparing.fullmatch(match)) and (other := greedy.fullmatch(match)):
-            if any(is_hidden(name) and not any(fnmatch(name, x) for x in spelt) for name in Path(match).parts):
-                skipped.append(folder / match)
+            if hidden := [x for x in Path(match).parts if is_hidden(x) and not any(fnmatch(x, own) for own in spelt)]:
+                if all(map(_may_be_data, hidden)):
+                    skipped += _files_under(folder / match) if (folder / match).is_dir() else [folder / match]
                 continue
             if one.groups() != other.groups():
                 readings = " or ".join(", ".join(reading.groups()) for reading in (one, other))
@@ -99,10 +109,35 @@ def expand(pattern: str, folder: Path, skipped: list[Path]) -> list[tuple[Path, 
     return found
 
 
-def members(folder: Path) -> list[Path]:
-    """The data files under a folder."""
-    inside = (Path(name) for name in glob.glob("**", root_dir=folder, recursive=True))  # noqa: PTH207
-    names = [path.as_posix() for path in inside if not any(map(is_hidden, path.parts)) and (folder / path).is_file()]
+def _files_under(folder: Path) -> list[Path]:
+    """Links to folders are followed last, and only to where no other way leads: `latest -> v1` adds nothing."""
+    files: list[Path] = []
+    seen, waiting = set(folder.resolve().parents), [(False, False, folder)]
+    while waiting:
+        *_, current = heapq.heappop(waiting)
+        if (real := current.resolve()) in seen:
+            continue
+        seen.add(real)
+        for path in (path for path in current.glob("*") if _may_be_data(path.name)):
+            if path.is_file():
+                files.append(path)
+            elif path.is_dir():
+                heapq.heappush(waiting, (_is_within_hidden(path, folder), path.is_symlink(), path))
+    return files
+
+
+def _is_within_hidden(path: Path, folder: Path) -> bool:
+    return any(map(is_hidden, path.relative_to(folder).parts))
+
+
+def members(folder: Path, skipped: list[Path]) -> list[Path]:
+    """The data files under a folder. Those that only a `_` hides go to `skipped`."""
+    names = []
+    for path in _files_under(folder):
+        if _is_within_hidden(path, folder):
+            skipped.append(path)
+        else:
+            names.append(path.relative_to(folder).as_posix())
     if not names:
         raise DataError(f"{folder}: the folder has no data files", "path")
     return [folder / name for name in naturally_sorted(names)]
@@ -111,10 +146,11 @@ def members(folder: Path) -> list[Path]:
 def refuse_table_formats(files: Iterable[Path]) -> None:
     """Such a table keeps the files that it has replaced, so its folder holds old and new rows together."""
     for folder in {parent for own in {file.parent for file in files} for parent in (own, *own.absolute().parents)}:
-        for mark, name in _TABLE_FORMATS.items():
-            if (folder / mark.split("/")[0]).is_dir() and any(folder.glob(mark)):
+        for name, (log, entry) in _TABLE_FORMATS.items():
+            entries = (folder / log).glob("*")
+            if (folder / log).is_dir() and (entry is None or any(re.fullmatch(entry, path.name) for path in entries)):
                 raise DataError(
-                    f"{shortest(folder)} is a {name} table, whose files may hold rows that it has replaced; export "
+                    f"{shortest(folder)} is {name} table, whose files may hold rows that it has replaced; export "
                     "its current rows to Parquet, or pass them to `rocframe.apply` as `data`",
                     "path",
                 )

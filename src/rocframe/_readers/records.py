@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from rocframe._readers.header import Needs, locate
-from rocframe._readers.part import LINE, PREVIEW_ROWS, Layout, Opened, in_batches, text_frame
+from rocframe._readers.part import PREVIEW_ROWS, TYPED, Layout, Opened, in_batches, preview_of, text_frame
 from rocframe._readers.stored import Stored
 
 Records = Iterator[tuple[int, Any]]
@@ -19,6 +19,12 @@ class _Twice:
     """Stands for the values of a key that an object has twice, which is a fault only if that key is needed."""
 
 
+class _Number(str):
+    """As it is written, but known not to be text."""
+
+    __slots__ = ()
+
+
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(record := dict(pairs)) < len(pairs):
         names = [name for name, _ in pairs]
@@ -26,7 +32,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=_object)
+_DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number, object_pairs_hook=_object)
 
 
 def _parse(stored: Stored, text: str, line: int | None) -> Any:
@@ -80,17 +86,30 @@ def _holds_rows(document: dict[str, Any]) -> bool:
     return not others or not all(isinstance(value, list) and len(value) == len(rows) for value in others)
 
 
-def _frame(stored: Stored, keys: dict[str, str], unit: str, batch: Sequence[tuple[int, Any]]) -> pl.DataFrame:
+def _frame(
+    stored: Stored, keys: dict[str, str], unit: str, batch: Sequence[tuple[int, Any]], *, needed: bool
+) -> pl.DataFrame:
+    """Unless the keys are `needed` by name, a value that is not plain is no fault, and is left out."""
+
     def text(number: int, record: object, key: str) -> str | None:
         value = record.get(key) if isinstance(record, dict) else [record]
+        if value is None or isinstance(value, str):
+            return value
+        if isinstance(value, bool):
+            return str(value).lower()
+        if not needed and isinstance(record, dict):
+            return None
         if value is _Twice:
             raise stored.error(f"the object has the key {key!r} twice", number, unit=unit)
-        if isinstance(value, list | dict):
-            raise stored.error(f"this is not an object with a plain value for {key!r}", number, unit=unit)
-        return str(value).lower() if isinstance(value, bool) else value
+        raise stored.error(f"this is not an object with a plain value for {key!r}", number, unit=unit)
 
     rows = [(number, [text(number, record, key) for key in keys.values()]) for number, record in batch]
-    return text_frame(rows, {name: i for i, name in enumerate(keys)})
+    positions = {name: i for i, name in enumerate(keys)}
+    typed = [
+        pl.Series(TYPED + name, [isinstance(fields[i], _Number) for _, fields in rows], pl.Boolean)
+        for name, i in positions.items()
+    ]
+    return text_frame(rows, positions).hstack(typed)
 
 
 def _keys(records: Records, needs: Needs) -> list[str]:
@@ -109,8 +128,11 @@ def _open(stored: Stored, needs: Needs, records: Callable[[], Records], unit: st
     if not (first := list(islice(records(), PREVIEW_ROWS))):
         raise stored.error("there are no rows")
     header = _keys(records(), needs)
-    frame = partial(_frame, stored, {name: header[i] for name, i in locate(stored, header, needs).items()}, unit)
-    return Opened(preview=frame(first).drop(LINE), batches=lambda _: in_batches(records(), frame), unit=unit)
+    keys = {name: header[i] for name, i in locate(stored, header, needs).items()}
+    frame = partial(_frame, stored, keys, unit, needed=bool(needs.required))
+    return Opened(
+        preview=preview_of(frame(first)), batches=lambda _: in_batches(records(), frame), unit=unit, typed=True
+    )
 
 
 def open_json(stored: Stored, needs: Needs, layout: Layout) -> Opened:

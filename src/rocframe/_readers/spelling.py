@@ -1,11 +1,12 @@
 """Labels and groups read as text. They keep their spelling, unless nothing else could be meant."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
 from rocframe._core.labels import ABSENT, NO_PREDICTION, is_label, label_text
 from rocframe._core.values import as_text, tidy_moments
+from rocframe._readers.numbers import may_group_thousands
 
 _WHOLE = r"^(-?(?:0|[1-9][0-9]{0,14}))(?:[.,]0+)?$"
 _BOOLEAN = {"true": "1", "false": "0"}
@@ -43,18 +44,62 @@ def group_spelling(distinct: pl.Series) -> pl.Series:
     return plain if plain.n_unique() < values.n_unique() else values
 
 
+def _as_numbers(texts: pl.Series) -> pl.Series:
+    """With either decimal mark. Floats would merge long ids, and neither `01` nor `1,000` is 1."""
+    plain = texts.str.replace("−", "-", literal=True)
+    plain = _without(plain, plain.str.contains(r"^-?(0\d|\d{16}|[1-9]\d{0,2},000$)"))
+    return plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def number_spelling(distinct: pl.Series) -> pl.Series:
+    """For a column that some file holds as numbers: the shortest of the spellings that each number has in it.
+
+    Where there is a gap or a NaN, `NA` and its like are that gap too.
+    """
+    values = tidied(distinct)
+    numbers = _as_numbers(values)
+    if values.has_nulls() or numbers.is_nan().any():
+        values = _without(values, values.str.to_lowercase().is_in(ABSENT))
+    text, number = pl.col("text"), pl.col("number")
+    shortest = text.sort_by(text.str.contains(",", literal=True), text.str.len_bytes(), text).first().over(number)
+    table = pl.DataFrame({"text": values, "number": numbers.fill_nan(None)})
+    return table.select(pl.when(number.is_null()).then(text).otherwise(shortest)).to_series()
+
+
+def _has_plain_numbers(values: pl.Series) -> bool:
+    return values.dtype.is_integer() or values.dtype.is_float() or values.dtype == pl.Boolean
+
+
 def matching(values: pl.Series, wanted: str | None) -> pl.Series:
     """Which values a spec's text names: those spelled so, or failing that, those that are the same number."""
-    if wanted is not None and (values.dtype.is_integer() or values.dtype.is_float() or values.dtype == pl.Boolean):
+    if wanted is not None and _has_plain_numbers(values):
         test = is_label(pl.first(), values.dtype, label_text(wanted, values.dtype))
         return values.to_frame().select(test.fill_null(False)).to_series()
     spelled = plain_spelling(pl.concat([as_text(values), pl.Series([wanted], dtype=pl.String)]))
     same: pl.Series = spelled[:-1].eq_missing(spelled[-1])
     if same.any() or wanted is None:
         return same
-    # Floats would merge long ids, and `01` is not 1.
-    numbers = _without(spelled, spelled.str.contains(r"^-?(0\d|\d{16})")).cast(pl.Float64, strict=False)
+    numbers = _as_numbers(spelled)
     return (numbers[:-1] == numbers[-1:]).fill_null(False)
+
+
+def without_gaps(values: pl.Series, gaps: Sequence[str], *, of_numbers: bool = False) -> pl.Series:
+    """Null for each of `missing_values`. A number is one in every spelling, whatever else the column holds.
+
+    Text that is to be parsed as numbers keeps such as `1.000`, whose value is known only then.
+    """
+    distinct, listed = values.unique(), tidy_moments(tidied(pl.Series(gaps, dtype=pl.String)))
+    numbers = _as_numbers(listed).drop_nulls()
+    if _has_plain_numbers(values):
+        found = [matching(distinct, text) for text in (*gaps, *numbers.cast(pl.String))]
+    else:
+        texts = tidy_moments(tidied(distinct))
+        same_number = _as_numbers(texts).is_in(numbers.implode())
+        if of_numbers:
+            same_number &= ~may_group_thousands(texts)
+        found = [texts.is_in(listed.implode()), same_number]
+    absent = pl.concat([distinct.filter(mask) for mask in found])
+    return values.clone().scatter(values.is_in(absent.implode()).arg_true(), None)
 
 
 def label_spelling(distinct: pl.Series, classes: Collection[str], positive: Collection[str]) -> pl.Series:

@@ -1,12 +1,13 @@
 """From parts to rows that stack."""
 
 import copy
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
 from rocframe._core.options import listing
-from rocframe._core.values import as_text
+from rocframe._core.values import as_floats, as_text
 from rocframe._readers.numbers import may_have_lost_digits
 from rocframe._readers.part import LINE, Part
 
@@ -17,22 +18,15 @@ class Stack:
     def __init__(self, parts: Sequence[Part]) -> None:
         _check_alike(parts)
         self.parts, self.schema = parts, pl.Schema()
-        self._numeric: set[str] = set()
-        """The columns of text that some file holds as numbers, so that 0.50 in another is its 0.5."""
         self._zoned: set[str] = set()
         """The columns of instants that the files hold in different time zones."""
         for name in parts[0].schema:
             dtypes = {part.schema[name] for part in parts}
             dtypes = dtypes - {pl.Null()} or dtypes
-            if any(t.is_float() or t.is_decimal() for t in dtypes) or {name in p.opened.numeric for p in parts} == {
-                True,
-                False,
-            }:
-                self._numeric.add(name)
             if len({dtype.time_zone for dtype in dtypes if isinstance(dtype, pl.Datetime)} - {None}) > 1:
                 self._zoned.add(name)
             if len(dtypes) > 1 and all(dtype.is_integer() for dtype in dtypes):
-                dtypes = {pl.Int64()}
+                dtypes = _common_integer(parts, name) or dtypes
             mixed = pl.Float64() if name in parts[0].numbers else pl.String()
             self.schema[name] = dtypes.pop() if len(dtypes) == 1 else mixed
 
@@ -59,37 +53,60 @@ class Stack:
 
     def scan(self, part: Part) -> pl.LazyFrame | None:
         """A part's rows as a plan, if they need no converting."""
-        if part.schema != dict(self.schema) or self._respelt or (scan := part.scan()) is None:
+        if part.schema != dict(self.schema) or (scan := part.scan()) is None:
             return None
         return scan.select(pl.nth(list(part.schema).index(name)) for name in self.schema)
 
     def batches(self, part: Part, *, lines: bool = False) -> Iterator[pl.DataFrame]:
         for batch in part.batches():
-            columns = [self._conformed(part, batch[name], dtype) for name, dtype in self.schema.items()]
+            columns = [self._conformed(part, name, batch[name].alias("")).alias(name) for name in self.schema]
             yield pl.DataFrame([*columns, batch[LINE]] if lines else columns)
 
-    @property
-    def _respelt(self) -> set[str]:
-        return {name for name in self._numeric if self.schema[name] == pl.String}
+    def has_types(self, name: str) -> bool:
+        """Whether some file may hold the column as numbers, though it is stacked as text."""
+        typed = (part.opened.typed or part.schema[name].is_numeric() for part in self.parts)
+        return self.schema[name] == pl.String and any(typed)
 
-    def _conformed(self, part: Part, column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    def holds_numbers(self, name: str) -> bool:
+        """Whether some file does, so that 0.50 in another is its 0.5."""
+        return any(part.holds_numbers(name) for part in self.parts)
+
+    def refuse_thousands(self) -> None:
+        """Each file judges its own numbers as it is read. This is for 1.200 in one file beside 900 in another."""
+        if len(self.parts) > 1 and any(part.may_group_thousands() for part in self.parts):
+            parsers = [part.parser() for part in self.parts]
+            for part, parser in zip(self.parts, parsers, strict=True):
+                deque(part.batches(parser), maxlen=0)
+            for parser in parsers:
+                parser.refuse_thousands(parsers)
+
+    def _conformed(self, part: Part, name: str, column: pl.Series) -> pl.Series:
+        dtype = self.schema[name]
         if dtype == pl.String:
-            if column.name in self._zoned and isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
+            if name in self._zoned and isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
                 column = column.dt.convert_time_zone("UTC")
-            return _as_numbers_spell(as_text(column)) if column.name in self._numeric else as_text(column)
+            return as_text(column)
         if column.dtype == dtype:
             return column
+        if column.dtype.is_decimal():
+            return as_floats(column, name)
         # By its shortest digits, so that a Float32 0.7 is still the other files' 0.7.
         conformed = (column.cast(pl.String) if column.dtype == pl.Float32 else column).cast(dtype)
         if column.dtype.is_integer() and dtype.is_float() and may_have_lost_digits(conformed):
-            raise part.stored.error(f"column {column.name!r} has integers too long for the floats of the other files")
+            raise part.stored.error(f"column {name!r} has integers too long for the floats of the other files")
         return conformed
 
 
-def _as_numbers_spell(texts: pl.Series) -> pl.Series:
-    """One spelling for each fraction. Whole numbers have theirs already, and may be too long for a float."""
-    numbers = texts.str.strip_chars().cast(pl.Float64, strict=False)
-    return numbers.cast(pl.String).zip_with((numbers.is_finite() & texts.str.contains("[.eE]")).fill_null(False), texts)
+def _common_integer(parts: Sequence[Part], name: str) -> set[pl.DataType]:
+    """The type of 64 bits that holds the column of every file, if one does. Only the widest types need a look."""
+    if not any(part.schema[name] in (pl.UInt64, pl.Int128, pl.UInt128) for part in parts):
+        return {pl.Int64()}
+    columns = (batch[name].alias("") for part in parts for batch in part.batches())
+    ends = [end for column in columns for end in (column.min(), column.max()) if isinstance(end, int)]
+    for dtype, held in ((pl.Int64(), range(-(2**63), 2**63)), (pl.UInt64(), range(2**64))):
+        if all(end in held for end in ends):
+            return {dtype}
+    return set()
 
 
 def _check_alike(parts: Sequence[Part]) -> None:

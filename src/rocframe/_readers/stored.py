@@ -51,6 +51,10 @@ class Stored:
             file.seek(max(0, self.size - 8))
             return start, file.read()
 
+    def is_gzip(self) -> bool:
+        """By its content. A Parquet file that is compressed within is often named .gz too."""
+        return self.ends()[0].startswith(b"\x1f\x8b")
+
     def error(self, message: str, line: int | None = None, key: str | None = None, unit: str = "line") -> DataError:
         place = "" if not line else f":{line}" if unit == "line" else f": {unit} {line}"
         return DataError(f"{self.name}{place}: {message}", key)
@@ -69,8 +73,12 @@ class Stored:
             raise self.error(f"cannot be read: {cause.splitlines()[0]}") from error
 
     def not_text(self) -> DataError:
+        if self.is_gzip() and not self.zipped:
+            return self.error("is compressed with gzip; unpack it, or end its name in .gz")
         advice = "set `encoding` (such as cp1252 or utf-16) or, if it is a binary file, `format`"
         return self.error(f"is not {self.encoding or 'UTF-8'} text; {advice}", key="encoding")
 
     def not_a(self, format: str) -> DataError:
+        if self.is_gzip():
+            return self.error(f"is compressed with gzip, and {format} cannot be read so; unpack it")
         return self.error(f"is not {format}; set its `format`" if self.size else "the file is empty", key="format")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from rocframe._core.audit import BadRowsError
-from rocframe._core.columns import Alias, Finder
+from rocframe._core.columns import Alias, Finder, match_pattern
 from rocframe._core.options import listing
 from rocframe._core.progress import notify
 from rocframe._core.source import Source, Step
@@ -57,8 +57,8 @@ class Dataset:
         self._stated, self.roles = roles, roles.with_columns(self.schema, self.schema[roles.truth])
 
     def _take(self, data: Any, roles: Roles) -> Roles:
-        named = [roles.keys, roles.outcomes, roles.weight, roles.score or roles.or_keel(False).score, "prediction"]
-        given = Source.of(data, named)
+        predictors = [roles.or_keel(hard=False).score, roles.or_keel(hard=True).prediction]
+        given = Source.of(data, [roles.keys, roles.outcomes, roles.weight, predictors])
         roles = roles.or_keel(hard="prediction" in given.schema)
         found = {name: Finder(given.schema).any("data", name) for name in [*roles.keys, *roles.outcomes]}
         frame = given.frame.with_columns(
@@ -80,10 +80,8 @@ class Dataset:
         unused = (name for name in found[0].constants if name not in self.parts[0].constants)
         if pooled := [name for name in unused if len({one.constants.get(name) for one in found}) > 1]:
             self.warnings.append(f"The files of each {' and '.join(pooled)} are pooled; `by` would keep them apart.")
-        beside = {(one.stored.path.parent, one.stored.path.suffix) for one in found}
-        if alike := [
-            path for path in skipped if path.name[0] == "_" and (path.absolute().parent, path.suffix) in beside
-        ]:
+        suffixes = {Path(one.stored.name).suffix for one in found}
+        if alike := [path for path in skipped if path.suffix in suffixes]:
             self.warnings.append(f"Left out, as a name that starts with _ is hidden: {listing(map(shortest, alike))}.")
         declared = next((list(part.opened.classes) for part in self.parts if part.opened.classes), None)
         return replace(roles, classes=roles.classes or (None if roles.regression else declared))
@@ -107,6 +105,9 @@ class Dataset:
                 self._steps.append(step)
                 source = source.piped(step)
 
+        if self.parts:
+            typed = [name for name in self.schema if self._stack.has_types(name)]
+            apply(rows.number_step(source, typed, self._stack.holds_numbers))
         apply(rows.where_step(source, spec.where))
         if spec.where and source.map(lambda rows: rows.head(1)).collect().is_empty():
             raise DataError("no row meets all the conditions of `where`", "where")
@@ -115,7 +116,8 @@ class Dataset:
         if not roles.regression and any(self.schema[name] == pl.String for name in roles.outcomes):
             labels = {name: rows.distinct_texts(source, name) for name in roles.outcomes}
             # Only now is it known whether the labels are numbers, and so which names could be a class's.
-            roles = self.roles = self._stated.with_columns(self.schema, rows.label_type(labels[roles.truth]))
+            truth = rows.label_type(labels[roles.truth], listed=bool(roles.classes))
+            roles = self.roles = self._stated.with_columns(self.schema, truth)
             classes = roles.classes or list(roles.score if isinstance(roles.score, dict) else [])
             apply(rows.label_step(source, labels, classes, [spec.positive] if spec.positive else []))
         if spec.missing == "drop" and roles.prediction and roles.score:
@@ -129,8 +131,9 @@ class Dataset:
 
     def left_by_pattern(self) -> list[str]:
         """The columns of numbers that fit the pattern, but whose name no label could be."""
-        every = self._stated.with_columns(self.schema, pl.String()).score_columns
-        return [name for name in every if name not in self.roles.score_columns]
+        roles, numbers = self.roles, [name for name, dtype in self.schema.items() if dtype.is_numeric()]
+        taken = {*roles.outcomes, *roles.keys, *roles.weight, *roles.score_columns}
+        return list(match_pattern(self.pattern, numbers, taken).values()) if self.pattern else []
 
     def explained(self, error: DataError) -> DataError:
         """The error with the name of its file, and if it is of some rows, the place of the first."""
@@ -156,6 +159,7 @@ class Dataset:
             if place is not None:
                 raise SpecError("`memory` and `client` read the spec's files, so they cannot take `data`")
             return Source.of(self._given.frame.collect())
+        self._stack.refuse_thousands()
         if place is None:
             frames = self._stack.read()
             source, self.row_counts = Source.of(pl.concat(frames)), [frame.height for frame in frames]

@@ -4,7 +4,7 @@ Each step is decided on a column's distinct values, so it costs little, and hold
 where there is nothing to do.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
@@ -13,7 +13,15 @@ from rocframe._core.labels import ABSENT, naturally_sorted
 from rocframe._core.options import hint
 from rocframe._core.source import Source, Step
 from rocframe._core.values import as_text
-from rocframe._readers.spelling import group_spelling, label_spelling, matching, plain_form, respelling, tidied
+from rocframe._readers.spelling import (
+    group_spelling,
+    label_spelling,
+    matching,
+    number_spelling,
+    plain_form,
+    respelling,
+    tidied,
+)
 from rocframe._spec.models import Group
 from rocframe.errors import DataError
 
@@ -31,6 +39,17 @@ def _replacing(columns: Mapping[str, pl.Expr]) -> Step | None:
     return (lambda rows: rows.with_columns(exprs)) if exprs else None
 
 
+def number_step(source: Source, names: Sequence[str], holds_numbers: Callable[[str], bool]) -> Step | None:
+    """One spelling for each number, in those columns of text that some file holds as numbers."""
+    columns = {}
+    for name in names:
+        distinct = distinct_texts(source, name)
+        meant = number_spelling(distinct)
+        if not meant.equals(tidied(distinct)) and holds_numbers(name):
+            columns[name] = respelling(distinct, meant)(_column(source, name))
+    return _replacing(columns)
+
+
 def group_step(source: Source, names: Sequence[str]) -> Step | None:
     columns = {}
     for name in names:
@@ -44,11 +63,18 @@ def distinct_texts(source: Source, name: str) -> pl.Series:
     return _distinct(source, _column(source, name).cast(pl.String))
 
 
-def label_type(distinct: pl.Series) -> pl.DataType:
-    """That of labels read as text, were they written in a format with types."""
+def label_type(distinct: pl.Series, *, listed: bool) -> pl.DataType:
+    """That of labels read as text, were they written in a format with types.
+
+    Classes that are `listed` meet their columns by spelling, so `01` and `0.50` are then text.
+    """
     present = tidied(distinct).drop_nulls()
-    plain = plain_form(present.filter(~present.str.to_lowercase().is_in(ABSENT)))
-    return pl.String() if plain is None or plain.is_empty() else plain.dtype
+    present = present.filter(~present.str.to_lowercase().is_in(ABSENT))
+    if present.is_empty():
+        return pl.String()
+    if (plain := plain_form(present)) is not None:
+        return plain.dtype
+    return pl.String() if listed or present.cast(pl.Float64, strict=False).has_nulls() else pl.Float64()
 
 
 def label_step(
@@ -112,6 +138,9 @@ def period_step(source: Source, groups: Sequence[Group]) -> Step | None:
             dates = _as_written(distinct, form) if form else _iso(distinct)
         except pl.exceptions.PolarsError as error:
             raise DataError(f"`format` {form!r} cannot read dates: {str(error).splitlines()[0]}", "by") from error
+        # A date that a file holds as such comes in ISO, whatever `format` says of those that are text.
+        if form and not form.startswith("%Y-%d"):
+            dates = dates.fill_null(_iso(distinct))
         if len(unread := distinct.filter(dates.is_null()).drop_nulls()):
             advice = f"the `format` {form}" if form else "ISO; set `format`, such as '%d/%m/%Y'"
             raise DataError(f"column {name!r} has {unread.min()!r}, which is not a date in {advice}", "by")
