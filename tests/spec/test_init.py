@@ -138,3 +138,68 @@ def test_other_formats_are_recognized(init, content, format, metric, value):
 def test_the_older_form_of_keel_is_refused_by_name(command):
     Path("p.tst").write_text("Probabilistic Output.\na,b,\n\n1.0, 0.0, \n0.0, 1.0, \n")
     assert "no true labels" in command("init", "p.tst").stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "headless"),
+    [
+        (",0,1\n0,0,0.2\n1,1,0.7\n", False),
+        ("0,1\ncat,0.2\ndog,0.7\n", False),
+        ("0,1,2\n0,0.8,0.2\n1,0.3,0.7\n", False),
+        ("class,0.5,0.9\na,0.8,0.2\nb,0.3,0.7\n", False),
+        ("true,guess\n0,1\n1,1\n", False),
+        ("1,inf\n0,0.2\n1,0.7\n", True),
+        ("0,-inf\n0,0.2\n1,inf\n", True),
+        ("true,1\nfalse,0.2\nfalse,0.7\n", True),
+        ("u1,0,1\nu2,0.3,0.7\nu3,0.4,0.6\n", True),
+    ],
+)
+def test_a_header_of_numbers(init, content, headless):
+    assert ("columns:" in init(content)) == headless
+
+
+@pytest.mark.parametrize("content", ["0,1\n0,0.2\n1,0.7\n", "kind,0.5\na,0.2\nb,0.7\na,0.1\n"])
+def test_a_first_row_that_may_be_either(command, init, content):
+    text = init(content).replace("positive: CHOOSE", "positive: b")
+    assert "skip_rows is 1 if it is a header, and else 0" in text
+    assert "replace CHOOSE" in command("apply", spec_file(text)).stderr
+    assert metrics(text.replace("skip_rows: CHOOSE", "skip_rows: 1"), "auc")["value"].item() == 1
+
+
+@pytest.mark.parametrize("name", ["prob", "true_prob"])
+def test_a_probability_of_only_zero_and_one(init, name):
+    assert "truth: CHOOSE" in init(f"{name},a\n0.0,x\n1.0,y\n1.0,z\n")
+    assert "truth: ill" in init(f"{name},ill\n0.0,0\n1.0,1\n1.0,0\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "metric", "value"),
+    [
+        ("y,pred\ncat,cat\ndog,dog\nNA,dog\n", "accuracy", 1),
+        ("y,pred\ncat,cat\ndog,dog\ndog,NA\n", "accuracy", 1),
+        ("y,pred\ncat,cat\ndog,dog\ndog,\n", "accuracy", 1),
+        ("y,s\n0,0.1\n1,0.2\nNA,0.3\n", "auc", 1),
+        ("ill,s\n0.0,0.1\n1.0,0.2\nNaN,0.3\n", "auc", 1),
+        ("y,pred\n1.5,1.5\n2.5,2.5\nNaN,1\n3.5,3.5\n", "mae", 0),
+        ("probabilistic_score,y\n0.1,0\n0.2,1\n", "auc", 1),
+        ("y,s,x,x\n0,0.1,a,b\n1,0.2,a,b\n", "auc", 1),
+        ("@relation r\n@attribute x real\n@attribute class {a, b}\n@data\na, a\nb, a\n", "accuracy", 0.5),
+        ("@relation r\n@attribute x real [0, 9]\n@attribute z real [0, 9]\n@data\n1, 2\n3, 3\n", "mae", 0.5),
+    ],
+)
+def test_a_run_agrees_with_what_was_proposed(init, content, metric, value):
+    assert metrics(init(content), metric)["value"].item() == value
+
+
+def test_typed_gaps_and_nested_fields(init):
+    frame = pl.DataFrame({"y": [0, 1, float("nan")], "s": [0.1, 0.2, 0.3], "more": [{"a": [1]}] * 3}, strict=False)
+    for name in ("p.parquet", "p.jsonl"):
+        assert metrics(init(None, saved(frame, name)), "auc").select("value", "n").row(0) == (1, 2)
+
+
+def test_every_file_of_a_folder_counts(init):
+    saved(pl.DataFrame({"y": ["a", "b"], "pred": ["a", "b"], "only_here": 1}), "runs/k=1/p.csv")
+    saved(pl.DataFrame({"pred": ["c", "c"], "Y": ["c", None]}), "runs/k=2/p.parquet")
+    text = init(None, "runs")
+    assert "3 classes: a, b, c" in text
+    assert metrics(text, "accuracy").select("value", "n").row(0) == (1, 3)

@@ -1,6 +1,7 @@
 """The keys that `rocframe init` proposes for a table, from its columns' names and values."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -23,8 +24,11 @@ _BOOKKEEPING = (
     r"fold|resample|sample|split|seed|run|rep(eat)?|(sample_)?weights?|w"
 )
 _SCORE = r".*(score|prob|pred|logit|risk|confidence).*|p|s|p_.*"
+_NEVER_TRUTH = r".*(score|prob(?!lem)|logit|confidence).*|p|p_.*"
+"""A column of numbers with such a name is a score, even if it holds only 0 and 1."""
 _FOLDS = r"fold|resample"
 _MOST_CLASSES = 50
+_DROP = "missing: drop  # some values are missing; without this line, that is an error"
 
 
 @dataclass(frozen=True)
@@ -63,9 +67,11 @@ def _as_numbers(column: pl.Series) -> pl.Series | None:
 
 class _Table:
     def __init__(self, rows: pl.DataFrame) -> None:
-        self.rows = pl.DataFrame([column for column in rows if not column.dtype.is_nested()])
-        self.names = self.rows.columns
-        self.numbers = {name: values for name in self.names if (values := _as_numbers(rows[name])) is not None}
+        # Without their names, which Polars may take for patterns.
+        self.columns = {column.name: column.alias("") for column in rows}
+        self.names, self.height = rows.columns, rows.height
+        numbers = {name: _as_numbers(column) for name, column in self.columns.items()}
+        self.numbers = {name: values for name, values in numbers.items() if values is not None}
         self.predictions = _named(self.names, _PREDICTION)
         self.free = [name for name in self.names if name not in _named(self.names, _BOOKKEEPING)]
 
@@ -75,13 +81,32 @@ class _Table:
     def is_probability(self, name: str) -> bool:
         return self.has_fractions(name) and self.numbers[name].is_between(0, 1).all()
 
-    def labels(self, name: str) -> list[str]:
-        spelled = label_spelling(self.rows[name].unique(), [], ["?"])
-        return naturally_sorted(spelled.cast(pl.String).drop_nulls().unique())
+    def _spelled(self, name: str, gaps: Collection[str]) -> pl.Series:
+        """The distinct labels as a run reads them, with these `missing_values`."""
+        distinct = tidied(self.columns[name].unique())
+        return label_spelling(distinct.filter(~distinct.is_in(list(gaps)).fill_null(False)), [], []).cast(pl.String)
+
+    def labels(self, name: str, gaps: Collection[str] = ()) -> list[str]:
+        return naturally_sorted(self._spelled(name, gaps).drop_nulls().unique())
+
+    def gaps(self, name: str) -> list[str]:
+        """What a run would take for a class, though it looks like a missing value."""
+        return [label for label in self.labels(name) if looks_like_a_gap(label)]
+
+    def lacks_labels(self, name: str) -> bool:
+        return self._spelled(name, ()).has_nulls()
+
+    def lacks_numbers(self, name: str) -> bool:
+        return name in self.numbers and len(self.numbers[name]) < self.height
+
+    def has_two_labels(self, name: str) -> bool:
+        few = not self.has_fractions(name) and self.columns[name].n_unique() <= _MOST_CLASSES
+        return few and len(self.labels(name, self.gaps(name))) == 2
 
     def truth(self) -> str | None:
         """The one column that is named as a truth is, or else the one with two labels."""
         able = [name for name in self.free if name not in self.predictions and not self.is_probability(name)]
+        able = [name for name in able if not (name in self.numbers and _named([name], _NEVER_TRUTH))]
         named = [name for name in _named(able, _TRUTH) if not (self.has_fractions(name) and _named([name], _SCORE))]
         if not named and self.predictions:
             # OpenML's name for it. Elsewhere that says whether the prediction was right.
@@ -90,7 +115,7 @@ class _Table:
                 for name in _named(able, "correct")
                 if set(self.labels(name)) & set(self.labels(self.predictions[0]))
             ]
-        paired = [name for name in able if not self.has_fractions(name) and self.rows[name].n_unique() == 2]
+        paired = [name for name in able if self.has_two_labels(name)]
         beside = able if len(self.free) == 2 and len(self.predictions) == 1 else []
         found = named or paired or beside
         return found[0] if len(found) == 1 else None
@@ -107,7 +132,7 @@ class _Table:
         columns = [self.numbers[name] for name in names]
         if len({len(column) for column in columns}) > 1:
             return False
-        return bool(((pl.DataFrame(columns).sum_horizontal() - 1).abs() < 0.02).all())
+        return bool(pl.select(((pl.sum_horizontal(columns) - 1).abs() < 0.02).all()).item())
 
 
 def propose(rows: pl.DataFrame, whole: bool) -> Proposal:
@@ -128,26 +153,28 @@ def propose(rows: pl.DataFrame, whole: bool) -> Proposal:
     labels = table.labels(truth)
     candidates = [name for name in table.free if name in table.numbers and name != truth]
     many = len(labels) > _MOST_CLASSES and truth in table.numbers and not _pattern_of(labels, candidates)
-    if many or (table.has_fractions(truth) and len(labels) > 2):
+    if many or (table.has_fractions(truth) and table.numbers[truth].n_unique() > 2):
         fitted = table.predictions or candidates
         choice = _choice("prediction", f"the predicted values, one of: {listing(table.names)}")
         lines = [_line("truth", truth), _line("prediction", fitted) if fitted else choice, "metrics: [mae, rmse, r2]"]
-        return Proposal(lines, "residuals")
+        return Proposal([*lines, _DROP] if any(map(table.lacks_numbers, [truth, *fitted])) else lines, "residuals")
 
-    gaps = [label for label in labels if looks_like_a_gap(label)]
-    labels = [label for label in labels if label not in gaps]
+    # A label with a score of its own is a class, whatever it looks like.
+    gaps = [] if _pattern_of(labels, candidates) else table.gaps(truth)
+    labels = table.labels(truth, gaps)
     seen = "classes" if whole else f"classes in the first {rows.height:,} rows"
-    lines, used = _of_classes(table, truth, labels, candidates)
+    lines, scores, hard = _of_classes(table, truth, labels, candidates)
     lines.insert(0, _line("truth", truth, f"{len(labels):,} {seen}: {listing(labels)}"))
-    if gaps or rows[truth].has_nulls() or any(len(table.numbers[name]) < rows.height for name in used):
-        lines.append("missing: drop  # some values are missing; without this line, that is an error")
+    gaps = list(dict.fromkeys([*gaps, *(gap for name in hard for gap in table.gaps(name) if gap not in labels)]))
+    if gaps or any(map(table.lacks_labels, [truth, *hard])) or any(map(table.lacks_numbers, scores)):
+        lines.append(_DROP)
     for name in _named(table.names, _FOLDS)[:1]:
         lines.append(f"# {_line('folds', name)}  # average over folds instead of pooling them")
     return Proposal(lines, "roc" if any(line.startswith("score") for line in lines) else "confusion", gaps)
 
 
-def _of_classes(table: _Table, truth: str, labels: list[str], candidates: list[str]) -> tuple[list[str], list[str]]:
-    """The lines for scores and hard labels, and the columns of numbers that they name."""
+def _of_classes(table: _Table, truth: str, labels: list[str], candidates: list[str]) -> tuple[list[str], ...]:
+    """The lines for scores and hard labels, and the columns of each that they name."""
     numbers = table.numbers
     hard = [
         name for name in table.predictions if name not in numbers or set(numbers[name]) <= set(numbers.get(truth, []))
@@ -178,7 +205,7 @@ def _of_classes(table: _Table, truth: str, labels: list[str], candidates: list[s
             lines.append(_choice("score", f"the column of scores, one of: {listing(table.names)}"))
     if hard:
         lines.append(_line("prediction", hard))
-    return lines, scores
+    return lines, scores, hard
 
 
 def _pattern_of(labels: list[str], names: list[str]) -> str | None:

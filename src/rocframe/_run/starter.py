@@ -1,7 +1,6 @@
 """`rocframe init`: a first spec for a file. What the file does not settle is left for the user to choose."""
 
 import os
-import re
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -12,9 +11,9 @@ import polars as pl
 from rocframe._readers import inputs
 from rocframe._readers.formats import FORMATS, Format
 from rocframe._readers.header import Needs
-from rocframe._readers.numbers import MISSING
-from rocframe._readers.part import Layout, Part
+from rocframe._readers.part import Layout
 from rocframe._readers.stacking import Stack, regrouped
+from rocframe._run.first_row import first_row_is
 from rocframe._run.proposal import Proposal, propose, quoted
 from rocframe._spec.document import CHOOSE
 
@@ -23,27 +22,27 @@ _MOST_VALUES = 20_000_000
 
 
 def starter_spec(path: str, files: inputs.Files, encoding: str | None = None) -> str:
-    found = files.find(path, Path(), encoding=encoding)[0]
+    found = files.find(path, Path(), encoding=encoding)
     entry: dict[str, Any] = {"path": Path(os.path.normpath(path)).as_posix()}
+    remark = ""
     if encoding:
         entry["encoding"] = encoding
-    if found.format.name == "csv" and (other := _other_text_format(found)):
-        found, entry["format"] = replace(found, format=other), other.name
-    if found.format.names_roles:
-        proposal = _of_keel(found)
+    if found[0].format.name == "csv" and (other := _other_text_format(found[0])):
+        found, entry["format"] = [replace(one, format=other) for one in found], other.name
+    if found[0].format.names_roles:
+        proposal = _of_keel(found[0])
     else:
-        if keys := _without_header(found):
-            found, entry = replace(found, layout=Layout(**keys)), entry | keys
-        proposal = propose(*_rows(found.open(Needs())))
+        layout, keys, remark = _without_header(found[0])
+        proposal, entry = propose(*_rows([replace(one, layout=layout) for one in found])), entry | keys
     if proposal.missing_values:
         entry["missing_values"] = proposal.missing_values
-    unfinished = any(f": {CHOOSE}  #" in line for line in proposal.lines)
+    unfinished = CHOOSE in entry.values() or any(f": {CHOOSE}  #" in line for line in proposal.lines)
     start = f"Replace each {CHOOSE}, then save this" if unfinished else "Save this"
     lines = [
         f"# {start} in this folder as spec.yaml, and run: rocframe apply spec.yaml",
         "version: 1",
         "inputs:",
-        f"  - {quoted(entry)}" + ("  # the file has no header" if "columns" in entry else ""),
+        f"  - {quoted(entry)}" + (f"  # {remark}" if remark else ""),
         *proposal.lines,
         "# by: [site]  # evaluate groups separately",
         "# ci: bootstrap  # add confidence intervals",
@@ -69,37 +68,30 @@ def _of_keel(found: inputs.Found) -> Proposal:
     return Proposal([f"# The file declares the classes {quoted(list(classes))}"] if classes else [], figure)
 
 
-def _rows(part: Part) -> tuple[pl.DataFrame, bool]:
-    """The rows to judge by, and whether they are all."""
-    stack, most = Stack([part]), _MOST_VALUES // max(1, len(part.schema))
-    rows = next(regrouped(stack.batches(part), most), pl.DataFrame(schema=stack.schema))
+def _rows(found: list[inputs.Found]) -> tuple[pl.DataFrame, bool]:
+    """The rows to judge by, in the columns that all files have, and whether they are all."""
+    first = found[0].open(Needs())
+    names = tuple(name for name, dtype in first.schema.items() if not dtype.is_nested())
+    parts = [first, *(one.open(Needs(texts=names, optional=names)) for one in found[1:])]
+    shared = {name for name in names if all(name in part.schema for part in parts)}
+    if not shared:
+        raise first.stored.error("there is no column of plain values that every file has")
+    stack = Stack([part.narrowed_to(shared) for part in parts])
+    most = _MOST_VALUES // len(shared)
+    batches = (batch for part in stack.parts for batch in stack.batches(part))
+    rows = next(regrouped(batches, most), pl.DataFrame(schema=stack.schema))
     return rows, rows.height < most
 
 
-def _without_header(found: inputs.Found) -> dict[str, Any]:
-    """The input's keys for a file whose first row is data."""
-    if found.format.top_rows is None:
-        return {}
-    above, rows = found.format.top_rows(found.stored)
-    if len(rows) < 2 or not _is_data(rows[0], [row for row in rows[1:] if len(row) == len(rows[0])]):
-        return {}
-    return {"columns": [f"column{i + 1}" for i in range(len(rows[0]))]} | ({"skip_rows": above} if above else {})
-
-
-def _is_data(first: list[str], below: list[list[str]]) -> bool:
-    """A word above a column of numbers is a name. Failing that, one field that is like its column's makes it data."""
-    alike = False
-    for text, column in zip(first, zip(*below, strict=True), strict=False):
-        values = [value for value in column if value.lower() not in MISSING]
-        if not values or not all(map(_is_number, values)):
-            alike |= text in values
-        elif _is_number(text):
-            # A whole number above fractions may be a class that names its column, as in `y,0,1`.
-            alike |= not text.isdigit() or all(value.isdigit() for value in values)
-        elif text.lower() not in MISSING:
-            return False
-    return alike
-
-
-def _is_number(text: str) -> bool:
-    return re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text) is not None
+def _without_header(found: inputs.Found) -> tuple[Layout, dict[str, Any], str]:
+    """If the first row is data, or may be: how to read the file now, the input's keys, and a remark on them."""
+    above, rows = found.format.top_rows(found.stored) if found.format.top_rows else (0, [])
+    verdict = first_row_is(rows)
+    if verdict == "names":
+        return Layout(), {}, ""
+    columns = [f"column{i + 1}" for i in range(len(rows[0]))]
+    if verdict == "data":
+        keys = {"columns": columns, "skip_rows": above}
+        return Layout(columns=columns, skip_rows=above), keys, "the file has no header"
+    remark = f"the first row may be a header or data: skip_rows is {above + 1} if it is a header, and else {above}"
+    return Layout(columns=columns, skip_rows=above + 1), {"columns": columns, "skip_rows": CHOOSE}, remark
