@@ -389,6 +389,10 @@ def test_a_header_in_another_order_or_with_other_names():
     for header in ("id,p,y", "p,id,y"):
         with pytest.raises(rf.DataError, match=r"p.csv:6: the header is repeated"):
             evaluate(f"id,y,p\n{rows}{header}\n{rows}", spec=LABELS)
+    with pytest.raises(rf.DataError, match=r"p.csv:4: .*the header is repeated"):
+        evaluate("y,s\n0,1\n1,2\ns,y\n1,0\n")
+    with pytest.raises(rf.DataError, match=r"p.csv:1: .*`skip_rows: 1`"):
+        evaluate("a,b\n0,1\n1,2\n", columns=["y", "s"])
     text, columns = f"id,actual,guess\n{rows}", ["id", "y", "p"]
     with pytest.raises(rf.DataError, match=r"p.csv:1: .*`skip_rows: 1`"):
         evaluate(text, spec=LABELS, columns=columns)

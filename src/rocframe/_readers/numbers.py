@@ -58,8 +58,14 @@ class _Seen(NamedTuple):
 class NumberParser:
     """Parses a file's numbers batch by batch. Unless the decimal mark is stated, `finish` judges it on all of them."""
 
-    def __init__(self, stored: Stored, unit: str, stated: Decimal | None, pointed: Collection[str] = ()) -> None:
-        """`pointed` are the columns already seen to have a decimal point. That is then the whole file's mark."""
+    def __init__(
+        self, stored: Stored, unit: str, stated: Decimal | None, pointed: Collection[str], names: Collection[str]
+    ) -> None:
+        """`pointed` are the columns already seen to have a decimal point. That is then the whole file's mark.
+
+        `names` are those of the file's header.
+        """
+        self._names = names
         self._stored, self._unit, self._stated = stored, unit, stated
         self._decimal: Decimal | None = stated or ("." if pointed else None)
         self._first: dict[str, _Seen] = {}
@@ -141,11 +147,13 @@ class NumberParser:
             found[name] = seen
 
     def _not_a_number(self, seen: _Seen, mark: str | None) -> DataError:
-        if seen.text.strip(" \ufeff").casefold() == seen.column.casefold():
+        if seen.text.strip(" \ufeff").casefold() in {name.casefold() for name in (seen.column, *self._names)}:
             return self._error(seen, "is not a number: the header is repeated; remove it, or keep the files apart")
         if re.fullmatch(r"\s*[-+−]?[\d.,]*[.,]\d+([eE][-+]?\d+)?\s*", seen.text):
             where = f" where the decimal mark is {mark!r}" if mark else ""
             return self._error(seen, f"is not a number{where}; correct it, or set `decimal`", "decimal")
+        if seen.line == 1 and self._names:
+            return self._error(seen, "is not a number; if that row is a header, set `skip_rows: 1`", "skip_rows")
         return self._error(seen, "is not a number; correct it, or if it marks a gap, list it in `missing_values`")
 
     def _error(self, seen: _Seen, fault: str, key: str | None = None) -> DataError:

@@ -117,7 +117,7 @@ class Part:
         return scan.select(*own, *(pl.lit(value, pl.String).alias(name) for name, value in self.constants.items()))
 
     def parser(self) -> NumberParser:
-        return NumberParser(self.stored, self.opened.unit, self.layout.decimal, self._pointed)
+        return NumberParser(self.stored, self.opened.unit, self.layout.decimal, self._pointed, self.opened.names)
 
     def batches(self, parser: NumberParser | None = None) -> Iterator[pl.DataFrame]:
         """The columns of `schema`, and `LINE`. A fault that only all rows can show is raised after the last."""
