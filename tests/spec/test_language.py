@@ -78,7 +78,7 @@ def test_all_errors_come_at_once():
         ),
         (HEAD + "require: [{metric: auc}]", "needs `min`"),
         (HEAD + "require: [{metric: auc, min: 85}]", "never at 85"),
-        (HEAD + "metrics: [sensitivity, ppv]", "did you mean 'recall'.*\n.*did you mean 'precision'"),
+        (HEAD + "metrics: [tpr, auroc]", "did you mean 'recall'.*\n.*did you mean 'auc'"),
         (HEAD + "outputs: [{show: pr, path: a.csv, bins: 3}]", "5:41: `bins` does not apply to a pr curve"),
         (HEAD + "outputs: [{show: confusion, path: a.csv, folds: g}]", "5:49: `folds` does not apply to confusion"),
         (HEAD + "outputs: [{show: metrics, path: a.csv, metric: auc}]", "`metric` does not apply to metrics"),

@@ -16,7 +16,11 @@ SPECS = [name for name in STORED if name.endswith(".yaml")]
 
 
 def assert_as_released(table, name):
-    assert_frame_equal(table, pl.read_parquet(STORED[f"{name}.parquet"]), rel_tol=1e-11, abs_tol=1e-12)
+    released = pl.read_parquet(STORED[f"{name}.parquet"])
+    if "note" in released.columns:
+        # A note's advice follows what is recommended today.
+        released = released.with_columns(pl.col("note").str.replace("the bootstrap gives one", "`ci` 'auto' gives one"))
+    assert_frame_equal(table, released, rel_tol=1e-11, abs_tol=1e-12)
 
 
 @pytest.mark.parametrize("name", CALLS)

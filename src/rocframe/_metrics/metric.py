@@ -109,12 +109,14 @@ def value_rows(
     parts = []
     for chosen, value, note in values:
         defined = value.is_finite()
+        # An infinity beyond the bounds is a rounding error divided by zero.
+        kept = defined | value.is_between(*chosen.entry.bounds)
         parts.append(
             sheet.select(
                 **defaults | identity,
                 metric=pl.lit(chosen.text),
                 # Rounding in sums of weights must not carry a value past its bounds, nor a zero have a sign.
-                value=pl.when(value == 0).then(0.0).when(value.is_not_nan()).then(value.clip(*chosen.entry.bounds)),
+                value=pl.when(value == 0).then(0.0).when(kept).then(value.clip(*chosen.entry.bounds)),
                 note=pl.when(defined).then(note).otherwise(note.fill_null(chosen.entry.undefined)),
             )
         )

@@ -45,7 +45,7 @@ def starter_spec(path: str, files: inputs.Files, encoding: str | None = None) ->
         f"  - {quoted(entry)}" + (f"  # {remark}" if remark else ""),
         *proposal.lines,
         "# by: [site]  # evaluate groups separately",
-        "# ci: bootstrap  # add confidence intervals",
+        "# ci: auto  # add confidence intervals",
         "baselines: [zero_r]",
         "outputs:",
         "  - {show: metrics, path: out/metrics.csv}",
