@@ -47,10 +47,12 @@ def frame(request):
     return pl.DataFrame(columns | {"g": rng.choice(7, ROWS, p=[0.5, 0.1, 0.1, 0.1, 0.1, 0.05, 0.05])})
 
 
-@pytest.fixture(params=[2**16, 23], autouse=True)
+@pytest.fixture(params=[(2**16, True), (23, True), (23, False)], ids=["whole", "by NumPy", "by Polars"], autouse=True)
 def chunk_size(request, monkeypatch):
-    monkeypatch.setattr(chunks, "_CHUNK", request.param)
-    monkeypatch.setattr(order, "_LONG", request.param)
+    size, vectors = request.param
+    monkeypatch.setattr(chunks, "_CHUNK", size)
+    monkeypatch.setattr(order, "_LONG", size)
+    monkeypatch.setattr(chunks, "_vectors_are_quick", lambda: vectors)
 
 
 @pytest.mark.parametrize("direction", ["higher", "lower"])

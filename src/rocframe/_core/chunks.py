@@ -1,12 +1,13 @@
 """Work on long arrays, a chunk at a time so that it stays in the processor's cache, and on every core.
 
-The threads call NumPy alone. Within a plan, Polars' own threads may all be waiting for them.
+The threads call nothing that needs Polars' pool. Within a plan, Polars' own threads may all be waiting for them.
 """
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import accumulate, pairwise
+from timeit import repeat
 from typing import Any, TypeVar
 
 import numpy as np
@@ -63,12 +64,53 @@ def chunks_of_runs(last: Array) -> list[slice]:
 
 
 def sort(values: Array) -> None:
-    """In place. NumPy's sort uses vector instructions but one thread, so the values are first split at medians."""
+    """In place. Both sorts that serve have one thread, so the values are first split at medians."""
+    split = _split
+    sort_part: Callable[[Array], None] = np.ndarray.sort
+    if len(values) > _CHUNK and not _vectors_are_quick():
+        split, sort_part = _split_by_swaps, _sort_by_polars
     parts = [values]
     while len(parts) < _cores() and len(parts[0]) > _CHUNK:
-        each(lambda part: part.partition(len(part) // 2), parts)
-        parts = [half for part in parts for half in (part[: len(part) // 2], part[len(part) // 2 :])]
-    each(np.ndarray.sort, parts)
+        parts = [half for halves in each(split, parts) for half in halves]
+    each(sort_part, parts)
+
+
+@cache
+def _vectors_are_quick() -> bool:
+    """NumPy's vector sort is the quicker on most processors. On some, such as AMD's Zen 4, it takes four times as long
+    as Polars'. The order is the same either way."""
+    values = np.random.default_rng(0).integers(0, 2**63, 2**14, np.uint64)
+
+    def seconds(sort: Callable[[Array], None]) -> float:
+        return min(repeat(lambda: sort(values.copy()), number=1, repeat=5))
+
+    return seconds(np.ndarray.sort) < seconds(_sort_by_polars)
+
+
+def _split(values: Array) -> list[Array]:
+    values.partition(len(values) // 2)
+    return np.split(values, [len(values) // 2])
+
+
+def _split_by_swaps(values: Array) -> list[Array]:
+    """Near the median, without `partition`, which has the vector sort's speed."""
+    if len(values) <= _CHUNK:
+        return [values[:0], values]
+    sample = np.sort(values[:: len(values) // 4099 + 1])
+    small = values < sample[len(sample) // 2]
+    count = np.count_nonzero(small)
+    low, high = np.split(values, [count])
+    up, down = each(np.flatnonzero, [~small[:count], small[count:]])
+
+    def swap(chunk: slice) -> None:
+        low[up[chunk]], high[down[chunk]] = high.take(down[chunk]), low.take(up[chunk])
+
+    each(swap, chunks(len(up)))
+    return [low, high]
+
+
+def _sort_by_polars(values: Array) -> None:
+    values[:] = pl.Series(values).sort(multithreaded=False).to_numpy()
 
 
 def joined(column: pl.Series) -> Array:

@@ -50,7 +50,11 @@ class Source:
         return value
 
     def collect(self, *frames: pl.LazyFrame) -> list[pl.DataFrame]:
-        return pl.collect_all(frames, engine="in-memory" if self.small else "auto")
+        if not self.small:
+            return pl.collect_all(frames)
+        # The other passes of the optimizer take longer than they save here.
+        passes = pl.QueryOptFlags.none(predicate_pushdown=True, projection_pushdown=True, comm_subplan_elim=True)
+        return pl.collect_all(frames, engine="in-memory", optimizations=passes)
 
     def hold(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """A stage that several plans read, to be computed once."""
