@@ -1,6 +1,6 @@
 """How often intervals cover the truth, and tests reject a true null: python benchmarks/simulation.py [PART...]
 
-The parts are `auto`, `bootstrap` and `tests`, each over every metric in the catalog, and `classic`.
+The parts are `auto`, `bootstrap` and `tests`, each over every metric in the catalog, then `cut-offs`, `bands` and `classic`.
 """
 
 import sys
@@ -12,13 +12,17 @@ from scipy.special import ndtri
 from studies import DESIGNS
 
 import rocframe as rf
+from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.catalog import METRICS, choose_metric
 from rocframe._metrics.table import is_smooth
+from rocframe._stats.recommended import is_resampled
 
 STUDIES = 2000
 RESAMPLED = 500
 """The number of studies, where each is resampled."""
 RESAMPLES = 400
+REFITTED = 300, 100
+"""The numbers of studies and of draws, where each draw needs a fit."""
 rng = np.random.default_rng(0)
 NAME = ["positive", "average", "metric"]
 
@@ -51,33 +55,32 @@ def share(table, event, given, worst):
     }
 
 
+def effort(metric, resampled):
+    """The number of studies, and the options for their draws."""
+    if not resampled:
+        return STUDIES, None
+    return REFITTED if is_fitted(choose_metric(metric)) else (RESAMPLED, RESAMPLES)
+
+
 def coverage(design, ci):
-    metrics, found = catalog(design), {}
+    metrics, found, batches = catalog(design), {}, {}
     truth, lower = truths(design, metrics), pl.col("lower")
-    formulas = [metric for metric in metrics if ci == "auto" and is_smooth(choose_metric(metric))]
-    for some, count in ((formulas, STUDIES), ([metric for metric in metrics if metric not in formulas], RESAMPLED)):
-        if some:
-            options = options_for(design, some) | ({"resamples": RESAMPLES} if count == RESAMPLED else {})
-            table = rf.metrics(
-                design.studies(count),
-                **design.roles("p"),
-                metrics=some,
-                by="study",
-                ci=ci,
-                cluster=design.cluster,
-                **options,
-            )
-            table = table.drop_nulls("value").join(truth, on=NAME, nulls_equal=True)
-            found |= share(table, pl.col("truth").is_between(lower, "upper"), lower.is_not_null(), pl.Expr.min)
+    for metric in metrics:
+        batches.setdefault(effort(metric, ci != "auto" or is_resampled(choose_metric(metric))), []).append(metric)
+    for (count, draws), some in batches.items():
+        options = options_for(design, some) | design.roles("p") | ({"resamples": draws} if draws else {})
+        table = rf.metrics(design.studies(count), metrics=some, by="study", ci=ci, cluster=design.cluster, **options)
+        table = table.drop_nulls("value").join(truth, on=NAME, nulls_equal=True)
+        found |= share(table, pl.col("truth").is_between(lower, "upper"), lower.is_not_null(), pl.Expr.min)
     return found
 
 
 def false_alarms(design):
     found, p = {}, pl.col("p_value")
     for metric in catalog(design):
-        formula = is_smooth(choose_metric(metric)) or "folds" in design.options
-        frame = design.studies(STUDIES if formula else RESAMPLED)
-        options = options_for(design, [metric]) | design.roles("p", "q") | ({} if formula else {"resamples": RESAMPLES})
+        count, draws = effort(metric, not (is_smooth(choose_metric(metric)) or "folds" in design.options))
+        frame = design.studies(count)
+        options = options_for(design, [metric]) | design.roles("p", "q") | ({"resamples": draws} if draws else {})
         if design.classes > 2:
             frame = frame.with_row_index("id")
             own = {f"q_{k}": f"p_{k}" for k in range(design.classes)}
@@ -97,6 +100,59 @@ def print_designs(title, measure):
         columns = [measure(design) for design in designs.values()]
         metrics = catalog(next(iter(designs.values())))
         print_table([title, *designs], [[f"`{one}`", *(column.get(one, "") for column in columns)] for one in metrics])
+
+
+def chosen_cut_offs(design, rule):
+    """The worse of sensitivity and specificity, as they are in new rows at each study's own cut-off."""
+    frame, many = design.studies(RESAMPLED), design.studies(6000, 1)
+    scores = {name: many.filter(y=side)["p"].sort() for name, side in (("sensitivity", True), ("specificity", False))}
+    options = {"by": "study", "cluster": design.cluster, "weight": design.options.get("weight")}
+    for ci in ("auto", "influence" if design.cluster or options["weight"] else "wilson"):
+        draws = {"resamples": RESAMPLES} if ci == "auto" else {}
+        table = rf.metrics(frame, "y", "p", metrics=list(scores), threshold=rule, ci=ci, **options, **draws)
+        rates = []
+        for name, own in scores.items():
+            rows = table.filter(metric=name)
+            below = own.search_sorted(rows["threshold"], "left") / len(own)
+            rates.append(
+                (1 - below if name == "sensitivity" else below).is_between(rows["lower"], rows["upper"]).mean()
+            )
+        yield f"{100 * min(rates):.1f}"
+    best = rf.thresholds(many, "y", "p", rules=rule)["threshold"].item()
+    points = rf.thresholds(frame, "y", "p", rules=rule, ci="bootstrap", resamples=RESAMPLES, **options)
+    yield f"{100 * ((points['lower'] <= best) & (best <= points['upper'])).mean():.1f}"
+
+
+def bands(design):
+    """The least coverage of the smooth curve at three probabilities, and of the bins that hold them."""
+    frame, many, at = design.studies(STUDIES), design.studies(6000, 1), [0.05, 0.15, 0.35]
+    options = {"by": "study", "cluster": design.cluster, "weight": design.options.get("weight"), "ci": "auto"}
+    for shape, column, places in (({"smooth": True}, "predicted", at), ({}, "bin_lower", [0.0, 0.1, 0.3])):
+        truth = rf.curves(many, "y", "p", kind="calibration", **shape).select(column, truth="observed")
+        table = rf.curves(frame, "y", "p", kind="calibration", **shape, **options).filter(pl.col(column).is_in(places))
+        covered = table.join(truth, on=column).group_by(column).agg(pl.col("truth").is_between("lower", "upper").mean())
+        yield f"{100 * covered['truth'].min():.1f}"
+
+
+def of_two_classes():
+    return {
+        name: one
+        for name, one in DESIGNS.items()
+        if not one.regression and one.classes == 2 and "folds" not in one.options
+    }
+
+
+def print_cut_offs():
+    rows = [
+        [name, f"`{rule}`", *chosen_cut_offs(design, rule)]
+        for name, design in of_two_classes().items()
+        for rule in ("youden", "sensitivity(0.9)")
+    ]
+    print_table(["Design", "Rule", "Rates by `auto`", "Rates as if given", "The best cut-off"], rows)
+
+
+def print_bands():
+    print_table(["Design", "Smooth curve", "Bins"], [[name, *bands(one)] for name, one in of_two_classes().items()])
 
 
 def studies(per_class, auc):
@@ -184,6 +240,8 @@ PARTS = {
     "auto": lambda: print_designs("`auto` covers, %", lambda design: coverage(design, "auto")),
     "bootstrap": lambda: print_designs("`bootstrap` covers, %", lambda design: coverage(design, "bootstrap")),
     "tests": lambda: print_designs("`auto` rejects, %", false_alarms),
+    "cut-offs": print_cut_offs,
+    "bands": print_bands,
     "classic": classic,
 }
 

@@ -38,8 +38,11 @@ def _noise(rng, shared):
     return (shared + rng.normal(size=shared.shape)) / 2**0.5
 
 
-def events(prevalence, auc, weights=0.0, clusters=0):
-    """Binormal scores, as calibrated probabilities. A cluster has its own prevalence, and shifts its scores."""
+def events(prevalence, auc, weights=0.0, clusters=0, overfit=1.0):
+    """Binormal scores, as probabilities that are calibrated unless `overfit` stretches their logits.
+
+    A cluster has its own prevalence, and shifts its scores.
+    """
 
     def draw(rng, rows):
         columns, chance, shared = {}, prevalence, rng.normal(size=rows)
@@ -48,7 +51,8 @@ def events(prevalence, auc, weights=0.0, clusters=0):
             risk, shift = rng.normal(size=(2, cluster[-1] + 1))[:, cluster]
             chance, shared = expit(logit(prevalence) - 0.1 + risk / 2), 0.6 * shift + 0.8 * shared
         y, gap = rng.random(rows) < chance, 2**0.5 * ndtri(auc)
-        columns |= {model: expit(logit(prevalence) + gap * (_noise(rng, shared) + gap * (y - 0.5))) for model in "pq"}
+        for model in "pq":
+            columns[model] = expit(logit(prevalence) + overfit * gap * (_noise(rng, shared) + gap * (y - 0.5)))
         return columns | {"y": y, "w": rng.lognormal(0, weights, rows)}
 
     return draw
@@ -78,6 +82,7 @@ DESIGNS = {
     "12% events": Design(events(0.12, 0.8), {"threshold": 0.2}),
     "20 events": Design(events(0.04, 0.8), {"threshold": 0.1}),
     "AUC 0.95": Design(events(0.12, 0.95), {"threshold": 0.5}),
+    "Overfit": Design(events(0.12, 0.8, overfit=2.0), {"threshold": 0.2}),
     "Weights": Design(events(0.12, 0.8, weights=1.0), {"threshold": 0.2, "weight": "w"}),
     "30 clusters": Design(events(0.12, 0.8, clusters=30), {"threshold": 0.2}, "cluster"),
     "5 folds": Design(events(0.12, 0.8), {"threshold": 0.2, "folds": "fold"}),

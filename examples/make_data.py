@@ -111,6 +111,38 @@ def payments():
     save(pl.DataFrame(columns).sort("day", maintain_order=True), "data/payments.csv")
 
 
+def diagnostic_study():
+    """Two measurements as markers, a third cut into five ratings, and the tumour's size as a subgroup."""
+    data = datasets.load_breast_cancer()
+    feature = dict(zip(data.feature_names, data.data.T, strict=True))
+    ratings = np.array(["absent", "slight", "moderate", "marked", "severe"])
+    columns = {
+        "diagnosis": data.target_names[data.target],
+        "size": np.where(feature["mean radius"] < 14, "small", "large"),
+        "texture": feature["worst texture"],
+        "smoothness": feature["worst smoothness"],
+        "concavity": ratings[np.digitize(feature["mean concavity"], [0.025, 0.05, 0.1, 0.18])],
+    }
+    save(pl.DataFrame(columns), "data/diagnostic.csv")
+
+
+def validation_study():
+    """All drawn at random: two models are fitted to one cohort, and applied in six centres that differ from it."""
+    rng = np.random.default_rng(0)
+
+    def cohort(rows, shift):
+        x = rng.normal(size=(rows, 12))
+        return x, rng.logistic(size=rows) < shift + 0.8 * x[:, 0] + 0.6 * x[:, 1] + 0.5 * np.abs(x[:, 2])
+
+    developed, centre = cohort(300, -2.0), np.repeat(np.arange(6), [620, 480, 410, 350, 330, 210])
+    x, relapse = cohort(len(centre), rng.normal(-2.3, 0.25, 6)[centre])
+    columns = {"centre": np.array(list("ABCDEF"))[centre], "relapse": relapse.astype(int)}
+    for name, count in {"basic": 1, "full": 12}.items():
+        model = LogisticRegression(C=1e6).fit(developed[0][:, :count], developed[1])
+        columns[name] = model.predict_proba(x[:, :count])[:, 1].round(6)
+    save(pl.DataFrame(columns), "data/validation.csv")
+
+
 if __name__ == "__main__":
-    for make in (breast_cancer, wine, diabetes, digit_views, payments):
+    for make in (breast_cancer, wine, diabetes, digit_views, payments, diagnostic_study, validation_study):
         make()

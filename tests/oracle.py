@@ -4,6 +4,9 @@ from fractions import Fraction
 
 import numpy as np
 import polars as pl
+from scipy.interpolate import CubicSpline
+from scipy.optimize import minimize, root
+from scipy.special import expit, log_expit, logit
 
 FOUR = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
 
@@ -67,3 +70,22 @@ def area(curve):
 
 def values(table, key="metric"):
     return dict(table.select(key, "value").iter_rows())
+
+
+def logistic(y, x, offset=0.0):
+    """The coefficients at which the gradient of the likelihood is 0, by SciPy's root finder."""
+    start = minimize(lambda b: -log_expit((2 * y - 1) * (x @ b + offset)).sum(), np.zeros(x.shape[1])).x
+    return root(lambda b: x.T @ (y - expit(x @ b + offset)), start, tol=1e-14).x
+
+
+def smooth_curve(y, p):
+    """The logistic fit on SciPy's natural splines through each knot, carried on straight beyond the outer ones."""
+    knots = np.unique(np.quantile(logit(p), [0.05, 0.35, 0.65, 0.95]))
+    splines = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
+
+    def basis(p):
+        inside = logit(p).clip(knots[0], knots[-1])
+        return splines(inside) + (logit(p) - inside)[:, None] * splines(inside, 1)
+
+    coefficients = logistic(y, basis(p))
+    return lambda p: expit(basis(np.asarray(p)) @ coefficients)

@@ -15,8 +15,8 @@ import rocframe as rf
 from rocframe._core.naming import with_keys
 from rocframe._core.result import Drawing
 from rocframe._curves.kinds import CURVES, threshold_curve
-from rocframe._curves.thresholds import RULES, Rule
 from rocframe._metrics.metric import METRICS, UNIT, metric
+from rocframe._metrics.rules import RULES, Rule
 from rocframe._metrics.scores import Reduction
 from rocframe._ranking.blocks import N, P, fp, tp
 from rocframe._readers.formats import FORMATS, Format

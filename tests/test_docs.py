@@ -54,7 +54,10 @@ def test_docstrings():
 def test_the_docs_have_every_metric_and_key():
     rows = [row.split("|")[1:3] for row in (ROOT / "docs/metrics.md").read_text().splitlines() if row.startswith("| `")]
     listed = {name: better.strip() for names, better in reversed(rows) for name in re.findall(r"`(\w+)", names)}
-    assert {name: listed.get(name) for name in METRICS} == {name: metric.better for name, metric in METRICS.items()}
+    assert {name: listed.get(name) for name in METRICS} == {
+        name: f"near {one.better:g}" if isinstance(one.better, float) else one.better or "neither"
+        for name, one in METRICS.items()
+    }
     words = set(re.findall(r"[`{ ](\w+)[`:]", (ROOT / "docs/specs.md").read_text()))
     assert {
         key for model in (models.Spec, models.Input, models.Output, models.Requirement) for key in model.model_fields

@@ -158,3 +158,19 @@ def test_other_hypotheses(reference, check, case, method, keywords, automatic):
     table = rf.compare(rows, "outcome", positive="Poor", method="auto" if automatic else method, **keywords)
     assert table["method"].item() == method
     check(f"asah/{case}", table.row(0, named=True))
+
+
+def test_an_external_validation(reference, expected, run):
+    rows = pl.read_csv(reference / "tables/nwtco.csv")
+    names = [quantity for case, quantity in expected if case == "nwtco"]
+    table = run(rf.metrics, rows, "relapse", "risk", metrics=names)
+    assert values(table) == pytest.approx({name: expected["nwtco", name] for name in names}, abs=1e-9)
+    fits = run(rf.metrics, rows, "relapse", "risk", metrics=["calibration_slope", "calibration_intercept"], ci="auto")
+    for name, *found in fits.select("metric", "value", "lower", "upper").iter_rows():
+        wanted = [expected[f"nwtco/{name}", quantity] for quantity in ("value", "wald_lower", "wald_upper")]
+        assert found == pytest.approx(wanted, abs=1e-6)
+    curve = dict(
+        run(rf.curves, rows, "relapse", "risk", kind="calibration", smooth=True).select("predicted", "observed").rows()
+    )
+    for p in (0.1, 0.2, 0.4):
+        assert curve[p] == pytest.approx(expected["nwtco/smooth", f"observed({p})"], abs=1e-6)

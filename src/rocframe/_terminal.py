@@ -36,7 +36,8 @@ def _print_table(run: "Run", result: Result, heading: str | None, err: bool = Fa
 
     hidden = max(0, result.rows.height - _MOST_VALUES)
     digits = max((product.output.digits for product in run.plan.products), default=3)
-    table = table_of(replace(result, rows=result.rows.head(_MOST_VALUES)), TableOptions(max(digits, 3), heading))
+    options = TableOptions(max(digits, 3), heading, wording=run.plan.wording())
+    table = table_of(replace(result, rows=result.rows.head(_MOST_VALUES)), options)
     room = shutil.get_terminal_size((120, 24)).columns
     more = f"... and {counted(hidden, 'more value')}; write them to a file to see all\n" if hidden else ""
     click.echo(to_text(table, room, lambda text: click.style(text, bold=True)) + more, err=err)

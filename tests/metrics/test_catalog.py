@@ -6,12 +6,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 import pytest
-from oracle import binary, cut_offs, multiclass, regression
+from oracle import binary, cut_offs, logistic, multiclass, regression, smooth_curve
 from polars.testing import assert_frame_equal
+from scipy.special import logit
 from scipy.stats import ks_2samp
 from sklearn import metrics as sk
 
 import rocframe as rf
+from rocframe._core.result import merit
 from rocframe._metrics.catalog import METRICS
 
 
@@ -42,7 +44,32 @@ def calibration_error(y, s):
     return sum(abs((y - s)[bins == b].sum()) for b in range(10)) / len(y)
 
 
+def at_prevalence(y, s, label):
+    """The predictive value of rows weighted to a prevalence of 0.05."""
+    return sk.precision_score(
+        y, s >= 0.5, pos_label=label, sample_weight=np.where(y, 0.05 / y.sum(), 0.95 / (1 - y).sum())
+    )
+
+
+def area_above_recall(y, s):
+    """With the classes swapped, it is the area up to a false positive rate of 0.2."""
+    return (2 * sk.roc_auc_score(1 - y, -s, max_fpr=0.2) - 1) * (0.2 - 0.02) + 0.02
+
+
 REFERENCES = {
+    "ppv_at_prevalence": partial(at_prevalence, label=1),
+    "npv_at_prevalence": partial(at_prevalence, label=0),
+    "youden": of_labels(sk.balanced_accuracy_score, adjusted=True),
+    "prevalence": lambda y, s: y.mean(),
+    "partial_auc_above_recall": area_above_recall,
+    "sensitivity_at_specificity": best(lambda tp, fp, P, N: tp / P, lambda tpr, fpr: float(1 - fpr) >= 0.9),
+    "specificity_at_sensitivity": best(lambda tp, fp, P, N: 1 - fp / N, lambda tpr, fpr: float(tpr) >= 0.9),
+    "oe_ratio": lambda y, s: y.sum() / s.sum(),
+    "calibration_intercept": lambda y, s: logistic(y, np.ones((len(y), 1)), logit(s))[0],
+    "calibration_slope": lambda y, s: logistic(y, np.column_stack([np.ones(len(y)), logit(s)]))[1],
+    "ici": lambda y, s: np.abs(smooth_curve(y, s)(s) - s).mean(),
+    "scaled_brier": sk.r2_score,
+    "net_benefit": lambda y, s: (y[s >= 0.2].sum() - (1 - y[s >= 0.2]).sum() / 4) / len(y),
     "accuracy": of_labels(sk.accuracy_score),
     "macro_accuracy": of_labels(sk.balanced_accuracy_score),
     "balanced_accuracy": of_labels(sk.balanced_accuracy_score),
@@ -179,9 +206,12 @@ def test_range_and_direction(problem, monkeypatch):
         metric = declared[text.split("(")[0]]
         low, high = metric.bounds
         assert rows["value"].is_between(low - 1e-12, high + 1e-12).all(), text
-        sign = 1 if metric.better == "higher" else -1
-        if (oracle := rows.filter(predictor="oracle")["value"]).len():
-            assert (sign * oracle).min() >= (sign * rows["value"]).max() - 1e-12
+        if metric.better is not None and "oracle" in rows["predictor"]:
+            # No prediction has more net benefit than there are events, so that best is each group's and class's own.
+            alike = ["g", "positive", "average"] if text.startswith("net_benefit") else [pl.lit(0)]
+            merits = merit(pl.col("value"), metric.better)
+            lead = merits.filter(pl.col("predictor") == "oracle").min() - merits.max()
+            assert rows.group_by(alike).agg(lead=lead)["lead"].min() >= -1e-12, text
 
 
 def test_every_metric_has_a_bootstrap_interval(problem):

@@ -102,6 +102,30 @@ def test_equal_to_in_memory(place, case):
     assert_equal(rf.apply(job, **place), rf.apply(job))
 
 
+def test_a_clinical_paper_equals_that_in_memory(place):
+    curves = [
+        {"show": "calibration", "smooth": True},
+        {"show": "calibration", "binning": "quantile", "ci": "auto"},
+        {"show": "decision"},
+        {"show": "distribution"},
+    ]
+    job = spec(
+        skewed().head(4000).with_columns(patient=pl.row_index() % 300),
+        metrics=["calibration_slope", "ici", "net_benefit(0.3)", "partial_auc_above_recall(0.8)", "ppv"],
+        threshold=["youden", 0.6],
+        choose_on={"g": 0},
+        thresholds="f1",
+        weight="w",
+        cluster="patient",
+        ci="auto",
+        outputs=[curve | {"path": f"{i}.csv"} for i, curve in enumerate(curves)],
+    )
+    split, whole = rf.apply(job, **place), rf.apply(job)
+    assert len(whole) == 6
+    for name, table in whole.items():
+        assert_frame_equal(split[name], table, rel_tol=1e-8, abs_tol=1e-10)
+
+
 def in_long_form():
     frame = skewed().head(4000).with_row_index("id").with_columns(pl.when(pl.col("id") % 50 > 0).then("t"))
     return frame.unpivot(["s", "t"], index=["y", "id", "g"], variable_name="model").rename({"value": "s"})

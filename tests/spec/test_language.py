@@ -70,7 +70,7 @@ def test_all_errors_come_at_once():
         (HEAD + "weight: s\nci: delong", "6:5: 'delong' is not valid with `weight`"),
         (HEAD + "outputs: [{show: pr, path: a.png, log_fpr: true}]", "`log_fpr` does not apply"),
         (HEAD + "outputs: [{show: roc, path: a.png, xlim: [1, 0]}]", "5:42: `xlim` takes two rising"),
-        (HEAD + "outputs: [{show: metrics, path: a.png}]", "5:33: metrics is written as .csv"),
+        (HEAD + "outputs: [{show: compare, path: a.png}]", "5:33: compare is written as .csv"),
         (HEAD + "outputs: [{show: metrics, path: ./P.csv}]", "would overwrite an input"),
         (
             HEAD + "outputs: [{show: metrics, path: a.csv}, {show: roc, path: x/../a.csv}]",

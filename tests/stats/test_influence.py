@@ -10,7 +10,7 @@ from rocframe._metrics.catalog import METRICS, choose_metric
 from rocframe._metrics.table import is_smooth
 
 ROWS = 300
-SMOOTH = [entry.example for entry in METRICS.values() if is_smooth(choose_metric(entry.example))]
+SMOOTH = [one.example for one in METRICS.values() if one.better is not None and is_smooth(choose_metric(one.example))]
 OF_ERRORS = [text for text in SMOOTH if choose_metric(text).entry.input == "regression"]
 OF_CLASSES = [text.replace("(0.1)", "(0.4)") for text in SMOOTH if text not in OF_ERRORS]
 
@@ -85,7 +85,11 @@ def test_a_paired_difference_has_the_jackknifes_error(design):
 @pytest.mark.parametrize("design", DESIGNS)
 def test_every_class_and_average_has_the_jackknifes_error(design, multiclass):
     frame, options = study(600, 3), DESIGNS[design] | {"multiclass": multiclass}
-    metrics = ["auc"] if multiclass == "ovo" else ["auc", "average_precision", "f1", "specificity", "mcc", "brier"]
+    metrics = (
+        ["auc"]
+        if multiclass == "ovo"
+        else ["auc", "average_precision", "f1", "specificity", "mcc", "brier", "oe_ratio", "calibration_slope"]
+    )
     options |= {"metrics": metrics, "average": ["macro", "weighted", *(["micro"] if multiclass == "ovr" else [])]}
     # So narrow an interval is straight on any scale, and its t is that of the normal distribution within 1%.
     table = rf.metrics(frame, "y", "p_{class}", ci="influence", level=0.1, **options)

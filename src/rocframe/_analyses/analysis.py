@@ -94,6 +94,11 @@ class RowAnalysis(Analysis):
         return {}
 
     @property
+    def details(self) -> dict[str, pl.DataType]:
+        """Further columns that `compute` gives, for a printed table alone."""
+        return {}
+
+    @property
     def groups(self) -> dict[str, Column]:
         return dict(zip(key_names(len(self.problem.by)), self.problem.by, strict=True))
 
@@ -116,9 +121,13 @@ class RowAnalysis(Analysis):
     def run(self, source: Source) -> Result:
         return Result(
             kind=self.kind,
-            rows=self._collect(source, self._inner_schema),
+            rows=self._collect(source, pl.Schema(self._inner_schema | self.details)),
+            details=tuple(self.details),
             groups={key: column.name for key, column in self.groups.items()},
             weight=self.problem.weight.name if self.problem.weight else None,
+            ratings={column.name: column.ratings for column in self.problem.scores if column.ratings},
+            truth=self.problem.truth.name,
+            chosen_on=self.problem.choose_on.name if self.problem.choose_on else None,
             **self.facts,
         )
 
@@ -174,7 +183,8 @@ class RowAnalysis(Analysis):
 
     def _plan(self, sample: Sample, schema: pl.Schema) -> pl.LazyFrame:
         keys = [pl.col(key).alias(name) for key, name in zip(self.groups, schema, strict=False)]
-        return self.compute(sample).select(*keys, *(pl.col(name).cast(t) for name, t in self.columns.items()))
+        own = [pl.col(name).cast(dtype) for name, dtype in list(schema.items())[len(keys) :]]
+        return self.compute(sample.scored()).select(*keys, *own)
 
 
 def texts(*names: str) -> dict[str, pl.DataType]:

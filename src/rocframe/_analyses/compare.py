@@ -47,6 +47,7 @@ class Compare(RowAnalysis):
 
         test, named = tests().choose("method", keywords.peek("method")), keywords.take("metric")
         metric = choose_metric(test.metric if test.metric and named == DEFAULTS["metric"] else named, "metric")
+        (metric,) = table.tuned((metric,), keywords)
         inference = choose_inference(keywords, "method", tests(), [metric])
         assert inference is not None, "`method` has a default"
         if not test.covers(metric):
@@ -58,6 +59,8 @@ class Compare(RowAnalysis):
         problem = describe(schema, keywords, regression=regression, design=("folds", "cluster", "pair_on"))
         check_design(test, "method", tests(), problem)
         request = table.request(keywords, problem, (metric,))
+        if len(request.labelling.cut_offs) > len(problem.scores):
+            raise SpecError("a comparison takes one `threshold` for each score", "threshold")
         if test.averages:
             request = replace(request, averages=table.usual_averages(problem))
         if test.joint:
@@ -97,8 +100,9 @@ class Compare(RowAnalysis):
     @property
     def columns(self) -> dict[str, pl.DataType]:
         predictor, *classes = contrast_columns(self.problem)
+        subject = texts("score") if self._of_several else {}
         own = numbers("difference", "lower", "upper", "statistic", "p_value", "p_adjusted", "n")
-        return texts(predictor, "reference", *classes, "metric", "method") | own | texts("note")
+        return texts(predictor, "reference") | subject | texts(*classes, "metric", "method") | own | texts("note")
 
     @property
     def needs(self) -> Needs:
@@ -110,6 +114,11 @@ class Compare(RowAnalysis):
             one_piece=None if metric.entry.in_parts else metric.text,
             stages=True,
         )
+
+    @property
+    def _of_several(self) -> bool:
+        """Whether the values of `between` are compared on each of several scores in turn."""
+        return self.comparison.long and len(self.problem.predictions or self.problem.predictors) > 1
 
     @property
     def _paired(self) -> bool:
@@ -149,6 +158,7 @@ class Compare(RowAnalysis):
             "hypothesis": self._hypothesis,
             "confidence": Confidence(inference.level),
             "cut_offs": request.labelling.cut_offs,
+            "sides": self.problem.by[-1].name if self.comparison.long else None,
         }
 
     def words(self) -> Iterator[str]:
@@ -164,7 +174,11 @@ class Compare(RowAnalysis):
             details.append(f"clustered by {self.problem.cluster.name}")
         if test.resamples(wanted.request.metrics[0]):
             details.append(wanted.inference.draws_in_words(self.problem, wanted.request.metrics))
-        which = "The models were compared"
+        which = (
+            f"The groups of {self.problem.by[-1].name} were compared"
+            if self._of_several
+            else "The models were compared"
+        )
         if wanted.reference is not None:
             which = f"Each model was compared with {wanted.reference}"
         yield f"{which} in {wanted.request.metrics[0].title} by {test.title} ({'; '.join(details)})."
@@ -188,8 +202,6 @@ def _margin(keywords: Keywords) -> float:
 def _check_sides(problem: Problem, test: "Test", names: list[str], long: bool, baseline: bool) -> None:
     if test.by_fold and not problem.folds:
         raise SpecError(f"{test.name!r} needs `folds`", "method")
-    if long and len(names) > 1:
-        raise SpecError("with `between`, give one score or prediction, which every model shares", "between")
     if not long and problem.pair_on:
         raise SpecError("`pair_on` needs `between`; competing columns are already paired by row", "pair_on")
     if not long and len(names) < 2 and not baseline:

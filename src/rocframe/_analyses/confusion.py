@@ -7,9 +7,11 @@ import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._core.keywords import Keywords
+from rocframe._core.naming import with_keys
 from rocframe._core.problem import describe
 from rocframe._core.sample import Sample
-from rocframe._metrics.confusion import Labelling, choose_labelling, confusion_table
+from rocframe._metrics.confusion import confusion_table, cut_off_rows
+from rocframe._metrics.labelling import Labelling, choose_labelling
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -25,15 +27,24 @@ class Confusion(RowAnalysis):
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        return texts("predictor", "truth", "prediction") | numbers("count")
+        named = texts("positive", "rule") | numbers("threshold") | texts("cut_off") if self.labelling.listed else {}
+        return texts("predictor") | named | texts("truth", "prediction") | numbers("count")
 
     @property
     def needs(self) -> Needs:
-        return Needs(probabilities=self.labelling.unit_interval, classes=True)
+        return Needs(probabilities=self.labelling.unit_interval, classes=True, stages=self.labelling.chooses)
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
-        return confusion_table(sample, self.labelling, listed=bool(self.problem.task.classes))
+        tables = []
+        for turn in self.labelling.each():
+            rows = sample.afresh()
+            labelling = turn.settled(rows, printed=True)
+            table = confusion_table(rows, labelling, listed=bool(self.problem.task.classes))
+            if labelling.listed:
+                table = table.join(cut_off_rows(rows, labelling), on=["parent", "predictor"], maintain_order="left")
+            tables.append(table.with_columns(positive=pl.lit(self.problem.task.positive)))
+        return with_keys(pl.concat(tables).sort("parent", "order", maintain_order=True), sample)
 
     @property
     def facts(self) -> dict[str, Any]:
-        return {"cut_offs": self.labelling.cut_offs}
+        return {"cut_offs": self.labelling.cut_offs, "positive": self.problem.task.positive}

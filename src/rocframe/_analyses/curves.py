@@ -13,49 +13,47 @@ from rocframe._core.problem import describe_scores, tie_policy
 from rocframe._core.result import Confidence
 from rocframe._core.sample import Sample
 from rocframe._curves.interpolation import mean_curves
-from rocframe._curves.kinds import CURVES, OPTIONS, CurveKind, Points, Shape
+from rocframe._curves.kinds import CURVES, OPTIONS, CurveKind
+from rocframe._curves.shape import Binning, Points, Shape
 from rocframe._metrics.catalog import choose_metric
-from rocframe._metrics.probabilities import BINS
 from rocframe._stats.inference import Inference, choose_inference
-from rocframe._stats.intervals import INTERVALS, IntervalMethod
+from rocframe._stats.intervals import INTERVALS, Band, IntervalMethod
 from rocframe.errors import SpecError
-
-_NO_BAND = "a band needs `ci` 'bootstrap' and a ROC curve with no `folds`, `ties` or hull"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Curves(RowAnalysis):
     call = "curves"
-
     entry: CurveKind
     shape: Shape
-    band: Inference[IntervalMethod] | None
+    inference: Inference[IntervalMethod] | None
+    band: Band | None
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
-        entry = CURVES.choose("kind", keywords.take("kind"))
-        for option in OPTIONS:
-            if option not in entry.options:
-                suited = " and ".join(name for name, other in CURVES.items() if option in other.options)
-                keywords.leave(option, f"`{option}` does not apply to a {entry.name} curve, only to {suited}")
-        if not keywords.is_own("ci"):
-            keywords.leave("ci", "a band is drawn only where the output itself has `ci`")
-        band = choose_inference(keywords, "ci", INTERVALS, [choose_metric("auc")])
+        entry = _choose_kind(keywords)
+        band = _choose_band(keywords, entry)
+        # The metric stands for the band, so that only one that is drawn takes the bootstrap's options.
+        like = choose_metric("eer" if band is None or band.resamples else "auc")
+        inference = choose_inference(keywords, "ci", INTERVALS, [like])
         problem = describe_scores(schema, keywords, entry.name, design=("folds", "cluster"))
         bins = keywords.take("bins")
         shape = Shape(
             one_of("points", keywords.take("points"), get_args(Points)),
             tie_policy(keywords, problem),
-            BINS if bins is None else whole_number("bins", bins, 1, 10_000),
+            entry.bins if bins is None else whole_number("bins", bins, 1, 10_000),
+            one_of("binning", keywords.take("binning"), get_args(Binning)),
         )
         if shape.points == "hull" and (problem.folds or not entry.has_hull):
             suited = " and ".join(name for name, other in CURVES.items() if other.has_hull)
             raise SpecError(f"`points` 'hull' applies to {suited} curves, without `folds`", "points")
         if entry.needs_probabilities and (any(problem.lower) or problem.task.pairwise):
             raise SpecError(f"a {entry.name} curve takes no lower `direction` or `multiclass` 'ovo'", "kind")
-        if band and (not band.method.band or problem.folds or shape.ties != "diagonal" or shape.points == "hull"):
-            raise SpecError(_NO_BAND, "ci")
-        return cls(problem=problem, entry=entry, shape=shape, band=band)
+        if entry.needs_probabilities and any(column.ratings for column in problem.scores):
+            raise SpecError(f"a {entry.name} curve needs probabilities, and not ratings", "kind")
+        if band and (problem.folds or shape.ties != "diagonal" or shape.points == "hull"):
+            raise SpecError("a band needs a curve with no `folds`, `ties` or hull", "ci")
+        return cls(problem=problem, entry=entry, shape=shape, inference=inference, band=band)
 
     @property
     def kind(self) -> str:
@@ -64,24 +62,53 @@ class Curves(RowAnalysis):
     @property
     def columns(self) -> dict[str, pl.DataType]:
         own = ("fpr", "tpr", "sd") if self.problem.folds else self.entry.columns
-        return texts(*contrast_columns(self.problem)) | numbers(*own, *(("lower", "upper") if self.band else ()))
+        columns = texts(*contrast_columns(self.problem)) | numbers(*own, *(("lower", "upper") if self.band else ()))
+        return columns | (texts("truth") if "truth" in own else {})
 
     @property
     def needs(self) -> Needs:
         whole = self.problem.folds or self.shape.ties == "interleave"
         return Needs(
             probabilities=f"{self.kind} needs probabilities" if self.entry.needs_probabilities else None,
-            memory=self.band.method.name if self.band else None,
+            memory="bootstrap" if self.band and self.band.resamples else None,
             one_piece="a curve with `folds` or `ties` 'interleave'" if whole else None,
+            stages=bool(self.band or self.keywords.get("smooth")) or self.shape.binning == "quantile",
+            classes=self.entry.needs_classes,
         )
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         table = mean_curves(sample, self.shape.ties) if self.problem.folds else self.entry.table(sample, self.shape)
-        if self.band and self.band.method.band:
-            table = self.band.method.band(table, sample, self.band)
+        if self.band and self.inference:
+            table = self.band.formula(table, sample, self.shape, self.inference)
         return name_cells(table, sample)
 
     @property
     def facts(self) -> dict[str, Any]:
-        confidence = Confidence(self.band.level, self.band.method.title) if self.band else None
+        confidence = Confidence(self.inference.level, self.band.title) if self.band and self.inference else None
         return {"drawing": self.entry.drawing, "confidence": confidence}
+
+
+def _choose_kind(keywords: Keywords) -> CurveKind:
+    entry, name = CURVES.choose("kind", keywords.take("kind")), str(keywords.peek("kind"))
+    if not isinstance(smooth := keywords.peek("smooth"), bool):
+        raise SpecError(f"`smooth` is True or False, not {smooth!r}", "smooth")
+    if entry.smoothed and keywords.take("smooth"):
+        entry, name = entry.smoothed, f"smooth {name}"
+    for option in OPTIONS:
+        if option not in entry.options:
+            suited = " and ".join(name for name, other in CURVES.items() if option in other.options)
+            keywords.leave(option, f"`{option}` does not apply to a {name} curve, only to {suited}")
+    return entry
+
+
+def _choose_band(keywords: Keywords, entry: CurveKind) -> Band | None:
+    """A smooth curve says little without its band, so it alone takes the `ci` at the top of a spec."""
+    name = keywords.peek("ci")
+    band = None if name is None else INTERVALS.choose("ci", name).bands.get(entry.band or "")
+    if not keywords.is_own("ci") and not (band and keywords.peek("smooth")):
+        keywords.leave("ci", "a band is drawn only where the output itself has `ci`")
+        return None
+    if band is None:
+        suited = " or ".join(repr(name) for name, method in INTERVALS.items() if entry.band in method.bands)
+        raise SpecError(f"a band needs `ci` {suited} on this curve", "ci")
+    return band

@@ -13,16 +13,19 @@ from rocframe._core.keywords import Keywords
 from rocframe._core.naming import contrast_columns, notes
 from rocframe._core.options import series, several
 from rocframe._core.problem import describe
-from rocframe._core.result import Confidence, Result, called_positive
+from rocframe._core.result import OWN_ROWS, Confidence, Result, called_positive
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source
 from rocframe._core.tasks import Multiclass, Regression
+from rocframe._curves.kinds import COUNTS
 from rocframe._metrics import table
 from rocframe._metrics.baselines import BASELINES, namesake_note
-from rocframe._metrics.catalog import choose_metrics
+from rocframe._metrics.catalog import choose_metrics, facts_of
+from rocframe._metrics.confusion import cut_off_rows
+from rocframe._metrics.labelling import Labelling, rows_that_choose
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._stats.inference import Inference, check_design, choose_inference, not_covered
-from rocframe._stats.intervals import INTERVALS, IntervalMethod
+from rocframe._stats.intervals import INTERVALS, IntervalMethod, with_intervals
 
 _STRATEGIES = {
     "ovr": "Each class was set against the rest, by its own score.",
@@ -51,6 +54,7 @@ class Metrics(RowAnalysis):
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
         metrics, assumption = _choose_metrics(schema, keywords)
         table.leave_unread_predictions(keywords, metrics)
+        metrics = table.tuned(metrics, keywords)
         if keywords.peek("ci") is not None:
             method = INTERVALS.choose("ci", keywords.peek("ci"))
             if not any(map(method.covers, metrics)):
@@ -70,34 +74,61 @@ class Metrics(RowAnalysis):
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        columns = texts(*contrast_columns(self.problem), "average", "metric") | numbers("value")
+        listed = self.request.labelling.listed
+        columns = texts(*contrast_columns(self.problem), "average")
+        if listed:
+            columns |= texts("rule") | numbers("threshold") | texts("cut_off")
+        columns |= texts("metric") | numbers("value")
         if self.problem.folds:
             columns |= numbers("sd")
         if self.inference:
             columns |= numbers("lower", "upper") | (texts("interval") if self.inference.method.chooses else {})
-        return columns | numbers("n") | texts("note")
+        return columns | numbers(*(COUNTS if listed else ()), "n") | texts("note")
 
     @property
     def needs(self) -> Needs:
         return Needs(
             probabilities=self.request.unit_interval,
             memory=self.inference.method.needs_memory(self.request.metrics) if self.inference else None,
-            stages=bool(self.inference and self.inference.method.in_stages),
+            stages=self.request.in_stages or bool(self.inference and self.inference.method.in_stages),
             one_piece=next((one.text for one in self.request.metrics if not one.entry.in_parts), None),
             sorting=bool(self.request.with_input("score")),
             classes=bool(self.problem.predictions) and not isinstance(self.problem.task, Regression),
         )
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
-        values = table.values(sample, self.request)
-        if self.inference:
-            values = self.inference.method.formula(values, sample, self.request, self.inference)
+        values = self._at_each_cut_off(sample) if self.request.labelling.listed else self._values(sample, self.request)
         values = table.finish(values, sample, self.request)
         if self.assumption:
             values = self.assumption.noted(values, sample).with_columns(notes(pl.col("note"), pl.col("assumed")))
         if namesakes := [name for name in self.problem.predictors if name in BASELINES]:
             values = values.with_columns(notes(pl.col("note"), namesake_note(namesakes)))
         return values
+
+    def _values(self, sample: Sample, request: table.Request) -> pl.LazyFrame:
+        values = table.values(sample, request)
+        return with_intervals(values, sample, request, self.inference) if self.inference else values
+
+    def _at_each_cut_off(self, sample: Sample) -> pl.LazyFrame:
+        """What no cut-off changes comes once: the other metrics, and the baselines."""
+        request, parts = self.request, []
+        if others := tuple(one for one in request.metrics if one.entry.input != "label"):
+            parts.append(
+                self._values(sample, replace(request, metrics=others, labelling=Labelling())).with_columns(turn=-1)
+            )
+        for turn, labelling in enumerate(request.labelling.each()):
+            rows = sample.afresh()
+            own = replace(
+                request.at(labelling.settled(rows, printed=True)), baselines=() if turn else request.baselines
+            )
+            values = self._values(rows, own).join(
+                cut_off_rows(rows, own.labelling), on=["parent", "predictor"], how="left"
+            )
+            flattered = pl.col("value").is_not_null() & own.is_model & labelling.on_own_rows
+            parts.append(
+                values.with_columns(notes(pl.col("note"), pl.when(flattered).then(pl.lit(OWN_ROWS))), turn=turn)
+            )
+        return pl.concat(parts, how="diagonal")
 
     @property
     def confidence(self) -> Confidence | None:
@@ -113,8 +144,7 @@ class Metrics(RowAnalysis):
         request = self.request
         return {
             "baselines": {name: BASELINES[name].title for name in request.baselines},
-            "titles": {one.text: one.title for one in request.metrics},
-            "better": {one.text: one.entry.better for one in request.metrics},
+            **facts_of(request.metrics),
             "confidence": self.confidence,
             "cut_offs": request.labelling.cut_offs,
         }
@@ -144,7 +174,8 @@ class Metrics(RowAnalysis):
     def _cut_from(self, wider: Result) -> Result:
         wanted = pl.col("metric").is_in([one.text for one in self.request.metrics])
         unwanted = [name for name in wider.baselines if name not in self.request.baselines]
-        return replace(wider.filter(wanted, *(pl.col("predictor") != name for name in unwanted)), **self.facts)
+        rows = wider.rows.filter(wanted, *(pl.col("predictor") != name for name in unwanted))
+        return replace(wider, rows=rows.select(*self.groups, *self.columns), **self.facts)
 
     def words(self) -> Iterator[str]:
         problem, request, task = self.problem, self.request, self.problem.task
@@ -163,9 +194,12 @@ class Metrics(RowAnalysis):
             yield _TIES[request.ties]
         if request.labelling.cut_offs:
             yield f"A row was called positive at {called_positive(request.labelling.cut_offs)}."
+            if request.labelling.chooses:
+                yield f"Rules chose on {rows_that_choose(problem)}; of equally good cut-offs, the strictest was taken."
         elif request.with_input("label") and not problem.predictions:
             yield f"The predicted class was that with the {'lowest' if problem.lower[0] else 'highest'} score."
         yield f"The metrics were {series([one.title for one in request.metrics])}."
+        yield from dict.fromkeys(one.entry.words for one in request.metrics if one.entry.words)
         if request.averages and any(one.entry.per_class for one in request.metrics):
             averages = series(request.averages)
             yield f"Metrics of single classes were averaged ({averages}) over the classes where they were defined."

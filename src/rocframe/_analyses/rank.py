@@ -89,6 +89,7 @@ def rank_result(ranks: Ranks) -> Result:
         rows=pl.DataFrame({"k0": models, "mean_rank": means}),
         groups={"k0": models.name},
         between="k0",
+        sides=models.name,
         titles=_TITLES,
         more={"overall": ranks.overall, "pairs": ranks.pairs},
     )
@@ -96,7 +97,12 @@ def rank_result(ranks: Ranks) -> Result:
 
 def _direction(table: pl.LazyFrame) -> Direction:
     names = table.select(pl.col("metric").unique().cast(pl.String).sort()).collect().to_series()
-    directions = {metric.entry.better for metric in known_metrics(names)}
+    directions: set[Direction] = set()
+    for metric in known_metrics(names):
+        if not isinstance(better := metric.entry.better, str):
+            advice = "set `better`" if better is None else f"rank its distance from {better:g}, with `better` 'lower'"
+            raise DataError(f"neither higher nor lower is better in {metric.text}; {advice}", "better")
+        directions.add(better)
     if len(directions) > 1:
         message = f"the table mixes metrics of which higher and lower values are better ({listing(names)})"
         raise DataError(f"{message}; rank them apart, or set `better`", "better")

@@ -12,7 +12,7 @@ from rocframe._core.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._core.labels import Label
 from rocframe._core.problem import Columns, Directions, Missing, Score
 from rocframe._core.tasks import Strategy
-from rocframe._metrics.confusion import Threshold
+from rocframe._metrics.labelling import Threshold
 
 
 @documented
@@ -25,6 +25,7 @@ def compare(
     metric: str = "auc",
     prediction: Columns | None = None,
     threshold: Threshold | None = None,
+    choose_on: IntoColumn | None = None,
     reference: Label | None = None,
     alternative: str = "two_sided",
     margin: float = 0.0,

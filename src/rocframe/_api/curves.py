@@ -14,7 +14,7 @@ from rocframe._core.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._core.labels import Label
 from rocframe._core.problem import Columns, Directions, Missing, Score, Ties
 from rocframe._core.tasks import Strategy
-from rocframe._curves.kinds import Points
+from rocframe._curves.shape import Binning, Points
 
 
 @documented
@@ -27,6 +27,8 @@ def curves(
     points: Points = "all",
     ties: Ties = "diagonal",
     bins: int | None = None,
+    binning: Binning = "uniform",
+    smooth: bool = False,
     positive: Label | None = None,
     classes: Sequence[Label] | None = None,
     by: Columns | None = None,
@@ -43,11 +45,11 @@ def curves(
     stratify: bool | None = None,
     cluster: IntoColumn | None = None,
 ) -> Frame:
-    """ROC, precision-recall, DET, gain or calibration curves, per group.
+    """ROC, precision-recall, DET, gain, calibration or decision curves, or the scores' distribution, per group.
 
     A point calls positive the rows whose score is `>= threshold` (`<=` where `direction` is lower).
-    With `folds` the result is the mean ROC curve. `ci="bootstrap"` adds a band, and reads all rows into
-    memory when the result is collected.
+    With `folds` the result is the mean ROC curve. `ci="auto"` adds a band to a ROC or calibration curve, and reads
+    all rows into memory when the result is collected.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.curves("y", "s").select("threshold", "fpr", "tpr").rows()
@@ -63,6 +65,7 @@ def thresholds(
     score: Score,
     *,
     rules: str | Sequence[str] = ("youden",),
+    choose_on: IntoColumn | None = None,
     positive: Label | None = None,
     classes: Sequence[Label] | None = None,
     by: Columns | None = None,
@@ -71,10 +74,17 @@ def thresholds(
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     missing: Missing = "raise",
+    ci: str | None = None,
+    level: float = LEVEL,
+    resamples: int = RESAMPLES,
+    seed: int = SEED,
+    stratify: bool | None = None,
+    cluster: IntoColumn | None = None,
 ) -> Frame:
-    """The best cut-off by each rule: youden, f1, cost(k), fpr(f), recall(r) or precision(p).
+    """The best cut-off by each rule, such as youden, f1, cost(k), sensitivity(r) or specificity(s).
 
     `tied` counts the cut-offs that are equally good by the rule. The strictest of them is returned.
+    `ci="bootstrap"` adds intervals for the cut-off and its rates, with the choice repeated in each draw.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.thresholds("y", "s").select("rule", "threshold", "tied").rows()

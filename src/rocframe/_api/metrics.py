@@ -14,7 +14,7 @@ from rocframe._core.labels import Label
 from rocframe._core.problem import Columns, Directions, Missing, Score, Ties
 from rocframe._core.tasks import Strategy
 from rocframe._metrics.averages import Average
-from rocframe._metrics.confusion import Threshold
+from rocframe._metrics.labelling import Threshold
 
 
 @documented
@@ -59,6 +59,7 @@ def metrics(
     metrics: str | Sequence[str] | None = None,
     prediction: Columns | None = None,
     threshold: Threshold | None = None,
+    choose_on: IntoColumn | None = None,
     baselines: str | Sequence[str] | None = None,
     ties: Ties = "diagonal",
     average: Average | Sequence[Average] | None = None,
@@ -98,6 +99,7 @@ def confusion(
     *,
     prediction: Columns | None = None,
     threshold: Threshold | None = None,
+    choose_on: IntoColumn | None = None,
     positive: Label | None = None,
     classes: Sequence[Label] | None = None,
     by: Columns | None = None,

@@ -1,9 +1,9 @@
 """Figures and tables of results."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -33,12 +33,24 @@ def plot(
     thresholds: pl.DataFrame | pl.LazyFrame | None = None,
     digits: int = 3,
     standalone: bool = False,
+    binned: pl.DataFrame | pl.LazyFrame | None = None,
+    distribution: pl.DataFrame | pl.LazyFrame | None = None,
+    size: float | Sequence[float] | None = None,
+    dpi: int | None = None,
+    xlabel: str | None = None,
+    ylabel: str | None = None,
+    names: Mapping[Any, str] | None = None,
+    terms: str | None = None,
 ) -> "Figure | str | None":
-    """Draw curves, a confusion matrix, residuals or ranks. This collects.
+    """Draw curves, metrics, a confusion matrix, residuals or ranks. This collects.
 
     The suffix of `path` picks the renderer. Without a path the result is a matplotlib Figure, or the text
     that another `renderer` writes. A table of `metrics` puts its intervals in the legend and names the
-    curves that are undefined; a table of `thresholds` marks its operating points.
+    curves that are undefined; a table of `thresholds` marks its operating points. A smooth calibration curve is
+    drawn over its `binned` form and the scores' `distribution`, if those are given.
+
+    `size` is the whole figure's width, or its width and height, in inches. `names` gives the text for any column,
+    label or metric, and `terms="clinical"` says sensitivity and PPV.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.curves("y", "s").roc.plot().axes[0].get_legend().get_texts()[0].get_text()
@@ -63,6 +75,14 @@ def plot(
         log_fpr=log_fpr,
         metrics=None if metrics is None else infer(metrics),
         thresholds=None if thresholds is None else infer(thresholds),
+        binned=None if binned is None else infer(binned),
+        distribution=None if distribution is None else infer(distribution),
+        size=size,
+        dpi=dpi,
+        xlabel=xlabel,
+        ylabel=ylabel,
+        names=names,
+        terms=terms,
     )
     chart = chart_of(infer(data), options)
     if path is not None:
@@ -89,11 +109,15 @@ def table(
     between: str | None = None,
     per_class: bool = True,
     standalone: bool = False,
+    bold: bool = True,
+    names: Mapping[Any, str] | None = None,
+    terms: str | None = None,
 ) -> str | None:
     """Lay out metrics, a confusion matrix, thresholds, comparisons or ranks as a paper would. This collects.
 
-    A `path` ends in .tex or .md. Without one the result is text, by the `renderer` "text" (the default),
-    "markdown" or "latex". `between` names the `by` column whose values compete for the bold type.
+    A `path` ends in .tex, .md, .docx or .html. Without one the result is text, by the `renderer` "text" (the
+    default), "markdown" or "latex". `between` names the `by` column whose values compete for the `bold` type, or
+    the column whose values were compared. `names` and `terms` are as in `plot`.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "a": [1, 2, 3, 4], "b": [1, 3, 2, 4]})
     >>> print(df.roc.auc("y", ["a", "b"]).roc.table(renderer="markdown"), end="")
@@ -106,18 +130,24 @@ def table(
     from rocframe._core.options import one_of
     from rocframe._outputs.catalog import table_of
     from rocframe._outputs.plain import infer
-    from rocframe.render._files import table_text
+    from rocframe.render._files import table_content
+    from rocframe.render._names import Wording
     from rocframe.render._tables.formats import to_text
     from rocframe.render._tables.model import TableOptions
 
     suffixes = {"latex": ".tex", "markdown": ".md", "text": ".txt"}
-    laid_out = table_of(infer(data), TableOptions(digits, caption, label, between, per_class))
+    options = TableOptions(digits, caption, label, between, per_class, bold, Wording.of(names, terms))
+    laid_out = table_of(infer(data), options)
     if renderer is None and path is not None:
         suffix = Path(path).suffix.lower()
     else:
         suffix = suffixes[one_of("renderer", renderer or "text", suffixes)]
-    text = to_text(laid_out) if suffix == ".txt" and not standalone else table_text(laid_out, suffix, standalone)
+    content = (
+        to_text(laid_out).encode()
+        if suffix == ".txt" and not standalone
+        else table_content(laid_out, suffix, standalone)
+    )
     if path is None:
-        return text
-    write_together({Path(path): text.encode()})
+        return content.decode()
+    write_together({Path(path): content})
     return None

@@ -21,10 +21,15 @@ class Parameter:
 
 
 FPR = Parameter("f", "0.05", "from 0 to 1", lambda x: 0 <= x <= 1)
+SPECIFICITY = Parameter("s", "0.9", FPR.wanted, FPR.accepts)
 
 
 def rate(symbol: str, example: str) -> Parameter:
     return Parameter(symbol, example, "above 0 and at most 1", lambda x: 0 < x <= 1)
+
+
+def chance(symbol: str, example: str) -> Parameter:
+    return Parameter(symbol, example, "between 0 and 1", lambda x: 0 < x < 1)
 
 
 def factor(symbol: str, example: str) -> Parameter:

@@ -33,6 +33,8 @@ class Column:
     """What it is, where its name does not say."""
     was_whole: bool = field(default=False, compare=False)
     """Whether it held whole numbers before a cast."""
+    ratings: tuple[str, ...] = ()
+    """If it holds ordered ratings, their names. Its values are then their positions."""
 
     def cast(self, dtype: pl.DataType) -> "Column":
         return replace(self, dtype=dtype, expr=self.expr.cast(dtype), was_whole=self.is_whole)
@@ -98,6 +100,23 @@ class Finder:
             raise DataError(f"column {column.name!r} is {column.dtype}; cast it to 64 bits", key)
         if not column.dtype.is_numeric():
             raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes numbers", key)
+        return column
+
+    def scores(self, key: str, given: IntoColumn) -> Column:
+        """Numbers, or ordered ratings."""
+        column = self.any(key, given)
+        if isinstance(column.dtype, pl.Enum):
+            positions = column.expr.to_physical().cast(pl.UInt32)
+            return replace(column, dtype=pl.UInt32(), expr=positions, ratings=tuple(column.dtype.categories))
+        if column.dtype in (pl.String, pl.Categorical):
+            order = "for ordered ratings, cast it to an Enum, or in a spec list its `ratings`"
+            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes numbers; {order}", key)
+        return self.numbers(key, given)
+
+    def condition(self, key: str, given: IntoColumn) -> Column:
+        if (column := self.any(key, given)).dtype != pl.Boolean:
+            example = 'such as pl.col("split") == "train"'
+            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes a condition, {example}", key)
         return column
 
     def labels(self, key: str, given: IntoColumn) -> Column:

@@ -14,6 +14,8 @@ DEFAULTS: dict[str, Any] = {
     "ties": "diagonal",
     "kind": "roc",
     "points": "all",
+    "binning": "uniform",
+    "smooth": False,
     "rules": ("youden",),
     "method": "delong",
     "metric": "auc",
@@ -46,6 +48,9 @@ class Keywords:
     def take(self, key: str) -> Any:
         self._taken.add(key)
         return self.peek(key)
+
+    def has(self, key: str) -> bool:
+        return key in self._given
 
     def is_own(self, key: str) -> bool:
         return self._own.get(key) is not None

@@ -9,22 +9,22 @@ from rocframe.errors import SpecError
 T = TypeVar("T")
 _SHOWN = 12
 
-# By spelling alone, "sensitivity" would be taken for "specificity", and "ppv" for "npv".
+# By spelling alone, "tpr" would be taken for "fpr".
 _ALSO_KNOWN_AS = {
-    **dict.fromkeys(["sensitivity", "tpr"], "recall"),
+    "tpr": "recall",
     **dict.fromkeys(["auroc", "roc_auc"], "auc"),
     **dict.fromkeys(["ap", "auprc", "pr_auc"], "average_precision"),
     "ppv": "precision",
     "tnr": "specificity",
-    "specificity": "fpr",
+    "c_statistic": "auc",
 }
 
 
-def listing(values: Iterable[object]) -> str:
+def listing(values: Iterable[object], most: int = _SHOWN) -> str:
     """The first few values, for a message."""
     shown = [str(value) for value in values]
     shown = [text if text.isprintable() and text == text.strip() != "" else repr(text) for text in shown]
-    return ", ".join(text[:60] for text in shown[:_SHOWN]) + (", ..." if len(shown) > _SHOWN else "")
+    return ", ".join(text[:60] for text in shown[:most]) + (", ..." if len(shown) > most else "")
 
 
 def series(words: Sequence[str]) -> str:
@@ -36,19 +36,19 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def hint(name: object, known: Iterable[str]) -> str:
-    """The nearest known name, or else all of them."""
+def hint(name: object, known: Iterable[str], most: int = _SHOWN) -> str:
+    """The nearest known name, or else the first few."""
     names = {candidate.lower(): candidate for candidate in known}
     if (meant := _ALSO_KNOWN_AS.get(str(name).lower())) in names:
         return f"did you mean {meant!r}?"
     if close := get_close_matches(str(name).lower()[:100], names, n=1):
         return f"did you mean {names[close[0]]!r}?"
-    return f"choose from {listing(names.values())}"
+    return f"choose from {listing(names.values(), most)}"
 
 
 def one_of(key: str, value: T, known: Collection[str], noun: str = "") -> T:
     if not isinstance(value, str) or value not in known:
-        raise SpecError(f"unknown {noun or key} {value!r}; {hint(value, known)}", key)
+        raise SpecError(f"unknown {noun or key} {value!r}; {hint(value, known, len(known))}", key)
     return value
 
 

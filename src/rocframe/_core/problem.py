@@ -41,6 +41,8 @@ class Problem:
     frequency: Column | None = None
     cluster: Column | None = None
     pair_on: tuple[Column, ...] = ()
+    choose_on: Column | None = None
+    """True in the rows that only choose cut-offs, and are not scored."""
     drop: bool = False
 
     @property
@@ -81,7 +83,7 @@ class Problem:
     @property
     def measured(self) -> dict[str, Column]:
         """The columns in which a null is a missing value, by their names inside the engine."""
-        single = {"w": self.weight, "f": self.frequency, "cluster": self.cluster}
+        single = {"w": self.weight, "f": self.frequency, "cluster": self.cluster, "choosing": self.choose_on}
         return (
             {"truth": self.truth}
             | {f"s{i}": column for i, column in enumerate(self.scores)}
@@ -115,7 +117,7 @@ def describe(schema: pl.Schema, keywords: Keywords, *, regression: bool = False,
     outcomes = find.numbers if regression else find.labels
     honoured = {key: keywords.take(key) for key in design}
     folds, cluster, weight = honoured.get("folds"), honoured.get("cluster"), keywords.take("weight")
-    frequency = keywords.take("frequency")
+    frequency, choose_on = keywords.take("frequency"), keywords.take("choose_on")
     problem = Problem(
         task=Regression(),
         truth=outcomes("truth", keywords.take("truth")),
@@ -126,6 +128,7 @@ def describe(schema: pl.Schema, keywords: Keywords, *, regression: bool = False,
         frequency=None if frequency is None else find.numbers("frequency", frequency).cast(pl.Float64()),
         cluster=None if cluster is None else find.any("cluster", cluster),
         pair_on=tuple(find.any("pair_on", column) for column in several(honoured.get("pair_on"))),
+        choose_on=None if choose_on is None else find.condition("choose_on", choose_on),
         drop=one_of("missing", keywords.take("missing"), get_args(Missing)) == "drop",
     )
     distinct("by", [column.name for column in problem.by])
@@ -191,7 +194,7 @@ def _as_classification(problem: Problem, find: Finder, keywords: Keywords, strat
             raise SpecError(f"`score` has no column for the positive class {positive!r}", "positive")
         task = replace(task, positive=positive)
     else:
-        scores = tuple(find.numbers("score", column) for column in several(score))
+        scores = tuple(find.scores("score", column) for column in several(score))
         distinct("score", [column.name for column in scores])
         if positive is not None:
             task = Binary(classes=classes, positive=positive)

@@ -5,6 +5,7 @@ resampled, or too large for memory, need only their own form of those two.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -63,7 +64,29 @@ class Sample:
         self.counts = problem.weight is None
         """Whether all weights are whole numbers, so that their sums are exact."""
         self.identity = (tuple(problem.columns.items()), problem.drop, problem.folds)
+        self.choosing: Sample | None = None
+        """The rows on which cut-offs are chosen, if those are not its own."""
         self._memory: dict[Hashable, Any] = {}
+
+    def scored(self) -> "Sample":
+        """The rows that `choose_on` leaves, with the others as their `choosing`."""
+        if self.problem.choose_on is None:
+            return self
+
+        def part(choosing: bool) -> Sample:
+            wanted = pl.col("choosing").fill_null(False) == choosing
+            rows = self.input.remember(("part", choosing), lambda: self.input.piped(lambda rows: rows.filter(wanted)))
+            return Sample(rows, self.problem, selected=True)
+
+        sample = part(False)
+        sample.choosing = part(True)
+        return sample
+
+    def afresh(self, problem: Problem | None = None) -> "Sample":
+        """The same rows with nothing remembered, for other cut-offs or another problem of the same columns."""
+        sample = copy(self)
+        sample.problem, sample._memory = problem or self.problem, {}
+        return sample
 
     def remember(self, key: Hashable, build: Callable[[], T]) -> T:
         """A stage that both a value and its interval read."""
@@ -78,7 +101,11 @@ class Sample:
         if self._selected:
             return self.source
         select = partial(select_columns, problem=self.problem)
-        return self.source.remember(("input", self.identity), lambda: self.source.piped(select))
+        # Columns as they stand cost nothing to select again.
+        plain = self.source.small and not any(column.formula for column in self.problem.columns.values())
+        return self.source.remember(
+            ("input", self.identity), partial(self.source.then if plain else self.source.piped, select)
+        )
 
     @cached_property
     def groups(self) -> pl.LazyFrame:

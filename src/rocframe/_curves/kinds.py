@@ -3,40 +3,30 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
 from rocframe._core.catalog import Catalog, Entry
-from rocframe._core.contrasts import binarize, threshold
-from rocframe._core.problem import Ties
+from rocframe._core.contrasts import threshold
 from rocframe._core.result import Drawing
 from rocframe._core.sample import Sample
+from rocframe._curves import risks
 from rocframe._curves.points import curve_points
 from rocframe._curves.selection import COLLINEAR, FLAT, UPRIGHT, critical, hull, within
-from rocframe._metrics.probabilities import probability_bin
-from rocframe._ranking.blocks import N, P, divisor, fp, fpr, key, tp, tpr
+from rocframe._curves.shape import Shape
+from rocframe._metrics.probabilities import BINS
+from rocframe._ranking.blocks import N, P, fp, fpr, key, tp, tpr
 from rocframe._ranking.entry import ranking
-
-Points = Literal["all", "critical", "hull"]
 
 PARTITIONED_ERROR = 1e-4
 """How far, in FPR plus TPR, a curve computed on partitions may lie from the exact one."""
 
 COUNTS = {"tp": tp, "fp": fp, "fn": P - tp, "tn": N - fp}
-OPTIONS = ("points", "ties", "bins", "folds", "ci")
+OPTIONS = ("points", "ties", "bins", "binning", "smooth", "folds", "ci")
 """The keywords of `curves` that suit only some kinds."""
 
 precision = (tp / (tp + fp)).fill_nan(None)
-
-
-@dataclass(frozen=True)
-class Shape:
-    """The checked options of a curve."""
-
-    points: Points
-    ties: Ties
-    bins: int
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -50,6 +40,14 @@ class CurveKind(Entry):
     """Those of `OPTIONS` that it takes."""
     has_hull: bool = False
     needs_probabilities: bool = False
+    needs_classes: bool = False
+    """Whether its table names the classes."""
+    bins: int = BINS
+    """Their number by default."""
+    band: str | None = None
+    """What interval methods know its band by."""
+    smoothed: "CurveKind | None" = None
+    """What `smooth` makes of it."""
 
 
 CURVES = Catalog[CurveKind]("kind")
@@ -83,21 +81,6 @@ def threshold_curve(
     )
 
 
-def _calibration(sample: Sample, shape: Shape) -> pl.LazyFrame:
-    problem, bins, score, weight, index = sample.problem, shape.bins, pl.col("score"), pl.col("weight"), pl.col("bin")
-
-    def binned(rows: pl.LazyFrame) -> pl.LazyFrame:
-        return binarize(rows, problem).with_columns(bin=probability_bin(score, bins))
-
-    return sample.totals(binned, ["cell", "bin"], predicted=score, observed=pl.col("y").cast(pl.Float64)).select(
-        "cell",
-        pl.col("predicted", "observed") / weight,
-        bin_lower=index / divisor(pl.lit(bins), index),
-        bin_upper=(index + 1) / divisor(pl.lit(bins), index),
-        count=weight,
-    )
-
-
 def _diagonal(curve: pl.DataFrame) -> tuple[float, float]:
     return 0.0, 1.0
 
@@ -115,6 +98,7 @@ CURVES.add(
         axes={"fpr": fpr, "tpr": tpr},
         straight=COLLINEAR,
         options=("points", "ties", "folds", "ci"),
+        band="roc",
         has_hull=True,
         drawing=Drawing(
             x="fpr",
@@ -189,22 +173,78 @@ CURVES.add(
         ),
     )
 )
+_RELIABILITY = Drawing(
+    x="predicted",
+    y="observed",
+    x_label="Predicted probability",
+    y_label="Observed frequency",
+    corners=("upper left", "lower right"),
+    chance=_diagonal,
+)
 CURVES.add(
     CurveKind(
         name="calibration",
         title="Calibration",
         columns=("bin_lower", "bin_upper", "predicted", "observed", "count"),
-        table=_calibration,
+        table=risks.calibration,
+        options=("bins", "binning", "smooth", "ci"),
+        needs_probabilities=True,
+        band="bins",
+        drawing=replace(_RELIABILITY, binned=True),
+        smoothed=CurveKind(
+            name="calibration",
+            title="Calibration",
+            columns=("predicted", "observed"),
+            table=risks.smooth_calibration,
+            options=("smooth", "ci"),
+            needs_probabilities=True,
+            band="smooth",
+            drawing=replace(
+                _RELIABILITY,
+                metric="ici",
+                short="ICI",
+                overlays=True,
+                needs="both classes, not separated, and no probability of exactly 0 or 1",
+            ),
+        ),
+    )
+)
+CURVES.add(
+    CurveKind(
+        name="decision",
+        title="Decision curves",
+        columns=("threshold", "net_benefit", "treat_all"),
+        table=risks.decision,
         options=("bins",),
+        bins=100,
         needs_probabilities=True,
         drawing=Drawing(
-            x="predicted",
-            y="observed",
-            x_label="Predicted probability",
-            y_label="Observed frequency",
-            corners=("upper left", "lower right"),
-            chance=_diagonal,
-            markers=True,
+            x="threshold",
+            y="net_benefit",
+            x_label="Threshold probability",
+            y_label="Net benefit",
+            y_limits=None,
+            corners=("upper right",),
+            references={"Treat all": pl.col("treat_all"), "Treat none": pl.lit(0.0)},
+        ),
+    )
+)
+CURVES.add(
+    CurveKind(
+        name="distribution",
+        title="Distribution of scores",
+        columns=("truth", "bin_lower", "bin_upper", "count", "share"),
+        table=risks.distribution,
+        options=("bins",),
+        bins=20,
+        needs_classes=True,
+        drawing=Drawing(
+            x="bin_lower",
+            y="share",
+            x_label="Score",
+            y_label="Share of the class",
+            corners=("upper right", "upper left"),
+            histogram=True,
         ),
     )
 )

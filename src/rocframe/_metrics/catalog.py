@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 from rocframe._core.options import distinct, several
-from rocframe._metrics import labels, probabilities, regression, scores  # noqa: F401
+from rocframe._metrics import calibration, labels, probabilities, regression, scores  # noqa: F401
 from rocframe._metrics.metric import METRICS, ChosenMetric
 from rocframe.errors import SpecError
 
-__all__ = ["METRICS", "choose_metric", "choose_metrics", "known_metrics"]
+__all__ = ["METRICS", "choose_metric", "choose_metrics", "facts_of", "known_metrics"]
 
 
 def choose_metric(text: str, key: str = "metrics") -> ChosenMetric:
@@ -30,3 +31,12 @@ def known_metrics(texts: Iterable[object]) -> Iterator[ChosenMetric]:
     for text in texts:
         with suppress(SpecError):
             yield choose_metric(str(text))
+
+
+def facts_of(metrics: Sequence[ChosenMetric]) -> dict[str, Any]:
+    """What a `Result` holds of them."""
+    return {
+        "titles": {one.text: one.title for one in metrics},
+        "better": {one.text: one.entry.better for one in metrics},
+        "ratios": tuple(one.text for one in metrics if one.entry.is_ratio),
+    }

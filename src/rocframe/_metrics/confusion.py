@@ -1,25 +1,16 @@
 """Hard labels, and the confusion counts that they make."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Real
 
 import polars as pl
 
 from rocframe._core.columns import Column
-from rocframe._core.keywords import Keywords
 from rocframe._core.labels import NO_PREDICTION, is_label, label_code, naturally_sorted
-from rocframe._core.naming import pick, with_keys
-from rocframe._core.options import hint
+from rocframe._core.naming import pick
 from rocframe._core.problem import Problem
-from rocframe._core.result import CutOff
-from rocframe._core.sample import Sample
-from rocframe._core.tasks import Binary, Multiclass
-from rocframe.errors import SpecError
-
-Threshold = float | Mapping[str, float]
-
-_EVEN_ODDS = 0.5
+from rocframe._core.sample import Sample, stable_sum
+from rocframe._core.tasks import Multiclass
+from rocframe._metrics.labelling import Labelling
 
 
 @dataclass(frozen=True)
@@ -30,36 +21,8 @@ class HardLabels:
     classes: tuple[str, ...]
     code: pl.Expr
     guess: pl.Expr
-
-
-@dataclass(frozen=True)
-class Labelling:
-    """How hard labels are made, where they are not given."""
-
-    cut_offs: tuple[CutOff, ...] = ()
-    """One for each competing score."""
-    unit_interval: str | None = None
-    """Why the scores must lie in [0, 1], if they must."""
-
-
-def choose_labelling(keywords: Keywords, problem: Problem, *, needed: bool = True) -> Labelling:
-    if not needed or problem.predictions or not isinstance(problem.task, Binary):
-        keywords.leave("threshold", "`threshold` applies only where hard labels are needed and come from one score")
-        return Labelling()
-    threshold, names, unit_interval = keywords.take("threshold"), [column.name for column in problem.scores], None
-    if threshold is None:
-        threshold, unit_interval = (
-            _EVEN_ODDS,
-            f"give `threshold`, whose default of {_EVEN_ODDS} suits only probabilities",
-        )
-    given = threshold if isinstance(threshold, Mapping) else dict.fromkeys(names, threshold)
-    for name in sorted(given.keys() - set(names)):
-        raise SpecError(f"`threshold` names {name!r}, which is no score; {hint(name, names)}", "threshold")
-    for name in names:
-        if not isinstance(value := given.get(name), Real) or value != value:
-            raise SpecError(f"`threshold` needs a number for {name!r}, not {value!r}", "threshold")
-    cut_offs = tuple(CutOff(name, lower, given[name]) for name, lower in zip(names, problem.lower, strict=True))
-    return Labelling(cut_offs, unit_interval)
+    lacking: pl.Expr | None = None
+    """Why a `group` has no cut-off, if a rule was to choose one."""
 
 
 def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
@@ -74,12 +37,14 @@ def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
     positive = str(task.positive)
     others = [label for label in classes if label != positive]
     pair = (positive, others[0] if len(others) == 1 else f"not {positive}")
+    scores = {column.name: (pl.col(name), column.dtype) for name, column in problem.with_role("score").items()}
     labels = []
-    for (name, column), cut_off in zip(problem.with_role("score").items(), labelling.cut_offs, strict=True):
-        # In the column's own precision, or a Float32 0.7 would fall short of 0.7.
-        cut = pl.lit(cut_off.value, column.dtype if column.dtype.is_float() else None)
-        called = pl.col(name) <= cut if cut_off.lower else pl.col(name) >= cut
-        labels.append(HardLabels(column.name, pair, (~pl.col("y")).cast(pl.UInt32), (~called).cast(pl.UInt32)))
+    for cut_off in labelling.cut_offs:
+        called = labelling.called(*scores[cut_off.score], cut_off)
+        lacking = labelling.of_group(cut_off, "why") if cut_off.rule else None
+        labels.append(
+            HardLabels(cut_off.score, pair, (~pl.col("y")).cast(pl.UInt32), (~called).cast(pl.UInt32), lacking)
+        )
     return labels
 
 
@@ -107,8 +72,8 @@ def confusion_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
 
 def confusion_table(sample: Sample, labelling: Labelling, listed: bool) -> pl.LazyFrame:
     """Every cell of each predictor's matrix, with the classes as `listed` by the user or in natural order."""
-    tables = []
-    for i, labels in enumerate(hard_labels(sample.problem, labelling)):
+    tables, count = [], pl.col("weight").fill_null(0.0)
+    for labels in hard_labels(sample.problem, labelling):
         counts, classes = confusion_counts(sample, labels), labels.classes
         shown = (
             sorted(classes, key=[*sample.problem.task.classes, *classes].index) if listed else naturally_sorted(classes)
@@ -122,11 +87,36 @@ def confusion_table(sample: Sample, labelling: Labelling, listed: bool) -> pl.La
             .join(counts, on=["group", "code", "guess"], how="left", maintain_order="left")
             .select(
                 parent="group",
-                order=i,
+                order=sample.problem.predictors.index(labels.predictor),
                 predictor=pl.lit(labels.predictor),
                 truth=pick(classes, pl.col("code")),
                 prediction=pick([*classes, NO_PREDICTION], pl.col("guess")),
-                count=pl.col("weight").fill_null(0.0),
+                count=count if labels.lacking is None else pl.when(labels.lacking.is_null()).then(count),
             )
         )
-    return with_keys(pl.concat(tables).sort("parent", "order", maintain_order=True), sample)
+    return pl.concat(tables)
+
+
+def cut_off_rows(sample: Sample, labelling: Labelling) -> pl.LazyFrame:
+    """By `parent` and `predictor`: `rule`, and the columns `AT_CUT_OFF`. Counts are summed over folds."""
+    parts, weight = [], pl.col("weight")
+    cells = {"tp": (0, 0), "fp": (1, 0), "fn": (0, 1), "tn": (1, 1)}
+    counts = {
+        name: stable_sum(weight.filter(pl.col("code") == code, pl.col("guess") == guess))
+        for name, (code, guess) in cells.items()
+    }
+    for cut_off, labels in zip(labelling.cut_offs, hard_labels(sample.problem, labelling), strict=True):
+        stated = {"threshold": pl.lit(cut_off.value, pl.Float64), "cut_off": pl.lit(f"{cut_off.sign} {cut_off.name}")}
+        if cut_off.rule:
+            stated = {name: labelling.of_group(cut_off, name) for name in stated}
+        groups = sample.groups.select("group", "parent").with_columns(**stated)
+        rows = groups.join(confusion_counts(sample, labels), on="group", how="left", maintain_order="left_right")
+        rows = rows.with_columns(pl.when(pl.col("threshold").is_not_null()).then(weight))
+        known, alike = pl.col("threshold").count() > 0, pl.col("threshold").drop_nulls().n_unique() <= 1
+        summed = rows.group_by("parent").agg(
+            threshold=pl.when(alike).then(pl.col("threshold").min()),
+            cut_off=pl.when(alike).then(pl.col("cut_off").min()).otherwise(pl.lit(f"{cut_off.sign} each fold's own")),
+            **{name: pl.when(known).then(count) for name, count in counts.items()},
+        )
+        parts.append(summed.with_columns(predictor=pl.lit(cut_off.score), rule=pl.lit(cut_off.name)))
+    return pl.concat(parts)

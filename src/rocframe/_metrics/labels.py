@@ -8,7 +8,7 @@ from functools import partial
 
 import polars as pl
 
-from rocframe._core.catalog import factor
+from rocframe._core.catalog import chance, factor
 from rocframe._core.naming import pick
 from rocframe._core.sample import Sample, stable_sum, unit_of
 from rocframe._metrics.confusion import HardLabels, confusion_counts
@@ -21,7 +21,8 @@ _unguessed = pl.col("unguessed")
 _of_class = partial(metric, input="label")
 _of_matrix = partial(metric, input="label", per_class=False)
 _proportion = partial(_of_class, better="higher", bounds=UNIT, zero_r_excels=True)
-_ratio = partial(_of_class, bounds=ANY_SIZE, within_classes=True)
+_ratio = partial(_of_class, bounds=ANY_SIZE, within_classes=True, is_ratio=True)
+_at_prevalence = partial(_proportion, parameter=chance("p", "0.05"), within_classes=True)
 _NO_CLASS = "the class is neither present nor predicted"
 
 
@@ -45,6 +46,26 @@ def specificity() -> pl.Expr:
 @_proportion(title="NPV", trials=tn + fn, undefined="no row is predicted negative")
 def npv() -> pl.Expr:
     return tn / (tn + fn)
+
+
+@_at_prevalence(title="PPV at prevalence {}", undefined="no row is predicted positive, or only one class")
+def ppv_at_prevalence(p: float) -> pl.Expr:
+    return p * recall() / (p * recall() + (1 - p) * fp / N)
+
+
+@_at_prevalence(title="NPV at prevalence {}", undefined="no row is predicted negative, or only one class")
+def npv_at_prevalence(p: float) -> pl.Expr:
+    return (1 - p) * specificity() / ((1 - p) * specificity() + p * fn / P)
+
+
+@_of_class(title="Youden's J", better="higher", bounds=SIGNED, undefined="only one class", within_classes=True)
+def youden() -> pl.Expr:
+    return recall() + specificity() - 1
+
+
+@_of_class(title="Prevalence", better=None, bounds=UNIT, trials=P + N)
+def prevalence() -> pl.Expr:
+    return P / (P + N)
 
 
 @_of_class(title="F{}", better="higher", bounds=UNIT, undefined=_NO_CLASS, parameter=factor("b", "2"))
@@ -169,4 +190,6 @@ def label_values(sample: Sample, chosen: Sequence[ChosenMetric], labels: HardLab
         sheet = counts.group_by("group").agg(**{name: one.formula() for name, one in whole.items()})
         values = [(one, pl.col(name), NO_TEXT) for name, one in whole.items()]
         parts.append(value_rows(sheet, values, predictor=predictor))
-    return pl.concat(parts)
+    if (why := labels.lacking) is None:
+        return pl.concat(parts)
+    return pl.concat(parts).with_columns(value=pl.when(why.is_null()).then("value"), note=pl.coalesce(why, "note"))

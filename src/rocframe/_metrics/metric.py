@@ -8,7 +8,8 @@ from typing import Any, Literal, TypeVar, get_args
 import polars as pl
 
 from rocframe._core.catalog import Catalog, Entry
-from rocframe._core.problem import Direction, Ties
+from rocframe._core.problem import Ties
+from rocframe._core.result import Better
 
 Input = Literal["label", "score", "probability", "regression"]
 Formula = TypeVar("Formula", bound=Callable[..., Any])
@@ -30,8 +31,10 @@ class Metric(Entry):
     """What the formula is written over, and so what the metric needs."""
     title: str
     """With {} for the parameter."""
-    better: Direction
+    better: Better
     bounds: tuple[float, float]
+    words: str | None = None
+    """A sentence for a methods paragraph, where its title does not say how it is made."""
     best: Callable[[float], float] | None = None
     """Its greatest value, where that depends on its parameter."""
     undefined: str = "no rows"
@@ -45,6 +48,8 @@ class Metric(Entry):
     """Whether the sizes of the classes do not matter to it, so that a bootstrap may hold them fixed."""
     trials: pl.Expr | None = None
     """If it is a proportion, the count that it is a share of."""
+    is_ratio: bool = False
+    """Whether 1 is its neutral value, and a half as far from that as 2."""
     log_variance: pl.Expr | None = None
     """If it is a ratio of rates or of odds, the variance of its logarithm."""
     beyond: Callable[[float], pl.Expr] | None = None
@@ -78,6 +83,8 @@ class ChosenMetric:
     text: str
     entry: Metric
     arguments: tuple[float, ...]
+    tuned: bool = False
+    """Whether it is at a cut-off that its own rows chose."""
 
     @property
     def title(self) -> str:

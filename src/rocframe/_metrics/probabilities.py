@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from rocframe._core.contrasts import CELL, binarize
-from rocframe._core.naming import pick
+from rocframe._core.naming import cell_names
 from rocframe._core.problem import Problem
 from rocframe._core.sample import stable_sum
 from rocframe._core.tasks import Multiclass
@@ -51,9 +51,9 @@ def ece() -> Strata:
     return Strata(probability_bin(confidence, BINS), gaps, confidence - outcome)
 
 
-def _binary(rows: pl.LazyFrame, problem: Problem, keep: Sequence[str]) -> pl.LazyFrame:
+def _binary(rows: pl.LazyFrame, problem: Problem, keep: Sequence[str], micro: bool) -> pl.LazyFrame:
     p, y = pl.col("score"), pl.col("y")
-    return binarize(rows, problem, keep=keep).with_columns(
+    return binarize(rows, problem, keep=keep, micro=micro).with_columns(
         likelihood=pl.when(y).then(p).otherwise(1 - p),
         squared=(y - p) ** 2,
         confidence=p,
@@ -77,14 +77,21 @@ def _multiclass(rows: pl.LazyFrame, problem: Problem, task: Multiclass) -> pl.La
     )
 
 
-def probability_rows(problem: Problem, keep: Sequence[str] = ()) -> Judged:
-    task = problem.task
-    if isinstance(task, Multiclass):
-        if task.positive is None:
-            step = partial(_multiclass, problem=problem, task=task)
-            return Judged("probabilities", step, 1, {"predictor": pl.lit(task.model)})
-        # A probability is judged as it stands, whatever the strategy makes of it for ranking.
-        problem = problem.with_task(strategy="ovr")
-    names = [contrast.predictor for contrast in problem.contrasts]
-    identity = {"predictor": pick(names, pl.col("cell") % len(names)), "positive": pl.lit(task.positive)}
-    return Judged("probabilities", partial(_binary, problem=problem, keep=keep), len(names), identity)
+def as_they_stand(problem: Problem) -> Problem:
+    """A probability is judged as it stands, whatever the strategy makes of it for ranking."""
+    return problem.with_task(strategy="ovr") if isinstance(problem.task, Multiclass) else problem
+
+
+def probability_rows(
+    problem: Problem, keep: Sequence[str] = (), *, per_class: bool = False, micro: bool = False
+) -> Judged:
+    """Those of the whole problem; or `per_class`, of each class against the rest, which `micro` pools."""
+    task, problem = problem.task, as_they_stand(problem)
+    if isinstance(task, Multiclass) and task.positive is None and not per_class:
+        step = partial(_multiclass, problem=problem, task=task)
+        return Judged("probabilities", step, 1, {"predictor": pl.lit(task.model)})
+    step = partial(_binary, problem=problem, keep=keep, micro=micro)
+    if micro:
+        return Judged("pooled risks", step, 1, {"predictor": pl.lit(problem.predictors[0]), "average": pl.lit("micro")})
+    names = cell_names(problem)
+    return Judged("risks", step, len(problem.contrasts), {name: names[name] for name in ("predictor", "positive")})

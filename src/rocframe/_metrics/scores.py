@@ -7,7 +7,7 @@ from typing import Literal
 
 import polars as pl
 
-from rocframe._core.catalog import FPR, rate
+from rocframe._core.catalog import FPR, SPECIFICITY, Parameter, rate
 from rocframe._core.naming import cell_names
 from rocframe._core.problem import Problem, Ties
 from rocframe._core.sample import Sample, stable_sum
@@ -19,6 +19,7 @@ from rocframe._ranking.entry import ranking
 _of_scores = partial(metric, input="score", undefined="only one class")
 _of_roc = partial(_of_scores, within_classes=True)
 _RECALL, _MAX_FPR = rate("r", "0.9"), rate("f", "0.1")
+_at_recall = partial(_of_roc, better="higher", bounds=UNIT, parameter=_RECALL, beyond=lambda r: min(r, 1 - r) * P)
 _STRAIGHT = ("diagonal", "optimistic", "pessimistic")
 """The tie policies that cross a tie block in straight lines. A part of an interleaved one has another area."""
 
@@ -66,6 +67,8 @@ class Slopes:
     fp0: pl.Expr | None = None
     fp: pl.Expr | None = None
     tp: pl.Expr | None = None
+    of_recall: bool = False
+    """Whether the term reads `tp` only as a share of `P`."""
 
 
 def _climbing(r: Rise, p: pl.Expr, start: pl.Expr, end: pl.Expr) -> Slopes:
@@ -140,9 +143,41 @@ def partial_auc_standardized(r: Rise, f: float) -> Reduction:
     return replace(area, finish=lambda summed: (1 + (area.finish(summed) - chance) / (f - chance)) / 2)
 
 
+@_of_roc(
+    title="pAUC above recall {}",
+    better="higher",
+    bounds=UNIT,
+    best=lambda r: 1 - r,
+    parameter=Parameter("r", "0.8", "from 0 to below 1", lambda x: 0 <= x < 1),
+    ties=_STRAIGHT,
+)
+def partial_auc_above_recall(r: Rise, recall: float) -> Reduction:
+    """Each rise adds the strip between its part above that recall and the line FPR = 1."""
+    (start, end), line = r.drawn, (recall + SLACK) * r.P
+    above = pl.when(r.p > 0).then(((r.tp - recall * r.P) / r.p).clip(0, 1)).otherwise(0.0)
+    width = r.N - end + above * (end - start) / 2
+    whole, cut = r.tp - r.p > line, (r.tp - r.p <= line) & (r.tp > line)
+    by_p = pl.when(whole).then(r.N - (start + end) / 2).otherwise(-(above**2) * (end - start) / 2)
+    slopes = _climbing(r, by_p, -r.p * above**2 / 2, -r.p * (above - above**2 / 2))
+    by_tp = pl.when(cut).then(r.N - end + above * (end - start)).otherwise(0.0)
+    slopes = replace(slopes, tp=by_tp, of_recall=True)
+    return Reduction("sum", r.p * above * width, lambda pairs: pairs / (r.P * r.N), slopes=slopes)
+
+
 @_of_roc(title="Recall at FPR {}", better="higher", bounds=UNIT, parameter=FPR, beyond=lambda f: min(f, 1 - f) * N)
 def recall_at_fpr(r: Rise, f: float) -> Reduction:
     return Reduction("max", pl.when(r.fpr <= f + SLACK).then(r.recall).otherwise(0.0), chance=f)
+
+
+@_of_roc(
+    title="Sensitivity at specificity {}",
+    better="higher",
+    bounds=UNIT,
+    parameter=SPECIFICITY,
+    beyond=lambda s: min(s, 1 - s) * N,
+)
+def sensitivity_at_specificity(r: Rise, s: float) -> Reduction:
+    return recall_at_fpr(r, 1 - s)
 
 
 @_of_scores(
@@ -152,13 +187,8 @@ def precision_at_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("max", pl.when(r.recall >= recall - SLACK).then(r.precision))
 
 
-@_of_roc(
-    title="Specificity at recall {}",
-    better="higher",
-    bounds=UNIT,
-    parameter=_RECALL,
-    beyond=lambda r: min(r, 1 - r) * P,
-)
+@_at_recall(name="specificity_at_sensitivity", title="Specificity at sensitivity {}")
+@_at_recall(title="Specificity at recall {}")
 def specificity_at_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("max", pl.when(r.recall >= recall - SLACK).then((r.N - r.fp) / r.N), chance=1 - recall)
 

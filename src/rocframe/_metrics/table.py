@@ -1,20 +1,22 @@
 """The metrics table: a checked request, and its values for a sample."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 import polars as pl
 
 from rocframe._core.keywords import Keywords
-from rocframe._core.naming import dropped_note, notes, with_keys
+from rocframe._core.naming import dropped_note, notes, pick, with_keys
 from rocframe._core.options import distinct, listing, one_of, several
 from rocframe._core.problem import Problem, Ties, tie_policy
 from rocframe._core.sample import Sample
 from rocframe._core.tasks import Multiclass
 from rocframe._metrics.averages import Average, over_classes, over_folds
 from rocframe._metrics.baselines import BASELINES, baseline_errors, guessing, scoring
-from rocframe._metrics.confusion import Labelling, choose_labelling, hard_labels
+from rocframe._metrics.calibration import fitted_values, is_fitted
+from rocframe._metrics.confusion import hard_labels
+from rocframe._metrics.labelling import Labelling, choose_labelling, names_a_rule
 from rocframe._metrics.labels import label_values
 from rocframe._metrics.metric import ChosenMetric, Input
 from rocframe._metrics.probabilities import probability_rows
@@ -37,6 +39,25 @@ class Request:
     def with_input(self, kind: Input) -> list[ChosenMetric]:
         return [one for one in self.metrics if one.entry.input == kind]
 
+    def at(self, labelling: Labelling) -> "Request":
+        """Its metrics of hard labels, at one cut-off for each score."""
+        metrics = tuple(replace(one, tuned=labelling.on_own_rows) for one in self.with_input("label"))
+        return replace(self, metrics=metrics, labelling=labelling)
+
+    def redrawn(self, draws: Sample) -> "Request":
+        """What chose its cut-offs on the real rows chooses again in each draw."""
+        return replace(self, labelling=self.labelling.settled(draws)) if self.labelling.on_own_rows else self
+
+    @property
+    def is_model(self) -> pl.Expr:
+        """Whether a row of its values is not a baseline's."""
+        return ~pl.col("predictor").is_in(pl.Series(self.baselines, dtype=pl.String).implode())
+
+    @property
+    def in_stages(self) -> bool:
+        """Whether it reads small tables between its passes over the rows."""
+        return self.labelling.chooses or any(map(is_fitted, self.metrics))
+
     @property
     def unit_interval(self) -> str | None:
         """Why the scores must lie in [0, 1], if they must."""
@@ -48,7 +69,16 @@ def is_smooth(metric: ChosenMetric) -> bool:
     """Whether it changes smoothly with every row's weight, and so has an influence function."""
     if metric.entry.input == "score":
         return metric.formula(table_rise()).slopes is not None
+    if is_fitted(metric):
+        return metric.formula().gap is None
     return metric.entry.input == "label" or isinstance(metric.formula(), Means)
+
+
+def tuned(metrics: tuple[ChosenMetric, ...], keywords: Keywords) -> tuple[ChosenMetric, ...]:
+    """Mark those at a cut-off that their own rows may choose."""
+    chosen = names_a_rule(keywords.peek("threshold")) and keywords.peek("choose_on") is None
+    chosen = chosen and not several(keywords.peek("prediction"))
+    return tuple(replace(one, tuned=chosen and one.entry.input == "label") for one in metrics)
 
 
 def leave_unread_predictions(keywords: Keywords, metrics: tuple[ChosenMetric, ...]) -> None:
@@ -62,6 +92,8 @@ def request(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, .
     for one in metrics:
         if one.entry.input in ("score", "probability") and not problem.scores:
             raise SpecError(f"metric {one.text!r} needs `score`", "metrics")
+        if one.entry.input == "probability" and any(column.ratings for column in problem.scores):
+            raise SpecError(f"{one.text} needs probabilities, and not ratings", "metrics")
         if one.entry.input == "probability" and any(problem.lower):
             needs = f"{one.text} needs probabilities of the positive class"
             raise SpecError(f"{needs}, so `direction` must be 'higher'", "direction")
@@ -124,7 +156,7 @@ def group_values(sample: Sample, wanted: Request, *, models: bool = True) -> pl.
                 for pooled in (False, True) if micro else (False,):
                     parts.append(score_values(rows, chosen, ties, micro=pooled, at_random=name == "random"))
             if chosen := wanted.with_input("probability"):
-                parts.append(row_values(rows, chosen, probability_rows(rows.problem)))
+                parts += _probability_values(rows, chosen, wanted.averages)
     table = pl.concat(parts)
     if not wanted.infinite:
         table = table.with_columns(value=pl.when(pl.col("value").is_finite()).then("value"))
@@ -132,6 +164,27 @@ def group_values(sample: Sample, wanted: Request, *, models: bool = True) -> pl.
         table = sample.source.hold(table)
         table = pl.concat([table, *over_classes(table, wanted.averages)])
     return table
+
+
+def summed_together(chosen: Sequence[ChosenMetric], per_class: bool) -> list[ChosenMetric]:
+    """The metrics of probabilities that one pass over the rows gives."""
+    return [one for one in chosen if one.entry.per_class == per_class and not is_fitted(one)]
+
+
+def _probability_values(sample: Sample, chosen: list[ChosenMetric], averages: Sequence[Average]) -> list[pl.LazyFrame]:
+    parts = []
+    if whole := summed_together(chosen, per_class=False):
+        parts.append(row_values(sample, whole, probability_rows(sample.problem)))
+    for micro in (False, True) if "micro" in averages else (False,):
+        if means := summed_together(chosen, per_class=True):
+            parts.append(row_values(sample, means, probability_rows(sample.problem, per_class=True, micro=micro)))
+        parts += [fitted_values(sample, one, micro) for one in chosen if is_fitted(one)]
+    if "weighted" not in averages:
+        return parts
+    positive = pick(sample.problem.task.classes, pl.col("code"))
+    sizes = sample.totals(lambda rows: rows, ["group", "code"]).select("group", "weight", positive=positive)
+    sized = pl.concat(parts).join(sizes, on=["group", "positive"], how="left")
+    return [sized.with_columns(support=pl.col("weight").fill_null(0.0)).drop("weight")]
 
 
 def values(sample: Sample, wanted: Request) -> pl.LazyFrame:
@@ -159,6 +212,7 @@ def finish(table: pl.LazyFrame, sample: Sample, wanted: Request) -> pl.LazyFrame
         *listed("predictor", [*problem.predictors, *wanted.baselines]),
         *class_order(problem),
         *listed("average", wanted.averages, may_be_null=True),
+        *([pl.col("turn")] if wanted.labelling.listed else []),
         *listed("metric", [one.text for one in wanted.metrics]),
     ]
     table = with_keys(table, sample)

@@ -17,7 +17,7 @@ from rocframe._core.result import Result
 from rocframe._curves.kinds import CURVES, CurveKind
 from rocframe.errors import RenderError
 from rocframe.render._chart import Chart
-from rocframe.render._charts.options import COMMON, FigureOptions, curve_options
+from rocframe.render._charts.options import COMMON, WITH_AXES, FigureOptions, curve_options
 from rocframe.render._tables import layouts
 from rocframe.render._tables.metrics import metrics_layout
 from rocframe.render._tables.model import Table, TableOptions
@@ -35,7 +35,9 @@ class Show(Entry):
     """The columns by which a plain frame is known to be its result."""
     layout: Callable[[Result, TableOptions], Table] | None = None
     chart: Callable[[Result, FigureOptions], Chart] | None = None
-    figure_keys: frozenset[str] = COMMON
+    figure_keys: frozenset[str] = WITH_AXES
+    table_first: bool = False
+    """Whether .tex is its table, though it has a figure too."""
     document: tuple[str, ...] = ()
     """The suffixes of an output that is made from a whole run, and not from one result."""
     document_keys: tuple[str, ...] = ()
@@ -46,8 +48,15 @@ class Show(Entry):
 
 def _curve_chart(result: Result, options: FigureOptions) -> Chart:
     from rocframe.render._charts.curves import curve_chart
+    from rocframe.render._charts.distribution import distribution_chart
 
-    return curve_chart(result, options)
+    return (distribution_chart if result.drawing and result.drawing.histogram else curve_chart)(result, options)
+
+
+def _forest_chart(result: Result, options: FigureOptions) -> Chart:
+    from rocframe.render._charts.forest import forest_chart
+
+    return forest_chart(result, options)
 
 
 def _confusion_chart(result: Result, options: FigureOptions) -> Chart:
@@ -85,7 +94,17 @@ for _show in (
         marks=("rule", "tied"),
         layout=layouts.thresholds_layout,
     ),
-    Show(name="metrics", title="Metrics", analysis=Metrics, marks=("metric", "value"), layout=metrics_layout),
+    Show(
+        name="metrics",
+        title="Metrics",
+        analysis=Metrics,
+        marks=("metric", "value"),
+        layout=metrics_layout,
+        chart=_forest_chart,
+        figure_keys=WITH_AXES | {"xlim"},
+        table_first=True,
+    ),
+    Show(name="forest", title="Metrics", analysis=Metrics, chart=_forest_chart, figure_keys=WITH_AXES | {"xlim"}),
     Show(
         name="residuals",
         title="Predictions and residuals",
@@ -103,9 +122,14 @@ for _show in (
         layout=layouts.confusion_layout,
         chart=_confusion_chart,
     ),
-    Show(name="rank", title="Ranks", analysis=Rank, layout=layouts.rank_layout, chart=_rank_chart),
+    Show(name="rank", title="Ranks", analysis=Rank, layout=layouts.rank_layout, chart=_rank_chart, figure_keys=COMMON),
     Show(name="numbers", title="Numbers", document=(".tex",)),
-    Show(name="report", title="Evaluation report", document=(".html", ".tex"), document_keys=("title", "standalone")),
+    Show(
+        name="report",
+        title="Evaluation report",
+        document=(".html", ".tex", ".docx"),
+        document_keys=("title", "standalone", "names", "terms", "bold"),
+    ),
 ):
     OUTPUTS.add(_show)
 
@@ -124,16 +148,16 @@ def _of_curves(kind: CurveKind) -> Show:
         analysis=Curves,
         keywords={"kind": kind.name},
         chart=_curve_chart,
-        figure_keys=curve_options(kind.drawing),
+        figure_keys=curve_options((kind.smoothed or kind).drawing),
     )
 
 
 def chart_of(result: Result, options: FigureOptions) -> Chart:
     show = shows()[result.kind]
     if show.chart is None:
-        raise RenderError(f"a table of {show.name} has no figure; use `table`, or pass it to the plot of its curves")
-    options.check(show.name, show.figure_keys)
-    return show.chart(result, options)
+        raise RenderError(f"a table of {show.name} has no figure; use `table`")
+    options.check(show.name, curve_options(result.drawing) if result.drawing else show.figure_keys, result.drawing)
+    return show.chart(*options.worded(result))
 
 
 def table_of(result: Result, options: TableOptions) -> Table:

@@ -57,8 +57,7 @@ def ranking(sample: Sample, *, micro: bool = False, every_block: bool = False) -
 
     A source remembers its sort for later calls.
     """
-    if isinstance(sample, Reweighted):
-        assert not every_block, "draws keep only the rises"
+    if isinstance(sample, Reweighted) and not every_block:
         return sample.rises(micro)
     problem = sample.problem
     # Other columns change the ranking only where their gaps drop rows.

@@ -14,15 +14,18 @@ Results = Callable[[Analysis], Result]
 
 @dataclass(frozen=True)
 class Exhibit:
-    """An analysis, with those that give its figure's legend and the points to mark."""
+    """An analysis, with those that give its figure's legend, the points to mark and what lies under it."""
 
     analysis: Analysis
     legend: Analysis | None = None
     marks: Analysis | None = None
+    binned: Analysis | None = None
+    distribution: Analysis | None = None
 
     def options(self, options: FigureOptions, result: Results) -> FigureOptions:
-        metrics, thresholds = (result(other) if other else None for other in (self.legend, self.marks))
-        return replace(options, metrics=metrics, thresholds=thresholds)
+        others = (self.legend, self.marks, self.binned, self.distribution)
+        metrics, thresholds, binned, distribution = (result(other) if other else None for other in others)
+        return replace(options, metrics=metrics, thresholds=thresholds, binned=binned, distribution=distribution)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from rocframe._report.methods import methods_paragraph
 from rocframe._report.warnings import warnings
 from rocframe.errors import RenderError
 from rocframe.render._charts.options import FigureOptions
-from rocframe.render._report import Element, Report, Warnings, report_html, report_latex
+from rocframe.render._report_model import Element, Report, Warnings
 from rocframe.render._tables.model import MAX_ROWS, Table, TableCell, TableOptions
 from rocframe.render._text import amount, shown
 from rocframe.render._words import naming
@@ -18,33 +18,36 @@ from rocframe.render._words import naming
 _CLASSES_ACROSS = 30
 
 
-def report_text(
+def report_of(
     contents: Contents,
     result: Results,
     outcome: Result | None,
     of_inputs: list[str],
     title: str | None,
-    digits: int,
-    suffix: str,
-) -> str:
+    style: TableOptions,
+) -> Report:
+    wording = style.wording
+
     def table(of: Result) -> Element:
-        return _fitting("The table", lambda: table_of(of, TableOptions(digits)))
+        return _fitting("The table", lambda: table_of(of, style))
 
     def figure(exhibit: Exhibit, title: str) -> Element:
-        analysis = exhibit.analysis
+        analysis, title = exhibit.analysis, wording.phrase(title)
         if isinstance(analysis, Curves) and contents.metrics.problem.folds:
             title += ", mean ± sd over folds" if analysis.problem.folds else ", folds pooled"
-        options = exhibit.options(FigureOptions(title=title, digits=digits), result)
+        options = exhibit.options(
+            FigureOptions(title=title, digits=style.digits, names=wording.names, terms=wording.terms), result
+        )
         return _fitting(title, lambda: chart_of(result(analysis), options))
 
     body: dict[str, list[Element]] = {}
-    if found := [*of_inputs, *warnings(contents, result)]:
+    if found := [*of_inputs, *warnings(contents, lambda analysis: wording.apply(result(analysis)))]:
         body["Warnings"] = [Warnings(found)]
     if outcome:
         checks = outcome.rows["passed"]
         verdict = "Every check passed." if checks.all() else f"{(~checks).sum()} of {len(checks)} checks failed."
         body["Requirements"] = [verdict, table(outcome)]
-    body["Data"] = [_fitting("The class balance", lambda: _balance(result(contents.balance)))]
+    body["Data"] = [_fitting("The class balance", lambda: _balance(wording.apply(result(contents.balance))))]
     body["Metrics"] = [table(result(contents.metrics))]
     if contents.figures:
         body["Figures"] = [figure(exhibit, shows()[exhibit.analysis.kind].title) for exhibit in contents.figures]
@@ -54,8 +57,7 @@ def report_text(
         if show.chart:
             body[show.title].append(figure(Exhibit(analysis), show.title))
     body["Methods"] = [methods_paragraph(contents, result(contents.balance))]
-    report = Report(title or OUTPUTS["report"].title, body)
-    return report_html(report) if suffix == ".html" else report_latex(report)
+    return Report(title or OUTPUTS["report"].title, body)
 
 
 def _fitting(name: str, build: Callable[[], Element]) -> Element:
@@ -73,7 +75,7 @@ def _balance(result: Result) -> Table:
     classes = rows["positive"].drop_nulls().unique(maintain_order=True).to_list()
     classes = classes if len(classes) <= _CLASSES_ACROSS else []
     headings = [naming(result, {"positive": label}, ["positive"]) for label in classes]
-    table = Table([*map(shown, result.groups.values()), "Rows", "Dropped", *headings], len(groups))
+    table = Table([*(shown(result.heading(name)) for name in groups), "Rows", "Dropped", *headings], len(groups))
     for part in rows.partition_by(groups) if groups else [rows]:
         row = part.row(0, named=True)
         sizes = [TableCell(amount(row[name]), number=row[name]) for name in ("n", "dropped")]

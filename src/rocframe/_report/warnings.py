@@ -35,7 +35,8 @@ def warnings(contents: Contents, result: Results) -> Iterator[str]:
     yield from _of_metrics(result(contents.metrics), telling)
     if contents.tie_bounds:
         yield from _of_areas(*map(result, contents.tie_bounds))
-    if any(isinstance(analysis, Thresholds) for analysis in contents.sections):
+    chosen = any(isinstance(analysis, Thresholds) for analysis in contents.sections)
+    if (chosen or contents.metrics.request.labelling.chooses) and not contents.metrics.problem.choose_on:
         yield (
             "The cut-offs were chosen on the data that score them, so their rates are optimistic; "
             "confirm them on other data."
@@ -52,15 +53,17 @@ def _of_rows(balance: Result) -> Iterator[str]:
 
 def _of_metrics(metrics: Result, telling: list[str]) -> Iterator[str]:
     """`telling` are those in which it means something to lose to Zero-R."""
-    real, columns = metrics.rows.filter(metrics.is_model), metrics.rows.columns
-    on = [name for name in columns[: columns.index("value")] if name != "predictor"]
+    real = metrics.rows.filter(metrics.is_model)
+    on = [name for name in metrics.naming if name not in ("predictor", "rule")]
     undefined = real.filter(value.is_null()).unique({*on, "predictor", "note"} - {"metric"}, maintain_order=True)
     if undefined.height:
         cases = _cases(replace(metrics, rows=undefined), " ({note})")
         yield f"Undefined, and left out of averages and figures: {cases}."
 
-    zero_r = metrics.rows.filter(~metrics.is_model, predictor="zero_r").select(*on, zero_r=value)
-    signs = {text: 1 if metrics.better[text] == "higher" else -1 for text in telling}
+    zero_r = metrics.rows.filter(~metrics.is_model, predictor=metrics.names.get("zero_r", "zero_r")).select(
+        *on, zero_r=value
+    )
+    signs = {text: 1 if metrics.better[text] == "higher" else -1 for text in telling if metrics.better[text]}
     gain = pl.col("metric").replace_strict(signs, default=None, return_dtype=pl.Int8) * (value - pl.col("zero_r"))
     if (weak := real.join(zero_r, on=on, nulls_equal=True, maintain_order="left").filter(gain <= 1e-12)).height:
         cases = _cases(replace(metrics, rows=weak), " ({title} {value:.3f})")

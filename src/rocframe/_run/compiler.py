@@ -14,9 +14,10 @@ from rocframe._analyses.task_choice import usual_metrics
 from rocframe._analyses.thresholds import Thresholds
 from rocframe._core.keywords import DEFAULTS, Keywords
 from rocframe._core.options import listing
+from rocframe._metrics.labelling import names_a_rule
 from rocframe._outputs.catalog import shows
 from rocframe._run.roles import Roles
-from rocframe._run.rows import group_key
+from rocframe._run.rows import choosing_column, group_key
 from rocframe._spec import models
 from rocframe._spec.models import Evaluation, Group, Spec
 from rocframe.errors import SpecError
@@ -32,7 +33,8 @@ class Compiler:
 
     def __init__(self, spec: Spec, roles: Roles, schema: pl.Schema) -> None:
         self.spec, self.roles, self.schema = spec, roles, schema
-        named = [section.between for section in (spec.compare, spec.rank, *spec.outputs) if section]
+        sections = (spec.compare, spec.rank, *(one for one in spec.outputs if not _of_subgroups(one, roles)))
+        named = [section.between for section in sections if section]
         of_models = [name for name in named if name not in (None, "predictor")]
         self.between = next(iter(of_models), None)
         # Models in long form are never pooled unasked.
@@ -53,6 +55,7 @@ class Compiler:
             "prediction": roles.prediction,
             "classes": roles.classes,
             "assumption": roles.assumption,
+            "choose_on": choosing_column(spec.choose_on),
         }
         self._used = {"thresholds", "by", "metrics"}
         self._reasons: dict[str, str] = {}
@@ -68,6 +71,10 @@ class Compiler:
             messages[key] = f"`{key}` applies to nothing that this spec computes"
             if key in self._reasons:
                 messages[key] += f": {self._reasons[key]}"
+        sections: list[Evaluation] = [self.spec, *self.spec.outputs]
+        chooses = any(one.thresholds or names_a_rule(one.threshold) for one in sections)
+        if self.spec.choose_on and not (chooses or any(one.show == "thresholds" for one in self.spec.outputs)):
+            messages["choose_on"] = "`choose_on` applies only where `threshold` or `thresholds` names a rule"
         return messages
 
     def build(self, kind: type[A], own: dict[str, Any], schema: pl.Schema | None = None) -> A:
@@ -118,6 +125,12 @@ class Compiler:
         own = {"value": "value", "between": between, "over": others} | ({"level": level} if level else {})
         rank = self.build(Rank, own, values.schema())
         return replace(rank, values=values, keywords={**rank.keywords, "values": values.keywords})
+
+
+def _of_subgroups(output: models.Output, roles: Roles) -> bool:
+    """Whether it compares groups of rows on competing columns. Those are the models, so `between` names none."""
+    scores = len(roles.score) if isinstance(roles.score, list) else bool(roles.score)
+    return output.show == "compare" and not output.pair_on and 1 not in (scores, len(roles.prediction))
 
 
 def _as_keywords(keys: dict[str, Any]) -> dict[str, Any]:

@@ -89,7 +89,9 @@ class Dataset:
     def outline(self) -> pl.Schema:
         """The columns that `read` would give, but that labels are still text: enough to check every call."""
         periods = {rows.period_column(group): rows.period_type(group) for group in groups_of(self.spec) if group.every}
-        return pl.Schema(dict(self.schema) | periods)
+        rated = {name: pl.Enum(order) for name, order in self.roles.ratings.items() if name in self.schema}
+        choosing = dict.fromkeys(filter(None, [rows.choosing_column(self.spec.choose_on)]), pl.Boolean())
+        return pl.Schema(dict(self.schema) | periods | rated | choosing)
 
     def group_of(self, key: str | Alias) -> Group:
         """A group column of an analysis, as the spec wrote it."""
@@ -111,7 +113,9 @@ class Dataset:
         apply(rows.where_step(source, spec.where))
         if spec.where and source.map(lambda rows: rows.head(1)).collect().is_empty():
             raise DataError("no row meets all the conditions of `where`", "where")
+        apply(rows.choosing_step(source, spec.choose_on))
         apply(rows.group_step(source, [name for name in roles.keys if name not in roles.outcomes]))
+        apply(rows.rating_step(source, roles.ratings))
         apply(rows.period_step(source, groups_of(spec)))
         if not roles.regression and any(self.schema[name] == pl.String for name in roles.outcomes):
             labels = {name: rows.distinct_texts(source, name) for name in roles.outcomes}

@@ -4,7 +4,7 @@ import filecmp
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,10 +23,11 @@ from rocframe._run.compiler import Compiler
 from rocframe._run.dataset import Dataset
 from rocframe._run.requirements import check_rule
 from rocframe._spec.document import Fault, Location
-from rocframe._spec.models import Call, Model, Output
+from rocframe._spec.models import Call, Model, Output, Words
 from rocframe._spec.outputs import Medium, medium_of
 from rocframe.errors import RocframeError, SpecError
 from rocframe.render._charts.options import FigureOptions
+from rocframe.render._names import Wording
 
 A = TypeVar("A", bound=Analysis)
 
@@ -138,19 +139,27 @@ class Plan:
             own = {key: value for key, value in output.given().items() if key in Call.model_fields}
             marked = medium == "figure" and "thresholds" in show.figure_keys
             rules = own.pop("thresholds", None) if marked else None
-            analysis = self._add(self.compiler.of_show(show.name, dict(own)))
+            overlaid = medium == "figure" and own.get("smooth")
+            call = {key: value for key, value in own.items() if not (overlaid and key in ("bins", "binning"))}
+            analysis = self._add(self.compiler.of_show(show.name, call))
             self._name(output, analysis)
             content = Exhibit(analysis)
             if medium == "figure":
-                figure_options(output).check(show.name, show.figure_keys)
+                drawing = analysis.entry.drawing if isinstance(analysis, Curves) else None
+                self.figure_options(output).check(show.name, show.figure_keys, drawing)
                 content = self._exhibit(analysis, own, rules)
         self.products.append(Product(output, medium, self._path(output.path), content))
 
     def _exhibit(self, analysis: Analysis, own: dict[str, Any], rules: list[str] | None) -> Exhibit:
         """With curves go the legend's values, which also tell which curves are undefined, and the points to mark."""
-        if not isinstance(analysis, Curves) or not (drawing := analysis.entry.drawing).of_counts:
+        if not isinstance(analysis, Curves):
             return Exhibit(analysis)
-        problem = {key: own[key] for key in ("by", "positive", "multiclass") if key in own}
+        drawing = analysis.entry.drawing
+        problem: dict[str, Any] = {key: own[key] for key in ("by", "positive", "multiclass") if key in own}
+        if drawing.overlays:
+            return self._overlaid(analysis, problem, own)
+        if not drawing.of_counts:
+            return Exhibit(analysis)
         legend = problem | {key: analysis.keywords.get(key) for key in ("folds", "ties")}
         # The legend has the tables' interval. Only where they have none does it take the band's.
         if self.spec.ci is None or ("ci" in own and not analysis.band):
@@ -166,6 +175,28 @@ class Plan:
         marks = self._add(self.compiler.build(Thresholds, problem | {"rules": rules})) if rules else None
         return Exhibit(analysis, self._add(values), marks)
 
+    def _overlaid(self, smooth: Curves, problem: dict[str, Any], own: dict[str, Any]) -> Exhibit:
+        compiler, band = self.compiler, smooth.inference
+        bins = {"binning": "quantile"} | {key: own[key] for key in ("bins", "binning") if key in own}
+        whiskers = {"ci": "wilson", "level": band.level} if band else {}
+        legend = {"metrics": [smooth.entry.drawing.metric], "folds": None, "baselines": None, "ci": None, "average": []}
+        return Exhibit(
+            smooth,
+            legend=self._add(compiler.build(Metrics, problem | legend)),
+            binned=self._add(compiler.of_show(smooth.kind, problem | bins | whiskers)),
+            distribution=self._add(compiler.of_show("distribution", problem | {"bins": 50})),
+        )
+
+    def wording(self, output: Words | None = None) -> Wording:
+        own = output or Words()
+        return Wording.of(self.spec.names | own.names, own.terms or self.spec.terms)
+
+    def figure_options(self, output: Output) -> FigureOptions:
+        """Those that are results are added once they are computed."""
+        keys, wording = {field.name for field in fields(FigureOptions)} - Call.model_fields.keys(), self.wording(output)
+        given = {key: value for key, value in output if key in keys}
+        return replace(FigureOptions(**given), names=wording.names, terms=wording.terms)
+
     def _report_contents(self) -> Contents:
         spec, compiler, roles = self.spec, self.compiler, self.dataset.roles
         main = compiler.main()
@@ -176,18 +207,22 @@ class Plan:
             plain = {"metrics": ["auc"], "ci": None, "baselines": None, "folds": None}
             high, low = (compiler.build(Metrics, plain | {"ties": ties}) for ties in ("optimistic", "pessimistic"))
             drawn, bounds = ["roc", "pr"], (self._add(high), self._add(low))
+        of_risks = any(one.entry.per_class for one in main.request.with_input("probability"))
         if main.request.with_input("probability") and not main.problem.task.pairwise:
-            drawn.append("calibration")
+            drawn += ["calibration", "decision", "distribution"] if of_risks else ["calibration"]
         if main.request.with_input("label"):
             drawn.append("confusion")
         if roles.regression:
             drawn.append("residuals")
         rules = None if spec.folds else spec.thresholds
+        shown = [
+            compiler.of_show(name, {"smooth": True} if of_risks and name == "calibration" else {}) for name in drawn
+        ]
         return Contents(
             balance=self._add(compiler.balance()),
             metrics=self._add(main),
             tie_bounds=bounds,
-            figures=[self._exhibit(self._add(compiler.of_show(name, {})), {}, rules) for name in drawn],
+            figures=[self._exhibit(self._add(analysis), {}, rules) for analysis in shown],
             sections=[analysis for name, analysis in self.sections.items() if name != "metrics"],
         )
 
@@ -238,9 +273,3 @@ class Plan:
 def _identity(path: Path) -> str:
     """Letter case is ignored, since on many disks it does not tell files apart."""
     return os.path.realpath(path).casefold()
-
-
-def figure_options(output: Output) -> FigureOptions:
-    """Its `metrics` and `thresholds` are results, and are added once those are computed."""
-    keys = {field.name for field in fields(FigureOptions)} - Call.model_fields.keys()
-    return FigureOptions(**{key: value for key, value in output if key in keys})

@@ -10,7 +10,8 @@ import polars as pl
 from rocframe._analyses.metrics import Metrics
 from rocframe._core.naming import notes
 from rocframe._core.options import hint
-from rocframe._core.result import Result
+from rocframe._core.result import Result, merit, naming_columns
+from rocframe._metrics.catalog import choose_metric
 from rocframe._readers.spelling import matching
 from rocframe._spec.models import Requirement
 from rocframe.errors import SpecError
@@ -18,24 +19,22 @@ from rocframe.errors import SpecError
 value, limit = pl.col("value"), pl.col("limit")
 
 
-def _names(columns: list[str]) -> list[str]:
-    """The columns that name a value."""
-    return columns[: columns.index("value")]
-
-
 def check_rule(rule: Requirement, gate: Metrics) -> None:
-    names = _names(gate.schema().names())
+    names = naming_columns(gate.schema().names())
     for name in {"requirement", "limit", "passed"} & set(names):
         raise SpecError(f"the `by` column {name!r} is named like a result column; rename it", "by")
     for name in rule.where.keys() - set(names):
         raise SpecError(f"the metrics table has no column {name!r}; {hint(name, names)}", "where")
+    better = choose_metric(rule.metric).entry.better
+    if rule.beats is not None and not isinstance(better, str) and (better is None or rule.bound != "value"):
+        raise SpecError(f"neither higher nor lower is better in {rule.metric}; use `min` and `max`", "beats")
     if rule.bound != "value" and gate.inference is None:
         raise SpecError(f"the spec's `ci` gives {rule.metric} no interval; use `ci: auto`", "bound")
 
 
 def outcomes(rules: Sequence[Requirement], result: Result) -> Result:
     """A row per rule and value. What is undefined fails, and so does a rule that covers nothing."""
-    parts = []
+    parts, cut_off = [], ["cut_off"] if "cut_off" in result.rows.columns else []
     for rule in rules:
         for text, limited, passes in _tests(rule, _covered(rule, result), result):
             lacking = pl.when(value.is_null()).then(pl.lit(f"the {rule.bound} is undefined"))
@@ -47,7 +46,7 @@ def outcomes(rules: Sequence[Requirement], result: Result) -> Result:
             subject = rule.metric if rule.bound == "value" else f"{rule.bound} bound of {rule.metric}"
             requirement = pl.lit(f"{subject} {text}").alias("requirement")
             passed = passes.fill_null(False).alias("passed")
-            parts.append(limited.select(*_names(result.rows.columns), requirement, value, limit, passed, note))
+            parts.append(limited.select(*result.naming, *cut_off, requirement, value, limit, passed, note))
     return replace(result, kind="require", rows=pl.concat(parts))
 
 
@@ -86,8 +85,12 @@ def _tests(rule: Requirement, rows: pl.DataFrame, result: Result) -> Iterator[tu
         yield f"<= {rule.max:.12g}", rows.with_columns(limit=rule.max), value <= limit + slack
     if rule.beats is not None:
         table, column = result.rows, _rival_column(rule, result)
-        on = [name for name in _names(table.columns) if name != column]
+        # A baseline has no cut-off, and is the rival at each.
+        on = [
+            name for name in result.naming if name != column and (name != "rule" or rule.beats not in result.baselines)
+        ]
         rivals = table.filter(matching(table[column], rule.beats)).select(*on, limit="value")
         beside = rows.join(rivals, on=on, how="left", nulls_equal=True, maintain_order="left")
-        higher = result.better[rule.metric] == "higher"
-        yield f"beats {rule.beats}", beside, value > limit + slack if higher else value < limit - slack
+        better = result.better[rule.metric]
+        assert better is not None, "`check_rule` refuses that"
+        yield f"beats {rule.beats}", beside, merit(value, better) > merit(limit, better) + slack

@@ -1,26 +1,28 @@
 """What each column is to a spec: as the spec states it, and as its inputs imply."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
 from rocframe._analyses.task_choice import Assumption, assume_from_values, stated_regression
 from rocframe._core.columns import CLASS, class_columns
-from rocframe._core.options import several
+from rocframe._core.options import distinct, one_of, several
 from rocframe._outputs.catalog import shows
 from rocframe._readers import inputs, keel
 from rocframe._readers.header import Needs
 from rocframe._readers.spelling import tidied
 from rocframe._readers.stacking import Stack, regrouped
+from rocframe._spec.document import Fault
 from rocframe._spec.models import Group, Spec
+from rocframe.errors import SpecError
 
 _AT_ONCE = 500_000
 
 
 def groups_of(spec: Spec) -> list[Group]:
-    return [group for section in (spec, *spec.outputs) for group in section.by]
+    return [*spec.by, *(group for output in spec.outputs for group in output.by)]
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Roles:
     regression: bool | None
     """None until the inputs tell, if the spec does not."""
     assumption: Assumption | None = None
+    ratings: Mapping[str, list[str]] = field(default_factory=dict)
+    """Of the scores that are ratings."""
 
     @staticmethod
     def stated_by(spec: Spec) -> "Roles":
@@ -50,7 +54,7 @@ class Roles:
         regression = stated_regression(named("metrics", "metric"), score or None, spec.positive, spec.classes or None)
         if not named("metrics", "metric") and any(shows()[name].regression for name in named("show")):
             regression = True
-        keys = [*(group.column for group in groups_of(spec)), *spec.where]
+        keys = [*(group.column for group in groups_of(spec)), *spec.where, *spec.choose_on]
         keys += named("cluster", "folds", "between", "pair_on", "over")
         keys = [name for name in dict.fromkeys(keys) if name != "predictor"]
         return Roles(
@@ -61,6 +65,7 @@ class Roles:
             named("weight", "frequency"),
             keys,
             regression,
+            ratings=_ratings(spec, score if isinstance(score, list) else []),
         )
 
     @property
@@ -78,8 +83,9 @@ class Roles:
         return self.score if isinstance(self.score, str) else None
 
     def needs(self) -> Needs:
-        numbers = [*self.score_columns, *self.weight, *(self.outcomes if self.regression else [])]
-        texts = [name for name in [*self.outcomes, *self.keys] if name not in numbers]
+        scores = [name for name in self.score_columns if name not in self.ratings]
+        numbers = [*scores, *self.weight, *(self.outcomes if self.regression else [])]
+        texts = [name for name in dict.fromkeys([*self.outcomes, *self.keys, *self.ratings]) if name not in numbers]
         return Needs(tuple(numbers), tuple(texts), self.pattern, tuple(self.classes or ()))
 
     def or_keel(self, hard: bool) -> "Roles":
@@ -115,6 +121,21 @@ class Roles:
             return self
         taken = {*self.outcomes, *self.keys, *self.weight}
         return replace(self, score=class_columns(self.pattern, schema, taken, self.classes or (), truth))
+
+
+def _ratings(spec: Spec, scores: list[str]) -> dict[str, list[str]]:
+    if spec.ratings is None:
+        return {}
+    ratings = spec.ratings if isinstance(spec.ratings, dict) else dict.fromkeys(scores, spec.ratings)
+    try:
+        if not ratings:
+            raise SpecError("`ratings` applies where `score` names a column, or several that compete")
+        for name, order in ratings.items():
+            one_of("ratings", name, scores, "score")
+            distinct("ratings", order)
+    except SpecError as error:
+        raise spec._origin.error([Fault(("ratings",), str(error))]) from None
+    return ratings
 
 
 def _as_they_are(files: list[inputs.Found], names: list[str]) -> Iterator[pl.DataFrame]:

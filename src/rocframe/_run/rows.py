@@ -10,7 +10,7 @@ import polars as pl
 
 from rocframe._core.columns import Alias
 from rocframe._core.labels import ABSENT, naturally_sorted
-from rocframe._core.options import hint
+from rocframe._core.options import hint, listing
 from rocframe._core.source import Source, Step
 from rocframe._core.values import as_text
 from rocframe._readers.spelling import (
@@ -95,7 +95,7 @@ def shared_gaps_step(source: Source, truth: str, columns: Sequence[str]) -> Step
     return _replacing({truth: pl.when(pl.all_horizontal(x.is_not_null() for x in values)).then(_column(source, truth))})
 
 
-def where_step(source: Source, where: Mapping[str, Sequence[str | None]]) -> Step | None:
+def _conditions(source: Source, key: str, where: Mapping[str, Sequence[str | None]]) -> list[pl.Expr]:
     tests = []
     for name, wanted in where.items():
         distinct = _distinct(source, _column(source, name))
@@ -103,10 +103,42 @@ def where_step(source: Source, where: Mapping[str, Sequence[str | None]]) -> Ste
         for value in wanted:
             if (found := distinct.filter(matching(distinct, value))).is_empty():
                 known = naturally_sorted(as_text(distinct.drop_nulls().head(1000)))
-                raise DataError(f"`where` finds no {value!r} in column {name!r}; {hint(value, known)}", "where")
+                raise DataError(f"`{key}` finds no {value!r} in column {name!r}; {hint(value, known)}", key)
             kept.append(found)
         tests.append(_column(source, name).is_in(kept.implode(), nulls_equal=True))
+    return tests
+
+
+def where_step(source: Source, where: Mapping[str, Sequence[str | None]]) -> Step | None:
+    tests = _conditions(source, "where", where)
     return (lambda rows: rows.filter(tests)) if tests else None
+
+
+def choosing_column(choose_on: Mapping[str, Sequence[str | None]]) -> str | None:
+    """Its name is its condition in words."""
+    conditions = [f"{name} = {' or '.join(map(str, wanted))}" for name, wanted in choose_on.items()]
+    return " and ".join(conditions) or None
+
+
+def choosing_step(source: Source, choose_on: Mapping[str, Sequence[str | None]]) -> Step | None:
+    name = choosing_column(choose_on)
+    return _replacing({name: pl.all_horizontal(_conditions(source, "choose_on", choose_on))} if name else {})
+
+
+def rating_step(source: Source, ratings: Mapping[str, Sequence[str]]) -> Step | None:
+    columns = {}
+    for name, order in ratings.items():
+        distinct = distinct_texts(source, name)
+        texts = tidied(distinct)
+        meant = pl.select(pl.coalesce(pl.when(matching(texts, one)).then(pl.lit(one)) for one in order)).to_series()
+        if len(stray := texts.filter(meant.is_null() & ~texts.str.to_lowercase().is_in(ABSENT))):
+            advice = f"{hint(stray.min(), order)} (a gap goes in `missing_values`)"
+            raise DataError(
+                f"column {name!r} holds {listing(stray.sort())}, which `ratings` lacks; {advice}", "ratings"
+            )
+        text = _column(source, name).cast(pl.String)
+        columns[name] = respelling(distinct, meant)(text).cast(pl.Enum(order))
+    return _replacing(columns)
 
 
 def period_column(group: Group) -> str:

@@ -19,12 +19,12 @@ from rocframe._readers.inputs import Files
 from rocframe._report.contents import Contents, Exhibit
 from rocframe._report.suspects import of_pattern, suspects
 from rocframe._run.dataset import Dataset
-from rocframe._run.plan import Plan, Product, figure_options
+from rocframe._run.plan import Plan, Product
 from rocframe._run.requirements import outcomes
 from rocframe._spec.models import Spec
 from rocframe._spec.outputs import suffix_of
 from rocframe.errors import DataError, RenderError
-from rocframe.render._files import data_content, table_text
+from rocframe.render._files import data_content, report_content, table_content
 from rocframe.render._registry import figure_content
 from rocframe.render._tables.model import TableOptions
 
@@ -80,24 +80,27 @@ class Run:
 
     def content(self, product: Product) -> bytes:
         output, suffix, content = product.output, suffix_of(product.output), product.content
+        wording = self.plan.wording(output)
+        style = TableOptions(output.digits, output.caption, output.label, None, output.per_class, output.bold, wording)
         if isinstance(content, Contents):
-            from rocframe._report.layout import report_text
+            from rocframe._report.layout import report_of
 
             title = output.title or self.plan.spec.title
-            return report_text(content, self.result, self.outcome, self.warnings, title, output.digits, suffix).encode()
+            return report_content(report_of(content, self.result, self.outcome, self.warnings, title, style), suffix)
         if product.medium == "document":
             from rocframe.render._numbers import numbers_text
 
             return numbers_text(list(self.sections.values()), output.digits).encode()
         if isinstance(content, Exhibit) and product.medium == "figure":
-            chart = chart_of(self.result(content.analysis), content.options(figure_options(output), self.result))
+            chart = chart_of(
+                self.result(content.analysis), content.options(self.plan.figure_options(output), self.result)
+            )
             return figure_content(chart, suffix, output.renderer)
         result = self.result(content.analysis) if content else self.outcome
         assert result, "a spec that shows its requirements has some"
         if product.medium == "data":
             return data_content(result.table, suffix)
-        options = TableOptions(output.digits, output.caption, output.label, per_class=output.per_class)
-        return table_text(table_of(result, options), suffix, output.standalone).encode()
+        return table_content(table_of(result, style), suffix, output.standalone)
 
     def write(self) -> None:
         plan, contents = self.plan, {}

@@ -3,6 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from math import isfinite
+from numbers import Real
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -12,6 +15,7 @@ from pydantic import (
     Field,
     GetCoreSchemaHandler,
     GetJsonSchemaHandler,
+    PlainValidator,
     Tag,
     WithJsonSchema,
 )
@@ -20,9 +24,9 @@ from rocframe._analyses.compare import tests
 from rocframe._core.catalog import Catalog
 from rocframe._core.options import several
 from rocframe._core.problem import Direction
-from rocframe._curves.thresholds import RULES
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import METRICS
+from rocframe._metrics.rules import RULES
 from rocframe._outputs.catalog import shows
 from rocframe._readers.delimited import NO_QUOTE
 from rocframe._readers.formats import FORMATS
@@ -85,6 +89,20 @@ def _tag(value: Any) -> str:
     return "<mapping>" if isinstance(value, Mapping) else "<other>"
 
 
+def _list_tag(value: Any) -> str:
+    return "<list>" if isinstance(value, list | tuple) else "<other>"
+
+
+def _cut(value: Any) -> float | str:
+    """A number if it is one. Whether other text is a rule or a rating depends on the score."""
+    if not isinstance(value, str | Real):
+        raise ValueError("`threshold` takes a number, a rule or a rating, a list of those, or any of these by score")
+    with suppress(ValueError):
+        if isfinite(number := float(value)):
+            return number
+    return str(value)
+
+
 def _encoding(name: str) -> str:
     try:
         b"a".decode(name, "ignore")
@@ -141,8 +159,15 @@ Directions = Annotated[
     Annotated[dict[Text, Direction], Tag("<mapping>")] | Annotated[Direction, Tag("<other>")],
     Discriminator(_tag),
 ]
+_CUT = {"anyOf": [{"type": "number"}, {"type": "string"}]}
+_Cut = Annotated[float | str, PlainValidator(_cut), WithJsonSchema(_CUT)]
+_Cuts = Annotated[Annotated[list[_Cut], Tag("<list>")] | Annotated[_Cut, Tag("<other>")], Discriminator(_list_tag)]
 Threshold = Annotated[
-    Annotated[dict[Text, Number], Tag("<mapping>")] | Annotated[Number, Tag("<other>")], Discriminator(_tag)
+    Annotated[dict[Text, _Cuts], Tag("<mapping>")] | Annotated[_Cuts, Tag("<other>")], Discriminator(_tag)
+]
+_Order = Annotated[list[Text], Field(min_length=2)]
+Ratings = Annotated[
+    Annotated[dict[Text, _Order], Tag("<mapping>")] | Annotated[_Order, Tag("<other>")], Discriminator(_tag)
 ]
 Where = dict[Text, Annotated[Many[Text | None], Field(min_length=1)]]
 Encoding = Annotated[str, AfterValidator(_encoding)]

@@ -6,12 +6,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from rocframe._core.problem import Missing, Ties
 from rocframe._core.tasks import Strategy
-from rocframe._curves.kinds import Points
+from rocframe._curves.shape import Binning, Points
 from rocframe._metrics.averages import Average
 from rocframe._spec import fields
 from rocframe._spec.document import Origin
 from rocframe._spec.fields import Many, MetricName, Number, OrText, RuleName, Text, shorthand
 from rocframe._stats.inference import MAX_RESAMPLES
+from rocframe.render._names import Terms
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 
@@ -72,7 +73,7 @@ class Evaluation(Model):
     ties: Ties | None = None
     """The ROC curve's path through equal scores."""
     threshold: fields.Threshold | None = None
-    """The cut-off that turns one score into hard labels, or one per score column."""
+    """The cut-off that turns one score into hard labels: a number, a rule or a list of those, or that by score."""
     metrics: Many[MetricName] | None = None
     """By default, those usual for the problem."""
     average: Many[Average] | None = None
@@ -82,7 +83,7 @@ class Evaluation(Model):
     thresholds: Many[RuleName] | None = None
     """Rules for operating points. On a figure, the points to mark."""
     ci: fields.IntervalName | None = None
-    """The confidence interval: auto takes the one that suits each metric. On a ROC figure, bootstrap draws a band."""
+    """The confidence interval: auto takes the one that suits each metric. On a ROC or calibration curve, a band."""
     level: Share | None = None
     """The confidence level. By default 0.95."""
     resamples: Annotated[int, Field(ge=2, le=MAX_RESAMPLES)] | None = None
@@ -148,10 +149,23 @@ class Call(Compare, Rank, Evaluation):
     points: Points | None = None
     """Which points of a curve to keep."""
     bins: int | None = None
-    """The number of bins of a calibration curve."""
+    """The number of bins of a calibration curve or a distribution, or of a decision curve's thresholds."""
+    binning: Binning | None = None
+    """Whether calibration bins have equal widths or equal counts."""
+    smooth: bool | None = None
+    """Fit a calibration curve by a spline. Its figure has the bins and the scores too."""
 
 
-class Output(Call):
+class Words(Model):
+    """The keys that say what a reader sees. An output's own are added to those at the top."""
+
+    names: dict[Text, Text] = {}
+    """The text for any column, label or metric; or as column=label, for that column's label alone."""
+    terms: Terms | None = None
+    """With clinical: sensitivity, 1 - specificity and PPV."""
+
+
+class Output(Words, Call):
     show: fields.ShowName
     """What to write."""
     path: Text
@@ -184,11 +198,21 @@ class Output(Call):
     """The LaTeX label of a table."""
     per_class: bool = True
     """Whether a table of metrics has a row per class."""
+    bold: bool = True
+    """Whether a table has its best values in bold."""
+    size: Many[Number] | None = None
+    """A figure's width, or its width and height, in inches."""
+    dpi: int | None = None
+    """Dots per inch. By default 200, and 300 for TIFF."""
+    xlabel: Text | None = None
+    """The title of the x axis."""
+    ylabel: Text | None = None
+    """The title of the y axis."""
     standalone: bool = False
     """Write a whole LaTeX document, not a fragment."""
 
 
-class Spec(Evaluation):
+class Spec(Words, Evaluation):
     """A checked spec, as `load_spec` gives it and `apply` takes it."""
 
     version: Annotated[Literal[1], BeforeValidator(lambda value: 1 if value == "1" else value)]
@@ -203,6 +227,10 @@ class Spec(Evaluation):
     """The column of true labels or values."""
     score: fields.Score | None = None
     """A column, competing columns, a pattern such as p_{class}, or a mapping from label to column."""
+    ratings: fields.Ratings | None = None
+    """For scores that are ordered ratings: their labels from the lowest up, or that by score column."""
+    choose_on: fields.Where = {}
+    """The rows on which rules choose their cut-offs, as in `where`. The others are scored."""
     prediction: Many[Text] | None = None
     """The columns of hard labels or predicted numbers."""
     classes: Many[Text] | None = None

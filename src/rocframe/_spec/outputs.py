@@ -19,10 +19,12 @@ def suffix_of(output: Output) -> str:
 
 
 def medium_of(output: Output) -> Medium:
-    """For .tex, what has both a figure and a table is a figure unless it is given a table's caption."""
+    """For .tex, what has both a figure and a table is a figure, unless it has a caption or is `table_first`."""
     show, suffix = shows()[output.show], suffix_of(output)
     allowed = show.document or (*DATA_SUFFIXES, *(TABLE_SUFFIXES if show.layout else ()))
-    tabular = suffix == ".md" or output.renderer == "latex" or output.caption is not None
+    tabular = output.renderer == "latex" or output.caption is not None
+    if output.renderer is None and suffix in TABLE_SUFFIXES:
+        tabular |= suffix != ".tex" or show.table_first
     if show.chart and (suffix not in DATA_SUFFIXES or output.renderer) and not (tabular and show.layout):
         try:
             choose_renderer(output.renderer, suffix)
@@ -44,7 +46,7 @@ def stray_keys(output: Output, medium: Medium) -> list[str]:
     if medium == "data":
         suited |= {"name"}
     elif medium == "table":
-        suited |= {"name", "digits", "caption", "standalone", "label"}
+        suited |= {"name", "digits", "caption", "standalone", "label", "bold", "names", "terms"}
         if show.name == "metrics":
             suited.add("per_class")
         if output.renderer == "latex":

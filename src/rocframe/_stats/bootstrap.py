@@ -1,20 +1,22 @@
-"""Percentile intervals for metrics, and bands for ROC curves."""
+"""Percentile intervals for metrics, and for chosen cut-offs."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from rocframe._core.contrasts import threshold
 from rocframe._core.naming import notes
 from rocframe._core.sample import Sample
-from rocframe._curves.interpolation import corners_of_rises, tpr_at
 from rocframe._metrics.metric import NAME, is_kind
+from rocframe._metrics.rules import ChosenRule, best_cut_offs, counts_at, found
 from rocframe._metrics.table import Request, values
-from rocframe._ranking.blocks import cell
-from rocframe._ranking.entry import ranking
+from rocframe._ranking.blocks import fpr, key, tpr
 from rocframe._stats.inference import Inference
-from rocframe._stats.resampling import Floats, Resampler
+from rocframe._stats.resampling import Floats, Resampler, in_each_draw
 
 _HUGE = 1e307
 
@@ -44,7 +46,11 @@ def _draws(resampler: Resampler, request: Request, wanted: Inference[Any]) -> tu
     if names.is_empty():
         return names, np.empty((0, wanted.resamples))
     rises_only = len(request.with_input("score")) == len(request.metrics) and not request.baselines
-    batches = resampler.batches(wanted, lambda drawn: values(drawn, request).sort(NAME).select("value"), rises_only)
+
+    def measure(drawn: Sample) -> pl.LazyFrame:
+        return values(drawn, request.redrawn(drawn)).sort(NAME).select("value")
+
+    batches = resampler.batches(wanted, measure, rises_only)
     return names, np.concatenate([batch["value"].to_numpy().reshape(-1, names.height) for batch in batches]).T
 
 
@@ -78,38 +84,38 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted:
     return joined.with_columns(notes(pl.col("note"), undrawn, doubt), lower=lower, upper=upper).drop("undrawn")
 
 
-def with_band(curves: pl.LazyFrame, sample: Sample, wanted: Inference[Any]) -> pl.LazyFrame:
-    """Add the interval of the TPR at each point's FPR.
+def of_cut_offs(
+    chosen: pl.LazyFrame, sample: Sample, rules: Sequence[ChosenRule], wanted: Inference[Any]
+) -> pl.LazyFrame:
+    """Add the ends of each threshold and of its rates. Those of a rate span draws at the same cut-off, and where the
+    scored rows chose it, draws that choose again."""
+    table, count = chosen.sort("cell", "rule").collect(), len(sample.problem.contrasts)
 
-    It is drawn at a few hundred of a curve's own FPRs. A point between two of them gets the lower end
-    from its left and the upper from its right, which can only widen it, as the curve never falls.
-    """
-    x, curves = pl.col("fpr"), sample.source.hold(curves)
-    stretch = (x.sqrt() * 400).ceil()
-    at = curves.select(cell, x).filter((stretch != stretch.shift(-1)).fill_null(True)).collect()
-    if at.is_empty():
-        return curves.with_columns(lower=None, upper=None)
-    cells = ranking(sample).cells.collect().height
+    def drawn(rows: Sample, measure: Callable[[Sample], pl.LazyFrame], **columns: pl.Expr) -> pl.DataFrame:
+        cells = rows.cell_numbers(count).collect()
+        ends = cells.join(table.select(pl.col("rule").unique().sort()), how="cross", maintain_order="left_right")
+        draws = np.empty((wanted.resamples, 0, len(columns)))
+        if ends.height:
+            resampler = Resampler(rows, len(rows.problem.by), bool(wanted.stratify))
+            batches = resampler.batches(wanted, lambda draws: measure(draws).sort("cell", "rule").select(**columns))
+            draws = np.concatenate([batch.to_numpy().reshape(-1, ends.height, len(columns)) for batch in batches])
+        for i, name in enumerate(columns):
+            own = percentiles(draws[:, :, i].T, wanted)
+            ends = ends.with_columns(own[end].alias(name + end) for end in ("lower", "upper", "undrawn"))
+        return ends
 
-    def measure(drawn: Sample) -> pl.LazyFrame:
-        ranked = ranking(drawn)
-        firsts = ranked.cells.filter(cell % cells == 0).select(first=cell)
-        grid = firsts.join(at.lazy(), how="cross", maintain_order="left_right").select(cell + pl.col("first"), x)
-        return tpr_at(corners_of_rises(ranked), grid).select("below", "above")
+    def at_the_same_keys(draws: Sample) -> pl.LazyFrame:
+        return counts_at(draws, in_each_draw(table.select("cell", "rule", "key", "tied"), sample, draws))
 
-    batches = Resampler(sample, len(sample.problem.by), wanted.stratify is not False).batches(wanted, measure)
-    draws = np.concatenate([batch.to_numpy().reshape(-1, at.height, 2) for batch in batches])
-    below, above = (percentiles(draws[:, :, side].T, wanted) for side in (0, 1))
-    left = at.with_columns(x0=x, lower_below=below["lower"], lower_above=above["lower"])
-    right = at.with_columns(upper_below=below["upper"], upper_above=above["upper"])
-    # Where the curve climbs straight up, all points but the top one take the limit from the left.
-    foot = (x == pl.col("x0")) & (x == x.shift(-1)).fill_null(False)
-    first = foot & x.ne_missing(x.shift())
-    return (
-        curves.join_asof(left.lazy(), on="fpr", by="cell", check_sortedness=False)
-        .join_asof(right.lazy(), on="fpr", by="cell", strategy="forward", check_sortedness=False)
-        .with_columns(
-            lower=pl.when(foot).then("lower_below").otherwise("lower_above"),
-            upper=pl.when(first).then("upper_below").otherwise("upper_above"),
+    choose = partial(best_cut_offs, rules=rules)
+    cut_off, rates = {"": pl.when(found).then(threshold(key, sample.problem))}, {"tpr_": tpr, "fpr_": fpr}
+    both = table.join(drawn(sample, at_the_same_keys, **rates), on=["cell", "rule"])
+    if sample.choosing is None:
+        both = both.join(drawn(sample, choose, **cut_off, **rates), on=["cell", "rule"]).with_columns(
+            *(pl.min_horizontal(f"{rate}lower", f"{rate}lower_right") for rate in rates),
+            *(pl.max_horizontal(f"{rate}upper", f"{rate}upper_right") for rate in rates),
         )
-    )
+    else:
+        of_choice = drawn(sample.choosing, choose, **cut_off).rename({"cell": "origin"})
+        both = both.join(of_choice, on=["origin", "rule"], how="left")
+    return both.with_columns(pl.when(found).then(pl.col("^.*(lower|upper|undrawn)$"))).lazy()

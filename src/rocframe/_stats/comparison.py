@@ -1,23 +1,39 @@
 """The table that `compare` returns."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from rocframe._core.naming import dropped_note, notes, pick
 from rocframe._core.problem import key_names
+from rocframe._core.result import OWN_ROWS
 from rocframe._core.sample import Sample
-from rocframe._metrics.table import class_order
+from rocframe._metrics.table import class_order, values
 from rocframe._stats.adjust import with_adjusted
 from rocframe._stats.pairing import matched
 from rocframe._stats.resampling import with_families
-from rocframe._stats.sides import Comparison, find_sides
+from rocframe._stats.sides import Comparison, Sides, compared_predictors, find_sides
 from rocframe._stats.significance import Test
 
 
 def comparison_table(sample: Sample, wanted: Comparison) -> pl.LazyFrame:
-    (metric,) = wanted.request.metrics
     if sample.problem.pair_on:
         sample = matched(sample)
-    sides, table = find_sides(sample, wanted)
+    request = replace(wanted.request, labelling=wanted.request.labelling.settled(sample))
+    wanted, table = replace(wanted, request=request), values(sample, request).collect()
+    names = compared_predictors(sample.problem)
+    turns = [[name] for name in names] if wanted.long else [names]
+    tested = pl.concat(
+        _tested(find_sides(sample, wanted, table, own), table).with_columns(turn=i, score=pl.lit(own[0]))
+        for i, own in enumerate(turns)
+    )
+    order = ["family", "turn", "a", "b", *class_order(sample.problem)]
+    return with_adjusted(tested, wanted.adjustment, ["family"]).sort(order, nulls_last=True).lazy()
+
+
+def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
+    sample, wanted = sides.sample, sides.wanted
+    (metric,) = wanted.request.metrics
     counts = sample.groups.group_by("parent").agg(pl.col("n", "dropped").sum()).collect()
     a, b = pl.col("value_a"), pl.col("value_b")
     sizes = {
@@ -43,16 +59,11 @@ def comparison_table(sample: Sample, wanted: Comparison) -> pl.LazyFrame:
     averaged = bool(wanted.request.averages) and metric.entry.per_class
     macro = pl.when(pl.col("positive").is_null() & averaged).then(pl.lit("macro average"))
     remark = pl.when(pl.col("note").is_null() if joint else defined).then("remark")
-    return (
-        with_adjusted(tested, wanted.adjustment, ["family"])
-        .join(keys, on="family")
-        .sort("family", "a", "b", *class_order(sample.problem), nulls_last=True)
-        .with_columns(
-            notes(macro, pl.col("note"), remark, dropped_note()),
-            predictor=pl.lit(", ".join(sides.names)) if joint else pick(sides.names, pl.col("a")),
-            reference=None if joint else pick(sides.names, pl.col("b")),
-            metric=pl.lit(metric.text),
-            n="rows" if joint else "n",
-        )
-        .lazy()
+    flattered = pl.when(defined & wanted.request.labelling.on_own_rows).then(pl.lit(OWN_ROWS))
+    return tested.join(keys, on="family").with_columns(
+        notes(macro, pl.col("note"), remark, flattered, dropped_note()),
+        predictor=pl.lit(", ".join(sides.names)) if joint else pick(sides.names, pl.col("a")),
+        reference=None if joint else pick(sides.names, pl.col("b")),
+        metric=pl.lit(metric.text),
+        n="rows" if joint else "n",
     )

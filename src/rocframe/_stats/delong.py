@@ -63,7 +63,7 @@ def with_interval(
     wanted: Inference[Any],
     ends: Callable[[pl.Expr, pl.Expr], list[pl.Expr]],
 ) -> pl.LazyFrame:
-    metric, baselines = pl.col("metric"), pl.Series(request.baselines, dtype=pl.String).implode()
+    metric = pl.col("metric")
     lines = {one.text: one.entry.from_auc for one in request.metrics if one.entry.from_auc}
     margin = normal_quantile(wanted.tails[1]) * pl.col("variance").sqrt()
     covered = metric.is_in(list(lines)) & pl.col("average").is_null()
@@ -74,7 +74,7 @@ def with_interval(
         for end in ends(pl.col("auc"), margin)
     )
     why = (
-        pl.when(pl.col("value").is_null() | pl.col("predictor").is_in(baselines))
+        pl.when(pl.col("value").is_null() | ~request.is_model)
         .then(None)
         .when(~covered)
         .then(pl.lit("no DeLong interval; `ci` 'auto' gives one"))

@@ -13,6 +13,10 @@ from rocframe._metrics.metric import ChosenMetric
 from rocframe.errors import SpecError
 
 MAX_RESAMPLES = 1_000_000
+CHOSEN_AGAIN = (
+    "bootstrap percentiles where a rule chose the cut-off, with the choice repeated in each draw, "
+    "and widened to span the interval for a given cut-off"
+)
 
 _DESIGNS = {
     "cluster": "takes rows to be independent, so it is not valid with `cluster`",
@@ -60,6 +64,8 @@ class Inference(Generic[M]):
         """Whether the draws for a value are made within classes."""
         if self.stratify is not None:
             return self.stratify
+        if metric.tuned:
+            return False
         # A weighted or micro average moves with the classes' sizes. The AUC's draws are a promise of the first release.
         return metric.entry.within_classes and (average in (None, "macro") or metric.entry.from_auc is not None)
 
@@ -89,7 +95,7 @@ def choose_inference(
     name = keywords.take(key)
     method = None if name is None else catalog.choose(key, name)
     if method is None or not any(map(method.resamples, metrics)):
-        for option in ("resamples", "seed", "stratify"):
+        for option in filter(keywords.has, ("resamples", "seed", "stratify")):
             resampling = _names(catalog, lambda other: any(map(other.resamples, metrics)))
             keywords.leave(option, f"`{option}` applies only with `{key}` {resampling}")
     if method is None:

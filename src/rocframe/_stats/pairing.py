@@ -49,4 +49,6 @@ def matched(sample: Sample) -> Sample:
         return sample
     # A gap in one model's row drops the id for all, which keeps the rest paired.
     whole = ~pl.any_horizontal(gaps.values()).any().over(case)
-    return Sample(rows.piped(lambda rows: rows.with_columns(pl.when(whole).then("truth"))), problem, selected=True)
+    paired = Sample(rows.piped(lambda rows: rows.with_columns(pl.when(whole).then("truth"))), problem, selected=True)
+    paired.choosing = sample.choosing
+    return paired

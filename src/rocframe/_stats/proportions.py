@@ -93,7 +93,6 @@ def with_interval(
         for one in request.metrics
         if covers(one)
     )
-    baselines = pl.Series(request.baselines, dtype=pl.String).implode()
-    lacking = pl.col("value").is_not_null() & pl.col("lower").is_null() & ~pl.col("predictor").is_in(baselines)
+    lacking = pl.col("value").is_not_null() & pl.col("lower").is_null() & request.is_model
     why = pl.when(lacking).then(pl.lit("not a proportion of rows; `ci` 'auto' gives an interval"))
     return table.join(intervals, on=NAME, how="left", nulls_equal=True).with_columns(notes(pl.col("note"), why))

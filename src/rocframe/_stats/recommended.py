@@ -10,9 +10,10 @@ from rocframe._core.naming import notes
 from rocframe._core.options import series
 from rocframe._core.problem import Problem
 from rocframe._core.sample import Sample
+from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.metric import NAME, ChosenMetric, is_kind
 from rocframe._metrics.table import Request, is_smooth
-from rocframe._stats.inference import Inference, designs_of
+from rocframe._stats.inference import CHOSEN_AGAIN, Inference, designs_of
 from rocframe._stats.proportions import LOG_METHOD
 
 if TYPE_CHECKING:
@@ -26,12 +27,12 @@ _EXTREME = f"no interval holds its level with fewer than {_FEWEST} rows on one s
 
 
 def is_resampled(metric: ChosenMetric) -> bool:
-    return not (is_smooth(metric) or metric.entry.biased)
+    return metric.tuned or not (is_smooth(metric) or metric.entry.biased)
 
 
 def recommend(metric: ChosenMetric, average: str | None, problem: Problem) -> str | None:
     if metric.entry.biased:
-        return None
+        return "wald" if is_fitted(metric) and average is None and not problem.folds else None
     if is_resampled(metric):
         return "bootstrap"
     if average is None and not designs_of(problem):
@@ -39,6 +40,8 @@ def recommend(metric: ChosenMetric, average: str | None, problem: Problem) -> st
             return "wilson"
         if metric.entry.log_variance is not None:
             return "log"
+        if is_fitted(metric):
+            return "wald"
     return "influence"
 
 
@@ -53,12 +56,20 @@ def _kinds(problem: Problem, request: Request) -> dict[str | None, list[tuple[Ch
 
 def title(methods: Methods, problem: Problem, request: Request) -> str:
     """As it follows "by"."""
-    kinds = {name: own for name, own in _kinds(problem, request).items() if name}
+    # Beside those that rules choose, there may be cut-offs that are given.
+    tuned = sorted({turn.on_own_rows for turn in request.labelling.each()})
+    every = [replace(one, tuned=own and one.entry.input == "label") for own in tuned for one in request.metrics]
+    in_turns = replace(request, metrics=tuple(dict.fromkeys(every)))
+    kinds = {name: own for name, own in _kinds(problem, in_turns).items() if name}
     parts = []
     for name, own in kinds.items():
-        single = [one.title for one, average in own if average is None]
-        averaged = list(dict.fromkeys(one.title for one, _ in own if one.title not in single))
+        single = [one.title for one, average in own if average is None and not one.tuned]
+        averaged = list(dict.fromkeys(one.title for one, _ in own if one.title not in single and not one.tuned))
         subjects = [*single, *([f"averages of {series(averaged)}"] if averaged else [])]
+        if any(one.tuned for one, _ in own):
+            parts.append(CHOSEN_AGAIN)
+        if not subjects:
+            continue
         parts.append(
             (LOG_METHOD if name == "log" else methods[name].title)
             + (f" for {series(subjects)}" if len(kinds) > 1 else "")
@@ -70,9 +81,7 @@ def with_interval(
     table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any], methods: Methods
 ) -> pl.LazyFrame:
     rows, lower = table.collect(), pl.col("lower")
-    open_ = pl.col("value").is_not_null() & ~pl.col("predictor").is_in(
-        pl.Series(request.baselines, dtype=pl.String).implode()
-    )
+    open_ = pl.col("value").is_not_null() & request.is_model
     parts = [
         rows.filter(~open_).with_columns(
             lower=pl.lit(None, pl.Float64), upper=pl.lit(None, pl.Float64), interval=pl.lit(None, pl.String)

@@ -17,7 +17,7 @@ import polars as pl
 from rocframe._core.problem import key_names
 from rocframe._core.progress import track
 from rocframe._core.sample import Sample, run_numbers
-from rocframe._core.source import Source, Step
+from rocframe._core.source import Source
 from rocframe._core.tasks import Regression
 from rocframe._ranking.blocks import Ranking, tp, tp0
 from rocframe._ranking.entry import Reweighted, at_once, rows_to_rank, sort_rows
@@ -33,6 +33,14 @@ _BATCH = 2_000_000
 def with_families(groups: pl.LazyFrame, shared: int) -> pl.LazyFrame:
     """Number the families: the runs of groups that agree in their first `shared` keys, and are drawn together."""
     return groups.with_columns(family=run_numbers(key_names(shared)))
+
+
+def in_each_draw(table: pl.DataFrame, sample: Sample, draws: Sample) -> pl.LazyFrame:
+    """Rows that name a `cell` of the sample, repeated for the cells of a batch of its draws."""
+    per_group, cell = len(sample.problem.contrasts), pl.col("cell")
+    firsts = draws.cell_numbers(per_group).gather_every(sample.cell_numbers(per_group).collect().height)
+    repeated = firsts.select(first=cell).join(table.lazy(), how="cross", maintain_order="left_right")
+    return repeated.with_columns(cell + pl.col("first")).drop("first")
 
 
 def _positions(column: pl.Series) -> Positions:
@@ -190,13 +198,10 @@ class _Redrawn(Reweighted):
         self.counts = resampler.sample.counts
 
     @cached_property
-    def _rows(self) -> pl.LazyFrame:
+    def input(self) -> Source:
         draw, row = np.nonzero(self._weights)
         group = pl.col("group") + pl.Series(draw * self._resampler.groups.height, dtype=pl.UInt32)
-        return self._resampler.rows[row].with_columns(group, w=self._weights[draw, row].astype(np.float64)).lazy()
-
-    def map_rows(self, step: Step) -> pl.LazyFrame:
-        return step(self._rows)
+        return Source.of(self._resampler.rows[row].with_columns(group, w=self._weights[draw, row].astype(np.float64)))
 
     def rises(self, micro: bool) -> Ranking:
         layout, weights = self._resampler.layout(micro), self._weights

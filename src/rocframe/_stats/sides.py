@@ -13,7 +13,7 @@ from rocframe._core.options import hint, listing
 from rocframe._core.problem import Problem, key_names
 from rocframe._core.sample import Sample
 from rocframe._metrics.baselines import BASELINES
-from rocframe._metrics.table import Request, values
+from rocframe._metrics.table import Request
 from rocframe._stats.adjust import Adjustment
 from rocframe._stats.inference import Inference
 from rocframe._stats.resampling import with_families
@@ -97,11 +97,9 @@ def compared_predictors(problem: Problem) -> list[str]:
     return [column.name for column in problem.predictions] or problem.predictors
 
 
-def find_sides(sample: Sample, wanted: Comparison) -> tuple[Sides, pl.DataFrame]:
-    """The sides, and the metric's values for them."""
+def find_sides(sample: Sample, wanted: Comparison, table: pl.DataFrame, predictors: list[str]) -> Sides:
+    """From the metric's values. Values of `between` are compared on one of the predictors."""
     problem, request, long, reference = sample.problem, wanted.request, wanted.long, wanted.reference
-    predictors = compared_predictors(problem)
-    table = values(sample, request).collect()
     parents = with_families(sample.groups, len(problem.by) - long).unique("parent").collect()
     if long:
         model, dtype = pl.col(key_names(len(problem.by))[-1]), problem.by[-1].dtype
@@ -136,4 +134,4 @@ def find_sides(sample: Sample, wanted: Comparison) -> tuple[Sides, pl.DataFrame]
         )
     places = table.join(sides, on=["parent", "predictor"]).select(PLACE).unique()
     pairs = places.join(pl.DataFrame(numbers, schema=["a", "b"], orient="row"), how="cross")
-    return Sides(sample, wanted, names, sides, pairs, baseline), table
+    return Sides(sample, wanted, names, sides, pairs, baseline)

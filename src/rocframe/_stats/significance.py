@@ -231,7 +231,7 @@ def recommend(wanted: Comparison, problem: Problem, paired: bool, baseline: bool
     (metric,), designs = wanted.request.metrics, designs_of(problem)
     if problem.folds and not problem.cluster:
         return TESTS["corrected_t"], TESTS["corrected_t"]
-    if not is_smooth(metric) or (baseline and isinstance(problem.task, Regression)):
+    if metric.tuned or not is_smooth(metric) or (baseline and isinstance(problem.task, Regression)):
         return TESTS["bootstrap"], TESTS["bootstrap"]
     own = "influence"
     if not designs and covers(metric):
@@ -244,7 +244,7 @@ def recommend(wanted: Comparison, problem: Problem, paired: bool, baseline: bool
 @_test(
     title="the test recommended for the design",
     designs=ANY_DESIGN,
-    resamples=lambda metric: not is_smooth(metric),
+    resamples=lambda metric: metric.tuned or not is_smooth(metric),
     chooses=True,
 )
 def auto(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:

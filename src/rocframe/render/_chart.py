@@ -106,3 +106,6 @@ class Chart:
     """How far a drawn curve may lie from the true one, as a share of the axes."""
     standalone: bool = False
     """Whether a whole document is wanted, where the format also has fragments."""
+    exact: bool = False
+    """Whether the user gave the figure's size, so that it is not to be trimmed or stretched."""
+    dpi: int | None = None

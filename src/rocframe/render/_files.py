@@ -1,4 +1,4 @@
-"""A result as a file's content: as data for programs, or as a table for readers."""
+"""A file's content: a result as data for programs, or a table or report for readers."""
 
 import io
 from datetime import datetime
@@ -9,11 +9,13 @@ from rocframe._core.options import listing
 from rocframe._core.values import as_text, is_opaque
 from rocframe.errors import RenderError
 from rocframe.render._latex_document import document
+from rocframe.render._report import html_page, report_html, report_latex
+from rocframe.render._report_model import Report
 from rocframe.render._tables import formats
 from rocframe.render._tables.model import Table
 
 DATA_SUFFIXES = (".csv", ".parquet", ".json", ".xlsx")
-TABLE_SUFFIXES = (".tex", ".md")
+TABLE_SUFFIXES = (".tex", ".md", ".docx", ".html")
 _SHEET_ROWS = 1_048_575
 
 
@@ -55,9 +57,23 @@ def _write_workbook(result: pl.DataFrame, file: io.BytesIO) -> None:
         sheet.autofit()
 
 
-def table_text(table: Table, suffix: str, standalone: bool = False) -> str:
-    if suffix == ".tex":
-        return document(formats.to_latex(table, 115, floats=False)) if standalone else formats.to_latex(table)
-    if suffix not in TABLE_SUFFIXES or standalone:
+def table_content(table: Table, suffix: str, standalone: bool = False) -> bytes:
+    if suffix not in TABLE_SUFFIXES or (standalone and suffix != ".tex"):
         raise RenderError(f"a table is written as {listing(TABLE_SUFFIXES)}, and only .tex is `standalone`", "path")
-    return formats.to_markdown(table)
+    if suffix == ".docx":
+        from rocframe.render._word import table_docx
+
+        return table_docx(table)
+    if suffix == ".html":
+        return html_page(table.caption or "Table", formats.to_html(table)).encode()
+    if suffix == ".md":
+        return formats.to_markdown(table).encode()
+    return (document(formats.to_latex(table, 115, floats=False)) if standalone else formats.to_latex(table)).encode()
+
+
+def report_content(report: Report, suffix: str) -> bytes:
+    if suffix == ".docx":
+        from rocframe.render._word import report_docx
+
+        return report_docx(report)
+    return (report_html(report) if suffix == ".html" else report_latex(report)).encode()

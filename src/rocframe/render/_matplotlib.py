@@ -1,10 +1,10 @@
 """Charts as matplotlib figures. No global state of pyplot is touched."""
 
 import io
-import math
-import textwrap
+import re
 import threading
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import matplotlib
@@ -13,95 +13,92 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon, Rectangle
+from PIL import Image
 
+from rocframe.errors import RenderError
 from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Points, Style, Text, Tile
+from rocframe.render._measures import INCH, extent, legend_labels, wrapped
 
 _MARKERS = {"circle": "o", "square": "s", "triangle": "^", "diamond": "D", "pentagon": "p", None: "none"}
-_UNDATED: dict[str, dict[str, Any]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
-_SETTINGS = {"svg.hashsalt": "rocframe", "pdf.fonttype": 42, "lines.scale_dashes": False, "font.size": 8}
+_UNDATED: dict[str, dict[str, Any]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}, ".eps": {}}
+_TIFF = (".tiff", ".tif")
+_MOST_PIXELS = 80_000_000
+_SETTINGS = {
+    "svg.hashsalt": "rocframe",
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "lines.scale_dashes": False,
+    "font.size": 8,
+}
 _SMALL = 6.8
 _PLAIN: dict[str, Any] = {"parse_math": False}
-# Sizes in centimetres.
-_INCH, _LINE, _LETTER = 2.54, 0.36, 0.155
 
 _ONE_AT_A_TIME = threading.RLock()
 """matplotlib's settings and Python's warning filters are global, and threads would restore each other's."""
 
 
 class Renderer:
-    suffixes = tuple(_UNDATED)
+    suffixes = (*_UNDATED, *_TIFF)
 
     def render(self, chart: Chart, suffix: str) -> bytes:
-        file = io.BytesIO()
+        file, dpi, size = io.BytesIO(), chart.dpi or (300 if suffix in _TIFF else 200), extent(chart)
+        if suffix in (".png", *_TIFF) and size.width * size.height * (dpi / INCH) ** 2 > _MOST_PIXELS:
+            raise RenderError(f"an image holds {_MOST_PIXELS:,} pixels; lower `dpi` or `size`, or write .pdf", "dpi")
         with _ONE_AT_A_TIME, matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
             # A glyph that the font lacks shows as a box, which says as much.
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-            figure(chart).savefig(file, format=suffix[1:], dpi=200, bbox_inches="tight", metadata=_UNDATED[suffix])
+            figure(_opaque(chart) if suffix == ".eps" else chart).savefig(
+                file,
+                format="png" if suffix in _TIFF else suffix[1:],
+                dpi=dpi,
+                bbox_inches=None if chart.exact else "tight",
+                metadata=_UNDATED.get(suffix),
+            )
+        if suffix in _TIFF:
+            # Journals ask for no alpha channel, which matplotlib always writes.
+            image, file = Image.open(file).convert("RGB"), io.BytesIO()
+            image.save(file, "TIFF", compression="tiff_lzw", dpi=(dpi, dpi))
+        if suffix == ".eps":
+            return re.sub(rb"%%CreationDate: .*\n", b"", file.getvalue(), count=1)
         return file.getvalue()
-
-
-def _wrap(text: str, width: float, letter: float = _LETTER) -> list[str]:
-    return textwrap.wrap(text, max(12, int(width / letter))) or [""]
-
-
-def _legend_labels(panel: Panel, width: float) -> list[str]:
-    return ["\n".join(_wrap(entry.label or "", width + 0.4, 0.135)) for entry in panel.entries]
-
-
-def _margins(panel: Panel, width: float) -> tuple[float, float, float]:
-    """The room that a panel needs to its left, above and below."""
-    above = 0.3 + (0.42 * len(_wrap(panel.title, width, 0.18)) if panel.title else 0)
-    if not panel.framed:
-        return 0.2, above, 0.2
-    longest_x, longest_y = (max((len(text) for _, text in axis.ticks), default=0) for axis in (panel.x, panel.y))
-    below = 1.15 + (0.7 * _LETTER * longest_x if panel.x.slanted else 0)
-    if panel.legend == "below" and panel.entries:
-        lines = sum(label.count("\n") + 1 for label in _legend_labels(panel, width))
-        below += 0.2 + _LINE * math.ceil(lines / panel.legend_columns)
-    return 0.9 + _LETTER * longest_y, above, below
 
 
 def figure(chart: Chart) -> Figure:
     """The panels are placed by hand, so that their axes have exactly the size that the legends were fitted to."""
-    rows = [chart.panels[i : i + chart.columns] for i in range(0, len(chart.panels), chart.columns)]
-    margins = [[max(sizes) for sizes in zip(*(_margins(p, chart.width) for p in row), strict=True)] for row in rows]
-    left = max(row[0] for row in margins)
-    pitch = left + chart.width + 0.4
-    width = pitch * len(rows[0])
-    title = _wrap(chart.title, width, 0.21) if chart.title else []
-    notes = [line for note in chart.notes for line in _wrap(note, width, 0.135)]
-    heights = [max(panel.aspect for panel in row) * chart.width for row in rows]
-    height = 0.5 * len(title) + sum(heights) + sum(a + b for _, a, b in margins) + _LINE * len(notes) + 0.1
-
+    size = extent(chart)
+    width, height = size.width, size.height
     with _ONE_AT_A_TIME, matplotlib.style.context(_SETTINGS):
-        drawn = Figure(figsize=(width / _INCH, height / _INCH))
+        # Rounded, or 3.5 inches at 300 dpi could come to a pixel less.
+        drawn = Figure(figsize=(round(width / INCH, 9), round(height / INCH, 9)), dpi=chart.dpi)
         drawn.set_layout_engine("none")
-        if title:
-            drawn.text(
-                0.5,
-                1 - 0.05 / height,
-                "\n".join(title),
-                ha="center",
-                va="top",
-                size=10,
-                weight="bold",
-                **_PLAIN,
-            )
-        top = height - 0.5 * len(title)
-        for row, tall, (_, above, below) in zip(rows, heights, margins, strict=True):
-            for i, panel in enumerate(row):
-                own = panel.aspect * chart.width
-                box = (
-                    (i * pitch + left) / width,
-                    (top - above - own) / height,
-                    chart.width / width,
-                    own / height,
-                )
-                _draw(drawn.add_axes(box), panel, chart.width)
-            top -= above + tall + below
-        if notes:
-            drawn.text(0.5, top / height, "\n".join(notes), ha="center", va="top", size=_SMALL, **_PLAIN)
+        centred: dict[str, Any] = {"ha": "center", "va": "top", **_PLAIN}
+        if size.title:
+            drawn.text(0.5, 1 - 0.05 / height, "\n".join(size.title), size=10, weight="bold", **centred)
+        for panel, (left, top, tall) in zip(chart.panels, size.axes, strict=True):
+            box = (left / width, 1 - (top + tall) / height, chart.width / width, tall / height)
+            _draw(drawn.add_axes(box), panel, chart.width)
+        if size.notes:
+            drawn.text(0.5, 1 - size.notes_at / height, "\n".join(size.notes), size=_SMALL, **centred)
     return drawn
+
+
+def _opaque(chart: Chart) -> Chart:
+    """For PostScript, which has no transparency: a band gets the colour that it has on white, and an outline that
+    shows where another covers it."""
+
+    def marks(panel: Panel) -> tuple[Mark, ...]:
+        bands = [mark for mark in panel.marks if isinstance(mark, Band)]
+        filled = [replace(band, colour=_on_white(band.colour, band.opacity), opacity=1.0) for band in bands]
+        edges = [
+            Line(pieces=(band.outline,), style=Style(colour=_on_white(band.colour, 0.5), width=0.3)) for band in bands
+        ]
+        return *filled, *edges, *(mark for mark in panel.marks if not isinstance(mark, Band))
+
+    return replace(chart, panels=tuple(replace(panel, marks=marks(panel)) for panel in chart.panels))
+
+
+def _on_white(colour: str, opacity: float) -> str:
+    return "#" + bytes(round(255 + (part - 255) * opacity) for part in bytes.fromhex(colour[1:])).hex()
 
 
 def _draw(axes: Axes, panel: Panel, width: float) -> None:
@@ -120,7 +117,7 @@ def _draw(axes: Axes, panel: Panel, width: float) -> None:
     if not panel.framed:
         axes.set_axis_off()
     if panel.title:
-        axes.set_title("\n".join(_wrap(panel.title, width, 0.18)), size=9, **_PLAIN)
+        axes.set_title("\n".join(wrapped(panel.title, width, 0.18)), size=9, **_PLAIN)
     if panel.entries:
         place: dict[str, Any] = {
             "loc": panel.legend,
@@ -135,7 +132,7 @@ def _draw(axes: Axes, panel: Panel, width: float) -> None:
                 "frameon": False,
             }
         handles = [Line2D([], [], **_look(entry.style, isinstance(entry, Line))) for entry in panel.entries]
-        labels = _legend_labels(panel, width)
+        labels = legend_labels(panel, width)
         spacing: dict[str, Any] = {"handlelength": 2.6, "labelspacing": 0.35, "borderpad": 0.2, "columnspacing": 1}
         legend = axes.legend(handles, labels, fontsize=_SMALL, ncols=panel.legend_columns, **spacing, **place)
         for text in legend.get_texts():

@@ -46,7 +46,7 @@ def _entries(result: Result, digits: int) -> Iterator[tuple[list[object], str]]:
         return
     kind, rows = result.kind, result.rows
     classes = ["positive", "negative"] if rows["positive"].drop_nulls().n_unique() > 1 else []
-    names = ["predictor", "reference", *classes, "average", "metric", "rule"]
+    names = ["score", "predictor", "reference", *classes, "average", "metric", "rule"]
     numbers = [name for name, dtype in rows.drop(*result.groups).schema.items() if dtype == pl.Float64]
     main = "value" if kind == "metrics" else "difference"
     for row in rows.iter_rows(named=True):
@@ -55,6 +55,8 @@ def _entries(result: Result, digits: int) -> Iterator[tuple[list[object], str]]:
         for column in numbers:
             if row[column] is not None:
                 yield key if column == "value" else [*key, column], _written(column, row[column], digits)
+        if row.get("cut_off") is not None:
+            yield [*key, "cut_off"], row["cut_off"]
         if row.get(main) is not None:
             yield [*key, "full"], estimate(row, digits, main)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Point, Points, Style, Text, Tile
 from rocframe.render._latex_document import document
+from rocframe.render._measures import extent
 from rocframe.render._text import latex
 
 _MARKERS = {
@@ -41,6 +42,9 @@ def fragment(chart: Chart) -> str:
     if chart.error:
         lines.append(f"% Curves are thinned, and lie within {chart.error:.1e} of the axes' length of the true ones.")
     lines.append(r"\begingroup\centering\pgfplotsset{compat=1.16}")
+    if chart.exact:
+        size = extent(chart)
+        lines.append(rf"\begin{{minipage}}[t][{size.height:.3f}cm][t]{{{size.width:.3f}cm}}\centering")
     if chart.title:
         lines.append(rf"\textbf{{{latex(chart.title)}}}\par\nopagebreak\smallskip")
     for i, panel in enumerate(chart.panels):
@@ -54,7 +58,7 @@ def fragment(chart: Chart) -> str:
             r"\end{minipage}" + end,
         ]
     lines += [rf"{{\footnotesize {latex(note)}\par}}" for note in chart.notes]
-    return "\n".join([*lines, r"\endgroup", ""])
+    return "\n".join([*lines, *([r"\end{minipage}\par"] if chart.exact else []), r"\endgroup", ""])
 
 
 def _picture(panel: Panel, width: float, columns: int) -> Iterator[str]:

@@ -9,7 +9,7 @@ from rocframe.render._chart import Chart
 
 GROUP = "rocframe.renderers"
 
-_BUILT_IN = {"pgfplots": (".tex",), "matplotlib": (".png", ".svg", ".pdf")}
+_BUILT_IN = {"pgfplots": (".tex",), "matplotlib": (".png", ".svg", ".pdf", ".eps", ".tiff", ".tif")}
 
 
 class Renderer(Protocol):

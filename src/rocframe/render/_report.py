@@ -1,30 +1,17 @@
-"""The report model, and its two forms: one self-contained HTML page, or a LaTeX document."""
+"""A report as one self-contained HTML page, or a LaTeX document."""
 
 import base64
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.resources import files
 
 from rocframe.render import _pgfplots
 from rocframe.render._chart import Chart
 from rocframe.render._latex_document import document
 from rocframe.render._registry import get_renderer
+from rocframe.render._report_model import Element, Report, Warnings
 from rocframe.render._tables.formats import to_html, to_latex
 from rocframe.render._tables.model import Table
 from rocframe.render._text import html, latex
-
-
-@dataclass(frozen=True)
-class Warnings:
-    items: list[str]
-
-
-Element = str | Warnings | Table | Chart
-
-
-@dataclass(frozen=True)
-class Report:
-    title: str
-    sections: dict[str, list[Element]]
 
 
 def report_latex(report: Report) -> str:
@@ -72,15 +59,19 @@ def report_html(report: Report) -> str:
                 return f'<ul class="warnings">{"".join(f"<li>{html(item)}</li>" for item in element.items)}</ul>\n'
         return f"<p>{html(element)}</p>\n"
 
-    style, script = (files(__package__).joinpath(f"_report.{kind}").read_text("utf-8") for kind in ("css", "js"))
     links = " ".join(f'<a href="#s{i}">{html(title)}</a>' for i, title in enumerate(report.sections))
     sections = "".join(
         f'<section id="s{i}"><h2>{html(title)}</h2>\n{"".join(map(element, elements))}</section>\n'
         for i, (title, elements) in enumerate(report.sections.items())
     )
+    return html_page(report.title, f"<h1>{html(report.title)}</h1>\n<nav>{links}</nav>\n{sections}")
+
+
+def html_page(title: str, body: str) -> str:
+    style, script = (files(__package__).joinpath(f"_report.{kind}").read_text("utf-8") for kind in ("css", "js"))
     return (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n<link rel="icon" href="data:,">\n'
-        f"<title>{html(report.title)}</title>\n<style>\n{style}</style>\n</head>\n<body>\n"
-        f"<h1>{html(report.title)}</h1>\n<nav>{links}</nav>\n{sections}<script>\n{script}</script>\n</body>\n</html>\n"
+        f"<title>{html(title)}</title>\n<style>\n{style}</style>\n</head>\n<body>\n"
+        f"{body}<script>\n{script}</script>\n</body>\n</html>\n"
     )

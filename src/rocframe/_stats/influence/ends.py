@@ -33,8 +33,7 @@ def degrees_of_freedom() -> pl.Expr:
 
 def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any]) -> pl.LazyFrame:
     rows = table.collect().with_row_index("target")
-    baselines = pl.Series(request.baselines, dtype=pl.String).implode()
-    own = rows.filter(value.is_not_null(), ~pl.col("predictor").is_in(baselines))
+    own = rows.filter(value.is_not_null(), request.is_model)
     parts = [
         pl.DataFrame(
             schema={"target": rows["target"].dtype, "lower": pl.Float64, "upper": pl.Float64, "why": pl.String}
@@ -44,7 +43,7 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted:
         if (targets := own.filter(metric=one.text)).is_empty():
             continue
         if not is_smooth(one):
-            why = pl.lit("no influence function; the bootstrap gives an interval")
+            why = pl.lit("no influence function; try `ci` 'auto'")
             parts.append(targets.select("target", why=why))
             continue
         spread = spreads(sample, request, one, targets.select("target", *NAME, sign=1))

@@ -7,11 +7,23 @@ from operator import add
 import polars as pl
 
 from rocframe._core.sample import Sample
+from rocframe._metrics.calibration import fit_of
 from rocframe._metrics.metric import ChosenMetric
-from rocframe._metrics.probabilities import probability_rows
+from rocframe._metrics.probabilities import outcome, probability_rows
+from rocframe._metrics.recalibration import fitted
 from rocframe._metrics.regression import model_errors, regression_rows
 from rocframe._metrics.rowwise import Judged, Means, term_names, term_sums
-from rocframe._stats.influence.units import PHANTOMS, STEP, Influence, Observations, looked_up, stacked, with_sources
+from rocframe._metrics.table import summed_together
+from rocframe._stats.influence.units import (
+    PHANTOMS,
+    STEP,
+    Influence,
+    Observations,
+    looked_up,
+    poolings,
+    stacked,
+    with_sources,
+)
 
 
 def of_means(
@@ -19,7 +31,11 @@ def of_means(
 ) -> Influence:
     """`alike` are the metrics whose sums were made together with this one's."""
     if metric.entry.input == "probability":
-        judged = [probability_rows(sample.problem, seen.carried)]
+        per_class, alike = metric.entry.per_class, summed_together(alike, metric.entry.per_class)
+        judged = [
+            probability_rows(sample.problem, seen.carried, per_class=per_class, micro=micro)
+            for micro in poolings(sources)
+        ]
     else:
         judged = [regression_rows(sample, alike, *own) for own in model_errors(sample.problem).items()]
     parts = []
@@ -28,6 +44,24 @@ def of_means(
         step = partial(_of_rows, rows=rows, terms=metric.formula().terms, slopes=_slopes(cells, metric))
         columns = seen.influence(pl.col("slope"))
         parts.append(seen.rows.then(step).then(partial(_selected, columns=columns)))
+    return Influence(stacked(parts), pl.DataFrame(schema=PHANTOMS))
+
+
+def of_fits(sample: Sample, seen: Observations, metric: ChosenMetric, sources: pl.DataFrame) -> Influence:
+    """A coefficient is where the mean gradient is 0, so a row moves it by its own gradient over the information."""
+    parts = []
+    for micro in poolings(sources):
+        fit = fit_of(sample, metric.formula().model, micro)
+        pulls = {f"pull{i}": pl.Series(column) / pl.col("weight") for i, column in enumerate(fit.covariance[:, -1].T)}
+        names = probability_rows(sample.problem, per_class=True, micro=micro).names
+        cells = with_sources(fit.cells.select("cell", **pulls).lazy(), sources, **names).select(
+            "cell", "source", *pulls
+        )
+        slope = pl.sum_horizontal(pl.col(pull) * x for pull, x in zip(pulls, fit.terms, strict=True)) * (
+            outcome - fitted
+        )
+        rows = seen.rows.then(fit.beside(seen.carried)).then(partial(looked_up, table=cells, on=["cell"]))
+        parts.append(rows.then(partial(_selected, columns=seen.influence(slope))))
     return Influence(stacked(parts), pl.DataFrame(schema=PHANTOMS))
 
 

@@ -24,6 +24,7 @@ from rocframe._stats.influence.units import (
     Observations,
     influence_columns,
     looked_up,
+    poolings,
     stacked,
     with_sources,
 )
@@ -33,7 +34,7 @@ by_p, by_tp, by_fp0, by_fp = (pl.col(f"by_{name}") for name in ("p", "tp", "fp0"
 
 def of_scores(sample: Sample, seen: Observations, metric: ChosenMetric, ties: Ties, sources: pl.DataFrame) -> Influence:
     parts = []
-    for micro in _poolings(sources):
+    for micro in poolings(sources):
         ranked = sample.remember(("members", micro), partial(members, sample, seen.rows, seen.carried, micro=micro))
         step, _ = _slopes_of_blocks(sample, ranked.blocks, metric.formula(table_rise(ties)), sources, micro)
         columns = seen.influence(pl.when(y).then("positive").otherwise("tied"), second=~y)
@@ -53,7 +54,7 @@ def _of_rows(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
 def summed_from_rises(sample: Sample, metric: ChosenMetric, ties: Ties, sources: pl.DataFrame) -> Summed:
     """Where every row is a unit of weight 1, all of a kind have one influence, and the rises tell how many they are."""
     parts = []
-    for micro in _poolings(sources):
+    for micro in poolings(sources):
         ranked = ranking(sample, micro=micro)
         step, cells = _slopes_of_blocks(sample, ranked, metric.formula(table_rise(ties)), sources, micro)
         parts.append(ranked.map(partial(_of_rises, step=step)))
@@ -73,10 +74,6 @@ def _of_rises(rises: pl.LazyFrame, step: Step) -> pl.LazyFrame:
     )
 
 
-def _poolings(sources: pl.DataFrame) -> list[bool]:
-    return sorted(set(sources["average"].is_not_null())) or [False]
-
-
 def _slopes_of_blocks(
     sample: Sample, ranked: Ranking, reduction: Reduction, sources: pl.DataFrame, micro: bool
 ) -> tuple[Step, pl.DataFrame]:
@@ -84,15 +81,17 @@ def _slopes_of_blocks(
     one just `above` it. And for each cell, that by a negative in the `tail`, past those that its blocks `reached`."""
     slopes, counts = reduction.slopes, sample.counts
     assert slopes is not None, "only smooth metrics come here"
-    given = {f"by_{name}": pl.lit(0.0) if slope is None else slope for name, slope in vars(slopes).items()}
+    by = {"by_p": slopes.p, "by_tp": slopes.tp, "by_fp0": slopes.fp0, "by_fp": slopes.fp}
+    given = {name: pl.lit(0.0) if slope is None else slope for name, slope in by.items()}
+    of_positives, of_negatives = (tp * by_tp, 0.0) if slopes.of_recall else (0.0, tp * by_tp)
 
     def sloped(blocks: pl.LazyFrame) -> pl.LazyFrame:
         blocks = blocks if "part" in blocks.collect_schema() else blocks.with_columns(part=0)
         return (blocks if counts else in_units(blocks)).with_columns(**given)
 
     sums = {
-        "term": (tp - tp0) * by_p,
-        "pull": tp * by_tp + fp0 * by_fp0 + fp * by_fp,
+        "term": (tp - tp0) * by_p + of_positives,
+        "pull": of_negatives + fp0 * by_fp0 + fp * by_fp,
         "up": by_tp,
         "right": by_fp0 + by_fp,
     }

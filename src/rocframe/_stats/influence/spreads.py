@@ -7,12 +7,13 @@ import polars as pl
 
 from rocframe._core.sample import Sample, stable_sum
 from rocframe._core.tasks import Regression
+from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.confusion import hard_labels
 from rocframe._metrics.metric import NAME, ChosenMetric
 from rocframe._metrics.table import Request, group_values
-from rocframe._stats.influence import moments, of_scores
+from rocframe._stats.influence import moments, of_pairs, of_scores
 from rocframe._stats.influence.of_labels import labelled, of_labels
-from rocframe._stats.influence.of_means import of_means
+from rocframe._stats.influence.of_means import of_fits, of_means
 from rocframe._stats.influence.terms import terms_of_values
 from rocframe._stats.influence.units import PHANTOMS, Classes, Influence, Observations, looked_up
 
@@ -25,7 +26,7 @@ def spreads(
     every = sample.remember(("values", request), lambda: sample.source.collect(group_values(sample, request))[0])
     values = every.filter(pl.col("value").is_not_null(), metric=metric.text)
     single = pl.col("average").is_null() | (pl.col("average") == "micro")
-    sources = values.filter(single, ~pl.col("predictor").is_in(pl.Series(request.baselines, dtype=pl.String).implode()))
+    sources = values.filter(single, request.is_model)
     sources = sources.sort("group", *NAME[1:]).with_columns(source=pl.int_range(pl.len(), dtype=pl.Int64))
     baselines = tuple(name for name in request.baselines if name in targets["predictor"])
     sizes = None
@@ -37,8 +38,12 @@ def spreads(
     sources = sources.filter(pl.col("source").is_in(used))
     sizes = None if sizes is None else sizes.filter(pl.col("source").is_in(used))
 
+    strata = None
     if metric.entry.input == "score" and not (problem.weight or terms["joint"].any()):
         strata = moments.of_single_units(of_scores.summed_from_rises(sample, metric, request.ties, sources), terms)
+    elif of_pairs.applies(sample, request, metric, terms):
+        strata = of_pairs.strata(sample, metric, sources, terms)
+    if strata is not None:
         unseen = of_scores.phantoms(sample, metric, sources) if phantoms else pl.DataFrame(schema=PHANTOMS)
         return _finished(strata, unseen, terms)
     seen, influence = _influence(sample, request, metric, sources)
@@ -89,6 +94,8 @@ def _influence(
     seen = Observations.of(sample)
     if metric.entry.input == "score":
         return seen, of_scores.of_scores(sample, seen, metric, request.ties, sources)
+    if is_fitted(metric):
+        return seen, of_fits(sample, seen, metric, sources)
     return seen, of_means(sample, seen, metric, request.with_input(metric.entry.input), sources)
 
 

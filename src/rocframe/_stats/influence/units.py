@@ -65,6 +65,11 @@ def stacked(parts: Sequence[Source]) -> Source:
     return reduce(lambda earlier, part: earlier.followed_by(part), parts)
 
 
+def poolings(sources: pl.DataFrame) -> list[bool]:
+    """Whether the sources are of single classes (False), of the micro average (True), or of both."""
+    return sorted(set(sources["average"].is_not_null())) or [False]
+
+
 def with_sources(table: pl.LazyFrame, sources: pl.DataFrame, **names: pl.Expr) -> pl.DataFrame:
     """The rows that are sources, with their `source` and `value`. `names` say what each row is a value of."""
     on = ["group", *IDENTITY[:-1]]

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rocframe._core.options import hint, several
+from rocframe._core.options import hint, series, several
 from rocframe._core.result import Drawing, Result
 from rocframe.errors import SpecError
-from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Points, Style
+from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Style
+from rocframe.render._charts import overlays
 from rocframe.render._charts.geometry import Plane
-from rocframe.render._charts.layout import GUIDE, MARKERS, MAX_PANELS, assemble, check_count, series_style
+from rocframe.render._charts.layout import GUIDE, MAX_PANELS, assemble, check_count, series_style
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import Floats, Warp, rate_scale
 from rocframe.render._words import Row, estimate, naming
@@ -22,6 +23,7 @@ MAX_CURVES = 400
 _POINTS_PER_CURVE, _POINTS_PER_FIGURE = 1_000, 10_000
 _MARKERS_PER_CURVE, _MARKERS_PER_FIGURE = 200, 2_000
 _NOTES = 6
+_REFERENCES = (Style(colour="#999999", width=0.8), Style(width=0.5))
 
 Key = tuple[Any, ...]
 
@@ -40,6 +42,24 @@ def _split(table: pl.DataFrame, keys: list[str]) -> dict[Key, pl.DataFrame]:
     return {key: table[start:stop] for key, (start, stop) in zip(firsts.rows(), bounds, strict=True)}
 
 
+def _plane(table: pl.DataFrame, drawing: Drawing, options: FigureOptions) -> Plane:
+    def least(column: str) -> float:
+        return table.select(pl.col(column).filter(pl.col(column) > 0).min()).item() or 0.01
+
+    x_limits, y_limits = options.xlim, options.ylim or (None if drawing.probit else drawing.y_limits)
+    if drawing.y_limits is None and not table.is_empty():
+        # Little is lost by ending where no curve is above 0 any more.
+        x, y = pl.col(drawing.x), pl.col(drawing.y)
+        top, end = table.select(y.max(), x.filter(y > y.max() / 100).max()).row(0)
+        x_limits = x_limits or (0.0, min(1.0, 1.1 * (end or 1.0)))
+        y_limits = y_limits or (-0.2 * (top or 0.1), 1.1 * (top or 0.1))
+    warped: Warp = "probit" if drawing.probit else "linear"
+    return Plane(
+        rate_scale(drawing.x_label, x_limits, "log" if options.log_fpr else warped, least(drawing.x)),
+        rate_scale(drawing.y_label, y_limits, warped, min(least(drawing.x), least(drawing.y))),
+    )
+
+
 class _Figure:
     def __init__(self, result: Result, drawing: Drawing, options: FigureOptions) -> None:
         table, self.result, self.kind, self.options = result.rows, result, drawing, options
@@ -53,15 +73,9 @@ class _Figure:
         self.varying = [name for name in self.keys if len(self.levels[name]) > 1]
         self.error = 0.0
 
-        def least(column: str) -> float:
-            return table.select(pl.col(column).filter(pl.col(column) > 0).min()).item() or 0.01
-
-        warped: Warp = "probit" if drawing.probit else "linear"
-        y_limits = options.ylim or (None if drawing.probit else drawing.y_limits)
-        self.plane = Plane(
-            rate_scale(self.kind.x_label, options.xlim, "log" if options.log_fpr else warped, least(self.kind.x)),
-            rate_scale(self.kind.y_label, y_limits, warped, min(least(self.kind.x), least(self.kind.y))),
-        )
+        self.bins = self._parts(options.binned, "binned", "bin_upper", "observed")
+        self.scores = self._parts(options.distribution, "distribution", "share")
+        self.plane = _plane(table, drawing, options)
         drawn = max(1, len(self.curves)) * (2 if options.overview else 1)
         paths = 3 if {"lower", "sd"} & set(table.columns) else 1
         self.budget = max(8, min(_POINTS_PER_CURVE, _POINTS_PER_FIGURE // (drawn * paths)))
@@ -82,6 +96,13 @@ class _Figure:
                 rows.setdefault(tuple(row[name] for name in self.keys), []).append(row)
         return rows
 
+    def _parts(self, result: Result | None, key: str, *columns: str) -> dict[Key, pl.DataFrame]:
+        if result is None:
+            return {}
+        if not {*self.keys, *columns} <= set(result.rows.columns) or result.groups != self.result.groups:
+            raise SpecError(f"`{key}` must be curves with {series(columns)}, and the same `by` as the others", key)
+        return _split(result.rows, self.keys)
+
     def words(self, key: Key, columns: list[str]) -> str:
         return naming(self.result, dict(zip(self.keys, key, strict=True)), columns)
 
@@ -93,10 +114,14 @@ class _Figure:
                 if name not in choices:
                     raise SpecError(f"`panels` names {name!r}; {hint(name, reversed(named))}", "panels")
             return [choices[name] for name in several(self.options.panels)]
+        if self.bins or self.scores:
+            return self.varying
         if self.result.between:
             return [name for name in self.varying if name not in (self.result.between, "negative")]
         # Within a panel, curves differ in one thing: the predictor if possible, else the class or last group.
-        within = "predictor" if "predictor" in self.varying else self.varying[-1] if self.varying else None
+        # But those of other classes or groups would each bring their own references.
+        only_models = "predictor" in self.varying or not self.varying or self.kind.references
+        within = "predictor" if only_models else self.varying[-1]
         return [name for name in self.varying if name != within]
 
     def chart(self) -> Chart:
@@ -108,8 +133,8 @@ class _Figure:
         check_count(len(members), MAX_PANELS, "panels")
         # A series keeps its style from panel to panel.
         styled = self.varying if self.options.overview else inner
-        series = list(dict.fromkeys(self.words(key, styled) for key in self.curves))
-        styles = {key: series.index(self.words(key, styled)) for key in self.curves}
+        named = list(dict.fromkeys(self.words(key, styled) for key in self.curves))
+        styles = {key: named.index(self.words(key, styled)) for key in self.curves}
         panels = []
         for keys in members.values():
             title = self.words(keys[0], outer)
@@ -135,28 +160,46 @@ class _Figure:
         if self.error > 0.005:
             notes.append(f"Curves are drawn to within {self.error:.1%} of the axes' length.")
         if not self.curves:
-            return notes or ["No curve is defined: a curve needs positive and negative rows."]
+            return notes or [f"No curve is defined: it needs {self.kind.needs}."]
         # Beside a band, the legend's intervals could be taken for the same thing.
         if band := self.result.confidence:
-            notes.append(f"Bands are pointwise {band.words}.")
+            notes.append(f"{'Whiskers are' if self.kind.binned else 'Bands are pointwise'} {band.words}.")
             if self.options.metrics and (legend := self.options.metrics.confidence):
                 notes.append(f"The legend has {legend.words}.")
+        if self.options.binned:
+            whiskers = self.options.binned.confidence
+            notes.append("Points are bins of rows" + (f", with {whiskers.words}." if whiskers else "."))
+        if self.scores:
+            notes.append("Below, the predictions for positives (up) and for the others (down), each to its own scale.")
         return notes
 
     def panel(self, title: str | None, keys: list[Key], named: list[str], styles: dict[Key, int]) -> Panel:
         marks: list[Mark] = []
         lines = [self.line(key, named, series_style(styles[key], self.options.markers)) for key in keys]
         for key, line in zip(keys, lines, strict=True):
-            marks += self.band(self.curves[key], line.style.colour)
-        marks += [*self.guides(keys), *lines, *self.operating_points(keys, [line.style for line in lines])]
-        return Panel(title=title, x=self.plane.x.axis(), y=self.plane.y.axis(), marks=tuple(marks))
+            if self.kind.binned:
+                marks += overlays.whiskers(self.plane, self.curves[key], line.style)
+            else:
+                marks += self.band(self.curves[key], line.style.colour)
+        marks += [*self.guides(keys), *self.references(keys), *lines]
+        for key, line in zip(keys, lines, strict=True):
+            marks += overlays.bin_marks(self.plane, self.bins[key], line.style) if key in self.bins else []
+        marked = [
+            (self.curves[key], line.style, self.cut_offs.get(key, [])) for key, line in zip(keys, lines, strict=True)
+        ]
+        marks += overlays.operating_points(self.plane, self.kind, marked)
+        y = self.plane.y.axis()
+        if len(keys) == 1 and keys[0] in self.scores:
+            marks += overlays.strip(self.plane, self.scores[keys[0]])
+            y = replace(y, limits=(self.plane.y.at(-overlays.STRIP), y.limits[1]))
+        return Panel(title=title, x=self.plane.x.axis(), y=y, marks=tuple(marks))
 
     def line(self, key: Key, named: list[str], style: Style) -> Line:
         curve = self.curves[key].drop_nulls(self.kind.y)
         if not curve[self.kind.x].is_sorted():
             curve = curve.sort(self.kind.x, *({"tp", "fp", "tpr"} & set(curve.columns)))
         x, y = curve[self.kind.x].to_numpy(), curve[self.kind.y].to_numpy()
-        if self.kind.markers:
+        if self.kind.binned:
             style = replace(style, marker=style.marker or "circle")
         marked: tuple[Any, ...] = ()
         if style.marker:
@@ -170,7 +213,8 @@ class _Figure:
             x, y = np.concatenate([[0], np.repeat(x, 2)[:-1]]), np.repeat(y, 2)
         pieces, error = self.plane.trace(x, y, self.budget)
         self.error = max(self.error, error)
-        name, value = self.words(key, named), self.summary(key, x, y)
+        name = self.words(key, named or (["predictor"] if self.kind.references else []))
+        value = self.summary(key, x, y)
         return Line(
             pieces=pieces,
             style=style,
@@ -203,26 +247,13 @@ class _Figure:
         traced = (self.plane.trace(np.array([0.0, 1.0]), np.array(y), 60)[0] for y in ends)
         return [Line(pieces=pieces, style=GUIDE) for pieces in traced]
 
-    def operating_points(self, keys: list[Key], styles: list[Style]) -> list[Points]:
-        rules = list(dict.fromkeys(row["rule"] for key in keys for row in self.cut_offs.get(key, [])))
-        shapes = {rule: Style(marker=MARKERS[i % len(MARKERS)], size=5.5) for i, rule in enumerate(rules)}
-        marks = []
-        for key, style in zip(keys, styles, strict=True):
-            for row in self.cut_offs.get(key, []):
-                counts = pl.DataFrame([row]).select("tp", "fp", P=pl.col("tp") + row["fn"], N=pl.col("fp") + row["tn"])
-                axes = counts.select(**self.kind.of_counts or {})
-                x, y = (axes[name].to_numpy() for name in (self.kind.x, self.kind.y))
-                marks.append(
-                    Points(
-                        points=self.plane.points(x, y),
-                        style=replace(shapes[row["rule"]], colour=style.colour),
-                    )
-                )
-        keyed = [
-            Points(points=(), style=replace(shapes[rule], colour="#666666"), label=f"Cut-off by {rule}")
-            for rule in rules
-        ]
-        return [*marks, *keyed]
+    def references(self, keys: list[Key]) -> list[Line]:
+        lines = []
+        for (label, height), style in zip(self.kind.references.items(), _REFERENCES, strict=False):
+            paths = [self.curves[key].with_columns(height=height).select(self.kind.x, "height") for key in keys]
+            pieces = dict.fromkeys(self.plane.trace(x.to_numpy(), y.to_numpy(), self.budget)[0] for x, y in paths)
+            lines.append(Line(pieces=tuple(piece for own in pieces for piece in own), style=style, label=label))
+        return lines
 
 
 def curve_chart(result: Result, options: FigureOptions) -> Chart:

@@ -1,16 +1,20 @@
 """Panels put together as a chart: their number and size, their styles, and where each legend goes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
+from rocframe._core.result import Result
 from rocframe.errors import RenderError
-from rocframe.render._chart import Axis, Band, Chart, Line, Marker, Panel, Place, Point, Points, Style
+from rocframe.render._chart import Axis, Band, Chart, Line, Marker, Panel, Place, Point, Points, Style, Text
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import Floats
+from rocframe.render._measures import INCH, extent
 from rocframe.render._text import printable
+from rocframe.render._words import naming
 
 MAX_PANELS = 100
 GUIDE = Style(colour="#999999", width=0.5, dashes=(2, 2))
@@ -22,6 +26,7 @@ MARKERS: list[Marker] = ["circle", "square", "triangle", "diamond", "pentagon"]
 
 # A legend's measures in centimetres: generous, so that they hold in either renderer.
 _LETTER, _KEY, _ROW = 0.132, 0.9, 0.37
+_LEAST = 2.0
 
 
 def series_style(i: int, markers: bool = False) -> Style:
@@ -32,6 +37,17 @@ def series_style(i: int, markers: bool = False) -> Style:
 def check_count(count: int, most: int, noun: str) -> None:
     if count > most:
         raise RenderError(f"a figure holds at most {most} {noun}, not {count:,}; draw fewer groups or classes")
+
+
+def titled_parts(result: Result, keys: list[str], most: int = MAX_PANELS) -> Iterator[tuple[str | None, pl.DataFrame]]:
+    """A panel's rows for each value of the keys, under those that vary."""
+    table = result.rows
+    if table.is_empty():
+        raise RenderError("there are no rows to draw")
+    check_count(table.n_unique(keys), most, "groups and predictors")
+    varying = [name for name in keys if name == "cut_off" or (name != "rule" and table[name].n_unique() > 1)]
+    for part in table.partition_by(keys):
+        yield naming(result, part.row(0, named=True), varying) or None, part
 
 
 def assemble(
@@ -46,34 +62,62 @@ def assemble(
 ) -> Chart:
     columns = min(len(panels), options.columns or columns or (2 if len(panels) <= 12 else 3))
     width = width or {1: 7.0, 2: 5.6}.get(columns, 4.2)
-    # On a narrow page LaTeX shrinks the axes, and the legend must still hide nothing.
-    narrowest = min(width, 12.1 / columns - 1.4)
-    return Chart(
-        panels=tuple(_with_legend(panel, corners, max(narrowest, 2.0)) for panel in panels),
+    panels = [replace(p, x=_titled(p.x, options.xlabel), y=_titled(p.y, options.ylabel)) for p in panels]
+    chart = Chart(
+        panels=tuple(panels),
         columns=columns,
         width=width,
         title=options.title and printable(options.title),
         notes=tuple(map(printable, notes)),
         error=error,
         standalone=options.standalone,
+        dpi=options.dpi,
     )
+    if options.size is None:
+        # On a narrow page LaTeX shrinks the axes, and the legend must still hide nothing.
+        return _with_legends(chart, corners, max(min(width, 12.1 / columns - 1.4), 2.0))
+    across, *up = (INCH * length for length in options.inches)
+    chart = replace(chart, width=width + (across - extent(chart).width) / columns, exact=True)
+    if chart.width < _LEAST:
+        raise RenderError("`size` leaves the axes no room; widen it, or set fewer `columns`", "size")
+    # A legend that moves below takes height from the axes, and lower axes may leave it no corner.
+    for _ in range(2):
+        chart = _with_legends(chart, corners, chart.width)
+        chart = _stretched(chart, up[0]) if up else chart
+    return chart
+
+
+def _titled(axis: Axis, label: str | None) -> Axis:
+    return axis if label is None else replace(axis, label=printable(label))
+
+
+def _stretched(chart: Chart, height: float) -> Chart:
+    size = extent(chart)
+    factor = (height - size.fixed) / (size.height - size.fixed)
+    if factor * max(panel.aspect for panel in chart.panels) * chart.width < _LEAST / 2:
+        raise RenderError("`size` leaves the axes no room; make it higher, or give the width alone", "size")
+    return replace(chart, panels=tuple(replace(panel, aspect=panel.aspect * factor) for panel in chart.panels))
+
+
+def _with_legends(chart: Chart, corners: Sequence[Place], width: float) -> Chart:
+    return replace(chart, panels=tuple(_with_legend(panel, corners, width) for panel in chart.panels))
 
 
 def _with_legend(panel: Panel, corners: Sequence[Place], width: float) -> Panel:
     if not (entries := panel.entries):
         return panel
     across = (_KEY + _LETTER * max(len(entry.label or "") for entry in entries)) / width + 0.03
-    up = (_ROW * len(entries) + 0.1) / width + 0.03
-    x, y = _inked(panel)
+    up = (_ROW * len(entries) + 0.1) / width / panel.aspect + 0.03
+    x, y = _inked(panel, width)
     for corner in corners if max(across, up) < 1 else ():
         hidden_x = x > 1 - across if "right" in corner else x < across
         hidden_y = y > 1 - up if "upper" in corner else y < up
         if not (hidden_x & hidden_y).any():
-            return replace(panel, legend=corner)
+            return replace(panel, legend=corner, legend_columns=1)
     return replace(panel, legend="below", legend_columns=max(1, min(len(entries) // 3, math.floor(1.3 / across))))
 
 
-def _inked(panel: Panel) -> tuple[Floats, Floats]:
+def _inked(panel: Panel, width: float) -> tuple[Floats, Floats]:
     """Positions, closely spaced, along all that a legend must not cover. It may cover a guide."""
     paths: list[Sequence[Point]] = []
     for mark in panel.marks:
@@ -83,6 +127,9 @@ def _inked(panel: Panel) -> tuple[Floats, Floats]:
             paths.append(mark.outline)
         elif isinstance(mark, Points):
             paths += [[point, point] for point in mark.points]
+        elif isinstance(mark, Text):
+            length = _LETTER * len(mark.text) / width * np.ptp(panel.x.limits) * (not panel.x.log)
+            paths.append([mark.at, (mark.at[0] + (length if mark.align == "left" else -length), mark.at[1])])
     along = np.linspace(0, 1, 25)[:, None]
 
     def positions(axis: Axis, index: int) -> Floats:

@@ -1,14 +1,19 @@
 """The options of a figure."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any
 
-from rocframe._core.options import whole_number
+from rocframe._core.options import several, whole_number
 from rocframe._core.result import Drawing, Result
 from rocframe.errors import SpecError
+from rocframe.render._names import Wording
 
-COMMON = frozenset({"title", "columns", "standalone", "digits"})
+COMMON = frozenset({"title", "columns", "standalone", "digits", "size", "dpi", "names", "terms"})
 """The options of every figure."""
+WITH_AXES = COMMON | {"xlabel", "ylabel"}
+_LARGEST = 50
 
 
 @dataclass(frozen=True)
@@ -17,6 +22,12 @@ class FigureOptions:
     columns: int | None = None
     standalone: bool = False
     digits: int = 3
+    size: float | Sequence[float] | None = None
+    dpi: int | None = None
+    names: Mapping[Any, Any] | None = None
+    terms: str | None = None
+    xlabel: str | None = None
+    ylabel: str | None = None
     markers: bool = False
     panels: Sequence[str] | None = None
     overview: bool = False
@@ -25,23 +36,46 @@ class FigureOptions:
     log_fpr: bool = False
     metrics: Result | None = None
     thresholds: Result | None = None
+    binned: Result | None = None
+    distribution: Result | None = None
 
-    def check(self, kind: str, applicable: Collection[str]) -> None:
+    @property
+    def inches(self) -> list[float]:
+        return several(self.size)
+
+    def check(self, kind: str, applicable: Collection[str], drawing: Drawing | None = None) -> None:
         whole_number("digits", self.digits, 0, 15)
         if self.columns is not None:
             whole_number("columns", self.columns, 1, 10)
+        if self.dpi is not None:
+            whole_number("dpi", self.dpi, 30, 2400)
+        fits = all(isinstance(length, Real) and 0 < float(length) <= _LARGEST for length in self.inches)
+        if self.size is not None and not (fits and len(self.inches) in (1, 2)):
+            raise SpecError(f"`size` takes a width, or a width and a height, of up to {_LARGEST} inches", "size")
         for field in fields(self):
             if field.name not in applicable and vars(self)[field.name] is not field.default:
                 raise SpecError(f"`{field.name}` does not apply to a {kind} figure", field.name)
+        of_rates = {"xlim": drawing is not None, "ylim": drawing is not None and drawing.y_limits is not None}
         for key, limits in (("xlim", self.xlim), ("ylim", self.ylim)):
-            if limits is not None and not (len(limits) == 2 and 0 <= limits[0] < limits[1] <= 1):
-                raise SpecError(f"`{key}` takes two rising numbers from 0 to 1, not {list(limits)}", key)
+            low, high, within = (0, 1, " from 0 to 1") if of_rates[key] else (-1e300, 1e300, "")
+            if limits is not None and not (len(limits) == 2 and low <= limits[0] < limits[1] <= high):
+                raise SpecError(f"`{key}` takes two rising numbers{within}, not {list(limits)}", key)
+
+    def worded(self, result: Result) -> tuple[Result, "FigureOptions"]:
+        """The result, and those that go with it, in the reader's words."""
+        wording = Wording.of(self.names, self.terms)
+        others = {name: wording.apply(other) for name, other in vars(self).items() if isinstance(other, Result)}
+        return wording.apply(result), replace(self, **others)  # type: ignore[arg-type]
 
 
 def curve_options(drawing: Drawing) -> frozenset[str]:
+    if drawing.histogram:
+        return WITH_AXES
     options = {"markers", "panels", "overview", "xlim", "ylim", "metrics"}
     if drawing.log_x:
         options.add("log_fpr")
     if drawing.of_counts:
         options.add("thresholds")
-    return COMMON | options
+    if drawing.overlays:
+        options |= {"binned", "distribution"}
+    return WITH_AXES | options

@@ -6,13 +6,12 @@ from dataclasses import replace
 import polars as pl
 
 from rocframe._core.result import Result
-from rocframe.errors import RenderError
 from rocframe.render._chart import Axis, Chart, Line, Mark, Panel, Points, Style, Text, Tile
-from rocframe.render._charts.layout import GUIDE, MAX_PANELS, assemble, check_count
+from rocframe.render._charts.layout import GUIDE, MAX_PANELS, assemble, check_count, titled_parts
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import crowded, even_ticks
 from rocframe.render._text import amount, shown
-from rocframe.render._words import naming
+from rocframe.render._words import as_test_results, matrix_keys
 
 MAX_CLASSES = 50
 _MAX_WRITTEN = 20
@@ -24,22 +23,13 @@ def _blue(strength: float) -> str:
     return "#" + "".join(f"{round(255 + (dark - 255) * strength):02x}" for dark in (8, 69, 148))
 
 
-def _titled_parts(result: Result, most: int) -> Iterator[tuple[str | None, pl.DataFrame]]:
-    table, keys = result.rows, [*result.groups, "predictor"]
-    if table.is_empty():
-        raise RenderError("there are no rows to draw")
-    check_count(table.n_unique(keys), most, "groups and predictors")
-    varying = [name for name in keys if table[name].n_unique() > 1]
-    for part in table.partition_by(keys):
-        yield naming(result, part.row(0, named=True), varying) or None, part
-
-
 def confusion_chart(result: Result, options: FigureOptions) -> Chart:
+    result = as_test_results(replace(result, rows=result.rows.drop_nulls("count")))
     table = result.rows
     classes = table["truth"].n_unique()
     check_count(classes, MAX_CLASSES, "classes")
     check_count(table.height, 6_000, "cells")
-    panels = [_heat_map(title, part) for title, part in _titled_parts(result, MAX_PANELS)]
+    panels = [_heat_map(title, part) for title, part in titled_parts(result, matrix_keys(result))]
     widest = len(amount(float(table["count"].sum()) / len(panels)))
     width = min(12.0, max(4.2, (classes + 1) * (0.3 + 0.14 * widest)))
     note = "Shading shows the share of each true class."
@@ -70,7 +60,7 @@ def _heat_map(title: str | None, cells: pl.DataFrame) -> Panel:
 
 
 def residual_chart(result: Result, options: FigureOptions) -> Chart:
-    parts = list(_titled_parts(result, MAX_PANELS // 2))
+    parts = list(titled_parts(result, [*result.groups, "predictor"], MAX_PANELS // 2))
     budget, panels, binned = _SCATTER_PER_FIGURE // (2 * len(parts)), [], False
     for title, part in parts:
         if part.height > budget:

@@ -41,6 +41,11 @@ class Scale:
         """Renderers know linear and log axes, so a probit axis is linear in normal quantiles."""
         return _probit(values) if self.kind == "probit" else values
 
+    def at(self, share: float) -> float:
+        """The coordinate of a position from 0 to 1 along the axis."""
+        low, high = self.coordinates(np.array([self.low, self.high])).tolist()
+        return float(low * (high / low) ** share if self.kind == "log" else low + share * (high - low))
+
     def bends(self) -> Floats:
         """Values at which to split a segment, which a warped axis shows as a curve."""
         if self.kind == "linear":

@@ -16,12 +16,12 @@ _ONE_COLUMN = r"\def\rocframeafter{}\csname if@twocolumn\endcsname\onecolumn\def
 """longtable stops with an error in two columns, so there it gets pages of its own."""
 
 
-def _remarks(table: Table, text: Callable[[str], str], mark: str) -> list[str]:
+def remarks_of(table: Table, text: Callable[[str], str], mark: str) -> list[str]:
     notes = [mark.format(letter) + text(note) for note, letter in table.footnotes().items()]
     return [*map(text, table.legend), *notes]
 
 
-def _sentences(remarks: list[str]) -> str:
+def sentences(remarks: list[str]) -> str:
     return " ".join(remark if remark.endswith(".") else remark + "." for remark in remarks)
 
 
@@ -40,8 +40,8 @@ def to_latex(table: Table, room: int = _LATEX_ROOM, floats: bool = True) -> str:
     lines.append(rf"\begingroup\centering{size}\setlength{{\tabcolsep}}{{5pt}}")
     for i, part in enumerate(parts):
         lines += _tabular(part, marks, long, caption if i == 0 else "")
-    if remarks := _remarks(table, latex, r"\textsuperscript{{{}}}~"):
-        lines.append(rf"\nopagebreak{{\footnotesize {_sentences(remarks)}\par}}")
+    if remarks := remarks_of(table, latex, r"\textsuperscript{{{}}}~"):
+        lines.append(rf"\nopagebreak{{\footnotesize {sentences(remarks)}\par}}")
     after = [r"\end{table}"] if floating else [r"\rocframeafter"] if long else []
     return "\n".join([*lines, r"\endgroup", *after, ""])
 
@@ -81,8 +81,8 @@ def to_markdown(table: Table) -> str:
     rows.insert(1, [":--" if i < table.stub else "--:" for i in range(len(table.header))])
     paragraphs = [f"**{markdown(table.caption).strip()}**"] if table.caption else []
     paragraphs.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
-    if remarks := _remarks(table, markdown, "({}) "):
-        paragraphs.append(_sentences(remarks))
+    if remarks := remarks_of(table, markdown, "({}) "):
+        paragraphs.append(sentences(remarks))
     return "\n\n".join(paragraphs) + "\n"
 
 
@@ -108,11 +108,11 @@ def to_html(table: Table) -> str:
         for number, row in enumerate(table.rows)
     )
     caption = f"<caption>{html(table.caption)}</caption>" if table.caption else ""
-    remarks = _remarks(table, html, "<sup>{}</sup> ")
+    remarks = remarks_of(table, html, "<sup>{}</sup> ")
     markup = (
         f'<div class="scroll"><table>{caption}<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>\n'
     )
-    return markup + (f'<p class="note">{_sentences(remarks)}</p>\n' if remarks else "")
+    return markup + (f'<p class="note">{sentences(remarks)}</p>\n' if remarks else "")
 
 
 def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> str:
@@ -138,7 +138,7 @@ def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> 
                 lines.append(rule)
             lines.append("  ".join(cells).rstrip())
         lines.append("")
-    remarks = [line for remark in _remarks(table, printable, "({}) ") for line in textwrap.wrap(remark, room)]
+    remarks = [line for remark in remarks_of(table, printable, "({}) ") for line in textwrap.wrap(remark, room)]
     return "\n".join([*lines[:-1], *remarks, ""])
 
 

@@ -2,33 +2,42 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import ceil, floor, isfinite
 
 import polars as pl
 
 from rocframe._core.options import whole_number
 from rocframe._core.result import NOT_A_BASELINE, Result, called_positive
 from rocframe.errors import RenderError, SpecError
-from rocframe.render._tables.metrics import class_name
+from rocframe.render._tables.metrics import between_heading, class_name
 from rocframe.render._tables.model import MAX_ROWS, UNDEFINED, Table, TableCell, TableOptions
 from rocframe.render._text import amount, decimal, p_value, shown
-from rocframe.render._words import Row, estimate
+from rocframe.render._words import TESTED, Row, as_test_results, estimate, matrix_keys
 
 
 def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, options: TableOptions) -> Table:
     """A result's table, with all that a reader needs to read it alone."""
     whole_number("digits", options.digits, 0, 15)
-    if result.kind != "metrics" and (options.between or not options.per_class):
-        raise SpecError("`between` and `per_class` apply to a table of metrics", "per_class")
+    if result.kind == "compare" and options.between:
+        result = replace(result, sides=options.between)
+    elif result.kind != "metrics" and options.between:
+        raise SpecError("`between` applies to a table of metrics or comparisons", "between")
+    if result.kind != "metrics" and not options.per_class:
+        raise SpecError("`per_class` applies to a table of metrics", "per_class")
     if (count := result.rows.height) > MAX_ROWS:
         raise RenderError(f"a table for reading holds {MAX_ROWS:,} values, not {count:,}; write it as data")
-    result, shared = _without_shared_note(result)
+    result, shared = _without_shared_note(options.wording.apply(result))
     table = layout(result, options)
+    if not options.bold:
+        table.rows = [[replace(cell, bold=False) for cell in row] for row in table.rows]
     if result.confidence and "lower" in result.rows.columns and result.rows["lower"].count():
         table.legend.append(f"In brackets, {result.confidence.words}.")
-    if result.cut_offs:
+    if result.cut_offs and "cut_off" not in result.rows.columns:
         table.legend.append(f"A row is called positive at {called_positive(result.cut_offs)}.")
+    if result.chosen_on:
+        table.legend.append(f"The rows of {shown(result.chosen_on)} choose the cut-offs, and are not scored.")
     if result.weight:
-        table.legend.append(f"Rows are weighted by {result.weight}.")
+        table.legend.append(f"Rows are weighted by {result.heading(result.weight)}.")
     if shared:
         table.legend.append(f"{shared[0].upper()}{shared[1:]}.")
     return replace(table, caption=options.caption, label=options.label)
@@ -52,7 +61,7 @@ def _listed(
 ) -> Table:
     """A row per row: the groups and `names`, then `numbers`, whose first carries the row's note."""
     groups, previous = list(result.groups), None
-    table = Table([*map(shown, result.groups.values()), *names, *numbers], len(groups) + len(names))
+    table = Table([*(shown(result.heading(name)) for name in groups), *names, *numbers], len(groups) + len(names))
     sectioned = bool(groups) and result.rows.n_unique(groups) < result.rows.height
     for row in result.rows.iter_rows(named=True):
         group = [shown(row[name]) for name in groups]
@@ -73,18 +82,35 @@ def _column(name: str, write: Callable[..., str], *arguments: int) -> tuple[str,
 
 
 def _named(result: Result, **more: Callable[[Row], str]) -> dict[str, Callable[[Row], str]]:
-    names: dict[str, Callable[[Row], str]] = {"Model": lambda row: shown(row["predictor"]), **more}
-    return names | ({"Class": class_name} if result.rows["positive"].drop_nulls().n_unique() > 1 else {})
+    model, names = result.heading("predictor", "Model"), dict[str, Callable[[Row], str]]()
+    if "score" in result.rows.columns:
+        names[model], model = lambda row: shown(row["score"]), "Group"
+    names[between_heading(result, result.sides) if result.sides else model] = lambda row: shown(row["predictor"])
+    return names | more | ({"Class": class_name} if result.rows["positive"].drop_nulls().n_unique() > 1 else {})
 
 
 def thresholds_layout(result: Result, options: TableOptions) -> Table:
     digits = options.digits
+
+    def cut_off(row: Row) -> str:
+        # Without its neighbour's score, a rounded cut-off could be another operating point.
+        text: str = row.get("cut_off") or repr(row["threshold"]).removesuffix(".0")
+        if row.get("lower") is None:
+            return text
+        return f"{text} [{', '.join(_end(result, row, side, digits) for side in ('lower', 'upper'))}]"
+
+    def sensitivity(row: Row) -> str:
+        return estimate({"value": row["tpr"], "lower": row.get("tpr_lower"), "upper": row.get("tpr_upper")}, digits)
+
+    def specificity(row: Row) -> str:
+        rates = {"value": row["fpr"], "lower": row.get("fpr_upper"), "upper": row.get("fpr_lower")}
+        return estimate({name: 1 - rate for name, rate in rates.items() if rate is not None}, digits)
+
     numbers = {
-        # In full, since a rounded cut-off can be another operating point.
-        "Threshold": _column("threshold", lambda value: repr(value).removesuffix(".0")),
-        "Sens.": _column("tpr", decimal, digits),
-        "Spec.": ("fpr", lambda row: decimal(1 - row["fpr"], digits)),
-        "Prec.": _column("precision", decimal, digits),
+        "Cut-off": ("threshold", cut_off),
+        "Sens.": ("tpr", sensitivity),
+        "Spec.": ("fpr", specificity),
+        "PPV" if result.clinical else "Prec.": _column("precision", decimal, digits),
         **{name.upper(): _column(name, amount) for name in ("tp", "fp", "fn", "tn")},
     }
     tied = pl.when(pl.col("tied") > 1).then(
@@ -93,6 +119,13 @@ def thresholds_layout(result: Result, options: TableOptions) -> Table:
     note = pl.concat_str("note", tied, separator="; ", ignore_nulls=True)
     result = replace(result, rows=result.rows.with_columns(note=note))
     return _listed(result, _named(result) | {"Rule": lambda row: row["rule"]}, numbers)
+
+
+def _end(result: Result, row: Row, side: str, digits: int) -> str:
+    """Of a cut-off's interval, in the score's own units."""
+    if (ratings := result.ratings.get(row["predictor"])) and isfinite(row[side]):
+        return shown(ratings[floor(row[side]) if side == "lower" else ceil(row[side])])
+    return f"{row[side]:z.{max(digits, len(f'{abs(row[side]):.0f}'))}g}"
 
 
 def compare_layout(result: Result, options: TableOptions) -> Table:
@@ -118,18 +151,20 @@ def compare_layout(result: Result, options: TableOptions) -> Table:
 def require_layout(result: Result, options: TableOptions) -> Table:
     digits = options.digits
     outcome = {"Outcome": lambda row: "passed" if row["passed"] else "FAILED"}
-    names = _named(result) | {"Requirement": lambda row: shown(row["requirement"])} | outcome
+    cut_off = {"Cut-off": lambda row: row["cut_off"] or ""} if "cut_off" in result.rows.columns else {}
+    names = _named(result) | cut_off | {"Requirement": lambda row: shown(row["requirement"])} | outcome
     # More digits than elsewhere, or a near miss would look like a pass.
     numbers = {name.capitalize(): _column(name, decimal, digits + 2) for name in ("value", "limit")}
     return _listed(result, names, numbers)
 
 
 def confusion_layout(result: Result, options: TableOptions) -> Table:
-    keys = [*result.groups, "predictor"]
-    named = [name for name in keys if name != "predictor" or result.rows[name].n_unique() > 1]
+    result = as_test_results(replace(result, rows=result.rows.drop_nulls("count")))
+    keys, own = matrix_keys(result), {"predictor": "Model", "cut_off": "Cut-off"}
+    named = [name for name in keys if name != "rule" and (name != "predictor" or result.rows[name].n_unique() > 1)]
     guesses = result.rows["prediction"].unique(maintain_order=True).to_list()
-    stub = ["Model" if name == "predictor" else shown(result.name_of(name)) for name in named]
-    table = Table([*stub, "True class", *map(shown, guesses), "Total"], len(stub) + 1)
+    stub = [shown(result.heading(name, own.get(name))) for name in named]
+    table = Table([*stub, result.heading("truth", "True class"), *map(shown, guesses), "Total"], len(stub) + 1)
     for part in result.rows.partition_by(keys):
         counts: dict[str, dict[str, float]] = {}
         for truth, guess, count in part.select("truth", "prediction", "count").iter_rows():
@@ -143,7 +178,8 @@ def confusion_layout(result: Result, options: TableOptions) -> Table:
             table.rows.append(
                 [*map(TableCell, names), *cells, TableCell(amount(sum(row.values())), number=sum(row.values()))]
             )
-    table.legend.append("Columns are the predicted classes.")
+    if tuple(guesses) != TESTED:
+        table.legend.append("Columns are the predicted classes.")
     return table
 
 
@@ -151,7 +187,9 @@ def rank_layout(result: Result, options: TableOptions) -> Table:
     digits, pairs = options.digits, result.more["pairs"]
     models = [(str(name), mean) for name, mean in result.rows.cast({"k0": pl.String}).iter_rows()]
     p = {frozenset(pair): value for *pair, value in pairs.select("predictor", "reference", "p_adjusted").rows()}
-    table = Table(["Model", "Mean rank", *(f"p vs {shown(name)}" for name, _ in models[:-1])], 1)
+    table = Table(
+        [result.heading("predictor", "Model"), "Mean rank", *(f"p vs {shown(name)}" for name, _ in models[:-1])], 1
+    )
     for i, (name, mean) in enumerate(models):
         tests = [p[frozenset((name, other))] for other, _ in models[:i]]
         cells = [TableCell(p_value(value, digits), number=value) for value in tests] + [TableCell("")] * (

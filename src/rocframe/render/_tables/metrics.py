@@ -1,13 +1,16 @@
 """The layout of metrics: models down, metrics across."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
 
 from rocframe._core.options import hint
-from rocframe._core.result import Result
+from rocframe._core.result import Better, Result, merit
 from rocframe.errors import SpecError
+from rocframe.render._tables import cut_offs
 from rocframe.render._tables.model import UNDEFINED, Table, TableCell, TableOptions
 from rocframe.render._text import amount, decimal, shown
 from rocframe.render._words import Row, estimate
@@ -17,8 +20,11 @@ class _Line(NamedTuple):
     """What names a row of the printed table within its group."""
 
     baseline: str | None
+    side: str
+    """Its value of `between`."""
     model: str
     class_name: str
+    rule: str
 
 
 _Lines = dict[_Line, dict[str, Row]]
@@ -31,50 +37,87 @@ def class_name(row: Row) -> str:
     return shown(row["positive"]) + (f" vs {shown(row['negative'])}" if row.get("negative") is not None else "")
 
 
+def between_heading(result: Result, column: str) -> str:
+    return shown(result.heading(column, "Model" if result.name_of(column) == "model" else None))
+
+
 def metrics_layout(result: Result, options: TableOptions) -> Table:
     between, rows = _between(result, options.between), result.rows
     groups = [name for name in result.groups if name != between]
     classed = rows["positive"].drop_nulls().n_unique() > 1 or rows["average"].is_not_null().any()
     if classed and not options.per_class:
         rows = rows.filter(pl.col("positive").is_null())
-    metrics = rows["metric"].unique(maintain_order=True).to_list()
-    several_predictors = rows.filter(result.is_model)["predictor"].n_unique() > 1
-
-    sections: dict[tuple[str, ...], _Lines] = {}
-    for row in rows.iter_rows(named=True):
-        baseline = result.baselines.get(row["predictor"])
-        model = baseline or shown(row["predictor"])
-        if between:
-            model = f"{model} ({shown(row[between])})" if baseline or several_predictors else shown(row[between])
-        lines = sections.setdefault(tuple(shown(row[name]) for name in groups), {})
-        lines.setdefault(_Line(baseline, model, class_name(row) if classed else ""), {})[row["metric"]] = row
+    metrics, listed = rows["metric"].unique(maintain_order=True).to_list(), "cut_off" in rows.columns
+    sections = _sections(replace(result, rows=rows), groups, between, classed)
 
     every = [line for lines in sections.values() for line in lines]
-    with_model = {line.model for line in every} != {"score"} or not (groups or classed)
+    models = {line.model for line in every if not line.baseline}
+    with_model = len(models) > 1 if between else {line.model for line in every} != {"score"} or not (groups or classed)
     with_class = len({line.class_name for line in every}) > 1
+    names: dict[str, Callable[[_Line], str]] = {}
+    if between:
+        names[between_heading(result, between)] = lambda line: line.side if with_model else _only_name(line)
+    if with_model:
+        heading = result.heading("predictor", "Predictor" if "Model" in names else "Model")
+        names[heading] = lambda line: line.model
+    if with_class:
+        names["Class"] = lambda line: line.class_name
 
-    def stub(group: list[str], model: str, name: str) -> list[str]:
-        return [*group, *([model] if with_model else []), *([name] if with_class else [])]
-
-    headings = stub([shown(result.name_of(name)) for name in groups], "Model", "Class")
-    table = Table([*headings, *(shown(result.title(metric)) for metric in metrics), "n"], len(headings))
+    headings = [*(shown(result.heading(name)) for name in groups), *names]
+    titles = [shown(result.title(metric)) for metric in metrics]
+    if listed:
+        table = Table(
+            [*headings, *cut_offs.NAMES, *cut_offs.COUNTS, *titles, *cut_offs.sizes(result)], len(headings) + 2
+        )
+    else:
+        table = Table([*headings, *titles, "n"], len(headings))
     for group, lines in sections.items():
         best, previous = _best(lines, result.better, options.digits), None
         for line, values in _in_order(lines).items():
-            section = (line.baseline is None, line.model if with_class else None)
+            section = (line.baseline is None, (line.side, line.model) if with_class or listed else None)
             if table.rows and section != previous and (previous or len(lines) > 1):
                 table.rules.add(len(table.rows))
             previous = section
             bests = {} if line.baseline else best.get(line.class_name, {})
-            cells = [_cell(values.get(metric), options.digits, bests.get(metric)) for metric in metrics]
-            n = next(iter(values.values()))["n"]
-            names = stub(list(group), line.model, line.class_name)
-            table.rows.append([*map(TableCell, names), *cells, TableCell(amount(n), number=n)])
+            cells = [_cell(values.get(metric), options.digits, bests.get(metric), listed) for metric in metrics]
+            stub = [*map(TableCell, group), *(TableCell(name(line)) for name in names.values())]
+            if listed:
+                before, after = cut_offs.cells(list(values.values()))
+            else:
+                n = next(iter(values.values()))["n"]
+                before, after = [], [TableCell(amount(n), number=n)]
+            table.rows.append([*stub, *before, *cells, *after])
     if "sd" in rows.columns:
-        table.legend.append("Mean ± standard deviation over folds.")
+        table.legend.append("Mean ± standard deviation over folds" + ("; counts are their sums." if listed else "."))
     if (rows["average"] == "macro").any():
         table.legend.append("Overall, a metric of single classes is their macro average.")
     return table
+
+
+def _sections(result: Result, groups: list[str], between: str | None, classed: bool) -> dict[tuple[str, ...], _Lines]:
+    """The lines of each group. A value that no cut-off changes stands on the line of its model's first cut-off."""
+    rows = result.rows
+    if "rule" in rows.columns:
+        rows = rows.with_columns(line=pl.col("rule").cast(pl.String).backward_fill().over(*result.groups, "predictor"))
+    sections: dict[tuple[str, ...], _Lines] = {}
+    for row in rows.iter_rows(named=True):
+        baseline = result.baselines.get(row["predictor"])
+        line = _Line(
+            baseline,
+            shown(row[between]) if between else "",
+            baseline or shown(row["predictor"]),
+            class_name(row) if classed else "",
+            row.get("line") or "",
+        )
+        lines = sections.setdefault(tuple(shown(row[name]) for name in groups), {})
+        lines.setdefault(line, {})[row["metric"]] = row
+    return sections
+
+
+def _only_name(line: _Line) -> str:
+    if not line.baseline:
+        return line.side
+    return f"{line.baseline} ({line.side})" if line.side else line.baseline
 
 
 def _between(result: Result, name: str | None) -> str | None:
@@ -92,29 +135,28 @@ def _in_order(lines: _Lines) -> _Lines:
         own = {line: rows for line, rows in lines.items() if line.baseline == baseline}
         values = {(line.class_name, *(row["value"] for row in rows.values())) for line, rows in own.items()}
         alike = len(values) == len({line.class_name for line in own})
-        ordered |= {line._replace(model=baseline): rows for line, rows in own.items()} if alike else own
+        ordered |= {line._replace(side=""): rows for line, rows in own.items()} if alike else own
     return ordered
 
 
-def _best(lines: _Lines, better: Mapping[str, str], digits: int) -> dict[str, dict[str, str]]:
-    """By class and metric, the best value as printed, wherever models compete."""
+def _best(lines: _Lines, better: Mapping[str, Better], digits: int) -> dict[str, dict[str, str]]:
+    """By class and metric, the best value as printed, wherever models compete. Rates at different cut-offs do not."""
     rivals: dict[tuple[str, str], list[float]] = {}
     for line, rows in lines.items():
         for metric, row in rows.items():
-            if not line.baseline and row["value"] is not None:
+            if not line.baseline and row["value"] is not None and row.get("rule") is None:
                 rivals.setdefault((line.class_name, metric), []).append(row["value"])
     best: dict[str, dict[str, str]] = {}
     for (name, metric), values in rivals.items():
-        if len(values) > 1 and metric in better:
-            best.setdefault(name, {})[metric] = decimal(
-                max(values) if better[metric] == "higher" else min(values), digits
-            )
+        if len(values) > 1 and (wanted := better.get(metric)) is not None:
+            best.setdefault(name, {})[metric] = decimal(max(values, key=partial(merit, better=wanted)), digits)
     return best
 
 
-def _cell(row: Row | None, digits: int, best: str | None) -> TableCell:
+def _cell(row: Row | None, digits: int, best: str | None, listed: bool) -> TableCell:
     if row is None:
         return TableCell("")
+    note = cut_offs.own_note(row) if listed else row["note"]
     if row["value"] is None:
-        return TableCell(UNDEFINED, note=row["note"])
-    return TableCell(estimate(row, digits), decimal(row["value"], digits) == best, row["note"], row["value"])
+        return TableCell(UNDEFINED, note=note)
+    return TableCell(estimate(row, digits), decimal(row["value"], digits) == best, note, row["value"])

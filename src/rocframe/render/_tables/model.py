@@ -1,7 +1,9 @@
 """The table model. All its text is plain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+
+from rocframe.render._names import Wording
 
 UNDEFINED = "n/a"
 MAX_ROWS = 20_000
@@ -15,6 +17,8 @@ class TableOptions:
     label: str | None = None
     between: str | None = None
     per_class: bool = True
+    bold: bool = True
+    wording: Wording = field(default_factory=Wording)
 
 
 @dataclass(frozen=True)
@@ -55,9 +59,9 @@ class Table:
             for i, heading in enumerate(self.header)
         ]
 
-    def slices(self, room: int, gap: int = 2) -> Iterator["Table"]:
-        """The table in parts that are at most `room` characters wide, each with the stub."""
-        widths, stub = [width + gap for width in self.widths()], list(range(self.stub))
+    def slices(self, room: float, gap: float = 2, measured: Sequence[float] = ()) -> Iterator["Table"]:
+        """The table in parts that each have the stub and fit the `room`: in characters, or as they are `measured`."""
+        widths, stub = [width + gap for width in measured or self.widths()], list(range(self.stub))
         parts: list[list[int]] = [[]]
         for i in range(self.stub, len(widths)):
             if parts[-1] and sum(widths[j] for j in [*stub, *parts[-1], i]) > room + gap:

@@ -1,0 +1,17 @@
+"""The checked options of a curve."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rocframe._core.problem import Ties
+
+Points = Literal["all", "critical", "hull"]
+Binning = Literal["uniform", "quantile"]
+
+
+@dataclass(frozen=True)
+class Shape:
+    points: Points
+    ties: Ties
+    bins: int
+    binning: Binning

@@ -1,0 +1,112 @@
+"""Metrics of a risk model: how well its probabilities of one class hold, and what they are worth."""
+
+from dataclasses import dataclass
+from functools import partial
+from math import inf
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from rocframe._core.catalog import chance
+from rocframe._core.sample import Sample
+from rocframe._metrics.metric import ANY_SIZE, UNIT, ChosenMetric, metric, value_rows
+from rocframe._metrics.probabilities import confidence, outcome, probability_rows, squared
+from rocframe._metrics.recalibration import LINE, SHIFT, SPLINE, Model, fitted
+from rocframe._metrics.rowwise import Means
+
+if TYPE_CHECKING:
+    from rocframe._metrics.logistic import Fit
+
+_of_risks = partial(metric, input="probability")
+_of_calibration = partial(_of_risks, zero_r_excels=True)
+_event = outcome.cast(pl.Float64)
+
+
+def reaches(p: pl.Expr, t: pl.Expr) -> pl.Expr:
+    """Whether p ≥ t. A Float32 0.7 is a little less than 0.7, and counts too."""
+    return (p >= t) | (p == t.cast(pl.Float32).cast(pl.Float64))
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The last coefficient of a model; or with a `gap`, the mean size of that over the rows."""
+
+    model: Model
+    gap: pl.Expr | None = None
+
+
+@_of_calibration(
+    title="O:E", better=1.0, bounds=ANY_SIZE, is_ratio=True, undefined="every probability is 0, or there are no rows"
+)
+def oe_ratio() -> Means:
+    return Means((_event, confidence), lambda observed, expected: observed / expected)
+
+
+@_of_calibration(
+    title="Calibration intercept",
+    better=0.0,
+    bounds=(-inf, inf),
+    words="The calibration intercept is that of a logistic model with the logit of the probability as an offset.",
+)
+def calibration_intercept() -> Fitted:
+    return Fitted(SHIFT)
+
+
+@_of_calibration(title="Calibration slope", better=1.0, bounds=(-inf, inf))
+def calibration_slope() -> Fitted:
+    return Fitted(LINE)
+
+
+@_of_calibration(
+    title="ICI",
+    better="lower",
+    bounds=UNIT,
+    biased=True,
+    words=(
+        "The integrated calibration index (ICI) is the mean absolute gap between the probability and a logistic fit "
+        "on a natural cubic spline of its logit, with knots at the 5, 35, 65 and 95% quantiles."
+    ),
+)
+def ici() -> Fitted:
+    return Fitted(SPLINE, gap=fitted - confidence)
+
+
+@_of_risks(title="Scaled Brier score", better="higher", bounds=(-inf, 1.0), undefined="only one class")
+def scaled_brier() -> Means:
+    def finish(brier: pl.Expr, events: pl.Expr, others: pl.Expr) -> pl.Expr:
+        return pl.when(events * others > 0).then(1 - brier / (events * others))
+
+    return Means((squared, _event, 1 - _event), finish)
+
+
+@_of_risks(title="Net benefit at {}", better="higher", bounds=(-inf, 1.0), parameter=chance("t", "0.2"))
+def net_benefit(t: float) -> Means:
+    return Means((reaches(confidence, pl.lit(t)) * (_event - (1 - _event) * t / (1 - t)),))
+
+
+def is_fitted(chosen: ChosenMetric) -> bool:
+    return chosen.entry.input == "probability" and isinstance(chosen.formula(), Fitted)
+
+
+def fit_of(sample: Sample, model: Model, micro: bool = False) -> "Fit":
+    from rocframe._metrics.logistic import fit
+
+    return sample.remember((model, micro), partial(fit, sample, model, micro))
+
+
+def fitted_values(sample: Sample, chosen: ChosenMetric, micro: bool) -> pl.LazyFrame:
+    formula: Fitted = chosen.formula()
+    fit, why = fit_of(sample, formula.model, micro), pl.col("why")
+    sheet = fit.cells.lazy().with_columns(value=pl.col(f"b{len(formula.model.terms) - 1}"))
+    if formula.gap is None:
+        why = pl.coalesce(why, "doubt")
+    else:
+        sums = sample.totals(fit.beside(), ["cell"], gap=formula.gap.abs())
+        mean = pl.col("gap") / pl.col("weight")
+        # A fit that runs off is stopped near its limit, and its last digits are noise.
+        settled = pl.when("separated").then(mean.round(6)).otherwise(mean)
+        sheet = sheet.join(sums.select("cell", "gap"), on="cell", how="left").with_columns(value=settled)
+    value = pl.when(why.is_null()).then("value")
+    note = pl.coalesce(why, pl.when(pl.col("separated")).then("doubt"))
+    names = probability_rows(sample.problem, per_class=True, micro=micro).names
+    return value_rows(sheet, [(chosen, value, note)], **names)

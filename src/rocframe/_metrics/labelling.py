@@ -1,0 +1,150 @@
+"""How scores become hard labels: at cut-offs that are given, or that rules choose."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Real
+
+import polars as pl
+
+from rocframe._core.columns import Column
+from rocframe._core.keys import score_key
+from rocframe._core.keywords import Keywords
+from rocframe._core.labels import label_text
+from rocframe._core.naming import cell_names
+from rocframe._core.options import distinct, hint, several
+from rocframe._core.problem import Problem
+from rocframe._core.result import CutOff
+from rocframe._core.sample import Sample
+from rocframe._core.tasks import Binary
+from rocframe._metrics.cut_off_text import with_text
+from rocframe._metrics.rules import RULES, best_cut_offs, choose_rules, with_following
+from rocframe.errors import SpecError
+
+_Cuts = float | str | Sequence[float | str]
+Threshold = _Cuts | Mapping[str, _Cuts]
+
+MAX_CUT_OFFS = 100
+_EVEN_ODDS = 0.5
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """How hard labels are made, where they are not given."""
+
+    cut_offs: tuple[CutOff, ...] = ()
+    """For each competing score in turn. Labels are made from one of `each`, which has at most one for a score."""
+    unit_interval: str | None = None
+    """Why the scores must lie in [0, 1], if they must."""
+    listed: bool = False
+    """Whether a result names each cut-off."""
+    held_out: bool = False
+    """Whether rules choose on other rows than those that are scored."""
+    chosen: pl.DataFrame | None = field(default=None, compare=False)
+    """Once it is `settled`, what the rules chose for each `group` and `predictor`, in order."""
+
+    @property
+    def chooses(self) -> bool:
+        return any(cut_off.rule for cut_off in self.cut_offs)
+
+    @property
+    def on_own_rows(self) -> bool:
+        return self.chooses and not self.held_out
+
+    def each(self) -> list["Labelling"]:
+        """Every score's first cut-off, then its second, and so on. Those given are kept apart from those chosen."""
+        turns: dict[tuple[int, bool], list[CutOff]] = {}
+        for i, cut_off in enumerate(self.cut_offs):
+            place = sum(earlier.score == cut_off.score for earlier in self.cut_offs[:i])
+            turns.setdefault((place, bool(cut_off.rule)), []).append(cut_off)
+        return [replace(self, cut_offs=tuple(turns[turn])) for turn in sorted(turns)] or [self]
+
+    def settled(self, sample: Sample, *, printed: bool = False) -> "Labelling":
+        """With what its rules choose. If that is to be `printed`, with `threshold` and `cut_off` too."""
+        if not self.chooses:
+            return self
+        texts = list(dict.fromkeys(cut_off.rule for cut_off in self.cut_offs if cut_off.rule))
+        table = best_cut_offs(sample, choose_rules(texts))
+        if printed:
+            table = with_text(with_following(table, sample), sample.problem)
+        named = table.with_columns(**cell_names(sample.problem))
+        own = [
+            (pl.col("predictor") == one.score) & (pl.col("rule") == texts.index(one.rule))
+            for one in self.cut_offs
+            if one.rule
+        ]
+        return replace(self, chosen=sample.source.collect(named.filter(pl.any_horizontal(own)).sort("cell"))[0])
+
+    def called(self, score: pl.Expr, dtype: pl.DataType, cut_off: CutOff) -> pl.Expr:
+        """Whether each row is called positive."""
+        if cut_off.rule:
+            return (score_key(score, dtype, cut_off.lower) <= self.of_group(cut_off, "key")).fill_null(False)
+        # In the column's own precision, or a Float32 0.7 would fall short of 0.7.
+        cut = pl.lit(cut_off.value, dtype if dtype.is_float() else None)
+        return score <= cut if cut_off.lower else score >= cut
+
+    def of_group(self, cut_off: CutOff, column: str) -> pl.Expr:
+        """What was chosen for each row's `group`. A bootstrap's draws repeat the groups."""
+        assert self.chosen is not None, "rules choose before labels are made"
+        own = self.chosen.filter(predictor=cut_off.score)[column]
+        return pl.lit(own.append(own.clear(1))).gather(pl.col("group") % max(1, len(own) - 1))
+
+
+def rows_that_choose(problem: Problem) -> str:
+    return f"other rows ({problem.choose_on.name})" if problem.choose_on else "the same rows"
+
+
+def is_rule(given: object) -> bool:
+    return isinstance(given, str) and given.partition("(")[0].strip() in RULES
+
+
+def names_a_rule(threshold: object) -> bool:
+    lists = threshold.values() if isinstance(threshold, Mapping) else [threshold]
+    return any(is_rule(given) for own in lists for given in several(own))
+
+
+def choose_labelling(keywords: Keywords, problem: Problem, *, needed: bool = True) -> Labelling:
+    labelling = Labelling()
+    if needed and not problem.predictions and isinstance(problem.task, Binary):
+        labelling = _of_threshold(keywords.take("threshold"), problem)
+    else:
+        keywords.leave("threshold", "`threshold` applies only where hard labels are needed and come from one score")
+    if keywords.is_own("choose_on") and not labelling.chooses:
+        raise SpecError("`choose_on` applies only where `threshold` names a rule, such as 'youden'", "choose_on")
+    return labelling
+
+
+def _of_threshold(threshold: Threshold | None, problem: Problem) -> Labelling:
+    names, unit_interval = [column.name for column in problem.scores], None
+    if threshold is None:
+        if rated := [column for column in problem.scores if column.ratings]:
+            raise SpecError(f"give `threshold`, such as {rated[0].ratings[-1]!r}, for the ratings", "threshold")
+        threshold = _EVEN_ODDS
+        unit_interval = f"give `threshold`, whose default of {_EVEN_ODDS} suits only probabilities"
+    given = threshold if isinstance(threshold, Mapping) else dict.fromkeys(names, threshold)
+    for name in sorted(given.keys() - set(names)):
+        raise SpecError(f"`threshold` names {name!r}, which is no score; {hint(name, names)}", "threshold")
+    cut_offs: list[CutOff] = []
+    for column, lower in zip(problem.scores, problem.lower, strict=True):
+        if not 1 <= len(cuts := several(given.get(column.name))) <= MAX_CUT_OFFS:
+            message = f"`threshold` needs a number or a rule for {column.name!r}, or a list of up to {MAX_CUT_OFFS}"
+            raise SpecError(message, "threshold")
+        own = [_cut_off(cut, column, lower) for cut in cuts]
+        distinct("threshold", [cut_off.name for cut_off in own])
+        cut_offs += own
+    listed = any(not isinstance(own, Real | str) for own in given.values()) or any(one.rule for one in cut_offs)
+    return Labelling(tuple(cut_offs), unit_interval, listed, held_out=problem.choose_on is not None)
+
+
+def _cut_off(given: object, score: Column, lower: bool) -> CutOff:
+    bare = CutOff(score.name, lower, ratings=score.ratings)
+    if is_rule(given) or (isinstance(given, str) and not score.ratings):
+        return replace(bare, rule=RULES.parse("threshold", given)[0])
+    if score.ratings:
+        # A spec reads 3 as a number, and ratings are text.
+        if (name := label_text(given, pl.String())) not in score.ratings:
+            advice = hint(name, score.ratings)
+            raise SpecError(f"`threshold` {name!r} is no rating of {score.name!r}, nor a rule; {advice}", "threshold")
+        return replace(bare, value=score.ratings.index(name))
+    if not isinstance(given, Real) or given != given:
+        raise SpecError(f"`threshold` needs a number or a rule for {score.name!r}, not {given!r}", "threshold")
+    return replace(bare, value=given)  # type: ignore[arg-type]

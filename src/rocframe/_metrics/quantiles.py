@@ -1,0 +1,45 @@
+"""Quantiles of each cell's scores, read from their ranking."""
+
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from rocframe._core.contrasts import threshold
+from rocframe._core.sample import Sample
+from rocframe._ranking.blocks import N, P, cell, fp, key, tp
+from rocframe._ranking.entry import ranking
+
+
+def quantiles(
+    sample: Sample, shares: Sequence[float], *, micro: bool = False, scale: Callable[[pl.Expr], pl.Expr] = lambda x: x
+) -> pl.DataFrame:
+    """`cell`, `share` and `quantile`, in order, for scores that are more positive when higher.
+
+    They lie between two rows on that `scale`, as R's and NumPy's do. The lightest weight counts as one row, so whole
+    weights are repeated rows, and their unit does not matter.
+    """
+    ranked, per_group = ranking(sample, micro=micro, every_block=True), 1 if micro else len(sample.problem.contrasts)
+    cells = ranked.cells.filter(P + N > 0).with_columns(group=(cell // per_group).cast(pl.UInt32), unit=1.0)
+    if sample.problem.weight:
+        each = pl.col("w") / pl.col("f") if sample.problem.frequency else pl.col("w")
+        lightest = sample.map_rows(lambda rows: rows.group_by("group").agg(unit=each.min())).group_by("group").min()
+        cells = cells.drop("unit").join(lightest, on="group")
+    unit, place = pl.col("unit"), pl.col("place")
+    last = (P + N) / unit - 1
+    places = cells.join(pl.LazyFrame({"share": shares}), how="cross").with_columns(
+        place=(last * pl.col("share")).round(7)
+    )
+    # A row is looked up by the weight above its middle. The nudge keeps rounding from deciding at a block's edge.
+    above = (last - (place.floor() + pl.col("side")).clip(0, last) + 0.4999) * unit
+    wanted = places.join(pl.LazyFrame({"side": [0.0, 1.0]}), how="cross").select(cell, "share", "side", place, at=above)
+    sought = wanted.sort("cell", "at").collect().lazy()
+
+    def reached(blocks: pl.LazyFrame) -> pl.LazyFrame:
+        ends = blocks.select(cell, key, at=tp + fp)
+        return sought.join_asof(ends, on="at", by="cell", strategy="forward", check_sortedness=False).drop_nulls("key")
+
+    rows = ranked.map(reached).group_by("cell", "share", "side", "place").agg(key.min())
+    scores = rows.with_columns(score=scale(threshold(key, sample.problem))).group_by("cell", "share", "place")
+    low, high = pl.col("score").min(), pl.col("score").max()
+    between = scores.agg(quantile=low + (high - low) * (place.first() % 1))
+    return between.select(cell, "share", "quantile").sort("cell", "share").collect()

@@ -1,0 +1,163 @@
+"""The rules that choose a cut-off, and each cell's best cut-off by them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from rocframe._core.catalog import FPR, SPECIFICITY, Catalog, Entry, factor, rate
+from rocframe._core.contrasts import CELL
+from rocframe._core.options import distinct, several
+from rocframe._core.problem import key_names
+from rocframe._core.sample import Sample, unit_of
+from rocframe._ranking.blocks import SLACK, N, P, cell, fp, fpr, has_both_classes, key, tp, tpr, why_no_curve
+from rocframe._ranking.entry import ranking
+from rocframe.errors import SpecError
+
+found = pl.col("tied").is_not_null()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rule(Entry):
+    merit: Callable[..., pl.Expr]
+    """Of a cut-off, at most 1 in size. Null where the cut-off is not allowed."""
+
+
+def _youden() -> pl.Expr:
+    """TPR - FPR, as one fraction so that equally good cut-offs tie exactly."""
+    unit = unit_of(P + N)
+    return (tp * unit * N - fp * unit * P) / (P * unit * N)
+
+
+def _within_fpr(f: float) -> pl.Expr:
+    return pl.when(fpr <= f + SLACK).then(tpr)
+
+
+def _reaching_recall(r: float) -> pl.Expr:
+    return pl.when(tpr >= r - SLACK).then(-fpr)
+
+
+def _reaching_precision(p: float) -> pl.Expr:
+    return pl.when((tp / (tp + fp)).fill_nan(None) >= p - SLACK).then(tpr)
+
+
+RULES = Catalog[Rule]("rule")
+RULES.add(Rule(name="youden", merit=_youden))
+RULES.add(Rule(name="f1", merit=lambda: 2 * tp / (tp + fp + P)))
+RULES.add(Rule(name="cost", parameter=factor("k", "5"), merit=lambda k: -(k * (P - tp) + fp) / (k * P + N)))
+RULES.add(Rule(name="fpr", parameter=FPR, merit=_within_fpr))
+RULES.add(Rule(name="recall", parameter=rate("r", "0.9"), merit=_reaching_recall))
+RULES.add(Rule(name="precision", parameter=rate("p", "0.9"), merit=_reaching_precision))
+RULES.add(Rule(name="sensitivity", parameter=rate("r", "0.9"), merit=_reaching_recall))
+RULES.add(Rule(name="specificity", parameter=SPECIFICITY, merit=lambda s: _within_fpr(1 - s)))
+
+
+@dataclass(frozen=True)
+class ChosenRule:
+    text: str
+    entry: Rule
+    arguments: tuple[float, ...]
+
+    @property
+    def merit(self) -> pl.Expr:
+        return self.entry.merit(*self.arguments)
+
+
+def choose_rules(texts: str | Sequence[str], key: str = "rules") -> tuple[ChosenRule, ...]:
+    rules = tuple(ChosenRule(*RULES.parse(key, text)) for text in several(texts))
+    if not rules:
+        raise SpecError(f"`{key}` is empty", key)
+    distinct(key, [rule.text for rule in rules])
+    return rules
+
+
+def best_cut_offs(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
+    """A row per `cell` and `rule`, its position: the `key`, its counts, how many are `tied`, and `why` there is none.
+
+    A null key calls nothing positive.
+    """
+    if sample.choosing is None:
+        return _best(sample, rules)
+    chosen = sample.source.hold(_carried_over(_best(sample.choosing, rules), sample.choosing, sample, len(rules)))
+    return chosen.join(counts_at(sample, chosen).drop("following"), on=["cell", "rule"])
+
+
+def with_following(chosen: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
+    """Add the next key down among all rows. Any cut-off short of it calls the same rows."""
+    chosen = sample.source.hold(chosen)
+    own = counts_at(sample, chosen).select("cell", "rule", "following")
+    table = chosen.join(own, on=["cell", "rule"])
+    if sample.choosing is None:
+        return table
+    origins = chosen.drop_nulls("origin").with_columns(cell=pl.col("origin"))
+    other = counts_at(sample.choosing, origins).select("rule", origin=cell, other="following")
+    both = table.join(other, on=["origin", "rule"], how="left")
+    return both.with_columns(following=pl.min_horizontal("following", "other")).drop("other")
+
+
+def _each_rule(cells: pl.LazyFrame, count: int) -> pl.LazyFrame:
+    return cells.join(pl.LazyFrame().select(rule=pl.int_range(count, dtype=pl.Int32)), how="cross")
+
+
+def _best(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
+    ranked, merit = ranking(sample, every_block=True), pl.col("merit")
+    rounding = SLACK if sample.problem.weight else 4e-16
+
+    def best(candidates: pl.LazyFrame, *within: str) -> pl.LazyFrame:
+        """Candidates come from the strictest down, so the first of the best is the one to return."""
+        return (
+            candidates.filter(merit >= merit.max().over(*within) - rounding)
+            .group_by(*within)
+            .agg(pl.col("key", "tp", "fp").first(), merit.max(), pl.col("tied").sum())
+        )
+
+    def nominate(blocks: pl.LazyFrame) -> pl.LazyFrame:
+        blocks = blocks.filter(has_both_classes).select(cell, key, tp, fp, P, N, tied=1.0).cache()
+        return pl.concat(
+            best(blocks.with_columns(merit=rule.merit), "cell").with_columns(rule=i) for i, rule in enumerate(rules)
+        )
+
+    origins = ranked.cells.with_columns(key=pl.lit(None, pl.Int64), tp=0.0, fp=0.0)
+    chosen = best(pl.concat([nominate(origins), ranked.map(nominate)]), "cell", "rule")
+    why = pl.when(~has_both_classes).then(why_no_curve).when(~found).then(pl.lit("no threshold meets the rule"))
+    return _each_rule(ranked.cells, len(rules)).join(chosen, on=["cell", "rule"], how="left").with_columns(why=why)
+
+
+def _carried_over(chosen: pl.LazyFrame, choosing: Sample, scored: Sample, rules: int) -> pl.LazyFrame:
+    """From each `origin`, a cell of the rows that chose, to the cell of the same group among the scored rows."""
+    count, keys = len(scored.problem.contrasts), key_names(len(scored.problem.keys)) or ["parent"]
+    groups = scored.groups.select("group", *keys).join(
+        choosing.groups.select(*keys, origin="group"), on=keys, how="left", nulls_equal=True
+    )
+    contrasts = pl.LazyFrame().select(contrast=pl.int_range(count, dtype=CELL))
+    cells = groups.join(contrasts, how="cross").select(
+        cell=pl.col("group").cast(CELL) * count + pl.col("contrast"),
+        origin=pl.col("origin").cast(CELL) * count + pl.col("contrast"),
+    )
+    own = chosen.select("rule", "key", "tied", "why", origin=cell)
+    why = (
+        pl.when(pl.col("origin").is_null())
+        .then(pl.lit("`choose_on` has no row in this group"))
+        .otherwise(pl.col("why") + " in `choose_on`")
+    )
+    return _each_rule(cells, rules).join(own, on=["origin", "rule"], how="left").with_columns(why=why)
+
+
+def counts_at(sample: Sample, chosen: pl.LazyFrame) -> pl.LazyFrame:
+    """By `cell` and `rule`: `tp`, `fp`, `P` and `N` at each chosen key, and the key `following` it."""
+    ranked, cuts = ranking(sample, every_block=True), chosen.select("cell", "rule", cut=key)
+    called = (key <= pl.col("cut")).fill_null(False)
+    ends = [tp.max(), fp.max(), pl.col("following").min()]
+
+    def of_blocks(blocks: pl.LazyFrame) -> pl.LazyFrame:
+        beside = blocks.select(cell, key, tp, fp).join(cuts, on="cell")
+        sides = beside.with_columns(tp=pl.when(called).then(tp), fp=pl.when(called).then(fp))
+        return sides.with_columns(following=pl.when(~called).then(key)).group_by("cell", "rule").agg(ends)
+
+    reached = ranked.map(of_blocks).group_by("cell", "rule").agg(ends)
+    return (
+        chosen.select("cell", "rule", "tied")
+        .join(ranked.cells, on="cell")
+        .join(reached, on=["cell", "rule"], how="left")
+        .select("cell", "rule", "following", P, N, *(pl.when(found).then(x.fill_null(0.0)) for x in (tp, fp)))
+    )

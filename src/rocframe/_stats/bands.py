@@ -1,0 +1,97 @@
+"""Pointwise intervals for the points of curves."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rocframe._core.sample import Sample
+from rocframe._curves.interpolation import corners_of_rises, tpr_at
+from rocframe._curves.risks import binned_rows
+from rocframe._curves.shape import Shape
+from rocframe._metrics.calibration import fit_of
+from rocframe._metrics.recalibration import SPLINE
+from rocframe._ranking.blocks import cell
+from rocframe._ranking.entry import ranking
+from rocframe._stats import wald
+from rocframe._stats.bootstrap import percentiles
+from rocframe._stats.inference import Inference
+from rocframe._stats.influence.products import covariances, t_factor
+from rocframe._stats.proportions import wilson
+from rocframe._stats.resampling import Resampler, in_each_draw
+
+
+def of_roc(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:
+    """Add the interval of the TPR at each point's FPR.
+
+    It is drawn at a few hundred of a curve's own FPRs. A point between two of them gets the lower end
+    from its left and the upper from its right, which can only widen it, as the curve never falls.
+    """
+    x, curves = pl.col("fpr"), sample.source.hold(curves)
+    stretch = (x.sqrt() * 400).ceil()
+    at = curves.select(cell, x).filter((stretch != stretch.shift(-1)).fill_null(True)).collect()
+    if at.is_empty():
+        return curves.with_columns(lower=None, upper=None)
+
+    def measure(drawn: Sample) -> pl.LazyFrame:
+        ranked = ranking(drawn)
+        return tpr_at(corners_of_rises(ranked), in_each_draw(at, sample, drawn)).select("below", "above")
+
+    batches = Resampler(sample, len(sample.problem.by), wanted.stratify is not False).batches(wanted, measure)
+    draws = np.concatenate([batch.to_numpy().reshape(-1, at.height, 2) for batch in batches])
+    below, above = (percentiles(draws[:, :, side].T, wanted) for side in (0, 1))
+    left = at.with_columns(x0=x, lower_below=below["lower"], lower_above=above["lower"])
+    right = at.with_columns(upper_below=below["upper"], upper_above=above["upper"])
+    # Where the curve climbs straight up, all points but the top one take the limit from the left.
+    foot = (x == pl.col("x0")) & (x == x.shift(-1)).fill_null(False)
+    first = foot & x.ne_missing(x.shift())
+    return (
+        curves.join_asof(left.lazy(), on="fpr", by="cell", check_sortedness=False)
+        .join_asof(right.lazy(), on="fpr", by="cell", strategy="forward", check_sortedness=False)
+        .with_columns(
+            lower=pl.when(foot).then("lower_below").otherwise("lower_above"),
+            upper=pl.when(first).then("upper_below").otherwise("upper_above"),
+        )
+    )
+
+
+def of_fit(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:
+    return wald.band(fit_of(sample, SPLINE), curves, wanted)
+
+
+def of_refits(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:
+    """Each draw has its own knots."""
+    points = curves.collect()
+    if points.is_empty():
+        return curves.with_columns(lower=None, upper=None)
+
+    def measure(drawn: Sample) -> pl.LazyFrame:
+        at = in_each_draw(points.select(cell, confidence="predicted"), sample, drawn).with_row_index()
+        fits = fit_of(drawn, SPLINE).at(at).select("index", "fitted")
+        return at.join(fits, on="index", how="left", maintain_order="left").select("fitted")
+
+    batches = Resampler(sample, len(sample.problem.by), bool(wanted.stratify)).batches(wanted, measure)
+    draws = np.concatenate([batch.to_numpy().reshape(-1, points.height) for batch in batches])
+    return points.hstack(percentiles(draws.T, wanted)).lazy()
+
+
+def of_bins(bins: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:
+    """Wilson's interval. With weights or clusters, for as many independent rows as would have the same variance, and
+    no more than Kish's effective number."""
+    table, observed = bins.collect(), pl.col("observed")
+    size: pl.Series = table["count"]
+    if sample.problem.weight or sample.problem.unit:
+        totals, on = table.select("cell", "bin", observed, weight="count"), ["cell", "bin"]
+        rows_of = partial(binned_rows, sample, shape)
+        spread, units = covariances(sample, rows_of, [pl.col("y") - observed], totals, on)
+        rows = sample.afresh(replace(sample.problem, cluster=None))
+        squares, count = covariances(rows, rows_of, [pl.lit(1.0)], totals, on)
+        kish = pl.Series(count / (count - 1).clip(1) / squares[:, 0, 0], nan_to_null=True).fill_null(1.0)
+        variance = pl.Series(spread[:, 0, 0] * t_factor(units - 1, wanted.tails[1]), nan_to_null=True)
+        # A bin that shows no variance may be as few rows as it has units.
+        shown = pl.when(observed.is_between(0, 1, closed="none")).then(observed * (1 - observed) / variance)
+        size = table.select(pl.min_horizontal(shown.fill_null(pl.Series(units)), kish)).to_series()
+    lower, upper = wilson(observed, pl.lit(size), wanted.tails[0])
+    return table.with_columns(lower=lower.clip(0, observed), upper=upper.clip(observed, 1)).lazy()

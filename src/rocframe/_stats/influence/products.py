@@ -1,0 +1,50 @@
+"""The covariance of several sums over rows, for what needs more than one variance at a time."""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations_with_replacement
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from rocframe._core.sample import Sample, stable_sum
+from rocframe._core.source import Step
+from rocframe._metrics.logistic import Floats, symmetric
+from rocframe._stats.influence.units import Observations
+
+
+def covariances(
+    sample: Sample, rows_of: Callable[[list[str]], Step], terms: Sequence[pl.Expr], totals: pl.DataFrame, on: list[str]
+) -> tuple[Floats, Floats]:
+    """For each row of `totals`: the covariance of the terms' weighted means, which must be 0, and the number of units.
+
+    `rows_of` gives the step to the rows, from the columns that they must keep. `totals` has `on`, their `weight`, and
+    whatever else the terms read.
+    """
+    seen, unit, names = Observations.of(sample), sample.problem.unit, [f"t{i}" for i in range(len(terms))]
+    shares = {name: term * (seen.each / pl.col("weight")) for name, term in zip(names, terms, strict=True)}
+    times, known, kept = seen.times, totals.lazy(), [*on, *unit]
+    rows = seen.rows.then(rows_of(seen.carried)).then(
+        lambda rows: rows.join(known, on=on, maintain_order="left").select(*kept, times=times, **shares)
+    )
+
+    def by_unit(rows: pl.LazyFrame) -> pl.LazyFrame:
+        return rows.group_by(kept, maintain_order=True).agg(
+            pl.col("times").first(), *map(stable_sum, map(pl.col, names))
+        )
+
+    if unit:
+        rows = rows.then(by_unit).gathered(unit).then(by_unit)
+    products = {f"{a} {b}": pl.col("times") * pl.col(a) * pl.col(b) for a, b in combinations_with_replacement(names, 2)}
+    sums = [stable_sum(pl.col(name)) for name in ("times", *products)]
+    parts = rows.map(lambda rows: rows.with_columns(**products).group_by(on).agg(sums))
+    table = known.select(on).join(parts.group_by(on).agg(sums), on=on, how="left", maintain_order="left").collect()
+    units = table["times"].to_numpy()
+    unbiased = np.divide(units, units - 1, out=np.full(len(units), np.nan), where=units > 1)
+    return symmetric(table.select(*products).to_numpy(), len(terms)) * unbiased[:, None, None], units
+
+
+def t_factor(degrees: Floats, tail: float) -> Floats:
+    """What widens a variance so that a normal interval from it is the t interval."""
+    factor: Floats = (special.stdtrit(degrees, tail) / special.ndtri(tail)) ** 2
+    return factor

@@ -1,0 +1,106 @@
+"""Intervals from the covariance of a logistic fit: for its coefficients, its curve, and that curve's mean gap."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import special, stats
+
+from rocframe._core.naming import notes
+from rocframe._core.sample import Sample
+from rocframe._metrics.calibration import Fitted, fit_of, is_fitted
+from rocframe._metrics.logistic import Fit, Floats
+from rocframe._metrics.metric import IDENTITY, NAME, NO_TEXT
+from rocframe._metrics.probabilities import as_they_stand, outcome, probability_rows
+from rocframe._metrics.quantiles import quantiles
+from rocframe._metrics.recalibration import fitted
+from rocframe._metrics.table import Request
+from rocframe._stats.inference import Inference
+from rocframe._stats.influence.products import covariances, t_factor
+
+_PLACES = 50
+"""So many quantiles stand for a cell's rows."""
+_DRAWS, _CELLS_AT_ONCE = 1024, 64
+
+
+def covariance(fit: Fit, wanted: Inference[Any]) -> Floats:
+    """Of each cell's coefficients: the model's own, or with weights or clusters the sandwich."""
+    problem = fit.sample.problem
+    if not (problem.weight or problem.unit):
+        own: Floats = fit.covariance / fit.cells["weight"].to_numpy()[:, None, None]
+        return own
+    gradient = [x * (outcome - fitted) for x in fit.terms]
+    spread, units = covariances(fit.sample, fit.beside, gradient, fit.cells.select("cell", "weight"), ["cell"])
+    factor = t_factor(units - len(gradient), wanted.tails[1])
+    sandwich: Floats = fit.covariance @ spread @ fit.covariance * factor[:, None, None]
+    return sandwich
+
+
+def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any]) -> pl.LazyFrame:
+    names = dict.fromkeys(IDENTITY, NO_TEXT) | probability_rows(sample.problem, per_class=True).names
+    value, parts = pl.col("value"), []
+    for one in filter(is_fitted, request.metrics):
+        formula: Fitted = one.formula()
+        fit = fit_of(sample, formula.model)
+        if formula.gap is None:
+            below = above = special.ndtri(wanted.tails[1]) * np.sqrt(covariance(fit, wanted)[:, -1, -1].clip(0))
+        else:
+            below, above = _margins_of_gap(fit, formula.gap, wanted)
+        margins = fit.cells.select("cell", below=below, above=above).fill_nan(None)
+        named = margins.with_columns(**names | {"metric": pl.lit(one.text), "least": pl.lit(one.bounds[0])})
+        parts.append(named.select(*IDENTITY, "below", "above", "least", parent="group").lazy())
+    joined = table.join(pl.concat(parts), on=NAME, how="left", nulls_equal=True)
+    lower = (value - pl.col("below")).clip("least")
+    upper = pl.when(pl.col("least") == 0).then((value + pl.col("above")).clip(0, 1)).otherwise(value + pl.col("above"))
+    lacking = value.is_not_null() & lower.is_null() & request.is_model
+    why = pl.when(pl.col("least").is_null()).then(pl.lit("no Wald interval; try `ci` 'auto'"))
+    why = pl.when(lacking).then(why.otherwise(pl.lit("too few rows or clusters for a variance")))
+    return joined.with_columns(notes(pl.col("note"), why), lower=lower, upper=upper).drop("below", "above", "least")
+
+
+def _margins_of_gap(fit: Fit, gap: pl.Expr, wanted: Inference[Any]) -> tuple[Floats, Floats]:
+    """How far below and above its estimate the mean absolute gap may lie.
+
+    Noise raises it by at most the mean distance between the fitted curve and the true one, so that distance's quantile
+    is the margin below. The margin above is how far the same noise raises the estimate itself.
+    """
+    sample, shares = fit.sample, [(i + 0.5) / _PLACES for i in range(_PLACES)]
+    places = quantiles(sample.afresh(as_they_stand(sample.problem)), shares).lazy().rename({"quantile": "confidence"})
+    rows = fit.at(places).select("cell", *(x * fitted * (1 - fitted) for x in fit.terms), gap=gap).collect()
+    cells, size = rows["cell"].unique(maintain_order=True).to_numpy(), len(fit.terms)
+    grid = rows.drop("cell").to_numpy().reshape(len(cells), _PLACES, size + 1)
+
+    sums = sample.totals(fit.beside(), ["cell"], mean=gap.abs()).select("cell", pl.col("mean") / pl.col("weight"))
+    means = fit.cells.select("cell", "weight").join(sums.collect(), on="cell", how="left", maintain_order="left")
+    of_rows = np.sqrt(covariances(sample, fit.beside, [gap.abs() - pl.col("mean")], means, ["cell"])[0][:, 0, 0])
+    spread = covariance(fit, wanted)
+    # Sobol's points, moved off the cube's faces, are even enough that no seed matters.
+    normal = special.ndtri(stats.qmc.Sobol(size + 1, scramble=False).random(_DRAWS) + 0.5 / _DRAWS).T
+
+    margins = np.full((2, fit.cells.height), np.nan)
+    known = np.flatnonzero(np.isfinite(spread[cells]).all(axis=(1, 2)))
+    for some in np.array_split(known, len(known) // _CELLS_AT_ONCE + 1):
+        own, slopes, gaps = cells[some], grid[some, :, :size], grid[some, :, size:]
+        noise = _root(slopes, spread[own]) @ normal[:size]
+        sampled = of_rows[own, None] * normal[size]
+        raised = (np.abs(gaps + noise) - np.abs(gaps)).mean(axis=1)
+        margins[:, own] = np.quantile(np.stack([np.abs(noise).mean(axis=1), raised]) + sampled, wanted.tails[1], axis=2)
+    return margins[0], margins[1]
+
+
+def _root(slopes: Floats, spread: Floats) -> Floats:
+    """The principal components of the curve's error. Their signs are fixed, so that rounding cannot turn the draws."""
+    values, vectors = np.linalg.eigh(slopes @ spread @ slopes.mT)
+    size = spread.shape[-1]
+    components = vectors[:, :, : -size - 1 : -1] * np.sqrt(values[:, None, : -size - 1 : -1].clip(0))
+    signed: Floats = components * np.where(components.sum(axis=1, keepdims=True) < 0, -1, 1)
+    return signed
+
+
+def band(fit: Fit, points: pl.LazyFrame, wanted: Inference[Any]) -> pl.LazyFrame:
+    """Add `lower` and `upper` to the points of the fitted curves, which have `cell` and `predicted`."""
+    rows = fit.at(points.with_columns(confidence="predicted")).collect()
+    x, spread = rows.select(fit.terms).to_numpy(), covariance(fit, wanted)[rows["cell"].to_numpy()]
+    margin = special.ndtri(wanted.tails[1]) * np.sqrt(np.einsum("ri,rij,rj->r", x, spread, x).clip(0))
+    ends = {"lower": rows["eta"].to_numpy() - margin, "upper": rows["eta"].to_numpy() + margin}
+    return rows.with_columns(pl.Series(name, special.expit(end), nan_to_null=True) for name, end in ends.items()).lazy()

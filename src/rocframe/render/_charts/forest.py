@@ -1,0 +1,156 @@
+"""Metrics as points and whiskers: a panel for each metric, and a row for each group."""
+
+import math
+from dataclasses import replace
+
+import polars as pl
+
+from rocframe._core.result import Result
+from rocframe.errors import RenderError, SpecError
+from rocframe.render._chart import Axis, Chart, Line, Mark, Panel, Points, Style, Text
+from rocframe.render._charts.layout import GUIDE, MAX_PANELS, assemble, check_count, series_style
+from rocframe.render._charts.options import FigureOptions
+from rocframe.render._charts.scales import even_ticks
+from rocframe.render._measures import INCH
+from rocframe.render._tables.metrics import class_name
+from rocframe.render._tables.model import UNDEFINED
+from rocframe.render._text import shown
+from rocframe.render._words import Row, estimate, naming
+
+MAX_VALUES = 600
+# In centimetres.
+_WIDTH, _ROW, _LETTER = 8.5, 0.4, 0.135
+_NOTES = 4
+
+
+def forest_chart(result: Result, options: FigureOptions) -> Chart:
+    rows = result.rows
+    if rows.is_empty():
+        raise RenderError("there are no rows to draw")
+    check_count(rows.height, MAX_VALUES, "values")
+    check_count(rows["metric"].n_unique(), MAX_PANELS, "metrics")
+    notes = [f"Whiskers are {result.confidence.words}."] if result.confidence else []
+    if "sd" in rows.columns and "lower" not in rows.columns:
+        notes = ["Whiskers are ± one standard deviation over folds."]
+    if reasons := rows.filter(pl.col("value").is_null())["note"].drop_nulls().unique(maintain_order=True).to_list():
+        notes.append(f"{UNDEFINED}: {'; '.join(reasons[:_NOTES])}.")
+    panels = [_panel(result, own, options) for own in rows.partition_by("metric")]
+    # One key serves all panels that have the same models.
+    panels = [
+        replace(panel, marks=tuple(mark for mark in panel.marks if mark not in panels[-1].entries))
+        if panel is not panels[-1] and panel.entries == panels[-1].entries
+        else panel
+        for panel in panels
+    ]
+    return assemble(panels, options, notes=notes, columns=1, width=_WIDTH)
+
+
+def _lines(result: Result, rows: pl.DataFrame) -> dict[str, list[tuple[str, Row]]]:
+    """By the name of each line: its values, each with the name of its model."""
+    groups = [name for name in result.groups if name != result.between]
+    several = rows.filter(result.is_model)["predictor"].n_unique() > 1
+    classed = rows.n_unique([name for name in ("positive", "negative", "average") if name in rows.columns]) > 1
+    lines: dict[str, list[tuple[str, Row]]] = {}
+    for row in rows.iter_rows(named=True):
+        model = result.baselines.get(row["predictor"], shown(row["predictor"]))
+        if result.between:
+            side = shown(row[result.between])
+            model = f"{model} ({side})" if several or row["predictor"] in result.baselines else side
+        name = [naming(result, row, groups), class_name(row) if classed else ""]
+        if row.get("cut_off"):
+            name, model = [*name, f"{model} {row['cut_off']}"], ""
+        lines.setdefault(", ".join(filter(None, name)) or model, []).append((model, row))
+    return lines
+
+
+def _ends(row: Row) -> tuple[float, float]:
+    if row.get("lower") is not None:
+        return row["lower"], row["upper"]
+    spread = 0.0 if "lower" in row else row.get("sd") or 0.0
+    return row["value"] - spread, row["value"] + spread
+
+
+def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions) -> Panel:
+    metric, lines = rows["metric"][0], _lines(result, rows)
+    models = list(dict.fromkeys(model for values in lines.values() for model, _ in values))
+    keyed = len(models) > 1 and list(lines) != models
+    defined = rows.drop_nulls("value").rows(named=True)
+    texts = {
+        id(row): estimate(row, options.digits) if row["value"] is not None else UNDEFINED
+        for own in lines.values()
+        for _, row in own
+    }
+
+    ideal = 1.0 if metric in result.ratios else result.better.get(metric)
+    neutral = [ideal] if isinstance(ideal, float) else []
+    log = metric in result.ratios and all(row["value"] > 0 for row in defined)
+    if log and options.xlim and options.xlim[0] <= 0:
+        raise SpecError(f"{metric} has a log axis, so `xlim` must be above 0", "xlim")
+    shown_ends = [end for row in defined for end in _ends(row) if math.isfinite(end) and (end > 0 or not log)]
+    known = [*shown_ends, *(row["value"] for row in defined), *neutral] or [0.0, 1.0]
+    width = _width(options, max(map(len, lines)))
+    room = min(0.6, (_LETTER * max(map(len, texts.values())) + 0.3) / width)
+    x, low, high, edge = _axis(shown(result.title(metric)), known, options, log, room)
+
+    marks: list[Mark] = []
+    ticks, y = [], 0.0
+    for name, values in lines.items():
+        ticks.append((y - (len(values) - 1) / 2, name))
+        for model, row in values:
+            style = replace(series_style(models.index(model) if keyed else 0, markers=True), dashes=(), size=4.0)
+            marks.append(Text(at=(edge, y), text=texts[id(row)], align="right"))
+            if row["value"] is not None:
+                marks += _whisker(row, y, low, high, style)
+            y -= 1
+        y -= 0.4 if keyed else 0
+    bottom = y + (0.7 if keyed else 0.3)
+    guides = [Line(pieces=(((at, bottom), (at, 0.7)),), style=GUIDE) for at in neutral if low <= at <= high]
+    key = [
+        Points(points=(), style=replace(series_style(i, markers=True), size=4.0), label=model)
+        for i, model in enumerate(models if keyed else [])
+    ]
+    label = ", ".join(shown(result.heading(name)) for name in result.groups if name != result.between)
+    axis = Axis(label=label, limits=(bottom, 0.7), ticks=tuple(ticks))
+    return Panel(x=x, y=axis, marks=(*guides, *marks, *key), grid=False, aspect=(0.7 - bottom) * _ROW / width)
+
+
+def _width(options: FigureOptions, letters: int) -> float:
+    """About that of the axes, beside names of this length."""
+    if options.size is None:
+        return _WIDTH
+    return max(2.0, options.inches[0] * INCH / (options.columns or 1) - 1.3 - 0.155 * letters)
+
+
+def _whisker(row: Row, y: float, low: float, high: float, style: Style) -> list[Mark]:
+    """One that goes on past the axis is dotted."""
+    lower, upper = _ends(row)
+    start, end = max(lower, low), min(upper, high)
+    dashes = () if (start, end) == (lower, upper) else (1.0, 1.2)
+    line = Line(
+        pieces=(((start, y), (end, y)),) if start < end else (), style=replace(style, marker=None, dashes=dashes)
+    )
+    return [line, Points(points=((row["value"], y),) if low <= row["value"] <= high else (), style=style)]
+
+
+def _axis(
+    label: str, values: list[float], options: FigureOptions, log: bool, room: float
+) -> tuple[Axis, float, float, float]:
+    """With the share `room` left for text on its right; the values that it shows; and where that text ends."""
+    warp, back = (math.log10, lambda x: 10**x) if log else (float, float)
+    low, high = map(warp, options.xlim or (min(values), max(values)))
+    if not options.xlim:
+        pad = 0.05 * (high - low) or 0.1 * abs(high) or 0.1
+        low, high = low - pad, high + pad
+    whole = (high - low) / (1 - room)
+    ticks = _log_ticks(low, high) if log else even_ticks(low, high)
+    ticks = ticks[:: 2 if len(ticks) * max(len(text) + 1 for _, text in ticks) > 30 else 1]
+    axis = Axis(label=label, limits=(back(low), back(low + whole)), ticks=ticks, log=log)
+    return axis, back(low), back(high), back(low + 0.985 * whole)
+
+
+def _log_ticks(low: float, high: float) -> tuple[tuple[float, str], ...]:
+    if high - low < 0.8:
+        return even_ticks(10**low, 10**high)
+    powers = range(math.floor(low), math.ceil(high) + 1)
+    rounds = [m * 10.0**k for k in powers for m in ((1, 2, 5) if high - low < 2 else (1,))]
+    return tuple((x, f"{x:g}") for x in rounds if low <= math.log10(x) <= high)

@@ -1,0 +1,109 @@
+"""A result in its reader's words: the user's `names`, and the `terms` of a field."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal
+
+import polars as pl
+
+from rocframe._core.options import one_of
+from rocframe._core.result import Result
+from rocframe.errors import SpecError
+from rocframe.render._text import shown
+
+Terms = Literal["standard", "clinical"]
+
+TERMS: dict[str, dict[str, str]] = {
+    "standard": {},
+    "clinical": {
+        "False positive rate": "1 - specificity",
+        "True positive rate": "Sensitivity",
+        "False negative rate": "1 - sensitivity",
+        "FPR": "1 - specificity",
+        "Recall": "Sensitivity",
+        "recall": "sensitivity",
+        "Precision": "PPV",
+        "Predicted probability": "Predicted risk",
+        "Observed frequency": "Observed proportion",
+    },
+}
+_MODELS, _CLASSES = ("predictor", "reference", "score"), ("positive", "negative", "truth", "prediction")
+
+
+@dataclass(frozen=True)
+class Wording:
+    names: Mapping[str, str] = field(default_factory=dict)
+    """By a column, a label or a metric; or by `column=label` for that column's alone."""
+    terms: str = "standard"
+
+    @staticmethod
+    def of(names: Mapping[Any, Any] | None, terms: str | None) -> "Wording":
+        if not isinstance(names, Mapping | None):
+            raise SpecError(f"`names` takes a mapping from a name to its text, not a {type(names).__name__}", "names")
+        texts = {shown(name): shown(text) for name, text in (names or {}).items()}
+        return Wording(texts, one_of("terms", terms or "standard", TERMS))
+
+    def phrase(self, text: str) -> str:
+        """One of our own, in the field's terms."""
+        for usual, own in TERMS[self.terms].items():
+            text = re.sub(rf"\b{usual}\b", own, text)
+        return text
+
+    def label(self, columns: Sequence[str | None], value: object) -> str:
+        """`columns` are the names that the user may know its column by."""
+        keys = [*(f"{column}={shown(value)}" for column in columns if column), shown(value)]
+        return next((self.names[key] for key in keys if key in self.names), shown(value))
+
+    def apply(self, result: Result) -> Result:
+        if self == Wording():
+            return result
+        titles = {name: self.phrase(title) for name, title in result.titles.items()}
+        if "metric" in result.rows.columns:
+            titles |= {name: self.names[name] for name in result.rows["metric"].unique() if name in self.names}
+        drawing, confidence = result.drawing, result.confidence
+        if drawing:
+            drawing = replace(drawing, x_label=self.phrase(drawing.x_label), y_label=self.phrase(drawing.y_label))
+        if confidence and confidence.method:
+            confidence = replace(confidence, method=self.phrase(confidence.method))
+        model = partial(self.label, ["predictor"])
+        return replace(
+            result,
+            rows=self._relabelled(result.rows, result),
+            more={name: self._relabelled(table, result) for name, table in result.more.items()},
+            names=self.names,
+            clinical=self.terms == "clinical",
+            titles=titles,
+            drawing=drawing,
+            confidence=confidence,
+            baselines={model(name): self.names.get(name, title) for name, title in result.baselines.items()},
+            cut_offs=tuple(replace(one, score=model(one.score)) for one in result.cut_offs),
+            ratings={model(name): ratings for name, ratings in result.ratings.items()},
+            positive=result.positive and self.label(_known_as("truth", result), result.positive),
+        )
+
+    def _relabelled(self, rows: pl.DataFrame, result: Result) -> pl.DataFrame:
+        for column in rows.select(
+            name for name in (*result.groups, *_MODELS, *_CLASSES, "rule") if name in rows.columns
+        ):
+            if column.name not in result.groups and column.dtype.is_float():
+                continue
+            known_as, values = _known_as(column.name, result), column.unique().drop_nulls()
+            texts = pl.Series([self.label(known_as, value) for value in values], dtype=pl.String)
+            if texts.to_list() == [shown(value) for value in values]:
+                continue
+            if texts.is_duplicated().any():
+                raise SpecError(
+                    f"`names` gives two values of {known_as[0]!r} one text, {texts.mode().min()!r}", "names"
+                )
+            rows = rows.with_columns(column.replace_strict(values, texts, default=None))
+        return rows
+
+
+def _known_as(column: str, result: Result) -> list[str | None]:
+    if column in _CLASSES:
+        return [column, "truth", result.truth]
+    if column in _MODELS:
+        return [column, "predictor", None if column == "score" else result.sides]
+    return [result.name_of(column)]
