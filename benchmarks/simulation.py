@@ -1,6 +1,7 @@
 """How often intervals cover the truth, and tests reject a true null: python benchmarks/simulation.py [PART...]
 
-The parts are `auto`, `bootstrap` and `tests`, each over every metric in the catalog, then `cut-offs`, `bands` and `classic`.
+The parts are `auto`, `bootstrap` and `tests`, each over every metric in the catalog;
+and `cut-offs`, `bands` and `classic`.
 """
 
 import sys

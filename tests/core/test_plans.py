@@ -143,3 +143,16 @@ def test_tied_top_scores_go_to_the_first_class(run, direction, count):
     frame = pl.DataFrame({"y": range(count)})
     frame = frame.with_columns(((pl.col("y") <= k) * top).alias(f"p_{k}") for k in range(count))
     assert run(rf.metrics, frame, "y", "p_{class}", metrics="accuracy", direction=direction)["value"][-1] == 1
+
+
+def test_many_plans_at_once_do_not_wait_for_each_other(python):
+    script = """
+import numpy as np, polars as pl, rocframe as rf
+from rocframe._core import chunks
+chunks._vectors_are_quick = lambda: False
+frame = pl.LazyFrame({"y": np.arange(300_000) % 2, "s": np.random.default_rng(0).random(300_000)})
+plans = [rf.auc(frame.with_columns(pl.col("s") * k), "y", "s") for k in (1, 2, 4, 8)]
+tables = pl.collect_all(plans, engine="in-memory") + pl.collect_all(plans, engine="streaming")
+print(len({table["value"].item() for table in tables}))
+"""
+    assert python("-c", script, env={"POLARS_MAX_THREADS": "2"}).stdout.strip() == b"1"
