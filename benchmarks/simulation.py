@@ -15,14 +15,13 @@ from studies import DESIGNS
 import rocframe as rf
 from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.catalog import METRICS, choose_metric
-from rocframe._metrics.table import is_smooth
 from rocframe._stats.recommended import is_resampled
 
 STUDIES = 2000
-RESAMPLED = 500
+RESAMPLED = 400
 """The number of studies, where each is resampled."""
-RESAMPLES = 400
-REFITTED = 300, 100
+RESAMPLES = 300
+REFITTED = 200, 100
 """The numbers of studies and of draws, where each draw needs a fit."""
 rng = np.random.default_rng(0)
 NAME = ["positive", "average", "metric"]
@@ -47,9 +46,13 @@ def truths(design, metrics):
 
 
 def share(table, event, given, worst):
-    """By metric: the worst class or average, and how many studies have no answer, if more than a few."""
+    """By metric: the worst class or average, and how many studies have no answer, if more than a few.
+
+    One that nine studies in ten leave without an answer counts as having none.
+    """
     rates = table.group_by(NAME).agg(rate=event.filter(given).mean(), lacking=1 - given.mean())
-    worsts = rates.group_by("metric").agg(worst(pl.col("rate")), pl.col("lacking").max())
+    answered = rates.with_columns(pl.when(pl.col("lacking") < 0.9).then(pl.col("rate", "lacking")))
+    worsts = answered.group_by("metric").agg(worst(pl.col("rate")), pl.col("lacking").max())
     return {
         metric: "none" if rate is None else f"{100 * rate:.1f}" + (f" ({lacking:.0%} null)" if lacking > 0.02 else "")
         for metric, rate, lacking in worsts.iter_rows()
@@ -79,7 +82,7 @@ def coverage(design, ci):
 def false_alarms(design):
     found, p = {}, pl.col("p_value")
     for metric in catalog(design):
-        count, draws = effort(metric, not (is_smooth(choose_metric(metric)) or "folds" in design.options))
+        count, draws = effort(metric, is_resampled(choose_metric(metric)) and "folds" not in design.options)
         frame = design.studies(count)
         options = options_for(design, [metric]) | design.roles("p", "q") | ({"resamples": draws} if draws else {})
         if design.classes > 2:
@@ -109,7 +112,7 @@ def chosen_cut_offs(design, rule):
     scores = {name: many.filter(y=side)["p"].sort() for name, side in (("sensitivity", True), ("specificity", False))}
     options = {"by": "study", "cluster": design.cluster, "weight": design.options.get("weight")}
     for ci in ("auto", "influence" if design.cluster or options["weight"] else "wilson"):
-        draws = {"resamples": RESAMPLES} if ci == "auto" else {}
+        draws = {"resamples": 200} if ci == "auto" else {}
         table = rf.metrics(frame, "y", "p", metrics=list(scores), threshold=rule, ci=ci, **options, **draws)
         rates = []
         for name, own in scores.items():
@@ -120,8 +123,9 @@ def chosen_cut_offs(design, rule):
             )
         yield f"{100 * min(rates):.1f}"
     best = rf.thresholds(many, "y", "p", rules=rule)["threshold"].item()
-    points = rf.thresholds(frame, "y", "p", rules=rule, ci="bootstrap", resamples=RESAMPLES, **options)
-    yield f"{100 * ((points['lower'] <= best) & (best <= points['upper'])).mean():.1f}"
+    points = rf.thresholds(frame, "y", "p", rules=rule, ci="bootstrap", resamples=200, **options)
+    named = points.with_columns(average=None, metric=pl.lit(rule))
+    yield share(named, pl.lit(best).is_between("lower", "upper"), pl.col("lower").is_not_null(), pl.Expr.min)[rule]
 
 
 def bands(design):

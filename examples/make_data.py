@@ -16,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 HERE = Path(__file__).parent
 MODELS = {
@@ -23,6 +24,7 @@ MODELS = {
     "forest": RandomForestClassifier(100, random_state=0),
     "knn": make_pipeline(StandardScaler(), KNeighborsClassifier(9)),
     "bayes": GaussianNB(var_smoothing=1e-3),
+    "tree": DecisionTreeClassifier(min_samples_leaf=3, random_state=0),
 }
 
 
@@ -87,12 +89,36 @@ def digit_views():
     sizes = {3: 60, 5: 60, 8: 60, 9: 12}
     kept = np.concatenate([np.flatnonzero(y == digit)[:count] for digit, count in sizes.items()])
     for view, row in {"top": 0, "upper": 2, "middle": 3, "lower": 4, "bottom": 6}.items():
-        for model in MODELS:
+        for model in list(MODELS)[:4]:
             fold, p = probabilities(
                 model, x[kept, 8 * row : 8 * row + 16], y[kept], KFold(10, shuffle=True, random_state=0)
             )
             columns = {"fold": fold, "digit": y[kept]} | {f"p_{digit}": p[:, k] for k, digit in enumerate(sizes)}
             save(pl.DataFrame(columns), f"data/digits/{view}/{model}.csv")
+
+
+def benchmark():
+    """Seven problems, each with its own classes, and five models in ten folds."""
+    iris, wine, cancer, digits = (
+        load() for load in (datasets.load_iris, datasets.load_wine, datasets.load_breast_cancer, datasets.load_digits)
+    )
+    x, progression = datasets.load_diabetes(return_X_y=True)
+    speeds = np.array(["slow", "middling", "fast"])[np.digitize(progression, np.quantile(progression, [1 / 3, 2 / 3]))]
+    round_, sharp = (np.flatnonzero(np.isin(digits.target, kept))[:240] for kept in ([3, 5, 8, 9], [1, 7]))
+    problems = {
+        "iris": (iris.data, iris.target_names[iris.target]),
+        "wine": (wine.data, np.array(["barolo", "grignolino", "barbera"])[wine.target]),
+        "breast cancer": (cancer.data, cancer.target_names[cancer.target]),
+        "diabetes": (x, speeds),
+        "round digits": (digits.data[round_], digits.target[round_]),
+        "one or seven": (digits.data[sharp], np.where(digits.target[sharp] == 1, "one", "seven")),
+        "parity": (digits.data[-400:], np.where(digits.target[-400:] % 2, "odd", "even")),
+    }
+    for name, (x, y) in problems.items():
+        for model in MODELS:
+            fold, p = probabilities(model, x, y, StratifiedKFold(10, shuffle=True, random_state=0))
+            scores = {f"p_{label}": p[:, k] for k, label in enumerate(np.unique(y))}
+            save(pl.DataFrame({"fold": fold, "label": y, **scores}), f"data/benchmark/{name}/{model}.csv")
 
 
 def payments():
@@ -144,5 +170,5 @@ def validation_study():
 
 
 if __name__ == "__main__":
-    for make in (breast_cancer, wine, diabetes, digit_views, payments, diagnostic_study, validation_study):
+    for make in (breast_cancer, wine, diabetes, digit_views, benchmark, payments, diagnostic_study, validation_study):
         make()

@@ -1,17 +1,21 @@
-# A machine-learning paper: 4 models, 5 data sets, 10 folds, and 4 classes, one absent from some folds.
+# A benchmark paper: 5 models on 7 data sets, each with its own classes, in 10 folds.
 version: 1
-title: Four classifiers on five views of the digits
-inputs: ["../examples/data/digits/{view}/{model}.csv"]
-truth: digit
+title: Five classifiers on seven data sets
+inputs: ["../examples/data/benchmark/{dataset}/{model}.csv"]
+truth: label
 score: p_{class}
-by: [view, model]
+tasks: [dataset]
 folds: fold
-metrics: [auc, accuracy]
+metrics: [accuracy, auc]
 compare: {method: corrected_t, metric: accuracy, between: model, reference: logistic}
-rank: {between: model, over: view, metric: auc}
+rank: {between: model, metric: accuracy}
+names: {dataset: Data set, bayes: Bayes, forest: Forest, knn: k-NN, logistic: Logistic, tree: Tree}
 outputs:
-  - {show: metrics, path: out/many_models/results.tex, per_class: false, caption: Results over 10 folds}
-  - {show: roc, path: out/many_models/roc.tex, positive: 8}
+  - {show: metrics, path: out/many_models/accuracy.tex, across: model, metrics: accuracy, caption: Accuracy}
+  - {show: metrics, path: out/many_models/auc.md, across: model, metrics: auc}
   - {show: rank, path: out/many_models/cd.tex}
-  - {show: rank, path: out/many_models/ranks.tex, caption: Mean ranks by AUC}
+  - {show: rank, path: out/many_models/cd-wilcoxon.tex, test: wilcoxon}
+  - {show: rank, path: out/many_models/ranks.tex, caption: Mean ranks by accuracy}
+  - {show: rank, path: out/many_models/control.tex, reference: logistic, post_hoc: z, caption: Against a control}
+  - {show: roc, path: out/many_models/roc.tex, average: macro, folds: null, caption: Macro-averaged ROC curves}
   - {show: report, path: out/many_models/report.html}

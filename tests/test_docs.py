@@ -41,7 +41,7 @@ def test_examples_run_and_links_lead_somewhere(page, checkout, command):
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", text)):
         linked = page.parent / target if target else page
         assert linked.exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text().lower()
+        assert not anchor or f"# {anchor}\n".replace("-", " ") in linked.read_text().lower().replace("-", " ")
 
 
 def test_docstrings():

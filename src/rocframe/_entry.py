@@ -46,12 +46,19 @@ def apply(
         return run_spec(loading.load_spec(spec), files, data, output_dir=folder, scale=Scale(memory, client)).tables()
 
 
-def scan_keel(paths: PathLike | Sequence[PathLike], *, line: bool = False) -> pl.LazyFrame:
+def scan_keel(
+    paths: PathLike | Sequence[PathLike], *, line: bool = False, tasks: str | Sequence[str] = ()
+) -> pl.LazyFrame:
     """KEEL's files, pooled: `truth` with a `p_<class>` per class, or with `prediction` for `@data` results.
 
     A path may be a glob, and each `{name}` in it becomes a column. With `line`, a column of that name counts
-    each file's rows, so that runs of different algorithms can be paired. The files are read by this call.
+    each file's rows, so that runs of different algorithms can be paired. Files that differ in one of the
+    names in `tasks` may have different classes. The files are read by this call.
     """
     from rocframe._readers.inputs import pool_keel
 
-    return pool_keel([os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)], line)
+    return pool_keel(
+        [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)],
+        line,
+        [tasks] if isinstance(tasks, str) else tasks,
+    )

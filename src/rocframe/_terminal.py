@@ -49,6 +49,8 @@ def print_run(run: "Run", quiet: bool) -> bool:
 
     if not quiet:
         for name, result in run.sections.items():
+            # With many data sets, their classes would bury the rest.
+            result = result.overall() if result.tasks and name in ("metrics", "compare") else result
             _print_table(run, result, run.plan.spec.title if name == "metrics" else OUTPUTS[name].title)
         for warning in run.warnings:
             say(f"warning: {warning}")

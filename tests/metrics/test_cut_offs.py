@@ -1,6 +1,7 @@
 """Cut-offs that are listed, or chosen by rules, on the scored rows or on others."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from oracle import binary
@@ -127,8 +128,8 @@ def test_the_choice_is_repeated_in_each_draw():
     point = rf.thresholds(frame, "y", "s", ci="bootstrap", level=0.8)
     assert point.select("lower", "upper").row(0) == pytest.approx(wanted[:, 0], abs=0.03)
     assert point.select("tpr_lower", "tpr_upper").row(0) == pytest.approx(wanted[:, 1], abs=0.02)
-    rate = rf.metrics(frame, "y", "s", metrics="recall", threshold="youden", ci="bootstrap", level=0.8)
-    assert rate.select("lower", "upper").row(0) == point.select("tpr_lower", "tpr_upper").row(0)
+    rate = rf.metrics(frame, "y", "s", metrics="recall", threshold="youden", ci="auto", level=0.8)
+    assert rate.select("lower", "upper").row(0) == pytest.approx(point.select("tpr_lower", "tpr_upper").row(0))
 
 
 @pytest.mark.parametrize("ci", ["auto", "bootstrap"])
@@ -144,7 +145,9 @@ def test_comparisons_at_chosen_cut_offs():
     options = {"truth": "y", "score": ["s", "t"], "metric": "recall", "method": "auto"}
     held_out = rf.compare(frame, **options, threshold="youden", choose_on=TRAIN)
     assert_frame_equal(held_out, rf.compare(frame.filter(~TRAIN), **options, threshold=cuts))
-    assert rf.compare(frame, **options, threshold="youden", resamples=50)["method"].item() == "bootstrap"
+    untested = rf.compare(frame, **options, threshold="youden")
+    assert untested.select("method", "p_value").row(0) == ("none", None)
+    assert "`choose_on`" in untested["note"].item()
 
 
 def test_subgroups_on_several_scores():
@@ -185,3 +188,23 @@ def test_ratings(run):
 def test_refused(keywords, message):
     with pytest.raises(rf.RocframeError, match=message):
         rf.metrics(binary(0).with_columns(r=pl.lit("no", RATINGS)), "y", **{"score": "s"} | keywords)
+
+
+def test_a_cut_off_among_the_last_few_rows_has_no_interval():
+    frame = binary(0, 150, 10**6)
+    table = rf.thresholds(frame, "y", "s", rules=["sensitivity(0.99)", "sensitivity(0.8)"], ci="auto", resamples=99)
+    assert table["lower"].is_null().to_list() == [True, False]
+    assert "fewer than 4 rows" in table["note"][0]
+    assert table["tpr_lower"][0] < 0.95 < table["tpr"][0]
+
+
+def test_no_count_has_a_sign():
+    table = rf.metrics(binary(0), "y", "s", metrics="recall", threshold=[0])
+    assert not np.signbit(table.select("fn", "tn").to_numpy()).any()
+
+
+def test_an_ordered_categorical_is_a_rating():
+    frame = binary(0, 100, 4).with_columns(s=pl.lit(RATINGS.categories).gather((4 * pl.col("s")).cast(pl.Int64)))
+    table = frame.to_pandas().astype({"s": pd.CategoricalDtype(RATINGS.categories.to_list(), ordered=True)})
+    assert_frame_equal(rf.thresholds(table, "y", "s"), rf.thresholds(frame.cast({"s": RATINGS}), "y", "s"))
+    assert rf.thresholds(table, "y", "s")["cut_off"].item()[2:] in RATINGS.categories

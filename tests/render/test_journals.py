@@ -187,3 +187,26 @@ def test_metrics_as_tex_stay_a_table(here):
 def test_refused(here, options, message):
     with pytest.raises(rf.RocframeError, match=message):
         rf.plot(FIGURES["roc"][0], "f.png", **options)
+
+
+def test_a_calls_own_frame_states_how_it_was_made():
+    options = {"metrics": ["recall", "f1"], "ci": "exact", "level": 0.9}
+    table = rf.metrics(FRAME, **PROBLEM, **options)
+    text = rf.table(table, renderer="markdown")
+    assert "90% confidence intervals by Clopper and Pearson's method" in text
+    assert "at a score of at least 0.5" in text
+    assert rf.table(rf.metrics(FRAME.lazy(), **PROBLEM, **options), renderer="markdown") == text
+    assert re.search(r"≥ 0\.\d{1,4} ", rf.table(rf.thresholds(FRAME, **PROBLEM)))
+    table[0, "value"] = 0.123
+    assert "0.123" in rf.table(table)
+
+
+def test_names_reach_the_footnotes_and_the_methods(here):
+    apply(
+        {"show": "report", "path": "r.html"},
+        metrics=["auc", "ppv"],
+        ci="auto",
+        names={"auc": "C statistic"},
+    )
+    page = Path("r.html").read_text()
+    assert page.count("influence functions for C statistic") == 2

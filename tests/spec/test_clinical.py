@@ -49,6 +49,13 @@ def test_rules_and_numbers_at_each_cut_off(here):
     assert all(f"s/accuracy/{key}" in Path("n.tex").read_text() for key in ("youden/cut_off", "0/tp"))
 
 
+def test_a_rival_with_its_own_cut_off(here):
+    outcome = apply(
+        "score: [s, t]\nthreshold: {s: [0.4, 0.6], t: [2]}\nmetrics: recall\nrequire: {metric: recall, beats: t}"
+    )
+    assert outcome["require"].select("limit", "passed").rows() == [(0.0, True)] * 2
+
+
 def test_an_unknown_name_lists_all(here):
     with pytest.raises(rf.SpecError) as error:
         apply("score: s\nmetrics: xyz")

@@ -47,7 +47,7 @@ def test_the_interval_is_named(metric, design, interval):
 def test_a_perfect_result_has_a_real_interval(design):
     best = ["ppv", "recall", "f1", "mcc", "kappa", "g_mean", "balanced_accuracy", "auc", "gini", "average_precision"]
     table = rf.metrics(
-        PERFECT, "y", "s", metrics=[*best, "partial_auc(0.2)", "negative_likelihood_ratio"], ci="auto", **design
+        PERFECT, "y", "s", metrics=[*best, "partial_auc(0.6)", "negative_likelihood_ratio"], ci="auto", **design
     )
     *highest, lowest = table.iter_rows(named=True)
     for row in highest:
@@ -116,7 +116,7 @@ def test_a_table_states_each_method(here):
     stated = "influence functions for AUC; Wilson's method for Recall; bootstrap percentiles for EER"
     assert f"95% confidence intervals by {stated}" in (here / "metrics.md").read_text()
     assert "by DeLong's test" in (here / "compare.md").read_text()
-    assert "one-sided, against a difference of -0.05 or less" in (here / "compare.md").read_text()
+    assert "One-sided, against a difference of -0.05 or less" in (here / "compare.md").read_text()
     with pytest.raises(rf.SpecError, match="`seed` applies"):
         rf.auc(ROWS, "y", "s", ci="auto", seed=1)
 
@@ -266,3 +266,32 @@ def test_a_cut_off_among_the_last_few_rows_has_no_interval():
     table = rf.metrics(ROWS, "y", "s", metrics=metrics, ci="auto", resamples=50)
     assert table["interval"].to_list() == ["bootstrap", None, None, "bootstrap"]
     assert table["note"].str.contains("fewer than 4 rows").to_list() == [None, True, True, None]
+
+
+@pytest.mark.parametrize("metric", ["partial_auc(0.1)", "partial_auc_above_recall(0.9)"])
+def test_a_partial_area_over_a_few_rows_has_no_interval(metric):
+    few, many = (rf.metrics(binary(0, rows, 10**6), "y", "s", metrics=metric, ci="auto") for rows in (60, 600))
+    assert few.select("lower", "interval").row(0) == (None, None)
+    assert "fewer than 6 rows" in few["note"].item()
+    assert many["lower"].item() < many["value"].item() < many["upper"].item()
+
+
+@pytest.mark.parametrize("metric", ["ks", "ece", "ici"])
+def test_a_metric_that_noise_raises_has_no_test(metric):
+    options = {"truth": "y", "score": "s", "metric": metric, "reference": "zero_r"}
+    untested = rf.compare(binary(0, 200), method="auto", **options)
+    assert untested.select("method", "p_value", "lower").row(0) == ("none", None, None)
+    assert "no test holds its level" in untested["note"].item()
+    assert "may not hold" in rf.compare(binary(0, 200), method="bootstrap", resamples=20, **options)["note"].item()
+
+
+def test_an_intercept_of_far_too_extreme_probabilities_takes_the_sandwich():
+    frame = binary(0, 2000, 100).with_columns(s=1 / (1 + (1 / pl.col("s") - 1) ** 3))
+    auto, wald, robust = (
+        rf.metrics(frame, "y", "s", metrics="calibration_intercept", ci=ci)
+        .select(pl.col("upper") - pl.col("lower"))
+        .item()
+        for ci in ("auto", "wald", "influence")
+    )
+    assert auto == pytest.approx(robust, rel=0.01)
+    assert auto > 1.15 * wald

@@ -1,20 +1,27 @@
 """What every analysis has, and how one over rows is checked against the data and computed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import Any, ClassVar, Self, TypeVar
 
 import polars as pl
 
+from rocframe._analyses.tasks import Batch, Tasks
 from rocframe._core.audit import Audit
 from rocframe._core.columns import Column
 from rocframe._core.keywords import Keywords
+from rocframe._core.labels import natural_order
+from rocframe._core.options import several
 from rocframe._core.problem import Problem, key_names
-from rocframe._core.result import Result
+from rocframe._core.result import Result, with_origin
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source
+from rocframe._core.tasks import Regression
 from rocframe.errors import DataError, SpecError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -74,6 +81,16 @@ class RowAnalysis(Analysis):
     """An analysis of predictions."""
 
     problem: Problem
+    tasks: Tasks | None = None
+    """With them, `problem` only stands for each task's own."""
+
+    @classmethod
+    def build(cls, schema: pl.Schema, keywords: Keywords) -> Self:
+        tasks = Tasks.of(keywords)
+        analysis = cls.resolve(schema, tasks.outline(schema) if tasks else keywords)
+        # Numbers have no classes, so there tasks are only groups.
+        tasks = None if isinstance(analysis.problem.task, Regression) else tasks
+        return replace(analysis, tasks=tasks, keywords=keywords.used(analysis.kind))
 
     @property
     @abstractmethod
@@ -127,6 +144,7 @@ class RowAnalysis(Analysis):
             weight=self.problem.weight.name if self.problem.weight else None,
             ratings={column.name: column.ratings for column in self.problem.scores if column.ratings},
             truth=self.problem.truth.name,
+            tasks=tuple(key for key, column in self.groups.items() if column.name in self.problem.tasks),
             chosen_on=self.problem.choose_on.name if self.problem.choose_on else None,
             **self.facts,
         )
@@ -143,7 +161,7 @@ class RowAnalysis(Analysis):
         needs = self.needs
         if source.eager:
             return self._collect(source, schema)
-        if needs.memory or needs.stages or (needs.classes and not self.problem.task.classes):
+        if self.tasks or needs.memory or needs.stages or (needs.classes and not self.problem.task.classes):
             return pl.defer(lambda: self._collect(Source(source.frame, eager=True), schema), schema=schema)
 
         def gate(findings: pl.DataFrame) -> pl.DataFrame:
@@ -178,8 +196,29 @@ class RowAnalysis(Analysis):
 
         return Sample(source, source.remember(audit, settle))
 
+    def samples(self, source: Source) -> list[Sample]:
+        """One for each kind of task."""
+        return self._by_task(source, lambda analysis, rows: analysis.sample(rows))
+
+    def _by_task(self, source: Source, work: Callable[["RowAnalysis", Source], T]) -> list[T]:
+        if self.tasks is None or source.map(lambda rows: rows.head(1)).collect().is_empty():
+            return [work(replace(self, tasks=None), source)]
+        done = []
+        for batch in self.tasks.batches(source):
+            with batch.named():
+                done.append(work(self._for_task(batch), batch.source))
+        return done
+
+    def _for_task(self, batch: Batch) -> Self:
+        return self.resolve(batch.source.schema, batch.keywords)
+
     def _collect(self, source: Source, schema: pl.Schema) -> pl.DataFrame:
-        return source.collect(self._plan(self.sample(source), schema))[0]
+        tables = self._by_task(source, lambda own, rows: rows.collect(own._plan(own.sample(rows), schema))[0])
+        if len(tables) == 1:
+            return tables[0]
+        keys = zip(schema, self.groups.values(), strict=False)
+        order = [key for i, (_, column) in enumerate(keys) for key in natural_order(pl.nth(i), column.dtype)]
+        return pl.concat(tables).sort(order, nulls_last=True, maintain_order=True)
 
     def _plan(self, sample: Sample, schema: pl.Schema) -> pl.LazyFrame:
         keys = [pl.col(key).alias(name) for key, name in zip(self.groups, schema, strict=False)]
@@ -197,5 +236,14 @@ def numbers(*names: str) -> dict[str, pl.DataType]:
 
 def evaluate(analysis: type[RowAnalysis], /, data: object, **arguments: Any) -> Any:
     """The body of a public function, which hands on all its arguments."""
-    source = Source.of(data, arguments.values())
-    return analysis.build(source.schema, Keywords(arguments)).table(source)
+    source = Source.of(data, arguments.values(), ordered=several(arguments.get("score")))
+    call = analysis.build(source.schema, Keywords(arguments))
+    if not source.eager:
+        return with_origin(call.table(source), partial(_run_now, call, source.frame))
+    call.schema()
+    result = call.run(source)
+    return with_origin(result.table, lambda: result)
+
+
+def _run_now(call: RowAnalysis, frame: pl.LazyFrame) -> Result:
+    return call.run(Source(frame, eager=True))

@@ -21,7 +21,7 @@ from rocframe._metrics import table
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import choose_metric
 from rocframe._stats.adjust import ADJUSTMENTS
-from rocframe._stats.inference import check_design, choose_inference, not_covered
+from rocframe._stats.inference import check_design, check_repeats, choose_inference, not_covered
 from rocframe.errors import SpecError
 
 if TYPE_CHECKING:
@@ -33,6 +33,10 @@ def tests() -> "Catalog[Test]":
     from rocframe._stats.significance import TESTS
 
     return TESTS
+
+
+def titles_of_tests() -> dict[str, str]:
+    return {name: test.title for name, test in tests().items()} | {"none": "no test"}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,6 +62,8 @@ class Compare(RowAnalysis):
         regression = metric.entry.input == "regression"
         problem = describe(schema, keywords, regression=regression, design=("folds", "cluster", "pair_on"))
         check_design(test, "method", tests(), problem)
+        if not (test.by_fold or test.chooses):
+            check_repeats(problem, "method", "use `method` 'corrected_t'")
         request = table.request(keywords, problem, (metric,))
         if len(request.labelling.cut_offs) > len(problem.scores):
             raise SpecError("a comparison takes one `threshold` for each score", "threshold")
@@ -136,14 +142,6 @@ class Compare(RowAnalysis):
         averaged = wanted.request.averages and wanted.request.metrics[0].entry.per_class
         return [own, of_averages] if averaged and of_averages is not own else [own]
 
-    @property
-    def _hypothesis(self) -> str | None:
-        wanted = self.comparison
-        if wanted.alternative == "two_sided":
-            return None
-        side = "less" if wanted.alternative == "greater" else "more"
-        return f"one-sided, against a difference of {wanted.null:zg} or {side}"
-
     def compute(self, sample: Sample) -> pl.LazyFrame:
         from rocframe._stats.comparison import comparison_table
 
@@ -153,9 +151,7 @@ class Compare(RowAnalysis):
     def facts(self) -> dict[str, Any]:
         request, inference = self.comparison.request, self.comparison.inference
         return {
-            "titles": {one.text: one.title for one in request.metrics}
-            | {name: test.title for name, test in tests().items()},
-            "hypothesis": self._hypothesis,
+            "titles": {one.text: one.title for one in request.metrics} | titles_of_tests(),
             "confidence": Confidence(inference.level),
             "cut_offs": request.labelling.cut_offs,
             "sides": self.problem.by[-1].name if self.comparison.long else None,
@@ -169,7 +165,7 @@ class Compare(RowAnalysis):
             pairing = f"paired by {series([column.name for column in self.problem.pair_on])}"
         else:
             pairing = "paired by row" if self._paired else "unpaired"
-        details = [pairing, self._hypothesis or "two-sided"]
+        details = [pairing, wanted.hypothesis or "two-sided"]
         if self.problem.cluster and not test.resamples(wanted.request.metrics[0]):
             details.append(f"clustered by {self.problem.cluster.name}")
         if test.resamples(wanted.request.metrics[0]):

@@ -1,5 +1,6 @@
 """`confusion`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -19,11 +20,12 @@ class Confusion(RowAnalysis):
     call = "confusion"
 
     labelling: Labelling
+    pools_folds: bool
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
         problem = describe(schema, keywords)
-        return cls(problem=problem, labelling=choose_labelling(keywords, problem))
+        return cls(problem=problem, labelling=choose_labelling(keywords, problem), pools_folds=keywords.has("folds"))
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
@@ -47,4 +49,9 @@ class Confusion(RowAnalysis):
 
     @property
     def facts(self) -> dict[str, Any]:
-        return {"cut_offs": self.labelling.cut_offs, "positive": self.problem.task.positive}
+        by_task = isinstance(self.keywords.get("positive"), Mapping)
+        return {
+            "cut_offs": self.labelling.cut_offs,
+            "pools_folds": self.pools_folds,
+            "positive": None if by_task else self.problem.task.positive,
+        }

@@ -7,15 +7,17 @@ import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._core.keywords import Keywords
-from rocframe._core.naming import contrast_columns, name_cells
+from rocframe._core.naming import contrast_columns, model_names, name_cells, with_keys
 from rocframe._core.options import one_of, whole_number
-from rocframe._core.problem import describe_scores, tie_policy
+from rocframe._core.problem import Problem, describe_scores, tie_policy
 from rocframe._core.result import Confidence
 from rocframe._core.sample import Sample
 from rocframe._curves.interpolation import mean_curves
 from rocframe._curves.kinds import CURVES, OPTIONS, CurveKind
 from rocframe._curves.shape import Binning, Points, Shape
 from rocframe._metrics.catalog import choose_metric
+from rocframe._metrics.metric import NO_TEXT
+from rocframe._metrics.table import choose_averages
 from rocframe._stats.inference import Inference, choose_inference
 from rocframe._stats.intervals import INTERVALS, Band, IntervalMethod
 from rocframe.errors import SpecError
@@ -28,6 +30,7 @@ class Curves(RowAnalysis):
     shape: Shape
     inference: Inference[IntervalMethod] | None
     band: Band | None
+    averages: tuple[str, ...] = ()
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
@@ -53,7 +56,10 @@ class Curves(RowAnalysis):
             raise SpecError(f"a {entry.name} curve needs probabilities, and not ratings", "kind")
         if band and (problem.folds or shape.ties != "diagonal" or shape.points == "hull"):
             raise SpecError("a band needs a curve with no `folds`, `ties` or hull", "ci")
-        return cls(problem=problem, entry=entry, shape=shape, inference=inference, band=band)
+        averages = _choose_averages(keywords, problem, entry)
+        if averages and (band or shape.points != "all"):
+            raise SpecError("an averaged curve has only its corners, and no band", "average")
+        return cls(problem=problem, entry=entry, shape=shape, inference=inference, band=band, averages=averages)
 
     @property
     def kind(self) -> str:
@@ -61,22 +67,30 @@ class Curves(RowAnalysis):
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        own = ("fpr", "tpr", "sd") if self.problem.folds else self.entry.columns
-        columns = texts(*contrast_columns(self.problem)) | numbers(*own, *(("lower", "upper") if self.band else ()))
+        own = ("fpr", "tpr", "sd") if self.problem.folds else ("fpr", "tpr") if self.averages else self.entry.columns
+        names = ["predictor", "positive", "average"] if self.averages else contrast_columns(self.problem)
+        columns = texts(*names) | numbers(*own, *(("lower", "upper") if self.band else ()))
         return columns | (texts("truth") if "truth" in own else {})
 
     @property
     def needs(self) -> Needs:
-        whole = self.problem.folds or self.shape.ties == "interleave"
+        whole = self.problem.folds or self.averages or self.shape.ties == "interleave"
         return Needs(
             probabilities=f"{self.kind} needs probabilities" if self.entry.needs_probabilities else None,
             memory="bootstrap" if self.band and self.band.resamples else None,
-            one_piece="a curve with `folds` or `ties` 'interleave'" if whole else None,
-            stages=bool(self.band or self.keywords.get("smooth")) or self.shape.binning == "quantile",
+            one_piece="a curve with `folds`, `average` or `ties` 'interleave'" if whole else None,
+            stages=bool(self.band or self.entry.in_stages) or self.shape.binning == "quantile",
             classes=self.entry.needs_classes,
         )
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
+        if self.averages:
+            names = model_names(sample.problem) | {"positive": NO_TEXT}
+            parts = [
+                mean_curves(sample, self.shape.ties, average).with_columns(**names, average=pl.lit(average))
+                for average in self.averages
+            ]
+            return with_keys(pl.concat(parts).sort("cell", maintain_order=True).rename({"group": "parent"}), sample)
         table = mean_curves(sample, self.shape.ties) if self.problem.folds else self.entry.table(sample, self.shape)
         if self.band and self.inference:
             table = self.band.formula(table, sample, self.shape, self.inference)
@@ -99,6 +113,15 @@ def _choose_kind(keywords: Keywords) -> CurveKind:
             suited = " and ".join(name for name, other in CURVES.items() if option in other.options)
             keywords.leave(option, f"`{option}` does not apply to a {name} curve, only to {suited}")
     return entry
+
+
+def _choose_averages(keywords: Keywords, problem: Problem, entry: CurveKind) -> tuple[str, ...]:
+    if not keywords.is_own("average"):
+        keywords.leave("average", "curves are averaged only where the output itself has `average`")
+    chosen = choose_averages(keywords.but(among_tasks=None), problem) if keywords.has("average") else ()
+    if "weighted" in chosen:
+        raise SpecError(f"a {entry.name} curve has a 'macro' and a 'micro' average", "average")
+    return chosen
 
 
 def _choose_band(keywords: Keywords, entry: CurveKind) -> Band | None:

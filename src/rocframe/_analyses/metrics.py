@@ -1,6 +1,6 @@
 """`metrics` and `auc`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._analyses.task_choice import Assumption, assume_from_types, stated_regression, usual_metrics
+from rocframe._analyses.tasks import BY_TASK
 from rocframe._core.columns import Finder
 from rocframe._core.keywords import Keywords
 from rocframe._core.naming import contrast_columns, notes
@@ -22,9 +23,10 @@ from rocframe._metrics import table
 from rocframe._metrics.baselines import BASELINES, namesake_note
 from rocframe._metrics.catalog import choose_metrics, facts_of
 from rocframe._metrics.confusion import cut_off_rows
+from rocframe._metrics.gaps import with_classes_apart, with_lacking_folds
 from rocframe._metrics.labelling import Labelling, rows_that_choose
 from rocframe._metrics.metric import ChosenMetric
-from rocframe._stats.inference import Inference, check_design, choose_inference, not_covered
+from rocframe._stats.inference import Inference, check_design, check_repeats, choose_inference, not_covered
 from rocframe._stats.intervals import INTERVALS, IntervalMethod, with_intervals
 
 _STRATEGIES = {
@@ -70,6 +72,7 @@ class Metrics(RowAnalysis):
         )
         if inference:
             check_design(inference.method, "ci", INTERVALS, problem, request.ties)
+            check_repeats(problem, "ci", "leave `ci` out")
         return cls(problem=problem, request=request, inference=inference, assumption=assumption)
 
     @property
@@ -99,6 +102,15 @@ class Metrics(RowAnalysis):
     def compute(self, sample: Sample) -> pl.LazyFrame:
         values = self._at_each_cut_off(sample) if self.request.labelling.listed else self._values(sample, self.request)
         values = table.finish(values, sample, self.request)
+        if self.problem.tasks and self.problem.folds:
+            values = with_lacking_folds(values, sample)
+        if (
+            self.problem.by
+            and not self.problem.tasks
+            and isinstance(self.problem.task, Multiclass)
+            and not self.problem.task.classes
+        ):
+            values = with_classes_apart(values, sample)
         if self.assumption:
             values = self.assumption.noted(values, sample).with_columns(notes(pl.col("note"), pl.col("assumed")))
         if namesakes := [name for name in self.problem.predictors if name in BASELINES]:
@@ -168,6 +180,7 @@ class Metrics(RowAnalysis):
             and (theirs.ties == mine.ties or not theirs.with_input("score"))
             and (theirs.labelling == mine.labelling or not theirs.with_input("label"))
             and other.problem == (self.problem if theirs.with_input("label") or not other.problem.scores else scored)
+            and all(other.keywords.get(key) == self.keywords.get(key) for key in BY_TASK if self.tasks or other.tasks)
             and (other.inference, other.assumption) == (self.inference, self.assumption)
         )
 
@@ -183,7 +196,12 @@ class Metrics(RowAnalysis):
             yield f"Rows were weighted by {problem.weight.name}."
         if problem.frequency:
             yield f"Each row stood for as many observations as its {problem.frequency.name}."
-        if task.positive is not None:
+        if problem.tasks:
+            yield f"Each {series(problem.tasks)} was a problem of its own, with its own classes."
+        if isinstance(self.keywords.get("positive"), Mapping):
+            named = [f"{label} for {name}" for name, label in self.keywords["positive"].items()]
+            yield f"The positive class was {series(named)}."
+        elif task.positive is not None:
             yield f"The positive class was {task.positive}."
         if lower := [column.name for column, lower in zip(problem.scores, problem.lower, strict=True) if lower]:
             names = "the scores" if all(problem.lower) else series(lower)
@@ -204,7 +222,7 @@ class Metrics(RowAnalysis):
             averages = series(request.averages)
             yield f"Metrics of single classes were averaged ({averages}) over the classes where they were defined."
         if problem.folds:
-            folds = problem.folds.name
+            folds = series([column.name for column in (*problem.repeats, problem.folds)])
             yield f"Each was computed per fold ({folds}), and is given as the mean and standard deviation over folds."
         if self.inference and self.confidence:
             covered = [one.title for one in request.metrics if self.inference.method.covers(one)]

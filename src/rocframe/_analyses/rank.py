@@ -12,8 +12,8 @@ from rocframe._core.columns import Column, Finder
 from rocframe._core.keywords import Keywords
 from rocframe._core.options import listing, one_of, several, share
 from rocframe._core.problem import Direction
-from rocframe._core.ranks import Ranks
-from rocframe._core.result import Result
+from rocframe._core.ranks import PostHoc, Ranks
+from rocframe._core.result import LACKS, Result
 from rocframe._core.source import Source
 from rocframe._metrics.catalog import known_metrics
 from rocframe.errors import DataError, SpecError
@@ -22,6 +22,8 @@ _TITLES = {
     "friedman": "Friedman",
     "friedman_tie_corrected": "Friedman with ties corrected",
     "iman_davenport": "Iman-Davenport",
+    "wilcoxon": "Wilcoxon's signed-rank test",
+    "z": "the z test of mean ranks",
 }
 
 
@@ -37,6 +39,8 @@ class Rank(Analysis):
     better: Direction | None
     """None where the table's `metric` column decides."""
     level: float
+    reference: object
+    post_hoc: str
     values: Metrics | None = None
     """In a spec, the analysis that makes that table."""
 
@@ -56,29 +60,43 @@ class Rank(Analysis):
         elif "metric" not in schema or value.formula or value.name in ("sd", "n"):
             better = "higher"
         level = share("level", keywords.take("level"))
-        return cls(value=value, between=between, over=over, better=better, level=level)
+        return cls(
+            value=value,
+            between=between,
+            over=over,
+            better=better,
+            level=level,
+            reference=keywords.take("reference"),
+            post_hoc=one_of("post_hoc", keywords.take("post_hoc"), get_args(PostHoc)),
+        )
 
     def ranks(self, source: Source) -> Ranks:
         from rocframe._stats.ranks import rank_tables, value_matrix
 
         frame = source.frame if self.better else source.frame.collect().lazy()
+        if source.schema.get("note") == pl.String and self.value.name != "note":
+            named = frame.select(*(column.expr for column in (*self.over, self.between)), "note")
+            for *group, note in named.filter(pl.col("note").str.contains(LACKS)).head(1).collect().rows():
+                raise DataError(f"{listing(group)} cannot be ranked: {note}", "over")
         models, values = value_matrix(frame, self.value, self.between, list(self.over))
-        return Ranks(*rank_tables(models, values, (self.better or _direction(frame)) == "lower", self.level))
+        return Ranks(
+            *rank_tables(
+                models, values, (self.better or _direction(frame)) == "lower", self.level, self.reference, self.post_hoc
+            )
+        )
 
     def run(self, source: Source) -> Result:
         if self.values:
-            table = self.values.run(source).table
-            # With several classes, models are ranked by their average.
-            overall = table.filter(pl.col("positive").is_null())
-            source = Source.of(table if overall.is_empty() else overall)
+            source = Source.of(self.values.run(source).overall().table)
         return rank_result(self.ranks(source))
 
     def words(self) -> Iterator[str]:
         if self.values:
             yield f"Models were ranked by {self.values.request.metrics[0].title} on each data set."
+        which = "pairs were compared" if self.reference is None else f"each model was compared with {self.reference}"
         yield (
-            "The ranks were tested by Friedman's test with Nemenyi's critical difference, and pairs were compared "
-            "by Wilcoxon's signed-rank test with Holm's adjustment."
+            f"The ranks were tested by Friedman's test with Nemenyi's critical difference, and {which} "
+            f"by {_TITLES[self.post_hoc]} with Holm's adjustment."
         )
 
 
@@ -100,7 +118,7 @@ def _direction(table: pl.LazyFrame) -> Direction:
     directions: set[Direction] = set()
     for metric in known_metrics(names):
         if not isinstance(better := metric.entry.better, str):
-            advice = "set `better`" if better is None else f"rank its distance from {better:g}, with `better` 'lower'"
+            advice = "rank by another metric" + ("" if better is None else f", or rank its distance from {better:g}")
             raise DataError(f"neither higher nor lower is better in {metric.text}; {advice}", "better")
         directions.add(better)
     if len(directions) > 1:

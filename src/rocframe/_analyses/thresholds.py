@@ -7,6 +7,7 @@ from typing import Any, Self
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.tasks import Batch
 from rocframe._core.keywords import Keywords
 from rocframe._core.naming import contrast_columns, notes
 from rocframe._core.options import series
@@ -48,19 +49,25 @@ class Thresholds(RowAnalysis):
             rules=choose_rules(keywords.take("rules")),
             pools_folds=keywords.peek("folds") is not None,
             inference=inference,
-            printed=bool(inference),
         )
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
         own = numbers("threshold", "tpr", "fpr", "precision", *COUNTS, "tied")
+        if self._names_cut_offs:
+            own |= texts("cut_off")
         if self.inference:
-            own |= texts("cut_off") | numbers("lower", "upper", "tpr_lower", "tpr_upper", "fpr_lower", "fpr_upper")
+            own |= numbers("lower", "upper", "tpr_lower", "tpr_upper", "fpr_lower", "fpr_upper")
         return texts(*contrast_columns(self.problem), "rule") | own | texts("note")
 
     @property
     def details(self) -> dict[str, pl.DataType]:
-        return {} if self.inference else texts("cut_off")
+        return {} if self._names_cut_offs else texts("cut_off")
+
+    @property
+    def _names_cut_offs(self) -> bool:
+        """A rating's position alone would mislead."""
+        return bool(self.inference) or any(column.ratings for column in self.problem.scores)
 
     @property
     def needs(self) -> Needs:
@@ -69,16 +76,19 @@ class Thresholds(RowAnalysis):
     def run(self, source: Source) -> Result:
         return RowAnalysis.run(replace(self, printed=True), source)
 
+    def _for_task(self, batch: Batch) -> Self:
+        return replace(super()._for_task(batch), printed=self.printed)
+
     def compute(self, sample: Sample) -> pl.LazyFrame:
         chosen = best_cut_offs(sample, self.rules)
-        if self.printed:
+        if self.printed or self._names_cut_offs:
             chosen = with_text(with_following(chosen, sample), sample.problem)
         if not self.inference:
             return threshold_table(chosen, sample, self.rules)
-        from rocframe._stats.bootstrap import of_cut_offs
+        from rocframe._stats.cut_offs import with_intervals
 
-        table = threshold_table(of_cut_offs(chosen, sample, self.rules, self.inference), sample, self.rules)
-        return table.with_columns(notes(pl.col("note"), pl.col("undrawn")))
+        table = threshold_table(with_intervals(chosen, sample, self.rules, self.inference), sample, self.rules)
+        return table.with_columns(notes(pl.col("note"), pl.col("remark")))
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -86,6 +96,7 @@ class Thresholds(RowAnalysis):
         again = "bootstrap percentiles" if self.problem.choose_on else CHOSEN_AGAIN
         return {
             "cut_offs": tuple(CutOff(column.name, lower) for column, lower in sides),
+            "pools_folds": self.pools_folds,
             "confidence": Confidence(self.inference.level, again) if self.inference else None,
         }
 

@@ -1,6 +1,5 @@
 """Tests of whether predictors differ."""
 
-from collections.abc import Sequence
 from typing import cast
 
 from rocframe._analyses.analysis import evaluate
@@ -10,7 +9,7 @@ from rocframe._api.parameters import documented
 from rocframe._core.columns import IntoColumn
 from rocframe._core.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._core.labels import Label
-from rocframe._core.problem import Columns, Directions, Missing, Score
+from rocframe._core.problem import Classes, Columns, Directions, Missing, Positive, Score
 from rocframe._core.tasks import Strategy
 from rocframe._metrics.labelling import Threshold
 
@@ -33,12 +32,13 @@ def compare(
     pair_on: Columns | None = None,
     adjust: str = "holm",
     test_fraction: float | None = None,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
+    positive: Positive | None = None,
+    classes: Classes | None = None,
     by: Columns | None = None,
+    tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
-    folds: IntoColumn | None = None,
+    folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     missing: Missing = "raise",

@@ -11,10 +11,10 @@ from rocframe._api.frames import Frame
 from rocframe._api.parameters import documented
 from rocframe._core.columns import IntoColumn
 from rocframe._core.keywords import LEVEL, RESAMPLES, SEED
-from rocframe._core.labels import Label
-from rocframe._core.problem import Columns, Directions, Missing, Score, Ties
+from rocframe._core.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
 from rocframe._core.tasks import Strategy
 from rocframe._curves.shape import Binning, Points
+from rocframe._metrics.averages import Average
 
 
 @documented
@@ -29,12 +29,14 @@ def curves(
     bins: int | None = None,
     binning: Binning = "uniform",
     smooth: bool = False,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
+    average: Average | Sequence[Average] | None = None,
+    positive: Positive | None = None,
+    classes: Classes | None = None,
     by: Columns | None = None,
+    tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
-    folds: IntoColumn | None = None,
+    folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     missing: Missing = "raise",
@@ -48,7 +50,8 @@ def curves(
     """ROC, precision-recall, DET, gain, calibration or decision curves, or the scores' distribution, per group.
 
     A point calls positive the rows whose score is `>= threshold` (`<=` where `direction` is lower).
-    With `folds` the result is the mean ROC curve. `ci="auto"` adds a band to a ROC or calibration curve, and reads
+    With `folds` or `average` the result is the mean ROC curve.
+    `ci="auto"` adds a band to a ROC or calibration curve, and reads
     all rows into memory when the result is collected.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
@@ -66,9 +69,10 @@ def thresholds(
     *,
     rules: str | Sequence[str] = ("youden",),
     choose_on: IntoColumn | None = None,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
+    positive: Positive | None = None,
+    classes: Classes | None = None,
     by: Columns | None = None,
+    tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
     direction: Directions = "higher",
@@ -100,6 +104,7 @@ def residuals(
     *,
     prediction: Columns,
     by: Columns | None = None,
+    tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
     missing: Missing = "raise",

@@ -10,8 +10,7 @@ from rocframe._api.frames import Frame
 from rocframe._api.parameters import documented
 from rocframe._core.columns import IntoColumn
 from rocframe._core.keywords import LEVEL, RESAMPLES, SEED
-from rocframe._core.labels import Label
-from rocframe._core.problem import Columns, Directions, Missing, Score, Ties
+from rocframe._core.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
 from rocframe._core.tasks import Strategy
 from rocframe._metrics.averages import Average
 from rocframe._metrics.labelling import Threshold
@@ -25,12 +24,13 @@ def auc(
     *,
     ties: Ties = "diagonal",
     average: Average | Sequence[Average] | None = None,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
+    positive: Positive | None = None,
+    classes: Classes | None = None,
     by: Columns | None = None,
+    tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
-    folds: IntoColumn | None = None,
+    folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     missing: Missing = "raise",
@@ -63,12 +63,13 @@ def metrics(
     baselines: str | Sequence[str] | None = None,
     ties: Ties = "diagonal",
     average: Average | Sequence[Average] | None = None,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
+    positive: Positive | None = None,
+    classes: Classes | None = None,
     by: Columns | None = None,
+    tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
-    folds: IntoColumn | None = None,
+    folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     missing: Missing = "raise",
@@ -100,9 +101,10 @@ def confusion(
     prediction: Columns | None = None,
     threshold: Threshold | None = None,
     choose_on: IntoColumn | None = None,
-    positive: Label | None = None,
-    classes: Sequence[Label] | None = None,
+    positive: Positive | None = None,
+    classes: Classes | None = None,
     by: Columns | None = None,
+    tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
     direction: Directions = "higher",

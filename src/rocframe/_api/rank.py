@@ -6,8 +6,9 @@ from rocframe._analyses.rank import Rank
 from rocframe._api.parameters import documented
 from rocframe._core.columns import IntoColumn
 from rocframe._core.keywords import LEVEL, Keywords
+from rocframe._core.labels import Label
 from rocframe._core.problem import Columns, Direction
-from rocframe._core.ranks import Ranks
+from rocframe._core.ranks import PostHoc, Ranks
 from rocframe._core.source import Source
 
 
@@ -20,6 +21,8 @@ def rank(
     over: Columns,
     better: Direction | None = None,
     level: float = LEVEL,
+    reference: Label | None = None,
+    post_hoc: PostHoc = "wilcoxon",
 ) -> Ranks:
     """Rank the models in `between` on each data set in `over`, and test the ranks. This collects.
 
@@ -27,6 +30,6 @@ def rank(
     >>> df.roc.rank("auc", between="model", over="set").ranks.rows()
     [('b', 1.0), ('a', 2.0)]
     """
-    keywords = Keywords({"value": value, "between": between, "over": over, "better": better, "level": level})
-    source = Source.of(data, [value, between, over, "metric"])
+    keywords = Keywords({key: given for key, given in locals().items() if key != "data"})
+    source = Source.of(data, [value, between, over, "metric", "note"])
     return Rank.build(source.schema, keywords).ranks(source)

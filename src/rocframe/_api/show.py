@@ -41,6 +41,9 @@ def plot(
     ylabel: str | None = None,
     names: Mapping[Any, str] | None = None,
     terms: str | None = None,
+    test: str | None = None,
+    caption: str | None = None,
+    label: str | None = None,
 ) -> "Figure | str | None":
     """Draw curves, metrics, a confusion matrix, residuals or ranks. This collects.
 
@@ -50,7 +53,8 @@ def plot(
     drawn over its `binned` form and the scores' `distribution`, if those are given.
 
     `size` is the whole figure's width, or its width and height, in inches. `names` gives the text for any column,
-    label or metric, and `terms="clinical"` says sensitivity and PPV.
+    label or metric, and `terms="clinical"` says sensitivity and PPV. `test` is that of a diagram of ranks, "nemenyi"
+    or "wilcoxon". With a `caption`, a LaTeX figure is set in as many floats as it needs pages.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.curves("y", "s").roc.plot().axes[0].get_legend().get_texts()[0].get_text()
@@ -83,6 +87,9 @@ def plot(
         ylabel=ylabel,
         names=names,
         terms=terms,
+        test=test,
+        caption=caption,
+        label=label,
     )
     chart = chart_of(infer(data), options)
     if path is not None:
@@ -112,12 +119,18 @@ def table(
     bold: bool = True,
     names: Mapping[Any, str] | None = None,
     terms: str | None = None,
+    across: str | None = None,
+    reference: object = None,
+    tests: pl.DataFrame | pl.LazyFrame | None = None,
 ) -> str | None:
     """Lay out metrics, a confusion matrix, thresholds, comparisons or ranks as a paper would. This collects.
 
     A `path` ends in .tex, .md, .docx or .html. Without one the result is text, by the `renderer` "text" (the
     default), "markdown" or "latex". `between` names the `by` column whose values compete for the `bold` type, or
     the column whose values were compared. `names` and `terms` are as in `plot`.
+
+    `across` names the column whose values go across, with their means and mean ranks below. Wins and losses are
+    counted against a `reference`; or by `tests`, a table of `compare` against one, which also marks them.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "a": [1, 2, 3, 4], "b": [1, 3, 2, 4]})
     >>> print(df.roc.auc("y", ["a", "b"]).roc.table(renderer="markdown"), end="")
@@ -136,7 +149,18 @@ def table(
     from rocframe.render._tables.model import TableOptions
 
     suffixes = {"latex": ".tex", "markdown": ".md", "text": ".txt"}
-    options = TableOptions(digits, caption, label, between, per_class, bold, Wording.of(names, terms))
+    options = TableOptions(
+        digits,
+        caption,
+        label,
+        between,
+        per_class,
+        bold,
+        Wording.of(names, terms),
+        across,
+        reference,
+        () if tests is None else (infer(tests),),
+    )
     laid_out = table_of(infer(data), options)
     if renderer is None and path is not None:
         suffix = Path(path).suffix.lower()

@@ -1,14 +1,15 @@
 """The columns that a call names, found in its frame."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import polars as pl
 
 from rocframe._core.labels import can_be, label_text, likeness
-from rocframe._core.options import hint, listing
+from rocframe._core.options import distinct, hint, listing, several
 from rocframe._core.values import as_floats, as_text, is_of_pandas
 from rocframe.errors import DataError, SpecError
 
@@ -137,6 +138,33 @@ class Finder:
         if len(schema) != 1:
             raise SpecError(f"an expression in `{key}` must give one column, not {len(schema)}", key)
         return Column(schema.names()[0], schema.dtypes()[0], expr, str(expr))
+
+
+def patterns_in(score: object) -> list[str]:
+    """Those of a `score` that is one pattern, or a list of them."""
+    given = [] if isinstance(score, Mapping) else several(score)
+    patterns = [one for one in given if isinstance(one, str) and CLASS in one]
+    if patterns and len(patterns) < len(given):
+        raise SpecError("`score` mixes patterns and single columns; give every model a pattern", "score")
+    distinct("score", patterns)
+    return patterns
+
+
+def pattern_columns(
+    patterns: Sequence[str], schema: pl.Schema, taken: Collection[str], classes: Sequence[str], truth: pl.DataType
+) -> dict[str, Any]:
+    """One pattern's column by class; or those of several by model, which is named as its pattern is."""
+    if len(patterns) == 1:
+        return class_columns(patterns[0], schema, taken, classes, truth)
+    names = [re.sub(r"[_. -]?\{class\}", "", pattern).strip("_. -") for pattern in patterns]
+    models: dict[str, Any] = {}
+    for name, pattern in zip(names, patterns, strict=True):
+        # `svm_{class}` fits the columns of `svm_rbf_{class}` too.
+        longer = [other for other in patterns if len(other) > len(pattern)]
+        claimed = {column for other in longer for column in match_pattern(other, schema, ()).values()}
+        own = class_columns(pattern, schema, {*taken, *claimed}, classes, truth)
+        models[name if name and names.count(name) == 1 else pattern] = own
+    return models
 
 
 def class_columns(

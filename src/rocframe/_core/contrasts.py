@@ -1,6 +1,7 @@
 """Binarization: every problem as two-class contrasts, stacked into one long frame."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal
 
 import polars as pl
@@ -29,10 +30,13 @@ def binarize(
 ) -> pl.LazyFrame:
     """A row per input row and contrast: `cell`, `y`, `score`, and `w` if weighted.
 
-    Cells count the contrasts within each group. With `micro`, a group's contrasts are pooled in one. With `narrow`,
+    Cells count the contrasts within each group. With `micro`, a model's contrasts are pooled in one. With `narrow`,
     `cell` may have a smaller type than `CELL`.
     """
     task, chosen = problem.task, problem.contrasts
+    if isinstance(task, Multiclass) and len(task.names) > 1:
+        alone = partial(binarize, micro=micro, scores=scores, keep=keep)
+        return model_by_model(rows, problem, alone, problem.cells(micro) // len(task.names))
     used = sorted({contrast.score for contrast in chosen})
     rivals = []
     if is_rivalled(problem):
@@ -80,6 +84,20 @@ def binarize(
     else:
         stacked = stack(["y"], [value(pl.col(f"s{i}"), i) for i in used])
     return stacked.select(*carried, y, "score", cell=group if micro else group * len(chosen) + pl.col("contrast"))
+
+
+def model_by_model(
+    rows: pl.LazyFrame, problem: Problem, step: Callable[[pl.LazyFrame, Problem], pl.LazyFrame], cells: int
+) -> pl.LazyFrame:
+    """Stack what a step, which gives one model `cells` in each group, gives for each of several."""
+    models, cell = problem.each_model(), pl.col("cell")
+    if len(models) == 1:
+        return step(rows, problem)
+    shared = rows.cache()
+    return pl.concat(
+        step(shared.with_columns(**first), alone).with_columns((cell // cells * len(models) + i) * cells + cell % cells)
+        for i, (alone, first) in enumerate(models)
+    )
 
 
 def threshold(key: pl.Expr, problem: Problem) -> pl.Expr:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -20,12 +21,13 @@ _UNCONVERTIBLE = (
 """How pyarrow and Polars refuse values that they have no type for."""
 
 
-def as_frame(data: Any, arguments: Iterable[object] | None = None) -> pl.DataFrame:
+def as_frame(data: Any, arguments: Iterable[object] | None = None, ordered: Iterable[object] = ()) -> pl.DataFrame:
     """The columns that no argument names come as nulls, so that a message can still suggest them."""
     pandas = sys.modules.get("pandas")
     convert: Callable[[int], pl.Series]
     if pandas and isinstance(data, pandas.DataFrame):
-        names, convert = [str(name) for name in data.columns], lambda i: _from_pandas(pandas, data.iloc[:, i])
+        names, rated = [str(name) for name in data.columns], [name for name in ordered if isinstance(name, str)]
+        convert = partial(_column_of_pandas, pandas, data, rated)
     elif hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
         names, convert = list(data.column_names), lambda i: from_arrow(data.select([i]))
     elif hasattr(data, "__arrow_c_stream__"):
@@ -75,6 +77,14 @@ def from_arrow(table: Any) -> pl.Series:
     if (column := _native(lambda: pl.DataFrame(table).to_series())) is not None:
         return column
     return pl.Series([None if value is None else str(value) for value in table.column(0).to_pylist()], dtype=pl.String)
+
+
+def _column_of_pandas(pandas: Any, data: Any, rated: list[str], i: int) -> pl.Series:
+    column = data.iloc[:, i]
+    converted = _from_pandas(pandas, column)
+    if str(data.columns[i]) in rated and getattr(column.dtype, "ordered", False) and not converted.dtype.is_numeric():
+        return converted.cast(pl.String).cast(pl.Enum([str(label) for label in column.dtype.categories]))
+    return converted
 
 
 def _from_pandas(pandas: Any, column: Any) -> pl.Series:

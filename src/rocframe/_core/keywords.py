@@ -1,6 +1,7 @@
 """A call's keywords, and which of them have been used."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 
 from rocframe.errors import SpecError
@@ -20,6 +21,7 @@ DEFAULTS: dict[str, Any] = {
     "method": "delong",
     "metric": "auc",
     "adjust": "holm",
+    "post_hoc": "wilcoxon",
     "alternative": "two_sided",
     "margin": 0.0,
     "level": LEVEL,
@@ -48,6 +50,12 @@ class Keywords:
     def take(self, key: str) -> Any:
         self._taken.add(key)
         return self.peek(key)
+
+    def but(self, **changes: Any) -> "Keywords":
+        """With other values for some. What is taken from those is taken from these."""
+        changed = copy(self)
+        changed._given = {key: value for key, value in (self._given | changes).items() if value is not None}
+        return changed
 
     def has(self, key: str) -> bool:
         return key in self._given

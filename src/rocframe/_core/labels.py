@@ -15,6 +15,10 @@ NO_PREDICTION = "Unclassified"
 ABSENT = ["na", "n/a", "#n/a", "#na", "nan", "-nan", "null", "none", "<na>", "\\n"]
 """In lower case, the usual spellings of a missing value."""
 
+DECLARED = "\0classes"
+"""The column in which the rows of several tasks carry the classes that their file declares, a line each."""
+ORDER = "\0order"
+"""The same for the order of its columns, which is that of the classes that a pattern finds."""
 MAX_CLASSES = 5_000
 
 _BOOLEANS = {"true": True, "false": False}

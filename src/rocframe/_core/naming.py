@@ -35,6 +35,15 @@ def pick(values: Sequence[str | None], position: pl.Expr, dtype: Any = pl.String
     return pl.lit(pl.Series(values, dtype=dtype)).gather(position)
 
 
+def fold_name(problem: Problem) -> pl.Expr:
+    """That of each of a sample's groups, as in "seed 2, fold 7"."""
+    columns = problem.keys[len(problem.by) :]
+    texts = [pl.col(key).cast(pl.String).fill_null("(none)") for key in problem.fold_keys]
+    return pl.concat_str(
+        [pl.lit(f"{one.name} ") + text for one, text in zip(columns, texts, strict=True)], separator=", "
+    )
+
+
 def with_keys(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
     """Add the keys, `n` and `dropped` of each row's `parent`."""
     parents = sample.groups
@@ -54,6 +63,12 @@ def cell_names(problem: Problem) -> dict[str, pl.Expr]:
         "negative": pick([contrast.negative for contrast in contrasts], position),
         "group": (cell // len(contrasts)).cast(pl.UInt32),
     }
+
+
+def model_names(problem: Problem) -> dict[str, pl.Expr]:
+    """The same where each model of a multiclass problem has one cell."""
+    count, cell = problem.cells(micro=True), pl.col("cell")
+    return {"predictor": pick(problem.predictors[:count], cell % count), "group": (cell // count).cast(pl.UInt32)}
 
 
 def name_cells(table: pl.LazyFrame, sample: Sample, counts: bool = False) -> pl.LazyFrame:

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 import polars as pl
 
-from rocframe._core.columns import CLASS, Column, Finder, IntoColumn, class_columns
+from rocframe._core.columns import Column, Finder, IntoColumn, pattern_columns, patterns_in
 from rocframe._core.keywords import Keywords
 from rocframe._core.labels import MAX_CLASSES, Label, label_text, likeness
 from rocframe._core.options import distinct, hint, listing, one_of, several
@@ -15,7 +15,9 @@ from rocframe._core.tasks import Binary, Contrast, Multiclass, Regression, Strat
 from rocframe.errors import SpecError
 
 Columns = IntoColumn | Sequence[IntoColumn]
-Score = Columns | Mapping[Any, IntoColumn]
+Score = Columns | Mapping[Any, IntoColumn] | Mapping[str, Mapping[Any, IntoColumn]]
+Positive = Label | Mapping[Any, Label]
+Classes = Sequence[Label] | Mapping[Any, Sequence[Label]]
 Direction = Literal["higher", "lower"]
 Directions = Direction | Mapping[str, Direction]
 Missing = Literal["raise", "drop"]
@@ -36,6 +38,10 @@ class Problem:
     """For each score, whether lower is more positive."""
     predictions: tuple[Column, ...] = ()
     by: tuple[Column, ...] = ()
+    tasks: tuple[str, ...] = ()
+    """The names of those of `by` whose values are separate problems."""
+    repeats: tuple[Column, ...] = ()
+    """With `folds`, the columns that tell one cross-validation of the same rows from another."""
     folds: Column | None = None
     weight: Column | None = None
     frequency: Column | None = None
@@ -47,7 +53,12 @@ class Problem:
 
     @property
     def keys(self) -> tuple[Column, ...]:
-        return (*self.by, self.folds) if self.folds else self.by
+        return (*self.by, *self.repeats, self.folds) if self.folds else self.by
+
+    @property
+    def fold_keys(self) -> list[str]:
+        """The engine's names for the repeats and the fold."""
+        return key_names(len(self.keys))[len(self.by) :]
 
     @property
     def weighted(self) -> bool:
@@ -63,7 +74,7 @@ class Problem:
     def case(self) -> list[str]:
         """What makes rows of different models one case: their ids, within their fold if there are folds."""
         ids = list(self.with_role("pair_on"))
-        return [*key_names(len(self.keys))[len(self.by) :], *ids] if ids else []
+        return [*self.fold_keys, *ids] if ids else []
 
     @property
     def unit(self) -> list[str]:
@@ -96,6 +107,20 @@ class Problem:
     def columns(self) -> dict[str, Column]:
         return self.measured | dict(zip(key_names(len(self.keys)), self.keys, strict=True))
 
+    def cells(self, micro: bool = False) -> int:
+        """How many each group has. With `micro`, a model's contrasts are pooled in one."""
+        return len(self.task.names) if micro and isinstance(self.task, Multiclass) else len(self.contrasts)
+
+    def each_model(self) -> list[tuple["Problem", dict[str, pl.Expr]]]:
+        """Of a multiclass problem: that of each model alone, and the columns that put its scores first."""
+        assert isinstance(self.task, Multiclass)
+        count, models = len(self.task.scored), []
+        for i, name in enumerate(self.task.names):
+            own = slice(i * count, (i + 1) * count)
+            alone = replace(self.with_task(names=(name,)), scores=self.scores[own], lower=self.lower[own])
+            models.append((alone, {f"s{k}": pl.col(f"s{own.start + k}") for k in range(count) if i}))
+        return models
+
     def with_role(self, *roles: str) -> dict[str, Column]:
         return {name: column for name, column in self.measured.items() if column.role in roles}
 
@@ -116,14 +141,19 @@ def describe(schema: pl.Schema, keywords: Keywords, *, regression: bool = False,
     find = Finder(schema)
     outcomes = find.numbers if regression else find.labels
     honoured = {key: keywords.take(key) for key in design}
-    folds, cluster, weight = honoured.get("folds"), honoured.get("cluster"), keywords.take("weight")
+    cluster, weight = honoured.get("cluster"), keywords.take("weight")
+    folds = tuple(find.any("folds", column) for column in several(honoured.get("folds")))
+    tasks = [find.any("tasks", column) for column in several(keywords.take("tasks"))]
+    by = [find.any("by", column) for column in several(keywords.take("by"))]
     frequency, choose_on = keywords.take("frequency"), keywords.take("choose_on")
     problem = Problem(
         task=Regression(),
         truth=outcomes("truth", keywords.take("truth")),
         predictions=tuple(outcomes("prediction", column) for column in several(keywords.take("prediction"))),
-        by=tuple(find.any("by", column) for column in several(keywords.take("by"))),
-        folds=None if folds is None else find.any("folds", folds),
+        by=(*(column for column in tasks if column not in by), *by),
+        tasks=tuple(column.name for column in tasks),
+        repeats=folds[:-1],
+        folds=folds[-1] if folds else None,
         weight=None if weight is None else find.numbers("weight", weight).cast(pl.Float64()),
         frequency=None if frequency is None else find.numbers("frequency", frequency).cast(pl.Float64()),
         cluster=None if cluster is None else find.any("cluster", cluster),
@@ -132,7 +162,8 @@ def describe(schema: pl.Schema, keywords: Keywords, *, regression: bool = False,
         drop=one_of("missing", keywords.take("missing"), get_args(Missing)) == "drop",
     )
     distinct("by", [column.name for column in problem.by])
-    if problem.folds in problem.by:
+    distinct("folds", [column.name for column in folds])
+    if set(folds) & set(problem.by):
         raise SpecError("the `folds` column is also in `by`; choose one of the two", "folds")
     if problem.frequency and problem.pair_on:
         raise SpecError(
@@ -181,15 +212,18 @@ def _with_one_label_type(problem: Problem) -> Problem:
 
 def _as_classification(problem: Problem, find: Finder, keywords: Keywords, strategy: Strategy) -> Problem:
     dtype, score, given = problem.truth.dtype, keywords.take("score"), keywords.take("positive")
+    for key in ("positive", "classes"):
+        if isinstance(keywords.peek(key), Mapping):
+            raise SpecError(f"`{key}` is a mapping only by task, and there are no `tasks`", key)
     classes = _listed_classes(keywords.take("classes"), dtype)
     positive = None if given is None else label_text(given, dtype)
-    if isinstance(score, str) and CLASS in score:
+    if patterns := patterns_in(score):
         taken = {column.name for column in problem.columns.values()}
-        score = class_columns(score, find.schema, taken, classes, dtype)
+        score = pattern_columns(patterns, find.schema, taken, classes, dtype)
 
     task: Task
     if isinstance(score, Mapping):
-        task, scores = _score_per_class(find, score, dtype, Multiclass(classes=classes, strategy=strategy))
+        task, scores = _models(find, score, dtype, Multiclass(classes=classes, strategy=strategy))
         if positive in task.classes and positive not in task.scored:
             raise SpecError(f"`score` has no column for the positive class {positive!r}", "positive")
         task = replace(task, positive=positive)
@@ -222,6 +256,27 @@ def _self_evident(classes: tuple[str, ...], dtype: pl.DataType) -> Binary:
     return Binary(classes=classes, positive="true" if boolean else "1", inferred=True)
 
 
+def _models(
+    find: Finder, score: Mapping[Any, Any], dtype: pl.DataType, task: Multiclass
+) -> tuple[Multiclass, tuple[Column, ...]]:
+    """From one model's column by class, or from those by model."""
+    if not score or not all(isinstance(own, Mapping) for own in score.values()):
+        return _score_per_class(find, score, dtype, task)
+    (first, by_class), *others = score.items()
+    task, scores = _score_per_class(find, by_class, dtype, task)
+    for name, own in others:
+        if odd := {label_text(label, dtype) for label in own} ^ set(task.scored):
+            raise SpecError(f"the models {first!r} and {name!r} differ in the classes {listing(sorted(odd))}", "score")
+        scores += _score_per_class(find, own, dtype, task)[1]
+    return replace(task, names=tuple(map(str, score))), _of_one_type(scores)
+
+
+def _of_one_type(scores: tuple[Column, ...]) -> tuple[Column, ...]:
+    if len({column.dtype for column in scores}) == 1:
+        return scores
+    return tuple(column.cast(pl.Float64()) for column in scores)
+
+
 def _score_per_class(
     find: Finder, score: Mapping[Any, IntoColumn], dtype: pl.DataType, task: Multiclass
 ) -> tuple[Multiclass, tuple[Column, ...]]:
@@ -240,9 +295,7 @@ def _score_per_class(
     given = dict(zip(labels, score.values(), strict=True))
     scored = tuple(label for label in classes if label in given)
     scores = tuple(find.numbers("score", given[label]) for label in scored)
-    if len({column.dtype for column in scores}) > 1:
-        scores = tuple(column.cast(pl.Float64()) for column in scores)
-    return replace(task, classes=classes, scored=scored), scores
+    return replace(task, classes=classes, scored=scored), _of_one_type(scores)
 
 
 def _with_direction(problem: Problem, direction: Directions) -> Problem:

@@ -1,8 +1,11 @@
 """The result of `rank`."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import polars as pl
+
+PostHoc = Literal["wilcoxon", "z"]
 
 
 @dataclass(frozen=True)
@@ -14,4 +17,4 @@ class Ranks:
     overall: pl.DataFrame
     """Friedman's and Iman and Davenport's tests, with Nemenyi's `critical_difference`."""
     pairs: pl.DataFrame
-    """Wilcoxon's signed-rank test of each pair, with Holm's adjustment."""
+    """The test of each pair, or of each model against a reference, with Holm's adjustment."""

@@ -13,11 +13,15 @@ Corner = Literal["lower right", "lower left", "upper right", "upper left"]
 
 Better = Direction | float | None
 """The direction in which a metric is better; or its ideal value; or None if it describes the rows, and not a model."""
+_ORIGIN = "_rocframe_origin"
+Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 Value = TypeVar("Value", float, pl.Expr)
 
 AT_CUT_OFF = ("threshold", "cut_off", "tp", "fp", "fn", "tn")
 """The columns that describe a row's cut-off, which its `rule` names."""
 OWN_ROWS = "the cut-off was chosen on these rows, which flatters it"
+LACKS = "unlike the rest of its task, it lacks "
+"""Before the folds that a mean is without."""
 NOT_A_BASELINE = "a model, not the baseline of this name"
 """The note by which a plain table tells the two apart."""
 
@@ -129,6 +133,8 @@ class Result:
     """The table. Its group columns have the engine's names, so that none is taken for a result column."""
     groups: Mapping[str, str] = field(default_factory=dict)
     """The user's name for each group column."""
+    tasks: tuple[str, ...] = ()
+    """The group columns whose values each have their own classes."""
     between: str | None = None
     """The group column whose values are competing models."""
     baselines: Mapping[str, str] = field(default_factory=dict)
@@ -140,8 +146,7 @@ class Result:
     """The metrics that belong on a log axis."""
     confidence: Confidence | None = None
     cut_offs: tuple[CutOff, ...] = ()
-    hypothesis: str | None = None
-    """That of its tests, unless they are two-sided."""
+    pools_folds: bool = False
     weight: str | None = None
     chosen_on: str | None = None
     """The rows that were kept for choosing cut-offs, in words."""
@@ -192,6 +197,11 @@ class Result:
     def title(self, name: str) -> str:
         return self.titles.get(name, name)
 
+    def overall(self) -> "Result":
+        """Without single classes, wherever there is a value of them all. A two-class task may have none."""
+        whole, alike = pl.col("positive").is_null(), [*self.groups, "predictor", "metric"]
+        return self.filter(whole | (pl.col("positive").n_unique().over(alike) == 1))
+
     def filter(self, *conditions: pl.Expr) -> "Result":
         return replace(self, rows=self.rows.filter(*conditions))
 
@@ -199,3 +209,17 @@ class Result:
 def naming_columns(columns: Sequence[str]) -> list[str]:
     own = columns[columns.index("predictor") : columns.index("value")]
     return [*columns[: columns.index("predictor")], *(name for name in own if name not in AT_CUT_OFF)]
+
+
+def with_origin(frame: Frame, result: Callable[[], Result]) -> Frame:
+    """Let a call's own frame tell what its columns do not, such as its level. Any frame made from it is plain."""
+    vars(frame)[_ORIGIN] = result
+    return frame
+
+
+def origin_of(frame: object) -> Result | None:
+    """None too if the frame has since been changed in place."""
+    if not isinstance(frame, pl.DataFrame | pl.LazyFrame) or _ORIGIN not in vars(frame):
+        return None
+    result: Result = vars(frame)[_ORIGIN]()
+    return result if isinstance(frame, pl.LazyFrame) or frame.equals(result.table) else None

@@ -170,7 +170,7 @@ class Sample:
         if keys:
             order = [x for k, c in zip(keys, problem.keys, strict=True) for x in natural_order(pl.col(k), c.dtype)]
             groups = groups.sort(order, nulls_last=True)
-        parent = run_numbers(keys[:-1]) if problem.folds else pl.col("group")
+        parent = run_numbers(keys[: len(problem.by)]) if problem.folds else pl.col("group")
         numbered = groups.with_row_index("group").with_columns(n=pl.col("n") - pl.col("dropped"), parent=parent)
         # Under `polars[rt64]`, a row's number is a UInt64.
         return self.source.hold(numbered.cast({"group": pl.UInt32, "parent": pl.UInt32}))

@@ -36,11 +36,12 @@ class Source:
         self._memory: dict[Hashable, Any] = {}
 
     @staticmethod
-    def of(data: object, arguments: Iterable[object] | None = None) -> "Source":
-        """`arguments` are those that may name its columns. Without them, every column is wanted."""
+    def of(data: object, arguments: Iterable[object] | None = None, ordered: Iterable[object] = ()) -> "Source":
+        """`arguments` are those that may name its columns. Without them, every column is wanted. Those that
+        are `ordered` keep the order of their categories."""
         if isinstance(data, pl.LazyFrame):
             return Source(data, eager=False)
-        frame = data if isinstance(data, pl.DataFrame) else as_frame(data, arguments)
+        frame = data if isinstance(data, pl.DataFrame) else as_frame(data, arguments, ordered)
         return Source(frame.lazy(), eager=True, height=frame.height)
 
     def remember(self, key: Hashable, build: Callable[[], T]) -> T:
@@ -76,6 +77,12 @@ class Source:
     def numbered(self) -> "Source":
         """With `row`, which no two rows share."""
         return self.then(lambda rows: rows.with_row_index("row").cast({"row": pl.Int64}))
+
+    def apart(self, part: pl.Expr, count: int) -> list["Source"]:
+        """The rows of each number that `part` gives, from 0."""
+        rows = self.collect(self.frame)[0]
+        found = rows.with_columns(part.alias("\0part")).partition_by("\0part", as_dict=True, include_key=False)
+        return [Source.of(found[(i,)]) for i in range(count)]
 
     def gathered(self, keys: Sequence[str]) -> "Source":
         """The same rows, with all those that agree in `keys` in one part."""

@@ -66,12 +66,13 @@ class Binary(Task):
 
 @dataclass(frozen=True, kw_only=True)
 class Multiclass(Task):
-    """Every class in turn. Its scores, if it has any, each belong to a class and together make one model."""
+    """Every class in turn. A model has a score for each class, and competing models' scores follow each other."""
 
     scored: tuple[str, ...] = ()
-    """The class of each score."""
+    """The class of each of a model's scores."""
     strategy: Strategy = "ovr"
-    model: str = "score"
+    names: tuple[str, ...] = ("score",)
+    """Of the models."""
 
     @property
     def pairwise(self) -> bool:
@@ -82,12 +83,13 @@ class Multiclass(Task):
         return pl.Series([self.classes.index(label) for label in self.scored], dtype=pl.UInt32)
 
     def models(self, scores: Sequence[str]) -> list[str]:
-        return [self.model] if scores else []
+        return list(self.names) if scores else []
 
     def contrasts(self, scores: Sequence[str]) -> tuple[Contrast, ...]:
         negatives = self.classes if self.pairwise else (None,)
         return tuple(
-            Contrast(self.model, label, negative, i)
+            Contrast(name, label, negative, model * len(self.scored) + i)
+            for model, name in enumerate(self.names)
             for i, label in enumerate(self.scored)
             for negative in negatives
             if negative != label and self.positive in (None, label)

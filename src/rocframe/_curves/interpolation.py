@@ -1,4 +1,4 @@
-"""Reading ROC curves at chosen false positive rates, and the mean curve of folds."""
+"""Reading ROC curves at chosen false positive rates, and mean curves."""
 
 import polars as pl
 
@@ -48,15 +48,28 @@ def tpr_at(curves: pl.LazyFrame, at: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def mean_curves(sample: Sample, ties: Ties) -> pl.LazyFrame:
-    """The mean TPR and its `sd` at every FPR where some fold turns, so the area is exactly the mean AUC."""
-    count = len(sample.problem.contrasts)
-    folds = sample.source.hold(
-        corners(ranking(sample, every_block=True), ties)
-        .with_columns(group=(cell // count).cast(pl.UInt32))
-        .join(sample.groups.select("group", "parent"), on="group", maintain_order="left")
-        .with_columns(mean=pl.col("parent").cast(CELL) * count + cell % count)
+def mean_curves(sample: Sample, ties: Ties, average: str | None = None) -> pl.LazyFrame:
+    """Those of each contrast, or with an `average` of each model; and their mean over any folds."""
+    problem = sample.problem
+    curves, count = (
+        corners(ranking(sample, micro=average == "micro", every_block=True), ties),
+        problem.cells(bool(average)),
     )
+    if average == "macro":
+        curves = _mean_of(sample, curves.with_columns(mean=cell // (len(problem.contrasts) // count))).drop("sd")
+    if not problem.folds:
+        return curves
+    return _mean_of(
+        sample,
+        curves.with_columns(group=(cell // count).cast(pl.UInt32))
+        .join(sample.groups.select("group", "parent"), on="group", maintain_order="left")
+        .with_columns(mean=pl.col("parent").cast(CELL) * count + cell % count),
+    )
+
+
+def _mean_of(sample: Sample, curves: pl.LazyFrame) -> pl.LazyFrame:
+    """By `mean`: the mean TPR and its `sd` at every FPR where some curve turns, so the area is exactly the mean AUC."""
+    folds = sample.source.hold(curves)
     at = folds.select("mean", "cell").unique().join(folds.select("mean", x).unique(), on="mean").sort(cell, x)
     summary = {
         f"{name}_{side}": statistic

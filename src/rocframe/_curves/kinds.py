@@ -23,7 +23,7 @@ PARTITIONED_ERROR = 1e-4
 """How far, in FPR plus TPR, a curve computed on partitions may lie from the exact one."""
 
 COUNTS = {"tp": tp, "fp": fp, "fn": P - tp, "tn": N - fp}
-OPTIONS = ("points", "ties", "bins", "binning", "smooth", "folds", "ci")
+OPTIONS = ("points", "ties", "bins", "binning", "smooth", "folds", "average", "ci")
 """The keywords of `curves` that suit only some kinds."""
 
 precision = (tp / (tp + fp)).fill_nan(None)
@@ -40,6 +40,7 @@ class CurveKind(Entry):
     """Those of `OPTIONS` that it takes."""
     has_hull: bool = False
     needs_probabilities: bool = False
+    in_stages: bool = False
     needs_classes: bool = False
     """Whether its table names the classes."""
     bins: int = BINS
@@ -97,7 +98,7 @@ CURVES.add(
         title="ROC curves",
         axes={"fpr": fpr, "tpr": tpr},
         straight=COLLINEAR,
-        options=("points", "ties", "folds", "ci"),
+        options=("points", "ties", "folds", "average", "ci"),
         band="roc",
         has_hull=True,
         drawing=Drawing(
@@ -198,6 +199,7 @@ CURVES.add(
             table=risks.smooth_calibration,
             options=("smooth", "ci"),
             needs_probabilities=True,
+            in_stages=True,
             band="smooth",
             drawing=replace(
                 _RELIABILITY,

@@ -65,7 +65,7 @@ def _made_up(real: Sample, name: str, rows: pl.LazyFrame) -> Sample:
     score = Column(name, pl.Float64(), pl.col(name), role="score")
     problem, count = real.problem, 1
     if isinstance(problem.task, Multiclass):
-        problem, count = problem.with_task(model=name), len(problem.scores)
+        count, problem = len(problem.task.scored), problem.with_task(names=(name,))
     problem = replace(problem, scores=(score,) * count, lower=(False,) * count)
     return Prepared(Source(rows, eager=real.source.eager, small=real.source.small), problem, real.groups)
 

@@ -33,7 +33,10 @@ def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
             for name, column in problem.with_role("prediction").items()
         ]
     if isinstance(task, Multiclass):
-        return [HardLabels(task.model, classes, code, pl.lit(task.scored_codes).gather(top_score(problem)))]
+        codes = pl.lit(task.scored_codes)
+        return [
+            HardLabels(name, classes, code, codes.gather(top_score(problem, i))) for i, name in enumerate(task.names)
+        ]
     positive = str(task.positive)
     others = [label for label in classes if label != positive]
     pair = (positive, others[0] if len(others) == 1 else f"not {positive}")
@@ -48,9 +51,10 @@ def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
     return labels
 
 
-def top_score(problem: Problem) -> pl.Expr:
-    """The position of each row's most positive score; the first, where several tie."""
-    scores = pl.concat_arr(f"s{i}" for i in range(len(problem.scores))).arr
+def top_score(problem: Problem, model: int) -> pl.Expr:
+    """The position of each row's most positive score among a model's; the first, where several tie."""
+    count = len(problem.scores) // problem.cells(micro=True)
+    scores = pl.concat_arr(f"s{model * count + i}" for i in range(count)).arr
     return scores.arg_min() if problem.lower[0] else scores.arg_max()
 
 
@@ -116,7 +120,7 @@ def cut_off_rows(sample: Sample, labelling: Labelling) -> pl.LazyFrame:
         summed = rows.group_by("parent").agg(
             threshold=pl.when(alike).then(pl.col("threshold").min()),
             cut_off=pl.when(alike).then(pl.col("cut_off").min()).otherwise(pl.lit(f"{cut_off.sign} each fold's own")),
-            **{name: pl.when(known).then(count) for name, count in counts.items()},
+            **{name: pl.when(known).then(count.abs()) for name, count in counts.items()},
         )
         parts.append(summed.with_columns(predictor=pl.lit(cut_off.score), rule=pl.lit(cut_off.name)))
     return pl.concat(parts)

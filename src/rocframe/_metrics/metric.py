@@ -53,7 +53,7 @@ class Metric(Entry):
     log_variance: pl.Expr | None = None
     """If it is a ratio of rates or of odds, the variance of its logarithm."""
     beyond: Callable[[float], pl.Expr] | None = None
-    """If its parameter puts a cut-off into one class: how many of `P` or `N` then lie on the nearer side of it."""
+    """If its parameter puts a cut-off into one class: how many of `P` or `N` its value then rests on."""
     biased: bool = False
     """Whether noise alone raises it, as it does a largest gap, so that no interval holds its level."""
     in_parts: bool = True

@@ -6,8 +6,8 @@ from functools import partial
 
 import polars as pl
 
-from rocframe._core.contrasts import CELL, binarize
-from rocframe._core.naming import cell_names
+from rocframe._core.contrasts import CELL, binarize, model_by_model
+from rocframe._core.naming import cell_names, model_names
 from rocframe._core.problem import Problem
 from rocframe._core.sample import stable_sum
 from rocframe._core.tasks import Multiclass
@@ -62,8 +62,9 @@ def _binary(rows: pl.LazyFrame, problem: Problem, keep: Sequence[str], micro: bo
     )
 
 
-def _multiclass(rows: pl.LazyFrame, problem: Problem, task: Multiclass) -> pl.LazyFrame:
-    codes = task.scored_codes
+def _multiclass(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
+    assert isinstance(problem.task, Multiclass)
+    codes = problem.task.scored_codes
     own = [pl.col("code") == code for code in codes]
     ps = [pl.col(f"s{i}").cast(pl.Float64) for i in range(len(own))]
     unscored = ~pl.col("code").is_in(codes.to_list())
@@ -72,7 +73,7 @@ def _multiclass(rows: pl.LazyFrame, problem: Problem, task: Multiclass) -> pl.La
         likelihood=pl.sum_horizontal(p * y for p, y in zip(ps, own, strict=True)),
         squared=pl.sum_horizontal((y - p) ** 2 for p, y in zip(ps, own, strict=True)) + unscored,
         confidence=pl.max_horizontal(ps),
-        outcome=pl.lit(codes).gather(top_score(problem)) == pl.col("code"),
+        outcome=pl.lit(codes).gather(top_score(problem, 0)) == pl.col("code"),
         mass=pl.sum_horizontal(ps),
     )
 
@@ -88,10 +89,10 @@ def probability_rows(
     """Those of the whole problem; or `per_class`, of each class against the rest, which `micro` pools."""
     task, problem = problem.task, as_they_stand(problem)
     if isinstance(task, Multiclass) and task.positive is None and not per_class:
-        step = partial(_multiclass, problem=problem, task=task)
-        return Judged("probabilities", step, 1, {"predictor": pl.lit(task.model)})
+        step = partial(model_by_model, problem=problem, step=_multiclass, cells=1)
+        return Judged("probabilities", step, len(task.names), model_names(problem))
     step = partial(_binary, problem=problem, keep=keep, micro=micro)
     if micro:
-        return Judged("pooled risks", step, 1, {"predictor": pl.lit(problem.predictors[0]), "average": pl.lit("micro")})
+        return Judged("pooled risks", step, problem.cells(micro), model_names(problem) | {"average": pl.lit("micro")})
     names = cell_names(problem)
     return Judged("risks", step, len(problem.contrasts), {name: names[name] for name in ("predictor", "positive")})

@@ -18,7 +18,7 @@ def quantiles(
     They lie between two rows on that `scale`, as R's and NumPy's do. The lightest weight counts as one row, so whole
     weights are repeated rows, and their unit does not matter.
     """
-    ranked, per_group = ranking(sample, micro=micro, every_block=True), 1 if micro else len(sample.problem.contrasts)
+    ranked, per_group = ranking(sample, micro=micro, every_block=True), sample.problem.cells(micro)
     cells = ranked.cells.filter(P + N > 0).with_columns(group=(cell // per_group).cast(pl.UInt32), unit=1.0)
     if sample.problem.weight:
         each = pl.col("w") / pl.col("f") if sample.problem.frequency else pl.col("w")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import polars as pl
 
@@ -21,6 +22,8 @@ found = pl.col("tied").is_not_null()
 class Rule(Entry):
     merit: Callable[..., pl.Expr]
     """Of a cut-off, at most 1 in size. Null where the cut-off is not allowed."""
+    quantile_of: Literal["P", "N"] | None = None
+    """The class of which its parameter is a share, if it picks a quantile of that class's scores."""
 
 
 def _youden() -> pl.Expr:
@@ -45,18 +48,18 @@ RULES = Catalog[Rule]("rule")
 RULES.add(Rule(name="youden", merit=_youden))
 RULES.add(Rule(name="f1", merit=lambda: 2 * tp / (tp + fp + P)))
 RULES.add(Rule(name="cost", parameter=factor("k", "5"), merit=lambda k: -(k * (P - tp) + fp) / (k * P + N)))
-RULES.add(Rule(name="fpr", parameter=FPR, merit=_within_fpr))
-RULES.add(Rule(name="recall", parameter=rate("r", "0.9"), merit=_reaching_recall))
+RULES.add(Rule(name="fpr", parameter=FPR, merit=_within_fpr, quantile_of="N"))
+RULES.add(Rule(name="recall", parameter=rate("r", "0.9"), merit=_reaching_recall, quantile_of="P"))
 RULES.add(Rule(name="precision", parameter=rate("p", "0.9"), merit=_reaching_precision))
-RULES.add(Rule(name="sensitivity", parameter=rate("r", "0.9"), merit=_reaching_recall))
-RULES.add(Rule(name="specificity", parameter=SPECIFICITY, merit=lambda s: _within_fpr(1 - s)))
+RULES.add(Rule(name="sensitivity", parameter=rate("r", "0.9"), merit=_reaching_recall, quantile_of="P"))
+RULES.add(Rule(name="specificity", parameter=SPECIFICITY, merit=lambda s: _within_fpr(1 - s), quantile_of="N"))
 
 
 @dataclass(frozen=True)
 class ChosenRule:
     text: str
     entry: Rule
-    arguments: tuple[float, ...]
+    arguments: tuple[float | pl.Expr, ...]
 
     @property
     def merit(self) -> pl.Expr:

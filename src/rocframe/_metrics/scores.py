@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from rocframe._core.catalog import FPR, SPECIFICITY, Parameter, rate
-from rocframe._core.naming import cell_names
+from rocframe._core.naming import cell_names, model_names
 from rocframe._core.problem import Problem, Ties
 from rocframe._core.sample import Sample, stable_sum
 from rocframe._metrics.metric import NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
@@ -125,7 +125,15 @@ def eer(r: Rise) -> Reduction:
     return Reduction("min", pl.max_horizontal(fpr + along * run, fnr - along * climb))
 
 
-@_of_roc(title="pAUC to FPR {}", better="higher", bounds=UNIT, best=lambda f: f, parameter=_MAX_FPR, ties=_STRAIGHT)
+@_of_roc(
+    title="pAUC to FPR {}",
+    better="higher",
+    bounds=UNIT,
+    best=lambda f: f,
+    parameter=_MAX_FPR,
+    ties=_STRAIGHT,
+    beyond=lambda f: f * N,
+)
 def partial_auc(r: Rise, f: float) -> Reduction:
     """Each rise adds the strip between itself and the line FPR = f."""
     start, end = (x / r.N for x in r.drawn)
@@ -136,7 +144,14 @@ def partial_auc(r: Rise, f: float) -> Reduction:
     return Reduction("sum", r.p * width, lambda area: area / r.P, slopes=slopes)
 
 
-@_of_roc(title="Std. pAUC to FPR {}", better="higher", bounds=UNIT, parameter=_MAX_FPR, ties=_STRAIGHT)
+@_of_roc(
+    title="Std. pAUC to FPR {}",
+    better="higher",
+    bounds=UNIT,
+    parameter=_MAX_FPR,
+    ties=_STRAIGHT,
+    beyond=lambda f: f * N,
+)
 def partial_auc_standardized(r: Rise, f: float) -> Reduction:
     """McClish's scale, on which chance is 0.5 and the best is 1."""
     area, chance = partial_auc(r, f), f**2 / 2
@@ -148,6 +163,7 @@ def partial_auc_standardized(r: Rise, f: float) -> Reduction:
     better="higher",
     bounds=UNIT,
     best=lambda r: 1 - r,
+    beyond=lambda r: (1 - r) * P,
     parameter=Parameter("r", "0.8", "from 0 to below 1", lambda x: 0 <= x < 1),
     ties=_STRAIGHT,
 )
@@ -218,13 +234,7 @@ def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduc
 
 def score_names(problem: Problem, micro: bool) -> dict[str, pl.Expr]:
     """What names the values of each `cell`."""
-    if not micro:
-        return cell_names(problem)
-    return {
-        "group": pl.col("cell").cast(pl.UInt32),
-        "predictor": pl.lit(problem.predictors[0]),
-        "average": pl.lit("micro"),
-    }
+    return model_names(problem) | {"average": pl.lit("micro")} if micro else cell_names(problem)
 
 
 def score_values(

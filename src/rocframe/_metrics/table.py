@@ -124,6 +124,9 @@ def usual_averages(problem: Problem) -> tuple[Average, ...]:
 
 
 def choose_averages(keywords: Keywords, problem: Problem) -> tuple[Average, ...]:
+    if not usual_averages(problem) and keywords.peek("among_tasks"):
+        # Another task has them.
+        return ()
     if not usual_averages(problem) and several(keywords.peek("average")):
         keywords.leave("average", "`average` applies where every class gets a row, and here they do not")
     if (given := keywords.take("average")) is None:

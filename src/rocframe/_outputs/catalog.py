@@ -122,7 +122,14 @@ for _show in (
         layout=layouts.confusion_layout,
         chart=_confusion_chart,
     ),
-    Show(name="rank", title="Ranks", analysis=Rank, layout=layouts.rank_layout, chart=_rank_chart, figure_keys=COMMON),
+    Show(
+        name="rank",
+        title="Ranks",
+        analysis=Rank,
+        layout=layouts.rank_layout,
+        chart=_rank_chart,
+        figure_keys=COMMON | {"test"},
+    ),
     Show(name="numbers", title="Numbers", document=(".tex",)),
     Show(
         name="report",

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import polars as pl
 
-from rocframe._analyses.compare import tests
+from rocframe._analyses.compare import titles_of_tests
 from rocframe._analyses.rank import rank_result
 from rocframe._core.options import listing, series
 from rocframe._core.problem import key_names
 from rocframe._core.ranks import Ranks
-from rocframe._core.result import OWN_ROWS, Confidence, Result
+from rocframe._core.result import OWN_ROWS, Confidence, Result, origin_of
 from rocframe._core.source import Source
 from rocframe._curves.kinds import CURVES, CurveKind
 from rocframe._metrics.baselines import BASELINES, baselines_in
@@ -22,9 +22,11 @@ from rocframe.errors import RenderError
 
 
 def infer(data: object) -> Result:
-    """A frame does not hold its level, its weight or a single cut-off, so those stay unknown."""
+    """Columns do not hold a level, a weight or a single cut-off, so those stay unknown but for a call's own frame."""
     if isinstance(data, Ranks):
         return rank_result(data)
+    if known := origin_of(data):
+        return known
     table = Source.of(data).frame.collect()
     names = table.columns
     start = names.index("predictor") if "predictor" in names else len(names)
@@ -41,7 +43,7 @@ def infer(data: object) -> Result:
     if "metric" in rows.columns:
         result = replace(result, **facts_of(list(known_metrics(rows["metric"].unique()))))
     if kind == "compare":
-        result = replace(result, titles={**result.titles, **{name: test.title for name, test in tests().items()}})
+        result = replace(result, titles={**result.titles, **titles_of_tests()})
     if kind == "metrics" and "interval" in rows.columns:
         result = replace(result, confidence=Confidence(None, _methods(result)))
     if kind == "thresholds" and "lower" in rows.columns:

@@ -71,7 +71,7 @@ def ranking(sample: Sample, *, micro: bool = False, every_block: bool = False) -
 def members(sample: Sample, usable: Source, keep: Sequence[str], *, micro: bool = False) -> Members:
     """Rank the `usable` rows of an eager sample, and `keep` some of their columns."""
     step, lower = rows_to_rank(sample.problem, micro=micro, keyed=usable.split, keep=keep)
-    source, cells = usable.then(step), sample.cell_numbers(1 if micro else len(sample.problem.contrasts))
+    source, cells = usable.then(step), sample.cell_numbers(sample.problem.cells(micro))
     if isinstance(source, InParts):
         return source.members(cells)
     rows, numbers = source.collect(source.frame, cells)
@@ -93,7 +93,7 @@ def rows_to_rank(
     """The step from a sample's rows to those that `sort_rows` takes, and whether lower is then more positive."""
     scale = None if keyed else common_scale(problem)
     names = ["score", "y", *keep]
-    if problem.keys or (len(problem.contrasts) > 1 and not micro):
+    if problem.keys or problem.cells(micro) > 1:
         names.append("cell")
     if problem.weighted:
         names.append("w")
@@ -114,7 +114,7 @@ def sort_rows(rows: pl.DataFrame, lower: bool, *, numbered: bool = False) -> "Ra
 def _rankings(sample: Sample, micro: bool) -> Callable[[bool], Ranking]:
     # Counts are exact in any order, but a sum of weights has the same bits only in the same order.
     source, prepare = sample.input, sample.preparation(in_order=not sample.counts)
-    per_group = 1 if micro else len(sample.problem.contrasts)
+    per_group = sample.problem.cells(micro)
     step, lower = rows_to_rank(sample.problem, micro=micro, keyed=source.split)
     source = source.then(lambda rows: step(prepare(rows)))
     if isinstance(source, InParts):

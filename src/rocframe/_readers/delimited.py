@@ -190,7 +190,7 @@ def _row_at(lines: _Lines, dialect: Dialect, index: int) -> tuple[list[str], int
 def _with_hash(names: list[str], needs: Needs) -> list[str]:
     """A `# ` that starts the header belongs to the first name if the spec has it so, or if it tells two names apart."""
     whole = f"# {names[0]}"
-    asked = whole.casefold() in map(str.casefold, needs.required) or (needs.pattern or "").startswith("# ")
+    asked = whole.casefold() in map(str.casefold, needs.required) or any(one.startswith("# ") for one in needs.patterns)
     return [whole, *names[1:]] if asked or names[0] in names[1:] else names
 
 

@@ -21,12 +21,12 @@ class Needs:
 
     numbers: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()
-    pattern: str | None = None
+    patterns: tuple[str, ...] = ()
     """Further columns of numbers, as in `p_{class}`."""
     labels: tuple[str, ...] = ()
-    """The only classes that the pattern stands for, if they are listed."""
+    """The only classes that a pattern stands for, if they are listed."""
     optional: tuple[str, ...] = ()
-    """Those that the path supplies, if the file does not."""
+    """Those that the file may lack, as the path supplies them or only other tasks have them."""
 
     @property
     def required(self) -> list[str]:
@@ -37,21 +37,23 @@ class Needs:
 
     def classes(self, header: Sequence[str]) -> dict[str, str]:
         """The names that fit the pattern, as the pattern spells them, with their spellings in the header."""
-        if self.pattern is None:
+        if not self.patterns:
             return {}
         taken = {_likeness(name) for name in (*self.texts, *self.numbers)}
-        free = [name for name in header if name and _likeness(name) not in taken]
-        found = match_pattern(self.pattern, free, ()) or match_pattern(self.pattern, free, (), any_case=True)
-        if listed := {form for label in self.labels for form in _label_forms(label)}:
-            found = {label: name for label, name in found.items() if _label_forms(label) & listed}
-        return {self.pattern.replace(CLASS, label): name for label, name in found.items()}
+        free, classes = [name for name in header if name and _likeness(name) not in taken], dict[str, str]()
+        for pattern in self.patterns:
+            found = match_pattern(pattern, free, ()) or match_pattern(pattern, free, (), any_case=True)
+            if listed := {form for label in self.labels for form in _label_forms(label)}:
+                found = {label: name for label, name in found.items() if _label_forms(label) & listed}
+            classes |= {pattern.replace(CLASS, label): name for label, name in found.items()}
+        return classes
 
     def met_by(self, header: Sequence[str]) -> int:
         names = {_likeness(name) for name in header}
         return sum(_likeness(name) in names for name in self.required) + (len(self.classes(header)) > 1)
 
     def fully_met_by(self, header: Sequence[str]) -> bool:
-        return self.met_by(header) == len(self.required) + (self.pattern is not None)
+        return self.met_by(header) == len(self.required) + bool(self.patterns)
 
 
 def _label_forms(label: str) -> set[str]:
@@ -87,8 +89,8 @@ def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None
             if line and needs.met_by(header) == 0:
                 advice += "; if these are not the names, set `separator`, `skip_rows` or, without a header, `columns`"
             raise stored.error(f"no column {name!r}; {advice}", line)
-    if needs.pattern and len(classes) < 2:
-        raise stored.error(f"no two columns fit the `score` pattern {needs.pattern!r}", line, "score")
+    if needs.patterns and len(classes) < 2:
+        raise stored.error(f"no two columns fit the `score` pattern {needs.patterns[0]!r}", line, "score")
     return located
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from rocframe._core.options import listing
+from rocframe._core.labels import DECLARED
+from rocframe._core.options import listing, one_of
 from rocframe._readers import keel
 from rocframe._readers.formats import FORMATS, Format, format_of
 from rocframe._readers.header import Needs
@@ -106,16 +107,18 @@ def keel_needs(found: Found) -> Needs:
     """What a KEEL file offers: probabilities, hard labels, or numbers."""
     opened = found.open(Needs()).opened
     if "prediction" not in opened.preview.columns:
-        return Needs(texts=("truth",), pattern=keel.PATTERN)
+        return Needs(texts=("truth",), patterns=(keel.PATTERN,))
     return Needs(texts=("truth", "prediction")) if opened.classes else Needs(numbers=("truth", "prediction"))
 
 
-def pool_keel(paths: Sequence[str], line: bool) -> pl.LazyFrame:
+def pool_keel(paths: Sequence[str], line: bool, tasks: Sequence[str]) -> pl.LazyFrame:
     with Files() as opened:
         files = [found for path in paths for found in opened.find(path, Path(), "keel")]
         if not files:
             raise DataError("`scan_keel` needs at least one path")
+        for name in tasks:
+            one_of("tasks", name, files[0].constants, "{name} of the path")
         needs = keel_needs(files[0])
         texts = (*needs.texts, *([keel.ROW] if line else []), *files[0].constants)
-        stack = Stack([found.open(Needs(needs.numbers, texts, needs.pattern)) for found in files])
-        return pl.concat(stack.read()).lazy()
+        stack = Stack([found.open(Needs(needs.numbers, texts, needs.patterns)) for found in files], tasks)
+        return pl.concat(stack.read()).drop(DECLARED, strict=False).lazy()

@@ -119,7 +119,7 @@ def _keys(records: Records, needs: Needs) -> list[str]:
     for _, record in records:
         if isinstance(record, dict) and not record.keys() <= keys.keys():
             keys |= dict.fromkeys(record)
-            if named and not needs.pattern and named <= keys.keys():
+            if named and not needs.patterns and named <= keys.keys():
                 break
     return list(keys)
 

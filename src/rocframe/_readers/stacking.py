@@ -6,29 +6,43 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
+from rocframe._core.labels import DECLARED, ORDER
 from rocframe._core.options import listing
 from rocframe._core.values import as_floats, as_text
 from rocframe._readers.numbers import may_have_lost_digits
 from rocframe._readers.part import LINE, Part
 
+_TASKS = "if they are separate problems, name what tells them apart in `tasks`"
+
 
 class Stack:
     """Files read as one table. Where they disagree on a column's type, scores become floats and the rest text."""
 
-    def __init__(self, parts: Sequence[Part]) -> None:
-        _check_alike(parts)
+    def __init__(self, parts: Sequence[Part], tasks: Sequence[str] = ()) -> None:
+        """Files of different `tasks` may differ in their classes, and so in their scores."""
+        _check_alike(parts, tasks)
         self.parts, self.schema = parts, pl.Schema()
+        self._nulls: dict[str, pl.Series] = {}
+        """The columns that the last file lacked. The next one is mostly as long."""
         self._zoned: set[str] = set()
         """The columns of instants that the files hold in different time zones."""
-        for name in parts[0].schema:
-            dtypes = {part.schema[name] for part in parts}
+        holders: dict[str, list[Part]] = {}
+        for part in parts:
+            for name in part.schema:
+                holders.setdefault(name, []).append(part)
+        for name, own in holders.items():
+            dtypes = {part.schema[name] for part in own}
             dtypes = dtypes - {pl.Null()} or dtypes
             if len({dtype.time_zone for dtype in dtypes if isinstance(dtype, pl.Datetime)} - {None}) > 1:
                 self._zoned.add(name)
             if len(dtypes) > 1 and all(dtype.is_integer() for dtype in dtypes):
-                dtypes = _common_integer(parts, name) or dtypes
-            mixed = pl.Float64() if name in parts[0].numbers else pl.String()
+                dtypes = _common_integer(own, name) or dtypes
+            mixed = pl.Float64() if name in own[0].numbers else pl.String()
             self.schema[name] = dtypes.pop() if len(dtypes) == 1 else mixed
+        if tasks and any(part.opened.classes for part in parts):
+            self.schema[DECLARED] = pl.String()
+        elif tasks and len({part.columns for part in parts}) > 1:
+            self.schema[ORDER] = pl.String()
 
     def of(self, part: Part) -> "Stack":
         """What a worker needs to read one part, without the others."""
@@ -59,17 +73,26 @@ class Stack:
 
     def batches(self, part: Part, *, lines: bool = False) -> Iterator[pl.DataFrame]:
         for batch in part.batches():
-            columns = [self._conformed(part, name, batch[name].alias("")).alias(name) for name in self.schema]
+            columns = [self._column(part, name, batch) for name in self.schema]
             yield pl.DataFrame([*columns, batch[LINE]] if lines else columns)
+
+    def _column(self, part: Part, name: str, batch: pl.DataFrame) -> pl.Series:
+        if name in part.schema:
+            return self._conformed(part, name, batch[name].alias("")).alias(name)
+        if own := {DECLARED: part.opened.classes, ORDER: part.columns}.get(name):
+            return pl.Series(name, ["\n".join(own)]).new_from_index(0, batch.height)
+        if len(self._nulls.get(name, ())) != batch.height or not batch.height:
+            self._nulls[name] = pl.Series(name, dtype=self.schema[name]).clear(batch.height)
+        return self._nulls[name]
 
     def has_types(self, name: str) -> bool:
         """Whether some file may hold the column as numbers, though it is stacked as text."""
-        typed = (part.opened.typed or part.schema[name].is_numeric() for part in self.parts)
+        typed = (part.opened.typed or part.schema[name].is_numeric() for part in self.parts if name in part.schema)
         return self.schema[name] == pl.String and any(typed)
 
     def holds_numbers(self, name: str) -> bool:
         """Whether some file does, so that 0.50 in another is its 0.5."""
-        return any(part.holds_numbers(name) for part in self.parts)
+        return any(part.holds_numbers(name) for part in self.parts if name in part.schema)
 
     def refuse_thousands(self) -> None:
         """Each file judges its own numbers as it is read. This is for 1.200 in one file beside 900 in another."""
@@ -109,17 +132,23 @@ def _common_integer(parts: Sequence[Part], name: str) -> set[pl.DataType]:
     return set()
 
 
-def _check_alike(parts: Sequence[Part]) -> None:
-    """Files that are stacked must have the same classes, and none may be counted twice."""
-    first = parts[0]
-    declared = next((part for part in parts if part.opened.classes), first)
+def _check_alike(parts: Sequence[Part], tasks: Sequence[str]) -> None:
+    """The files of a task must have the same classes, and none may be counted twice."""
+    firsts: dict[object, Part] = {}
+    declaring: dict[object, Part] = {}
     seen = set()
-    for part in parts:
+    for i, part in enumerate(parts):
+        # Where a task is named within the files, each may hold another.
+        task = tuple(part.constants.get(name, i) for name in tasks)
+        first = firsts.setdefault(task, part)
+        declared = declaring.setdefault(task, part) if part.opened.classes else part
         if part.opened.classes and set(part.opened.classes) != set(declared.opened.classes):
             theirs = f"{declared.stored.name} has {listing(declared.opened.classes)}"
-            raise part.stored.error(f"its classes are {listing(part.opened.classes)}, but {theirs}")
+            raise part.stored.error(f"its classes are {listing(part.opened.classes)}, but {theirs}; {_TASKS}")
         if odd := part.schema.keys() ^ first.schema.keys():
-            raise part.stored.error(f"its columns differ from those of {first.stored.name} in {listing(sorted(odd))}")
+            raise part.stored.error(
+                f"its columns differ from those of {first.stored.name} in {listing(sorted(odd))}; {_TASKS}"
+            )
         file = part.stored.path.stat()
         identity = (file.st_dev, file.st_ino or part.stored.path, part.layout.sheet, *part.constants.items())
         if identity in seen:

@@ -21,6 +21,9 @@ class Exhibit:
     marks: Analysis | None = None
     binned: Analysis | None = None
     distribution: Analysis | None = None
+    reference: str | None = None
+    tests: tuple[Analysis, ...] = ()
+    """For a table with models across: those against the reference."""
 
     def options(self, options: FigureOptions, result: Results) -> FigureOptions:
         others = (self.legend, self.marks, self.binned, self.distribution)

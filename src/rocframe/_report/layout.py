@@ -56,7 +56,7 @@ def report_of(
         body[show.title] = [table(result(analysis))]
         if show.chart:
             body[show.title].append(figure(Exhibit(analysis), show.title))
-    body["Methods"] = [methods_paragraph(contents, result(contents.balance))]
+    body["Methods"] = [wording.prose(methods_paragraph(contents, result(contents.balance)), result(contents.metrics))]
     return Report(title or OUTPUTS["report"].title, body)
 
 
@@ -73,9 +73,12 @@ def _balance(result: Result) -> Table:
     if rows.height > MAX_ROWS:
         raise RenderError(f"there are {rows.height:,} groups and classes")
     classes = rows["positive"].drop_nulls().unique(maintain_order=True).to_list()
-    classes = classes if len(classes) <= _CLASSES_ACROSS else []
+    shared = rows.height == len(classes) * rows.n_unique(groups or ["n"])
+    differing = bool(classes) and not shared
+    classes = classes if len(classes) <= _CLASSES_ACROSS and shared else []
     headings = [naming(result, {"positive": label}, ["positive"]) for label in classes]
     table = Table([*(shown(result.heading(name)) for name in groups), "Rows", "Dropped", *headings], len(groups))
+    table.header += ["Classes", "Smallest", "Largest"] if differing else []
     for part in rows.partition_by(groups) if groups else [rows]:
         row = part.row(0, named=True)
         sizes = [TableCell(amount(row[name]), number=row[name]) for name in ("n", "dropped")]
@@ -83,5 +86,8 @@ def _balance(result: Result) -> Table:
             TableCell(f"{amount(count)} ({count / (row['n'] or 1):.1%})", number=count)
             for count in part["count"][: len(classes)]
         ]
+        if differing:
+            counts = part["count"].sort()
+            shares = [TableCell(amount(size), number=size) for size in (float(len(counts)), counts[0], counts[-1])]
         table.rows.append([*(TableCell(shown(row[name])) for name in groups), *sizes, *shares])
     return table

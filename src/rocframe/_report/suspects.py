@@ -1,10 +1,12 @@
 """What is legal in the rows, but more often a mistake than meant. The terminal and the report warn of it."""
 
 from collections.abc import Iterator, Sequence
+from statistics import multimode
 
 import polars as pl
 
 from rocframe._core.labels import ABSENT
+from rocframe._core.naming import fold_name
 from rocframe._core.options import listing
 from rocframe._core.problem import key_names
 from rocframe._core.sample import Sample
@@ -38,6 +40,39 @@ def of_pattern(sample: Sample, pattern: str, left_out: Sequence[str]) -> Iterato
         )
     if left_out:
         yield f"Fitting {pattern}, but left out as the labels are numbers: {listing(left_out)}."
+
+
+def of_benchmark(samples: Sequence[Sample], between: str | None) -> Iterator[str]:
+    """What a missing file leaves: a task without some model, fewer folds than usual, or fewer rows."""
+    problem = samples[0].problem
+    names = dict(zip(key_names(len(problem.by)), (column.name for column in problem.by), strict=True))
+    fold = fold_name(problem) if problem.folds else pl.lit("")
+    groups = pl.concat(
+        sample.groups.select(*names, fold=fold, rows=pl.col("n") + pl.col("dropped")) for sample in samples
+    )
+    table = groups.group_by(*names, maintain_order=True).agg(pl.col("fold").sort(), pl.col("rows").sum()).collect()
+
+    def named(rows: pl.DataFrame, detail: pl.Expr) -> str:
+        keys = pl.concat_str([pl.col(key).cast(pl.String).fill_null("(none)") for key in names], separator=" with ")
+        return listing(rows.select(keys + detail).to_series(), 20)
+
+    commonest: list[tuple[str, ...]] = multimode(map(tuple, table["fold"].to_list()))
+    usual = max(map(set, commonest), key=lambda folds: len(folds), default=set())
+    lacking = ["; ".join(sorted(usual - set(own))) if set(own) < usual else None for own in table["fold"].to_list()]
+    if (fewer := table.with_columns(lacking=pl.Series(lacking, dtype=pl.String)).drop_nulls("lacking")).height:
+        yield f"Without folds that most have: {named(fewer, pl.format(' ({})', 'lacking'))}."
+    model = next((key for key, name in names.items() if name == between), None)
+    if model is None or not (rest := [key for key in names if key != model]):
+        return
+    every = (
+        table.select(rest)
+        .unique(maintain_order=True)
+        .join(table.select(model).unique(maintain_order=True), how="cross")
+    )
+    if (absent := every.join(table, on=list(names), how="anti", nulls_equal=True).sort(*names)).height:
+        yield f"No rows at all: {named(absent, pl.lit(''))}."
+    if (short := table.filter(pl.col("rows") < pl.col("rows").max().over(rest))).height:
+        yield f"Fewer rows than another model: {named(short, pl.format(' ({})', pl.col('rows').cast(pl.Int64)))}."
 
 
 def _constant_columns(sample: Sample) -> Iterator[str]:

@@ -11,6 +11,7 @@ from rocframe._analyses.compare import Compare
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.rank import Rank
 from rocframe._analyses.task_choice import usual_metrics
+from rocframe._analyses.tasks import Settle
 from rocframe._analyses.thresholds import Thresholds
 from rocframe._core.keywords import DEFAULTS, Keywords
 from rocframe._core.options import listing
@@ -31,14 +32,14 @@ _OF_PROBLEM = ("weight", "frequency", "cluster", "direction", "missing")
 class Compiler:
     """A top-level key is offered to every analysis, and must be taken by at least one."""
 
-    def __init__(self, spec: Spec, roles: Roles, schema: pl.Schema) -> None:
+    def __init__(self, spec: Spec, roles: Roles, schema: pl.Schema, settle: Settle | None = None) -> None:
         self.spec, self.roles, self.schema = spec, roles, schema
         sections = (spec.compare, spec.rank, *(one for one in spec.outputs if not _of_subgroups(one, roles)))
         named = [section.between for section in sections if section]
         of_models = [name for name in named if name not in (None, "predictor")]
         self.between = next(iter(of_models), None)
         # Models in long form are never pooled unasked.
-        self.by = _with_columns(spec.by, [*((spec.rank and spec.rank.over) or []), *of_models])
+        self.by = _with_columns(self._with_tasks(spec.by), [*((spec.rank and spec.rank.over) or []), *of_models])
 
         self._written = {
             key: value for key, value in spec.given().items() if key in (*Evaluation.model_fields, *_OF_PROBLEM)
@@ -53,7 +54,8 @@ class Compiler:
             "truth": roles.truth,
             "score": roles.score,
             "prediction": roles.prediction,
-            "classes": roles.classes,
+            "classes": roles.classes or spec.classes,
+            "settle": settle,
             "assumption": roles.assumption,
             "choose_on": choosing_column(spec.choose_on),
         }
@@ -78,11 +80,22 @@ class Compiler:
         return messages
 
     def build(self, kind: type[A], own: dict[str, Any], schema: pl.Schema | None = None) -> A:
-        keywords = Keywords(_as_keywords(own), _as_keywords(self._top))
+        keywords = self._keywords(own)
         analysis = kind.build(self.schema if schema is None else schema, keywords)
         self._used |= analysis.keywords.keys() - own.keys()
         self._reasons = keywords.reasons | self._reasons
         return analysis
+
+    def _with_tasks(self, by: list[Group]) -> list[Group]:
+        named = {group.column for group in by}
+        return [*(Group(column=name) for name in self.spec.tasks if name not in named), *by]
+
+    def _keywords(self, own: dict[str, Any]) -> Keywords:
+        """An output may pool the data sets that are ranked over, but not those that `tasks` names."""
+        own = own | ({"by": self._with_tasks(own["by"])} if "by" in own else {})
+        by = {group.column for group in own.get("by", self.by)}
+        tasks = [name for name in self.roles.tasks if name in by]
+        return Keywords(_as_keywords(own), _as_keywords(self._top | {"tasks": tasks}))
 
     def main(self, **own: Any) -> Metrics:
         """The spec's own table of metrics, which may not go without the interval that it asks for."""
@@ -90,7 +103,7 @@ class Compiler:
         return self.build(Metrics, {"ci": self.spec.ci} | own)
 
     def balance(self) -> Balance:
-        return Balance.build(self.schema, Keywords({"regression": self.roles.regression}, _as_keywords(self._top)))
+        return Balance.build(self.schema, self._keywords({"regression": self.roles.regression}))
 
     def of_show(self, name: str, own: dict[str, Any]) -> Analysis:
         show = shows()[name]
@@ -111,18 +124,21 @@ class Compiler:
         own = (self.spec.rank or models.Rank()).given() | own
         between, over = own.pop("between", None) or self.between or "predictor", own.pop("over", None)
         metric, level = own.pop("metric", None) or self.metric_names[0], own.pop("level", None)
-        by = _with_columns(own.pop("by", self.by), [*(over or []), between])
+        by = _with_columns(self._with_tasks(own.pop("by", self.by)), [*(over or []), between])
+        tests = {key: own.pop(key) for key in ("reference", "post_hoc") if key in own}
         fixed = {"by": by, "metrics": [metric], "ci": None, "baselines": None, "average": None}
         for key in own.keys() & fixed.keys():
             raise SpecError(f"`{key}` does not apply to rank", key)
         values = self.build(Metrics, own | fixed)
+        if len(values.request.labelling.cut_offs) > len(values.problem.scores):
+            raise SpecError("ranks take one `threshold` for each score", "threshold")
         if between == "predictor" and len(values.problem.predictors) < 2:
             raise SpecError("ranks need several competing columns, or `between`", "rank")
         others = [group.column for group in by if group.column != between]
         if not others or set(others) != set(over or others):
             named = f"`over` lacks {listing(set(others) - set(over))}" if over else "give `over`"
             raise SpecError(f"ranks need one value per model and data set; {named}", "rank")
-        own = {"value": "value", "between": between, "over": others} | ({"level": level} if level else {})
+        own = {"value": "value", "between": between, "over": others} | tests | ({"level": level} if level else {})
         rank = self.build(Rank, own, values.schema())
         return replace(rank, values=values, keywords={**rank.keywords, "values": values.keywords})
 

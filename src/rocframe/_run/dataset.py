@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from rocframe._analyses.tasks import Settle
 from rocframe._core.audit import BadRowsError
 from rocframe._core.columns import Alias, Finder, match_pattern
-from rocframe._core.options import listing
+from rocframe._core.labels import DECLARED, ORDER
+from rocframe._core.options import listing, several
 from rocframe._core.progress import notify
 from rocframe._core.source import Source, Step
 from rocframe._readers import inputs
@@ -54,7 +56,17 @@ class Dataset:
         self._given: Source | None = None
         roles = Roles.stated_by(spec)
         roles = self._take(data, roles) if data is not None else self._open(files, paths, roles, memory)
-        self._stated, self.roles = roles, roles.with_columns(self.schema, self.schema[roles.truth])
+        self._stated = roles
+        # Each task's labels and patterns are settled for it alone.
+        self.roles = roles if self._by_task(roles) else roles.with_columns(self.schema, self.schema[roles.truth])
+
+    @staticmethod
+    def _by_task(roles: Roles) -> bool:
+        return bool(roles.tasks) and not roles.regression
+
+    @property
+    def settle(self) -> Settle | None:
+        return self._settled if self._by_task(self.roles) else None
 
     def _take(self, data: Any, roles: Roles) -> Roles:
         predictors = [roles.or_keel(hard=False).score, roles.or_keel(hard=True).prediction]
@@ -74,7 +86,7 @@ class Dataset:
             _announce_whole_files(found, memory)
         roles = roles.with_files(found)
         needs = roles.needs()
-        self._stack = Stack([one.open(needs) for one in found])
+        self._stack = Stack([one.open(needs) for one in found], roles.tasks)
         self.parts, self.schema = self._stack.parts, self._stack.schema
 
         unused = (name for name in found[0].constants if name not in self.parts[0].constants)
@@ -84,7 +96,7 @@ class Dataset:
         if alike := [path for path in skipped if path.suffix in suffixes]:
             self.warnings.append(f"Left out, as a name that starts with _ is hidden: {listing(map(shortest, alike))}.")
         declared = next((list(part.opened.classes) for part in self.parts if part.opened.classes), None)
-        return replace(roles, classes=roles.classes or (None if roles.regression else declared))
+        return replace(roles, classes=roles.classes or (None if roles.regression or roles.tasks else declared))
 
     def outline(self) -> pl.Schema:
         """The columns that `read` would give, but that labels are still text: enough to check every call."""
@@ -117,27 +129,56 @@ class Dataset:
         apply(rows.group_step(source, [name for name in roles.keys if name not in roles.outcomes]))
         apply(rows.rating_step(source, roles.ratings))
         apply(rows.period_step(source, groups_of(spec)))
-        if not roles.regression and any(self.schema[name] == pl.String for name in roles.outcomes):
-            labels = {name: rows.distinct_texts(source, name) for name in roles.outcomes}
+        if not self._by_task(roles):
+            self.roles, steps = self._labelled(source, self._stated)
+            for step in steps:
+                apply(step)
+        return source
+
+    def _labelled(self, source: Source, roles: Roles) -> tuple[Roles, list[Step | None]]:
+        """With patterns matched, and the steps that spell the labels of one problem's rows."""
+        spec, steps, truth = self.spec, [], source.schema[roles.truth]
+        as_text = not roles.regression and any(self.schema[name] == pl.String for name in roles.outcomes)
+        labels = {name: rows.distinct_texts(source, name) for name in roles.outcomes} if as_text else {}
+        if labels:
             # Only now is it known whether the labels are numbers, and so which names could be a class's.
             truth = rows.label_type(labels[roles.truth], listed=bool(roles.classes))
-            roles = self.roles = self._stated.with_columns(self.schema, truth)
-            classes = roles.classes or list(roles.score if isinstance(roles.score, dict) else [])
-            apply(rows.label_step(source, labels, classes, [spec.positive] if spec.positive else []))
+        roles = roles.with_columns(source.schema, truth)
+        if labels:
+            positives = several(spec.positive.values() if isinstance(spec.positive, dict) else spec.positive)
+            steps.append(rows.label_step(source, labels, roles.classes or roles.scored(source.schema), positives))
         if spec.missing == "drop" and roles.prediction and roles.score:
-            apply(rows.shared_gaps_step(source, roles.truth, roles.prediction))
-        return source
+            steps.append(partial(rows.without_gaps, truth=roles.truth, columns=roles.prediction))
+        return roles, steps
+
+    def _settled(self, source: Source) -> tuple[Source, dict[str, Any]]:
+        roles = self._stated
+        if DECLARED in source.schema and not roles.classes:
+            declared = [text.split("\n") for text in rows.distinct_texts(source, DECLARED).drop_nulls().sort()]
+            if any(set(other) != set(declared[0]) for other in declared):
+                raise DataError("its files declare different classes; if they are separate problems, add to `tasks`")
+            roles = replace(roles, classes=next(iter(declared), None))
+        if ORDER in source.schema:
+            own = rows.distinct_texts(source, ORDER).sort()[0].split("\n")
+            places = {name: i for i, name in enumerate(source.schema)}
+            order = [pl.nth(places[name]) for name in dict.fromkeys([*own, *places]) if name in places]
+            source = source.piped(lambda rows: rows.select(order))
+        roles, steps = self._labelled(source, roles)
+        for step in filter(None, steps):
+            source = source.piped(step)
+        return source, {"score": roles.score, "classes": roles.classes}
 
     @property
     def pattern(self) -> str | None:
         """That of `score`, where it alone names the classes."""
-        return None if self.roles.classes else self._stated.pattern
+        listed = self.roles.classes or self.spec.classes or DECLARED in self.schema
+        return None if listed else next(iter(self._stated.patterns), None)
 
     def left_by_pattern(self) -> list[str]:
         """The columns of numbers that fit the pattern, but whose name no label could be."""
         roles, numbers = self.roles, [name for name, dtype in self.schema.items() if dtype.is_numeric()]
         taken = {*roles.outcomes, *roles.keys, *roles.weight, *roles.score_columns}
-        return list(match_pattern(self.pattern, numbers, taken).values()) if self.pattern else []
+        return list(match_pattern(self.pattern, numbers, taken).values()) if self.pattern and not self.settle else []
 
     def explained(self, error: DataError) -> DataError:
         """The error with the name of its file, and if it is of some rows, the place of the first."""

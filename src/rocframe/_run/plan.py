@@ -11,10 +11,13 @@ from typing import Any, TypeVar
 import polars as pl
 
 from rocframe._analyses.analysis import Analysis, RowAnalysis
+from rocframe._analyses.compare import tests as known_tests
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.rank import Rank
 from rocframe._analyses.thresholds import Thresholds
+from rocframe._core.keywords import DEFAULTS
+from rocframe._core.options import one_of
 from rocframe._metrics.baselines import BASELINES
 from rocframe._outputs.catalog import shows
 from rocframe._readers.paths import portable
@@ -52,7 +55,9 @@ class Plan:
         """With `split`, it is checked for a run on partitions. `schema` is that of the rows, once they are read."""
         self.dataset, self.spec, self._split = dataset, dataset.spec, split
         self.folder = output_dir or self.spec._origin.folder
-        self.compiler = Compiler(self.spec, dataset.roles, dataset.outline() if schema is None else schema)
+        self.compiler = Compiler(
+            self.spec, dataset.roles, dataset.outline() if schema is None else schema, dataset.settle
+        )
         self.analyses: list[Analysis] = []
         self.sections: dict[str, Analysis] = {}
         self.named: dict[str, Analysis] = {}
@@ -76,7 +81,9 @@ class Plan:
         """Each analysis of the rows, with its keywords as a spec would write them."""
         for analysis in self.analyses:
             if isinstance(analysis, RowAnalysis):
-                keywords = {key: value for key, value in analysis.keywords.items() if key != "assumption"}
+                keywords = {
+                    key: value for key, value in analysis.keywords.items() if key not in ("assumption", "settle")
+                }
                 yield analysis, keywords | {"by": [self.dataset.group_of(key) for key in keywords["by"]]}
 
     def explain(self) -> str:
@@ -139,11 +146,12 @@ class Plan:
             own = {key: value for key, value in output.given().items() if key in Call.model_fields}
             marked = medium == "figure" and "thresholds" in show.figure_keys
             rules = own.pop("thresholds", None) if marked else None
+            reference = own.pop("reference", None) if output.across else None
             overlaid = medium == "figure" and own.get("smooth")
             call = {key: value for key, value in own.items() if not (overlaid and key in ("bins", "binning"))}
             analysis = self._add(self.compiler.of_show(show.name, call))
             self._name(output, analysis)
-            content = Exhibit(analysis)
+            content = self._across(analysis, output, reference) if output.across else Exhibit(analysis)
             if medium == "figure":
                 drawing = analysis.entry.drawing if isinstance(analysis, Curves) else None
                 self.figure_options(output).check(show.name, show.figure_keys, drawing)
@@ -161,6 +169,7 @@ class Plan:
         if not drawing.of_counts:
             return Exhibit(analysis)
         legend = problem | {key: analysis.keywords.get(key) for key in ("folds", "ties")}
+        legend |= {"average": list(analysis.averages)} if analysis.averages else {}
         # The legend has the tables' interval. Only where they have none does it take the band's.
         if self.spec.ci is None or ("ci" in own and not analysis.band):
             legend |= {key: own[key] for key in ("ci", "level", "resamples", "seed", "stratify") if key in own}
@@ -170,10 +179,26 @@ class Plan:
             if unfit or drawing.metric is None:
                 legend["ci"] = None
         values = self.compiler.build(Metrics, legend | {"metrics": [drawing.metric or "auc"], "baselines": None})
-        if rules and analysis.problem.folds:
+        if rules and (analysis.problem.folds or analysis.averages):
             raise SpecError("a mean curve has no cut-offs to mark; add `folds: null` to pool the folds", "thresholds")
         marks = self._add(self.compiler.build(Thresholds, problem | {"rules": rules})) if rules else None
         return Exhibit(analysis, self._add(values), marks)
+
+    def _across(self, values: Analysis, output: Output, reference: str | None) -> Exhibit:
+        """The spec's test, if it has one, marks each metric's wins and losses against the reference."""
+        assert isinstance(values, Metrics)
+        one_of("across", output.across, ["predictor", *(column.name for column in values.problem.by)], "column")
+        test = self.spec.compare
+        reference = reference or next((one.reference for one in (test, self.spec.rank) if one and one.reference), None)
+        if not (test and reference) or (test.between or "predictor") != output.across:
+            return Exhibit(values, reference=reference)
+        own = {key: value for key, value in output.given().items() if key in ("by", "folds", "positive", "multiclass")}
+        tests = [
+            self._add(self.compiler.of_show("compare", own | {"metric": one.text, "reference": reference}))
+            for one in values.request.metrics
+            if known_tests()[test.method or DEFAULTS["method"]].covers(one)
+        ]
+        return Exhibit(values, reference=reference, tests=tuple(tests))
 
     def _overlaid(self, smooth: Curves, problem: dict[str, Any], own: dict[str, Any]) -> Exhibit:
         compiler, band = self.compiler, smooth.inference
@@ -215,9 +240,11 @@ class Plan:
         if roles.regression:
             drawn.append("residuals")
         rules = None if spec.folds else spec.thresholds
-        shown = [
-            compiler.of_show(name, {"smooth": True} if of_risks and name == "calibration" else {}) for name in drawn
-        ]
+        own: dict[str, dict[str, Any]] = {"calibration": {"smooth": True} if of_risks else {}}
+        # Figures by class, for every model and task, would be too many to look at.
+        if spec.tasks and main.request.averages and roles.score and not isinstance(spec.positive, dict):
+            drawn, rules, own["roc"] = ["roc"], None, {"average": ["macro"]}
+        shown = [compiler.of_show(name, own.get(name, {})) for name in drawn]
         return Contents(
             balance=self._add(compiler.balance()),
             metrics=self._add(main),

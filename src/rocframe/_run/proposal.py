@@ -36,6 +36,7 @@ class Proposal:
     lines: list[str]
     figure: str
     missing_values: list[str] = field(default_factory=list)
+    truth: str | None = None
 
 
 def quoted(value: object) -> str:
@@ -157,7 +158,9 @@ def propose(rows: pl.DataFrame, whole: bool) -> Proposal:
         fitted = table.predictions or candidates
         choice = _choice("prediction", f"the predicted values, one of: {listing(table.names)}")
         lines = [_line("truth", truth), _line("prediction", fitted) if fitted else choice, "metrics: [mae, rmse, r2]"]
-        return Proposal([*lines, _DROP] if any(map(table.lacks_numbers, [truth, *fitted])) else lines, "residuals")
+        return Proposal(
+            [*lines, _DROP] if any(map(table.lacks_numbers, [truth, *fitted])) else lines, "residuals", truth=truth
+        )
 
     # A label with a score of its own is a class, whatever it looks like.
     gaps = [] if _pattern_of(labels, candidates) else table.gaps(truth)
@@ -170,7 +173,40 @@ def propose(rows: pl.DataFrame, whole: bool) -> Proposal:
         lines.append(_DROP)
     for name in _named(table.names, _FOLDS)[:1]:
         lines.append(f"# {_line('folds', name)}  # average over folds instead of pooling them")
-    return Proposal(lines, "roc" if any(line.startswith("score") for line in lines) else "confusion", gaps)
+    return Proposal(lines, "roc" if any(line.startswith("score") for line in lines) else "confusion", gaps, truth)
+
+
+def benchmark_lines(
+    one: Proposal, tasks: list[str], models: list[str], folds: list[str], counts: dict[str, int]
+) -> list[str]:
+    """From the proposal for one model on one data set, and what the files' names stand for, with their `counts`."""
+    lines = []
+    for line in one.lines:
+        key = line.removeprefix("# ").partition(":")[0]
+        if key == "folds" and not folds:
+            lines.append(line.removeprefix("# ").partition("  #")[0])
+        elif key == "positive" and tasks:
+            lines.append(_choice("positive", "the class that a high score stands for; or that by data set"))
+        elif key == "truth" and tasks:
+            lines.append(_line("truth", one.truth))
+        elif not line.startswith("#") and key != "metrics" and not (key == "classes" and tasks):
+            lines.append(line)
+    metrics = {"roc": ["accuracy", "auc"], "confusion": ["accuracy", "kappa"], "residuals": ["rmse", "r2"]}[one.figure]
+    metrics = ["auc"] if any(line.startswith("score: [") for line in lines) else metrics
+    for key, names in (("tasks", tasks), ("by", models), ("folds", folds)):
+        if names:
+            lines.append(_line(key, names, " by ".join(f"{counts[name]:,}" for name in names)))
+    lines.append(_line("metrics", metrics))
+    outputs = ["{show: metrics, path: out/metrics.csv}"]
+    if len(models) == 1 and tasks:
+        lines.append("rank: {between: model}")
+        outputs += [
+            f"{{show: metrics, path: out/table.tex, across: model, metrics: {metrics[0]}}}",
+            "{show: rank, path: out/ranks.pdf}",
+        ]
+    if len(models) == 1 and any(line.startswith("folds") for line in lines):
+        lines.append(f"# compare: {{method: corrected_t, metric: {metrics[0]}, between: model, reference: NAME}}")
+    return [*lines, "outputs:", *(f"  - {output}" for output in [*outputs, "{show: report, path: out/report.html}"])]
 
 
 def _of_classes(table: _Table, truth: str, labels: list[str], candidates: list[str]) -> tuple[list[str], ...]:

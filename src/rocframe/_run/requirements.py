@@ -85,11 +85,14 @@ def _tests(rule: Requirement, rows: pl.DataFrame, result: Result) -> Iterator[tu
         yield f"<= {rule.max:.12g}", rows.with_columns(limit=rule.max), value <= limit + slack
     if rule.beats is not None:
         table, column = result.rows, _rival_column(rule, result)
-        # A baseline has no cut-off, and is the rival at each.
-        on = [
-            name for name in result.naming if name != column and (name != "rule" or rule.beats not in result.baselines)
-        ]
-        rivals = table.filter(matching(table[column], rule.beats)).select(*on, limit="value")
+        rivals, on = (
+            table.filter(matching(table[column], rule.beats)),
+            [name for name in result.naming if name != column],
+        )
+        # A rival with one cut-off, or none as a baseline has, is the rival at each.
+        if "rule" in on and rivals.filter(metric=rule.metric)["rule"].n_unique() <= 1:
+            on.remove("rule")
+        rivals = rivals.filter(metric=rule.metric).select(*on, limit="value")
         beside = rows.join(rivals, on=on, how="left", nulls_equal=True, maintain_order="left")
         better = result.better[rule.metric]
         assert better is not None, "`check_rule` refuses that"

@@ -60,7 +60,7 @@ def keel_spec(config: Path, files: inputs.Files) -> dict[str, Any]:
     if not os.path.isdir(Path(target).parent) and os.path.isdir((config.parent / target).parent):  # noqa: PTH112
         target = (config.parent / target).as_posix()
     first = files.find(paths[0], Path(), "keel")[0]
-    if inputs.keel_needs(first).pattern is None:
+    if not inputs.keel_needs(first).patterns:
         raise first.stored.error("ROC curves need a file of probabilities, and this one has hard predictions")
     classes = first.open(Needs()).opened.classes
 

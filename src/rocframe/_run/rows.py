@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
-from rocframe._core.columns import Alias
+from rocframe._core.columns import Alias, Finder
 from rocframe._core.labels import ABSENT, naturally_sorted
 from rocframe._core.options import hint, listing
 from rocframe._core.source import Source, Step
@@ -86,13 +86,11 @@ def label_step(
     return _replacing({name: respell(_column(source, name).cast(pl.String)) for name in labels})
 
 
-def shared_gaps_step(source: Source, truth: str, columns: Sequence[str]) -> Step | None:
+def without_gaps(rows: pl.LazyFrame, truth: str, columns: Sequence[str]) -> pl.LazyFrame:
     """Make a gap in these columns drop its row from every result, also from those that do not read them."""
-    values = [
-        _column(source, name).fill_nan(None) if source.schema[name].is_float() else _column(source, name)
-        for name in columns
-    ]
-    return _replacing({truth: pl.when(pl.all_horizontal(x.is_not_null() for x in values)).then(_column(source, truth))})
+    find = Finder(rows.collect_schema())
+    gaps = [(column := find.any("prediction", name)).is_missing(column.expr) for name in columns]
+    return rows.with_columns(pl.when(~pl.any_horizontal(gaps)).then(find.any("truth", truth).expr).alias(truth))
 
 
 def _conditions(source: Source, key: str, where: Mapping[str, Sequence[str | None]]) -> list[pl.Expr]:

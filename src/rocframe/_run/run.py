@@ -17,7 +17,7 @@ from rocframe._core.source import Source
 from rocframe._outputs.catalog import chart_of, table_of
 from rocframe._readers.inputs import Files
 from rocframe._report.contents import Contents, Exhibit
-from rocframe._report.suspects import of_pattern, suspects
+from rocframe._report.suspects import of_benchmark, of_pattern, suspects
 from rocframe._run.dataset import Dataset
 from rocframe._run.plan import Plan, Product
 from rocframe._run.requirements import outcomes
@@ -58,10 +58,13 @@ class Run:
     def _of_inputs(self, source: Source) -> list[str]:
         dataset, main = self.plan.dataset, self.plan.sections["metrics"]
         assert isinstance(main, Metrics)
-        found = [*dataset.warnings, *suspects(main.sample(source))]
-        if dataset.pattern:
-            found += of_pattern(main.sample(source), dataset.pattern, dataset.left_by_pattern())
-        return found
+        found, samples = list(dataset.warnings), main.samples(source)
+        for sample in samples:
+            found += suspects(sample)
+            found += of_pattern(sample, dataset.pattern, dataset.left_by_pattern()) if dataset.pattern else []
+        if main.problem.tasks:
+            found += of_benchmark(samples, self.plan.compiler.between)
+        return list(dict.fromkeys(found))
 
     def _with_models(self, result: Result) -> Result:
         """Models in long form compete for the bold type and share a panel, as competing columns do."""
@@ -100,6 +103,9 @@ class Run:
         assert result, "a spec that shows its requirements has some"
         if product.medium == "data":
             return data_content(result.table, suffix)
+        if isinstance(content, Exhibit) and output.across:
+            tests = tuple(map(self.result, content.tests))
+            style = replace(style, across=output.across, reference=content.reference, tests=tests)
         return table_content(table_of(result, style), suffix, output.standalone)
 
     def write(self) -> None:

@@ -1,6 +1,9 @@
 """`rocframe init`: a first spec for a file. What the file does not settle is left for the user to choose."""
 
 import os
+import re
+from collections import Counter
+from collections.abc import Hashable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -14,7 +17,8 @@ from rocframe._readers.header import Needs
 from rocframe._readers.part import Layout
 from rocframe._readers.stacking import Stack, regrouped
 from rocframe._run.first_row import first_row_is
-from rocframe._run.proposal import Proposal, propose, quoted
+from rocframe._run.folders import Folder, pattern_of, result_files, variable_names
+from rocframe._run.proposal import Proposal, benchmark_lines, propose, quoted
 from rocframe._spec.document import CHOOSE
 
 _MOST_VALUES = 20_000_000
@@ -22,37 +26,92 @@ _MOST_VALUES = 20_000_000
 
 
 def starter_spec(path: str, files: inputs.Files, encoding: str | None = None) -> str:
-    found = files.find(path, Path(), encoding=encoding)
-    entry: dict[str, Any] = {"path": Path(os.path.normpath(path)).as_posix()}
+    found, root = files.find(path, Path(), encoding=encoding), Path(os.path.normpath(path))
+    if root.is_dir():
+        by_name = {Path(os.path.relpath(one.stored.path, root)).as_posix(): one for one in found}
+        folder = pattern_of(result_files(by_name))
+        if folder and (lines := _of_benchmark(root, folder, {name: by_name[name] for name in folder.values}, encoding)):
+            return _finished(lines)
+    entry, remark, proposal, _ = _look_at(found, encoding)
+    return _finished(
+        [
+            f"  - {quoted({'path': root.as_posix()} | entry)}" + (f"  # {remark}" if remark else ""),
+            *proposal.lines,
+            "# by: [site]  # evaluate groups separately",
+            "# ci: auto  # add confidence intervals",
+            "baselines: [zero_r]",
+            "outputs:",
+            "  - {show: metrics, path: out/metrics.csv}",
+            f"  - {{show: {proposal.figure}, path: out/{proposal.figure}.png}}",
+            "  - {show: report, path: out/report.html}",
+        ]
+    )
+
+
+def _finished(lines: list[str]) -> str:
+    unfinished = any(re.search(f": {CHOOSE}(  #|[,}}])", line) for line in lines)
+    start = f"Replace each {CHOOSE}, then save this" if unfinished else "Save this"
+    head = [f"# {start} in this folder as spec.yaml, and run: rocframe apply spec.yaml", "version: 1", "inputs:"]
+    return "\n".join([*head, *lines]) + "\n"
+
+
+def _look_at(found: list[inputs.Found], encoding: str | None) -> tuple[dict[str, Any], str, Proposal, inputs.Found]:
+    """The keys of their input and a remark on those, the rest of a spec, and the first file as it is to be read."""
+    entry: dict[str, Any] = {"encoding": encoding} if encoding else {}
     remark = ""
-    if encoding:
-        entry["encoding"] = encoding
     if found[0].format.name == "csv" and (other := _other_text_format(found[0])):
         found, entry["format"] = [replace(one, format=other) for one in found], other.name
     if found[0].format.names_roles:
         proposal = _of_keel(found[0])
     else:
         layout, keys, remark = _without_header(found[0])
-        proposal, entry = propose(*_rows([replace(one, layout=layout) for one in found])), entry | keys
+        found = [replace(one, layout=layout) for one in found]
+        proposal, entry = propose(*_rows(found)), entry | keys
     if proposal.missing_values:
         entry["missing_values"] = proposal.missing_values
-    unfinished = CHOOSE in entry.values() or any(f": {CHOOSE}  #" in line for line in proposal.lines)
-    start = f"Replace each {CHOOSE}, then save this" if unfinished else "Save this"
-    lines = [
-        f"# {start} in this folder as spec.yaml, and run: rocframe apply spec.yaml",
-        "version: 1",
-        "inputs:",
-        f"  - {quoted(entry)}" + (f"  # {remark}" if remark else ""),
-        *proposal.lines,
-        "# by: [site]  # evaluate groups separately",
-        "# ci: auto  # add confidence intervals",
-        "baselines: [zero_r]",
-        "outputs:",
-        "  - {show: metrics, path: out/metrics.csv}",
-        f"  - {{show: {proposal.figure}, path: out/{proposal.figure}.png}}",
-        "  - {show: report, path: out/report.html}",
+    return entry, remark, proposal, found[0]
+
+
+def _of_benchmark(root: Path, folder: Folder, found: dict[str, inputs.Found], encoding: str | None) -> list[str] | None:
+    """None unless the names tell models or data sets apart."""
+
+    def run_of(name: str) -> list[str]:
+        return [value for value in folder.values[name] if not value.isdecimal()]
+
+    first = run_of(next(iter(found)))
+    entry, _, proposal, like = _look_at([one for name, one in found.items() if run_of(name) == first], encoding)
+    if not (truth := proposal.truth) or not first:
+        return None
+
+    def labels(name: str) -> Counter[Hashable]:
+        part = replace(found[name], format=like.format, layout=like.layout).open(Needs(texts=(truth,)))
+        return Counter(label for batch in part.batches() for label in batch[truth].cast(pl.String))
+
+    names = variable_names(folder, labels)
+    tasks, models, folds = (
+        [name for name in names if name.startswith(roles)] for roles in ("dataset", "model", ("seed", "fold"))
+    )
+    # Files of other rows of one problem, such as each day's, are pooled.
+    if not models and len({frozenset(labels(name)) for name in found}) == 1:
+        return None
+    lines = []
+    for one in folder.inputs:
+        constants = {"set": {names[i]: value for i, value in one.constants.items()}} if one.constants else {}
+        path = f"{root.as_posix()}/" + one.pattern.format(*(f"{{{name}}}" for name in names))
+        lines.append(f"  - {quoted({'path': path} | entry | constants)}")
+    return [
+        *lines,
+        *benchmark_lines(
+            proposal,
+            tasks,
+            models,
+            folds,
+            {
+                name: len(set(values))
+                for name, values in zip(names, zip(*folder.values.values(), strict=True), strict=True)
+            },
+        ),
     ]
-    return "\n".join(lines) + "\n"
 
 
 def _other_text_format(found: inputs.Found) -> Format | None:
@@ -64,8 +123,10 @@ def _other_text_format(found: inputs.Found) -> Format | None:
 
 def _of_keel(found: inputs.Found) -> Proposal:
     needs, classes = inputs.keel_needs(found), found.open(Needs()).opened.classes
-    figure = "roc" if needs.pattern else "residuals" if needs.numbers else "confusion"
-    return Proposal([f"# The file declares the classes {quoted(list(classes))}"] if classes else [], figure)
+    figure = "roc" if needs.patterns else "residuals" if needs.numbers else "confusion"
+    return Proposal(
+        [f"# The file declares the classes {quoted(list(classes))}"] if classes else [], figure, truth="truth"
+    )
 
 
 def _rows(found: list[inputs.Found]) -> tuple[pl.DataFrame, bool]:

@@ -69,6 +69,10 @@ def _collected(item: Any, rows: Rows) -> pl.DataFrame:
     return rows(item).collect()
 
 
+def _meeting(rows: pl.LazyFrame, condition: pl.Expr) -> pl.LazyFrame:
+    return rows.filter(condition)
+
+
 def _by_hash(item: Any, rows: Rows, keys: Sequence[str], count: int) -> dict[int, pl.DataFrame]:
     # A category's hash is that of its number, which differs between processes.
     frame = rows(item).collect()
@@ -121,6 +125,9 @@ class Partitioned(InParts):
 
         items = list(enumerate(self._items))
         return Partitioned(self._place, items, numbered(self.frame, 0), lambda item: numbered(rows(item[1]), item[0]))
+
+    def apart(self, part: pl.Expr, count: int) -> list[Source]:
+        return [self.then(partial(_meeting, condition=part == i)) for i in range(count)]
 
     def gathered(self, keys: Sequence[str]) -> "Partitioned":
         count = len(self._items)

@@ -165,6 +165,13 @@ _Cuts = Annotated[Annotated[list[_Cut], Tag("<list>")] | Annotated[_Cut, Tag("<o
 Threshold = Annotated[
     Annotated[dict[Text, _Cuts], Tag("<mapping>")] | Annotated[_Cuts, Tag("<other>")], Discriminator(_tag)
 ]
+Folds = Annotated[Annotated[list[Text], Tag("<list>")] | Annotated[Text, Tag("<other>")], Discriminator(_list_tag)]
+Positive = Annotated[
+    Annotated[dict[Text, Text], Tag("<mapping>")] | Annotated[Text, Tag("<other>")], Discriminator(_tag)
+]
+Classes = Annotated[
+    Annotated[dict[Text, list[Text]], Tag("<mapping>")] | Annotated[Many[Text], Tag("<other>")], Discriminator(_tag)
+]
 _Order = Annotated[list[Text], Field(min_length=2)]
 Ratings = Annotated[
     Annotated[dict[Text, _Order], Tag("<mapping>")] | Annotated[_Order, Tag("<other>")], Discriminator(_tag)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from rocframe._core.problem import Missing, Ties
+from rocframe._core.ranks import PostHoc
 from rocframe._core.tasks import Strategy
 from rocframe._curves.shape import Binning, Points
 from rocframe._metrics.averages import Average
@@ -64,10 +65,10 @@ class Evaluation(Model):
 
     by: Many[Annotated[Group, shorthand("column"), OrText()]] = []
     """The columns whose groups are evaluated separately."""
-    folds: Text | None = None
-    """A column: compute per fold, then average."""
-    positive: Text | None = None
-    """The positive label."""
+    folds: fields.Folds | None = None
+    """A column: compute per fold, then average. In a list, the last is the fold and the others are repeats."""
+    positive: fields.Positive | None = None
+    """The positive label, or that by task."""
     multiclass: Strategy | None = None
     """How classes are set against each other."""
     ties: Ties | None = None
@@ -122,6 +123,10 @@ class Rank(Model):
     """The columns that name the data set. By default, the rest of `by`."""
     metric: MetricName | None = None
     """The metric to rank by. By default, the first of `metrics`."""
+    reference: Text | None = None
+    """Compare each model with this one. By default, all pairs."""
+    post_hoc: PostHoc | None = None
+    """The test of each pair: wilcoxon, on the values, or z, on the mean ranks."""
 
 
 class Requirement(Model):
@@ -193,11 +198,15 @@ class Output(Words, Call):
     digits: Annotated[int, Field(ge=0, le=15)] = 3
     """Decimals shown."""
     caption: Text | None = None
-    """The caption of a table."""
+    """The caption of a table, or of a LaTeX figure, which is then set in as many floats as it needs."""
     label: Text | None = None
-    """The LaTeX label of a table."""
+    """The LaTeX label that goes with the caption."""
     per_class: bool = True
     """Whether a table of metrics has a row per class."""
+    across: Text | None = None
+    """The column whose values go across a table of metrics, with their means and mean ranks below."""
+    test: Literal["nemenyi", "wilcoxon"] | None = None
+    """The test by which a critical-difference diagram joins models. By default nemenyi."""
     bold: bool = True
     """Whether a table has its best values in bold."""
     size: Many[Number] | None = None
@@ -226,15 +235,17 @@ class Spec(Words, Evaluation):
     truth: Text | None = None
     """The column of true labels or values."""
     score: fields.Score | None = None
-    """A column, competing columns, a pattern such as p_{class}, or a mapping from label to column."""
+    """A column or a pattern such as p_{class}, a list of those that compete, or a mapping from label to column."""
     ratings: fields.Ratings | None = None
     """For scores that are ordered ratings: their labels from the lowest up, or that by score column."""
     choose_on: fields.Where = {}
     """The rows on which rules choose their cut-offs, as in `where`. The others are scored."""
     prediction: Many[Text] | None = None
     """The columns of hard labels or predicted numbers."""
-    classes: Many[Text] | None = None
-    """The labels that truth may hold, in display order."""
+    tasks: Many[Text] = []
+    """The columns whose values are separate problems, such as data sets, each with its own classes."""
+    classes: fields.Classes | None = None
+    """The labels that truth may hold, in display order; or those by task."""
     weight: Text | None = None
     """The column of row weights."""
     frequency: Text | None = None

@@ -48,7 +48,7 @@ def stray_keys(output: Output, medium: Medium) -> list[str]:
     elif medium == "table":
         suited |= {"name", "digits", "caption", "standalone", "label", "bold", "names", "terms"}
         if show.name == "metrics":
-            suited.add("per_class")
+            suited |= {"per_class", "across"}
         if output.renderer == "latex":
             suited.add("renderer")
     elif medium == "figure":
@@ -56,5 +56,5 @@ def stray_keys(output: Output, medium: Medium) -> list[str]:
     else:
         suited |= {"digits", *show.document_keys}
     if suffix_of(output) != ".tex":
-        suited -= {"standalone", "label"}
+        suited -= {"standalone", "label", *(["caption"] if medium == "figure" else [])}
     return [key for key in output.given() if key not in suited]

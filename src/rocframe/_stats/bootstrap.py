@@ -1,22 +1,17 @@
-"""Percentile intervals for metrics, and for chosen cut-offs."""
+"""Percentile intervals for metrics."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rocframe._core.contrasts import threshold
 from rocframe._core.naming import notes
 from rocframe._core.sample import Sample
 from rocframe._metrics.metric import NAME, is_kind
-from rocframe._metrics.rules import ChosenRule, best_cut_offs, counts_at, found
 from rocframe._metrics.table import Request, values
-from rocframe._ranking.blocks import fpr, key, tpr
 from rocframe._stats.inference import Inference
-from rocframe._stats.resampling import Floats, Resampler, in_each_draw
+from rocframe._stats.resampling import Floats, Resampler
 
 _HUGE = 1e307
 
@@ -82,40 +77,3 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted:
     )
     undrawn = pl.when(pl.col("value").is_not_null()).then("undrawn")
     return joined.with_columns(notes(pl.col("note"), undrawn, doubt), lower=lower, upper=upper).drop("undrawn")
-
-
-def of_cut_offs(
-    chosen: pl.LazyFrame, sample: Sample, rules: Sequence[ChosenRule], wanted: Inference[Any]
-) -> pl.LazyFrame:
-    """Add the ends of each threshold and of its rates. Those of a rate span draws at the same cut-off, and where the
-    scored rows chose it, draws that choose again."""
-    table, count = chosen.sort("cell", "rule").collect(), len(sample.problem.contrasts)
-
-    def drawn(rows: Sample, measure: Callable[[Sample], pl.LazyFrame], **columns: pl.Expr) -> pl.DataFrame:
-        cells = rows.cell_numbers(count).collect()
-        ends = cells.join(table.select(pl.col("rule").unique().sort()), how="cross", maintain_order="left_right")
-        draws = np.empty((wanted.resamples, 0, len(columns)))
-        if ends.height:
-            resampler = Resampler(rows, len(rows.problem.by), bool(wanted.stratify))
-            batches = resampler.batches(wanted, lambda draws: measure(draws).sort("cell", "rule").select(**columns))
-            draws = np.concatenate([batch.to_numpy().reshape(-1, ends.height, len(columns)) for batch in batches])
-        for i, name in enumerate(columns):
-            own = percentiles(draws[:, :, i].T, wanted)
-            ends = ends.with_columns(own[end].alias(name + end) for end in ("lower", "upper", "undrawn"))
-        return ends
-
-    def at_the_same_keys(draws: Sample) -> pl.LazyFrame:
-        return counts_at(draws, in_each_draw(table.select("cell", "rule", "key", "tied"), sample, draws))
-
-    choose = partial(best_cut_offs, rules=rules)
-    cut_off, rates = {"": pl.when(found).then(threshold(key, sample.problem))}, {"tpr_": tpr, "fpr_": fpr}
-    both = table.join(drawn(sample, at_the_same_keys, **rates), on=["cell", "rule"])
-    if sample.choosing is None:
-        both = both.join(drawn(sample, choose, **cut_off, **rates), on=["cell", "rule"]).with_columns(
-            *(pl.min_horizontal(f"{rate}lower", f"{rate}lower_right") for rate in rates),
-            *(pl.max_horizontal(f"{rate}upper", f"{rate}upper_right") for rate in rates),
-        )
-    else:
-        of_choice = drawn(sample.choosing, choose, **cut_off).rename({"cell": "origin"})
-        both = both.join(of_choice, on=["origin", "rule"], how="left")
-    return both.with_columns(pl.when(found).then(pl.col("^.*(lower|upper|undrawn)$"))).lazy()

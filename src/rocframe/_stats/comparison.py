@@ -59,9 +59,9 @@ def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
     averaged = bool(wanted.request.averages) and metric.entry.per_class
     macro = pl.when(pl.col("positive").is_null() & averaged).then(pl.lit("macro average"))
     remark = pl.when(pl.col("note").is_null() if joint else defined).then("remark")
-    flattered = pl.when(defined & wanted.request.labelling.on_own_rows).then(pl.lit(OWN_ROWS))
+    flattered = pl.when(pl.col("p_value").is_not_null() & wanted.request.labelling.on_own_rows).then(pl.lit(OWN_ROWS))
     return tested.join(keys, on="family").with_columns(
-        notes(macro, pl.col("note"), remark, flattered, dropped_note()),
+        notes(macro, pl.col("note"), remark, flattered, pl.lit(wanted.hypothesis, pl.String), dropped_note()),
         predictor=pl.lit(", ".join(sides.names)) if joint else pick(sides.names, pl.col("a")),
         reference=None if joint else pick(sides.names, pl.col("b")),
         metric=pl.lit(metric.text),

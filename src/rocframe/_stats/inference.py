@@ -133,6 +133,12 @@ def check_design(method: M, key: str, catalog: Catalog[M], problem: Problem, tie
         raise SpecError(f"{method.name!r} {_DESIGNS[unmet[0]]}; use `{key}` {valid}", at)
 
 
+def check_repeats(problem: Problem, key: str, otherwise: str) -> None:
+    if problem.repeats and not problem.cluster:
+        fault = "the repeats of `folds` score the same rows again, and would count as new ones"
+        raise SpecError(f"{fault}; name each row's id as `cluster`, or {otherwise}", key)
+
+
 def not_covered(method: M, key: str, catalog: Catalog[M], metric: ChosenMetric) -> str:
     valid = _names(catalog, lambda other: other.covers(metric))
     return f"`{key}` {method.name!r} is not for {metric.text}; use `{key}` {valid}"

@@ -7,8 +7,8 @@ import polars as pl
 from scipy import stats
 
 from rocframe._core.columns import Column
-from rocframe._core.labels import natural_order
-from rocframe._core.options import counted, listing
+from rocframe._core.labels import label_text, natural_order
+from rocframe._core.options import counted, hint, listing
 from rocframe._stats.adjust import HOLM, with_adjusted
 from rocframe._stats.resampling import Floats
 from rocframe._stats.sides import MAX_SIDES
@@ -29,7 +29,9 @@ def value_matrix(frame: pl.LazyFrame, value: Column, between: Column, over: list
     if not 2 <= len(models) <= MAX_SIDES or models.has_nulls():
         raise DataError(f"`between` must name 2 to {MAX_SIDES} models, not {listing(models)}", "between")
     per_set = rows.group_by(sets, maintain_order=True).agg(
-        repeated=pl.len() > model.n_unique(), lacking=pl.col("value").is_finite().sum() < len(models)
+        repeated=pl.len() > model.n_unique(),
+        lacking=pl.col("value").is_finite().sum() < len(models),
+        defined=model.filter(pl.col("value").is_finite()),
     )
     faults = {
         "repeated": "has several values for one model; average them first, or add to `over`",
@@ -38,6 +40,8 @@ def value_matrix(frame: pl.LazyFrame, value: Column, between: Column, over: list
     for fault, text in faults.items():
         if (bad := per_set.filter(fault)).height:
             example = listing(bad.select(sets).row(0))
+            absent = [name for name in models if name not in bad["defined"][0]]
+            text = text.replace("some model", listing(absent))
             raise DataError(
                 f"column {value.name!r}, in {counted(bad.height, 'data set')} such as {example}, {text}",
                 "over",
@@ -48,11 +52,20 @@ def value_matrix(frame: pl.LazyFrame, value: Column, between: Column, over: list
     return models.rename(between.name), rows["value"].round_sig_figs(13).to_numpy().reshape(-1, len(models))
 
 
-def rank_tables(models: pl.Series, values: Floats, lower: bool, level: float) -> tuple[pl.DataFrame, ...]:
+def rank_tables(
+    models: pl.Series, values: Floats, lower: bool, level: float, reference: object, post_hoc: str
+) -> tuple[pl.DataFrame, ...]:
     ranks = stats.rankdata(values if lower else -values, axis=1)
     means = ranks.mean(axis=0)
     table = pl.DataFrame([models, pl.Series("mean_rank", means)]).sort("mean_rank", maintain_order=True)
-    return table, _overall(ranks, level), _pairs(models.cast(pl.String).to_list(), values, means)
+    names = models.cast(pl.String).to_list()
+    pairs = list(combinations(range(len(names)), 2))
+    if reference is not None:
+        spelled = [label_text(name, models.dtype) for name in names]
+        if (text := label_text(reference, models.dtype)) not in spelled:
+            raise DataError(f"`reference` {text!r} is not a model; {hint(text, spelled)}", "reference")
+        pairs = [(i, spelled.index(text)) for i, name in enumerate(spelled) if name != text]
+    return table, _overall(ranks, level), _pairs(names, pairs, values, means, post_hoc)
 
 
 def _overall(ranks: Floats, level: float) -> pl.DataFrame:
@@ -97,13 +110,14 @@ def _signed_rank(gaps: Floats) -> tuple[float, float]:
     return smaller / 2, min(1.0, 2 * ways[: smaller + 1].sum() / 2 ** len(gaps))
 
 
-def _pairs(names: list[str], values: Floats, means: Floats) -> pl.DataFrame:
-    rows = []
-    for a, b in combinations(range(len(names)), 2):
+def _pairs(names: list[str], pairs: list[tuple[int, int]], values: Floats, means: Floats, method: str) -> pl.DataFrame:
+    rows, (n, k) = [], values.shape
+    for a, b in pairs:
         # Differences that are equal but for rounding must tie.
         gaps = (values[:, a] - values[:, b]).round(12 - int(np.ceil(np.log10(np.abs(values).max() or 1))))
-        statistic, p = _signed_rank(gaps[gaps != 0])
-        rows.append((names[a], names[b], "wilcoxon", gaps.mean(), means[a] - means[b], statistic, p))
+        z = (means[a] - means[b]) / np.sqrt(k * (k + 1) / (6 * n))
+        statistic, p = (z, 2 * stats.norm.sf(abs(z))) if method == "z" else _signed_rank(gaps[gaps != 0])
+        rows.append((names[a], names[b], method, gaps.mean(), means[a] - means[b], statistic, p))
     numbers = ["difference", "rank_difference", "statistic", "p_value"]
     schema = dict.fromkeys(["predictor", "reference", "method"], pl.String) | dict.fromkeys(numbers, pl.Float64)
     table = with_adjusted(pl.DataFrame(rows, schema=schema, orient="row"), HOLM)

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 Methods = Mapping[str, "IntervalMethod"]
 
 _BIASED = "no interval holds its level, since noise alone raises this metric"
-_FEWEST = 4
-_EXTREME = f"no interval holds its level with fewer than {_FEWEST} rows on one side of the cut-off"
+FEWEST = {"bootstrap": 4, "influence": 6}
+"""The rows beyond a cut-off that each method needs."""
+EXTREME = "no interval holds its level with fewer than {} rows on one side of the cut-off"
 
 
 def is_resampled(metric: ChosenMetric) -> bool:
@@ -102,25 +103,25 @@ def with_interval(
         if name is None:
             parts.append(own.with_columns(notes(pl.col("note"), pl.lit(_BIASED))))
             continue
-        parts.append(_unless_extreme(by(name, own), sample, request) if name == "bootstrap" else by(name, own))
+        parts.append(_unless_extreme(by(name, own), sample, request, FEWEST[name]) if name in FEWEST else by(name, own))
     return pl.concat(parts, how="diagonal").lazy()
 
 
-def _unless_extreme(rows: pl.DataFrame, sample: Sample, request: Request) -> pl.DataFrame:
-    """Draws cannot reach past the most extreme row, so they understate the spread of a cut-off near it."""
+def _unless_extreme(rows: pl.DataFrame, sample: Sample, request: Request, fewest: int) -> pl.DataFrame:
+    """No method sees past the most extreme row, so each understates the spread of a cut-off near it."""
     from rocframe._stats.influence.units import Classes
 
     metric = pl.col("metric")
     counts = [
         pl.when(metric == one.text).then(one.entry.beyond(*one.arguments))
         for one in request.metrics
-        if one.entry.beyond
+        if one.entry.beyond and one.text in rows["metric"]
     ]
     if not counts:
         return rows
     by_fold = rows.select(NAME).join(sample.groups.select("group", "parent").collect(), on="parent")
-    sizes = Classes(Sample(sample.source, replace(sample.problem, cluster=None))).effective(by_fold)
-    few = sizes.group_by(NAME).agg(few=(pl.coalesce(counts).mean() < _FEWEST - 1e-9).fill_null(False))
+    sizes = Classes(sample.afresh(replace(sample.problem, cluster=None))).effective(by_fold)
+    few = sizes.group_by(NAME).agg(few=(pl.coalesce(counts).mean() < fewest - 1e-9).fill_null(False))
     # An average is no surer than its classes.
     extreme = pl.col("few") | (
         (pl.col("average").is_not_null()) & pl.col("few").any().over("parent", "predictor", "metric")
@@ -128,7 +129,7 @@ def _unless_extreme(rows: pl.DataFrame, sample: Sample, request: Request) -> pl.
     return (
         rows.join(few, on=NAME, nulls_equal=True)
         .with_columns(
-            notes(pl.col("note"), pl.when(extreme).then(pl.lit(_EXTREME))),
+            notes(pl.col("note"), pl.when(extreme).then(pl.lit(EXTREME.format(fewest)))),
             *(pl.when(~extreme).then(name) for name in ("lower", "upper", "interval")),
         )
         .drop("few")

@@ -159,7 +159,7 @@ class Resampler:
         step, lower = rows_to_rank(problem, micro=micro, keep=["row"])
         rows = step(self.rows.lazy().with_row_index("row")).collect()
         ranked = sort_rows(rows, lower, numbered=True)
-        counted = at_once(ranked, self.groups.height * (1 if micro else len(problem.contrasts)), every_block=False)
+        counted = at_once(ranked, self.groups.height * problem.cells(micro), every_block=False)
         cells, rises = counted.cells.collect(), counted.map(lambda rises: rises).collect()
         bounds = {name: np.concatenate([[0], np.cumsum(_positions(cells[name]))]) for name in "PN"}
         of_cell = _positions(rises["cell"])

@@ -46,6 +46,14 @@ class Comparison:
         """The difference at the edge of the null hypothesis."""
         return -self.margin if self.alternative == "greater" else self.margin
 
+    @property
+    def hypothesis(self) -> str | None:
+        """In words, unless the tests are two-sided."""
+        if self.alternative == "two_sided":
+            return None
+        side = "less" if self.alternative == "greater" else "more"
+        return f"one-sided, against a difference of {self.null:zg} or {side}"
+
 
 @dataclass(frozen=True)
 class Sides:

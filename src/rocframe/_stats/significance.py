@@ -10,9 +10,11 @@ import polars as pl
 from scipy import special
 
 from rocframe._core.catalog import Catalog
-from rocframe._core.naming import notes
-from rocframe._core.problem import Problem, key_names
+from rocframe._core.naming import fold_name, notes
+from rocframe._core.options import listing
+from rocframe._core.problem import Problem
 from rocframe._core.tasks import Regression
+from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import group_values, is_smooth
 from rocframe._stats import discordance
 from rocframe._stats.bootstrap import draw_values, percentiles
@@ -27,6 +29,7 @@ from rocframe.errors import DataError, SpecError
 EXACT_BELOW = 25
 """McNemar's test is exact when fewer rows than this are discordant."""
 
+_BIASED = "noise raises this metric on each side by its own amount"
 _NO_SPREAD = "the difference has no variance, so it cannot be tested"
 difference, variance = pl.col("difference"), pl.col("variance")
 
@@ -147,6 +150,7 @@ def delong_joint(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 @_test(title="a bootstrap test", designs=ANY_DESIGN, resamples=lambda metric: True)
 def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     """The p-value is the level at which the percentile interval just reaches the null."""
+    (metric,) = sides.wanted.request.metrics
     names, draws = draw_values(sides.sample, sides.wanted.request, sides.wanted.inference, sides.shared)
     # A side with no rows in a family reads the added last row, of undefined draws.
     rows = sides.both(names.with_row_index("row"), "row").select("row_a", "row_b").fill_null(len(draws))
@@ -160,10 +164,11 @@ def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     p = np.where(defined > 0, _p_value(sides, greater, less), np.nan)
     tested = _with(pairs, p_value=p, error=np.ma.masked_invalid(gaps).std(axis=1, ddof=1).filled(np.nan))
     flat, same = pl.col("error") <= 1e-13 * pl.col("size"), pl.col("p_value") == 1
+    biased = pl.lit(f"the test may not hold its level, since {_BIASED}" if metric.entry.biased else None, pl.String)
     return tested.hstack(percentiles(gaps, sides.wanted.inference)).with_columns(
         statistic=pl.when(~flat).then((difference - null) / pl.col("error")).when(same).then(0.0),
         p_value=pl.when(~flat | same).then("p_value"),
-        remark=notes(pl.col("undrawn"), pl.when(flat & ~same).then(pl.lit(_NO_SPREAD))),
+        remark=notes(pl.col("undrawn"), pl.when(flat & ~same).then(pl.lit(_NO_SPREAD)), biased),
     )
 
 
@@ -211,27 +216,49 @@ def _tango(wins: Floats, losses: Floats, n: Floats, null: float) -> Floats:
 def corrected_t(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     """Nadeau and Bengio's test, which allows for the rows that the folds' training sets share."""
     sample, test_fraction = sides.sample, sides.wanted.test_fraction
-    fold = key_names(len(sample.problem.keys))[-1]
-    groups = sample.groups.select("group", "parent", fold=fold)
+    *repeats, _ = sample.problem.fold_keys
+    per_repeat = (pl.len() / (pl.struct(repeats).n_unique() if repeats else 1)).over("parent")
+    groups = sample.groups.select("group", "parent", fold=fold_name(sample.problem), k=per_repeat)
     folds = group_values(sample, sides.wanted.request).join(groups, on="group").sort("group")
-    lists = folds.group_by("parent", "predictor", "positive", "negative").agg("fold", "value").collect()
-    both = sides.both(lists, "fold", "value")
+    lists = folds.group_by("parent", "predictor", "positive", "negative").agg("fold", "value", pl.first("k"))
+    both = sides.both(lists.collect(), "fold", "value", "k")
     if (unmatched := both.filter(pl.col("fold_a") != pl.col("fold_b"))).height:
         a, b = (sides.names[unmatched[side][0]] for side in "ab")
-        raise DataError(f"{a!r} and {b!r} do not have the same folds, so they cannot be paired", "folds")
+        odd = listing(sorted(set(unmatched["fold_a"][0]) ^ set(unmatched["fold_b"][0])))
+        raise DataError(
+            f"{a!r} and {b!r} do not have the same folds, so they cannot be paired: one lacks {odd}", "folds"
+        )
     gaps = (pl.col("value_a") - pl.col("value_b")).list.drop_nulls().list
-    used, count = gaps.len().cast(pl.Float64), pl.col("value_a").list.len().cast(pl.Float64)
-    ratio = 1 / (count - 1) if test_fraction is None else test_fraction / (1 - test_fraction)
+    used = gaps.len().cast(pl.Float64)
+    if repeats and test_fraction is None and (both["k_a"] == 1).any():
+        raise DataError("a repeat of one fold does not tell the share that was tested; give `test_fraction`", "folds")
+    ratio = 1 / (pl.col("k_a") - 1) if test_fraction is None else test_fraction / (1 - test_fraction)
     measured = both.select(difference=gaps.mean(), variance=(1 / used + ratio) * gaps.var(), degrees=used - 1)
     return _studentized(pairs.with_columns(measured), sides, pl.col("degrees"), "the test needs 2 folds")
+
+
+def _untested(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
+    (metric,) = sides.wanted.request.metrics
+    why = "choosing flatters each side by its own amount; see `choose_on`" if metric.tuned else _BIASED
+    nulls = dict.fromkeys(["lower", "upper", "statistic", "p_value"], pl.lit(None, pl.Float64))
+    return pairs.with_columns(**nulls, remark=pl.lit(f"no test holds its level, since {why}"))
+
+
+_NONE = Test(name="none", title="no test", formula=_untested)
+
+
+def _is_unfair(metric: ChosenMetric) -> bool:
+    return metric.tuned or metric.entry.biased
 
 
 def recommend(wanted: Comparison, problem: Problem, paired: bool, baseline: bool) -> tuple[Test, Test]:
     """The tests that "auto" takes: for single classes or the whole problem, and for the average over classes."""
     (metric,), designs = wanted.request.metrics, designs_of(problem)
+    if _is_unfair(metric):
+        return _NONE, _NONE
     if problem.folds and not problem.cluster:
         return TESTS["corrected_t"], TESTS["corrected_t"]
-    if metric.tuned or not is_smooth(metric) or (baseline and isinstance(problem.task, Regression)):
+    if not is_smooth(metric) or (baseline and isinstance(problem.task, Regression)):
         return TESTS["bootstrap"], TESTS["bootstrap"]
     own = "influence"
     if not designs and covers(metric):
@@ -244,7 +271,7 @@ def recommend(wanted: Comparison, problem: Problem, paired: bool, baseline: bool
 @_test(
     title="the test recommended for the design",
     designs=ANY_DESIGN,
-    resamples=lambda metric: metric.tuned or not is_smooth(metric),
+    resamples=lambda metric: not (is_smooth(metric) or _is_unfair(metric)),
     chooses=True,
 )
 def auto(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:

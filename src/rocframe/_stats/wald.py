@@ -20,15 +20,24 @@ from rocframe._stats.influence.products import covariances, t_factor
 
 _PLACES = 50
 """So many quantiles stand for a cell's rows."""
+_DOUBTFUL = 1.25
 _DRAWS, _CELLS_AT_ONCE = 1024, 64
 
 
 def covariance(fit: Fit, wanted: Inference[Any]) -> Floats:
     """Of each cell's coefficients: the model's own, or with weights or clusters the sandwich."""
     problem = fit.sample.problem
-    if not (problem.weight or problem.unit):
-        own: Floats = fit.covariance / fit.cells["weight"].to_numpy()[:, None, None]
+    if problem.weight or problem.unit:
+        return _sandwich(fit, wanted)
+    own: Floats = fit.covariance / fit.cells["weight"].to_numpy()[:, None, None]
+    if not (fit.model.offset and wanted.method.chooses):
         return own
+    # With the slope held at 1, probabilities that are far too extreme claim too little variance.
+    sandwich = _sandwich(fit, wanted)
+    return np.where(sandwich > _DOUBTFUL * own, sandwich, own)
+
+
+def _sandwich(fit: Fit, wanted: Inference[Any]) -> Floats:
     gradient = [x * (outcome - fitted) for x in fit.terms]
     spread, units = covariances(fit.sample, fit.beside, gradient, fit.cells.select("cell", "weight"), ["cell"])
     factor = t_factor(units - len(gradient), wanted.tails[1])

@@ -109,3 +109,6 @@ class Chart:
     exact: bool = False
     """Whether the user gave the figure's size, so that it is not to be trimmed or stretched."""
     dpi: int | None = None
+    caption: str | None = None
+    """For a format that has floats, with the `label` to refer to it by."""
+    label: str | None = None

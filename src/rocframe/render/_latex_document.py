@@ -1,5 +1,9 @@
 """The LaTeX document around a fragment."""
 
+import re
+
+from rocframe.errors import SpecError
+
 _PREAMBLE = r"""\documentclass[a4paper]{article}
 \ifdefined\Umathchar\else\usepackage[T1]{fontenc}\usepackage{lmodern}\fi
 \usepackage[margin=2.2cm]{geometry}
@@ -15,3 +19,9 @@ _PREAMBLE = r"""\documentclass[a4paper]{article}
 def document(body: str, numbered: bool = False) -> str:
     style = "plain" if numbered else "empty"
     return f"{_PREAMBLE}\\pagestyle{{{style}}}\n\\begin{{document}}\n{body}\\end{{document}}\n"
+
+
+def label_command(caption: str | None, label: str | None) -> str:
+    if label and not (caption and re.fullmatch(r"[A-Za-z0-9:._/-]+", label)):
+        raise SpecError("`label` needs a `caption`, and may hold only letters, digits and : . _ / -", "label")
+    return rf"\label{{{label}}}" if label else ""

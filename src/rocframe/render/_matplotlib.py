@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib
 import matplotlib.style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon, Rectangle
@@ -17,11 +18,13 @@ from PIL import Image
 
 from rocframe.errors import RenderError
 from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Points, Style, Text, Tile
-from rocframe.render._measures import INCH, extent, legend_labels, wrapped
+from rocframe.render._measures import INCH, extent, legend_labels, pages, wrapped
 
 _MARKERS = {"circle": "o", "square": "s", "triangle": "^", "diamond": "D", "pentagon": "p", None: "none"}
 _UNDATED: dict[str, dict[str, Any]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}, ".eps": {}}
 _TIFF = (".tiff", ".tif")
+_PAGE = 27.0
+"""The centimetres of a PDF's page."""
 _MOST_PIXELS = 80_000_000
 _SETTINGS = {
     "svg.hashsalt": "rocframe",
@@ -47,6 +50,11 @@ class Renderer:
         with _ONE_AT_A_TIME, matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
             # A glyph that the font lacks shows as a box, which says as much.
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+            if suffix == ".pdf" and len(parts := pages(chart, _PAGE)) > 1:
+                with PdfPages(file, metadata=_UNDATED[suffix]) as document:
+                    for page in parts:
+                        document.savefig(figure(page), bbox_inches="tight")
+                return file.getvalue()
             figure(_opaque(chart) if suffix == ".eps" else chart).savefig(
                 file,
                 format="png" if suffix in _TIFF else suffix[1:],

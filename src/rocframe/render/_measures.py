@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rocframe.render._chart import Chart, Panel
 
@@ -59,3 +59,17 @@ def extent(chart: Chart) -> Extent:
         top, drawn = top + above + tall + below, drawn + tall
     height = top + _LINE * len(notes) + 0.1
     return Extent(width, height, axes, title, notes, top, height - drawn)
+
+
+def pages(chart: Chart, height: float) -> list[Chart]:
+    """In parts of whole rows that are no higher than this. The first has the title, and the last the notes."""
+    parts: list[tuple[Panel, ...]] = [()]
+    for start in range(0, len(chart.panels), chart.columns):
+        row = chart.panels[start : start + chart.columns]
+        if parts[-1] and not chart.exact and extent(replace(chart, panels=parts[-1] + row)).height > height:
+            parts.append(())
+        parts[-1] += row
+    return [
+        replace(chart, panels=part, title=None if i else chart.title, notes=chart.notes if i + 1 == len(parts) else ())
+        for i, part in enumerate(parts)
+    ]

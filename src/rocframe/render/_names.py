@@ -51,6 +51,13 @@ class Wording:
             text = re.sub(rf"\b{usual}\b", own, text)
         return text
 
+    def prose(self, text: str, result: Result) -> str:
+        """Sentences of our own, with the metrics' names. A column's name could be any word in them, so it stays."""
+        named = {title: self.names[name] for name, title in result.titles.items() if name in self.names}
+        words = "|".join(map(re.escape, sorted(named, key=len, reverse=True)))
+        pieces = re.split(rf"(?<!\w)({words})(?!\w)", text) if named else [text]
+        return "".join(named[piece] if i % 2 else self.phrase(piece) for i, piece in enumerate(pieces))
+
     def label(self, columns: Sequence[str | None], value: object) -> str:
         """`columns` are the names that the user may know its column by."""
         keys = [*(f"{column}={shown(value)}" for column in columns if column), shown(value)]
@@ -66,7 +73,7 @@ class Wording:
         if drawing:
             drawing = replace(drawing, x_label=self.phrase(drawing.x_label), y_label=self.phrase(drawing.y_label))
         if confidence and confidence.method:
-            confidence = replace(confidence, method=self.phrase(confidence.method))
+            confidence = replace(confidence, method=self.prose(confidence.method, result))
         model = partial(self.label, ["predictor"])
         return replace(
             result,

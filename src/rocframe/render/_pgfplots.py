@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Point, Points, Style, Text, Tile
-from rocframe.render._latex_document import document
-from rocframe.render._measures import extent
+from rocframe.render._latex_document import document, label_command
+from rocframe.render._measures import extent, pages
 from rocframe.render._text import latex
 
 _MARKERS = {
@@ -23,6 +23,8 @@ _CORNERS = {
     "below": "at={(0.5,0)}, yshift=-1cm, anchor=north",
 }
 _ANCHORS = {"left": "west", "center": "center", "right": "east"}
+_PAGE = 17.0
+"""The centimetres that a float may take, beside its caption, in a plain article."""
 _ROOM_FOR_LABELS = 1.4
 _PLAIN = "sharp plot, mark=none"
 """Against the document's own styles: `smooth` would round the steps of a curve."""
@@ -34,7 +36,24 @@ class Renderer:
     suffixes = (".tex",)
 
     def render(self, chart: Chart, suffix: str) -> bytes:
-        return (document(fragment(chart)) if chart.standalone else fragment(chart)).encode()
+        body = floats(chart) if chart.caption or chart.label else fragment(chart)
+        return (document(body) if chart.standalone else body).encode()
+
+
+def floats(chart: Chart) -> str:
+    """One for each page, all under one number."""
+    caption, label = latex(chart.caption or ""), label_command(chart.caption, chart.label)
+    # Several panels abreast need both columns of a paper that has two.
+    kind = "figure*" if chart.columns > 1 else "figure"
+    parts = []
+    for i, page in enumerate(pages(chart, _PAGE)):
+        below = (
+            rf"\addtocounter{{figure}}{{-1}}\caption[]{{{caption} (continued)}}"
+            if i
+            else rf"\caption{{{caption}}}{label}"
+        )
+        parts.append(f"\\begin{{{kind}}}[tp]\n{fragment(page)}{below}\n\\end{{{kind}}}\n")
+    return "".join(parts)
 
 
 def fragment(chart: Chart) -> str:
@@ -62,7 +81,7 @@ def fragment(chart: Chart) -> str:
 
 
 def _picture(panel: Panel, width: float, columns: int) -> Iterator[str]:
-    room = _ROOM_FOR_LABELS + 0.15 * max(0, *(len(text) - 4 for _, text in panel.y.ticks), 0) if panel.framed else 0.1
+    room = _ROOM_FOR_LABELS + 0.15 * max(0, *(len(text) - 4 for _, text in panel.y.ticks), 0) if panel.framed else 0.4
     yield rf"\pgfmathsetmacro{{\rocframewidth}}{{max(min({width:g}cm, \linewidth - {room:.2f}cm), 2cm)}}%"
     yield rf"\pgfmathsetmacro{{\rocframeheight}}{{{panel.aspect:g} * \rocframewidth}}%"
     yield r"\begin{tikzpicture}[baseline={(current axis.north)}]"

@@ -8,7 +8,7 @@ from typing import Any
 
 from rocframe.errors import RenderError
 from rocframe.render._chart import Chart
-from rocframe.render._measures import INCH, extent
+from rocframe.render._measures import INCH, extent, pages
 from rocframe.render._registry import get_renderer
 from rocframe.render._report_model import Report, Warnings
 from rocframe.render._tables.formats import remarks_of, sentences
@@ -50,7 +50,8 @@ def report_docx(report: Report) -> bytes:
                 case Table():
                     document.table(element)
                 case Chart():
-                    document.figure(element)
+                    for page in pages(element, _LONG - 3 * _MARGIN):
+                        document.figure(page)
                 case Warnings():
                     for item in element.items:
                         document.paragraph(item, "List Bullet")
@@ -82,7 +83,7 @@ def _widths(table: Table) -> list[float]:
         2 * _PAD
         + max(
             *map(_width, heading.split()),
-            *(_width(row[i].text + "a" * bool(row[i].note)) for row in table.rows),
+            *(_width(row[i].text + row[i].sign + "a" * bool(row[i].note)) for row in table.rows),
             _width(heading) / 2.5,
             0.2,
         )
@@ -189,7 +190,7 @@ class _Document:
                 # By its id, since a lookup by name reads all styles for every cell.
                 line._p.style = style
                 line.alignment = WD_ALIGN_PARAGRAPH.LEFT if i < table.stub else WD_ALIGN_PARAGRAPH.RIGHT
-                line.add_run("\n".join(map(printable, cell.text.split("\n")))).bold = cell.bold or None
+                line.add_run("\n".join(map(printable, (cell.text + cell.sign).split("\n")))).bold = cell.bold or None
                 if cell.note:
                     line.add_run(marks[cell.note]).font.superscript = True
 

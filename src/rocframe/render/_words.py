@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.result import Result
+from rocframe._core.result import Result, called_positive
 from rocframe.render._text import decimal, shown
 
 Row = dict[str, Any]
@@ -56,3 +56,30 @@ def as_test_results(result: Result) -> Result:
 def matrix_keys(result: Result) -> list[str]:
     """The columns that tell one confusion matrix from another."""
     return [*result.groups, *(name for name in ("predictor", "rule", "cut_off") if name in result.rows.columns)]
+
+
+def control(ranks: Result) -> str | None:
+    """The one model that the others were tested against, unless all pairs were."""
+    pairs = ranks.more["pairs"]
+    return str(pairs["reference"][0]) if pairs.height == ranks.rows.height - 1 > 1 else None
+
+
+def with_rules(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each chosen `cut_off` with its rule, where that has no column of its own."""
+    if "cut_off" not in rows.columns:
+        return rows
+    rule, cut_off = pl.col("rule").cast(pl.String), pl.col("cut_off")
+    given = rule.str.strip_suffix(".0") == cut_off.str.slice(2)
+    return rows.with_columns(cut_off=pl.when(given).then(cut_off).otherwise(pl.format("{} ({})", cut_off, rule)))
+
+
+def of_cut_offs(result: Result, marked: bool = False) -> list[str]:
+    """What a reader must know of them. With `marked`, a row whose cut-off it chose itself has its own note."""
+    sentences = []
+    if result.cut_offs and "cut_off" not in result.rows.columns:
+        sentences.append(f"A row is called positive at {called_positive(result.cut_offs)}.")
+    if result.chosen_on:
+        sentences.append(f"The rows of {shown(result.chosen_on)} choose the cut-offs, and are not scored.")
+    elif not marked and any(one.value is None for one in result.cut_offs):
+        sentences.append("Rules chose their cut-offs on these rows, which flatters them.")
+    return [*sentences, *(["Folds are pooled."] if result.pools_folds else [])]

@@ -103,7 +103,9 @@ class Classes:
     def typical(self, code: pl.Expr) -> pl.DataFrame:
         """With this `code`: its `weight`, and `typical`, that of one unit. Their ratio is Kish's effective size."""
         seen, keys = Observations.of(self._sample), ["group", "code"]
-        rows = seen.rows.then(lambda rows: rows.select("group", *seen.unit, code=code, w=seen.each, f=seen.times))
+        # The step is sent to workers, so it must not hold `seen` and its source.
+        columns = [*map(pl.col, ["group", *seen.unit]), code.alias("code"), seen.each.alias("w"), seen.times.alias("f")]
+        rows = seen.rows.then(lambda rows: rows.select(columns))
         w, f = pl.col("w"), pl.col("f")
         if unit := self.problem.unit:
 

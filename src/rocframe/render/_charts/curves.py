@@ -1,5 +1,6 @@
 """The chart of a table of curves."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise, product
 from math import prod
@@ -17,7 +18,7 @@ from rocframe.render._charts.geometry import Plane
 from rocframe.render._charts.layout import GUIDE, MAX_PANELS, assemble, check_count, series_style
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import Floats, Warp, rate_scale
-from rocframe.render._words import Row, estimate, naming
+from rocframe.render._words import Row, estimate, naming, of_cut_offs
 
 MAX_CURVES = 400
 _POINTS_PER_CURVE, _POINTS_PER_FIGURE = 1_000, 10_000
@@ -64,7 +65,10 @@ class _Figure:
     def __init__(self, result: Result, drawing: Drawing, options: FigureOptions) -> None:
         table, self.result, self.kind, self.options = result.rows, result, drawing, options
         self.groups = list(result.groups)
-        self.keys = [*self.groups, *(name for name in ("predictor", "positive", "negative") if name in table.columns)]
+        self.keys = [
+            *self.groups,
+            *(name for name in ("predictor", "positive", "negative", "average") if name in table.columns),
+        ]
         self.curves = _split(table, self.keys)
         self.values = self._rows_by_key(options.metrics, "metrics", pl.col("metric") == (drawing.metric or "auc"))
         self.cut_offs = self._rows_by_key(options.thresholds, "thresholds", pl.col("tpr").is_not_null())
@@ -90,9 +94,9 @@ class _Figure:
                 or result.groups != self.result.groups
             ):
                 raise SpecError(f"`{key}` must be a table of {key} with the same `by` as the curves", key)
-            for row in result.rows.filter(wanted, result.is_model, pl.col("positive").is_not_null()).iter_rows(
-                named=True
-            ):
+            for row in result.rows.filter(
+                wanted, result.is_model, pl.col("positive").is_null() == ("average" in self.keys)
+            ).iter_rows(named=True):
                 rows.setdefault(tuple(row[name] for name in self.keys), []).append(row)
         return rows
 
@@ -117,7 +121,7 @@ class _Figure:
         if self.bins or self.scores:
             return self.varying
         if self.result.between:
-            return [name for name in self.varying if name not in (self.result.between, "negative")]
+            return [name for name in self.varying if name not in (self.result.between, "negative", "average")]
         # Within a panel, curves differ in one thing: the predictor if possible, else the class or last group.
         # But those of other classes or groups would each bring their own references.
         only_models = "predictor" in self.varying or not self.varying or self.kind.references
@@ -145,9 +149,21 @@ class _Figure:
             panels.append(self.panel("All curves" if panels else None, list(self.curves), self.varying, styles))
         return assemble(panels, self.options, notes=self.notes(), error=self.error, corners=self.kind.corners)
 
+    def _has_one_set_of_classes(self) -> bool:
+        """Whether some group has a curve for every class, as is not so among tasks."""
+        groups = Counter(
+            key[: len(self.groups)] for key in dict.fromkeys((*key[: len(self.groups)], key[-1]) for key in self.curves)
+        )
+        return len(self.levels["positive"]) in groups.values()
+
     def notes(self) -> list[str]:
         absent = {key: rows[0]["note"] for key, rows in self.values.items() if key not in self.curves}
-        if not self.values and "negative" not in self.keys and prod(map(len, self.levels.values())) <= 100 * MAX_CURVES:
+        if (
+            not self.values
+            and self.keys[-1] == "positive"
+            and self._has_one_set_of_classes()
+            and prod(map(len, self.levels.values())) <= 100 * MAX_CURVES
+        ):
             groups = dict.fromkeys(key[: len(self.groups)] for key in self.curves)
             every = product(groups, product(self.levels["predictor"], self.levels["positive"]))
             absent = {group + own: None for group, own in every if group + own not in self.curves}
@@ -161,11 +177,13 @@ class _Figure:
             notes.append(f"Curves are drawn to within {self.error:.1%} of the axes' length.")
         if not self.curves:
             return notes or [f"No curve is defined: it needs {self.kind.needs}."]
-        # Beside a band, the legend's intervals could be taken for the same thing.
+        if len(self.levels.get("average", ())) == 1:
+            notes.append(f"Curves are the {self.levels['average'][0]} average over classes.")
         if band := self.result.confidence:
             notes.append(f"{'Whiskers are' if self.kind.binned else 'Bands are pointwise'} {band.words}.")
-            if self.options.metrics and (legend := self.options.metrics.confidence):
-                notes.append(f"The legend has {legend.words}.")
+        if self.kind.metric and self.options.metrics and (legend := self.options.metrics.confidence):
+            notes.append(f"The legend has {legend.words}.")
+        notes += of_cut_offs(self.result)
         if self.options.binned:
             whiskers = self.options.binned.confidence
             notes.append("Points are bins of rows" + (f", with {whiskers.words}." if whiskers else "."))

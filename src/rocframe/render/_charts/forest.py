@@ -15,7 +15,7 @@ from rocframe.render._measures import INCH
 from rocframe.render._tables.metrics import class_name
 from rocframe.render._tables.model import UNDEFINED
 from rocframe.render._text import shown
-from rocframe.render._words import Row, estimate, naming
+from rocframe.render._words import Row, estimate, naming, of_cut_offs, with_rules
 
 MAX_VALUES = 600
 # In centimetres.
@@ -24,7 +24,7 @@ _NOTES = 4
 
 
 def forest_chart(result: Result, options: FigureOptions) -> Chart:
-    rows = result.rows
+    rows = with_rules(result.rows)
     if rows.is_empty():
         raise RenderError("there are no rows to draw")
     check_count(rows.height, MAX_VALUES, "values")
@@ -34,6 +34,7 @@ def forest_chart(result: Result, options: FigureOptions) -> Chart:
         notes = ["Whiskers are ± one standard deviation over folds."]
     if reasons := rows.filter(pl.col("value").is_null())["note"].drop_nulls().unique(maintain_order=True).to_list():
         notes.append(f"{UNDEFINED}: {'; '.join(reasons[:_NOTES])}.")
+    notes += of_cut_offs(result)
     panels = [_panel(result, own, options) for own in rows.partition_by("metric")]
     # One key serves all panels that have the same models.
     panels = [

@@ -72,6 +72,8 @@ def assemble(
         error=error,
         standalone=options.standalone,
         dpi=options.dpi,
+        caption=options.caption and printable(options.caption),
+        label=options.label,
     )
     if options.size is None:
         # On a narrow page LaTeX shrinks the axes, and the legend must still hide nothing.

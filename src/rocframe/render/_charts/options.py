@@ -10,7 +10,7 @@ from rocframe._core.result import Drawing, Result
 from rocframe.errors import SpecError
 from rocframe.render._names import Wording
 
-COMMON = frozenset({"title", "columns", "standalone", "digits", "size", "dpi", "names", "terms"})
+COMMON = frozenset({"title", "columns", "standalone", "digits", "size", "dpi", "names", "terms", "caption", "label"})
 """The options of every figure."""
 WITH_AXES = COMMON | {"xlabel", "ylabel"}
 _LARGEST = 50
@@ -28,6 +28,9 @@ class FigureOptions:
     terms: str | None = None
     xlabel: str | None = None
     ylabel: str | None = None
+    caption: str | None = None
+    label: str | None = None
+    test: str | None = None
     markers: bool = False
     panels: Sequence[str] | None = None
     overview: bool = False

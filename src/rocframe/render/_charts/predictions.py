@@ -11,7 +11,7 @@ from rocframe.render._charts.layout import GUIDE, MAX_PANELS, assemble, check_co
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import crowded, even_ticks
 from rocframe.render._text import amount, shown
-from rocframe.render._words import as_test_results, matrix_keys
+from rocframe.render._words import as_test_results, matrix_keys, with_rules
 
 MAX_CLASSES = 50
 _MAX_WRITTEN = 20
@@ -24,9 +24,9 @@ def _blue(strength: float) -> str:
 
 
 def confusion_chart(result: Result, options: FigureOptions) -> Chart:
-    result = as_test_results(replace(result, rows=result.rows.drop_nulls("count")))
+    result = as_test_results(replace(result, rows=with_rules(result.rows.drop_nulls("count"))))
     table = result.rows
-    classes = table["truth"].n_unique()
+    classes = table.select(pl.col("truth").n_unique().over(matrix_keys(result)).max()).item() or 0
     check_count(classes, MAX_CLASSES, "classes")
     check_count(table.height, 6_000, "cells")
     panels = [_heat_map(title, part) for title, part in titled_parts(result, matrix_keys(result))]

@@ -5,13 +5,14 @@ import textwrap
 import unicodedata
 from collections.abc import Callable, Iterator
 
-from rocframe.errors import SpecError
+from rocframe.render._latex_document import label_command
 from rocframe.render._tables.model import Table, TableCell
 from rocframe.render._text import html, latex, markdown, printable
 
 _LATEX_ROOM = 82
 """Characters of \\footnotesize across the text of a plain article."""
 _LONG = 36
+_COMPACT_ROOM, _COMPACT_LONG, _STACKED = 200, 44, 20
 _ONE_COLUMN = r"\def\rocframeafter{}\csname if@twocolumn\endcsname\onecolumn\def\rocframeafter{\twocolumn}\fi"
 """longtable stops with an error in two columns, so there it gets pages of its own."""
 
@@ -26,24 +27,41 @@ def sentences(remarks: list[str]) -> str:
 
 
 def to_latex(table: Table, room: int = _LATEX_ROOM, floats: bool = True) -> str:
-    if table.label and not (table.caption and re.fullmatch(r"[A-Za-z0-9:._/-]+", table.label)):
-        raise SpecError("`label` needs a `caption`, and may hold only letters, digits and : . _ / -", "label")
-    marks, parts = table.footnotes(), list(table.without_repeats().slices(room))
-    long = (len(table.rows) + 3) * len(parts) > _LONG or bool(table.caption and not floats)
-    caption = rf"\caption{{{latex(table.caption)}}}" if table.caption else ""
-    caption += rf"\label{{{table.label}}}" if table.label else ""
+    label, marks = label_command(table.caption, table.label), table.footnotes()
+    parts = list(table.without_repeats().slices(_COMPACT_ROOM if table.compact else room))
+    long = (len(table.rows) + 3) * len(parts) > (_COMPACT_LONG if table.compact else _LONG) or bool(
+        table.caption and not floats
+    )
+    if long and table.compact:
+        parts = list(table.without_repeats().slices(room))
+    caption = rf"\caption{{{latex(table.caption)}}}{label}" if table.caption else ""
     size = r"\footnotesize" if sum(table.widths()) + 2 * len(table.header) > 0.85 * room else r"\small"
+    # Many models need both columns of a paper that has two.
+    kind, place = ("table*", "tp") if table.compact and len(table.header) - table.stub > 5 else ("table", "htbp")
     lines = [rf"% Made by rocframe. Needs \usepackage{{booktabs{',longtable' if long else ''}}}."]
     floating = bool(caption) and not long
-    lines += [r"\begin{table}[htbp]", caption + r"\smallskip"] if floating else []
+    lines += [rf"\begin{{{kind}}}[{place}]", caption + r"\smallskip"] if floating else []
     lines += [_ONE_COLUMN] if long else []
-    lines.append(rf"\begingroup\centering{size}\setlength{{\tabcolsep}}{{5pt}}")
+    lines.append(rf"\begingroup\centering{size}\setlength{{\tabcolsep}}{{{3 if table.compact else 5}pt}}")
     for i, part in enumerate(parts):
-        lines += _tabular(part, marks, long, caption if i == 0 else "")
+        tabular = list(_tabular(part, marks, long, caption if i == 0 else ""))
+        lines += tabular if long else _fitted(tabular, part)
     if remarks := remarks_of(table, latex, r"\textsuperscript{{{}}}~"):
         lines.append(rf"\nopagebreak{{\footnotesize {sentences(remarks)}\par}}")
-    after = [r"\end{table}"] if floating else [r"\rocframeafter"] if long else []
+    after = [rf"\end{{{kind}}}"] if floating else [r"\rocframeafter"] if long else []
     return "\n".join([*lines, r"\endgroup", *after, ""])
+
+
+def _fitted(tabular: list[str], table: Table) -> list[str]:
+    """Where the text is too narrow, a short table gets each spread under its mean. Then any table is scaled down."""
+    lines = [r"\setbox0\hbox{%", *tabular[:-1], tabular[-1] + "}"]
+    if table.compact:
+        stacked = r"\def\rocframecell#1#2{\begin{tabular}[t]{@{}r@{}}#1\\[-1pt]#2\end{tabular}}"
+        measure = r"\setbox0\hbox{\rocframetable}"
+        lines = [r"\def\rocframetable{%", *lines[1:], r"\def\rocframecell#1#2{#1\,#2}" + measure]
+        lines += [rf"\ifdim\wd0>1.15\linewidth{stacked}{measure}\fi"] if len(table.rows) <= _STACKED else []
+    scaled = r"\ifdim\wd0>\linewidth\ifdefined\resizebox\setbox0\hbox{\resizebox{\linewidth}{!}{\box0}}\fi\fi"
+    return [*lines, scaled, r"\leavevmode\box0\par\smallskip"]
 
 
 def _tabular(table: Table, marks: dict[str, str], long: bool, caption: str) -> Iterator[str]:
@@ -51,8 +69,13 @@ def _tabular(table: Table, marks: dict[str, str], long: bool, caption: str) -> I
         text = latex(cell.text)
         if cell.number is not None:
             text = re.sub(r"(?<!e)-(?=\d)", r"$-$", text)
-        text = rf"\textbf{{{text}}}" if cell.bold else text
-        return text + (rf"\rlap{{\textsuperscript{{{marks[cell.note]}}}}}" if cell.note else "")
+        mean, _, spread = text.partition(" " + latex("±") + " ")
+        after = latex(cell.sign) + (marks[cell.note] if cell.note else "")
+        after = rf"\rlap{{\textsuperscript{{{after}}}}}" if after else ""
+        if table.compact and spread and not long:
+            mean = rf"\textbf{{{mean}}}" if cell.bold else mean
+            return rf"\rocframecell{{{mean}}}{{{{\scriptsize{latex('±')}{spread}}}{after}}}"
+        return (rf"\textbf{{{text}}}" if cell.bold else text) + after
 
     aligns = ["l" if i < table.stub else "r" for i in range(len(table.header))]
     headings = []
@@ -67,7 +90,11 @@ def _tabular(table: Table, marks: dict[str, str], long: bool, caption: str) -> I
     yield from [*head, r"\endhead", r"\bottomrule", r"\endfoot"] if long else head
     for i, row in enumerate(table.rows):
         yield ("\\midrule\n" if i in table.rules else "") + " & ".join(map(cell, row)) + r" \\"
-    yield r"\end{longtable}" if long else "\\bottomrule\n\\end{tabular}\\par\\smallskip"
+    yield r"\end{longtable}" if long else "\\bottomrule\n\\end{tabular}"
+
+
+def _tail(cell: TableCell, marks: dict[str, str]) -> str:
+    return (f" {cell.sign}" if cell.sign else "") + (f" ({marks[cell.note]})" if cell.note else "")
 
 
 def to_markdown(table: Table) -> str:
@@ -75,7 +102,7 @@ def to_markdown(table: Table) -> str:
 
     def cell(cell: TableCell) -> str:
         text = markdown(cell.text) if cell.number is None else cell.text.replace("<", "\\<")
-        return (f"**{text}**" if cell.bold else text) + (f" ({marks[cell.note]})" if cell.note else "")
+        return (f"**{text}**" if cell.bold else text) + _tail(cell, marks)
 
     rows = [list(map(markdown, table.header)), *(list(map(cell, row)) for row in table.rows)]
     rows.insert(1, [":--" if i < table.stub else "--:" for i in range(len(table.header))])
@@ -91,6 +118,7 @@ def to_html(table: Table) -> str:
 
     def cell(i: int, cell: TableCell) -> str:
         content = f"<b>{html(cell.text)}</b>" if cell.bold else html(cell.text)
+        content += f" {cell.sign}" if cell.sign else ""
         content += f'<sup title="{html(cell.note)}">{marks[cell.note]}</sup>' if cell.note else ""
         number = "" if cell.number is None else f' data-number="{cell.number:.12g}"'.replace("inf", "Infinity")
         return f"<td{kind(i)}{number}>{content}</td>"
@@ -125,7 +153,7 @@ def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> 
         tall = max(map(len, headings))
         head = [[TableCell(([""] * tall + words)[line - tall]) for words in headings] for line in range(tall)]
         rows = [*head, *part.rows]
-        tails = [[f" ({marks[cell.note]})" if cell.note else "" for cell in row] for row in rows]
+        tails = [[_tail(cell, marks) for cell in row] for row in rows]
         widths = [max(_width(row[i].text) for row in rows) for i in range(len(headings))]
         tail_widths = [max(len(row[i]) for row in tails) for i in range(len(headings))]
         rule = "─" * (sum(widths) + sum(tail_widths) + 2 * len(widths) - 2)

@@ -1,5 +1,6 @@
 """The layout of each kind of result."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from math import ceil, floor, isfinite
@@ -7,12 +8,13 @@ from math import ceil, floor, isfinite
 import polars as pl
 
 from rocframe._core.options import whole_number
-from rocframe._core.result import NOT_A_BASELINE, Result, called_positive
+from rocframe._core.result import NOT_A_BASELINE, Result
 from rocframe.errors import RenderError, SpecError
+from rocframe.render._tables.across import across_layout
 from rocframe.render._tables.metrics import between_heading, class_name
 from rocframe.render._tables.model import MAX_ROWS, UNDEFINED, Table, TableCell, TableOptions
 from rocframe.render._text import amount, decimal, p_value, shown
-from rocframe.render._words import TESTED, Row, as_test_results, estimate, matrix_keys
+from rocframe.render._words import TESTED, Row, as_test_results, control, estimate, matrix_keys, of_cut_offs, with_rules
 
 
 def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, options: TableOptions) -> Table:
@@ -22,8 +24,12 @@ def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, op
         result = replace(result, sides=options.between)
     elif result.kind != "metrics" and options.between:
         raise SpecError("`between` applies to a table of metrics or comparisons", "between")
-    if result.kind != "metrics" and not options.per_class:
-        raise SpecError("`per_class` applies to a table of metrics", "per_class")
+    if result.kind != "metrics" and (options.across or not options.per_class):
+        raise SpecError("`across` and `per_class` apply to a table of metrics", "per_class")
+    if options.across:
+        layout, result = across_layout, result.overall()
+    elif options.tests or options.reference is not None:
+        raise SpecError("`tests` and `reference` apply to a table with `across`", "tests")
     if (count := result.rows.height) > MAX_ROWS:
         raise RenderError(f"a table for reading holds {MAX_ROWS:,} values, not {count:,}; write it as data")
     result, shared = _without_shared_note(options.wording.apply(result))
@@ -32,10 +38,7 @@ def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, op
         table.rows = [[replace(cell, bold=False) for cell in row] for row in table.rows]
     if result.confidence and "lower" in result.rows.columns and result.rows["lower"].count():
         table.legend.append(f"In brackets, {result.confidence.words}.")
-    if result.cut_offs and "cut_off" not in result.rows.columns:
-        table.legend.append(f"A row is called positive at {called_positive(result.cut_offs)}.")
-    if result.chosen_on:
-        table.legend.append(f"The rows of {shown(result.chosen_on)} choose the cut-offs, and are not scored.")
+    table.legend += of_cut_offs(result, marked=result.kind in ("metrics", "compare", "require"))
     if result.weight:
         table.legend.append(f"Rows are weighted by {result.heading(result.weight)}.")
     if shared:
@@ -97,6 +100,8 @@ def thresholds_layout(result: Result, options: TableOptions) -> Table:
         text: str = row.get("cut_off") or repr(row["threshold"]).removesuffix(".0")
         if row.get("lower") is None:
             return text
+        if row["predictor"] not in result.ratings and not re.fullmatch(r"[≥≤] [-+.e\dinf]+|none", text):
+            return f"{text} [positions {row['lower']:g} to {row['upper']:g}]"
         return f"{text} [{', '.join(_end(result, row, side, digits) for side in ('lower', 'upper'))}]"
 
     def sensitivity(row: Row) -> str:
@@ -143,8 +148,6 @@ def compare_layout(result: Result, options: TableOptions) -> Table:
     table = _listed(result, names, numbers)
     for metric, method in result.rows.select("metric", "method").unique(maintain_order=True).iter_rows():
         table.legend.append(f"{result.title(metric)}, by {result.title(method)}.")
-    if result.hypothesis:
-        table.legend.append(f"The tests are {result.hypothesis}.")
     return table
 
 
@@ -159,9 +162,10 @@ def require_layout(result: Result, options: TableOptions) -> Table:
 
 
 def confusion_layout(result: Result, options: TableOptions) -> Table:
-    result = as_test_results(replace(result, rows=result.rows.drop_nulls("count")))
+    result = as_test_results(replace(result, rows=with_rules(result.rows.drop_nulls("count"))))
     keys, own = matrix_keys(result), {"predictor": "Model", "cut_off": "Cut-off"}
     named = [name for name in keys if name != "rule" and (name != "predictor" or result.rows[name].n_unique() > 1)]
+    result, numbered = _by_position(result, keys)
     guesses = result.rows["prediction"].unique(maintain_order=True).to_list()
     stub = [shown(result.heading(name, own.get(name))) for name in named]
     table = Table([*stub, result.heading("truth", "True class"), *map(shown, guesses), "Total"], len(stub) + 1)
@@ -169,12 +173,20 @@ def confusion_layout(result: Result, options: TableOptions) -> Table:
         counts: dict[str, dict[str, float]] = {}
         for truth, guess, count in part.select("truth", "prediction", "count").iter_rows():
             counts.setdefault(truth, {})[guess] = count
+        guessed = set(part["prediction"])
         totals = {guess: sum(row.get(guess, 0.0) for row in counts.values()) for guess in guesses}
         for truth, row in [*counts.items(), (None, totals)]:
             if table.rows and truth in (None, next(iter(counts))):
                 table.rules.add(len(table.rows))
             names = [*(shown(part[name][0]) for name in named), "Total" if truth is None else shown(truth)]
-            cells = [TableCell(amount(row.get(g, 0.0)), bold=g == truth, number=row.get(g, 0.0)) for g in guesses]
+            cells = [
+                TableCell(
+                    amount(row.get(g, 0.0)) if g in guessed else "",
+                    bold=g == (truth.partition(" ")[0] if numbered and truth else truth),
+                    number=row.get(g, 0.0),
+                )
+                for g in guesses
+            ]
             table.rows.append(
                 [*map(TableCell, names), *cells, TableCell(amount(sum(row.values())), number=sum(row.values()))]
             )
@@ -183,18 +195,39 @@ def confusion_layout(result: Result, options: TableOptions) -> Table:
     return table
 
 
+def _by_position(result: Result, keys: list[str]) -> tuple[Result, bool]:
+    """Where the matrices have different classes, the columns go by number."""
+    rows, truth = result.rows, pl.col("truth")
+    if rows.select((truth.n_unique().over(keys) == truth.n_unique()).all()).item():
+        return result, False
+    places = rows.select(*keys, label=truth).unique(maintain_order=True)
+    places = places.with_columns(place=pl.int_range(1, pl.len() + 1).over(keys).cast(pl.String))
+    for side in ("truth", "prediction"):
+        rows = rows.join(
+            places.rename({"label": side, "place": f"{side}_place"}),
+            on=[*keys, side],
+            how="left",
+            nulls_equal=True,
+            maintain_order="left",
+        )
+    named = rows.with_columns(
+        truth=pl.format("{} {}", "truth_place", truth), prediction=pl.coalesce("prediction_place", "prediction")
+    )
+    return replace(result, rows=named), True
+
+
 def rank_layout(result: Result, options: TableOptions) -> Table:
     digits, pairs = options.digits, result.more["pairs"]
     models = [(str(name), mean) for name, mean in result.rows.cast({"k0": pl.String}).iter_rows()]
     p = {frozenset(pair): value for *pair, value in pairs.select("predictor", "reference", "p_adjusted").rows()}
-    table = Table(
-        [result.heading("predictor", "Model"), "Mean rank", *(f"p vs {shown(name)}" for name, _ in models[:-1])], 1
-    )
+    # Each pair is told once, under the better model or under the one reference.
+    rivals = [control(result)] if control(result) else [name for name, _ in models[:-1]]
+    table = Table([result.heading("predictor", "Model"), "Mean rank", *(f"p vs {shown(name)}" for name in rivals)], 1)
     for i, (name, mean) in enumerate(models):
-        tests = [p[frozenset((name, other))] for other, _ in models[:i]]
-        cells = [TableCell(p_value(value, digits), number=value) for value in tests] + [TableCell("")] * (
-            len(models) - 1 - i
-        )
+        tests = [
+            p.get(frozenset((name, other))) if j < i or len(rivals) == 1 else None for j, other in enumerate(rivals)
+        ]
+        cells = [TableCell("") if value is None else TableCell(p_value(value, digits), number=value) for value in tests]
         table.rows.append(
             [TableCell(shown(name)), TableCell(decimal(mean, 2), mean == models[0][1], number=mean), *cells]
         )
@@ -207,6 +240,6 @@ def rank_layout(result: Result, options: TableOptions) -> Table:
     table.legend += [
         f"Over {overall[0]['n']:.0f} data sets: {'; '.join(tests_run)}.",
         f"Nemenyi's critical difference is {overall[0]['critical_difference']:.2f}.",
-        "Pairs: Wilcoxon's signed-rank test, with Holm's adjustment.",
+        f"Pairs: {result.title(pairs['method'][0])}, with Holm's adjustment.",
     ]
     return table

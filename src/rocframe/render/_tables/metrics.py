@@ -46,7 +46,7 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
     groups = [name for name in result.groups if name != between]
     classed = rows["positive"].drop_nulls().n_unique() > 1 or rows["average"].is_not_null().any()
     if classed and not options.per_class:
-        rows = rows.filter(pl.col("positive").is_null())
+        rows = result.overall().rows
     metrics, listed = rows["metric"].unique(maintain_order=True).to_list(), "cut_off" in rows.columns
     sections = _sections(replace(result, rows=rows), groups, between, classed)
 

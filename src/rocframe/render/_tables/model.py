@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from rocframe._core.result import Result
 from rocframe.render._names import Wording
 
 UNDEFINED = "n/a"
@@ -19,6 +20,9 @@ class TableOptions:
     per_class: bool = True
     bold: bool = True
     wording: Wording = field(default_factory=Wording)
+    across: str | None = None
+    reference: object = None
+    tests: tuple[Result, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class TableCell:
     note: str | None = None
     number: float | None = None
     """What a reader who sorts the column means."""
+    sign: str = ""
+    """A mark after it, which the legend explains."""
 
 
 @dataclass
@@ -41,6 +47,8 @@ class Table:
     legend: list[str] = field(default_factory=list)
     caption: str | None = None
     label: str | None = None
+    compact: bool = False
+    """Whether it is to stay in one piece, in smaller type if need be."""
 
     def footnotes(self) -> dict[str, str]:
         """The mark of each note: a to z, then aa and on."""

@@ -1,0 +1,200 @@
+"""The layout of a benchmark: data sets down, models across, and their means, mean ranks and wins below."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from rocframe._core.options import hint, listing
+from rocframe._core.result import Better, Result, merit
+from rocframe.errors import SpecError
+from rocframe.render._tables.model import UNDEFINED, Table, TableCell, TableOptions
+from rocframe.render._text import decimal, shown
+from rocframe.render._words import Row, estimate
+
+WIN, LOSS = "↑", "↓"
+_USUAL_LEVEL = 0.95
+_Line = tuple[str, ...]
+_Signs = dict[tuple[str, _Line, str], str]
+"""By metric, line and model."""
+
+
+def across_layout(result: Result, options: TableOptions) -> Table:
+    column = result.column_named(str(options.across))
+    if column not in (*result.groups, "predictor"):
+        known = ["predictor", *result.groups.values()]
+        raise SpecError(f"`across` {options.across!r} is not a `by` column; {hint(options.across, known)}", "across")
+    rows = result.overall().rows
+    down = [name for name in result.groups if name != column]
+    real = rows.filter(result.is_model)
+    down += [
+        name for name in ("predictor", "rule") if name != column and name in rows.columns and real[name].n_unique() > 1
+    ]
+    if real.n_unique([*down, column, "metric"]) < real.height:
+        raise SpecError(
+            "`across` needs one value for each model and group; give one `average` or a `positive`", "across"
+        )
+
+    values: dict[str, dict[_Line, dict[str, Row]]] = {}
+    for row in rows.iter_rows(named=True):
+        name = result.baselines.get(row["predictor"]) or shown(row[column])
+        values.setdefault(row["metric"], {}).setdefault(tuple(shown(row[key]) for key in down), {}).setdefault(
+            name, row
+        )
+    models = [shown(name) for name in real[column].unique(maintain_order=True)]
+    names = [*models, *(title for name, title in result.baselines.items() if name in rows["predictor"])]
+    tests = [options.wording.apply(replace(test, sides=options.across)) for test in options.tests]
+    reference = _reference(options, tests, names, result)
+    signs = {key: sign for test in tests for key, sign in _signs(test, result, down).items()}
+
+    stub = [shown(result.heading(name, {"predictor": "Model", "rule": "Rule"}.get(name))) for name in down] or [""]
+    several = len(values) > 1
+    table = Table([*(["Metric"] if several else []), *stub, *names], several + len(stub), compact=True)
+    for metric, lines in values.items():
+        section = _Section(lines, models, names, result.better.get(metric), options.digits)
+        own = {key[1:]: sign for key, sign in signs.items() if key[0] == metric}
+        below = section.summary(reference, own) if len(lines) > 1 else {}
+        table.rules |= {len(table.rows), len(table.rows) + len(lines)} - {0}
+        body = [(line or ("",), section.cells(line, own)) for line in lines]
+        for line, cells in [*body, *(((label, *[""] * (len(stub) - 1)), cells) for label, cells in below.items())]:
+            table.rows.append([*map(TableCell, [*([shown(result.title(metric))] if several else []), *line]), *cells])
+    table.rules.discard(len(table.rows))
+    table.legend += _legend(result, rows, list(values), reference, tests)
+    return table
+
+
+def _reference(options: TableOptions, tests: list[Result], names: list[str], result: Result) -> str | None:
+    tested = {name for test in tests for name in test.rows["reference"]}
+    if len(tested) > 1 or None in tested:
+        raise SpecError("`tests` must each be against one `reference`", "tests")
+    given = None if options.reference is None else options.wording.label([options.across], options.reference)
+    if (name := next(iter(tested), given)) is None:
+        return None
+    if (name := result.baselines.get(name, name)) not in names:
+        raise SpecError(f"`reference` {name!r} is not in the table; {hint(name, names)}", "reference")
+    return name
+
+
+def _signs(test: Result, result: Result, down: list[str]) -> _Signs:
+    if test.kind != "compare":
+        raise SpecError("`tests` takes a table of `compare`", "tests")
+    keys = [test.column_named("score" if name == "predictor" else result.name_of(name)) for name in down]
+    if None in keys or len(test.groups) > len(down):
+        raise SpecError(f"`tests` must have the table's groups ({listing(map(result.name_of, down))})", "tests")
+    signs = {}
+    for row in test.overall().rows.drop_nulls("p_adjusted").iter_rows(named=True):
+        if isinstance(better := result.better.get(row["metric"]), str):
+            sign = WIN if merit(row["difference"], better) > 0 else LOSS
+            line = tuple(shown(row[str(key)]) for key in keys)
+            signs[row["metric"], line, shown(row["predictor"])] = sign if row["p_adjusted"] < _alpha(test) else ""
+    return signs
+
+
+def _alpha(test: Result) -> float:
+    return 1 - ((test.confidence and test.confidence.level) or _USUAL_LEVEL)
+
+
+class _Section:
+    """One metric's lines."""
+
+    def __init__(
+        self, lines: dict[_Line, dict[str, Row]], models: list[str], names: list[str], better: Better, digits: int
+    ) -> None:
+        self._lines, self._models, self._names, self._better, self._digits = lines, models, names, better, digits
+
+    def _value(self, line: _Line, name: str) -> float | None:
+        return self._lines[line].get(name, {}).get("value")
+
+    def _merit(self, value: float) -> float:
+        """Values that differ only by rounding tie."""
+        assert self._better is not None
+        return float(f"{merit(value, self._better):.12e}")
+
+    def _with_bold(self, cells: list[TableCell], better: Better, digits: int) -> list[TableCell]:
+        values = [cell.number for cell in cells[: len(self._models)] if cell.number is not None]
+        if better is None or len(values) < 2:
+            return cells
+        best = decimal(max(values, key=lambda value: merit(value, better)), digits)
+        return [
+            replace(
+                cell, bold=i < len(self._models) and cell.number is not None and decimal(cell.number, digits) == best
+            )
+            for i, cell in enumerate(cells)
+        ]
+
+    def cells(self, line: _Line, signs: dict[tuple[_Line, str], str]) -> list[TableCell]:
+        cells = []
+        for name in self._names:
+            if (row := self._lines[line].get(name)) is None or row["value"] is None:
+                cells.append(TableCell(UNDEFINED, note=row["note"] if row else "there are no rows"))
+            else:
+                text, sign = estimate(row, self._digits), signs.get((line, name), "")
+                cells.append(TableCell(text, note=row["note"], number=row["value"], sign=sign))
+        return self._with_bold(cells, self._better, self._digits)
+
+    def summary(self, reference: str | None, signs: dict[tuple[_Line, str], str]) -> dict[str, list[TableCell]]:
+        """A mean over fewer lines could not be set beside the others, so it is undefined."""
+        columns = {name: [self._value(line, name) for line in self._lines] for name in self._names}
+        whole = {
+            name: own
+            for name, values in columns.items()
+            if len(own := [x for x in values if x is not None]) == len(values)
+        }
+        means = {name: sum(values) / len(values) for name, values in whole.items()}
+        below = {"Mean": self._with_bold(self._numbers(means, self._digits, self._names), self._better, self._digits)}
+        if self._better is None:
+            return below
+        ranks = {}
+        if whole.keys() >= set(self._models):
+            merits = pl.DataFrame(
+                {
+                    "merits": [
+                        [self._merit(x) for x in row] for row in zip(*(whole[m] for m in self._models), strict=True)
+                    ]
+                }
+            )
+            places = merits["merits"].list.eval(pl.element().rank(descending=True)).to_list()
+            ranks = {name: sum(row[i] for row in places) / len(places) for i, name in enumerate(self._models)}
+        below["Mean rank"] = self._with_bold(self._numbers(ranks, 2, self._models), "lower", 2)
+        if reference is not None:
+            below["W/T/L"] = [self._record(name, reference, signs) for name in self._names]
+        return below
+
+    def _numbers(self, values: dict[str, float], digits: int, expected: list[str]) -> list[TableCell]:
+        return [
+            TableCell(decimal(values[name], digits), number=values[name])
+            if name in values
+            else TableCell(UNDEFINED if name in expected else "")
+            for name in self._names
+        ]
+
+    def _record(self, name: str, reference: str, signs: dict[tuple[_Line, str], str]) -> TableCell:
+        """By the tests if there are any, and else by the values."""
+        if name == reference or name not in self._models:
+            return TableCell("")
+        outcomes = []
+        for line in self._lines:
+            own, other = self._value(line, name), self._value(line, reference)
+            if signs:
+                outcomes.append(signs.get((line, name)))
+            elif own is not None and other is not None:
+                gap = self._merit(own) - self._merit(other)
+                outcomes.append(WIN if gap > 0 else LOSS if gap < 0 else "")
+        return TableCell("/".join(str(outcomes.count(outcome)) for outcome in (WIN, "", LOSS)))
+
+
+def _legend(
+    result: Result, rows: pl.DataFrame, metrics: list[str], reference: str | None, tests: list[Result]
+) -> list[str]:
+    legend = [f"{result.title(metrics[0])}."] if len(metrics) == 1 else []
+    if "sd" in rows.columns:
+        legend.append("Mean ± standard deviation over folds.")
+    for average in rows["average"].drop_nulls().unique(maintain_order=True):
+        legend.append(f"A metric of single classes is their {average} average.")
+    for test in tests[:1]:
+        methods = " or ".join(test.title(name) for name in test.rows["method"].unique(maintain_order=True))
+        legend.append(
+            f"{WIN} and {LOSS}: better and worse than {reference}, by {methods} (adjusted p < {_alpha(test):.3g})."
+        )
+    if reference is not None:
+        legend.append(f"W/T/L: wins, ties and losses against {reference}, {'by that test' if tests else 'by value'}.")
+    return legend
