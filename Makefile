@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-oldest test-rt64 lint bench schema
+.PHONY: demo test test-oldest test-rt64 lint bench schema docstrings
 
 demo: $(VENV)/with-excel
 	$(BIN)/rocframe apply specs/demo.yaml
@@ -36,6 +36,9 @@ bench: $(VENV)/with-bench
 
 schema: $(VENV)/with-test
 	$(BIN)/python -c "from rocframe._spec.schema import json_schema; print(json_schema(), end='')" > src/rocframe/spec.schema.json
+
+docstrings:
+	$(PYTHON) tools/docstrings.py
 
 $(VENV)/with-%: pyproject.toml
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)

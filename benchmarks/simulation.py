@@ -30,6 +30,7 @@ NAME = ["positive", "average", "metric"]
 def catalog(design):
     """One name for each formula."""
     suited = [entry for entry in METRICS.values() if (entry.input == "regression") == design.regression]
+    suited = [entry for entry in suited if not (entry.is_count or (entry.of_order and design.classes == 2))]
     return list({(entry.formula, entry.parameter): entry.example for entry in reversed(suited)}.values())[::-1]
 
 
@@ -102,7 +103,7 @@ def print_designs(title, measure):
     for regression in (False, True):
         designs = {name: design for name, design in DESIGNS.items() if design.regression == regression}
         columns = [measure(design) for design in designs.values()]
-        metrics = catalog(next(iter(designs.values())))
+        metrics = catalog(list(designs.values())[-1])
         print_table([title, *designs], [[f"`{one}`", *(column.get(one, "") for column in columns)] for one in metrics])
 
 

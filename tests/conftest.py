@@ -10,6 +10,8 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from rocframe._cli import cli
+from rocframe._metrics.catalog import METRICS
+from rocframe._metrics.custom import DEFINED
 
 ROOT = Path(__file__).parent.parent
 
@@ -61,6 +63,14 @@ def run(request):
         return collected
 
     return call
+
+
+@pytest.fixture
+def own_metrics():
+    """Metrics that a test defines are gone after it."""
+    yield
+    while DEFINED:
+        del METRICS[DEFINED.popitem()[0]]
 
 
 @pytest.fixture

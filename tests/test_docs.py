@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import shlex
@@ -9,8 +10,10 @@ import shutil
 import textwrap
 from pathlib import Path
 
+import docstrings
 import polars as pl
 import pytest
+from sklearn import metrics as sk
 
 import rocframe as rf
 from rocframe._metrics.catalog import METRICS
@@ -27,7 +30,7 @@ def checkout(here):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_examples_run_and_links_lead_somewhere(page, checkout, command):
+def test_examples_run_and_links_lead_somewhere(page, checkout, command, own_metrics):
     text, names = page.read_text(), {}
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "python":
@@ -44,7 +47,14 @@ def test_examples_run_and_links_lead_somewhere(page, checkout, command):
         assert not anchor or f"# {anchor}\n".replace("-", " ") in linked.read_text().lower().replace("-", " ")
 
 
-def test_docstrings():
+def test_parameters_are_explained_in_the_source():
+    for file in docstrings.FILES:
+        assert docstrings.documented(file.read_text("utf-8")) == file.read_text("utf-8"), "run `make docstrings`"
+    for function in filter(inspect.isfunction, map(vars(rf).get, rf.__all__)):
+        assert all(f"    {name}: " in function.__doc__ for name in inspect.signature(function).parameters)
+
+
+def test_docstrings(own_metrics):
     modules = [importlib.import_module(module.name) for module in pkgutil.walk_packages(rf.__path__, "rocframe.")]
     results = [doctest.testmod(module, extraglobs={"pl": pl}) for module in modules]
     assert sum(result.failed for result in results) == 0
@@ -85,3 +95,10 @@ def test_the_example_paper(checkout, pdf_text, monkeypatch):
     assert f"On 569 tumours, logistic regression reached an AUC of {area:.3f} [" in " ".join(
         pdf_text(Path("paper.tex")).split()
     )
+
+
+def test_each_of_scikit_learns_metrics_has_its_line():
+    text, modules = (ROOT / "docs/coming-from.md").read_text(), ("_classification", "_ranking", "_regression")
+    theirs = [name for name in sk.__all__ if getattr(vars(sk)[name], "__module__", "").endswith(modules)]
+    assert len(theirs) > 40
+    assert [name for name in theirs if f"`{name}`" not in text] == []

@@ -6,6 +6,7 @@ Importing the package adds the namespace `roc` to DataFrame, LazyFrame and Expr.
 from rocframe import _namespace  # noqa: F401
 from rocframe._api.compare import compare
 from rocframe._api.curves import curves, residuals, thresholds
+from rocframe._api.extend import define_metric, scorer
 from rocframe._api.metrics import auc, confusion, metrics
 from rocframe._api.rank import rank
 from rocframe._api.show import plot, table
@@ -26,12 +27,14 @@ __all__ = [
     "compare",
     "confusion",
     "curves",
+    "define_metric",
     "load_spec",
     "metrics",
     "plot",
     "rank",
     "residuals",
     "scan_keel",
+    "scorer",
     "table",
     "thresholds",
 ]

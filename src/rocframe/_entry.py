@@ -14,7 +14,11 @@ PathLike = str | os.PathLike[str]
 
 
 def load_spec(path: PathLike) -> "Spec":
-    """Read and check a spec, without opening its inputs. A `SpecError` lists every fault with its position."""
+    """Read and check a spec, without opening its inputs. A `SpecError` lists every fault with its position.
+
+    Args:
+        path: The YAML file.
+    """
     from rocframe._spec import loading
 
     return loading.load_spec(path)
@@ -30,8 +34,14 @@ def apply(
 ) -> dict[str, pl.DataFrame]:
     """Run a spec, write its outputs, and return its result tables by name.
 
-    `data` is a frame that stands in for the inputs. With `memory` (such as "2GB") or a Dask `client`, the
-    inputs are worked on in partitions. A failed requirement raises nothing: see the table "require".
+    A failed requirement raises nothing: see the table "require".
+
+    Args:
+        spec: A path, a mapping, or what `load_spec` gave.
+        data: A table, or a mapping from names to arrays, that stands in for the inputs.
+        output_dir: The folder that the outputs' paths start from. By default the spec's own.
+        memory: A size such as "2GB", within which the inputs are worked on in partitions.
+        client: A Dask client, whose workers take the partitions.
 
     >>> spec = {"version": 1, "inputs": "unused.csv", "truth": "y", "score": "s", "metrics": ["auc"]}
     >>> apply(spec, pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]}))["metrics"]["value"].item()
@@ -51,9 +61,12 @@ def scan_keel(
 ) -> pl.LazyFrame:
     """KEEL's files, pooled: `truth` with a `p_<class>` per class, or with `prediction` for `@data` results.
 
-    A path may be a glob, and each `{name}` in it becomes a column. With `line`, a column of that name counts
-    each file's rows, so that runs of different algorithms can be paired. Files that differ in one of the
-    names in `tasks` may have different classes. The files are read by this call.
+    The files are read by this call.
+
+    Args:
+        paths: Files or globs. Each `{name}` in one becomes a column.
+        line: Whether a column of that name counts each file's rows, so that runs of different algorithms can be paired.
+        tasks: The names in the path whose files may have different classes.
     """
     from rocframe._readers.inputs import pool_keel
 

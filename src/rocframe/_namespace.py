@@ -58,6 +58,12 @@ class ExprNamespace:
     ) -> pl.Expr:
         """The area under the ROC curve.
 
+        Args:
+            truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
+            positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
+            weight: A column of sampling weights, finite and not negative.
+            direction: Whether "higher" or "lower" scores are more positive, or that by score column.
+
         >>> pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]}).select(pl.col("s").roc.auc("y")).item()
         0.75
         """
@@ -71,7 +77,14 @@ class ExprNamespace:
         weight: IntoColumn | None = None,
         direction: Direction = "higher",
     ) -> pl.Expr:
-        """The mean precision at the positives' scores."""
+        """The mean precision at the positives' scores.
+
+        Args:
+            truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
+            positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
+            weight: A column of sampling weights, finite and not negative.
+            direction: Whether "higher" or "lower" scores are more positive, or that by score column.
+        """
         return metric_expression(scores.average_precision, self._score, truth, positive, weight, direction)
 
 

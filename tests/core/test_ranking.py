@@ -134,3 +134,11 @@ def test_groups_of_whole_numbers_equal_those_of_text(monkeypatch, key, missing):
     monkeypatch.setattr(source, "_SMALL", 0)
     for result in (rf.metrics(rows, "y", "s", **options), rf.metrics(rows.lazy(), "y", "s", **options).collect()):
         assert_frame_equal(result, expected.sort("g", nulls_last=True, maintain_order=True))
+
+
+@pytest.mark.parametrize("sizes", [[40_000] * 9, [7] * 50_000, [131_072, 1, 131_071, *[30_000] * 12]])
+def test_rows_that_come_in_the_order_of_their_groups(sizes):
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
+    frame = pl.DataFrame({"g": groups, "y": rng.random(len(groups)) < 0.5, "s": rng.normal(size=len(groups))})
+    shuffled = frame.sample(fraction=1, shuffle=True, seed=0)
+    assert rf.auc(frame, "y", "s", by="g").equals(rf.auc(shuffled, "y", "s", by="g"))

@@ -56,7 +56,23 @@ def area_above_recall(y, s):
     return (2 * sk.roc_auc_score(1 - y, -s, max_fpr=0.2) - 1) * (0.2 - 0.02) + 0.02
 
 
+def found_at_top(y, s):
+    """The positives among the top tenth, on average over every order of the ties."""
+    each = [y[s == score].mean() for score in np.sort(s)[::-1]]
+    return np.interp(len(y) / 10, np.arange(len(y) + 1), np.cumsum([0, *each]))
+
+
 REFERENCES = {
+    "precision_at_top": lambda y, s: found_at_top(y, s) / (len(y) / 10),
+    "recall_at_top": lambda y, s: found_at_top(y, s) / y.sum(),
+    "lift_at_top": lambda y, s: found_at_top(y, s) / (y.sum() / 10),
+    "fpr": lambda y, s: sk.confusion_matrix(y, s >= 0.5, normalize="true")[0, 1],
+    "fnr": lambda y, s: sk.confusion_matrix(y, s >= 0.5, normalize="true")[1, 0],
+    "selection_rate": lambda y, s: (s >= 0.5).mean(),
+    "support": lambda y, s: y.sum(),
+    "hamming_loss": of_labels(sk.hamming_loss),
+    "quadratic_kappa": of_labels(sk.cohen_kappa_score, weights="quadratic"),
+    "top_k_accuracy": lambda y, s: 1.0,
     "ppv_at_prevalence": partial(at_prevalence, label=1),
     "npv_at_prevalence": partial(at_prevalence, label=0),
     "youden": of_labels(sk.balanced_accuracy_score, adjusted=True),
@@ -158,7 +174,9 @@ def test_integer_weights_are_repeated_rows(problem):
 @pytest.mark.parametrize("factor", [0.1, 1e82, 1e200, 1e-200])
 def test_the_scale_of_weights(problem, factor):
     frame, measure = problem
-    assert_same(measure(frame, weight="w", by="g"), measure(frame, weight=pl.col("w") * factor, by="g"))
+    scaled, value = measure(frame, weight=pl.col("w") * factor, by="g"), pl.col("value")
+    scaled = scaled.with_columns(value=pl.when(metric="support").then(value / factor).otherwise(value))
+    assert_same(measure(frame, weight="w", by="g"), scaled)
 
 
 def test_zero_weights_are_no_rows(problem):
@@ -207,8 +225,13 @@ def test_range_and_direction(problem, monkeypatch):
         low, high = metric.bounds
         assert rows["value"].is_between(low - 1e-12, high + 1e-12).all(), text
         if metric.better is not None and "oracle" in rows["predictor"]:
-            # No prediction has more net benefit than there are events, so that best is each group's and class's own.
-            alike = ["g", "positive", "average"] if text.startswith("net_benefit") else [pl.lit(0)]
+            # The best of these depends on the number of events, and so is each group's and class's own.
+            by_events = text.startswith("net_benefit") or "_at_top" in text
+            alike = (
+                [name for name in ("g", "positive", "negative", "average") if name in rows.columns]
+                if by_events
+                else [pl.lit(0)]
+            )
             merits = merit(pl.col("value"), metric.better)
             lead = merits.filter(pl.col("predictor") == "oracle").min() - merits.max()
             assert rows.group_by(alike).agg(lead=lead)["lead"].min() >= -1e-12, text
@@ -219,6 +242,7 @@ def test_every_metric_has_a_bootstrap_interval(problem):
     keywords = {"ci": "bootstrap", "resamples": 40, "by": "g"}
     table = measure(frame, **keywords)
     real = table.filter(~pl.col("predictor").is_in(BASELINES), pl.col("value").is_not_null())
+    real = real.remove(metric="support")
     assert (real["lower"] <= real["upper"]).fill_null(False).all()
     assert real.select(pl.col("value").is_between(pl.col("lower") - 1e-12, pl.col("upper") + 1e-12).mean()).item() > 0.9
     assert_same(table, measure(frame.reverse(), **keywords))

@@ -12,7 +12,9 @@ from rocframe._metrics.table import is_smooth
 ROWS = 300
 SMOOTH = [one.example for one in METRICS.values() if one.better is not None and is_smooth(choose_metric(one.example))]
 OF_ERRORS = [text for text in SMOOTH if choose_metric(text).entry.input == "regression"]
-OF_CLASSES = [text.replace("(0.1)", "(0.4)") for text in SMOOTH if text not in OF_ERRORS]
+# Of two classes, the top two are always right.
+_TELLING = {"top_k_accuracy(2)": "top_k_accuracy(1)"}
+OF_CLASSES = [_TELLING.get(text, text).replace("(0.1)", "(0.4)") for text in SMOOTH if text not in OF_ERRORS]
 
 
 def study(rows=ROWS, classes=2):

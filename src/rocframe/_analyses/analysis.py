@@ -10,15 +10,17 @@ import polars as pl
 
 from rocframe._analyses.tasks import Batch, Tasks
 from rocframe._core.audit import Audit
+from rocframe._core.by_label import ByLabel
 from rocframe._core.columns import Column
 from rocframe._core.keywords import Keywords
 from rocframe._core.labels import natural_order
 from rocframe._core.options import several
+from rocframe._core.packed import Packing, first_length
 from rocframe._core.problem import Problem, key_names
 from rocframe._core.result import Result, with_origin
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source
-from rocframe._core.tasks import Regression
+from rocframe._core.tasks import Multilabel, Regression
 from rocframe.errors import DataError, SpecError
 
 T = TypeVar("T")
@@ -144,6 +146,7 @@ class RowAnalysis(Analysis):
             weight=self.problem.weight.name if self.problem.weight else None,
             ratings={column.name: column.ratings for column in self.problem.scores if column.ratings},
             truth=self.problem.truth.name,
+            multilabel=self.multilabel,
             tasks=tuple(key for key, column in self.groups.items() if column.name in self.problem.tasks),
             chosen_on=self.problem.choose_on.name if self.problem.choose_on else None,
             **self.facts,
@@ -161,7 +164,13 @@ class RowAnalysis(Analysis):
         needs = self.needs
         if source.eager:
             return self._collect(source, schema)
-        if self.tasks or needs.memory or needs.stages or (needs.classes and not self.problem.task.classes):
+        if (
+            self.tasks
+            or self.multilabel
+            or needs.memory
+            or needs.stages
+            or (needs.classes and not self.problem.task.classes)
+        ):
             return pl.defer(lambda: self._collect(Source(source.frame, eager=True), schema), schema=schema)
 
         def gate(findings: pl.DataFrame) -> pl.DataFrame:
@@ -198,6 +207,9 @@ class RowAnalysis(Analysis):
 
     def samples(self, source: Source) -> list[Sample]:
         """One for each kind of task."""
+        if self.multilabel:
+            labels = ByLabel(source, self.problem)
+            return [replace(self, problem=labels.each).sample(labels.rows)]
         return self._by_task(source, lambda analysis, rows: analysis.sample(rows))
 
     def _by_task(self, source: Source, work: Callable[["RowAnalysis", Source], T]) -> list[T]:
@@ -213,6 +225,10 @@ class RowAnalysis(Analysis):
         return self.resolve(batch.source.schema, batch.keywords)
 
     def _collect(self, source: Source, schema: pl.Schema) -> pl.DataFrame:
+        if self.multilabel:
+            table = self._in_order(self.of_labels(source))
+            absent = [pl.lit(None).alias(name) for name in self.columns | self.details if name not in table.columns]
+            return self._selected(table.with_columns(absent).lazy(), schema).collect()
         tables = self._by_task(source, lambda own, rows: rows.collect(own._plan(own.sample(rows), schema))[0])
         if len(tables) == 1:
             return tables[0]
@@ -221,9 +237,33 @@ class RowAnalysis(Analysis):
         return pl.concat(tables).sort(order, nulls_last=True, maintain_order=True)
 
     def _plan(self, sample: Sample, schema: pl.Schema) -> pl.LazyFrame:
+        return self._selected(self.compute(sample.scored()), schema)
+
+    def _selected(self, table: pl.LazyFrame, schema: pl.Schema) -> pl.LazyFrame:
         keys = [pl.col(key).alias(name) for key, name in zip(self.groups, schema, strict=False)]
         own = [pl.col(name).cast(dtype) for name, dtype in list(schema.items())[len(keys) :]]
-        return self.compute(sample.scored()).select(*keys, *own)
+        return table.select(*keys, *own)
+
+    @property
+    def multilabel(self) -> bool:
+        return isinstance(self.problem.task, Multilabel)
+
+    def of_labels(self, source: Source) -> pl.DataFrame:
+        """For a multilabel problem, what `compute` gives: those of the labels in order, and then any others."""
+        labels = ByLabel(source, self.problem)
+        return labels.named(labels.in_turn(partial(self.on, labels.each)))
+
+    def on(self, problem: Problem, rows: Source, **changes: Any) -> pl.DataFrame:
+        """What it computes for a part of its problem."""
+        part = replace(self, problem=problem, **changes)
+        return rows.collect(part.compute(part.sample(rows).scored()))[0]
+
+    def _in_order(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Each group's rows together, and within those each model's."""
+        keys = list(self.groups)
+        models = [name for name in ("score", "predictor", "reference") if name in self.columns]
+        firsts = [pl.col("place").min().over(columns) for columns in (keys, [*keys, *models]) if columns]
+        return table.with_row_index("place").sort(firsts, maintain_order=True)
 
 
 def texts(*names: str) -> dict[str, pl.DataType]:
@@ -237,12 +277,25 @@ def numbers(*names: str) -> dict[str, pl.DataType]:
 def evaluate(analysis: type[RowAnalysis], /, data: object, **arguments: Any) -> Any:
     """The body of a public function, which hands on all its arguments."""
     source = Source.of(data, arguments.values(), ordered=several(arguments.get("score")))
+    truth, score, prediction, classes = map(arguments.get, ("truth", "score", "prediction", "classes"))
+    if (packing := Packing(source.schema, truth, score, prediction, several(classes))).names:
+        if packing.unmeasured and not source.eager:
+            return _once_measured(analysis, source.frame, arguments)
+        step, arguments["score"] = packing.unpacked(partial(first_length, source))
+        source = source.piped(step)
     call = analysis.build(source.schema, Keywords(arguments))
     if not source.eager:
         return with_origin(call.table(source), partial(_run_now, call, source.frame))
     call.schema()
     result = call.run(source)
     return with_origin(result.table, lambda: result)
+
+
+def _once_measured(analysis: type[RowAnalysis], frame: pl.LazyFrame, arguments: dict[str, Any]) -> pl.LazyFrame:
+    """Only the rows tell how long their lists are. The result's columns do not depend on that."""
+    positive = None if arguments.get("positive") is None else 1
+    checked = evaluate(analysis, frame, **arguments | {"classes": [0, 1], "positive": positive})
+    return pl.defer(lambda: evaluate(analysis, frame.collect(), **arguments), schema=checked.collect_schema())
 
 
 def _run_now(call: RowAnalysis, frame: pl.LazyFrame) -> Result:

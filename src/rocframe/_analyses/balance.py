@@ -6,10 +6,12 @@ from typing import Self
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._core.by_label import ByLabel
 from rocframe._core.keywords import Keywords
 from rocframe._core.naming import pick, with_keys
 from rocframe._core.problem import describe
 from rocframe._core.sample import Sample
+from rocframe._core.source import Source
 from rocframe._core.tasks import Regression
 
 
@@ -30,6 +32,10 @@ class Balance(RowAnalysis):
     @property
     def needs(self) -> Needs:
         return Needs(classes=not isinstance(self.problem.task, Regression))
+
+    def of_labels(self, source: Source) -> pl.DataFrame:
+        labels = ByLabel(source, self.problem)
+        return labels.named(self.on(labels.each, labels.rows).filter(positive="1"))
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         groups, classes = sample.groups.select("group", "parent"), sample.problem.task.classes

@@ -9,18 +9,25 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.of_labels import check_across_labels, in_words_of_labels, valid_across_labels
+from rocframe._core.by_label import ByLabel, with_rows_as_units
 from rocframe._core.catalog import Catalog
 from rocframe._core.columns import Column, Finder
 from rocframe._core.keywords import DEFAULTS, Keywords
-from rocframe._core.naming import contrast_columns
+from rocframe._core.labels import natural_order
+from rocframe._core.naming import contrast_columns, notes
 from rocframe._core.options import one_of, series, share
 from rocframe._core.problem import Problem, describe
 from rocframe._core.result import Confidence
 from rocframe._core.sample import Sample
+from rocframe._core.source import Source
+from rocframe._core.tasks import Multilabel
 from rocframe._metrics import table
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import choose_metric
-from rocframe._stats.adjust import ADJUSTMENTS
+from rocframe._metrics.exact_match import matches
+from rocframe._metrics.labelling import Labelling
+from rocframe._stats.adjust import ADJUSTMENTS, with_adjusted
 from rocframe._stats.inference import check_design, check_repeats, choose_inference, not_covered
 from rocframe.errors import SpecError
 
@@ -54,6 +61,8 @@ class Compare(RowAnalysis):
         (metric,) = table.tuned((metric,), keywords)
         inference = choose_inference(keywords, "method", tests(), [metric])
         assert inference is not None, "`method` has a default"
+        if metric.entry.is_count:
+            raise SpecError(f"{metric.text} counts rows, so there is nothing to test", "metric")
         if not test.covers(metric):
             raise SpecError(not_covered(test, "method", tests(), metric), "metric")
         if keywords.peek("ties") in ("optimistic", "pessimistic") and metric.entry.input == "score":
@@ -96,6 +105,8 @@ class Compare(RowAnalysis):
             alternative=one_of("alternative", keywords.take("alternative"), get_args(Alternative)),
             margin=_margin(keywords),
         )
+        if isinstance(problem.task, Multilabel) and metric.entry.across_labels:
+            _check_across_labels(problem, comparison)
         return cls(problem=problem, comparison=comparison)
 
     @property
@@ -147,6 +158,31 @@ class Compare(RowAnalysis):
 
         return comparison_table(sample, self.comparison)
 
+    def of_labels(self, source: Source) -> pl.DataFrame:
+        wanted = self.comparison
+        request = replace(wanted.request, averages=())
+        (metric,), labels = request.metrics, ByLabel(source, self.problem, sides=wanted.long, numbered=True)
+
+        def run(problem: Problem, rows: Source = labels.rows, **changes: Any) -> pl.DataFrame:
+            return self.on(problem, rows, comparison=replace(wanted, request=replace(request, **changes)))
+
+        if metric.entry.across_labels == "rows":
+            checked = replace(self, problem=labels.each).sample(labels.rows)
+            return run(*matches(labels, checked, request.labelling), labelling=Labelling())
+        if metric.entry.across_labels:
+            return run(with_rows_as_units(labels.pooled) or labels.pooled)
+        parts = [labels.named(run(labels.each))]
+        averaged = wanted.request.averages and not (self.problem.folds or wanted.long)
+        if averaged and (problem := valid_across_labels(labels.as_folds, wanted.inference)):
+            note = notes(pl.lit("macro average"), in_words_of_labels(pl.col("note")))
+            parts.append(run(problem).with_columns(note, positive=None, n=None))
+        table = pl.concat(parts, how="diagonal_relaxed")
+        table = table.with_columns(pl.col("n").fill_null(pl.col("n").max().over(labels.keys or pl.lit(0))))
+        keys = [key for name, one in self.groups.items() for key in natural_order(pl.col(name), one.dtype)]
+        return with_adjusted(
+            table.sort(keys, nulls_last=True, maintain_order=True) if keys else table, wanted.adjustment, labels.keys
+        )
+
     @property
     def facts(self) -> dict[str, Any]:
         request, inference = self.comparison.request, self.comparison.inference
@@ -184,6 +220,16 @@ class Compare(RowAnalysis):
             yield f"P-values were adjusted within each group by {wanted.adjustment.title}."
         else:
             yield "P-values were not adjusted."
+
+
+def _check_across_labels(problem: Problem, wanted: "Comparison") -> None:
+    check_across_labels(wanted.request)
+    (metric,) = wanted.request.metrics
+    if wanted.request.baselines:
+        raise SpecError(f"{metric.text} is of all labels, and has no test against a baseline", "reference")
+    if metric.entry.across_labels == "pooled" and (wanted.long or not valid_across_labels(problem, wanted.inference)):
+        needs = "`method` 'auto', 'influence' or 'bootstrap', and takes no `between` or `frequency`"
+        raise SpecError(f"{metric.text} pools the labels of each row, so it needs {needs}", "method")
 
 
 def _margin(keywords: Keywords) -> float:

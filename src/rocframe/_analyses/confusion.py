@@ -29,7 +29,9 @@ class Confusion(RowAnalysis):
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        named = texts("positive", "rule") | numbers("threshold") | texts("cut_off") if self.labelling.listed else {}
+        named = texts("positive") if self.multilabel or self.labelling.listed else {}
+        if self.labelling.listed:
+            named |= texts("rule") | numbers("threshold") | texts("cut_off")
         return texts("predictor") | named | texts("truth", "prediction") | numbers("count")
 
     @property

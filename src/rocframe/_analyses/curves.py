@@ -6,12 +6,15 @@ from typing import Any, Self, get_args
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._core.by_label import ByLabel
 from rocframe._core.keywords import Keywords
 from rocframe._core.naming import contrast_columns, model_names, name_cells, with_keys
 from rocframe._core.options import one_of, whole_number
 from rocframe._core.problem import Problem, describe_scores, tie_policy
 from rocframe._core.result import Confidence
 from rocframe._core.sample import Sample
+from rocframe._core.source import Source
+from rocframe._core.tasks import Multilabel
 from rocframe._curves.interpolation import mean_curves
 from rocframe._curves.kinds import CURVES, OPTIONS, CurveKind
 from rocframe._curves.shape import Binning, Points, Shape
@@ -57,6 +60,8 @@ class Curves(RowAnalysis):
         if band and (problem.folds or shape.ties != "diagonal" or shape.points == "hull"):
             raise SpecError("a band needs a curve with no `folds`, `ties` or hull", "ci")
         averages = _choose_averages(keywords, problem, entry)
+        if averages and problem.folds and isinstance(problem.task, Multilabel):
+            raise SpecError("a curve is averaged over labels or over `folds`, and not over both", "average")
         if averages and (band or shape.points != "all"):
             raise SpecError("an averaged curve has only its corners, and no band", "average")
         return cls(problem=problem, entry=entry, shape=shape, inference=inference, band=band, averages=averages)
@@ -95,6 +100,17 @@ class Curves(RowAnalysis):
         if self.band and self.inference:
             table = self.band.formula(table, sample, self.shape, self.inference)
         return name_cells(table, sample)
+
+    def of_labels(self, source: Source) -> pl.DataFrame:
+        if not self.averages:
+            return super().of_labels(source)
+        labels = ByLabel(source, self.problem)
+        parts = {"macro": labels.as_folds, "micro": labels.pooled}
+        curves = [
+            self.on(parts[name], labels.rows, averages=()).with_columns(positive=None, average=pl.lit(name))
+            for name in self.averages
+        ]
+        return pl.concat(curves, how="diagonal_relaxed")
 
     @property
     def facts(self) -> dict[str, Any]:

@@ -7,17 +7,21 @@ from typing import Any, Self
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.of_labels import OfLabels, check_across_labels
 from rocframe._analyses.task_choice import Assumption, assume_from_types, stated_regression, usual_metrics
 from rocframe._analyses.tasks import BY_TASK
+from rocframe._core.by_label import ByLabel
 from rocframe._core.columns import Finder
 from rocframe._core.keywords import Keywords
+from rocframe._core.labels import natural_order
 from rocframe._core.naming import contrast_columns, notes
-from rocframe._core.options import series, several
+from rocframe._core.options import counted, series, several
+from rocframe._core.packed import is_multilabel
 from rocframe._core.problem import describe
 from rocframe._core.result import OWN_ROWS, Confidence, Result, called_positive
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source
-from rocframe._core.tasks import Multiclass, Regression
+from rocframe._core.tasks import Multiclass, Multilabel, Regression
 from rocframe._curves.kinds import COUNTS
 from rocframe._metrics import table
 from rocframe._metrics.baselines import BASELINES, namesake_note
@@ -70,6 +74,8 @@ class Metrics(RowAnalysis):
             averages=table.choose_averages(keywords, problem),
             baselines=table.choose_baselines(keywords, problem),
         )
+        if isinstance(problem.task, Multilabel):
+            check_across_labels(request)
         if inference:
             check_design(inference.method, "ci", INTERVALS, problem, request.ties)
             check_repeats(problem, "ci", "leave `ci` out")
@@ -116,6 +122,16 @@ class Metrics(RowAnalysis):
         if namesakes := [name for name in self.problem.predictors if name in BASELINES]:
             values = values.with_columns(notes(pl.col("note"), namesake_note(namesakes)))
         return values
+
+    def of_labels(self, source: Source) -> pl.DataFrame:
+        of_rows = any(one.entry.across_labels == "rows" for one in self.request.metrics)
+        labels = ByLabel(source, self.problem, numbered=of_rows or self.inference is not None)
+        parts = OfLabels(
+            labels, self.request, self.inference, self.on, lambda part: replace(self, problem=part).sample(labels.rows)
+        ).table()
+        models = pl.col("predictor").cast(pl.Enum([*self.problem.predictors, *self.request.baselines]))
+        keys = [key for name, one in self.groups.items() for key in natural_order(pl.col(name), one.dtype)]
+        return parts.sort(*keys, models, nulls_last=True, maintain_order=True)
 
     def _values(self, sample: Sample, request: table.Request) -> pl.LazyFrame:
         values = table.values(sample, request)
@@ -201,8 +217,14 @@ class Metrics(RowAnalysis):
         if isinstance(self.keywords.get("positive"), Mapping):
             named = [f"{label} for {name}" for name, label in self.keywords["positive"].items()]
             yield f"The positive class was {series(named)}."
+        elif isinstance(task, Multilabel):
+            yield f"Each of {counted(len(task.labels), 'label')} was evaluated as a two-class problem."
+            if any(one.entry.across_labels == "rows" for one in request.metrics):
+                yield "Accuracy is the share of rows whose labels were all predicted right."
         elif task.positive is not None:
             yield f"The positive class was {task.positive}."
+        if problem.transform:
+            yield f"The scores were logits, and were turned into probabilities by a {problem.transform}."
         if lower := [column.name for column, lower in zip(problem.scores, problem.lower, strict=True) if lower]:
             names = "the scores" if all(problem.lower) else series(lower)
             yield f"Lower values of {names} were taken as more positive."
@@ -244,6 +266,8 @@ def _choose_metrics(schema: pl.Schema, keywords: Keywords) -> tuple[tuple[Chosen
     if names is None:
         score, prediction = keywords.peek("score"), keywords.peek("prediction")
         regression = stated_regression([], score, keywords.peek("positive"), keywords.peek("classes"))
+        if is_multilabel(keywords.peek("truth"), schema):
+            regression = False
         if regression is None:
             assumption = assume_from_types([Finder(schema).any("prediction", c).dtype for c in several(prediction)])
             regression = assumption.regression

@@ -71,7 +71,9 @@ def _outcomes(rows: pl.LazyFrame, truth: str, predictions: Sequence[str]) -> pl.
     schema, parts = rows.collect_schema(), []
     for name in [truth, *predictions]:
         value, dtype = pl.nth(schema.names().index(name)), schema[name]
-        if dtype.is_numeric():
+        if dtype.is_nested():
+            number, present, floats = pl.lit(None, pl.Float64), value.is_not_null(), pl.lit(False)
+        elif dtype.is_numeric():
             number, present, floats = value.cast(pl.Float64), value.is_not_null(), pl.lit(dtype.is_float())
         else:
             text = value.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(",", ".", literal=True)

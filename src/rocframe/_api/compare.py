@@ -4,17 +4,17 @@ from typing import cast
 
 from rocframe._analyses.analysis import evaluate
 from rocframe._analyses.compare import Compare
-from rocframe._api.frames import Frame
-from rocframe._api.parameters import documented
+from rocframe._api.frames import Frame, of_tables
 from rocframe._core.columns import IntoColumn
 from rocframe._core.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._core.labels import Label
+from rocframe._core.logits import Transform
 from rocframe._core.problem import Classes, Columns, Directions, Missing, Positive, Score
 from rocframe._core.tasks import Strategy
 from rocframe._metrics.labelling import Threshold
 
 
-@documented
+@of_tables
 def compare(
     data: Frame,
     truth: IntoColumn,
@@ -41,6 +41,7 @@ def compare(
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
+    transform: Transform | None = None,
     missing: Missing = "raise",
     level: float = LEVEL,
     resamples: int = RESAMPLES,
@@ -53,6 +54,42 @@ def compare(
     Competing columns are paired by row. Models named by the column `between` are paired by `pair_on`, or
     else unpaired. `difference` is predictor minus reference. "auto" takes the test that suits the metric and the
     design. The tests of one group are the family that `adjust` allows for.
+
+    Args:
+        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
+            name or an expression.
+        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
+        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
+            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        method: The test: "auto", or "delong", "delong_joint", "influence", "bootstrap", "mcnemar" or "corrected_t".
+        metric: The metric to compare.
+        prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
+        threshold: Hard labels are score >= threshold (<= where lower is positive). A number, a rule such as "youden", a
+            list of those, or any of these by column. By default 0.5.
+        choose_on: A condition: rules choose their cut-offs on these rows of each group, and the others are scored.
+        reference: The model or baseline that each other one is compared with. By default, all pairs are.
+        alternative: "two_sided", or that the difference is "greater" or "less" than under the null.
+        margin: How far a one-sided null lies from 0. With "greater", it is a difference of -margin or less.
+        between: The column that names the model, or the subgroups to compare.
+        pair_on: The columns that match rows across the models of `between`.
+        adjust: The adjustment of p-values: "holm", "bonferroni", "bh" or "none".
+        test_fraction: For "corrected_t": the share of the data in each test fold. By default one over their number.
+        positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
+        classes: The labels that truth may hold, in display order; or those by task.
+        by: Columns whose groups are evaluated separately.
+        tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
+        weight: A column of sampling weights, finite and not negative.
+        frequency: A column of whole numbers: a row stands for that many identical observations.
+        folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
+        direction: Whether "higher" or "lower" scores are more positive, or that by score column.
+        multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
+        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
+        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        level: The confidence level.
+        resamples: The number of bootstrap draws.
+        seed: The bootstrap's seed.
+        stratify: Whether the bootstrap draws within classes. By default, where class balance does not move the metric.
+        cluster: A column whose rows are not independent, such as a patient.
 
     >>> df = pl.DataFrame({"y": [0, 0, 1, 1], "a": [1, 3, 2, 4], "b": [1, 3, 2, 4]})
     >>> df.roc.compare("y", ["a", "b"]).select("difference", "p_value").rows()

@@ -7,17 +7,17 @@ from rocframe._analyses.analysis import evaluate
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.residuals import Residuals
 from rocframe._analyses.thresholds import Thresholds
-from rocframe._api.frames import Frame
-from rocframe._api.parameters import documented
+from rocframe._api.frames import Frame, of_tables
 from rocframe._core.columns import IntoColumn
 from rocframe._core.keywords import LEVEL, RESAMPLES, SEED
+from rocframe._core.logits import Transform
 from rocframe._core.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
 from rocframe._core.tasks import Strategy
 from rocframe._curves.shape import Binning, Points
 from rocframe._metrics.averages import Average
 
 
-@documented
+@of_tables
 def curves(
     data: Frame,
     truth: IntoColumn,
@@ -39,6 +39,7 @@ def curves(
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
+    transform: Transform | None = None,
     missing: Missing = "raise",
     ci: str | None = None,
     level: float = LEVEL,
@@ -54,6 +55,37 @@ def curves(
     `ci="auto"` adds a band to a ROC or calibration curve, and reads
     all rows into memory when the result is collected.
 
+    Args:
+        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
+            name or an expression.
+        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
+        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
+            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        kind: The curve: "roc", "pr", "det", "gain", "calibration", "decision" or "distribution".
+        points: "all", the "critical" corners, or the convex "hull".
+        ties: The path through equal scores: "diagonal", "interleave", "optimistic" or "pessimistic".
+        bins: The number of bins. By default 10 for calibration, 20 for a distribution, and 100 decision thresholds.
+        binning: Calibration bins of "uniform" width, or of equal count by "quantile".
+        smooth: Whether a calibration curve is a spline fit, and not bins.
+        average: Averages over classes: "macro" (the default), "weighted" or "micro". Curves have none by default.
+        positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
+        classes: The labels that truth may hold, in display order; or those by task.
+        by: Columns whose groups are evaluated separately.
+        tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
+        weight: A column of sampling weights, finite and not negative.
+        frequency: A column of whole numbers: a row stands for that many identical observations.
+        folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
+        direction: Whether "higher" or "lower" scores are more positive, or that by score column.
+        multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
+        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
+        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        ci: The interval: "auto", or "wilson", "exact", "delong", "delong_logit", "wald", "influence" or "bootstrap".
+        level: The confidence level.
+        resamples: The number of bootstrap draws.
+        seed: The bootstrap's seed.
+        stratify: Whether the bootstrap draws within classes. By default, where class balance does not move the metric.
+        cluster: A column whose rows are not independent, such as a patient.
+
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.curves("y", "s").select("threshold", "fpr", "tpr").rows()
     [(inf, 0.0, 0.0), (4.0, 0.0, 0.5), (3.0, 0.5, 0.5), (2.0, 0.5, 1.0), (1.0, 1.0, 1.0)]
@@ -61,7 +93,7 @@ def curves(
     return cast(Frame, evaluate(Curves, **locals()))
 
 
-@documented
+@of_tables
 def thresholds(
     data: Frame,
     truth: IntoColumn,
@@ -77,6 +109,7 @@ def thresholds(
     frequency: IntoColumn | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
+    transform: Transform | None = None,
     missing: Missing = "raise",
     ci: str | None = None,
     level: float = LEVEL,
@@ -90,6 +123,31 @@ def thresholds(
     `tied` counts the cut-offs that are equally good by the rule. The strictest of them is returned.
     `ci="bootstrap"` adds intervals for the cut-off and its rates, with the choice repeated in each draw.
 
+    Args:
+        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
+            name or an expression.
+        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
+        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
+            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        rules: The rules that choose cut-offs.
+        choose_on: A condition: rules choose their cut-offs on these rows of each group, and the others are scored.
+        positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
+        classes: The labels that truth may hold, in display order; or those by task.
+        by: Columns whose groups are evaluated separately.
+        tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
+        weight: A column of sampling weights, finite and not negative.
+        frequency: A column of whole numbers: a row stands for that many identical observations.
+        direction: Whether "higher" or "lower" scores are more positive, or that by score column.
+        multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
+        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
+        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        ci: The interval: "auto", or "wilson", "exact", "delong", "delong_logit", "wald", "influence" or "bootstrap".
+        level: The confidence level.
+        resamples: The number of bootstrap draws.
+        seed: The bootstrap's seed.
+        stratify: Whether the bootstrap draws within classes. By default, where class balance does not move the metric.
+        cluster: A column whose rows are not independent, such as a patient.
+
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.thresholds("y", "s").select("rule", "threshold", "tied").rows()
     [('youden', 4.0, 2.0)]
@@ -97,7 +155,7 @@ def thresholds(
     return cast(Frame, evaluate(Thresholds, **locals()))
 
 
-@documented
+@of_tables
 def residuals(
     data: Frame,
     truth: IntoColumn,
@@ -112,6 +170,17 @@ def residuals(
     """The points of a regression's figure; `residual` is truth minus prediction.
 
     A group of more than 2,000 rows is binned, and each point is then the mean of `count` rows.
+
+    Args:
+        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
+            name or an expression.
+        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
+        prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
+        by: Columns whose groups are evaluated separately.
+        tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
+        weight: A column of sampling weights, finite and not negative.
+        frequency: A column of whole numbers: a row stands for that many identical observations.
+        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
 
     >>> df = pl.DataFrame({"y": [1.0, 2.0], "fit": [1.5, 2.0]})
     >>> df.roc.residuals("y", prediction="fit")["residual"].to_list()

@@ -6,17 +6,17 @@ from typing import cast
 from rocframe._analyses.analysis import evaluate
 from rocframe._analyses.confusion import Confusion
 from rocframe._analyses.metrics import Metrics
-from rocframe._api.frames import Frame
-from rocframe._api.parameters import documented
+from rocframe._api.frames import Frame, of_tables
 from rocframe._core.columns import IntoColumn
 from rocframe._core.keywords import LEVEL, RESAMPLES, SEED
+from rocframe._core.logits import Transform
 from rocframe._core.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
 from rocframe._core.tasks import Strategy
 from rocframe._metrics.averages import Average
 from rocframe._metrics.labelling import Threshold
 
 
-@documented
+@of_tables
 def auc(
     data: Frame,
     truth: IntoColumn,
@@ -33,6 +33,7 @@ def auc(
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
+    transform: Transform | None = None,
     missing: Missing = "raise",
     ci: str | None = None,
     level: float = LEVEL,
@@ -43,6 +44,32 @@ def auc(
 ) -> Frame:
     """The area under the ROC curve, per group: `metrics` with the one metric "auc".
 
+    Args:
+        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
+            name or an expression.
+        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
+        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
+            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        ties: The path through equal scores: "diagonal", "interleave", "optimistic" or "pessimistic".
+        average: Averages over classes: "macro" (the default), "weighted" or "micro". Curves have none by default.
+        positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
+        classes: The labels that truth may hold, in display order; or those by task.
+        by: Columns whose groups are evaluated separately.
+        tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
+        weight: A column of sampling weights, finite and not negative.
+        frequency: A column of whole numbers: a row stands for that many identical observations.
+        folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
+        direction: Whether "higher" or "lower" scores are more positive, or that by score column.
+        multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
+        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
+        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        ci: The interval: "auto", or "wilson", "exact", "delong", "delong_logit", "wald", "influence" or "bootstrap".
+        level: The confidence level.
+        resamples: The number of bootstrap draws.
+        seed: The bootstrap's seed.
+        stratify: Whether the bootstrap draws within classes. By default, where class balance does not move the metric.
+        cluster: A column whose rows are not independent, such as a patient.
+
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.auc("y", "s").select("predictor", "positive", "value", "n").rows()
     [('s', '1', 0.75, 4.0)]
@@ -50,7 +77,7 @@ def auc(
     return cast(Frame, evaluate(Metrics, metrics="auc", **locals()))
 
 
-@documented
+@of_tables
 def metrics(
     data: Frame,
     truth: IntoColumn,
@@ -72,6 +99,7 @@ def metrics(
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
+    transform: Transform | None = None,
     missing: Missing = "raise",
     ci: str | None = None,
     level: float = LEVEL,
@@ -85,6 +113,38 @@ def metrics(
     What is undefined is null, with the reason in `note`. `ci` adds `lower` and `upper`; `folds` adds `sd`.
     The bootstrap reads all rows into memory when the result is collected.
 
+    Args:
+        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
+            name or an expression.
+        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
+        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
+            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        metrics: Names such as "auc", "f1" or "fbeta(2)". By default, those usual for the problem.
+        prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
+        threshold: Hard labels are score >= threshold (<= where lower is positive). A number, a rule such as "youden", a
+            list of those, or any of these by column. By default 0.5.
+        choose_on: A condition: rules choose their cut-offs on these rows of each group, and the others are scored.
+        baselines: Reference predictors to add: "zero_r", "random" or "oracle".
+        ties: The path through equal scores: "diagonal", "interleave", "optimistic" or "pessimistic".
+        average: Averages over classes: "macro" (the default), "weighted" or "micro". Curves have none by default.
+        positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
+        classes: The labels that truth may hold, in display order; or those by task.
+        by: Columns whose groups are evaluated separately.
+        tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
+        weight: A column of sampling weights, finite and not negative.
+        frequency: A column of whole numbers: a row stands for that many identical observations.
+        folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
+        direction: Whether "higher" or "lower" scores are more positive, or that by score column.
+        multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
+        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
+        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        ci: The interval: "auto", or "wilson", "exact", "delong", "delong_logit", "wald", "influence" or "bootstrap".
+        level: The confidence level.
+        resamples: The number of bootstrap draws.
+        seed: The bootstrap's seed.
+        stratify: Whether the bootstrap draws within classes. By default, where class balance does not move the metric.
+        cluster: A column whose rows are not independent, such as a patient.
+
     >>> df = pl.DataFrame({"y": [0, 0, 0, 1], "p": [0.1, 0.2, 0.6, 0.9]})
     >>> df.roc.metrics("y", "p", metrics=["recall"], baselines=["zero_r"]).select("predictor", "value").rows()
     [('p', 1.0), ('zero_r', 0.0)]
@@ -92,7 +152,7 @@ def metrics(
     return cast(Frame, evaluate(Metrics, **locals()))
 
 
-@documented
+@of_tables
 def confusion(
     data: Frame,
     truth: IntoColumn,
@@ -109,9 +169,31 @@ def confusion(
     frequency: IntoColumn | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
+    transform: Transform | None = None,
     missing: Missing = "raise",
 ) -> Frame:
     """The confusion matrix in long form, zero cells included. With `weight`, `count` sums the weights.
+
+    Args:
+        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
+            name or an expression.
+        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
+        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
+            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
+        threshold: Hard labels are score >= threshold (<= where lower is positive). A number, a rule such as "youden", a
+            list of those, or any of these by column. By default 0.5.
+        choose_on: A condition: rules choose their cut-offs on these rows of each group, and the others are scored.
+        positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
+        classes: The labels that truth may hold, in display order; or those by task.
+        by: Columns whose groups are evaluated separately.
+        tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
+        weight: A column of sampling weights, finite and not negative.
+        frequency: A column of whole numbers: a row stands for that many identical observations.
+        direction: Whether "higher" or "lower" scores are more positive, or that by score column.
+        multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
+        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
+        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
 
     >>> df = pl.DataFrame({"y": ["a", "a", "b"], "guess": ["a", "b", "b"]})
     >>> df.roc.confusion("y", prediction="guess").select("truth", "prediction", "count").rows()

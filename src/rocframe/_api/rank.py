@@ -3,7 +3,6 @@
 from typing import Any
 
 from rocframe._analyses.rank import Rank
-from rocframe._api.parameters import documented
 from rocframe._core.columns import IntoColumn
 from rocframe._core.keywords import LEVEL, Keywords
 from rocframe._core.labels import Label
@@ -12,7 +11,6 @@ from rocframe._core.ranks import PostHoc, Ranks
 from rocframe._core.source import Source
 
 
-@documented
 def rank(
     data: Any,
     value: IntoColumn,
@@ -25,6 +23,17 @@ def rank(
     post_hoc: PostHoc = "wilcoxon",
 ) -> Ranks:
     """Rank the models in `between` on each data set in `over`, and test the ranks. This collects.
+
+    Args:
+        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
+            name or an expression.
+        value: The column to rank by.
+        between: The column that names the model, or the subgroups to compare.
+        over: The columns that name the data set.
+        better: "higher" or "lower". By default as the table's `metric` column has it, or else "higher".
+        level: The confidence level.
+        reference: The model or baseline that each other one is compared with. By default, all pairs are.
+        post_hoc: The test of each pair: "wilcoxon", on the values, or "z", on the mean ranks.
 
     >>> df = pl.DataFrame({"set": [1, 1, 2, 2], "model": ["a", "b", "a", "b"], "auc": [0.7, 0.8, 0.6, 0.9]})
     >>> df.roc.rank("auc", between="model", over="set").ranks.rows()

@@ -8,12 +8,30 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from rocframe._core.ranks import Ranks
-from rocframe.errors import RenderError
+from rocframe.errors import RenderError, SpecError
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Shown = pl.DataFrame | pl.LazyFrame | Ranks
+
+
+class TableText(str):
+    """Text, which a notebook shows as a table."""
+
+    html: str
+
+    def __new__(cls, text: str, html: str = "") -> "TableText":
+        table = super().__new__(cls, text)
+        table.html = html
+        return table
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
 
 def plot(
@@ -44,17 +62,40 @@ def plot(
     test: str | None = None,
     caption: str | None = None,
     label: str | None = None,
-) -> "Figure | str | None":
+    ax: "Axes | Sequence[Axes] | None" = None,
+) -> "Figure | Axes | Sequence[Axes] | str | None":
     """Draw curves, metrics, a confusion matrix, residuals or ranks. This collects.
 
-    The suffix of `path` picks the renderer. Without a path the result is a matplotlib Figure, or the text
-    that another `renderer` writes. A table of `metrics` puts its intervals in the legend and names the
-    curves that are undefined; a table of `thresholds` marks its operating points. A smooth calibration curve is
-    drawn over its `binned` form and the scores' `distribution`, if those are given.
+    Without a path the result is a matplotlib Figure, which a notebook shows.
 
-    `size` is the whole figure's width, or its width and height, in inches. `names` gives the text for any column,
-    label or metric, and `terms="clinical"` says sensitivity and PPV. `test` is that of a diagram of ranks, "nemenyi"
-    or "wilcoxon". With a `caption`, a LaTeX figure is set in as many floats as it needs pages.
+    Args:
+        data: A result, as a call gave it or a file held it.
+        path: The file, whose suffix picks the renderer: .tex, .png, .svg, .pdf, .eps or .tiff.
+        renderer: "matplotlib", "pgfplots" or an installed one. Without a path, the result is its text.
+        title: A title above all panels.
+        markers: Whether a curve's points are marked.
+        panels: The columns whose values each get a panel.
+        overview: Whether a last panel has every curve.
+        columns: The number of panels in a row.
+        xlim: The limits of the x axis.
+        ylim: The limits of the y axis.
+        log_fpr: Whether the false positive rate is on a log axis.
+        metrics: A table of metrics, whose intervals go in the legend, and which names the undefined curves.
+        thresholds: A table of operating points to mark.
+        digits: The decimals shown.
+        standalone: Whether LaTeX is a whole document, and not a fragment.
+        binned: Calibration bins, to go under a smooth curve.
+        distribution: The scores' distribution, to go under a smooth calibration curve.
+        size: The whole figure's width, or its width and height, in inches.
+        dpi: Dots per inch. By default 200, and 300 for TIFF.
+        xlabel: The title of the x axis.
+        ylabel: The title of the y axis.
+        names: The text for any column, label or metric.
+        terms: With "clinical": sensitivity, 1 - specificity and PPV.
+        test: The test by which a diagram of ranks joins models: "nemenyi" or "wilcoxon".
+        caption: With one, a LaTeX figure is set in as many floats as it needs pages.
+        label: The LaTeX label that goes with the caption.
+        ax: matplotlib's Axes to draw on in their own style, one for each panel. They are returned.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.curves("y", "s").roc.plot().axes[0].get_legend().get_texts()[0].get_text()
@@ -92,6 +133,13 @@ def plot(
         label=label,
     )
     chart = chart_of(infer(data), options)
+    if ax is not None:
+        from rocframe.render._axes import draw_on
+
+        if (path, size, dpi, columns, caption) != (None,) * 5 or renderer not in (None, "matplotlib"):
+            raise SpecError("`ax` takes no `path`, `renderer`, `size`, `dpi`, `columns` or `caption`", "ax")
+        draw_on(ax, chart)
+        return ax
     if path is not None:
         write_together({Path(path): figure_content(chart, Path(path).suffix.lower(), renderer)})
         return None
@@ -125,12 +173,24 @@ def table(
 ) -> str | None:
     """Lay out metrics, a confusion matrix, thresholds, comparisons or ranks as a paper would. This collects.
 
-    A `path` ends in .tex, .md, .docx or .html. Without one the result is text, by the `renderer` "text" (the
-    default), "markdown" or "latex". `between` names the `by` column whose values compete for the `bold` type, or
-    the column whose values were compared. `names` and `terms` are as in `plot`.
+    Without a path the result is text, which a notebook shows as a table.
 
-    `across` names the column whose values go across, with their means and mean ranks below. Wins and losses are
-    counted against a `reference`; or by `tests`, a table of `compare` against one, which also marks them.
+    Args:
+        data: A result, as a call gave it or a file held it.
+        path: The file: .tex, .md, .docx or .html.
+        renderer: Without a path, the form of the text: "text", "markdown" or "latex".
+        digits: The decimals shown.
+        caption: The caption. With one, a LaTeX table is a float.
+        label: The LaTeX label that goes with the caption.
+        between: The `by` column whose values compete for the bold type, or the column whose values were compared.
+        per_class: Whether each class has a row.
+        standalone: Whether LaTeX is a whole document, and not a fragment.
+        bold: Whether the best values are bold.
+        names: The text for any column, label or metric.
+        terms: With "clinical": sensitivity, 1 - specificity and PPV.
+        across: The column whose values go across, with their means and mean ranks below.
+        reference: With `across`, the model against which wins and losses are counted.
+        tests: With `across`, a table of `compare` against one model, which marks the wins and losses.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "a": [1, 2, 3, 4], "b": [1, 3, 2, 4]})
     >>> print(df.roc.auc("y", ["a", "b"]).roc.table(renderer="markdown"), end="")
@@ -145,7 +205,7 @@ def table(
     from rocframe._outputs.plain import infer
     from rocframe.render._files import table_content
     from rocframe.render._names import Wording
-    from rocframe.render._tables.formats import to_text
+    from rocframe.render._tables.formats import to_html, to_text
     from rocframe.render._tables.model import TableOptions
 
     suffixes = {"latex": ".tex", "markdown": ".md", "text": ".txt"}
@@ -172,6 +232,6 @@ def table(
         else table_content(laid_out, suffix, standalone)
     )
     if path is None:
-        return content.decode()
+        return TableText(content.decode(), to_html(laid_out, sortable=False)) if renderer is None else content.decode()
     write_together({Path(path): content})
     return None

@@ -7,7 +7,7 @@ import polars as pl
 
 from rocframe._core.columns import Column
 from rocframe._core.contrasts import is_rivalled
-from rocframe._core.labels import MAX_CLASSES, NO_PREDICTION, label_text, likeness, naturally_sorted
+from rocframe._core.labels import MAX_CLASSES, NO_PREDICTION, can_be, label_text, likeness, naturally_sorted
 from rocframe._core.options import counted, hint, listing
 from rocframe._core.problem import SELF_EVIDENT, Problem
 from rocframe._core.tasks import Binary, Regression
@@ -125,9 +125,10 @@ class Audit:
                 bad = present & ~(value.is_between(0, _MOST_OFTEN) & (value == value.floor()))
                 found = f"a count that is not a whole number from 0 to {_MOST_OFTEN:.0e}"
                 checks.append(_Check(name, bad, found, "correct the data, or give sampling weights as `weight`"))
-            elif column.role == "score" and self.unit_interval:
+            elif column.role == "score" and self.unit_interval and not problem.transform:
                 bad = present & ~value.is_between(0, 1)
-                checks.append(_Check(name, bad, "a score outside [0, 1]", self.unit_interval))
+                remedy = f"{self.unit_interval}; for logits, set `transform`"
+                checks.append(_Check(name, bad, "a score outside [0, 1]", remedy))
             elif column.role == "score" and is_rivalled(problem):
                 remedy = "'ovr_max' divides scores, so use `multiclass` 'ovr'"
                 checks.append(_Check(name, present & (value < 0), "a negative score", remedy))
@@ -165,7 +166,8 @@ class Audit:
         if positive is None:
             if not every:
                 raise DataError(f"column {problem.truth.name!r} has no labels to evaluate", "truth")
-            return problem.with_task(classes=tuple(naturally_sorted(every)))
+            ordered = len(every) <= 2 or all(can_be(label, pl.Float64()) for label in every)
+            return problem.with_task(classes=tuple(naturally_sorted(every)), ordered=ordered)
         seen = {positive}
         for name, counts in labels.items():
             seen |= counts.keys()

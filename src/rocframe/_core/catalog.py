@@ -52,8 +52,9 @@ E = TypeVar("E", bound=Entry)
 class Catalog(dict[str, E], Generic[E]):
     """Entries by name. Whatever reads it does so when asked, so it may grow at any time."""
 
-    def __init__(self, noun: str) -> None:
-        self.noun = noun
+    def __init__(self, noun: str, group: str | None = None) -> None:
+        """Other packages may offer entries in an entry-point `group`, each as a function that adds it."""
+        self.noun, self.group = noun, group
 
     def add(self, entry: E) -> E:
         if entry.name in self:
@@ -62,7 +63,21 @@ class Catalog(dict[str, E], Generic[E]):
         return entry
 
     def choose(self, key: str, name: object) -> E:
+        if self.group and str(name) not in self:
+            self._install(key, str(name), self.group)
         return self[one_of(key, str(name), self, self.noun)]
+
+    def _install(self, key: str, name: str, group: str) -> None:
+        from importlib.metadata import entry_points
+
+        for point in entry_points(group=group, name=name):
+            try:
+                if callable(loaded := point.load()) and name not in self:
+                    loaded()
+            except Exception as error:
+                raise SpecError(f"the {self.noun} {name!r} of {point.value} cannot be loaded: {error}", key) from error
+            if name not in self:
+                raise SpecError(f"{point.value} is offered as the {self.noun} {name!r}, but does not define it", key)
 
     def parse(self, key: str, text: object) -> tuple[str, E, tuple[float, ...]]:
         """Split `fbeta(2)` into its spelling in results, its entry and its arguments."""

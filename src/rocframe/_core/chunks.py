@@ -63,13 +63,16 @@ def chunks_of_runs(last: Array) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(cuts)]
 
 
-def sort(values: Array) -> None:
-    """In place. Both sorts that serve have one thread, so the values are first split at medians."""
+def sort(values: Array, starts: Sequence[int] = ()) -> None:
+    """In place. Both sorts that serve have one thread, so the values are first split at medians, unless they come in
+    even parts that each hold greater values than those before their `starts`."""
     split = _split
     sort_part: Callable[[Array], None] = np.ndarray.sort
     if len(values) > _CHUNK and not _vectors_are_quick():
         split, sort_part = _split_by_swaps, _sort_by_polars
-    parts = [values]
+    parts = np.split(values, starts)
+    if max(map(len, parts)) * 2 * _cores() > len(values):
+        parts = [values]
     while len(parts) < _cores() and len(parts[0]) > _CHUNK:
         parts = [half for halves in each(split, parts) for half in halves]
     each(sort_part, parts)

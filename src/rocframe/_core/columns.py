@@ -16,6 +16,8 @@ from rocframe.errors import DataError, SpecError
 IntoColumn = str | pl.Expr
 CLASS = "{class}"
 
+FOR_ARRAYS = 'give arrays by name, as in rf.auc({"y": y_true, "p": y_score}, "y", "p")'
+
 _FLOAT_DIGITS = 15
 _NO_CLASS = ("class", "label", "pred", "predicted", "prediction", "max")
 """Beside classes that are numbers, these name the predicted label or its score."""
@@ -79,8 +81,10 @@ class Finder:
         elif isinstance(given, pl.Expr):
             column = self._expression(key, given)
         elif not isinstance(given, str):
-            kind = type(given).__name__
-            raise SpecError(f"`{key}` takes a column's name or a Polars expression, not a {kind}", key)
+            found = f"`{key}` takes a column's name or a Polars expression, not a {type(given).__name__}"
+            raise SpecError(
+                f"{found}; {FOR_ARRAYS}" if hasattr(given, "__float__") or hasattr(given, "__len__") else found, key
+            )
         elif given in self.schema:
             # By position, since `pl.col` reads names such as "*" and "^a$" as patterns.
             column = Column(given, self.schema[given], pl.nth(self._position[given]))
@@ -156,7 +160,7 @@ def pattern_columns(
     """One pattern's column by class; or those of several by model, which is named as its pattern is."""
     if len(patterns) == 1:
         return class_columns(patterns[0], schema, taken, classes, truth)
-    names = [re.sub(r"[_. -]?\{class\}", "", pattern).strip("_. -") for pattern in patterns]
+    names = [model_name(pattern) for pattern in patterns]
     models: dict[str, Any] = {}
     for name, pattern in zip(names, patterns, strict=True):
         # `svm_{class}` fits the columns of `svm_rbf_{class}` too.
@@ -165,6 +169,10 @@ def pattern_columns(
         own = class_columns(pattern, schema, {*taken, *claimed}, classes, truth)
         models[name if name and names.count(name) == 1 else pattern] = own
     return models
+
+
+def model_name(pattern: str) -> str:
+    return re.sub(r"[_. -]?\{class\}", "", pattern).strip("_. -")
 
 
 def class_columns(

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import inf
 from typing import Literal
 
 import polars as pl
 
 from rocframe._core.keys import key_score, score_key
+from rocframe._core.logits import expit
 from rocframe._core.problem import Problem
 from rocframe._core.tasks import Contrast, Multiclass
 
@@ -14,6 +16,7 @@ CELL = pl.Int64
 """The type of a cell's number. A cell is one contrast within one group."""
 
 Scores = Literal["floats", "keys", "as they are"]
+"""As floats, logits have become probabilities."""
 
 _ONE_BY_ONE = 32
 """Up to this many contrasts, each gets a branch of the plan, and its scores are not copied."""
@@ -46,7 +49,7 @@ def binarize(
         score = _against_strongest_rival(score.cast(pl.Float64)) if rivals else score
         if scores == "keys":
             return score_key(score, *_scale(problem, column))
-        return score.cast(pl.Float64) if scores == "floats" else score
+        return as_float(score, problem) if scores == "floats" else score
 
     carried = [*keep, "w"] if problem.weighted else list(keep)
     group, y = pl.col("group").cast(CELL), pl.col("y")
@@ -86,6 +89,11 @@ def binarize(
     return stacked.select(*carried, y, "score", cell=group if micro else group * len(chosen) + pl.col("contrast"))
 
 
+def as_float(score: pl.Expr, problem: Problem) -> pl.Expr:
+    """A score in the units of results."""
+    return expit(score.cast(pl.Float64)) if problem.transform else score.cast(pl.Float64)
+
+
 def model_by_model(
     rows: pl.LazyFrame, problem: Problem, step: Callable[[pl.LazyFrame, Problem], pl.LazyFrame], cells: int
 ) -> pl.LazyFrame:
@@ -105,7 +113,9 @@ def threshold(key: pl.Expr, problem: Problem) -> pl.Expr:
     cases: dict[tuple[pl.DataType, bool], list[int]] = {}
     for i, contrast in enumerate(problem.contrasts):
         cases.setdefault(_scale(problem, contrast.score), []).append(i)
-    values = [key_score(key, dtype, lower).fill_null(float("-inf" if lower else "inf")) for dtype, lower in cases]
+    values = [
+        as_float(key_score(key, dtype, lower), problem).fill_null(-inf if lower else inf) for dtype, lower in cases
+    ]
     if len(values) == 1:
         return values[0]
     contrast_of_cell = pl.col("cell") % len(problem.contrasts)

@@ -1,4 +1,4 @@
-"""Tables of pandas and Arrow as Polars frames. Only the columns that a call names are converted."""
+"""pandas, Arrow and mappings of arrays as Polars frames. Only the columns that a call names are converted."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.columns import CLASS, match_pattern
+from rocframe._core.columns import CLASS, FOR_ARRAYS, match_pattern
+from rocframe._core.options import listing
 from rocframe.errors import DataError
 
 _UNCONVERTIBLE = (
@@ -28,23 +29,64 @@ def as_frame(data: Any, arguments: Iterable[object] | None = None, ordered: Iter
     if pandas and isinstance(data, pandas.DataFrame):
         names, rated = [str(name) for name in data.columns], [name for name in ordered if isinstance(name, str)]
         convert = partial(_column_of_pandas, pandas, data, rated)
+    elif isinstance(data, Mapping):
+        arrays = {str(name): values for name, values in data.items()}
+        names, rated = list(arrays), [name for name in ordered if isinstance(name, str)]
+        convert = lambda i: from_array(names[i], arrays[names[i]], names[i] in rated)  # noqa: E731
     elif hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
         names, convert = list(data.column_names), lambda i: from_arrow(data.select([i]))
     elif hasattr(data, "__arrow_c_stream__"):
         return pl.DataFrame(data)
     else:
-        raise DataError(f"expected a Polars, pandas or Arrow table, not a {type(data).__name__}")
+        raise DataError(f"expected a Polars, pandas or Arrow table, not a {type(data).__name__}; {FOR_ARRAYS}")
 
     wanted = set(names) if arguments is None else set(_named(arguments, names))
     columns: dict[str, pl.Series] = {}
     for i, name in enumerate(names):
-        if name not in wanted:
-            columns.setdefault(name, pl.repeat(None, len(data), eager=True))
-        elif name in columns:
+        if name in columns:
             raise DataError(f"there are {names.count(name)} columns named {name!r}; rename or remove one")
-        else:
+        if name in wanted:
             columns[name] = convert(i)
-    return pl.DataFrame(columns)
+    if len(heights := {len(column) for column in columns.values()}) > 1:
+        lengths = listing(f"{name} has {len(column):,}" for name, column in columns.items())
+        raise DataError(f"the arrays differ in their number of rows: {lengths}")
+    nulls = pl.repeat(None, max(heights, default=0), eager=True)
+    return pl.DataFrame({name: columns.get(name, nulls) for name in names})
+
+
+def from_array(name: str, values: Any, rated: bool = False) -> pl.Series:
+    """Rows go by position. Two dimensions make an Array column, unless there is only one value a row."""
+    import numpy as np
+
+    if isinstance(values, pl.Series):
+        return values
+    if (pandas := sys.modules.get("pandas")) and isinstance(values, pandas.Series | pandas.Index | pandas.Categorical):
+        return _column_of_pandas(pandas, pandas.DataFrame({name: values}), [name] if rated else [], 0)
+    try:
+        if isinstance(values, list | tuple | range) and not any(hasattr(value, "shape") for value in values[:1]):
+            # NumPy would turn a gap or a number among words into a word.
+            return _from_objects(values)
+        array = values.toarray() if hasattr(values, "toarray") else np.asarray(values)
+        if array.ndim not in (1, 2):
+            raise ValueError(f"it has {array.ndim} dimensions, and not one or two")
+        array = array[:, 0] if array.shape[1:] == (1,) else array
+        if array.dtype == object:
+            return _from_objects(array.tolist())
+        column = pl.Series(np.ascontiguousarray(array, np.float32 if array.dtype == np.float16 else array.dtype.type))
+        if np.ma.is_masked(values):
+            raise ValueError("it is masked; fill its gaps with NaN")
+        return column
+    except (*_UNCONVERTIBLE, RuntimeError) as error:
+        raise DataError(f"{name!r} cannot be a column: {str(error).splitlines()[0]}") from error
+
+
+def _from_objects(values: Iterable[Any]) -> pl.Series:
+    """As Python has them, with NaN among words as a gap, and whole numbers among fractions as floats."""
+    plain = [value.tolist() if hasattr(value, "tolist") else value for value in values]
+    if any(isinstance(value, list | tuple) for value in plain):
+        return pl.Series(plain, dtype=pl.List(pl.Float64))
+    plain = [None if isinstance(value, float) and value != value else value for value in plain]
+    return pl.Series(plain, dtype=pl.Float64 if any(isinstance(value, float) for value in plain) else None)
 
 
 def _named(arguments: Iterable[object], names: list[str]) -> Iterator[str]:

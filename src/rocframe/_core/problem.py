@@ -1,7 +1,7 @@
 """The problem: the keywords that every call shares, checked once and frozen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal, get_args
 
@@ -10,6 +10,8 @@ import polars as pl
 from rocframe._core.columns import Column, Finder, IntoColumn, pattern_columns, patterns_in
 from rocframe._core.keywords import Keywords
 from rocframe._core.labels import MAX_CLASSES, Label, label_text, likeness
+from rocframe._core.logits import Transform
+from rocframe._core.multilabel import Labels
 from rocframe._core.options import distinct, hint, listing, one_of, several
 from rocframe._core.tasks import Binary, Contrast, Multiclass, Regression, Strategy, Task
 from rocframe.errors import SpecError
@@ -50,6 +52,8 @@ class Problem:
     choose_on: Column | None = None
     """True in the rows that only choose cut-offs, and are not scored."""
     drop: bool = False
+    transform: Transform | None = None
+    """What makes probabilities of the scores. With one, a sample's scores are log-odds."""
 
     @property
     def keys(self) -> tuple[Column, ...]:
@@ -121,6 +125,17 @@ class Problem:
             models.append((alone, {f"s{k}": pl.col(f"s{own.start + k}") for k in range(count) if i}))
         return models
 
+    def reading_selected(self) -> "Problem":
+        """The same problem, of rows whose columns already have the engine's names."""
+        inner = {id(column): replace(column, expr=pl.col(name), formula=name) for name, column in self.columns.items()}
+        changes = {
+            name: tuple(inner.get(id(one), one) for one in held)
+            if isinstance(held, tuple)
+            else inner.get(id(held), held)
+            for name, held in ((field.name, getattr(self, field.name)) for field in fields(self))
+        }
+        return replace(self, **changes)  # type: ignore[arg-type]
+
     def with_role(self, *roles: str) -> dict[str, Column]:
         return {name: column for name, column in self.measured.items() if column.role in roles}
 
@@ -138,8 +153,8 @@ def describe(schema: pl.Schema, keywords: Keywords, *, regression: bool = False,
 
     `design` names those of `folds`, `cluster` and `pair_on` that the call can honour.
     """
-    find = Finder(schema)
-    outcomes = find.numbers if regression else find.labels
+    find, labels = Finder(schema), None if regression else Labels.of(schema, keywords)
+    outcomes = find.numbers if regression else labels.outcomes if labels else find.labels
     honoured = {key: keywords.take(key) for key in design}
     cluster, weight = honoured.get("cluster"), keywords.take("weight")
     folds = tuple(find.any("folds", column) for column in several(honoured.get("folds")))
@@ -175,6 +190,10 @@ def describe(schema: pl.Schema, keywords: Keywords, *, regression: bool = False,
         for key in ("score", "positive", "classes"):
             if keywords.take(key) is not None:
                 raise SpecError(f"`{key}` does not apply to regression, which takes `prediction`", key)
+    elif labels:
+        scores = tuple(labels.scores(column) for column in several(keywords.take("score")))
+        distinct("score", [column.name for column in scores])
+        problem = replace(problem, task=labels.task, scores=scores)
     else:
         problem = _as_classification(_with_one_label_type(problem), find, keywords, strategy)
     if not problem.scores and not problem.predictions:
@@ -182,7 +201,7 @@ def describe(schema: pl.Schema, keywords: Keywords, *, regression: bool = False,
     if strategy != "ovr" and not (isinstance(problem.task, Multiclass) and problem.scores):
         example = 'a pattern such as "p_{class}", or a mapping from label to column'
         raise SpecError(f"`multiclass` {strategy!r} needs a score for each class: {example}", "multiclass")
-    return _with_direction(problem, keywords.take("direction"))
+    return _with_transform(_with_direction(problem, keywords.take("direction")), keywords)
 
 
 def describe_scores(schema: pl.Schema, keywords: Keywords, call: str, design: Sequence[str] = ()) -> Problem:
@@ -312,3 +331,21 @@ def _with_direction(problem: Problem, direction: Directions) -> Problem:
         if problem.task.strategy == "ovr_max" and any(lower):
             raise SpecError("`multiclass` 'ovr_max' needs scores where higher is more positive", "direction")
     return replace(problem, lower=tuple(lower))
+
+
+def _with_transform(problem: Problem, keywords: Keywords) -> Problem:
+    if not problem.scores:
+        keywords.leave("transform", "`transform` applies to `score`, and none is given")
+    if keywords.take("transform") is None:
+        return problem
+    transform: Transform = one_of("transform", keywords.peek("transform"), get_args(Transform))
+    strategy = problem.task.strategy if isinstance(problem.task, Multiclass) else None
+    if transform == "softmax" and strategy is None:
+        raise SpecError("`transform` 'softmax' needs a score for each class; for one score, use 'sigmoid'", "transform")
+    if strategy == "ovr_max" or any(problem.lower) or any(column.ratings for column in problem.scores):
+        raise SpecError("`transform` takes no ratings, lower `direction` or `multiclass` 'ovr_max'", "transform")
+    if transform == "softmax":
+        # Each column now depends on the others, and so is not the column that another call reads.
+        scores = tuple(replace(one.cast(pl.Float64()), formula=f"{one.formula} in a softmax") for one in problem.scores)
+        problem = replace(problem, scores=scores)
+    return replace(problem, transform=transform)

@@ -18,3 +18,6 @@ class Ranks:
     """Friedman's and Iman and Davenport's tests, with Nemenyi's `critical_difference`."""
     pairs: pl.DataFrame
     """The test of each pair, or of each model against a reference, with Holm's adjustment."""
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<p><b>{name}</b></p>{frame._repr_html_()}" for name, frame in vars(self).items())

@@ -144,6 +144,9 @@ class Result:
     better: Mapping[str, Better] = field(default_factory=dict)
     ratios: tuple[str, ...] = ()
     """The metrics that belong on a log axis."""
+    counts: tuple[str, ...] = ()
+    """The metrics that count rows."""
+    multilabel: bool = False
     confidence: Confidence | None = None
     cut_offs: tuple[CutOff, ...] = ()
     pools_folds: bool = False

@@ -15,6 +15,7 @@ import polars as pl
 from rocframe._core.columns import Column
 from rocframe._core.contrasts import CELL
 from rocframe._core.labels import natural_order
+from rocframe._core.logits import as_log_odds
 from rocframe._core.problem import Problem, key_names
 from rocframe._core.source import Source, Step, all_at_once
 
@@ -48,6 +49,10 @@ def unit_of(size: pl.Expr) -> pl.Expr:
 
 def select_columns(frame: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     named = frame.select(column.expr.alias(name) for name, column in problem.columns.items())
+    if problem.transform == "softmax":
+        scores, each = list(problem.with_role("score")), len(problem.scores) // problem.cells(micro=True)
+        for start in range(0, len(scores), each):
+            named = as_log_odds(named, scores[start : start + each])
     return named.filter(problem.counted) if problem.weighted else named
 
 

@@ -27,6 +27,8 @@ class Task:
     """Empty until the data have decided: `positive` and one other, or else every label found."""
     positive: str | None = None
     """The one class that results are about. Without it, every class gets a row."""
+    ordered: bool = True
+    """False where words were found in the data, and so stand in an order that means nothing."""
 
     @property
     def pairwise(self) -> bool:
@@ -62,6 +64,15 @@ class Binary(Task):
 
     def contrasts(self, scores: Sequence[str]) -> tuple[Contrast, ...]:
         return tuple(Contrast(name, self.positive, None, i) for i, name in enumerate(scores))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Multilabel(Binary):
+    """A two-class problem for each label. Its truth, scores and predictions are arrays with a value for each."""
+
+    labels: tuple[str, ...]
+    averaged: bool = True
+    """False where `positive` has picked one label."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from rocframe._core.contrasts import binarize
+from rocframe._core.logits import expit, logit
 from rocframe._core.naming import pick
 from rocframe._core.sample import Sample, stable_sum
 from rocframe._core.source import Step
@@ -12,7 +13,7 @@ from rocframe._curves.shape import Shape
 from rocframe._metrics.calibration import fit_of, reaches
 from rocframe._metrics.probabilities import probability_bin
 from rocframe._metrics.quantiles import quantiles
-from rocframe._metrics.recalibration import SPLINE, expit, logit
+from rocframe._metrics.recalibration import SPLINE
 from rocframe._ranking.blocks import cell, divisor, y
 
 _ROUND, _ON_LOGITS = 200, 100

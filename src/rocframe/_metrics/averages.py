@@ -15,21 +15,27 @@ value, note = pl.col("value"), pl.col("note")
 defined = value.is_not_null()
 
 
-def _some_of(noun: pl.Expr) -> pl.Expr:
+def some_of(noun: pl.Expr) -> pl.Expr:
     return pl.when(value.count() < pl.len()).then(pl.format("{} of {} {}", value.count(), pl.len(), noun))
 
 
-def over_classes(table: pl.LazyFrame, averages: Sequence[Average]) -> list[pl.LazyFrame]:
-    """The macro and weighted averages, each over the classes where the metric is defined."""
-    classes = table.filter(pl.col("positive").is_not_null()).group_by("group", "predictor", "metric")
-    noun = pl.when(pl.col("negative").count() > 0).then(pl.lit("pairs")).otherwise(pl.lit("classes"))
+def mean_by(average: Average, counts: Sequence[str]) -> pl.Expr:
+    """Of a group of values, over those that are defined. For the metrics that are `counts`, it is their total."""
     support = pl.col("support").filter(defined)
     means = {
         "macro": stable_sum(value) / value.count(),
         "weighted": stable_sum(value.drop_nulls() * support) / stable_sum(support),
     }
+    mean = means[average].fill_nan(None)
+    return pl.when(pl.first("metric").is_in(counts)).then(stable_sum(value)).otherwise(mean) if counts else mean
+
+
+def over_classes(table: pl.LazyFrame, averages: Sequence[Average], counts: Sequence[str]) -> list[pl.LazyFrame]:
+    """The macro and weighted averages."""
+    classes = table.filter(pl.col("positive").is_not_null()).group_by("group", "predictor", "metric")
+    noun = pl.when(pl.col("negative").count() > 0).then(pl.lit("pairs")).otherwise(pl.lit("classes"))
     return [
-        classes.agg(value=means[average].fill_nan(None), note=_some_of(noun)).select(
+        classes.agg(value=mean_by(average, counts), note=some_of(noun)).select(
             "group",
             "predictor",
             positive=NO_TEXT,
@@ -56,7 +62,7 @@ def over_folds(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
         .agg(
             value=(stable_sum(values) / values.len()).fill_nan(None),
             sd=values.implode().list.std(),
-            folds=_some_of(pl.lit("folds")),
+            folds=some_of(pl.lit("folds")),
             remark=pl.when(value.count() == 0).then(note.min()).when(remarks.len() > 0).then(remark),
             lone=pl.when(value.count() == 1).then(pl.lit("one fold has no sd")),
         )

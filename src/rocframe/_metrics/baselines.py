@@ -66,7 +66,7 @@ def _made_up(real: Sample, name: str, rows: pl.LazyFrame) -> Sample:
     problem, count = real.problem, 1
     if isinstance(problem.task, Multiclass):
         count, problem = len(problem.task.scored), problem.with_task(names=(name,))
-    problem = replace(problem, scores=(score,) * count, lower=(False,) * count)
+    problem = replace(problem, scores=(score,) * count, lower=(False,) * count, transform=None)
     return Prepared(Source(rows, eager=real.source.eager, small=real.source.small), problem, real.groups)
 
 
@@ -115,4 +115,6 @@ def baseline_errors(baseline: str) -> dict[str, pl.Expr]:
         return errors_of(y if baseline == "oracle" else centre)
     span = most - least
     absolute = pl.when(span > 0).then(((y - least) ** 2 + (most - y) ** 2) / (2 * span)).otherwise(0.0)
-    return {"absolute": absolute, "squared": (y - (least + most) / 2) ** 2 + span**2 / 12}
+    squared = (y - (least + most) / 2) ** 2 + span**2 / 12
+    # There is no one guess, so a formula of the guess itself is undefined.
+    return {"predicted": pl.lit(float("nan")), "absolute": absolute, "squared": squared}

@@ -39,4 +39,5 @@ def facts_of(metrics: Sequence[ChosenMetric]) -> dict[str, Any]:
         "titles": {one.text: one.title for one in metrics},
         "better": {one.text: one.entry.better for one in metrics},
         "ratios": tuple(one.text for one in metrics if one.entry.is_ratio),
+        "counts": tuple(one.text for one in metrics if one.entry.is_count),
     }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from rocframe._core.columns import Column
+from rocframe._core.contrasts import as_float
 from rocframe._core.labels import NO_PREDICTION, is_label, label_code, naturally_sorted
 from rocframe._core.naming import pick
 from rocframe._core.problem import Problem
@@ -43,7 +44,10 @@ def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
     scores = {column.name: (pl.col(name), column.dtype) for name, column in problem.with_role("score").items()}
     labels = []
     for cut_off in labelling.cut_offs:
-        called = labelling.called(*scores[cut_off.score], cut_off)
+        score, dtype = scores[cut_off.score]
+        if problem.transform and not cut_off.rule:
+            score, dtype = as_float(score, problem), pl.Float64()
+        called = labelling.called(score, dtype, cut_off)
         lacking = labelling.of_group(cut_off, "why") if cut_off.rule else None
         labels.append(
             HardLabels(cut_off.score, pair, (~pl.col("y")).cast(pl.UInt32), (~called).cast(pl.UInt32), lacking)

@@ -5,6 +5,7 @@ A row with no prediction is a false negative of its own class and a true negativ
 
 from collections.abc import Sequence
 from functools import partial
+from math import nan
 
 import polars as pl
 
@@ -14,13 +15,16 @@ from rocframe._core.sample import Sample, stable_sum, unit_of
 from rocframe._metrics.confusion import HardLabels, confusion_counts
 from rocframe._metrics.metric import ANY_SIZE, NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
 
-_COUNTS = ["tp", "fp", "fn", "tn", "P", "N"]
-tp, fp, fn, tn, P, N = map(pl.col, _COUNTS)
+_COUNTS = ["tp", "fp", "fn", "tn", "P", "N", "total"]
+tp, fp, fn, tn, P, N, _total = map(pl.col, _COUNTS)
 _unguessed = pl.col("unguessed")
+# A class's position from 1, and the sum of the positions that its rows were given.
+_place, _placed = pl.col("code") + 1.0, pl.col("placed")
 
 _of_class = partial(metric, input="label")
 _of_matrix = partial(metric, input="label", per_class=False)
 _proportion = partial(_of_class, better="higher", bounds=UNIT, zero_r_excels=True)
+_error_rate = partial(_proportion, better="lower", within_classes=True)
 _ratio = partial(_of_class, bounds=ANY_SIZE, within_classes=True, is_ratio=True)
 _at_prevalence = partial(_proportion, parameter=chance("p", "0.05"), within_classes=True)
 _NO_CLASS = "the class is neither present nor predicted"
@@ -46,6 +50,31 @@ def specificity() -> pl.Expr:
 @_proportion(title="NPV", trials=tn + fn, undefined="no row is predicted negative")
 def npv() -> pl.Expr:
     return tn / (tn + fn)
+
+
+@_error_rate(title="FPR", trials=N, undefined="no negative rows")
+def fpr() -> pl.Expr:
+    return fp / N
+
+
+@_error_rate(title="FNR", trials=P, undefined="no positive rows")
+def fnr() -> pl.Expr:
+    return fn / P
+
+
+@_of_class(title="Selection rate", better=None, bounds=UNIT, trials=P + N)
+def selection_rate() -> pl.Expr:
+    return (tp + fp) / (P + N)
+
+
+def in_rows(count: pl.Expr) -> pl.Expr:
+    """A count in the user's own weights. Their `total` is taken as given, and so adds no variance."""
+    return count * (_total / (P + N))
+
+
+@_of_class(title="Support", better=None, bounds=ANY_SIZE, is_count=True)
+def support() -> pl.Expr:
+    return in_rows(P)
 
 
 @_at_prevalence(title="PPV at prevalence {}", undefined="no row is predicted positive, or only one class")
@@ -107,9 +136,14 @@ def diagnostic_odds_ratio() -> pl.Expr:
 # The rest aggregate over the classes of a group.
 
 
-@_of_matrix(title="Accuracy", better="higher", bounds=UNIT, trials=stable_sum(P))
+@_of_matrix(title="Accuracy", better="higher", bounds=UNIT, trials=stable_sum(P), across_labels="rows")
 def accuracy() -> pl.Expr:
     return stable_sum(tp) / stable_sum(P)
+
+
+@_of_matrix(title="Hamming loss", better="lower", bounds=UNIT, trials=stable_sum(P), across_labels="pooled")
+def hamming_loss() -> pl.Expr:
+    return stable_sum(fn) / stable_sum(P)
 
 
 @_of_matrix(name="balanced_accuracy", title="Balanced accuracy", better="higher", bounds=UNIT, within_classes=True)
@@ -132,6 +166,21 @@ def kappa() -> pl.Expr:
     return _beyond_chance() / (stable_sum(P) ** 2 - stable_sum(P * (tp + fp)))
 
 
+@_of_matrix(
+    title="Quadratic kappa",
+    better="higher",
+    bounds=SIGNED,
+    undefined="it needs two classes, a prediction in every row, and `classes` to order labels that are not numbers",
+)
+def quadratic_kappa() -> pl.Expr:
+    """Twice the covariance of the true and the predicted position, over their mean squared distance by chance."""
+    n, predicted = stable_sum(P), tp + fp
+    true, guessed = stable_sum(P * _place) / n, stable_sum(predicted * _place) / n
+    covariance = stable_sum((_place - true) * _placed) / n
+    spreads = stable_sum(P * (_place - true) ** 2 + predicted * (_place - guessed) ** 2) / n
+    return pl.when(stable_sum(_unguessed) == 0).then(2 * covariance / (spreads + (true - guessed) ** 2))
+
+
 @_of_matrix(title="MCC", better="higher", bounds=SIGNED, undefined="only one class is present or predicted")
 def mcc() -> pl.Expr:
     # Each spread comes from its own total, so that it is exactly zero when one class takes everything.
@@ -150,6 +199,7 @@ def class_counts(sample: Sample, labels: HardLabels, counts: pl.LazyFrame | None
         tp=stable_sum(weight.filter(right)),
         fn=stable_sum(weight.filter(~right)),
         unguessed=stable_sum(weight.filter(guess == len(labels.classes))),
+        placed=stable_sum(weight * (guess + 1)),
     )
     by_guess = counts.filter(~right).group_by("group", code=guess).agg(fp=stable_sum(weight))
     codes = pl.LazyFrame().select(code=pl.int_range(len(labels.classes), dtype=pl.UInt32))
@@ -162,9 +212,9 @@ def class_counts(sample: Sample, labels: HardLabels, counts: pl.LazyFrame | None
         .join(by_truth, on=["group", "code"], how="left", maintain_order="left")
         .join(by_guess, on=["group", "code"], how="left", maintain_order="left")
         .fill_null(0)
-        .with_columns(pl.col("tp", "fn", "fp", "unguessed") * unit, unit=unit)
-        .with_columns(P=tp + fn)
-        .with_columns(N=everything - P)
+        .with_columns(pl.col("tp", "fn", "fp", "unguessed", "placed") * unit, unit=unit)
+        .with_columns(P=tp + fn, placed=_placed if sample.problem.task.ordered else _placed * nan)
+        .with_columns(N=everything - P, total=everything / pl.col("unit"))
         # What subtraction leaves of sums of weights can be rounding alone.
         .with_columns(tn=pl.when(left > 1e-14 * (P + N)).then(left).otherwise(0.0))
     )

@@ -58,11 +58,17 @@ class Metric(Entry):
     """Whether noise alone raises it, as it does a largest gap, so that no interval holds its level."""
     in_parts: bool = True
     """Whether it can be computed on partitions."""
+    is_count: bool = False
+    """Whether it counts rows, and so has no interval, and has totals for averages."""
+    of_order: bool = False
+    """Whether it reads only the order of a row's scores, so that those of several classes need be no probabilities."""
+    across_labels: Literal["rows", "pooled"] | None = None
+    """In a multilabel problem, if it is not of each label: whether it judges whole rows, or all labels pooled."""
     zero_r_excels: bool = False
     """Whether Zero-R can be perfect in it at no merit, so that losing to Zero-R says nothing."""
 
 
-METRICS = Catalog[Metric]("metric")
+METRICS = Catalog[Metric]("metric", "rocframe.metrics")
 
 
 def metric(**facts: Any) -> Callable[[Formula], Formula]:

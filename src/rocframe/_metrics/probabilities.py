@@ -2,11 +2,15 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from math import inf, log
 
 import polars as pl
 
-from rocframe._core.contrasts import CELL, binarize, model_by_model
+from rocframe._core.catalog import Parameter
+from rocframe._core.contrasts import CELL, as_float, binarize, model_by_model
+from rocframe._core.logits import softplus
 from rocframe._core.naming import cell_names, model_names
 from rocframe._core.problem import Problem
 from rocframe._core.sample import stable_sum
@@ -20,9 +24,12 @@ _FLOOR = sys.float_info.epsilon
 
 _of_probabilities = partial(metric, input="probability", per_class=False)
 
-# Per row: the probability given to the true class, the squared error, a probability and whether it came
-# true, and the sum of the classes' probabilities.
-likelihood, squared, confidence, outcome, mass = map(pl.col, ["likelihood", "squared", "confidence", "outcome", "mass"])
+# Per row: minus the log of the probability given to the true class, the squared error, a probability and whether it
+# came true, and the sum of the classes' probabilities.
+surprise, squared, confidence, outcome, mass = map(pl.col, ["surprise", "squared", "confidence", "outcome", "mass"])
+# And how many classes score higher than the true one, and how many the same, itself included.
+_ahead, _level = pl.col("ahead"), pl.col("level")
+_boundless = surprise.is_infinite()
 
 
 def probability_bin(p: pl.Expr, bins: int) -> pl.Expr:
@@ -41,8 +48,21 @@ def brier() -> Means:
 
 @_of_probabilities(title="Log loss", better="lower", bounds=ANY_SIZE)
 def log_loss() -> Means:
-    floored = (likelihood < _FLOOR, f"probabilities of 0 for the true class count as {_FLOOR:.1e}")
-    return Means((-likelihood.clip(_FLOOR).log(),), lambda mean: mean.abs(), (_unnormalized(), floored))
+    floored = (_boundless, f"probabilities of 0 for the true class count as {_FLOOR:.1e}")
+    term = pl.when(_boundless).then(-log(_FLOOR)).otherwise(surprise)
+    return Means((term,), lambda mean: mean.abs(), (_unnormalized(), floored))
+
+
+@_of_probabilities(
+    title="Top-{} accuracy",
+    better="higher",
+    bounds=UNIT,
+    of_order=True,
+    parameter=Parameter("k", "2", "that is whole, from 1", lambda k: k >= 1 and k % 1 == 0),
+)
+def top_k_accuracy(k: float) -> Means:
+    """A tie at the cut counts in proportion."""
+    return Means((pl.when(_level > 0).then(((k - _ahead) / _level).clip(0, 1)).otherwise(0.0),))
 
 
 @_of_probabilities(title="ECE", better="lower", bounds=UNIT, zero_r_excels=True, biased=True)
@@ -51,30 +71,43 @@ def ece() -> Strata:
     return Strata(probability_bin(confidence, BINS), gaps, confidence - outcome)
 
 
+def _surprise(score: pl.Expr, problem: Problem) -> pl.Expr:
+    """From the true class's score. A probability too small to have been stored exactly counts as 0."""
+    if problem.transform:
+        return softplus(-score).fill_null(inf)
+    return pl.when(score >= _FLOOR).then(-score.log()).otherwise(inf)
+
+
 def _binary(rows: pl.LazyFrame, problem: Problem, keep: Sequence[str], micro: bool) -> pl.LazyFrame:
-    p, y = pl.col("score"), pl.col("y")
-    return binarize(rows, problem, keep=keep, micro=micro).with_columns(
-        likelihood=pl.when(y).then(p).otherwise(1 - p),
+    score, y = pl.col("score"), pl.col("y")
+    p, other = as_float(score, problem), -score if problem.transform else 1 - score
+    own, rival = pl.when(y).then(score).otherwise(other), pl.when(y).then(other).otherwise(score)
+    return binarize(rows, replace(problem, transform=None), keep=keep, micro=micro).with_columns(
+        surprise=_surprise(own, problem),
         squared=(y - p) ** 2,
         confidence=p,
         outcome=y,
         mass=1.0,
+        ahead=rival > own,
+        level=1 + (rival == own),
     )
 
 
 def _multiclass(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     assert isinstance(problem.task, Multiclass)
-    codes = problem.task.scored_codes
-    own = [pl.col("code") == code for code in codes]
-    ps = [pl.col(f"s{i}").cast(pl.Float64) for i in range(len(own))]
-    unscored = ~pl.col("code").is_in(codes.to_list())
-    return rows.with_columns(
+    codes, own = problem.task.scored_codes, pl.col("own")
+    scores = [pl.col(f"s{i}").cast(pl.Float64) for i in range(len(codes))]
+    ps, is_true = [as_float(score, problem) for score in scores], [pl.col("code") == code for code in codes]
+    true_score = pl.coalesce(pl.when(y).then(score) for score, y in zip(scores, is_true, strict=True))
+    return rows.with_columns(own=true_score).with_columns(
         cell=pl.col("group").cast(CELL),
-        likelihood=pl.sum_horizontal(p * y for p, y in zip(ps, own, strict=True)),
-        squared=pl.sum_horizontal((y - p) ** 2 for p, y in zip(ps, own, strict=True)) + unscored,
+        surprise=_surprise(own, problem),
+        squared=pl.sum_horizontal((y - p) ** 2 for p, y in zip(ps, is_true, strict=True)) + own.is_null(),
         confidence=pl.max_horizontal(ps),
         outcome=pl.lit(codes).gather(top_score(problem, 0)) == pl.col("code"),
         mass=pl.sum_horizontal(ps),
+        ahead=pl.sum_horizontal(score > own for score in scores),
+        level=pl.sum_horizontal(score == own for score in scores),
     )
 
 

@@ -8,14 +8,6 @@ import polars as pl
 z, fitted = pl.col("z"), pl.col("fitted")
 
 
-def logit(p: pl.Expr) -> pl.Expr:
-    return p.log() - (-p).log1p()
-
-
-def expit(x: pl.Expr) -> pl.Expr:
-    return 1 / (1 + (-x).exp())
-
-
 @dataclass(frozen=True, eq=False)
 class Model:
     """A logistic model of the outcome, whose first term is 1."""

@@ -12,9 +12,10 @@ from rocframe._core.sample import Sample, stable_sum
 from rocframe._metrics.metric import ANY_SIZE, ChosenMetric, metric
 from rocframe._metrics.rowwise import Judged, Means, Strata
 
-# Per row: the truth, the absolute and squared error, and the truth's mean and range in its group.
+# Per row: the truth, the prediction, the absolute and squared error, and the truth's mean and range in its group.
 y = pl.col("truth").cast(pl.Float64)
-absolute, squared, centre, least, most = map(pl.col, ["absolute", "squared", "centre", "least", "most"])
+predicted, absolute, squared = map(pl.col, ["predicted", "absolute", "squared"])
+centre, least, most = map(pl.col, ["centre", "least", "most"])
 
 _of_errors = partial(metric, input="regression", per_class=False)
 
@@ -57,7 +58,7 @@ def errors_of(prediction: pl.Expr, whole: bool = False) -> dict[str, pl.Expr]:
     error = prediction.cast(pl.Float64) - y
     if whole:
         error = (prediction.cast(pl.Decimal(38, 0)) - pl.col("truth").cast(pl.Decimal(38, 0))).cast(pl.Float64)
-    return {"absolute": error.abs(), "squared": error**2}
+    return {"predicted": prediction.cast(pl.Float64), "absolute": error.abs(), "squared": error**2}
 
 
 def _summary_of_truth(sample: Sample) -> pl.LazyFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import nan
 from typing import Literal
 
 import polars as pl
@@ -11,7 +12,7 @@ from rocframe._core.catalog import FPR, SPECIFICITY, Parameter, rate
 from rocframe._core.naming import cell_names, model_names
 from rocframe._core.problem import Problem, Ties
 from rocframe._core.sample import Sample, stable_sum
-from rocframe._metrics.metric import NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
+from rocframe._metrics.metric import ANY_SIZE, NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
 from rocframe._ranking import blocks
 from rocframe._ranking.blocks import SLACK, N, P, Ranking, has_both_classes, in_units, why_no_curve
 from rocframe._ranking.entry import ranking
@@ -20,6 +21,14 @@ _of_scores = partial(metric, input="score", undefined="only one class")
 _of_roc = partial(_of_scores, within_classes=True)
 _RECALL, _MAX_FPR = rate("r", "0.9"), rate("f", "0.1")
 _at_recall = partial(_of_roc, better="higher", bounds=UNIT, parameter=_RECALL, beyond=lambda r: min(r, 1 - r) * P)
+_at_top = partial(
+    _of_scores,
+    better="higher",
+    parameter=Parameter("k", "0.1", "between 0 and 1, or whole", lambda k: 0 < k < 1 or (k >= 1 and k % 1 == 0)),
+    undefined="there are fewer rows than that",
+    beyond=lambda k: k * (P + N) if k < 1 else pl.lit(k),
+)
+_unit = pl.col("unit")
 _STRAIGHT = ("diagonal", "optimistic", "pessimistic")
 """The tie policies that cross a tie block in straight lines. A part of an interleaved one has another area."""
 
@@ -209,6 +218,34 @@ def specificity_at_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("max", pl.when(r.recall >= recall - SLACK).then((r.N - r.fp) / r.N), chance=1 - recall)
 
 
+def _top(r: Rise, k: float) -> pl.Expr:
+    """How many rows are taken. NaN if there are not so many."""
+    if k < 1:
+        return k * (r.P + r.N)
+    return pl.when(k * _unit <= (r.P + r.N) * (1 + SLACK)).then(k * _unit).otherwise(nan)
+
+
+def _found_at_top(r: Rise, k: float) -> pl.Expr:
+    """A tie at the cut counts in proportion."""
+    above, tied = r.tp - r.p + r.fp0, r.p + r.fp - r.fp0
+    return r.p * ((_top(r, k) - above) / tied).clip(0, 1)
+
+
+@_at_top(title="Precision at top {}", bounds=UNIT)
+def precision_at_top(r: Rise, k: float) -> Reduction:
+    return Reduction("sum", _found_at_top(r, k), lambda found: found / _top(r, k))
+
+
+@_at_top(title="Recall at top {}", bounds=UNIT)
+def recall_at_top(r: Rise, k: float) -> Reduction:
+    return Reduction("sum", _found_at_top(r, k), lambda found: found / r.P)
+
+
+@_at_top(title="Lift at top {}", bounds=ANY_SIZE, is_ratio=True)
+def lift_at_top(r: Rise, k: float) -> Reduction:
+    return Reduction("sum", _found_at_top(r, k), lambda found: found / _top(r, k) * ((r.P + r.N) / r.P))
+
+
 def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduction]) -> pl.LazyFrame:
     """A row per cell: `P`, `N`, and each reduction's result, which is null without both classes."""
 
@@ -217,7 +254,7 @@ def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduc
             return values.sum() if reduction.exact and sample.counts else stable_sum(values)
         return values.max() if reduction.how == "max" else values.min()
 
-    scaled = pl.LazyFrame.lazy if sample.counts else in_units
+    scaled = _as_they_are if sample.counts else in_units
     terms = {name: reduction.term for name, reduction in reductions.items()}
     reduced = {name: reduce(pl.col(name), reduction) for name, reduction in reductions.items()}
     parts = ranked.map(
@@ -227,9 +264,13 @@ def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduc
         parts = parts.group_by("cell").agg(**reduced)
     finished = {name: pl.when(has_both_classes).then(r.finish(pl.col(name))) for name, r in reductions.items()}
     if sample.counts:
-        return ranked.cells.join(parts, on="cell", how="left").with_columns(**finished)
+        return scaled(ranked.cells).join(parts, on="cell", how="left").with_columns(**finished)
     cells = scaled(ranked.cells.with_columns(sizes=pl.struct(P, N)))
     return cells.join(parts, on="cell", how="left").select("cell", pl.col("sizes").struct.unnest(), **finished)
+
+
+def _as_they_are(counts: pl.LazyFrame) -> pl.LazyFrame:
+    return counts.with_columns(unit=1.0)
 
 
 def score_names(problem: Problem, micro: bool) -> dict[str, pl.Expr]:

@@ -11,7 +11,7 @@ from rocframe._core.naming import dropped_note, notes, pick, with_keys
 from rocframe._core.options import distinct, listing, one_of, several
 from rocframe._core.problem import Problem, Ties, tie_policy
 from rocframe._core.sample import Sample
-from rocframe._core.tasks import Multiclass
+from rocframe._core.tasks import Multiclass, Multilabel
 from rocframe._metrics.averages import Average, over_classes, over_folds
 from rocframe._metrics.baselines import BASELINES, baseline_errors, guessing, scoring
 from rocframe._metrics.calibration import fitted_values, is_fitted
@@ -33,6 +33,8 @@ class Request:
     ties: Ties = "diagonal"
     averages: tuple[Average, ...] = ()
     baselines: tuple[str, ...] = ()
+    by_class: bool = False
+    """Whether each class has a score of its own."""
     infinite: bool = False
     """Whether infinity is a value, as it is among a bootstrap's draws. Otherwise it is undefined."""
 
@@ -54,6 +56,15 @@ class Request:
         return ~pl.col("predictor").is_in(pl.Series(self.baselines, dtype=pl.String).implode())
 
     @property
+    def counts(self) -> list[str]:
+        """The metrics that count rows."""
+        return [one.text for one in self.metrics if one.entry.is_count]
+
+    @property
+    def of_probabilities(self) -> list[ChosenMetric]:
+        return [one for one in self.with_input("probability") if not (one.entry.of_order and self.by_class)]
+
+    @property
     def in_stages(self) -> bool:
         """Whether it reads small tables between its passes over the rows."""
         return self.labelling.chooses or any(map(is_fitted, self.metrics))
@@ -61,7 +72,7 @@ class Request:
     @property
     def unit_interval(self) -> str | None:
         """Why the scores must lie in [0, 1], if they must."""
-        probabilistic = self.with_input("probability")
+        probabilistic = self.of_probabilities
         return f"{probabilistic[0].text} needs probabilities" if probabilistic else self.labelling.unit_interval
 
 
@@ -89,6 +100,7 @@ def leave_unread_predictions(keywords: Keywords, metrics: tuple[ChosenMetric, ..
 
 def request(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, ...]) -> Request:
     """Check that the problem has what the metrics need."""
+    task, by_class = problem.task, isinstance(problem.task, Multiclass)
     for one in metrics:
         if one.entry.input in ("score", "probability") and not problem.scores:
             raise SpecError(f"metric {one.text!r} needs `score`", "metrics")
@@ -97,8 +109,12 @@ def request(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, .
         if one.entry.input == "probability" and any(problem.lower):
             needs = f"{one.text} needs probabilities of the positive class"
             raise SpecError(f"{needs}, so `direction` must be 'higher'", "direction")
+        if one.entry.of_order and (isinstance(task, Multilabel) or (by_class and task.positive is not None)):
+            raise SpecError(
+                f"{one.text} is of all classes, so it takes no `positive` and no multilabel truth", "metrics"
+            )
     labelled = any(one.entry.input == "label" for one in metrics)
-    return Request(metrics, choose_labelling(keywords, problem, needed=labelled))
+    return Request(metrics, choose_labelling(keywords, problem, needed=labelled), by_class=by_class)
 
 
 def choose_ties(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, ...]) -> Ties:
@@ -120,7 +136,11 @@ def choose_baselines(keywords: Keywords, problem: Problem) -> tuple[str, ...]:
 
 
 def usual_averages(problem: Problem) -> tuple[Average, ...]:
-    return ("macro",) if isinstance(problem.task, Multiclass) and problem.task.positive is None else ()
+    task = problem.task
+    several_classes = (
+        task.averaged if isinstance(task, Multilabel) else isinstance(task, Multiclass) and task.positive is None
+    )
+    return ("macro",) if several_classes else ()
 
 
 def choose_averages(keywords: Keywords, problem: Problem) -> tuple[Average, ...]:
@@ -165,7 +185,7 @@ def group_values(sample: Sample, wanted: Request, *, models: bool = True) -> pl.
         table = table.with_columns(value=pl.when(pl.col("value").is_finite()).then("value"))
     if wanted.averages:
         table = sample.source.hold(table)
-        table = pl.concat([table, *over_classes(table, wanted.averages)])
+        table = pl.concat([table, *over_classes(table, wanted.averages, wanted.counts)])
     return table
 
 

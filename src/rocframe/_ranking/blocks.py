@@ -40,6 +40,7 @@ def divisor(value: pl.Expr, like: pl.Expr) -> pl.Expr:
 
 
 def in_units(table: pl.LazyFrame) -> pl.LazyFrame:
-    """Blocks or cells whose counts may be multiplied together, however large or small the weights."""
+    """Blocks or cells whose counts may be multiplied together, however large or small the weights. One row of weight 1
+    then counts as `unit`."""
     counts = pl.col("^(tp0?|fp0?|P|N)$")
-    return table.with_columns(unit=unit_of(P + N)).with_columns(counts * pl.col("unit")).drop("unit")
+    return table.with_columns(unit=unit_of(P + N)).with_columns(counts * pl.col("unit"))

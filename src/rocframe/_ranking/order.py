@@ -19,6 +19,8 @@ from rocframe.errors import DataError
 KeysAt = Callable[[Array], Array]
 """Gives the whole keys of rows, by their numbers."""
 
+_SHORT = 2**15
+"""Fewer rows are not worth a sort of their own."""
 _LONG = 2**17
 """A run of more rows is sorted by all cores together."""
 
@@ -83,7 +85,7 @@ def in_order(keys: Array, pieces: Sequence[Piece], keys_at: Callable[[], KeysAt]
     """Sort rows by cell and key, and equal ones by number if they are `numbered`. The memory of `keys` is reused."""
     layout, words = _layout(keys, pieces, numbered), keys.view(np.uint64)
     each(partial(_pack, words, layout), pieces)
-    sort(words)
+    sort(words, _starts_of_cells(pieces))
     order = Order(words, np.ones(len(words), bool), layout)
     each(partial(_mark_ends, order), chunks(len(words) - 1))
     if not layout.whole and not order.last.all():
@@ -96,6 +98,19 @@ def in_order(keys: Array, pieces: Sequence[Piece], keys_at: Callable[[], KeysAt]
             parts.append(chunk)
         each(partial(_settle, order, whole_keys), parts)
     return order
+
+
+def _starts_of_cells(pieces: Sequence[Piece]) -> list[int]:
+    """If the rows come in the order of their cells, some places where one starts. Short sorts take less time a row."""
+    starts, last = [], 0
+    for piece in pieces:
+        cells = piece.cells
+        if cells is None or cells[0] < last or (cells[1:] < cells[:-1]).any():
+            return []
+        sampled = np.unique(cells[::_SHORT])
+        starts += (piece.rows.start + np.searchsorted(cells, sampled[sampled > last])).tolist()
+        last = cells[-1]
+    return starts
 
 
 def _final_run(last: Array, chunk: slice) -> slice:

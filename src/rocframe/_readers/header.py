@@ -27,6 +27,8 @@ class Needs:
     """The only classes that a pattern stands for, if they are listed."""
     optional: tuple[str, ...] = ()
     """Those that the file may lack, as the path supplies them or only other tasks have them."""
+    of_labels: tuple[str, ...] = ()
+    """Those of `patterns` whose columns say whether a label applies, in numbers or in words."""
 
     @property
     def required(self) -> list[str]:
@@ -47,6 +49,12 @@ class Needs:
                 found = {label: name for label, name in found.items() if _label_forms(label) & listed}
             classes |= {pattern.replace(CLASS, label): name for label, name in found.items()}
         return classes
+
+    def flags(self, header: Sequence[str]) -> list[str]:
+        """The names whose longest pattern is one `of_labels`."""
+        patterns = sorted(self.patterns, key=len) if self.of_labels else []
+        longest = {name: one for one in patterns for name in match_pattern(one, header, self.texts).values()}
+        return [name for name, pattern in longest.items() if pattern in self.of_labels]
 
     def met_by(self, header: Sequence[str]) -> int:
         names = {_likeness(name) for name in header}

@@ -8,6 +8,7 @@ import polars as pl
 
 from rocframe._core.labels import DECLARED
 from rocframe._core.options import listing, one_of
+from rocframe._core.packed import is_packed
 from rocframe._readers import keel
 from rocframe._readers.formats import FORMATS, Format, format_of
 from rocframe._readers.header import Needs
@@ -45,10 +46,12 @@ class Found:
         if preview.is_empty() and not self.may_be_empty:
             raise self.stored.error("there are no rows")
         for name, dtype in preview.schema.items():
-            if name in named and dtype.is_nested():
-                raise self.stored.error(f"column {name!r} is {dtype}, but a spec takes plain values")
+            if name in named and dtype.is_nested() and not is_packed(dtype):
+                raise self.stored.error(
+                    f"column {name!r} is {dtype}, but a spec takes plain values or lists of numbers"
+                )
         # Should a column of words be a class's after all, that class is then refused for having no score.
-        matched = needs.classes(preview.columns)
+        matched = [name for name in needs.classes(preview.columns) if name not in needs.flags(preview.columns)]
         words = [name for name in matched if not needs.labels and _holds_words(preview[name], self.layout)]
         words = words if len(matched) - len(words) > 1 else []
         columns = tuple(name for name in preview.columns if name not in words)

@@ -170,7 +170,11 @@ class Part:
         column = batch[name].alias("")
         column = as_text(column) if is_of_pandas(column.dtype) else column
         gaps = self.layout.missing_values
-        return without_gaps(column, gaps, of_numbers=name in self.numbers) if gaps else column
+        return (
+            without_gaps(column, gaps, of_numbers=name in self.numbers)
+            if gaps and not column.dtype.is_nested()
+            else column
+        )
 
     def _converted(self, batch: pl.DataFrame, parser: NumberParser) -> pl.DataFrame:
         columns, lines = {name: self._plain(name, batch) for name in self.columns}, batch[LINE]

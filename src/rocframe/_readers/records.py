@@ -1,7 +1,7 @@
 """JSON and JSON Lines. Numbers are kept as written, so a file's first values do not decide their type."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -87,7 +87,13 @@ def _holds_rows(document: dict[str, Any]) -> bool:
 
 
 def _frame(
-    stored: Stored, keys: dict[str, str], unit: str, batch: Sequence[tuple[int, Any]], *, needed: bool
+    stored: Stored,
+    keys: dict[str, str],
+    unit: str,
+    batch: Sequence[tuple[int, Any]],
+    *,
+    needed: bool,
+    lists: Collection[str],
 ) -> pl.DataFrame:
     """Unless the keys are `needed` by name, a value that is not plain is no fault, and is left out."""
 
@@ -103,13 +109,23 @@ def _frame(
             raise stored.error(f"the object has the key {key!r} twice", number, unit=unit)
         raise stored.error(f"this is not an object with a plain value for {key!r}", number, unit=unit)
 
-    rows = [(number, [text(number, record, key) for key in keys.values()]) for number, record in batch]
-    positions = {name: i for i, name in enumerate(keys)}
+    def numbers(number: int, record: object, key: str) -> list[float | None] | None:
+        values = record.get(key) if isinstance(record, dict) else ""
+        if values is None:
+            return None
+        if not isinstance(values, list) or not all(isinstance(one, _Number | bool | None) for one in values):
+            raise stored.error(f"this is not an object with a list of numbers for {key!r}", number, unit=unit)
+        return [None if one is None else float(one) for one in values]
+
+    plain = {name: key for name, key in keys.items() if name not in lists}
+    rows = [(number, [text(number, record, key) for key in plain.values()]) for number, record in batch]
+    positions = {name: i for i, name in enumerate(plain)}
+    packed = [pl.Series(name, [numbers(*one, keys[name]) for one in batch], pl.List(pl.Float64)) for name in lists]
     typed = [
         pl.Series(TYPED + name, [isinstance(fields[i], _Number) for _, fields in rows], pl.Boolean)
         for name, i in positions.items()
     ]
-    return text_frame(rows, positions).hstack(typed)
+    return text_frame(rows, positions).hstack([*packed, *typed])
 
 
 def _keys(records: Records, needs: Needs) -> list[str]:
@@ -129,7 +145,9 @@ def _open(stored: Stored, needs: Needs, records: Callable[[], Records], unit: st
         raise stored.error("there are no rows")
     header = _keys(records(), needs)
     keys = {name: header[i] for name, i in locate(stored, header, needs).items()}
-    frame = partial(_frame, stored, keys, unit, needed=bool(needs.required))
+    objects = [record for _, record in first if isinstance(record, dict)] if needs.required else []
+    lists = [name for name, key in keys.items() if any(isinstance(record.get(key), list) for record in objects)]
+    frame = partial(_frame, stored, keys, unit, needed=bool(needs.required), lists=lists)
     return Opened(
         preview=preview_of(frame(first)), batches=lambda _: in_batches(records(), frame), unit=unit, typed=True
     )

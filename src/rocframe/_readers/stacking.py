@@ -8,6 +8,7 @@ import polars as pl
 
 from rocframe._core.labels import DECLARED, ORDER
 from rocframe._core.options import listing
+from rocframe._core.packed import is_packed
 from rocframe._core.values import as_floats, as_text
 from rocframe._readers.numbers import may_have_lost_digits
 from rocframe._readers.part import LINE, Part
@@ -37,7 +38,8 @@ class Stack:
                 self._zoned.add(name)
             if len(dtypes) > 1 and all(dtype.is_integer() for dtype in dtypes):
                 dtypes = _common_integer(own, name) or dtypes
-            mixed = pl.Float64() if name in own[0].numbers else pl.String()
+            mixed: pl.DataType = pl.Float64() if name in own[0].numbers else pl.String()
+            mixed = pl.List(pl.Float64) if any(map(is_packed, dtypes)) else mixed
             self.schema[name] = dtypes.pop() if len(dtypes) == 1 else mixed
         if tasks and any(part.opened.classes for part in parts):
             self.schema[DECLARED] = pl.String()
@@ -111,6 +113,8 @@ class Stack:
             return as_text(column)
         if column.dtype == dtype:
             return column
+        if is_packed(dtype) and not is_packed(column.dtype):
+            raise part.stored.error(f"column {name!r} holds plain values, and in another file lists")
         if column.dtype.is_decimal():
             return as_floats(column, name)
         # By its shortest digits, so that a Float32 0.7 is still the other files' 0.7.

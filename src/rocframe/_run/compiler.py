@@ -25,7 +25,7 @@ from rocframe.errors import SpecError
 
 A = TypeVar("A", bound=Analysis)
 
-_OF_PROBLEM = ("weight", "frequency", "cluster", "direction", "missing")
+_OF_PROBLEM = ("weight", "frequency", "cluster", "direction", "transform", "missing")
 """Top-level keys that go to every analysis, and that no output may set."""
 
 

@@ -13,6 +13,7 @@ from rocframe._core.audit import BadRowsError
 from rocframe._core.columns import Alias, Finder, match_pattern
 from rocframe._core.labels import DECLARED, ORDER
 from rocframe._core.options import listing, several
+from rocframe._core.packed import Packing, first_length, is_multilabel, is_packed
 from rocframe._core.progress import notify
 from rocframe._core.source import Source, Step
 from rocframe._readers import inputs
@@ -56,9 +57,32 @@ class Dataset:
         self._given: Source | None = None
         roles = Roles.stated_by(spec)
         roles = self._take(data, roles) if data is not None else self._open(files, paths, roles, memory)
-        self._stated = roles
+        self._multilabel = is_multilabel(roles.truth, self.schema)
+        self._flags = [name for name in roles.needs().flags(self.schema.names()) if self.schema[name] == pl.String]
+        score = roles.score if isinstance(roles.score, list) else None
+        self._packing = Packing(self.schema, roles.truth, score, roles.prediction, roles.classes or [])
+        self._unpack: Step | None = None
+        if self._packing.names:
+            # Labels that are text may yet turn out to be numbers.
+            truth = pl.Int64() if self.schema.get(roles.truth) == pl.String else None
+            self._unpack, score = self._packing.unpacked(self._length, truth)
+            roles = replace(roles, score=score)
+        self.roles = self._stated = roles
         # Each task's labels and patterns are settled for it alone.
-        self.roles = roles if self._by_task(roles) else roles.with_columns(self.schema, self.schema[roles.truth])
+        if not (self._by_task(roles) or self._multilabel):
+            self.roles = roles.with_columns(self.schema, self.schema[roles.truth])
+
+    def _length(self, name: str) -> int:
+        """That of a column's first list."""
+        return first_length(self._given or Source.of(self.parts[0].opened.preview), name)
+
+    @property
+    def _width(self) -> int:
+        """About how many values a row holds."""
+        return len(self.schema) + sum(
+            dtype.size if isinstance(dtype := self.schema[name], pl.Array) else self._length(name)
+            for name in self._packing.names
+        )
 
     @staticmethod
     def _by_task(roles: Roles) -> bool:
@@ -70,9 +94,10 @@ class Dataset:
 
     def _take(self, data: Any, roles: Roles) -> Roles:
         predictors = [roles.or_keel(hard=False).score, roles.or_keel(hard=True).prediction]
-        given = Source.of(data, [roles.keys, roles.outcomes, roles.weight, predictors])
+        given = Source.of(data, [roles.keys, roles.truth, roles.prediction, roles.weight, predictors])
         roles = roles.or_keel(hard="prediction" in given.schema)
-        found = {name: Finder(given.schema).any("data", name) for name in [*roles.keys, *roles.outcomes]}
+        plain = [name for name in roles.outcomes if not is_packed(given.schema.get(name))]
+        found = {name: Finder(given.schema).any("data", name) for name in [*roles.keys, *plain]}
         frame = given.frame.with_columns(
             column.expr for name, column in found.items() if column.dtype != given.schema[name]
         )
@@ -103,7 +128,8 @@ class Dataset:
         periods = {rows.period_column(group): rows.period_type(group) for group in groups_of(self.spec) if group.every}
         rated = {name: pl.Enum(order) for name, order in self.roles.ratings.items() if name in self.schema}
         choosing = dict.fromkeys(filter(None, [rows.choosing_column(self.spec.choose_on)]), pl.Boolean())
-        return pl.Schema(dict(self.schema) | periods | rated | choosing)
+        schema = self._unpack(pl.LazyFrame(schema=self.schema)).collect_schema() if self._unpack else self.schema
+        return pl.Schema(dict(schema) | dict.fromkeys(self._flags, pl.Int8()) | periods | rated | choosing)
 
     def group_of(self, key: str | Alias) -> Group:
         """A group column of an analysis, as the spec wrote it."""
@@ -129,7 +155,12 @@ class Dataset:
         apply(rows.group_step(source, [name for name in roles.keys if name not in roles.outcomes]))
         apply(rows.rating_step(source, roles.ratings))
         apply(rows.period_step(source, groups_of(spec)))
-        if not self._by_task(roles):
+        apply(self._unpack)
+        apply(rows.flag_step(source, self._flags))
+        if self._unpack and source.schema.get(roles.truth) == pl.String:
+            labels = rows.distinct_texts(source, roles.truth)
+            self._packing.unpacked(self._length, rows.label_type(labels, listed=False))
+        if not (self._by_task(roles) or self._multilabel):
             self.roles, steps = self._labelled(source, self._stated)
             for step in steps:
                 apply(step)
@@ -171,7 +202,7 @@ class Dataset:
     @property
     def pattern(self) -> str | None:
         """That of `score`, where it alone names the classes."""
-        listed = self.roles.classes or self.spec.classes or DECLARED in self.schema
+        listed = self.roles.classes or self.spec.classes or DECLARED in self.schema or self._multilabel
         return None if listed else next(iter(self._stated.patterns), None)
 
     def left_by_pattern(self) -> list[str]:
@@ -195,6 +226,9 @@ class Dataset:
         for step in self._steps:
             batch = step(batch)
         names = batch.collect_schema().names()
+        if self._multilabel:
+            # Its checks are of long rows, which no file holds.
+            return None
         read = batch.select(LINE, **{inner: pl.nth(names.index(name)) for inner, name in error.columns.items()})
         line: int | None = read.filter(error.failed).select(pl.col(LINE).min()).collect().item()
         return line
@@ -212,7 +246,7 @@ class Dataset:
             from rocframe._scale.partitioned import Partitioned
 
             files = [self._file(part, place) for part in self.parts]
-            source, self.row_counts = Partitioned.of_files(place, files, self.schema)
+            source, self.row_counts = Partitioned.of_files(place, files, self.schema, self._width)
         if not sum(self.row_counts):
             raise DataError(f"{listing(part.stored.name for part in self.parts)}: there are no rows")
         return source
@@ -221,7 +255,7 @@ class Dataset:
         from rocframe._scale.runner import File
 
         stored, own = part.stored, self._stack.of(part)
-        size = place.rows_at_once(len(self.schema))
+        size = place.rows_at_once(self._width)
         return File(
             scan=None if stored.spooled else own.scan(part),
             pieces=partial(own.pieces, part, size),

@@ -18,6 +18,7 @@ from rocframe._analyses.rank import Rank
 from rocframe._analyses.thresholds import Thresholds
 from rocframe._core.keywords import DEFAULTS
 from rocframe._core.options import one_of
+from rocframe._core.tasks import Multilabel
 from rocframe._metrics.baselines import BASELINES
 from rocframe._outputs.catalog import shows
 from rocframe._readers.paths import portable
@@ -34,6 +35,7 @@ from rocframe.render._names import Wording
 
 A = TypeVar("A", bound=Analysis)
 
+_MOST_DRAWN = 12
 SECTIONS = ("metrics", "thresholds", "compare", "rank")
 """The results that a spec asks for at its top."""
 
@@ -232,8 +234,8 @@ class Plan:
             plain = {"metrics": ["auc"], "ci": None, "baselines": None, "folds": None}
             high, low = (compiler.build(Metrics, plain | {"ties": ties}) for ties in ("optimistic", "pessimistic"))
             drawn, bounds = ["roc", "pr"], (self._add(high), self._add(low))
-        of_risks = any(one.entry.per_class for one in main.request.with_input("probability"))
-        if main.request.with_input("probability") and not main.problem.task.pairwise:
+        of_risks = any(one.entry.per_class for one in main.request.of_probabilities)
+        if main.request.of_probabilities and not main.problem.task.pairwise:
             drawn += ["calibration", "decision", "distribution"] if of_risks else ["calibration"]
         if main.request.with_input("label"):
             drawn.append("confusion")
@@ -242,8 +244,13 @@ class Plan:
         rules = None if spec.folds else spec.thresholds
         own: dict[str, dict[str, Any]] = {"calibration": {"smooth": True} if of_risks else {}}
         # Figures by class, for every model and task, would be too many to look at.
-        if spec.tasks and main.request.averages and roles.score and not isinstance(spec.positive, dict):
-            drawn, rules, own["roc"] = ["roc"], None, {"average": ["macro"]}
+        many = spec.tasks or (isinstance(task := main.problem.task, Multilabel) and len(task.labels) > _MOST_DRAWN)
+        if many and main.request.averages and roles.score and not isinstance(spec.positive, dict):
+            drawn, rules, own["roc"] = (
+                ["roc"],
+                None,
+                {"average": ["macro"]} | ({"folds": None} if main.multilabel else {}),
+            )
         shown = [compiler.of_show(name, own.get(name, {})) for name in drawn]
         return Contents(
             balance=self._add(compiler.balance()),

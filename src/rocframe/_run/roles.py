@@ -51,6 +51,7 @@ class Roles:
             return [name for section in sections for key in keys for name in several(section.given().get(key))]
 
         regression = stated_regression(named("metrics", "metric"), score or None, spec.positive, spec.classes or None)
+        regression = False if CLASS in (spec.truth or "") else regression
         if not named("metrics", "metric") and any(shows()[name].regression for name in named("show")):
             regression = True
         keys = [*(group.column for group in groups_of(spec)), *spec.tasks, *spec.where, *spec.choose_on]
@@ -70,7 +71,12 @@ class Roles:
 
     @property
     def outcomes(self) -> list[str]:
-        return list(dict.fromkeys([self.truth, *self.prediction]))
+        return [name for name in dict.fromkeys([self.truth, *self.prediction]) if CLASS not in name]
+
+    @property
+    def outcome_patterns(self) -> list[str]:
+        """Those of a multilabel problem."""
+        return [name for name in dict.fromkeys([self.truth, *self.prediction]) if CLASS in name]
 
     @property
     def score_columns(self) -> list[str]:
@@ -93,7 +99,8 @@ class Roles:
         numbers = [*scores, *self.weight, *(self.outcomes if self.regression else [])]
         texts = [name for name in dict.fromkeys([*self.outcomes, *self.keys, *self.ratings]) if name not in numbers]
         of_some = tuple(self.score_columns if self.tasks and isinstance(self.score, dict) else ())
-        return Needs(tuple(numbers), tuple(texts), tuple(self.patterns), tuple(self.classes or ()), of_some)
+        patterns, labels = (*self.patterns, *self.outcome_patterns), tuple(self.classes or ())
+        return Needs(tuple(numbers), tuple(texts), patterns, labels, of_some, tuple(self.outcome_patterns))
 
     def or_keel(self, hard: bool) -> "Roles":
         """KEEL's columns, if the spec names none."""
@@ -113,7 +120,7 @@ class Roles:
             roles = replace(roles, regression=bool(offered.numbers)) if roles.regression is None else roles
         elif roles.regression is None:
             roles = roles.with_assumed_task(rows.lazy() for rows in _as_they_are(files, roles.outcomes))
-        if roles.score != [CLASS]:
+        if roles.score != [CLASS] or roles.outcome_patterns:
             return roles
         # In text, any column could hold numbers, so a bare pattern takes those that true labels name.
         labels = roles.classes

@@ -86,6 +86,21 @@ def label_step(
     return _replacing({name: respell(_column(source, name).cast(pl.String)) for name in labels})
 
 
+def flag_step(source: Source, names: Sequence[str]) -> Step | None:
+    """Columns of text that say whether a label applies, as 1 and 0."""
+    if not names:
+        return None
+    texts = pl.concat_list(_column(source, name) for name in names).explode()
+    distinct = _distinct(source, texts)
+    lower = tidied(distinct).str.to_lowercase()
+    meant = lower.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False).fill_nan(None)
+    if len(stray := distinct.filter(~(meant.is_in([0.0, 1.0]).fill_null(False) | lower.is_in(ABSENT)))):
+        wanted = "the columns of a multilabel pattern hold 0 and 1, or false and true"
+        raise DataError(f"{wanted}, and not {listing(stray.sort())}", "truth")
+    respell = respelling(distinct, meant.cast(pl.Int8))
+    return _replacing({name: respell(_column(source, name)) for name in names})
+
+
 def without_gaps(rows: pl.LazyFrame, truth: str, columns: Sequence[str]) -> pl.LazyFrame:
     """Make a gap in these columns drop its row from every result, also from those that do not read them."""
     find = Finder(rows.collect_schema())

@@ -89,9 +89,11 @@ class Partitioned(InParts):
         self._place, self._items, self._rows = place, items, rows
 
     @staticmethod
-    def of_files(place: Workplace, files: Sequence[File], schema: pl.Schema) -> tuple["Partitioned", list[int]]:
-        """The source, and each file's number of rows."""
-        runner, size = place.runner, place.rows_at_once(len(schema))
+    def of_files(
+        place: Workplace, files: Sequence[File], schema: pl.Schema, width: int
+    ) -> tuple["Partitioned", list[int]]:
+        """The source, and each file's number of rows. A row holds `width` values."""
+        runner, size = place.runner, place.rows_at_once(width)
         sliced, streamed = ([file for file in files if (file.scan is None) == kind] for kind in (False, True))
         heights, stored = iter(runner.map(File.height, sliced, "Counting rows")), iter(runner.store(streamed))
         chunks: list[Any] = []

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
+from rocframe._core.logits import Transform
 from rocframe._core.problem import Missing, Ties
 from rocframe._core.ranks import PostHoc
 from rocframe._core.tasks import Strategy
@@ -254,6 +255,8 @@ class Spec(Words, Evaluation):
     """The column whose rows are not independent, such as a patient."""
     direction: fields.Directions | None = None
     """Whether higher or lower is more positive, or that by score column."""
+    transform: Transform | None = None
+    """For scores that are logits: softmax across a row's classes, or sigmoid for each alone."""
     missing: Missing | None = None
     """Refuse rows with a missing value, or drop them."""
     compare: Compare | None = None

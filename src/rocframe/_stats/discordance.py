@@ -6,7 +6,7 @@ import polars as pl
 
 from rocframe._metrics.baselines import guessing
 from rocframe._metrics.confusion import hard_labels
-from rocframe._metrics.labels import accuracy, recall, specificity
+from rocframe._metrics.labels import accuracy, fnr, fpr, hamming_loss, recall, selection_rate, specificity
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._stats.influence.of_labels import labelled
 from rocframe._stats.influence.spreads import plan, summed_up
@@ -20,6 +20,10 @@ _TRIALS = {
     accuracy: (pl.lit(True), guess == actual),
     recall: (actual == about, guess == about),
     specificity: (actual != about, (guess != about) & pl.col("guessed")),
+    hamming_loss: (pl.lit(True), guess != actual),
+    fnr: (actual == about, guess != about),
+    fpr: (actual != about, guess == about),
+    selection_rate: (pl.lit(True), guess == about),
 }
 """The rows that a metric is a share of, and those that it counts. The truth alone decides the first, so that both
 sides have the same."""

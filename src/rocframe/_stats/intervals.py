@@ -148,6 +148,8 @@ INTERVALS.add(
 def with_intervals(
     values: pl.LazyFrame, sample: Sample, request: Request, inference: Inference[IntervalMethod]
 ) -> pl.LazyFrame:
+    if request.counts:
+        return _beside_counts(sample.source.hold(values), sample, request, inference)
     if any(one.tuned and inference.method.resamples(one) for one in request.metrics):
         return _at_own_cut_off(sample.source.hold(values), sample, request, inference)
     if any(map(inference.method.covers, request.metrics)):
@@ -157,6 +159,17 @@ def with_intervals(
     return values.with_columns(
         notes(pl.col("note"), lacking), **dict.fromkeys(["lower", "upper"], pl.lit(None, pl.Float64))
     )
+
+
+def _beside_counts(
+    values: pl.LazyFrame, sample: Sample, request: Request, inference: Inference[IntervalMethod]
+) -> pl.LazyFrame:
+    """A count is no estimate, and so has no interval."""
+    counted, others = pl.col("metric").is_in(request.counts), [one for one in request.metrics if not one.entry.is_count]
+    parts = [values.filter(counted).with_columns(lower=None, upper=None, interval=None)]
+    if others:
+        parts.append(with_intervals(values.remove(counted), sample, replace(request, metrics=tuple(others)), inference))
+    return pl.concat(parts, how="diagonal_relaxed")
 
 
 def _at_own_cut_off(

@@ -71,13 +71,22 @@ class Renderer:
         return file.getvalue()
 
 
+class ShownFigure(Figure):
+    """A notebook shows a plain Figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="png", dpi=130, bbox_inches="tight")
+        return file.getvalue()
+
+
 def figure(chart: Chart) -> Figure:
     """The panels are placed by hand, so that their axes have exactly the size that the legends were fitted to."""
     size = extent(chart)
     width, height = size.width, size.height
     with _ONE_AT_A_TIME, matplotlib.style.context(_SETTINGS):
         # Rounded, or 3.5 inches at 300 dpi could come to a pixel less.
-        drawn = Figure(figsize=(round(width / INCH, 9), round(height / INCH, 9)), dpi=chart.dpi)
+        drawn = ShownFigure(figsize=(round(width / INCH, 9), round(height / INCH, 9)), dpi=chart.dpi)
         drawn.set_layout_engine("none")
         centred: dict[str, Any] = {"ha": "center", "va": "top", **_PLAIN}
         if size.title:
@@ -109,21 +118,31 @@ def _on_white(colour: str, opacity: float) -> str:
     return "#" + bytes(round(255 + (part - 255) * opacity) for part in bytes.fromhex(colour[1:])).hex()
 
 
-def _draw(axes: Axes, panel: Panel, width: float) -> None:
+def draw_marks(axes: Axes, panel: Panel, text_size: float | str) -> None:
+    """All of a panel that does not depend on a style: its marks and scales."""
     for mark in panel.marks:
-        _add(axes, mark)
+        _add(axes, mark, text_size)
     axes.set(xscale="log" if panel.x.log else "linear", yscale="log" if panel.y.log else "linear")
     for own, axis in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
         slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if axis.slanted else {}
-        own.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks], size=_SMALL, **_PLAIN, **slant)
+        own.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks], **_PLAIN, **slant)
         own.set_label_text(axis.label, **_PLAIN)
-    axes.set(xlim=panel.x.limits, ylim=panel.y.limits, axisbelow=True)
+    axes.set(xlim=panel.x.limits, ylim=panel.y.limits)
     axes.minorticks_off()
-    axes.tick_params(length=2)
-    if panel.grid:
-        axes.grid(color="#ebebeb", linewidth=0.5)
     if not panel.framed:
         axes.set_axis_off()
+
+
+def legend_key(entry: Line | Points) -> Line2D:
+    return Line2D([], [], label=entry.label, **_look(entry.style, isinstance(entry, Line)))
+
+
+def _draw(axes: Axes, panel: Panel, width: float) -> None:
+    draw_marks(axes, panel, _SMALL)
+    axes.set_axisbelow(True)
+    axes.tick_params(length=2, labelsize=_SMALL)
+    if panel.grid:
+        axes.grid(color="#ebebeb", linewidth=0.5)
     if panel.title:
         axes.set_title("\n".join(wrapped(panel.title, width, 0.18)), size=9, **_PLAIN)
     if panel.entries:
@@ -139,7 +158,7 @@ def _draw(axes: Axes, panel: Panel, width: float) -> None:
                 "bbox_to_anchor": (0.5, -0.95 / width / panel.aspect),
                 "frameon": False,
             }
-        handles = [Line2D([], [], **_look(entry.style, isinstance(entry, Line))) for entry in panel.entries]
+        handles = [legend_key(entry) for entry in panel.entries]
         labels = legend_labels(panel, width)
         spacing: dict[str, Any] = {"handlelength": 2.6, "labelspacing": 0.35, "borderpad": 0.2, "columnspacing": 1}
         legend = axes.legend(handles, labels, fontsize=_SMALL, ncols=panel.legend_columns, **spacing, **place)
@@ -158,12 +177,12 @@ def _look(style: Style, line: bool, marker: bool = True) -> dict[str, Any]:
     }
 
 
-def _add(axes: Axes, mark: Mark) -> None:
+def _add(axes: Axes, mark: Mark, text_size: float | str) -> None:
     match mark:
         case Line():
             for piece in mark.pieces:
                 axes.plot(*zip(*piece, strict=True), **_look(mark.style, line=True, marker=False))
-            _add(axes, Points(points=mark.marked, style=mark.style))
+            _add(axes, Points(points=mark.marked, style=mark.style), text_size)
         case Points() if mark.points:
             axes.plot(*zip(*mark.points, strict=True), **_look(mark.style, line=False))
         case Band():
@@ -171,4 +190,4 @@ def _add(axes: Axes, mark: Mark) -> None:
         case Tile(centre=(x, y)):
             axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, facecolor=mark.colour, linewidth=0))
         case Text():
-            axes.text(*mark.at, mark.text, ha=mark.align, va="center", size=_SMALL, color=mark.colour, **_PLAIN)
+            axes.text(*mark.at, mark.text, ha=mark.align, va="center", size=text_size, color=mark.colour, **_PLAIN)

@@ -55,7 +55,10 @@ def as_test_results(result: Result) -> Result:
 
 def matrix_keys(result: Result) -> list[str]:
     """The columns that tell one confusion matrix from another."""
-    return [*result.groups, *(name for name in ("predictor", "rule", "cut_off") if name in result.rows.columns)]
+    rows, groups = result.rows, list(result.groups)
+    of_labels = "positive" in rows.columns and rows.n_unique([*groups, "positive"]) > rows.n_unique(groups or pl.lit(0))
+    names = ("predictor", *(["positive"] if of_labels else []), "rule", "cut_off")
+    return [*groups, *(name for name in names if name in rows.columns)]
 
 
 def control(ranks: Result) -> str | None:

@@ -33,10 +33,12 @@ _ROLES = {
     "alarm": ["fp", "N"],
     "quiet": ["tn", "N"],
     "idle": ["N"],
+    "step": ["placed"],
 }
-"""The counts of a class that a row adds to. A blank or idle row has no guess, and is of this class or another."""
+"""The counts of a class that a row adds to. A blank or idle row has no guess, and is of this class or another. A row of
+this class also takes a step for each position up to its guess."""
 
-_COUNTS = ["tp", "fp", "fn", "tn", "P", "N", "unguessed"]
+_COUNTS = ["tp", "fp", "fn", "tn", "P", "N", "unguessed", "placed"]
 CELL = ["group", "code", "guess"]
 code, guess, weight = pl.col("code"), pl.col("guess"), pl.col("weight")
 
@@ -157,12 +159,14 @@ def _of_cells(cells: pl.DataFrame, roles: pl.DataFrame, count: int) -> pl.DataFr
     rest = of_classes.group_by("group", "source").agg(stable_sum(pl.col(role)) for role in ("quiet", "idle"))
     parts = [
         table.join(rest.filter((pl.col("quiet") != 0) | (pl.col("idle") != 0)), on="group").with_columns(slope=other),
-        table.join(of_classes, on=["group", "code"]).with_columns(slope=own - other),
+        table.join(of_classes, on=["group", "code"]).with_columns(slope=own - other + pl.col("step") * (guess + 1)),
         table.filter(code != guess)
         .join(of_classes.rename({"code": "guess"}), on=["group", "guess"])
         .with_columns(slope=pl.col("alarm") - pl.col("quiet")),
     ]
     summed = pl.concat(part.select("number", "source", "slope") for part in parts).group_by("number", "source")
-    slopes = summed.agg(stable_sum(pl.col("slope"))).filter(pl.col("slope") != 0)
+    size = pl.col("slope").abs()
+    # A formula that does not depend on a count may still read it, and then has a slope of rounding alone.
+    slopes = summed.agg(stable_sum(pl.col("slope"))).filter(size > 1e-9 * size.max().over("source"))
     values = of_classes.select("source", "value", "shift").unique("source")
     return slopes.join(table, on="number").join(values, on="source").sort("number", "source").collect()

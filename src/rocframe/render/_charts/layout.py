@@ -20,7 +20,7 @@ MAX_PANELS = 100
 GUIDE = Style(colour="#999999", width=0.5, dashes=(2, 2))
 
 # Okabe and Ito's colours, less the yellow. With six dashes, 42 curves differ.
-_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 _DASHES = [(), (4, 1.5), (1, 1.2), (5, 1.3, 1, 1.3), (8, 2), (4, 1.2, 1, 1.2, 1, 1.2)]
 MARKERS: list[Marker] = ["circle", "square", "triangle", "diamond", "pentagon"]
 
@@ -31,7 +31,7 @@ _LEAST = 2.0
 
 def series_style(i: int, markers: bool = False) -> Style:
     marker = MARKERS[i % len(MARKERS)] if markers else None
-    return Style(colour=_COLOURS[i % len(_COLOURS)], dashes=_DASHES[i % len(_DASHES)], marker=marker)
+    return Style(colour=COLOURS[i % len(COLOURS)], dashes=_DASHES[i % len(_DASHES)], marker=marker)
 
 
 def check_count(count: int, most: int, noun: str) -> None:

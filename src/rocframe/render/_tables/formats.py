@@ -113,7 +113,8 @@ def to_markdown(table: Table) -> str:
     return "\n\n".join(paragraphs) + "\n"
 
 
-def to_html(table: Table) -> str:
+def to_html(table: Table, sortable: bool = True) -> str:
+    """If it is `sortable`, its page has the script and the style that go with it."""
     marks = table.footnotes()
 
     def cell(i: int, cell: TableCell) -> str:
@@ -126,9 +127,8 @@ def to_html(table: Table) -> str:
     def kind(i: int) -> str:
         return "" if i < table.stub else ' class="number"'
 
-    head = "".join(
-        f'<th scope="col"{kind(i)}><button>{html(name)}</button></th>' for i, name in enumerate(table.header)
-    )
+    headings = [f"<button>{html(name)}</button>" if sortable else html(name) for name in table.header]
+    head = "".join(f'<th scope="col"{kind(i)}>{heading}</th>' for i, heading in enumerate(headings))
     body = "\n".join(
         ('<tr class="rule">' if number in table.rules else "<tr>")
         + "".join(cell(*pair) for pair in enumerate(row))
@@ -140,7 +140,13 @@ def to_html(table: Table) -> str:
     markup = (
         f'<div class="scroll"><table>{caption}<thead><tr>{head}</tr></thead>\n<tbody>\n{body}\n</tbody></table></div>\n'
     )
-    return markup + (f'<p class="note">{sentences(remarks)}</p>\n' if remarks else "")
+    markup += f'<p class="note">{sentences(remarks)}</p>\n' if remarks else ""
+    # A notebook would set text between two dollars as mathematics.
+    return (
+        markup
+        if sortable
+        else f'<div class="tex2jax_ignore mathjax_ignore">{markup.replace("$", "<span>$</span>")}</div>'
+    )
 
 
 def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> str:

@@ -163,7 +163,7 @@ def require_layout(result: Result, options: TableOptions) -> Table:
 
 def confusion_layout(result: Result, options: TableOptions) -> Table:
     result = as_test_results(replace(result, rows=with_rules(result.rows.drop_nulls("count"))))
-    keys, own = matrix_keys(result), {"predictor": "Model", "cut_off": "Cut-off"}
+    keys, own = matrix_keys(result), {"predictor": "Model", "positive": "Label", "cut_off": "Cut-off"}
     named = [name for name in keys if name != "rule" and (name != "predictor" or result.rows[name].n_unique() > 1)]
     result, numbered = _by_position(result, keys)
     guesses = result.rows["prediction"].unique(maintain_order=True).to_list()

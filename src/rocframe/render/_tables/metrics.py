@@ -54,6 +54,7 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
     models = {line.model for line in every if not line.baseline}
     with_model = len(models) > 1 if between else {line.model for line in every} != {"score"} or not (groups or classed)
     with_class = len({line.class_name for line in every}) > 1
+    totalled = rows.select(pl.col("positive").is_null().any().over(*result.groups, "predictor").all()).item()
     names: dict[str, Callable[[_Line], str]] = {}
     if between:
         names[between_heading(result, between)] = lambda line: line.side if with_model else _only_name(line)
@@ -61,7 +62,7 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
         heading = result.heading("predictor", "Predictor" if "Model" in names else "Model")
         names[heading] = lambda line: line.model
     if with_class:
-        names["Class"] = lambda line: line.class_name
+        names["Label" if result.multilabel else "Class"] = lambda line: line.class_name
 
     headings = [*(shown(result.heading(name)) for name in groups), *names]
     titles = [shown(result.title(metric)) for metric in metrics]
@@ -70,7 +71,8 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
             [*headings, *cut_offs.NAMES, *cut_offs.COUNTS, *titles, *cut_offs.sizes(result)], len(headings) + 2
         )
     else:
-        table = Table([*headings, *titles, "n"], len(headings))
+        alone = with_class and not totalled and not result.multilabel
+        table = Table([*headings, *titles, "n of all classes" if alone else "n"], len(headings))
     for group, lines in sections.items():
         best, previous = _best(lines, result.better, options.digits), None
         for line, values in _in_order(lines).items():
@@ -79,18 +81,30 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
                 table.rules.add(len(table.rows))
             previous = section
             bests = {} if line.baseline else best.get(line.class_name, {})
-            cells = [_cell(values.get(metric), options.digits, bests.get(metric), listed) for metric in metrics]
+            cells = [
+                _count(values.get(metric))
+                if metric in result.counts
+                else _cell(values.get(metric), options.digits, bests.get(metric), listed)
+                for metric in metrics
+            ]
             stub = [*map(TableCell, group), *(TableCell(name(line)) for name in names.values())]
             if listed:
                 before, after = cut_offs.cells(list(values.values()))
             else:
-                n = next(iter(values.values()))["n"]
-                before, after = [], [TableCell(amount(n), number=n)]
+                row = next(iter(values.values()))
+                # All classes' rows are no class's own, unless each label has its own rows.
+                of_class = with_class and row["positive"] is not None and not result.multilabel
+                before, after = (
+                    [],
+                    [TableCell("") if of_class and totalled else TableCell(amount(row["n"]), number=row["n"])],
+                )
             table.rows.append([*stub, *before, *cells, *after])
     if "sd" in rows.columns:
         table.legend.append("Mean ± standard deviation over folds" + ("; counts are their sums." if listed else "."))
     if (rows["average"] == "macro").any():
-        table.legend.append("Overall, a metric of single classes is their macro average.")
+        table.legend.append(
+            f"Overall, a metric of single {'labels' if result.multilabel else 'classes'} is their macro average."
+        )
     return table
 
 
@@ -151,6 +165,12 @@ def _best(lines: _Lines, better: Mapping[str, Better], digits: int) -> dict[str,
         if len(values) > 1 and (wanted := better.get(metric)) is not None:
             best.setdefault(name, {})[metric] = decimal(max(values, key=partial(merit, better=wanted)), digits)
     return best
+
+
+def _count(row: Row | None) -> TableCell:
+    return (
+        TableCell("") if row is None or row["value"] is None else TableCell(amount(row["value"]), number=row["value"])
+    )
 
 
 def _cell(row: Row | None, digits: int, best: str | None, listed: bool) -> TableCell:

@@ -1,0 +1,44 @@
+"""Scores that are logits. They stay log-odds for ranking, since probabilities would round to ties at 0 and 1."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import Literal
+
+import polars as pl
+
+Transform = Literal["sigmoid", "softmax"]
+
+
+def logit(p: pl.Expr) -> pl.Expr:
+    return p.log() - (-p).log1p()
+
+
+def expit(x: pl.Expr) -> pl.Expr:
+    return 1 / (1 + (-x).exp())
+
+
+def softplus(x: pl.Expr) -> pl.Expr:
+    """-log(expit(-x)), which never overflows."""
+    return x.clip(0) + (-x.abs()).exp().log1p()
+
+
+def as_log_odds(rows: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
+    """From a softmax's logits to each class's log-odds against the rest.
+
+    The largest is kept out of the sum, since taking it out again would leave only rounding.
+    """
+    first, second, lower, tied = map(pl.col, ["first", "second", "lower", "tied"])
+    logits = [pl.col(name).cast(pl.Float64) for name in names]
+    shares = (pl.when(z < first, z > -inf).then((z - second).exp()) for z in logits)
+
+    def log_odds(z: pl.Expr) -> pl.Expr:
+        rest = tied - (z - first).exp() + lower * (second - first).exp()
+        return pl.when(z == first, tied == 1).then(z - second - lower.log()).otherwise(z - first - rest.log())
+
+    return (
+        rows.with_columns(first=pl.max_horizontal(logits))
+        .with_columns(second=pl.max_horizontal(-inf, *(pl.when(z < first).then(z) for z in logits)))
+        .with_columns(lower=pl.sum_horizontal(shares), tied=pl.sum_horizontal(z == first for z in logits))
+        .with_columns(log_odds(z).alias(name) for z, name in zip(logits, names, strict=True))
+        .drop("first", "second", "lower", "tied")
+    )

@@ -1,0 +1,79 @@
+"""What spans the labels of a multilabel problem, as problems of their own: the exact match, and Zero-R."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from rocframe._core.by_label import ByLabel
+from rocframe._core.columns import Column
+from rocframe._core.problem import Problem, key_names
+from rocframe._core.sample import Sample
+from rocframe._core.source import Source
+from rocframe._core.tasks import Binary, Regression
+from rocframe._metrics.confusion import hard_labels
+from rocframe._metrics.labelling import Labelling
+
+_true, _majority = pl.col("truth") == 1, pl.col("prior") >= 0.5 - 1e-13
+
+
+def matches(labels: ByLabel, checked: Sample, labelling: Labelling) -> tuple[Problem, Source]:
+    """A problem whose accuracy is each model's exact match: every row is a 1, and is predicted so if it matches."""
+    models = hard_labels(checked.problem, labelling)
+    # Given labels are coded by their class's position, and those from a score with the positive first.
+    positive = checked.problem.task.classes.index("1") if checked.problem.predictions else 0
+    right = {one.predictor: ((one.guess == positive) == _true).all().cast(pl.Int8) for one in models}
+    problem, rows = _by_row(labels, labels.rows, right, 1)
+    return replace(problem, task=Binary(classes=("1", "0"), positive="1")), rows
+
+
+def zero_r(labels: ByLabel, checked: Sample) -> tuple[Problem, Source]:
+    """Long rows with each label's `prior` and `majority`, and the problem that has those for its model.
+
+    `checked` has each label of each fold as a group.
+    """
+    keys = key_names(len(checked.problem.keys))
+    sizes = checked.totals(lambda rows: rows, ["group"], positives=pl.col("y").cast(pl.Float64))
+    priors = sizes.join(checked.groups, on="group").select(*keys, prior=pl.col("positives") / pl.col("weight"))
+    rows = labels.rows.then(partial(_beside, table=priors.rename({keys[-1]: "label"}).collect()))
+    score = Column("zero_r", pl.Float64(), pl.when(_known(labels.pooled)).then("prior"), "prior", role="score")
+    guess = Column("zero_r", pl.Int8(), _majority.cast(pl.Int8), "majority", role="prediction")
+    return replace(labels.pooled, scores=(score,), lower=(False,), transform=None, predictions=(guess,)), rows
+
+
+def chances(labels: ByLabel, checked: Sample, baselines: Sequence[str]) -> tuple[Problem, Source]:
+    """A regression whose mean error is each baseline's: every row is a 0, predicted by its chance to match."""
+    chance = {"zero_r": (_majority == _true).all(), "random": 0.5 ** pl.len(), "oracle": pl.len() > 0}
+    expected = {name: chance[name].cast(pl.Float64) for name in baselines}
+    problem, rows = _by_row(labels, zero_r(labels, checked)[1], expected, 0)
+    return replace(problem, task=Regression(), cluster=None), rows
+
+
+def _known(problem: Problem) -> pl.Expr:
+    own = problem.with_role("truth", "score", "prediction")
+    return ~pl.any_horizontal(column.is_missing(pl.col(name)) for name, column in own.items())
+
+
+def _beside(rows: pl.LazyFrame, table: pl.DataFrame) -> pl.LazyFrame:
+    return rows.join(table.lazy(), on=table.columns[:-1], nulls_equal=True, maintain_order="left")
+
+
+def _by_row(labels: ByLabel, long: Source, predictions: dict[str, pl.Expr], truth: int) -> tuple[Problem, Source]:
+    problem = labels.pooled
+    own = problem.with_role("truth", "score", "prediction")
+    known = _known(problem)
+    carried = [pl.col(name).first() for name in problem.columns if name not in own]
+    judged = {f"q{i}": value for i, value in enumerate(predictions.values())}
+
+    def step(rows: pl.LazyFrame) -> pl.LazyFrame:
+        by_row = rows.filter(known).group_by("row", maintain_order=True).agg(*carried, **judged)
+        return by_row.with_columns(truth=pl.lit(truth, pl.Int8))
+
+    rows = long.piped(step)
+    columns = [
+        Column(name, rows.schema[inner], pl.col(inner), inner, role="prediction")
+        for name, inner in zip(predictions, judged, strict=True)
+    ]
+    truths = replace(problem.truth, dtype=pl.Int8())
+    return replace(problem, truth=truths, scores=(), lower=(), transform=None, predictions=tuple(columns)), rows
