@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-oldest test-rt64 lint bench schema docstrings
+.PHONY: demo test test-oldest test-rt64 lint bench schema docstrings gallery
 
 demo: $(VENV)/with-excel
 	$(BIN)/rocframe apply specs/demo.yaml
@@ -36,6 +36,9 @@ bench: $(VENV)/with-bench
 
 schema: $(VENV)/with-test
 	$(BIN)/python -c "from rocframe._spec.schema import json_schema; print(json_schema(), end='')" > src/rocframe/spec.schema.json
+
+gallery: $(VENV)/with-test
+	$(BIN)/python tools/manual.py
 
 docstrings:
 	$(PYTHON) tools/docstrings.py

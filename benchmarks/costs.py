@@ -8,6 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from data import binary, multiclass
 from measure import best_time, machine, print_table
@@ -64,6 +65,16 @@ def intervals():
         yield ratio(f'`{metric}` with `ci="auto"` / without', *calls, repeats=7)
 
 
+def slices():
+    df, rng = binary(ROWS // 10), np.random.default_rng(0)
+    columns = {f"c{i}": rng.integers(0, 10, df.height) for i in range(10)}
+    df = df.with_columns(**columns)
+    for metric in ("auc", "recall", "brier"):
+        call = partial(rf.slices, df, "y", "s", over=list(columns), metric=metric)
+        repeats = 1 if metric == "brier" else 5
+        yield ratio(f"`slices` by `{metric}`, 1M rows, 10 columns of 10 values / one AUC", call, auc(df), repeats)
+
+
 def files(folder):
     binary(1000).write_csv(folder / "small.csv")
     spec = folder / "spec.yaml"
@@ -96,5 +107,6 @@ if __name__ == "__main__":
     print(machine(), "\n")
     with tempfile.TemporaryDirectory() as scratch:
         print_table(
-            ["Job / base", "Seconds", "Base", "Ratio"], [*files(Path(scratch)), *types_and_sizes(), *intervals()]
+            ["Job / base", "Seconds", "Base", "Ratio"],
+            [*files(Path(scratch)), *types_and_sizes(), *intervals(), *slices()],
         )

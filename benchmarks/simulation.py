@@ -1,7 +1,7 @@
 """How often intervals cover the truth, and tests reject a true null: python benchmarks/simulation.py [PART...]
 
 The parts are `auto`, `bootstrap` and `tests`, each over every metric in the catalog;
-and `cut-offs`, `bands` and `classic`.
+and `cut-offs`, `bands`, `slices` and `classic`.
 """
 
 import sys
@@ -161,6 +161,39 @@ def print_bands():
     print_table(["Design", "Smooth curve", "Bins"], [[name, *bands(one)] for name, one in of_two_classes().items()])
 
 
+def sliced(design, metric, weakened=False, count=300, rows=4):
+    """The share of studies that flag a slice, or in which the weakened one comes first. Each has `rows` times 500."""
+    frame = design.studies(count * rows).with_columns(pl.col("study") // rows)
+    columns = {
+        "a": rng.integers(0, 2, frame.height),
+        "b": rng.integers(0, 5, frame.height),
+        "c": rng.choice(8, frame.height, p=[0.4, 0.2, 0.15, 0.1, 0.06, 0.04, 0.03, 0.02]),
+        "d": rng.normal(size=frame.height),
+    }
+    frame = frame.with_columns(**columns)
+    if weakened:
+        # In one slice, half of the predictions are those of other rows.
+        lost = (pl.col("b") == 3) & pl.Series(rng.random(frame.height) < 0.5)
+        frame = frame.with_columns(pl.when(~lost).then(own := pl.col("^p(_.)?$")).otherwise(own.shuffle(0)))
+    options = options_for(design, [metric]) | design.roles("p") | {"cluster": design.cluster, "by": "study"}
+    parts = frame.with_columns(part=pl.col("study") // 100).partition_by("part")
+    firsts = pl.concat(rf.slices(part, over=list(columns), metric=metric, **options) for part in parts).unique(
+        "study", keep="first"
+    )
+    return f"{100 * ((firsts['slice'] == 'b=3') if weakened else (firsts['p_adjusted'] < 0.05)).sum() / count:.1f}"
+
+
+def print_slices():
+    cases = [("12% events", metric) for metric in ("auc", "average_precision", "recall", "precision", "brier")]
+    cases += [("AUC 0.95", "auc"), ("20 events", "recall"), ("Weights", "auc"), ("30 clusters", "auc")]
+    cases += [("4 classes", "accuracy"), ("Very skewed", "mae")]
+    rows = [
+        [name, f"`{metric}`", sliced(DESIGNS[name], metric), sliced(DESIGNS[name], metric, True, 100)]
+        for name, metric in cases
+    ]
+    print_table(["Design", "Metric", "Flags a slice with no difference, %", "The weak slice is first, %"], rows)
+
+
 def studies(per_class, auc):
     """Two equally good, correlated, binormal scores."""
     row = np.arange(STUDIES * 2 * per_class)
@@ -248,6 +281,7 @@ PARTS = {
     "tests": lambda: print_designs("`auto` rejects, %", false_alarms),
     "cut-offs": print_cut_offs,
     "bands": print_bands,
+    "slices": print_slices,
     "classic": classic,
 }
 

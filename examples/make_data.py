@@ -169,6 +169,33 @@ def validation_study():
     save(pl.DataFrame(columns), "data/validation.csv")
 
 
+def production():
+    """All drawn at random: two models score loans for 12 weeks, and most labels follow in another file.
+
+    Both models are weak in the north, and the champion's best feature slowly loses its worth.
+    """
+    rng, rows = np.random.default_rng(0), 9_000
+    day = np.sort(rng.integers(-21, 84, rows))
+    region, x = rng.choice(["east", "north", "south", "west"], rows), rng.normal(size=(rows, 3))
+    worth = np.column_stack([1.6 - 0.006 * day.clip(0), np.full(rows, 1.0), np.full(rows, 0.6)])
+    default = rng.logistic(size=rows) < (worth * x).sum(axis=1) * np.where(region == "north", 0.6, 1) - 2.2
+    loans = {
+        "loan": np.arange(rows) + 100_001,
+        "day": [date(2026, 1, 5) + timedelta(int(d)) for d in day],
+        "split": np.where(day < 0, "validation", "live"),
+        "region": region,
+        "sex": rng.choice(["f", "m"], rows),
+        "age": rng.integers(19, 76, rows),
+    }
+    for name, count in {"champion": 2, "challenger": 3}.items():
+        model = LogisticRegression().fit(x[day < 0, :count], default[day < 0])
+        loans[name] = model.predict_proba(x[:, :count])[:, 1].round(4)
+    save(pl.DataFrame(loans), "data/loans.csv")
+    outcomes = pl.DataFrame({"loan": loans["loan"], "default": default.astype(int)})
+    save(outcomes.filter(rng.random(rows) < np.where(day < 70, 0.99, 0.7)), "data/loan_outcomes.csv")
+
+
 if __name__ == "__main__":
     for make in (breast_cancer, wine, diabetes, digit_views, benchmark, payments, diagnostic_study, validation_study):
         make()
+    production()

@@ -112,3 +112,30 @@ def pdf_text(here, program):
         return subprocess.check_output([program("pdftotext"), "-layout", f"{source.stem}.pdf", "-"], text=True)
 
     return compile_
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program("chromium"))
+
+
+@pytest.fixture
+def opened(browser):
+    """Open a file. No script of it may fail, and it may ask for nothing else."""
+    pages, faults = [], []
+
+    def open_(path, **options):
+        address = Path(path).absolute().as_uri()
+        pages.append(page := browser.new_page(offline=True, **options))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: request.url == address or faults.append(request.url))
+        page.goto(address)
+        return page
+
+    yield open_
+    for page in pages:
+        page.close()
+    assert faults == []

@@ -5,42 +5,41 @@ import importlib
 import inspect
 import pkgutil
 import re
-import shlex
-import shutil
-import textwrap
 from pathlib import Path
 
 import docstrings
+import manual
 import polars as pl
 import pytest
 from sklearn import metrics as sk
 
 import rocframe as rf
+from rocframe._curves.kinds import CURVES
+from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import METRICS
+from rocframe._metrics.rules import RULES
+from rocframe._outputs.catalog import shows
+from rocframe._readers.formats import FORMATS
 from rocframe._spec import models
+from rocframe._stats.adjust import ADJUSTMENTS
+from rocframe._stats.intervals import INTERVALS
+from rocframe._stats.significance import TESTS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.fixture
 def checkout(here):
-    for folder in ("examples", "specs"):
-        shutil.copytree(ROOT / folder, here / folder, ignore=shutil.ignore_patterns("out"))
+    manual.lay_out(here)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_examples_run_and_links_lead_somewhere(page, checkout, command, own_metrics):
-    text, names = page.read_text(), {}
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
-        if language == "python":
-            exec(textwrap.dedent(block), names)
-        elif language == "yaml":
-            Path("spec.yaml").write_text(block)
-            assert command("apply", "spec.yaml").exit_code == 0
-        elif language == "console":
-            for line in block.splitlines():
-                assert command(*shlex.split(line.removeprefix("$ rocframe"))).exit_code == 0
+@pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.stem)
+def test_examples_run_and_links_lead_somewhere(page, checkout, own_metrics):
+    text = page.read_text("utf-8")
+    assert manual.refreshed(text) == text, "run `make gallery`"
+    for name, made in manual.figures(text).items():
+        assert made
+        assert (ROOT / "docs/images" / name).exists()
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub(r"`[^`\n]*`", "", text)):
         linked = page.parent / target if target else page
         assert linked.exists()
@@ -70,8 +69,29 @@ def test_the_docs_have_every_metric_and_key():
     }
     words = set(re.findall(r"[`{ ](\w+)[`:]", (ROOT / "docs/specs.md").read_text()))
     assert {
-        key for model in (models.Spec, models.Input, models.Output, models.Requirement) for key in model.model_fields
+        key
+        for model in (models.Spec, models.Input, models.Output, models.Requirement, models.Join, models.Slices)
+        for key in model.model_fields
     } <= words
+
+
+@pytest.mark.parametrize(
+    ("page", "catalog"),
+    [
+        ("metrics", RULES),
+        ("metrics", BASELINES),
+        ("statistics", INTERVALS),
+        ("statistics", TESTS),
+        ("statistics", ADJUSTMENTS),
+        ("inputs", FORMATS),
+        ("python", CURVES),
+        ("specs", shows()),
+        ("gallery", shows().keys() - {"trend", "forest"}),
+        ("coverage", [one.name for one in METRICS.values() if not one.is_count]),
+    ],
+)
+def test_the_docs_have_every_entry_of_a_catalog(page, catalog):
+    assert set(catalog) - set(re.findall(r"`(\w+)[`(]", (ROOT / f"docs/{page}.md").read_text("utf-8"))) == set()
 
 
 @pytest.mark.parametrize("name", [path.name for path in sorted((ROOT / "specs").glob("*.yaml"))])

@@ -12,7 +12,7 @@ from pathlib import Path
 SOURCE = Path(__file__).parent.parent / "src/rocframe"
 FILES = [
     SOURCE / "_namespace.py",
-    *(SOURCE / f"_api/{name}.py" for name in ("compare", "curves", "metrics", "rank", "show")),
+    *(SOURCE / f"_api/{name}.py" for name in ("compare", "curves", "metrics", "rank", "show", "slices")),
 ]
 
 PARAMETERS = {
@@ -42,7 +42,8 @@ PARAMETERS = {
         'Hard labels are score >= threshold (<= where lower is positive). A number, a rule such as "youden", a list '
         "of those, or any of these by column. By default 0.5."
     ),
-    "choose_on": "A condition: rules choose their cut-offs on these rows of each group, and the others are scored.",
+    "choose_on": "A condition: rules choose their cut-offs on these rows, and the others are scored.",
+    "choose_by": "With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.",
     "baselines": 'Reference predictors to add: "zero_r", "random" or "oracle".',
     "ties": 'The path through equal scores: "diagonal", "interleave", "optimistic" or "pessimistic".',
     "average": 'Averages over classes: "macro" (the default), "weighted" or "micro". Curves have none by default.',
@@ -54,7 +55,10 @@ PARAMETERS = {
     "cluster": "A column whose rows are not independent, such as a patient.",
     "kind": 'The curve: "roc", "pr", "det", "gain", "calibration", "decision" or "distribution".',
     "points": '"all", the "critical" corners, or the convex "hull".',
-    "bins": "The number of bins. By default 10 for calibration, 20 for a distribution, and 100 decision thresholds.",
+    "bins": (
+        "The number of bins. By default 10 for calibration, 20 for a distribution, and 100 decision thresholds. For "
+        "gain, 10 gives the decile table."
+    ),
     "binning": 'Calibration bins of "uniform" width, or of equal count by "quantile".',
     "smooth": "Whether a calibration curve is a spline fit, and not bins.",
     "rules": "The rules that choose cut-offs.",
@@ -81,6 +85,12 @@ _OF_SHOWN = {
     "label": "The LaTeX label that goes with the caption.",
 }
 OWN = {
+    "slices": {
+        "over": "The columns to cut into slices.",
+        "metric": "The metric to look at.",
+        "depth": "The most columns that one slice combines.",
+        "threshold": 'For a metric of hard labels: a number or a rule such as "youden", or that by column.',
+    },
     "plot": _OF_SHOWN
     | {
         "path": "The file, whose suffix picks the renderer: .tex, .png, .svg, .pdf, .eps or .tiff.",

@@ -16,3 +16,4 @@ outputs:
   - {show: roc, path: out/roc.tex}
   - {show: metrics, path: out/metrics.tex, caption: Results with 95% intervals, label: "tab:results"}
   - {show: numbers, path: out/numbers.tex}
+  - {show: report, path: out/summary.md}

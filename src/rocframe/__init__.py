@@ -10,6 +10,7 @@ from rocframe._api.extend import define_metric, scorer
 from rocframe._api.metrics import auc, confusion, metrics
 from rocframe._api.rank import rank
 from rocframe._api.show import plot, table
+from rocframe._api.slices import slices
 from rocframe._core.ranks import Ranks
 from rocframe._entry import apply, load_spec, scan_keel
 from rocframe._version import __version__
@@ -35,6 +36,7 @@ __all__ = [
     "residuals",
     "scan_keel",
     "scorer",
+    "slices",
     "table",
     "thresholds",
 ]

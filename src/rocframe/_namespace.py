@@ -11,6 +11,7 @@ from rocframe._api.curves import curves, residuals, thresholds
 from rocframe._api.metrics import auc, confusion, metrics
 from rocframe._api.rank import rank
 from rocframe._api.show import plot, table
+from rocframe._api.slices import slices
 from rocframe._core.columns import IntoColumn
 from rocframe._core.labels import Label
 from rocframe._core.problem import Direction
@@ -37,6 +38,7 @@ class FrameNamespace:
     thresholds = _method(thresholds)
     residuals = _method(residuals)
     compare = _method(compare)
+    slices = _method(slices)
     rank = _method(rank)
     plot = _method(plot)
     table = _method(table)

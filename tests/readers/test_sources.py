@@ -56,7 +56,7 @@ def test_a_table_with_a_log_is_refused(mark, name):
         saved(FOUR, f"t/g=1/{part}.parquet")
     Path("t", mark).parent.mkdir()
     Path("t", mark).write_text("{}")
-    for path in ("t", "t/g=1", "t/**/*.parquet", "t/g=1/n*.parquet"):
+    for path in ("t/*", "t/g=1", "t/**/*.parquet", "t/g=1/n*.parquet"):
         with pytest.raises(rf.DataError, match=f"t is {name} table"):
             apply(path)
     assert apply("t/g=1/new.parquet")["n"].item() == 4

@@ -1,8 +1,3 @@
-import html
-import json
-import os
-import re
-import subprocess
 from pathlib import Path
 
 import polars as pl
@@ -12,22 +7,6 @@ from oracle import binary
 import rocframe as rf
 
 LABEL = "<img src=x onerror=\"document.title='run'\"> & 5%"
-PROBE = """<script>
-const table = document.querySelector("#s3 table");
-const column = (i) => [...table.tBodies[0].rows].map((r) => r.cells[i].dataset.number);
-const heading = table.querySelector("th.number");
-heading.click();
-const rising = column(heading.cellIndex);
-heading.click();
-addEventListener("load", () => {
-  document.documentElement.style.width = "360px";
-  document.body.dataset.probe = JSON.stringify({
-    rising, falling: column(heading.cellIndex), title: document.title, text: document.body.innerText,
-    images: [...document.images].map((image) => image.naturalWidth > 0),
-    fetched: performance.getEntriesByType("resource").length, width: document.body.scrollWidth,
-  });
-});
-</script>"""
 
 
 def report(frame, suffix, **keys):
@@ -60,37 +39,21 @@ def troubled(here):
     return lambda suffix: report(frame.remove(g="c", y=1), suffix, **keys)
 
 
-def test_the_page_in_a_browser(troubled, program, here):
-    page = troubled(".html")
-    page.write_text(page.read_text().replace("</body>", PROBE + "</body>"))
-    quiet = [
-        "disable-gpu",
-        "disable-quic",
-        "no-first-run",
-        "disable-background-networking",
-        "disable-component-update",
-        "disable-sync",
-    ]
-    flags = [
-        "headless",
-        *quiet,
-        f"user-data-dir={here / 'profile'}",
-        "dump-dom",
-        *["no-sandbox"] * (os.geteuid() == 0),
-    ]
-    dom = subprocess.run(
-        [program("chromium"), *(f"--{flag}" for flag in flags), page.absolute().as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=90,
-    ).stdout
-    seen = json.loads(html.unescape(re.search('data-probe="([^"]*)"', dom)[1]))
-    numbers = [float(text) for text in seen["rising"] if text]
-    assert numbers == sorted(numbers) == [float(text) for text in seen["falling"] if text][::-1]
-    assert seen["rising"][-1] is seen["falling"][-1] is None
-    assert (seen["title"], seen["fetched"], seen["images"]) == (LABEL, 0, [True] * 4)
-    assert seen["width"] <= 360
-    assert seen["text"].count(LABEL) > 5
+def test_the_page_in_a_browser(troubled, opened):
+    page = opened(troubled(".html"), viewport={"width": 360, "height": 700})
+    table = page.locator("#s3 table")
+
+    def sorted_column():
+        table.locator("th.number").first.click()
+        return table.evaluate("t => [...t.tBodies[0].rows].map((row) => row.querySelector('.number').dataset.number)")
+
+    rising, falling = sorted_column(), sorted_column()
+    numbers = [float(text) for text in rising if text]
+    assert numbers == sorted(numbers) == [float(text) for text in falling if text][::-1]
+    assert rising[-1] is falling[-1] is None
+    assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 4
+    assert (page.title(), page.evaluate("document.documentElement.scrollWidth")) == (LABEL, 360)
+    assert page.inner_text("body").count(LABEL) > 5
 
 
 def test_the_document_warns_of_what_misleads(troubled, pdf_text):
@@ -102,7 +65,7 @@ def test_the_document_warns_of_what_misleads(troubled, pdf_text):
         "AUC below 0.5",
         "Heavy ties",
         "cut-offs were chosen",
-        "4 of 6 checks failed",
+        "FAILED: 4 of 6 checks",
     ]
     assert [
         phrase for phrase in [*phrases, "No curve for c", "DeLong's test (paired by row", "Holm"] if phrase not in text

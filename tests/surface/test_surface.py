@@ -17,10 +17,23 @@ import rocframe as rf
 import rocframe.render
 from rocframe._cli import cli
 from rocframe._core.keywords import DEFAULTS
+from rocframe._spec import models
 from rocframe._spec.schema import json_schema
 
 HERE = Path(__file__).parent
-METHODS = ["curves", "auc", "metrics", "confusion", "thresholds", "residuals", "compare", "rank", "plot", "table"]
+METHODS = [
+    "curves",
+    "auc",
+    "metrics",
+    "confusion",
+    "thresholds",
+    "residuals",
+    "compare",
+    "slices",
+    "rank",
+    "plot",
+    "table",
+]
 
 
 def signatures():
@@ -48,6 +61,14 @@ def result_schemas():
         "thresholds": rf.thresholds(two, "y", "s"),
         "residuals": rf.residuals(regression(0), "y", prediction="fit"),
         "compare": rf.compare(two, "y", ["s", "t"]),
+        "slices": rf.slices(two, "y", "s", over="g"),
+        "deciles": rf.curves(two, "y", "s", kind="gain", bins=10),
+        **{kind: rf.curves(two, "y", "s", kind=kind) for kind in ("decision", "distribution")},
+        "smooth calibration": rf.curves(two, "y", "s", kind="calibration", smooth=True, ci="auto"),
+        "averaged roc": rf.curves(classes, "y", "p_{class}", average="macro"),
+        "metrics at rules": rf.metrics(two, "y", "s", threshold="youden", ci="auto", resamples=2),
+        "confusion at rules": rf.confusion(two, "y", "s", threshold="youden"),
+        "thresholds ci": rf.thresholds(two, "y", "s", ci="bootstrap", resamples=2),
         "require": rf.apply(spec, two)["require"],
         **{f"rank {name}": table for name, table in vars(ranks).items()},
     }
@@ -115,4 +136,16 @@ def test_stored_files_still_open(command, here):
     assert "0.750" in rf.table(stored)
     assert "AUC 0.750" in rf.plot(pl.read_csv("roc.csv"), renderer="pgfplots")
     assert rf.apply("version1.yaml")["metrics"]["value"].to_list() == pytest.approx(stored["value"].to_list())
-    assert rf.load_spec("every-key.yaml").version == 1
+
+
+def test_every_key_is_in_a_frozen_spec():
+    def written(node):
+        if isinstance(node, models.Model):
+            yield from ((type(node), key) for key in node.given())
+        for child in dict(node).values() if isinstance(node, models.Model) else node if isinstance(node, list) else ():
+            yield from written(child)
+
+    found = {pair for path in (HERE / "frozen").glob("every-*.yaml") for pair in written(rf.load_spec(path))}
+    sections = (models.Spec, models.Input, models.Join, models.Compare, models.Rank, models.Slices, models.Requirement)
+    assert {(model, key) for model in sections for key in model.model_fields} - found == set()
+    assert models.Output.model_fields.keys() - {key for _, key in found} == set()

@@ -7,9 +7,9 @@ import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._core.by_label import ByLabel
+from rocframe._core.describing import describe
 from rocframe._core.keywords import Keywords
 from rocframe._core.naming import pick, with_keys
-from rocframe._core.problem import describe
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source
 from rocframe._core.tasks import Regression

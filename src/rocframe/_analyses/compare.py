@@ -13,11 +13,12 @@ from rocframe._analyses.of_labels import check_across_labels, in_words_of_labels
 from rocframe._core.by_label import ByLabel, with_rows_as_units
 from rocframe._core.catalog import Catalog
 from rocframe._core.columns import Column, Finder
+from rocframe._core.describing import describe
 from rocframe._core.keywords import DEFAULTS, Keywords
 from rocframe._core.labels import natural_order
 from rocframe._core.naming import contrast_columns, notes
 from rocframe._core.options import one_of, series, share
-from rocframe._core.problem import Problem, describe
+from rocframe._core.problem import Problem
 from rocframe._core.result import Confidence
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source

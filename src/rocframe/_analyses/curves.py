@@ -7,10 +7,11 @@ import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._core.by_label import ByLabel
+from rocframe._core.describing import describe_scores, tie_policy
 from rocframe._core.keywords import Keywords
 from rocframe._core.naming import contrast_columns, model_names, name_cells, with_keys
 from rocframe._core.options import one_of, whole_number
-from rocframe._core.problem import Problem, describe_scores, tie_policy
+from rocframe._core.problem import Problem
 from rocframe._core.result import Confidence
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source
@@ -124,6 +125,8 @@ def _choose_kind(keywords: Keywords) -> CurveKind:
         raise SpecError(f"`smooth` is True or False, not {smooth!r}", "smooth")
     if entry.smoothed and keywords.take("smooth"):
         entry, name = entry.smoothed, f"smooth {name}"
+    if entry.tabled and keywords.has("bins"):
+        entry, name = entry.tabled, f"binned {name}"
     for option in OPTIONS:
         if option not in entry.options:
             suited = " and ".join(name for name, other in CURVES.items() if option in other.options)

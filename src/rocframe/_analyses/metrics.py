@@ -12,12 +12,12 @@ from rocframe._analyses.task_choice import Assumption, assume_from_types, stated
 from rocframe._analyses.tasks import BY_TASK
 from rocframe._core.by_label import ByLabel
 from rocframe._core.columns import Finder
+from rocframe._core.describing import describe
 from rocframe._core.keywords import Keywords
 from rocframe._core.labels import natural_order
 from rocframe._core.naming import contrast_columns, notes
 from rocframe._core.options import counted, series, several
 from rocframe._core.packed import is_multilabel
-from rocframe._core.problem import describe
 from rocframe._core.result import OWN_ROWS, Confidence, Result, called_positive
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source

@@ -6,8 +6,8 @@ from typing import Self
 import polars as pl
 
 from rocframe._analyses.analysis import RowAnalysis, numbers, texts
+from rocframe._core.describing import describe
 from rocframe._core.keywords import Keywords
-from rocframe._core.problem import describe
 from rocframe._core.sample import Sample
 from rocframe._curves.residuals import residual_table
 

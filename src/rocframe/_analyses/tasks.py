@@ -72,7 +72,7 @@ class Tasks:
 
     def _taken(self) -> set[str]:
         roles = ("truth", "prediction", "by", "tasks", "folds", "weight", "frequency", "cluster", "between", "pair_on")
-        return {name for key in roles for name in several(self.keywords.peek(key)) if isinstance(name, str)}
+        return {name for key in (*roles, "over") for name in several(self.keywords.peek(key)) if isinstance(name, str)}
 
     def batches(self, source: Source) -> list[Batch]:
         find, given = Finder(source.schema), self.keywords

@@ -8,10 +8,10 @@ import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._analyses.tasks import Batch
+from rocframe._core.describing import describe_scores
 from rocframe._core.keywords import Keywords
 from rocframe._core.naming import contrast_columns, notes
 from rocframe._core.options import series
-from rocframe._core.problem import describe_scores
 from rocframe._core.result import Confidence, CutOff, Result
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source

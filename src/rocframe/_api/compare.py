@@ -25,6 +25,7 @@ def compare(
     prediction: Columns | None = None,
     threshold: Threshold | None = None,
     choose_on: IntoColumn | None = None,
+    choose_by: Columns | None = None,
     reference: Label | None = None,
     alternative: str = "two_sided",
     margin: float = 0.0,
@@ -66,7 +67,8 @@ def compare(
         prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
         threshold: Hard labels are score >= threshold (<= where lower is positive). A number, a rule such as "youden", a
             list of those, or any of these by column. By default 0.5.
-        choose_on: A condition: rules choose their cut-offs on these rows of each group, and the others are scored.
+        choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
+        choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
         reference: The model or baseline that each other one is compared with. By default, all pairs are.
         alternative: "two_sided", or that the difference is "greater" or "less" than under the null.
         margin: How far a one-sided null lies from 0. With "greater", it is a difference of -margin or less.

@@ -64,7 +64,8 @@ def curves(
         kind: The curve: "roc", "pr", "det", "gain", "calibration", "decision" or "distribution".
         points: "all", the "critical" corners, or the convex "hull".
         ties: The path through equal scores: "diagonal", "interleave", "optimistic" or "pessimistic".
-        bins: The number of bins. By default 10 for calibration, 20 for a distribution, and 100 decision thresholds.
+        bins: The number of bins. By default 10 for calibration, 20 for a distribution, and 100 decision thresholds. For
+            gain, 10 gives the decile table.
         binning: Calibration bins of "uniform" width, or of equal count by "quantile".
         smooth: Whether a calibration curve is a spline fit, and not bins.
         average: Averages over classes: "macro" (the default), "weighted" or "micro". Curves have none by default.
@@ -101,6 +102,7 @@ def thresholds(
     *,
     rules: str | Sequence[str] = ("youden",),
     choose_on: IntoColumn | None = None,
+    choose_by: Columns | None = None,
     positive: Positive | None = None,
     classes: Classes | None = None,
     by: Columns | None = None,
@@ -130,7 +132,8 @@ def thresholds(
         score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
             list of patterns, which are competing models. A column of lists has a score for each of `classes`.
         rules: The rules that choose cut-offs.
-        choose_on: A condition: rules choose their cut-offs on these rows of each group, and the others are scored.
+        choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
+        choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
         by: Columns whose groups are evaluated separately.

@@ -87,6 +87,7 @@ def metrics(
     prediction: Columns | None = None,
     threshold: Threshold | None = None,
     choose_on: IntoColumn | None = None,
+    choose_by: Columns | None = None,
     baselines: str | Sequence[str] | None = None,
     ties: Ties = "diagonal",
     average: Average | Sequence[Average] | None = None,
@@ -123,7 +124,8 @@ def metrics(
         prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
         threshold: Hard labels are score >= threshold (<= where lower is positive). A number, a rule such as "youden", a
             list of those, or any of these by column. By default 0.5.
-        choose_on: A condition: rules choose their cut-offs on these rows of each group, and the others are scored.
+        choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
+        choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
         baselines: Reference predictors to add: "zero_r", "random" or "oracle".
         ties: The path through equal scores: "diagonal", "interleave", "optimistic" or "pessimistic".
         average: Averages over classes: "macro" (the default), "weighted" or "micro". Curves have none by default.
@@ -161,6 +163,7 @@ def confusion(
     prediction: Columns | None = None,
     threshold: Threshold | None = None,
     choose_on: IntoColumn | None = None,
+    choose_by: Columns | None = None,
     positive: Positive | None = None,
     classes: Classes | None = None,
     by: Columns | None = None,
@@ -183,7 +186,8 @@ def confusion(
         prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
         threshold: Hard labels are score >= threshold (<= where lower is positive). A number, a rule such as "youden", a
             list of those, or any of these by column. By default 0.5.
-        choose_on: A condition: rules choose their cut-offs on these rows of each group, and the others are scored.
+        choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
+        choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
         by: Columns whose groups are evaluated separately.

@@ -64,7 +64,7 @@ def plot(
     label: str | None = None,
     ax: "Axes | Sequence[Axes] | None" = None,
 ) -> "Figure | Axes | Sequence[Axes] | str | None":
-    """Draw curves, metrics, a confusion matrix, residuals or ranks. This collects.
+    """Draw curves, metrics, slices, a confusion matrix, residuals or ranks. This collects.
 
     Without a path the result is a matplotlib Figure, which a notebook shows.
 
@@ -171,7 +171,7 @@ def table(
     reference: object = None,
     tests: pl.DataFrame | pl.LazyFrame | None = None,
 ) -> str | None:
-    """Lay out metrics, a confusion matrix, thresholds, comparisons or ranks as a paper would. This collects.
+    """Lay out metrics, a confusion matrix, thresholds, comparisons, slices, deciles or ranks for print. This collects.
 
     Without a path the result is text, which a notebook shows as a table.
 

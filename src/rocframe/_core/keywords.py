@@ -24,6 +24,7 @@ DEFAULTS: dict[str, Any] = {
     "post_hoc": "wilcoxon",
     "alternative": "two_sided",
     "margin": 0.0,
+    "depth": 1,
     "level": LEVEL,
     "resamples": RESAMPLES,
     "seed": SEED,

@@ -78,13 +78,14 @@ class Sample:
         if self.problem.choose_on is None:
             return self
 
-        def part(choosing: bool) -> Sample:
+        def part(choosing: bool, shared: list[str]) -> Sample:
             wanted = pl.col("choosing").fill_null(False) == choosing
-            rows = self.input.remember(("part", choosing), lambda: self.input.piped(lambda rows: rows.filter(wanted)))
-            return Sample(rows, self.problem, selected=True)
+            blanked = [pl.lit(None, self.problem.columns[key].dtype).alias(key) for key in shared]
+            select = partial(self.input.piped, lambda rows: rows.filter(wanted).with_columns(blanked))
+            return Sample(self.input.remember(("part", choosing, *shared), select), self.problem, selected=True)
 
-        sample = part(False)
-        sample.choosing = part(True)
+        sample = part(False, [])
+        sample.choosing = part(True, self.problem.shared_keys)
         return sample
 
     def afresh(self, problem: Problem | None = None) -> "Sample":

@@ -12,6 +12,7 @@ from rocframe._core.contrasts import threshold
 from rocframe._core.result import Drawing
 from rocframe._core.sample import Sample
 from rocframe._curves import risks
+from rocframe._curves.deciles import deciles
 from rocframe._curves.points import curve_points
 from rocframe._curves.selection import COLLINEAR, FLAT, UPRIGHT, critical, hull, within
 from rocframe._curves.shape import Shape
@@ -49,6 +50,8 @@ class CurveKind(Entry):
     """What interval methods know its band by."""
     smoothed: "CurveKind | None" = None
     """What `smooth` makes of it."""
+    tabled: "CurveKind | None" = None
+    """What `bins` makes of it, if it has none by default: a few rows, which also make a table for reading."""
 
 
 CURVES = Catalog[CurveKind]("kind")
@@ -156,21 +159,30 @@ CURVES.add(
         ),
     )
 )
+_GAIN = Drawing(
+    x="fraction",
+    y="gain",
+    x_label="Share of rows selected",
+    y_label="Share of positives found",
+    corners=("lower right",),
+    chance=_diagonal,
+)
 CURVES.add(
     threshold_curve(
         name="gain",
         title="Gain",
         axes={"fraction": _called, "gain": tpr, "lift": (tpr / _called).fill_nan(None)},
         straight=COLLINEAR,
-        options=("points", "ties"),
+        options=("points", "ties", "bins"),
         has_hull=True,
-        drawing=Drawing(
-            x="fraction",
-            y="gain",
-            x_label="Share of rows selected",
-            y_label="Share of positives found",
-            corners=("lower right",),
-            chance=_diagonal,
+        drawing=_GAIN,
+        tabled=CurveKind(
+            name="gain",
+            title="Gain",
+            columns=("bin", "threshold", "count", "positives", "rate", "bin_lift", "fraction", "gain", "lift"),
+            table=deciles,
+            options=("bins",),
+            drawing=replace(_GAIN, binned=True),
         ),
     )
 )

@@ -11,7 +11,7 @@ from rocframe._core.keys import score_key
 from rocframe._core.keywords import Keywords
 from rocframe._core.labels import label_text
 from rocframe._core.naming import cell_names
-from rocframe._core.options import distinct, hint, several
+from rocframe._core.options import distinct, hint, series, several
 from rocframe._core.problem import Problem
 from rocframe._core.result import CutOff
 from rocframe._core.sample import Sample
@@ -90,7 +90,8 @@ class Labelling:
 
 
 def rows_that_choose(problem: Problem) -> str:
-    return f"other rows ({problem.choose_on.name})" if problem.choose_on else "the same rows"
+    once = f", once for every {series(problem.choose_across)}" if problem.choose_across else ""
+    return f"other rows ({problem.choose_on.name}){once}" if problem.choose_on else "the same rows"
 
 
 def is_rule(given: object) -> bool:

@@ -92,10 +92,13 @@ def with_following(chosen: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
     table = chosen.join(own, on=["cell", "rule"])
     if sample.choosing is None:
         return table
-    origins = chosen.drop_nulls("origin").with_columns(cell=pl.col("origin"))
+    origins = chosen.drop_nulls("origin").unique(["origin", "rule"]).with_columns(cell=pl.col("origin"))
     other = counts_at(sample.choosing, origins).select("rule", origin=cell, other="following")
     both = table.join(other, on=["origin", "rule"], how="left")
-    return both.with_columns(following=pl.min_horizontal("following", "other")).drop("other")
+    # Groups that share a cut-off must print it alike.
+    return both.with_columns(following=pl.min_horizontal("following", "other").min().over("origin", "rule")).drop(
+        "other"
+    )
 
 
 def _each_rule(cells: pl.LazyFrame, count: int) -> pl.LazyFrame:
@@ -127,10 +130,11 @@ def _best(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
 
 
 def _carried_over(chosen: pl.LazyFrame, choosing: Sample, scored: Sample, rules: int) -> pl.LazyFrame:
-    """From each `origin`, a cell of the rows that chose, to the cell of the same group among the scored rows."""
-    count, keys = len(scored.problem.contrasts), key_names(len(scored.problem.keys)) or ["parent"]
-    groups = scored.groups.select("group", *keys).join(
-        choosing.groups.select(*keys, origin="group"), on=keys, how="left", nulls_equal=True
+    """From each `origin`, a cell of the rows that chose, to the cells of the scored rows that it is for."""
+    problem, count = scored.problem, len(scored.problem.contrasts)
+    keys = [key for key in key_names(len(problem.keys)) if key not in problem.shared_keys]
+    groups = scored.groups.select("group", *keys, any=0).join(
+        choosing.groups.select(*keys, origin="group", any=0), on=[*keys, "any"], how="left", nulls_equal=True
     )
     contrasts = pl.LazyFrame().select(contrast=pl.int_range(count, dtype=CELL))
     cells = groups.join(contrasts, how="cross").select(
@@ -140,7 +144,7 @@ def _carried_over(chosen: pl.LazyFrame, choosing: Sample, scored: Sample, rules:
     own = chosen.select("rule", "key", "tied", "why", origin=cell)
     why = (
         pl.when(pl.col("origin").is_null())
-        .then(pl.lit("`choose_on` has no row in this group"))
+        .then(pl.lit("`choose_on` has no row in this group; see `choose_by`"))
         .otherwise(pl.col("why") + " in `choose_on`")
     )
     return _each_rule(cells, rules).join(own, on=["origin", "rule"], how="left").with_columns(why=why)

@@ -6,10 +6,11 @@ from typing import get_args
 
 import polars as pl
 
+from rocframe._core.describing import tie_policy
 from rocframe._core.keywords import Keywords
 from rocframe._core.naming import dropped_note, notes, pick, with_keys
 from rocframe._core.options import distinct, listing, one_of, several
-from rocframe._core.problem import Problem, Ties, tie_policy
+from rocframe._core.problem import Problem, Ties
 from rocframe._core.sample import Sample
 from rocframe._core.tasks import Multiclass, Multilabel
 from rocframe._metrics.averages import Average, over_classes, over_folds

@@ -11,6 +11,7 @@ from rocframe._analyses.curves import Curves
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.rank import Rank
 from rocframe._analyses.residuals import Residuals
+from rocframe._analyses.slices import Slices
 from rocframe._analyses.thresholds import Thresholds
 from rocframe._core.catalog import Catalog, Entry
 from rocframe._core.result import Result
@@ -18,7 +19,7 @@ from rocframe._curves.kinds import CURVES, CurveKind
 from rocframe.errors import RenderError
 from rocframe.render._chart import Chart
 from rocframe.render._charts.options import COMMON, WITH_AXES, FigureOptions, curve_options
-from rocframe.render._tables import layouts
+from rocframe.render._tables import layouts, monitoring
 from rocframe.render._tables.metrics import metrics_layout
 from rocframe.render._tables.model import Table, TableOptions
 
@@ -38,6 +39,8 @@ class Show(Entry):
     figure_keys: frozenset[str] = WITH_AXES
     table_first: bool = False
     """Whether .tex is its table, though it has a figure too."""
+    tabled_by: str | None = None
+    """The key without which it has no table."""
     document: tuple[str, ...] = ()
     """The suffixes of an output that is made from a whole run, and not from one result."""
     document_keys: tuple[str, ...] = ()
@@ -57,6 +60,21 @@ def _forest_chart(result: Result, options: FigureOptions) -> Chart:
     from rocframe.render._charts.forest import forest_chart
 
     return forest_chart(result, options)
+
+
+def _metrics_chart(result: Result, options: FigureOptions) -> Chart:
+    from rocframe.render._charts.trend import trend_chart, trend_column
+
+    if along := trend_column(result):
+        return trend_chart(result, options, along)
+    options.check("forest", OUTPUTS["forest"].figure_keys)
+    return _forest_chart(result, options)
+
+
+def _slices_chart(result: Result, options: FigureOptions) -> Chart:
+    from rocframe.render._charts.slices import slices_chart
+
+    return slices_chart(result, options)
 
 
 def _confusion_chart(result: Result, options: FigureOptions) -> Chart:
@@ -79,7 +97,17 @@ def _rank_chart(result: Result, options: FigureOptions) -> Chart:
 
 OUTPUTS = Catalog[Show]("show")
 for _show in (
-    Show(name="require", title="Requirements", marks=("requirement", "passed"), layout=layouts.require_layout),
+    Show(name="require", title="Requirements", marks=("requirement", "passed"), layout=monitoring.require_layout),
+    Show(
+        name="slices",
+        title="Slices",
+        analysis=Slices,
+        marks=("slice", "rest"),
+        layout=monitoring.slices_layout,
+        chart=_slices_chart,
+        figure_keys=WITH_AXES | {"xlim"},
+        table_first=True,
+    ),
     Show(
         name="compare",
         title="Comparisons",
@@ -100,11 +128,24 @@ for _show in (
         analysis=Metrics,
         marks=("metric", "value"),
         layout=metrics_layout,
-        chart=_forest_chart,
-        figure_keys=WITH_AXES | {"xlim"},
+        chart=_metrics_chart,
+        figure_keys=WITH_AXES | {"xlim", "ylim", "limits"},
         table_first=True,
     ),
-    Show(name="forest", title="Metrics", analysis=Metrics, chart=_forest_chart, figure_keys=WITH_AXES | {"xlim"}),
+    Show(
+        name="trend",
+        title="Metrics",
+        analysis=Metrics,
+        chart=_metrics_chart,
+        figure_keys=WITH_AXES | {"xlim", "ylim", "limits"},
+    ),
+    Show(
+        name="forest",
+        title="Metrics",
+        analysis=Metrics,
+        chart=_forest_chart,
+        figure_keys=WITH_AXES | {"xlim", "limits"},
+    ),
     Show(
         name="residuals",
         title="Predictions and residuals",
@@ -134,8 +175,8 @@ for _show in (
     Show(
         name="report",
         title="Evaluation report",
-        document=(".html", ".tex", ".docx"),
-        document_keys=("title", "standalone", "names", "terms", "bold"),
+        document=(".html", ".tex", ".docx", ".md"),
+        document_keys=("title", "standalone", "names", "terms", "bold", "explorer"),
     ),
 ):
     OUTPUTS.add(_show)
@@ -154,13 +195,17 @@ def _of_curves(kind: CurveKind) -> Show:
         title=kind.title,
         analysis=Curves,
         keywords={"kind": kind.name},
+        layout=monitoring.deciles_layout if kind.tabled else None,
+        table_first=bool(kind.tabled),
+        tabled_by="bins" if kind.tabled else None,
         chart=_curve_chart,
         figure_keys=curve_options((kind.smoothed or kind).drawing),
     )
 
 
-def chart_of(result: Result, options: FigureOptions) -> Chart:
-    show = shows()[result.kind]
+def chart_of(result: Result, options: FigureOptions, name: str | None = None) -> Chart:
+    """`name` is that of an output, where a result has several figures."""
+    show = shows()[name or result.kind]
     if show.chart is None:
         raise RenderError(f"a table of {show.name} has no figure; use `table`")
     options.check(show.name, curve_options(result.drawing) if result.drawing else show.figure_keys, result.drawing)

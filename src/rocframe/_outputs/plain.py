@@ -56,7 +56,7 @@ def infer(data: object) -> Result:
 
 
 def _curve(columns: set[str]) -> CurveKind | None:
-    kinds = [kind for own in reversed(CURVES.values()) for kind in (own.smoothed, own) if kind]
+    kinds = [kind for own in reversed(CURVES.values()) for kind in (own.smoothed, own, own.tabled) if kind]
     drawable = [kind for kind in kinds if columns >= {kind.drawing.x, kind.drawing.y}]
     return max(drawable, key=lambda kind: len(columns & set(kind.columns)), default=None)
 

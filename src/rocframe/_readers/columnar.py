@@ -52,7 +52,7 @@ def _pyarrow_reader(stored: Stored) -> Iterator[Any]:
     start = stored.ends()[0]
     openers = {_PARQUET: pyarrow.parquet.ParquetFile, _IPC: pyarrow.ipc.open_file, _IPC_STREAM: pyarrow.ipc.open_stream}
     try:
-        with stored.path.open("rb") as file:
+        with stored.raw() as file:
             yield next(opener for magic, opener in openers.items() if start.startswith(magic))(file)
     except pyarrow.ArrowException as error:
         raise stored.error(f"cannot be read: {str(error).splitlines()[0]}") from error
@@ -102,7 +102,7 @@ def _check_whole(stored: Stored, magic: bytes, format: str) -> None:
 
 def open_parquet(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     _check_whole(stored, _PARQUET, "a Parquet file")
-    return _open(stored, needs, partial(pl.scan_parquet, stored.path, glob=False, hive_partitioning=False))
+    return _open(stored, needs, partial(stored.scan, pl.scan_parquet))
 
 
 def is_stream(stored: Stored) -> bool:
@@ -110,7 +110,7 @@ def is_stream(stored: Stored) -> bool:
 
 
 def _read_stream(stored: Stored) -> pl.LazyFrame:
-    with stored.path.open("rb") as file:
+    with stored.raw() as file:
         return pl.read_ipc_stream(file).lazy()
 
 
@@ -118,4 +118,4 @@ def open_ipc(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     if is_stream(stored):
         return _open(stored, needs, partial(_read_stream, stored), whole=True)
     _check_whole(stored, _IPC, "an Arrow IPC file or stream")
-    return _open(stored, needs, partial(pl.scan_ipc, stored.path, glob=False, hive_partitioning=False))
+    return _open(stored, needs, partial(stored.scan, pl.scan_ipc))

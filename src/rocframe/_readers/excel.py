@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import io
 import re
 import zipfile
 from collections.abc import Callable, Iterator
@@ -30,10 +31,12 @@ def _workbook(stored: Stored) -> Iterator[Any]:
         raise stored.error("reading .xlsx needs the `excel` extra: install rocframe[excel], or fastexcel") from error
     if stored.is_gzip():
         raise stored.not_a("a workbook")
-    if _is_zipped(stored) and not zipfile.is_zipfile(stored.path):
+    with stored.raw() as file:
+        content = file.read()
+    if _is_zipped(stored) and not zipfile.is_zipfile(io.BytesIO(content)):
         raise stored.error("the file is truncated")
     try:
-        yield fastexcel.read_excel(stored.path.read_bytes())
+        yield fastexcel.read_excel(content)
     except fastexcel.FastExcelError as error:
         raise stored.error(
             f"cannot be read as a workbook ({str(error).splitlines()[0]}); check its `format`"
@@ -133,7 +136,7 @@ def _filled_down(column: pl.Series, merged: list[range]) -> pl.Series:
 
 def _merged_ranges(stored: Stored, sheet: str) -> list[tuple[range, range]]:
     """The columns and rows of each, from 0. The workbook's reader does not tell them."""
-    with zipfile.ZipFile(stored.path) as archive:
+    with stored.raw() as raw, zipfile.ZipFile(raw) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             return []
         sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")

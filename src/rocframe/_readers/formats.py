@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rocframe._core.catalog import Catalog, Entry
-from rocframe._readers import arff, columnar, delimited, excel, keel, npz, records
+from rocframe._readers import arff, columnar, delimited, delta, excel, keel, npz, records
 from rocframe._readers.header import Needs
 from rocframe._readers.part import Layout, Opened
 from rocframe._readers.stored import Stored
@@ -55,6 +55,7 @@ for _format in (
         keys=("decimal", "skip_rows", "sheet", "columns"),
         read_whole=_always,
     ),
+    Format(name="delta", reader=delta.open_delta),
     Format(name="npz", reader=npz.open_npz, suffixes=(".npz",), read_whole=_always),
     Format(name="arff", reader=arff.open_arff, suffixes=(".arff",), keys=_OF_TEXT, looks_like=arff.looks_like_arff),
     Format(

@@ -1,7 +1,8 @@
 """From paths to parts."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -10,11 +11,22 @@ from rocframe._core.labels import DECLARED
 from rocframe._core.options import listing, one_of
 from rocframe._core.packed import is_packed
 from rocframe._readers import keel
+from rocframe._readers.delta import DeltaTable
 from rocframe._readers.formats import FORMATS, Format, format_of
 from rocframe._readers.header import Needs
 from rocframe._readers.numbers import MISSING, is_number
 from rocframe._readers.part import Layout, Part
-from rocframe._readers.paths import Constants, expand, hive_values, members, portable, refuse_table_formats, shortest
+from rocframe._readers.paths import (
+    DELTA_LOG,
+    Constants,
+    expand,
+    hive_values,
+    members,
+    portable,
+    refuse_table_formats,
+    shortest,
+)
+from rocframe._readers.remote import Listing, is_remote
 from rocframe._readers.spool import Spool
 from rocframe._readers.stacking import Stack
 from rocframe._readers.stored import Stored
@@ -88,22 +100,43 @@ class Files(Spool):
             stored = Stored("standard input", self.copy_of(None), encoding, spooled=True)
             return [Found(stored, FORMATS[format or "csv"], layout, constants or {})]
         skipped = [] if skipped is None else skipped
-        found, matches = [], expand(path, folder, skipped)
-        for match, named in matches:
+        if table := _delta_table(path, folder, format):
+            return [Found(replace(table, encoding=encoding), FORMATS["delta"], layout, constants or {})]
+
+        def as_found(stored: Stored, file: Path, named: Constants, within: bool) -> Found:
             if clash := named.keys() & (constants or {}):
                 raise SpecError(f"{listing(clash)} is both in the `path` and in `set`", "set")
+            kind = FORMATS[format] if format else format_of(file)
+            return Found(stored, kind, layout, hive_values(file) | named | (constants or {}), may_be_empty=within)
+
+        if is_remote(path):
+            return [
+                as_found(one, one.path, named, within)
+                for one, named, within in Listing(path).objects(encoding, skipped)
+            ]
+        found = []
+        for match, named in expand(path, folder, skipped):
             for file in members(match, skipped) if match.is_dir() else [match]:
                 spooled = not file.is_file()
                 stored = Stored(shortest(file), self.copy_of(file) if spooled else file.absolute(), encoding, spooled)
-                kind = FORMATS[format] if format else format_of(file)
-                values = hive_values(file.relative_to(folder) if file.is_relative_to(folder) else file)
-                found.append(
-                    Found(stored, kind, layout, values | named | (constants or {}), may_be_empty=file != match)
-                )
+                own = file.relative_to(folder) if file.is_relative_to(folder) else file
+                found.append(as_found(stored, own, named, file != match))
         # One file that is named in full is what the user means, wherever it lies.
         if len(found) > 1 or found[0].may_be_empty or not (folder / portable(path)).expanduser().exists():
             refuse_table_formats(one.stored.path for one in found)
         return found
+
+
+def _delta_table(path: str, folder: Path, format: str | None) -> DeltaTable | None:
+    if format not in (None, "delta"):
+        return None
+    if is_remote(path):
+        objects = Listing(path)
+        return DeltaTable.at(objects.address, objects.address) if format or objects.is_delta_table() else None
+    place = folder / Path(portable(path)).expanduser()
+    if os.path.isdir(place if format else place / DELTA_LOG):  # noqa: PTH112
+        return DeltaTable.at(shortest(place), str(place.resolve()))
+    return None
 
 
 def keel_needs(found: Found) -> Needs:

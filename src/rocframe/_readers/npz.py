@@ -17,7 +17,7 @@ def open_npz(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     if not stored.ends()[0].startswith(b"PK"):
         raise stored.not_a("an .npz archive")
     try:
-        with stored.path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+        with stored.raw() as file, np.load(file, allow_pickle=False) as archive:
             arrays = {name: archive[archive.files[i]] for name, i in locate(stored, archive.files, needs).items()}
     except BadZipFile as error:
         raise stored.error(f"the archive is truncated or damaged: {error}") from error

@@ -4,8 +4,9 @@ import glob
 import heapq
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -19,8 +20,9 @@ _LEFTOVERS = ("~$*", "*~", "thumbs.db", "desktop.ini")
 """What Excel, editors and Windows leave beside a file."""
 _MARKERS = ("_SUCCESS", "_metadata", "_common_metadata", "_started_*", "_committed_*", "_temporary")
 """What Spark and Hadoop write beside the data."""
+DELTA_LOG = "_delta_log"
 _TABLE_FORMATS = {
-    "a Delta": ("_delta_log", None),
+    "a Delta": (DELTA_LOG, None),
     "a Hudi": (".hoodie", None),
     "an Iceberg": ("metadata", r"(v\d+|\d+-[-0-9a-f]+)(\.gz)?\.metadata\.json(\.gz)?"),
     "a Lance": ("_versions", r"\d+\.manifest"),
@@ -55,57 +57,72 @@ def is_hidden(name: str) -> bool:
     return name[0] == "." or (name[0] == "_" and "=" not in name) or any(fnmatch(name.lower(), x) for x in _LEFTOVERS)
 
 
-def _may_be_data(name: str) -> bool:
+def may_be_data(name: str) -> bool:
     """Whether it is not hidden, or only by a `_` that its owner may not have meant so."""
     return not is_hidden(name) or (name[0] == "_" and not any(fnmatch(name, x) for x in (*_MARKERS, *_LEFTOVERS)))
 
 
-def expand(pattern: str, folder: Path, skipped: list[Path]) -> list[tuple[Path, Constants]]:
+class Pattern:
+    def __init__(self, text: str) -> None:
+        self.text, self.wildcard, regex = text, "", ""
+        self._names: list[str] = []
+        pieces = _SPECIAL.split(text)
+        self.is_plain, self.start = len(pieces) == 1, pieces[0]
+        for i, piece in enumerate(pieces):
+            if i % 2 == 0:
+                self.wildcard, regex = self.wildcard + glob.escape(piece), regex + re.escape(piece)
+            elif piece[0] != "{":
+                self.wildcard += piece
+                regex += {"**/": "(?:.*/)?", "?": "[^/]"}.get(piece, "[^/]*?")
+            elif piece[1:-1] in self._names:
+                self.wildcard, regex = self.wildcard + "?*", regex + f"(?P=g{self._names.index(piece[1:-1])})"
+            else:
+                self.wildcard, regex = self.wildcard + "?*", regex + f"(?P<g{len(self._names)}>[^/]+?)"
+                self._names.append(piece[1:-1])
+        self._sparing, self._greedy = re.compile(regex), re.compile(regex.replace("[^/]+?", "[^/]+"))
+        self._spelt = [part for part in self.wildcard.split("/") if part and part[0] not in "*?"]
+        self._of_hive = re.findall(r"=\{([^{}/]+)\}/", text + "/")
+
+    def fits(self, path: str) -> bool:
+        return bool(self._sparing.fullmatch(path))
+
+    def hidden_in(self, path: str) -> list[str]:
+        """Its hidden names, but for those whose start the pattern itself spells."""
+        return [x for x in Path(path).parts if is_hidden(x) and not any(fnmatch(x, own) for own in self._spelt)]
+
+    def values(self, path: str) -> Constants:
+        """Of a path that fits. A name that takes as little as it can, and one that takes as much, must agree."""
+        one, other = self._sparing.fullmatch(path), self._greedy.fullmatch(path)
+        assert one and other
+        if one.groups() != other.groups():
+            readings = " or ".join(", ".join(reading.groups()) for reading in (one, other))
+            raise DataError(f"{path} fits {self.text} in two ways ({readings}); make the `path` stricter", "path")
+        named = zip(self._names, one.groups(), strict=True)
+        return {name: _hive_value(value) if name in self._of_hive else value for name, value in named}
+
+
+def expand(path: str, folder: Path, skipped: list[Path]) -> list[tuple[Path, Constants]]:
     """The files and folders that match, in natural order, each with its `{name}` values.
 
-    Hidden ones are left out, unless the pattern itself spells the start of their name. The files that only a `_`
-    hides go to `skipped`.
+    Hidden ones are left out. The files that only a `_` hides go to `skipped`.
     """
-    pattern = str(Path(portable(pattern)).expanduser().as_posix())
-    pieces = _SPECIAL.split(pattern)
+    text = str(Path(portable(path)).expanduser().as_posix())
     try:
-        if (folder / pattern).exists():
-            return [(folder / pattern, {})]
+        if (folder / text).exists():
+            return [(folder / text, {})]
     except (OSError, ValueError) as error:
-        raise DataError(f"{pattern[:200]!r} is not a usable path", "path") from error
-    if len(pieces) == 1:
-        raise DataError(f"{pattern}: no such file in {folder}", "path")
-    wildcard, regex = "", ""
-    names: list[str] = []
-    for i, piece in enumerate(pieces):
-        if i % 2 == 0:
-            wildcard, regex = wildcard + glob.escape(piece), regex + re.escape(piece)
-        elif piece[0] != "{":
-            wildcard, regex = wildcard + piece, regex + {"**/": "(?:.*/)?", "?": "[^/]"}.get(piece, "[^/]*?")
-        elif piece[1:-1] in names:
-            wildcard, regex = wildcard + "?*", regex + f"(?P=g{names.index(piece[1:-1])})"
-        else:
-            wildcard, regex = wildcard + "?*", regex + f"(?P<g{len(names)}>[^/]+?)"
-            names.append(piece[1:-1])
-    # A name that takes as little as it can, and one that takes as much, must agree.
-    sparing, greedy = re.compile(regex), re.compile(regex.replace("[^/]+?", "[^/]+"))
-    spelt = [part for part in wildcard.split("/") if part and part[0] not in "*?"]
-    of_hive = re.findall(r"=\{([^{}/]+)\}/", pattern + "/")
+        raise DataError(f"{text[:200]!r} is not a usable path", "path") from error
+    if (pattern := Pattern(text)).is_plain:
+        raise DataError(f"{text}: no such file in {folder}", "path")
     found: list[tuple[Path, Constants]] = []
-    matches = glob.glob(wildcard, root_dir=folder, recursive=True)  # noqa: PTH207
-    for match in naturally_sorted(Path(match).as_posix() for match in matches):
-        if (one := sparing.fullmatch(match)) and (other := greedy.fullmatch(match)):
-            if hidden := [x for x in Path(match).parts if is_hidden(x) and not any(fnmatch(x, own) for own in spelt)]:
-                if all(map(_may_be_data, hidden)):
-                    skipped += _files_under(folder / match) if (folder / match).is_dir() else [folder / match]
-                continue
-            if one.groups() != other.groups():
-                readings = " or ".join(", ".join(reading.groups()) for reading in (one, other))
-                raise DataError(f"{match} fits {pattern} in two ways ({readings}); make the `path` stricter", "path")
-            values = zip(names, one.groups(), strict=True)
-            found.append((folder / match, {k: _hive_value(v) if k in of_hive else v for k, v in values}))
+    matches = glob.glob(pattern.wildcard, root_dir=folder, recursive=True)  # noqa: PTH207
+    for match in filter(pattern.fits, naturally_sorted(Path(match).as_posix() for match in matches)):
+        if not (hidden := pattern.hidden_in(match)):
+            found.append((folder / match, pattern.values(match)))
+        elif all(map(may_be_data, hidden)):
+            skipped += _files_under(folder / match) if (folder / match).is_dir() else [folder / match]
     if not found:
-        raise DataError(f"{pattern}: the `path` matches no file in {folder}", "path")
+        raise DataError(f"{text}: the `path` matches no file in {folder}", "path")
     return found
 
 
@@ -118,7 +135,7 @@ def _files_under(folder: Path) -> list[Path]:
         if (real := current.resolve()) in seen:
             continue
         seen.add(real)
-        for path in (path for path in current.glob("*") if _may_be_data(path.name)):
+        for path in (path for path in current.glob("*") if may_be_data(path.name)):
             if path.is_file():
                 files.append(path)
             elif path.is_dir():
@@ -144,16 +161,28 @@ def members(folder: Path, skipped: list[Path]) -> list[Path]:
 
 
 def refuse_table_formats(files: Iterable[Path]) -> None:
-    """Such a table keeps the files that it has replaced, so its folder holds old and new rows together."""
     for folder in {parent for own in {file.parent for file in files} for parent in (own, *own.absolute().parents)}:
-        for name, (log, entry) in _TABLE_FORMATS.items():
-            entries = (folder / log).glob("*")
-            if (folder / log).is_dir() and (entry is None or any(re.fullmatch(entry, path.name) for path in entries)):
-                raise DataError(
-                    f"{shortest(folder)} is {name} table, whose files may hold rows that it has replaced; export "
-                    "its current rows to Parquet, or pass them to `rocframe.apply` as `data`",
-                    "path",
-                )
+        refuse_table(shortest(folder), partial(_names_in, folder))
+
+
+def _names_in(folder: Path, log: str) -> list[str] | None:
+    return [path.name for path in (folder / log).glob("*")] if (folder / log).is_dir() else None
+
+
+def refuse_table(folder: str, names_in: Callable[[str], list[str] | None]) -> None:
+    """Such a table keeps the files that it has replaced, so its folder holds old and new rows together.
+
+    `names_in` lists a folder within it, or gives None if there is none.
+    """
+    for name, (log, entry) in _TABLE_FORMATS.items():
+        names = names_in(log)
+        if names is not None and (entry is None or any(re.fullmatch(entry, one) for one in names)):
+            advice = "export its current rows to Parquet, or pass them to `rocframe.apply` as `data`"
+            if log == DELTA_LOG:
+                advice = "give the table's own folder as the `path`, and pick its rows by `where`"
+            raise DataError(
+                f"{folder} is {name} table, whose files may hold rows that it has replaced; {advice}", "path"
+            )
 
 
 def hive_values(path: Path) -> Constants:

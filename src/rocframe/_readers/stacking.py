@@ -153,8 +153,7 @@ def _check_alike(parts: Sequence[Part], tasks: Sequence[str]) -> None:
             raise part.stored.error(
                 f"its columns differ from those of {first.stored.name} in {listing(sorted(odd))}; {_TASKS}"
             )
-        file = part.stored.path.stat()
-        identity = (file.st_dev, file.st_ino or part.stored.path, part.layout.sheet, *part.constants.items())
+        identity = (part.stored.identity, part.layout.sheet, *part.constants.items())
         if identity in seen:
             raise part.stored.error("the inputs name this file twice, so its rows would count twice", key="path")
         seen.add(identity)

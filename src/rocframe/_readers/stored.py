@@ -1,13 +1,14 @@
 """An input as bytes and as text."""
 
 import gzip
+import hashlib
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, TextIO, cast
+from typing import Any, BinaryIO, ClassVar, TextIO, cast
 
 import polars as pl
 
@@ -19,10 +20,12 @@ class Stored:
     name: str
     """As messages call it."""
     path: Path
-    """A regular file, which can be read again and again."""
+    """A regular file, which can be read again and again. Only this class opens it, so that others may lie elsewhere."""
     encoding: str | None = None
     spooled: bool = False
     """Whether that file is a copy of a stream."""
+
+    is_local: ClassVar[bool] = True
 
     @property
     def size(self) -> int:
@@ -32,9 +35,27 @@ class Stored:
     def zipped(self) -> bool:
         return self.name.lower().endswith(".gz")
 
+    @property
+    def identity(self) -> Hashable:
+        """The same under every name of one file."""
+        file = self.path.stat()
+        return file.st_dev, file.st_ino or self.path
+
+    def version(self) -> dict[str, Any]:
+        """For a manifest: what tells this content from any other."""
+        with self.explained(), self.raw() as file:
+            return {"sha256": hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()}
+
+    def raw(self) -> BinaryIO:
+        return self.path.open("rb")
+
+    def scan(self, scanner: Callable[..., pl.LazyFrame]) -> pl.LazyFrame:
+        """By one of Polars' own readers."""
+        return scanner(self.path, glob=False, hive_partitioning=False)
+
     @contextmanager
     def binary(self) -> Iterator[BinaryIO]:
-        with self.explained(), self.path.open("rb") as file:
+        with self.explained(), self.raw() as file:
             yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if self.zipped else file
 
     @contextmanager
@@ -46,7 +67,7 @@ class Stored:
 
     def ends(self) -> tuple[bytes, bytes]:
         """The first and last eight bytes, by which binary formats are known and known to be whole."""
-        with self.explained(), self.path.open("rb") as file:
+        with self.explained(), self.raw() as file:
             start = file.read(8)
             file.seek(max(0, self.size - 8))
             return start, file.read()
@@ -69,8 +90,11 @@ class Stored:
         except EOFError as error:
             raise self.error("the compressed file is truncated") from error
         except (OSError, zlib.error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            cause = (isinstance(error, OSError) and error.strerror) or str(error) or type(error).__name__
-            raise self.error(f"cannot be read: {cause.splitlines()[0]}") from error
+            raise self.unreadable(error) from error
+
+    def unreadable(self, error: BaseException) -> DataError:
+        cause = (isinstance(error, OSError) and error.strerror) or str(error) or type(error).__name__
+        return self.error(f"cannot be read: {cause.splitlines()[0]}")
 
     def not_text(self) -> DataError:
         if self.is_gzip() and not self.zipped:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.balance import Balance
+from rocframe._analyses.explorer import Explorer
 from rocframe._analyses.metrics import Metrics
 from rocframe._core.result import Result
-from rocframe.render._charts.options import FigureOptions
+from rocframe.render._charts.options import FigureOptions, Limit
 
 Results = Callable[[Analysis], Result]
 
@@ -24,10 +25,12 @@ class Exhibit:
     reference: str | None = None
     tests: tuple[Analysis, ...] = ()
     """For a table with models across: those against the reference."""
+    limits: tuple[Limit, ...] = ()
 
     def options(self, options: FigureOptions, result: Results) -> FigureOptions:
         others = (self.legend, self.marks, self.binned, self.distribution)
         metrics, thresholds, binned, distribution = (result(other) if other else None for other in others)
+        options = replace(options, limits=self.limits or None)
         return replace(options, metrics=metrics, thresholds=thresholds, binned=binned, distribution=distribution)
 
 
@@ -37,5 +40,8 @@ class Contents:
     metrics: Metrics
     tie_bounds: tuple[Metrics, Metrics] | None
     """The AUC with ties counted in its favour, and against it."""
+    overview: Exhibit | None
+    """The metrics as a figure, which leads where the groups are dates or many."""
     figures: Sequence[Exhibit]
+    explorer: Explorer | None
     sections: Sequence[Analysis]

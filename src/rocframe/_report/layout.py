@@ -1,21 +1,29 @@
 """Which of a run's results go where in its report."""
 
 from collections.abc import Callable
+from functools import partial
 
+import polars as pl
+
+from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.curves import Curves
+from rocframe._analyses.slices import Slices
+from rocframe._core.options import counted, series
 from rocframe._core.result import Result
 from rocframe._outputs.catalog import OUTPUTS, chart_of, shows, table_of
 from rocframe._report.contents import Contents, Exhibit, Results
+from rocframe._report.explorer import explorer_of
 from rocframe._report.methods import methods_paragraph
 from rocframe._report.warnings import warnings
 from rocframe.errors import RenderError
 from rocframe.render._charts.options import FigureOptions
-from rocframe.render._report_model import Element, Report, Warnings
+from rocframe.render._charts.trend import trend_column
+from rocframe.render._report_model import Element, Report, Verdict, Warnings
 from rocframe.render._tables.model import MAX_ROWS, Table, TableCell, TableOptions
 from rocframe.render._text import amount, shown
 from rocframe.render._words import naming
 
-_CLASSES_ACROSS = 30
+_CLASSES_ACROSS, _MANY_GROUPS = 30, 5
 
 
 def report_of(
@@ -31,33 +39,61 @@ def report_of(
     def table(of: Result) -> Element:
         return _fitting("The table", lambda: table_of(of, style))
 
-    def figure(exhibit: Exhibit, title: str) -> Element:
-        analysis, title = exhibit.analysis, wording.phrase(title)
-        if isinstance(analysis, Curves) and contents.metrics.problem.folds:
-            title += ", mean ± sd over folds" if analysis.problem.folds else ", folds pooled"
+    def figure(exhibit: Exhibit, title: str | None, overall: bool = False) -> Element:
+        analysis, title = exhibit.analysis, title and wording.phrase(title)
+        if isinstance(analysis, Curves) and title:
+            grouped = contents.metrics.problem
+            if grouped.folds:
+                title += ", mean ± sd over folds" if analysis.problem.folds else ", folds pooled"
+            if pooled := [one.name for one in grouped.by if one not in analysis.problem.by]:
+                title += f", for every {series([wording.names.get(name, name) for name in pooled])} together"
         options = exhibit.options(
             FigureOptions(title=title, digits=style.digits, names=wording.names, terms=wording.terms), result
         )
-        return _fitting(title, lambda: chart_of(result(analysis), options))
+        drawn = result(analysis).overall() if overall else result(analysis)
+        return _fitting(title or "The figure", lambda: chart_of(drawn, options))
 
-    body: dict[str, list[Element]] = {}
+    def section(analysis: Analysis) -> dict[str, list[Element]]:
+        show = OUTPUTS[analysis.kind]
+        drawn = [figure(Exhibit(analysis), None)] if show.chart and contents.overview else []
+        return {show.title: [table(result(analysis)), *drawn]}
+
+    body: dict[str, list[Element]] = {"Requirements": [table(outcome)]} if outcome else {}
     if found := [*of_inputs, *warnings(contents, lambda analysis: wording.apply(result(analysis)))]:
         body["Warnings"] = [Warnings(found)]
-    if outcome:
-        checks = outcome.rows["passed"]
-        verdict = "Every check passed." if checks.all() else f"{(~checks).sum()} of {len(checks)} checks failed."
-        body["Requirements"] = [verdict, table(outcome)]
+    if contents.overview and (title_of_overview := _overview_title(wording.apply(result(contents.metrics)))):
+        body[title_of_overview] = [figure(contents.overview, None, overall=True)]
+    slices = [analysis for analysis in contents.sections if isinstance(analysis, Slices)]
+    for analysis in slices:
+        body |= section(analysis)
     body["Data"] = [_fitting("The class balance", lambda: _balance(wording.apply(result(contents.balance))))]
     body["Metrics"] = [table(result(contents.metrics))]
     if contents.figures:
         body["Figures"] = [figure(exhibit, shows()[exhibit.analysis.kind].title) for exhibit in contents.figures]
-    for analysis in contents.sections:
-        show = OUTPUTS[analysis.kind]
-        body[show.title] = [table(result(analysis))]
-        if show.chart:
-            body[show.title].append(figure(Exhibit(analysis), show.title))
+    if explorer := contents.explorer:
+        build = partial(explorer_of, explorer, result(explorer), contents.metrics, wording, style.digits)
+        body["Explore cut-offs"] = [_fitting("The explorer", build)]
+    for other in contents.sections:
+        body |= {} if other in slices else section(other)
     body["Methods"] = [wording.prose(methods_paragraph(contents, result(contents.balance)), result(contents.metrics))]
-    return Report(title or OUTPUTS["report"].title, body)
+    return Report(title or OUTPUTS["report"].title, body, _verdict(outcome.rows["passed"]) if outcome else None)
+
+
+def _verdict(passed: pl.Series) -> Verdict:
+    checks = counted(len(passed), "check")
+    if passed.all():
+        return Verdict(True, f"Passed: all {checks}" if len(passed) > 1 else "Passed: the one check")
+    return Verdict(False, f"FAILED: {(~passed).sum():,} of {checks}")
+
+
+def _overview_title(metrics: Result) -> str | None:
+    """None where the groups are few enough to take in from the table."""
+    groups = [name for name in metrics.groups if name != metrics.between]
+    if along := trend_column(metrics):
+        return f"By {shown(metrics.heading(along))}"
+    if groups and not metrics.tasks and metrics.rows.n_unique(groups) >= _MANY_GROUPS:
+        return f"By {series([shown(metrics.heading(name)) for name in groups])}"
+    return None
 
 
 def _fitting(name: str, build: Callable[[], Element]) -> Element:

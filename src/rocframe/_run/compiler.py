@@ -10,11 +10,12 @@ from rocframe._analyses.balance import Balance
 from rocframe._analyses.compare import Compare
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.rank import Rank
+from rocframe._analyses.slices import Slices
 from rocframe._analyses.task_choice import usual_metrics
 from rocframe._analyses.tasks import Settle
 from rocframe._analyses.thresholds import Thresholds
 from rocframe._core.keywords import DEFAULTS, Keywords
-from rocframe._core.options import listing
+from rocframe._core.options import hint, listing
 from rocframe._metrics.labelling import names_a_rule
 from rocframe._outputs.catalog import shows
 from rocframe._run.roles import Roles
@@ -58,6 +59,7 @@ class Compiler:
             "settle": settle,
             "assumption": roles.assumption,
             "choose_on": choosing_column(spec.choose_on),
+            "choose_by": None if spec.choose_by is None else [*spec.choose_by, *of_models],
         }
         self._used = {"thresholds", "by", "metrics"}
         self._reasons: dict[str, str] = {}
@@ -77,6 +79,11 @@ class Compiler:
         chooses = any(one.thresholds or names_a_rule(one.threshold) for one in sections)
         if self.spec.choose_on and not (chooses or any(one.show == "thresholds" for one in self.spec.outputs)):
             messages["choose_on"] = "`choose_on` applies only where `threshold` or `thresholds` names a rule"
+        if self.spec.choose_by is not None and not self.spec.choose_on:
+            messages["choose_by"] = "`choose_by` applies only with `choose_on`"
+        columns = [group.column for group in self.by]
+        for name in (name for name in self.spec.choose_by or () if name not in columns):
+            messages["choose_by"] = f"`choose_by` names {name!r}, which is not in `by`; {hint(name, columns)}"
         return messages
 
     def build(self, kind: type[A], own: dict[str, Any], schema: pl.Schema | None = None) -> A:
@@ -85,6 +92,11 @@ class Compiler:
         self._used |= analysis.keywords.keys() - own.keys()
         self._reasons = keywords.reasons | self._reasons
         return analysis
+
+    @property
+    def undated(self) -> list[Group]:
+        """The groups, but for periods."""
+        return [group for group in self.by if not group.every]
 
     def _with_tasks(self, by: list[Group]) -> list[Group]:
         named = {group.column for group in by}
@@ -116,6 +128,10 @@ class Compiler:
         if show.analysis is Compare:
             own = (self.spec.compare.given() if self.spec.compare else {}) | own
             own["by"] = [group for group in own.get("by", self.by) if group.column != own.get("between")]
+        if show.analysis is Slices:
+            usual = {"by": self.undated, "metric": None if self.roles.score else self.metric_names[0]}
+            own = usual | {key: value for key, value in self.spec.slices or () if value is not None} | own
+            own["by"] = _with_columns(own["by"], [self.between])
         if show.analysis is Thresholds and (rules := own.pop("thresholds", None)):
             own = {"rules": rules} | own
         return self.build(show.analysis, own | dict(show.keywords))
@@ -152,7 +168,8 @@ def _of_subgroups(output: models.Output, roles: Roles) -> bool:
 def _as_keywords(keys: dict[str, Any]) -> dict[str, Any]:
     """An empty list turns a key off, but for those keys of which none is a choice too."""
     keywords = {
-        key: None if value == [] and key not in ("average", "metrics") else value for key, value in keys.items()
+        key: None if value == [] and key not in ("average", "metrics", "choose_by") else value
+        for key, value in keys.items()
     }
     return keywords | ({"by": [group_key(group) for group in keys["by"]]} if "by" in keys else {})
 

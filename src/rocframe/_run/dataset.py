@@ -1,47 +1,32 @@
 """A spec's inputs: opened by the columns that it names, and read into one source."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
-from functools import partial
-from pathlib import Path
+from dataclasses import replace
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from rocframe._analyses.tasks import Settle
 from rocframe._core.audit import BadRowsError
-from rocframe._core.columns import Alias, Finder, match_pattern
+from rocframe._core.columns import CLASS, Alias, Finder, match_pattern
 from rocframe._core.labels import DECLARED, ORDER
-from rocframe._core.options import listing, several
+from rocframe._core.options import several
 from rocframe._core.packed import Packing, first_length, is_multilabel, is_packed
-from rocframe._core.progress import notify
 from rocframe._core.source import Source, Step
 from rocframe._readers import inputs
-from rocframe._readers.part import LINE, Layout, Part
-from rocframe._readers.paths import shortest
+from rocframe._readers.part import LINE, Part
 from rocframe._readers.stacking import Stack
 from rocframe._run import rows
+from rocframe._run.joining import Join
+from rocframe._run.reading import find_inputs, read_stack
 from rocframe._run.roles import Roles, groups_of
+from rocframe._spec import models
 from rocframe._spec.models import Group, Spec
 from rocframe.errors import DataError, SpecError
 
 if TYPE_CHECKING:
     from rocframe._scale.partitioned import Workplace
-    from rocframe._scale.runner import File
-
-
-def find_inputs(spec: Spec, files: inputs.Files, paths: Sequence[str], skipped: list[Path]) -> list[inputs.Found]:
-    """`paths` stand in for those of the spec."""
-    entries, folder = spec.inputs, spec._origin.folder
-    if paths:
-        if len(entries) not in (1, len(paths)):
-            raise SpecError(f"the spec has {len(entries)} inputs, so give --input once for each")
-        entries, folder = entries * (len(paths) // len(entries)), Path()
-    found = []
-    for entry, path in zip(entries, paths or [entry.path for entry in entries], strict=True):
-        layout = Layout(**{field.name: dict(entry)[field.name] for field in fields(Layout)})
-        found += files.find(path, folder, entry.format, layout, entry.encoding, dict(entry.set), skipped)
-    return found
 
 
 class Dataset:
@@ -53,10 +38,17 @@ class Dataset:
         self.parts: Sequence[Part] = ()
         self.warnings: list[str] = []
         """Of how the inputs were taken."""
+        self.schema = pl.Schema()
         self._steps: list[Step] = []
         self._given: Source | None = None
         roles = Roles.stated_by(spec)
+        self._joins = [self._opened_join(join, files, roles, memory) for join in spec.join]
         roles = self._take(data, roles) if data is not None else self._open(files, paths, roles, memory)
+        for join in self._joins:
+            self.schema = join.added_to(self.schema)
+        for name in (name for name in roles.keys if is_packed(self.schema.get(name))):
+            fault = f"column {name!r} is {self.schema[name]}, but rows are grouped and picked by plain values"
+            raise self.explained(DataError(fault))
         self._multilabel = is_multilabel(roles.truth, self.schema)
         self._flags = [name for name in roles.needs().flags(self.schema.names()) if self.schema[name] == pl.String]
         score = roles.score if isinstance(roles.score, list) else None
@@ -71,6 +63,19 @@ class Dataset:
         # Each task's labels and patterns are settled for it alone.
         if not (self._by_task(roles) or self._multilabel):
             self.roles = roles.with_columns(self.schema, self.schema[roles.truth])
+
+    def _opened_join(self, join: models.Join, files: inputs.Files, roles: Roles, memory: int | None) -> Join:
+        if roles.regression is None or (roles.score == [CLASS] and not roles.classes):
+            key = "metrics" if roles.regression is None else "classes"
+            raise SpecError(f"with `join`, the labels are not seen before the spec is planned, so set `{key}`", "join")
+        found, warnings = find_inputs(join.inputs, self.spec._origin.folder, files, memory)
+        self.warnings += warnings
+        return Join(join, found, roles.needs())
+
+    @property
+    def every_part(self) -> list[Part]:
+        """The inputs, and then the files that are joined to them."""
+        return [*self.parts, *(part for join in self._joins for part in join.stack.parts)]
 
     def _length(self, name: str) -> int:
         """That of a column's first list."""
@@ -94,32 +99,32 @@ class Dataset:
 
     def _take(self, data: Any, roles: Roles) -> Roles:
         predictors = [roles.or_keel(hard=False).score, roles.or_keel(hard=True).prediction]
-        given = Source.of(data, [roles.keys, roles.truth, roles.prediction, roles.weight, predictors])
+        keys = [name for join in self._joins for name in join.on]
+        given = Source.of(data, [roles.keys, roles.truth, roles.prediction, roles.weight, predictors, keys])
         roles = roles.or_keel(hard="prediction" in given.schema)
+        joined = [name for join in self._joins for name in join.schema]
         plain = [name for name in roles.outcomes if not is_packed(given.schema.get(name))]
-        found = {name: Finder(given.schema).any("data", name) for name in [*roles.keys, *plain]}
+        found = {
+            name: Finder(given.schema).any("data", name) for name in [*roles.keys, *plain, *keys] if name not in joined
+        }
         frame = given.frame.with_columns(
             column.expr for name, column in found.items() if column.dtype != given.schema[name]
         )
+        frame = frame.drop((name for join in self._joins if join.is_explicit for name in join.schema), strict=False)
         self._given, self.schema = Source.of(frame), frame.collect_schema()
         return roles.with_assumed_task([frame]) if roles.regression is None else roles
 
     def _open(self, files: inputs.Files, paths: Sequence[str], roles: Roles, memory: int | None) -> Roles:
-        skipped: list[Path] = []
-        found = find_inputs(self.spec, files, paths, skipped)
-        if memory is not None:
-            _announce_whole_files(found, memory)
+        found, warnings = find_inputs(self.spec.inputs, self.spec._origin.folder, files, memory, paths)
         roles = roles.with_files(found)
-        needs = roles.needs()
+        needs = reduce(lambda needs, join: join.remaining(needs), self._joins, roles.needs())
         self._stack = Stack([one.open(needs) for one in found], roles.tasks)
         self.parts, self.schema = self._stack.parts, self._stack.schema
 
         unused = (name for name in found[0].constants if name not in self.parts[0].constants)
         if pooled := [name for name in unused if len({one.constants.get(name) for one in found}) > 1]:
             self.warnings.append(f"The files of each {' and '.join(pooled)} are pooled; `by` would keep them apart.")
-        suffixes = {Path(one.stored.name).suffix for one in found}
-        if alike := [path for path in skipped if path.suffix in suffixes]:
-            self.warnings.append(f"Left out, as a name that starts with _ is hidden: {listing(map(shortest, alike))}.")
+        self.warnings += warnings
         declared = next((list(part.opened.classes) for part in self.parts if part.opened.classes), None)
         return replace(roles, classes=roles.classes or (None if roles.regression or roles.tasks else declared))
 
@@ -146,8 +151,14 @@ class Dataset:
                 source = source.piped(step)
 
         if self.parts:
-            typed = [name for name in self.schema if self._stack.has_types(name)]
-            apply(rows.number_step(source, typed, self._stack.holds_numbers))
+            apply(rows.number_step(source, self._stack, self._stack.schema))
+        for join in self._joins:
+            source = join.applied(source, place, self._width)
+            # Only the inputs' own rows are searched for the line of an error.
+            self._steps.append(join.without_rows)
+            self.row_counts += join.row_counts
+            self.warnings += filter(None, [join.unmatched])
+            apply(rows.number_step(source, join.stack, join.schema))
         apply(rows.where_step(source, spec.where))
         if spec.where and source.map(lambda rows: rows.head(1)).collect().is_empty():
             raise DataError("no row meets all the conditions of `where`", "where")
@@ -214,6 +225,9 @@ class Dataset:
     def explained(self, error: DataError) -> DataError:
         """The error with the name of its file, and if it is of some rows, the place of the first."""
         if isinstance(error, BadRowsError):
+            for join in self._joins:
+                if any(error.columns.get(name) in join.schema for name in error.failed.meta.root_names()):
+                    return DataError(f"{join.name}: {error}. {join.unmatched or ''}".strip(), error.key)
             for part in self.parts:
                 for batch in self._stack.batches(part, lines=True):
                     if (line := self._first_failing(batch.lazy(), error)) is not None:
@@ -238,35 +252,5 @@ class Dataset:
             if place is not None:
                 raise SpecError("`memory` and `client` read the spec's files, so they cannot take `data`")
             return Source.of(self._given.frame.collect())
-        self._stack.refuse_thousands()
-        if place is None:
-            frames = self._stack.read()
-            source, self.row_counts = Source.of(pl.concat(frames)), [frame.height for frame in frames]
-        else:
-            from rocframe._scale.partitioned import Partitioned
-
-            files = [self._file(part, place) for part in self.parts]
-            source, self.row_counts = Partitioned.of_files(place, files, self.schema, self._width)
-        if not sum(self.row_counts):
-            raise DataError(f"{listing(part.stored.name for part in self.parts)}: there are no rows")
+        source, self.row_counts = read_stack(self._stack, place, self._width)
         return source
-
-    def _file(self, part: Part, place: "Workplace") -> "File":
-        from rocframe._scale.runner import File
-
-        stored, own = part.stored, self._stack.of(part)
-        size = place.rows_at_once(self._width)
-        return File(
-            scan=None if stored.spooled else own.scan(part),
-            pieces=partial(own.pieces, part, size),
-            explained=stored.explained,
-            fits=not (stored.spooled or stored.zipped) and stored.size <= place.memory // 4,
-        )
-
-
-def _announce_whole_files(found: list[inputs.Found], memory: int) -> None:
-    # Python's objects take some ten times the file, and a workbook is compressed as well.
-    if whole := [
-        one.stored.name for one in found if one.stored.size * 20 > memory and one.format.read_whole(one.stored)
-    ]:
-        notify(f"Read whole, and so perhaps past the `memory` given: {listing(whole)}. Parquet and CSV keep within it.")

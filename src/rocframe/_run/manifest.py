@@ -22,17 +22,13 @@ def _relative(path: Path | str, folder: Path) -> str:
     return Path(relative(path, folder)).as_posix()
 
 
-def _digest(stored: Stored) -> str:
-    with stored.explained(), stored.path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _spec(plan: Plan) -> dict[str, Any]:
     """Without defaults, so that a key added to the language later makes no manifest stale."""
     spec = plan.spec.model_dump(mode="json", exclude_unset=True)
+    joined = [entry for join in spec.get("join", []) for entry in join["inputs"]]
     for entry, key in [
         (spec, "manifest"),
-        *((entry, "path") for entry in spec["inputs"] + spec.get("outputs", [])),
+        *((entry, "path") for entry in [*spec["inputs"], *joined, *spec.get("outputs", [])]),
     ]:
         if Path(portable(entry[key])).is_absolute():
             entry[key] = _relative(portable(entry[key]), plan.spec._origin.folder)
@@ -41,10 +37,15 @@ def _spec(plan: Plan) -> dict[str, Any]:
 
 def _inputs(plan: Plan) -> list[dict[str, Any]]:
     folder = plan.spec._origin.folder
-    return [
-        {"path": "-" if s.spooled else _relative(s.path, folder), "sha256": _digest(s)}
-        for s in (part.stored for part in plan.dataset.parts)
-    ]
+
+    def path(stored: Stored) -> str:
+        return "-" if stored.spooled else _relative(stored.path, folder) if stored.is_local else stored.name
+
+    return [{"path": path(part.stored)} | part.stored.version() for part in plan.dataset.every_part]
+
+
+def _versions(entries: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    return {str(entry["path"]): {key: entry[key] for key in entry if key not in ("path", "rows")} for entry in entries}
 
 
 def manifest_content(plan: Plan, contents: Mapping[Path, bytes]) -> bytes:
@@ -80,9 +81,7 @@ def staleness(plan: Plan) -> Iterator[str]:
                 f"{plan.manifest}: its version is {record['manifest_version']!r}; upgrade rocframe to read it"
             )
         then = dict(record["spec"])
-        read, written = (
-            {str(entry["path"]): entry["sha256"] for entry in record[key]} for key in ("inputs", "outputs")
-        )
+        read, written = (_versions(record[key]) for key in ("inputs", "outputs"))
     except (OSError, UnicodeError, json.JSONDecodeError, KeyError, TypeError) as error:
         raise SpecError(f"{plan.manifest}: is not a readable manifest; `rocframe apply` writes it anew") from error
 
@@ -90,14 +89,14 @@ def staleness(plan: Plan) -> Iterator[str]:
     for key in dict.fromkeys([*now, *then]):
         if json.dumps(now.get(key)) != json.dumps(then.get(key)) and not _reordered(key, now, then):
             yield f"`{key}` has changed in the spec"
-    found = {entry["path"]: entry["sha256"] for entry in _inputs(plan)}
+    found = _versions(_inputs(plan))
     for path in dict.fromkeys([*found, *read]):
         if found.get(path) != read.get(path):
             yield f"the input {path} {'is new' if path not in read else 'has changed' if path in found else 'is gone'}"
     for path, digest in written.items():
         if not (plan.folder / path).is_file():
             yield f"the output {path} is missing"
-        elif _digest(Stored(path, plan.folder / path)) != digest:
+        elif Stored(path, plan.folder / path).version() != digest:
             yield f"the output {path} was changed after it was written"
 
 

@@ -11,32 +11,27 @@ from typing import Any, TypeVar
 import polars as pl
 
 from rocframe._analyses.analysis import Analysis, RowAnalysis
-from rocframe._analyses.compare import tests as known_tests
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.rank import Rank
-from rocframe._analyses.thresholds import Thresholds
-from rocframe._core.keywords import DEFAULTS
-from rocframe._core.options import one_of
-from rocframe._core.tasks import Multilabel
 from rocframe._metrics.baselines import BASELINES
 from rocframe._outputs.catalog import shows
 from rocframe._readers.paths import portable
 from rocframe._report.contents import Contents, Exhibit
 from rocframe._run.compiler import Compiler
 from rocframe._run.dataset import Dataset
-from rocframe._run.requirements import check_rule
+from rocframe._run.exhibits import Exhibits
+from rocframe._run.gates import Gate, gate_of
 from rocframe._spec.document import Fault, Location
 from rocframe._spec.models import Call, Model, Output, Words
-from rocframe._spec.outputs import Medium, medium_of
+from rocframe._spec.outputs import Medium, medium_of, suffix_of
 from rocframe.errors import RocframeError, SpecError
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._names import Wording
 
 A = TypeVar("A", bound=Analysis)
 
-_MOST_DRAWN = 12
-SECTIONS = ("metrics", "thresholds", "compare", "rank")
+SECTIONS = ("metrics", "thresholds", "compare", "rank", "slices")
 """The results that a spec asks for at its top."""
 
 
@@ -64,7 +59,10 @@ class Plan:
         self.sections: dict[str, Analysis] = {}
         self.named: dict[str, Analysis] = {}
         """The results that `apply` returns."""
-        self.gate: Metrics | None = None
+        self.required: Metrics | None = None
+        """The values of every metric that a rule names."""
+        self.gates: list[Gate] = []
+        self._exhibits = Exhibits(self.compiler, self.sections, self._add)
         self.products: list[Product] = []
         self.manifest = None if self.spec.manifest is None else self._path(self.spec.manifest)
         self._faults: list[Fault] = []
@@ -90,7 +88,7 @@ class Plan:
 
     def explain(self) -> str:
         """Each call, and the Polars plan that it builds on the inputs' columns."""
-        parts = [f"# read {part.stored.name}: {', '.join(part.schema)}" for part in self.dataset.parts]
+        parts = [f"# read {part.stored.name}: {', '.join(part.schema)}" for part in self.dataset.every_part]
         for analysis, keywords in self.calls():
             keywords["by"] = [group.column for group in keywords["by"]]
             arguments = ", ".join(f"{key}={value!r}" for key, value in keywords.items())
@@ -122,7 +120,13 @@ class Plan:
 
     def _plan_sections(self) -> None:
         spec, compiler = self.spec, self.compiler
-        asked = {"metrics": True, "thresholds": spec.thresholds, "compare": spec.compare, "rank": spec.rank}
+        asked = {
+            "metrics": True,
+            "thresholds": spec.thresholds,
+            "compare": spec.compare,
+            "rank": spec.rank,
+            "slices": spec.slices,
+        }
         for name in filter(asked.get, SECTIONS):
             with self._at(name, own=asked[name]):
                 self.sections[name] = self._add(compiler.main() if name == "metrics" else compiler.of_show(name, {}))
@@ -134,16 +138,18 @@ class Plan:
             with self._at("require"):
                 metrics = list(dict.fromkeys(rule.metric for rule in spec.require))
                 baselines = list(dict.fromkeys([*(spec.baselines or []), *rivals]))
-                self.gate = self._add(compiler.build(Metrics, {"metrics": metrics, "baselines": baselines}))
+                self.required = self._add(compiler.build(Metrics, {"metrics": metrics, "baselines": baselines}))
                 for i, rule in enumerate(spec.require):
                     with self._at("require", i, own=rule):
-                        check_rule(rule, self.gate)
+                        gate = gate_of(rule, self.required, compiler)
+                        self.gates.append(replace(gate, analysis=self._add(gate.analysis)))
 
     def _plan_output(self, output: Output) -> None:
         show, medium = shows()[output.show], medium_of(output)
         content: Exhibit | Contents | None = None
         if show.name == "report" and not self._faults:
-            content = self._report_contents()
+            suffix = suffix_of(output)
+            content = self._exhibits.report(figures=suffix != ".md", explorer=suffix == ".html" and output.explorer)
         elif show.analysis:
             own = {key: value for key, value in output.given().items() if key in Call.model_fields}
             marked = medium == "figure" and "thresholds" in show.figure_keys
@@ -153,66 +159,12 @@ class Plan:
             call = {key: value for key, value in own.items() if not (overlaid and key in ("bins", "binning"))}
             analysis = self._add(self.compiler.of_show(show.name, call))
             self._name(output, analysis)
-            content = self._across(analysis, output, reference) if output.across else Exhibit(analysis)
+            content = self._exhibits.across(analysis, output, reference) if output.across else Exhibit(analysis)
             if medium == "figure":
                 drawing = analysis.entry.drawing if isinstance(analysis, Curves) else None
                 self.figure_options(output).check(show.name, show.figure_keys, drawing)
-                content = self._exhibit(analysis, own, rules)
+                content = self._exhibits.figure(analysis, own, rules)
         self.products.append(Product(output, medium, self._path(output.path), content))
-
-    def _exhibit(self, analysis: Analysis, own: dict[str, Any], rules: list[str] | None) -> Exhibit:
-        """With curves go the legend's values, which also tell which curves are undefined, and the points to mark."""
-        if not isinstance(analysis, Curves):
-            return Exhibit(analysis)
-        drawing = analysis.entry.drawing
-        problem: dict[str, Any] = {key: own[key] for key in ("by", "positive", "multiclass") if key in own}
-        if drawing.overlays:
-            return self._overlaid(analysis, problem, own)
-        if not drawing.of_counts:
-            return Exhibit(analysis)
-        legend = problem | {key: analysis.keywords.get(key) for key in ("folds", "ties")}
-        legend |= {"average": list(analysis.averages)} if analysis.averages else {}
-        # The legend has the tables' interval. Only where they have none does it take the band's.
-        if self.spec.ci is None or ("ci" in own and not analysis.band):
-            legend |= {key: own[key] for key in ("ci", "level", "resamples", "seed", "stratify") if key in own}
-        main = self.sections.get("metrics")
-        if isinstance(main, Metrics) and main.inference:
-            unfit = analysis.problem.folds and "folds" not in main.inference.method.designs
-            if unfit or drawing.metric is None:
-                legend["ci"] = None
-        values = self.compiler.build(Metrics, legend | {"metrics": [drawing.metric or "auc"], "baselines": None})
-        if rules and (analysis.problem.folds or analysis.averages):
-            raise SpecError("a mean curve has no cut-offs to mark; add `folds: null` to pool the folds", "thresholds")
-        marks = self._add(self.compiler.build(Thresholds, problem | {"rules": rules})) if rules else None
-        return Exhibit(analysis, self._add(values), marks)
-
-    def _across(self, values: Analysis, output: Output, reference: str | None) -> Exhibit:
-        """The spec's test, if it has one, marks each metric's wins and losses against the reference."""
-        assert isinstance(values, Metrics)
-        one_of("across", output.across, ["predictor", *(column.name for column in values.problem.by)], "column")
-        test = self.spec.compare
-        reference = reference or next((one.reference for one in (test, self.spec.rank) if one and one.reference), None)
-        if not (test and reference) or (test.between or "predictor") != output.across:
-            return Exhibit(values, reference=reference)
-        own = {key: value for key, value in output.given().items() if key in ("by", "folds", "positive", "multiclass")}
-        tests = [
-            self._add(self.compiler.of_show("compare", own | {"metric": one.text, "reference": reference}))
-            for one in values.request.metrics
-            if known_tests()[test.method or DEFAULTS["method"]].covers(one)
-        ]
-        return Exhibit(values, reference=reference, tests=tuple(tests))
-
-    def _overlaid(self, smooth: Curves, problem: dict[str, Any], own: dict[str, Any]) -> Exhibit:
-        compiler, band = self.compiler, smooth.inference
-        bins = {"binning": "quantile"} | {key: own[key] for key in ("bins", "binning") if key in own}
-        whiskers = {"ci": "wilson", "level": band.level} if band else {}
-        legend = {"metrics": [smooth.entry.drawing.metric], "folds": None, "baselines": None, "ci": None, "average": []}
-        return Exhibit(
-            smooth,
-            legend=self._add(compiler.build(Metrics, problem | legend)),
-            binned=self._add(compiler.of_show(smooth.kind, problem | bins | whiskers)),
-            distribution=self._add(compiler.of_show("distribution", problem | {"bins": 50})),
-        )
 
     def wording(self, output: Words | None = None) -> Wording:
         own = output or Words()
@@ -223,42 +175,6 @@ class Plan:
         keys, wording = {field.name for field in fields(FigureOptions)} - Call.model_fields.keys(), self.wording(output)
         given = {key: value for key, value in output if key in keys}
         return replace(FigureOptions(**given), names=wording.names, terms=wording.terms)
-
-    def _report_contents(self) -> Contents:
-        spec, compiler, roles = self.spec, self.compiler, self.dataset.roles
-        main = compiler.main()
-        if "zero_r" not in main.problem.predictors:
-            main = compiler.main(baselines=list(dict.fromkeys([*main.request.baselines, "zero_r"])))
-        drawn, bounds = [], None
-        if roles.score:
-            plain = {"metrics": ["auc"], "ci": None, "baselines": None, "folds": None}
-            high, low = (compiler.build(Metrics, plain | {"ties": ties}) for ties in ("optimistic", "pessimistic"))
-            drawn, bounds = ["roc", "pr"], (self._add(high), self._add(low))
-        of_risks = any(one.entry.per_class for one in main.request.of_probabilities)
-        if main.request.of_probabilities and not main.problem.task.pairwise:
-            drawn += ["calibration", "decision", "distribution"] if of_risks else ["calibration"]
-        if main.request.with_input("label"):
-            drawn.append("confusion")
-        if roles.regression:
-            drawn.append("residuals")
-        rules = None if spec.folds else spec.thresholds
-        own: dict[str, dict[str, Any]] = {"calibration": {"smooth": True} if of_risks else {}}
-        # Figures by class, for every model and task, would be too many to look at.
-        many = spec.tasks or (isinstance(task := main.problem.task, Multilabel) and len(task.labels) > _MOST_DRAWN)
-        if many and main.request.averages and roles.score and not isinstance(spec.positive, dict):
-            drawn, rules, own["roc"] = (
-                ["roc"],
-                None,
-                {"average": ["macro"]} | ({"folds": None} if main.multilabel else {}),
-            )
-        shown = [compiler.of_show(name, own.get(name, {})) for name in drawn]
-        return Contents(
-            balance=self._add(compiler.balance()),
-            metrics=self._add(main),
-            tie_bounds=bounds,
-            figures=[self._exhibit(self._add(analysis), {}, rules) for analysis in shown],
-            sections=[analysis for name, analysis in self.sections.items() if name != "metrics"],
-        )
 
     def _name(self, output: Output, analysis: Analysis) -> None:
         if output.name is not None:
@@ -287,7 +203,7 @@ class Plan:
         return Path(os.path.normpath(self.folder / Path(portable(path)).expanduser()))
 
     def _check_paths(self) -> None:
-        origin, stored = self.spec._origin, [part.stored for part in self.dataset.parts]
+        origin, stored = self.spec._origin, [part.stored for part in self.dataset.every_part if part.stored.is_local]
         # The spec's own inputs are data too when others stand in for them.
         named = [origin.folder / Path(portable(entry.path)).expanduser() for entry in self.spec.inputs]
         read = [*(one.path for one in stored), *filter(os.path.isfile, named), *([origin.file] if origin.file else [])]

@@ -1,53 +1,64 @@
 """`require`: rules on the metrics table, and their outcome as a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import or_
 
 import polars as pl
 
-from rocframe._analyses.metrics import Metrics
+from rocframe._analyses.analysis import Analysis
 from rocframe._core.naming import notes
-from rocframe._core.options import hint
-from rocframe._core.result import Result, merit, naming_columns
-from rocframe._metrics.catalog import choose_metric
+from rocframe._core.result import Result, merit
 from rocframe._readers.spelling import matching
+from rocframe._run.gates import Gate, as_values, gaps
 from rocframe._spec.models import Requirement
-from rocframe.errors import SpecError
 
 value, limit = pl.col("value"), pl.col("limit")
 
 
-def check_rule(rule: Requirement, gate: Metrics) -> None:
-    names = naming_columns(gate.schema().names())
-    for name in {"requirement", "limit", "passed"} & set(names):
-        raise SpecError(f"the `by` column {name!r} is named like a result column; rename it", "by")
-    for name in rule.where.keys() - set(names):
-        raise SpecError(f"the metrics table has no column {name!r}; {hint(name, names)}", "where")
-    better = choose_metric(rule.metric).entry.better
-    if rule.beats is not None and not isinstance(better, str) and (better is None or rule.bound != "value"):
-        raise SpecError(f"neither higher nor lower is better in {rule.metric}; use `min` and `max`", "beats")
-    if rule.bound != "value" and gate.inference is None:
-        raise SpecError(f"the spec's `ci` gives {rule.metric} no interval; use `ci: auto`", "bound")
-
-
-def outcomes(rules: Sequence[Requirement], result: Result) -> Result:
-    """A row per rule and value. What is undefined fails, and so does a rule that covers nothing."""
-    parts, cut_off = [], ["cut_off"] if "cut_off" in result.rows.columns else []
-    for rule in rules:
-        for text, limited, passes in _tests(rule, _covered(rule, result), result):
+def outcomes(gates: Sequence[Gate], common: Result, results: Callable[[Analysis], Result]) -> Result:
+    """A row per rule and value, named as in `common`. What is undefined fails, as does a rule that covers nothing."""
+    parts = []
+    for gate in gates:
+        rule, result = gate.rule, results(gate.analysis)
+        result = result if rule.versus is None else as_values(result, common)
+        covered = replace(result, rows=_covered(rule, result))
+        covered = covered if rule.gap is None else gaps(covered, rule.gap)
+        for text, limited, passes in _tests(rule, covered.rows, result):
             lacking = pl.when(value.is_null()).then(pl.lit(f"the {rule.bound} is undefined"))
             unmatched = pl.when(limit.is_null()).then(pl.lit(f"{rule.beats} has no defined value here"))
             note = notes(lacking, unmatched, pl.col("note"))
             if limited.is_empty():
                 limited = limited.clear(1).with_columns(metric=pl.lit(rule.metric))
                 note = pl.lit(f"the rule matches no row{_unmatched(rule, result)}").alias("note")
-            subject = rule.metric if rule.bound == "value" else f"{rule.bound} bound of {rule.metric}"
-            requirement = pl.lit(f"{subject} {text}").alias("requirement")
-            passed = passes.fill_null(False).alias("passed")
-            parts.append(limited.select(*result.naming, *cut_off, requirement, value, limit, passed, note))
-    return replace(result, kind="require", rows=pl.concat(parts))
+            requirement = pl.lit(f"{_subject(rule)} {text}").alias("requirement")
+            checked = limited.with_columns(requirement, passes.fill_null(False).alias("passed"), note)
+            parts.append(_named_alike(replace(covered, rows=checked), common))
+    return replace(common, kind="require", rows=pl.concat(parts), details=("pooled",))
+
+
+def _subject(rule: Requirement) -> str:
+    subject = rule.metric
+    if rule.versus is not None:
+        subject = f"{subject} minus that of {rule.versus}"
+    elif rule.gap is not None:
+        subject = f"gap in {subject} by {rule.gap}"
+    return subject if rule.bound == "value" else f"{rule.bound} bound of {subject}"
+
+
+def _named_alike(checked: Result, common: Result) -> pl.DataFrame:
+    """A group that the rule pools is null, and is listed in `pooled`."""
+    keys = {name: key for key, name in checked.groups.items()}
+    names = [*common.naming, *(["cut_off"] if "cut_off" in common.rows.columns else [])]
+    own = {name: keys.get(common.groups[name]) if name in common.groups else name for name in names}
+    columns = {
+        name: pl.col(source) if source in checked.rows.columns else pl.lit(None, common.rows[name].dtype)
+        for name, source in own.items()
+    }
+    pooled = pl.lit([name for name, source in own.items() if source is None], pl.List(pl.String))
+    named = [column.alias(name) for name, column in columns.items()]
+    return checked.rows.select(*named, "requirement", value, limit, "passed", "note", pooled=pooled)
 
 
 def _unmatched(rule: Requirement, result: Result) -> str:

@@ -22,7 +22,8 @@ _AT_ONCE = 500_000
 
 
 def groups_of(spec: Spec) -> list[Group]:
-    return [*spec.by, *(group for output in spec.outputs for group in output.by)]
+    of_slices = spec.slices.by if spec.slices else None
+    return [*spec.by, *(of_slices or []), *(group for output in spec.outputs for group in output.by)]
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ class Roles:
     @staticmethod
     def stated_by(spec: Spec) -> "Roles":
         score = spec.score
-        sections = [section for section in (spec, spec.compare, spec.rank, *spec.outputs, *spec.require) if section]
+        sections = [
+            section for section in (spec, spec.compare, spec.rank, spec.slices, *spec.outputs, *spec.require) if section
+        ]
 
         def named(*keys: str) -> list[str]:
             return [name for section in sections for key in keys for name in several(section.given().get(key))]
@@ -55,7 +58,7 @@ class Roles:
         if not named("metrics", "metric") and any(shows()[name].regression for name in named("show")):
             regression = True
         keys = [*(group.column for group in groups_of(spec)), *spec.tasks, *spec.where, *spec.choose_on]
-        keys += named("cluster", "folds", "between", "pair_on", "over")
+        keys += named("cluster", "folds", "between", "pair_on", "over", "gap")
         keys = [name for name in dict.fromkeys(keys) if name != "predictor"]
         return Roles(
             spec.truth or "truth",

@@ -4,7 +4,7 @@ Each step is decided on a column's distinct values, so it costs little, and hold
 where there is nothing to do.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
@@ -22,6 +22,7 @@ from rocframe._readers.spelling import (
     respelling,
     tidied,
 )
+from rocframe._readers.stacking import Stack
 from rocframe._spec.models import Group
 from rocframe.errors import DataError
 
@@ -39,13 +40,13 @@ def _replacing(columns: Mapping[str, pl.Expr]) -> Step | None:
     return (lambda rows: rows.with_columns(exprs)) if exprs else None
 
 
-def number_step(source: Source, names: Sequence[str], holds_numbers: Callable[[str], bool]) -> Step | None:
+def number_step(source: Source, stack: Stack, names: Iterable[str]) -> Step | None:
     """One spelling for each number, in those columns of text that some file holds as numbers."""
     columns = {}
-    for name in names:
+    for name in filter(stack.has_types, names):
         distinct = distinct_texts(source, name)
         meant = number_spelling(distinct)
-        if not meant.equals(tidied(distinct)) and holds_numbers(name):
+        if not meant.equals(tidied(distinct)) and stack.holds_numbers(name):
             columns[name] = respelling(distinct, meant)(_column(source, name))
     return _replacing(columns)
 

@@ -50,7 +50,7 @@ class Run:
             for analysis in track(analyses, "Computing", len(analyses))
         }
         self.sections = {name: self.result(analysis) for name, analysis in plan.sections.items()}
-        self.outcome = outcomes(plan.spec.require, self.result(plan.gate)) if plan.gate else None
+        self.outcome = outcomes(plan.gates, self.result(plan.required), self.result) if plan.required else None
         told = listener.get() or any(isinstance(product.content, Contents) for product in plan.products)
         self.warnings = self._of_inputs(source) if told else []
         """What is legal but suspect in the inputs. It takes a pass over the rows, so only if someone is told."""
@@ -95,9 +95,8 @@ class Run:
 
             return numbers_text(list(self.sections.values()), output.digits).encode()
         if isinstance(content, Exhibit) and product.medium == "figure":
-            chart = chart_of(
-                self.result(content.analysis), content.options(self.plan.figure_options(output), self.result)
-            )
+            options = content.options(self.plan.figure_options(output), self.result)
+            chart = chart_of(self.result(content.analysis), options, output.show)
             return figure_content(chart, suffix, output.renderer)
         result = self.result(content.analysis) if content else self.outcome
         assert result, "a spec that shows its requirements has some"

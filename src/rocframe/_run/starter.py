@@ -15,6 +15,7 @@ from rocframe._readers import inputs
 from rocframe._readers.formats import FORMATS, Format
 from rocframe._readers.header import Needs
 from rocframe._readers.part import Layout
+from rocframe._readers.remote import is_remote
 from rocframe._readers.stacking import Stack, regrouped
 from rocframe._run.first_row import first_row_is
 from rocframe._run.folders import Folder, pattern_of, result_files, variable_names
@@ -27,7 +28,7 @@ _MOST_VALUES = 20_000_000
 
 def starter_spec(path: str, files: inputs.Files, encoding: str | None = None) -> str:
     found, root = files.find(path, Path(), encoding=encoding), Path(os.path.normpath(path))
-    if root.is_dir():
+    if root.is_dir() and found[0].stored.path.is_file():
         by_name = {Path(os.path.relpath(one.stored.path, root)).as_posix(): one for one in found}
         folder = pattern_of(result_files(by_name))
         if folder and (lines := _of_benchmark(root, folder, {name: by_name[name] for name in folder.values}, encoding)):
@@ -35,7 +36,8 @@ def starter_spec(path: str, files: inputs.Files, encoding: str | None = None) ->
     entry, remark, proposal, _ = _look_at(found, encoding)
     return _finished(
         [
-            f"  - {quoted({'path': root.as_posix()} | entry)}" + (f"  # {remark}" if remark else ""),
+            f"  - {quoted({'path': path if is_remote(path) else root.as_posix()} | entry)}"
+            + (f"  # {remark}" if remark else ""),
             *proposal.lines,
             "# by: [site]  # evaluate groups separately",
             "# ci: auto  # add confidence intervals",

@@ -24,6 +24,8 @@ _SECTIONS: dict[str, type[models.Model]] = {
     "require": Requirement,
     "compare": models.Compare,
     "rank": models.Rank,
+    "slices": models.Slices,
+    "join": models.Join,
     "by": models.Group,
 }
 _EXPECTED = {
@@ -121,9 +123,22 @@ def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
     for i, rule in _valid_items(data, "require", Requirement):
         if rule.min is None and rule.max is None and rule.beats is None:
             yield Fault(("require", i), "a rule needs `min`, `max` or `beats`")
-        low, high = choose_metric(rule.metric).entry.bounds
-        for key, limit in (("min", rule.min), ("max", rule.max)):
-            if limit is not None and not low <= limit <= high:
-                yield Fault(("require", i, key), f"{rule.metric} lies from {low:g} to {high:g}, never at {limit:g}")
-        if rule.bound != "value" and not data.get("ci"):
-            yield Fault(("require", i, "bound"), f"`bound` {rule.bound!r} needs an interval; set `ci`")
+        for key, message in _faults_of_rule(rule, bool(data.get("ci"))):
+            yield Fault(("require", i, key), message)
+
+
+def _faults_of_rule(rule: Requirement, has_interval: bool) -> Iterator[tuple[str, str]]:
+    if len(kinds := [key for key in ("beats", "versus", "gap") if dict(rule)[key] is not None]) > 1:
+        yield kinds[1], f"a rule takes `{kinds[0]}` or `{kinds[1]}`, not both"
+    subject, (low, high) = rule.metric, choose_metric(rule.metric).entry.bounds
+    if rule.versus is not None:
+        subject, low, high = f"a difference in {subject}", low - high, high - low
+    elif rule.gap is not None:
+        subject, low, high = f"a gap in {subject}", 0, high - low
+    for key, limit in (("min", rule.min), ("max", rule.max)):
+        if limit is not None and not low <= limit <= high:
+            yield key, f"{subject} lies from {low:g} to {high:g}, never at {limit:g}"
+    if rule.bound != "value" and rule.gap is not None:
+        yield "bound", "a `gap` has no interval; to test two groups, use `compare` with `between`"
+    elif rule.bound != "value" and not has_interval and rule.versus is None:
+        yield "bound", f"`bound` {rule.bound!r} needs an interval; set `ci`"

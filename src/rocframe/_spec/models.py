@@ -17,6 +17,7 @@ from rocframe._stats.inference import MAX_RESAMPLES
 from rocframe.render._names import Terms
 
 Share = Annotated[float, Field(gt=0, lt=1)]
+Depth = Annotated[int, Field(ge=1)]
 
 
 class Model(BaseModel):
@@ -29,7 +30,7 @@ class Model(BaseModel):
 
 class Input(Model):
     path: Text
-    """A file, folder or glob, relative to the spec, or - for standard input. Each {name} becomes a column."""
+    """A file, folder, glob or s3://, gs:// or az:// address, or - for standard input. Each {name} becomes a column."""
     format: fields.FormatName | None = None
     """By default, from the suffix."""
     set: dict[Text, Text] = {}
@@ -121,13 +122,35 @@ class Rank(Model):
     between: Text | None = None
     """The column that names the model. By default, the competing columns are ranked."""
     over: Many[Text] | None = None
-    """The columns that name the data set. By default, the rest of `by`."""
+    """The columns that name the data set, by default the rest of `by`. For slices, those to cut."""
     metric: MetricName | None = None
     """The metric to rank by. By default, the first of `metrics`."""
     reference: Text | None = None
     """Compare each model with this one. By default, all pairs."""
     post_hoc: PostHoc | None = None
     """The test of each pair: wilcoxon, on the values, or z, on the mean ranks."""
+
+
+class Slices(Model):
+    over: Many[Text]
+    """The columns to cut into slices."""
+    metric: MetricName | None = None
+    """The metric to look at. By default auc, or without a score the first of `metrics`."""
+    depth: Depth | None = None
+    """The most columns that one slice combines. By default 1."""
+    adjust: fields.AdjustmentName | None = None
+    """The adjustment of p-values. By default holm."""
+    by: Many[Annotated[Group, shorthand("column"), OrText()]] | None = None
+    """The groups that are sliced separately. By default those of the spec, but for periods."""
+
+
+class Join(Model):
+    inputs: Annotated[Many[Annotated[Input, shorthand("path"), OrText()]], Field(min_length=1)]
+    """The files, which are stacked."""
+    on: Annotated[Many[Text], Field(min_length=1)]
+    """The columns that match their rows with those of the inputs."""
+    take: Many[Text] | None = None
+    """The columns to take from them. By default, those that the spec names and they have."""
 
 
 class Requirement(Model):
@@ -139,6 +162,12 @@ class Requirement(Model):
     """The greatest value allowed."""
     beats: Text | None = None
     """A baseline or predictor that must do strictly worse."""
+    versus: Text | None = None
+    """The rule is on each other model's paired difference from this one."""
+    gap: Text | None = None
+    """The rule is on the largest value less the smallest, over the groups of this column."""
+    by: Many[Text] | None = None
+    """The columns of the spec's `by` that the rule keeps apart. By default all."""
     bound: Literal["value", "lower", "upper"] = "value"
     """Apply the rule to the value, or to an end of its interval."""
     undefined: Literal["fail", "skip"] = "fail"
@@ -152,10 +181,12 @@ class Call(Compare, Rank, Evaluation):
 
     rules: Many[RuleName] | None = None
     """For thresholds: the rules."""
+    depth: Depth | None = None
+    """For slices: the most columns that one combines."""
     points: Points | None = None
     """Which points of a curve to keep."""
     bins: int | None = None
-    """The number of bins of a calibration curve or a distribution, or of a decision curve's thresholds."""
+    """The number of bins of calibration or a distribution, or a decision curve's thresholds; 10 for gain's deciles."""
     binning: Binning | None = None
     """Whether calibration bins have equal widths or equal counts."""
     smooth: bool | None = None
@@ -218,6 +249,8 @@ class Output(Words, Call):
     """The title of the x axis."""
     ylabel: Text | None = None
     """The title of the y axis."""
+    explorer: bool = True
+    """Whether an HTML report has the explorer of cut-offs."""
     standalone: bool = False
     """Write a whole LaTeX document, not a fragment."""
 
@@ -231,6 +264,8 @@ class Spec(Words, Evaluation):
     """The title of the report, and of what is printed."""
     inputs: Annotated[Many[Annotated[Input, shorthand("path"), OrText()]], Field(min_length=1)]
     """The files of predictions, which are stacked."""
+    join: Many[Join] = []
+    """Files that add columns to the inputs' rows, such as labels that came later."""
     where: fields.Where = {}
     """Keep the rows that have this value, or one of these, in each column."""
     truth: Text | None = None
@@ -241,6 +276,8 @@ class Spec(Words, Evaluation):
     """For scores that are ordered ratings: their labels from the lowest up, or that by score column."""
     choose_on: fields.Where = {}
     """The rows on which rules choose their cut-offs, as in `where`. The others are scored."""
+    choose_by: Many[Text] | None = None
+    """With choose_on: the columns of `by` whose groups each get their own cut-off. By default all but dates."""
     prediction: Many[Text] | None = None
     """The columns of hard labels or predicted numbers."""
     tasks: Many[Text] = []
@@ -263,6 +300,8 @@ class Spec(Words, Evaluation):
     """A significance test between models."""
     rank: Rank | None = None
     """Ranks of models over many data sets."""
+    slices: Slices | None = None
+    """A search for the slices of rows in which a model is worse."""
     require: Many[Requirement] = []
     """Rules that the metrics must meet."""
     manifest: Text | None = None

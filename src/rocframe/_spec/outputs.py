@@ -1,5 +1,6 @@
 """The medium in which an output is written, and which keys suit it."""
 
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -21,6 +22,8 @@ def suffix_of(output: Output) -> str:
 def medium_of(output: Output) -> Medium:
     """For .tex, what has both a figure and a table is a figure, unless it has a caption or is `table_first`."""
     show, suffix = shows()[output.show], suffix_of(output)
+    if show.tabled_by and dict(output)[show.tabled_by] is None:
+        show = replace(show, layout=None, table_first=False)
     allowed = show.document or (*DATA_SUFFIXES, *(TABLE_SUFFIXES if show.layout else ()))
     tabular = output.renderer == "latex" or output.caption is not None
     if output.renderer is None and suffix in TABLE_SUFFIXES:
@@ -57,4 +60,6 @@ def stray_keys(output: Output, medium: Medium) -> list[str]:
         suited |= {"digits", *show.document_keys}
     if suffix_of(output) != ".tex":
         suited -= {"standalone", "label", *(["caption"] if medium == "figure" else [])}
+    if suffix_of(output) != ".html":
+        suited.discard("explorer")
     return [key for key in output.given() if key not in suited]

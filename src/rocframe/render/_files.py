@@ -9,10 +9,12 @@ from rocframe._core.options import listing
 from rocframe._core.values import as_text, is_opaque
 from rocframe.errors import RenderError
 from rocframe.render._latex_document import document
-from rocframe.render._report import html_page, report_html, report_latex
+from rocframe.render._report_latex import report_latex
+from rocframe.render._report_markdown import report_markdown
 from rocframe.render._report_model import Report
 from rocframe.render._tables import formats
 from rocframe.render._tables.model import Table
+from rocframe.render._web.page import html_page, report_html
 
 DATA_SUFFIXES = (".csv", ".parquet", ".json", ".xlsx")
 TABLE_SUFFIXES = (".tex", ".md", ".docx", ".html")
@@ -76,4 +78,4 @@ def report_content(report: Report, suffix: str) -> bytes:
         from rocframe.render._word import report_docx
 
         return report_docx(report)
-    return (report_html(report) if suffix == ".html" else report_latex(report)).encode()
+    return {".html": report_html, ".tex": report_latex, ".md": report_markdown}[suffix](report).encode()

@@ -75,6 +75,9 @@ class Wording:
         if confidence and confidence.method:
             confidence = replace(confidence, method=self.prose(confidence.method, result))
         model = partial(self.label, ["predictor"])
+        if result.kind == "slices":
+            named = [", ".join(map(self._condition, text.split(", "))) for text in result.rows["slice"]]
+            result = replace(result, rows=result.rows.with_columns(slice=pl.Series(named, dtype=pl.String)))
         return replace(
             result,
             rows=self._relabelled(result.rows, result),
@@ -89,6 +92,15 @@ class Wording:
             ratings={model(name): ratings for name, ratings in result.ratings.items()},
             positive=result.positive and self.label(_known_as("truth", result), result.positive),
         )
+
+    def _condition(self, text: str) -> str:
+        """A slice of one column, such as region=north or 30≤age<40."""
+        column, equals, value = text.partition("=")
+        if equals:
+            return f"{self.names.get(column, column)}={self.label([column], value)}"
+        pieces = re.split("([<≤≥])", text)
+        at = 2 if "≤" in pieces else 0
+        return "".join(self.names.get(piece, piece) if i == at else piece for i, piece in enumerate(pieces))
 
     def _relabelled(self, rows: pl.DataFrame, result: Result) -> pl.DataFrame:
         for column in rows.select(

@@ -46,9 +46,9 @@ def _entries(result: Result, digits: int) -> Iterator[tuple[list[object], str]]:
         return
     kind, rows = result.kind, result.rows
     classes = ["positive", "negative"] if rows["positive"].drop_nulls().n_unique() > 1 else []
-    names = ["score", "predictor", "reference", *classes, "average", "metric", "rule"]
+    names = ["score", "predictor", "reference", *classes, "average", "metric", "rule", "slice"]
     numbers = [name for name, dtype in rows.drop(*result.groups).schema.items() if dtype == pl.Float64]
-    main = "value" if kind == "metrics" else "difference"
+    main = "difference" if kind == "compare" else "value"
     for row in rows.iter_rows(named=True):
         key = [*([] if kind == "metrics" else [kind]), *(row[name] for name in result.groups)]
         key += [row[name] for name in names if row.get(name) is not None]

@@ -1,6 +1,7 @@
 """The report model."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from rocframe.render._chart import Chart
 from rocframe.render._tables.model import Table
@@ -11,10 +12,25 @@ class Warnings:
     items: list[str]
 
 
-Element = str | Warnings | Table | Chart
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Interactive:
+    """The explorer of cut-offs, which only a web page can hold."""
+
+    data: dict[str, Any]
+
+
+Element = str | Warnings | Table | Chart | Interactive
 
 
 @dataclass(frozen=True)
 class Report:
     title: str
     sections: dict[str, list[Element]]
+    verdict: Verdict | None = None
+    """Of the requirements. It is the first thing told."""

@@ -41,6 +41,8 @@ def table_docx(table: Table) -> bytes:
 def report_docx(report: Report) -> bytes:
     document = _Document(report.title)
     document.paragraph(report.title, "Title")
+    if report.verdict:
+        document.paragraph(report.verdict.text).runs[0].bold = True
     for title, elements in report.sections.items():
         # The page is turned before a heading, which would otherwise stay behind.
         document.turn(any(isinstance(element, Table) and _is_wide(element) for element in elements))

@@ -6,11 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.result import Result, called_positive
+from rocframe._core.options import counted, series
+from rocframe._core.result import TOO_SMALL, Result, called_positive
 from rocframe.render._text import decimal, shown
 
 Row = dict[str, Any]
 TESTED = ("Test positive", "Test negative")
+_MOST_SLICES, _MOST_FLAGGED = 10, 40
+"""Shown for each model and group."""
 
 
 def estimate(row: Row, digits: int, column: str = "value") -> str:
@@ -86,3 +89,25 @@ def of_cut_offs(result: Result, marked: bool = False) -> list[str]:
     elif not marked and any(one.value is None for one in result.cut_offs):
         sentences.append("Rules chose their cut-offs on these rows, which flatters them.")
     return [*sentences, *(["Folds are pooled."] if result.pools_folds else [])]
+
+
+def weakest_slices(result: Result, mark: str) -> tuple[Result, list[str]]:
+    """Those worth showing, with `flagged` for the significant ones, and what a reader must know of the choice."""
+    rows, p = result.rows, pl.col("p_adjusted")
+    alpha = 1 - ((result.confidence and result.confidence.level) or 0.95)
+    tested = rows.filter(p.is_not_null()).with_columns(flagged=p < alpha)
+    place = pl.int_range(pl.len()).over(*result.groups, "predictor")
+    kept = tested.filter(place < pl.when("flagged").then(_MOST_FLAGGED).otherwise(_MOST_SLICES))
+    one_sided = all(isinstance(better, str) for better in result.better.values())
+    found = "are worse than" if one_sided else "differ from"
+    remarks = [f"Slices {mark} {found} the other rows, at an adjusted p below {alpha:.3g}."]
+    if not tested["flagged"].any():
+        remarks = [f"No slice is shown to {'be worse than' if one_sided else 'differ from'} the other rows."]
+    counts = {
+        "with a larger p": tested.height - kept.height,
+        TOO_SMALL: (small := rows.filter(pl.col("note").cast(pl.String).str.starts_with(TOO_SMALL)).height),
+        "with no defined test": rows.height - tested.height - small,
+    }
+    if left := [f"{counted(count, 'slice')} {why}" for why, count in counts.items() if count]:
+        remarks.append(f"Not shown: {series(left)}.")
+    return replace(result, rows=kept), remarks

@@ -12,5 +12,8 @@ jobs:
       - run: pip install "$ROCFRAME"
         env: {ROCFRAME: "${{ vars.ROCFRAME }}"}
       - run: make
+      # Also when a requirement has failed: the summary then says which.
+      - run: cat out/summary.md >> "$GITHUB_STEP_SUMMARY"
+        if: ${{ !cancelled() && hashFiles('out/summary.md') != '' }}
       - uses: actions/upload-artifact@v4
         with: {name: paper, path: out/paper.pdf}

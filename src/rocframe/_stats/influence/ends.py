@@ -47,12 +47,15 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted:
             parts.append(targets.select("target", why=why))
             continue
         spread = spreads(sample, request, one, targets.select("target", *NAME, sign=1))
-        parts.append(_ends(targets.select("target", value).join(spread, on="target", how="left"), one.bounds, wanted))
+        parts.append(
+            interval_ends(targets.select("target", value).join(spread, on="target", how="left"), one.bounds, wanted)
+        )
     joined = rows.join(pl.concat(parts, how="diagonal"), on="target", how="left")
     return joined.with_columns(notes(pl.col("note"), pl.col("why"))).drop("target", "why").lazy()
 
 
-def _ends(table: pl.DataFrame, bounds: tuple[float, float], wanted: Inference[Any]) -> pl.DataFrame:
+def interval_ends(table: pl.DataFrame, bounds: tuple[float, float], wanted: Inference[Any]) -> pl.DataFrame:
+    """From each `target`'s `value` and what `spreads` gives for it."""
     low, high = bounds
     degrees = table.select(degrees_of_freedom()).to_series().to_numpy()
     margin = pl.Series(special.stdtrit(degrees, wanted.tails[1]), nan_to_null=True) * error

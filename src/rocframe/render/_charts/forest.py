@@ -8,7 +8,7 @@ import polars as pl
 from rocframe._core.result import Result
 from rocframe.errors import RenderError, SpecError
 from rocframe.render._chart import Axis, Chart, Line, Mark, Panel, Points, Style, Text
-from rocframe.render._charts.layout import GUIDE, MAX_PANELS, assemble, check_count, series_style
+from rocframe.render._charts.layout import GUIDE, LIMIT, MAX_PANELS, assemble, check_count, series_style, with_one_key
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import even_ticks
 from rocframe.render._measures import INCH
@@ -35,15 +35,17 @@ def forest_chart(result: Result, options: FigureOptions) -> Chart:
     if reasons := rows.filter(pl.col("value").is_null())["note"].drop_nulls().unique(maintain_order=True).to_list():
         notes.append(f"{UNDEFINED}: {'; '.join(reasons[:_NOTES])}.")
     notes += of_cut_offs(result)
-    panels = [_panel(result, own, options) for own in rows.partition_by("metric")]
-    # One key serves all panels that have the same models.
-    panels = [
-        replace(panel, marks=tuple(mark for mark in panel.marks if mark not in panels[-1].entries))
-        if panel is not panels[-1] and panel.entries == panels[-1].entries
-        else panel
-        for panel in panels
-    ]
+    panels = with_one_key([_panel(result, own, options) for own in rows.partition_by("metric")])
     return assemble(panels, options, notes=notes, columns=1, width=_WIDTH)
+
+
+def model_of(result: Result, row: Row, several: bool) -> str:
+    """`several` says whether there are competing columns."""
+    model = result.baselines.get(row["predictor"], shown(row["predictor"]))
+    if not result.between:
+        return model
+    side = shown(row[result.between])
+    return f"{model} ({side})" if several or row["predictor"] in result.baselines else side
 
 
 def _lines(result: Result, rows: pl.DataFrame) -> dict[str, list[tuple[str, Row]]]:
@@ -53,10 +55,7 @@ def _lines(result: Result, rows: pl.DataFrame) -> dict[str, list[tuple[str, Row]
     classed = rows.n_unique([name for name in ("positive", "negative", "average") if name in rows.columns]) > 1
     lines: dict[str, list[tuple[str, Row]]] = {}
     for row in rows.iter_rows(named=True):
-        model = result.baselines.get(row["predictor"], shown(row["predictor"]))
-        if result.between:
-            side = shown(row[result.between])
-            model = f"{model} ({side})" if several or row["predictor"] in result.baselines else side
+        model = model_of(result, row, several)
         name = [naming(result, row, groups), class_name(row) if classed else ""]
         if row.get("cut_off"):
             name, model = [*name, f"{model} {row['cut_off']}"], ""
@@ -64,7 +63,7 @@ def _lines(result: Result, rows: pl.DataFrame) -> dict[str, list[tuple[str, Row]
     return lines
 
 
-def _ends(row: Row) -> tuple[float, float]:
+def ends_of(row: Row) -> tuple[float, float]:
     if row.get("lower") is not None:
         return row["lower"], row["upper"]
     spread = 0.0 if "lower" in row else row.get("sd") or 0.0
@@ -87,11 +86,12 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions) -> Panel:
     log = metric in result.ratios and all(row["value"] > 0 for row in defined)
     if log and options.xlim and options.xlim[0] <= 0:
         raise SpecError(f"{metric} has a log axis, so `xlim` must be above 0", "xlim")
-    shown_ends = [end for row in defined for end in _ends(row) if math.isfinite(end) and (end > 0 or not log)]
-    known = [*shown_ends, *(row["value"] for row in defined), *neutral] or [0.0, 1.0]
-    width = _width(options, max(map(len, lines)))
+    shown_ends = [end for row in defined for end in ends_of(row) if math.isfinite(end) and (end > 0 or not log)]
+    limits = [one for one in options.limits or () if one.metric == metric and (one.at > 0 or not log)]
+    known = [*shown_ends, *(row["value"] for row in defined), *neutral, *(one.at for one in limits)] or [0.0, 1.0]
+    width = axes_width(options, max(map(len, lines)))
     room = min(0.6, (_LETTER * max(map(len, texts.values())) + 0.3) / width)
-    x, low, high, edge = _axis(shown(result.title(metric)), known, options, log, room)
+    x, low, high, edge = axis_beside_text(shown(result.title(metric)), known, options, log, room)
 
     marks: list[Mark] = []
     ticks, y = [], 0.0
@@ -101,11 +101,16 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions) -> Panel:
             style = replace(series_style(models.index(model) if keyed else 0, markers=True), dashes=(), size=4.0)
             marks.append(Text(at=(edge, y), text=texts[id(row)], align="right"))
             if row["value"] is not None:
-                marks += _whisker(row, y, low, high, style)
+                marks += whisker(row, y, low, high, style)
             y -= 1
         y -= 0.4 if keyed else 0
     bottom = y + (0.7 if keyed else 0.3)
     guides = [Line(pieces=(((at, bottom), (at, 0.7)),), style=GUIDE) for at in neutral if low <= at <= high]
+    guides += [
+        Line(pieces=(((one.at, bottom), (one.at, 0.7)),), style=LIMIT, label=one.words)
+        for one in limits
+        if low <= one.at <= high
+    ]
     key = [
         Points(points=(), style=replace(series_style(i, markers=True), size=4.0), label=model)
         for i, model in enumerate(models if keyed else [])
@@ -115,16 +120,16 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions) -> Panel:
     return Panel(x=x, y=axis, marks=(*guides, *marks, *key), grid=False, aspect=(0.7 - bottom) * _ROW / width)
 
 
-def _width(options: FigureOptions, letters: int) -> float:
+def axes_width(options: FigureOptions, letters: int) -> float:
     """About that of the axes, beside names of this length."""
     if options.size is None:
         return _WIDTH
     return max(2.0, options.inches[0] * INCH / (options.columns or 1) - 1.3 - 0.155 * letters)
 
 
-def _whisker(row: Row, y: float, low: float, high: float, style: Style) -> list[Mark]:
+def whisker(row: Row, y: float, low: float, high: float, style: Style) -> list[Mark]:
     """One that goes on past the axis is dotted."""
-    lower, upper = _ends(row)
+    lower, upper = ends_of(row)
     start, end = max(lower, low), min(upper, high)
     dashes = () if (start, end) == (lower, upper) else (1.0, 1.2)
     line = Line(
@@ -133,7 +138,7 @@ def _whisker(row: Row, y: float, low: float, high: float, style: Style) -> list[
     return [line, Points(points=((row["value"], y),) if low <= row["value"] <= high else (), style=style)]
 
 
-def _axis(
+def axis_beside_text(
     label: str, values: list[float], options: FigureOptions, log: bool, room: float
 ) -> tuple[Axis, float, float, float]:
     """With the share `room` left for text on its right; the values that it shows; and where that text ends."""

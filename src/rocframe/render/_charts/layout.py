@@ -19,6 +19,7 @@ from rocframe.render._words import naming
 MAX_PANELS = 100
 GUIDE = Style(colour="#999999", width=0.5, dashes=(2, 2))
 
+LIMIT = Style(width=0.7, dashes=(5, 2))
 # Okabe and Ito's colours, less the yellow. With six dashes, 42 curves differ.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 _DASHES = [(), (4, 1.5), (1, 1.2), (5, 1.3, 1, 1.3), (8, 2), (4, 1.2, 1, 1.2, 1, 1.2)]
@@ -48,6 +49,20 @@ def titled_parts(result: Result, keys: list[str], most: int = MAX_PANELS) -> Ite
     varying = [name for name in keys if name == "cut_off" or (name != "rule" and table[name].n_unique() > 1)]
     for part in table.partition_by(keys):
         yield naming(result, part.row(0, named=True), varying) or None, part
+
+
+def with_one_key(panels: list[Panel]) -> list[Panel]:
+    """For panels in a column: what the last one's legend tells, the others leave out."""
+    told = {(entry.label, entry.style) for entry in panels[-1].entries}
+
+    def untold(panel: Panel) -> Panel:
+        marks = [
+            replace(mark, label=None) if isinstance(mark, Line | Points) and (mark.label, mark.style) in told else mark
+            for mark in panel.marks
+        ]
+        return replace(panel, marks=tuple(marks))
+
+    return [*map(untold, panels[:-1]), panels[-1]]
 
 
 def assemble(
@@ -102,21 +117,29 @@ def _stretched(chart: Chart, height: float) -> Chart:
 
 
 def _with_legends(chart: Chart, corners: Sequence[Place], width: float) -> Chart:
-    return replace(chart, panels=tuple(_with_legend(panel, corners, width) for panel in chart.panels))
+    """All take the first corner where none hides anything, or else all go below."""
+    keyed = [panel for panel in chart.panels if panel.entries]
+    inked = [(*_legend_size(panel, width), *_inked(panel, width)) for panel in keyed] if corners else []
 
-
-def _with_legend(panel: Panel, corners: Sequence[Place], width: float) -> Panel:
-    if not (entries := panel.entries):
-        return panel
-    across = (_KEY + _LETTER * max(len(entry.label or "") for entry in entries)) / width + 0.03
-    up = (_ROW * len(entries) + 0.1) / width / panel.aspect + 0.03
-    x, y = _inked(panel, width)
-    for corner in corners if max(across, up) < 1 else ():
+    def is_free(corner: Place, across: float, up: float, x: Floats, y: Floats) -> bool:
         hidden_x = x > 1 - across if "right" in corner else x < across
         hidden_y = y > 1 - up if "upper" in corner else y < up
-        if not (hidden_x & hidden_y).any():
-            return replace(panel, legend=corner, legend_columns=1)
-    return replace(panel, legend="below", legend_columns=max(1, min(len(entries) // 3, math.floor(1.3 / across))))
+        return max(across, up) < 1 and not (hidden_x & hidden_y).any()
+
+    place: Place = next((corner for corner in corners if all(is_free(corner, *one) for one in inked)), "below")
+
+    def placed(panel: Panel) -> Panel:
+        count, across = len(panel.entries), _legend_size(panel, width)[0]
+        side_by_side = count if count * across < 1 else min(count // 3, math.floor(1.3 / across))
+        return replace(panel, legend=place, legend_columns=max(1, side_by_side) if place == "below" else 1)
+
+    return replace(chart, panels=tuple(placed(panel) if panel.entries else panel for panel in chart.panels))
+
+
+def _legend_size(panel: Panel, width: float) -> tuple[float, float]:
+    """Across and up, as shares of the axes."""
+    across = (_KEY + _LETTER * max(len(entry.label or "") for entry in panel.entries)) / width
+    return across + 0.03, (_ROW * len(panel.entries) + 0.1) / width / panel.aspect + 0.03
 
 
 def _inked(panel: Panel, width: float) -> tuple[Floats, Floats]:

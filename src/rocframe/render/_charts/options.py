@@ -17,6 +17,15 @@ _LARGEST = 50
 
 
 @dataclass(frozen=True)
+class Limit:
+    """What a requirement asks of a metric."""
+
+    metric: str
+    at: float
+    words: str
+
+
+@dataclass(frozen=True)
 class FigureOptions:
     title: str | None = None
     columns: int | None = None
@@ -41,6 +50,7 @@ class FigureOptions:
     thresholds: Result | None = None
     binned: Result | None = None
     distribution: Result | None = None
+    limits: Sequence[Limit] | None = None
 
     @property
     def inches(self) -> list[float]:

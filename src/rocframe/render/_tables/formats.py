@@ -127,12 +127,14 @@ def to_html(table: Table, sortable: bool = True) -> str:
     def kind(i: int) -> str:
         return "" if i < table.stub else ' class="number"'
 
+    def opening(row: int) -> str:
+        classes = [name for name, rows in (("rule", table.rules), ("flagged", table.flagged)) if row in rows]
+        return f'<tr class="{" ".join(classes)}">' if classes else "<tr>"
+
     headings = [f"<button>{html(name)}</button>" if sortable else html(name) for name in table.header]
     head = "".join(f'<th scope="col"{kind(i)}>{heading}</th>' for i, heading in enumerate(headings))
     body = "\n".join(
-        ('<tr class="rule">' if number in table.rules else "<tr>")
-        + "".join(cell(*pair) for pair in enumerate(row))
-        + "</tr>"
+        opening(number) + "".join(cell(*pair) for pair in enumerate(row)) + "</tr>"
         for number, row in enumerate(table.rows)
     )
     caption = f"<caption>{html(table.caption)}</caption>" if table.caption else ""

@@ -11,8 +11,8 @@ from rocframe._core.options import whole_number
 from rocframe._core.result import NOT_A_BASELINE, Result
 from rocframe.errors import RenderError, SpecError
 from rocframe.render._tables.across import across_layout
-from rocframe.render._tables.metrics import between_heading, class_name
-from rocframe.render._tables.model import MAX_ROWS, UNDEFINED, Table, TableCell, TableOptions
+from rocframe.render._tables.listing import listed, model_names, number_column
+from rocframe.render._tables.model import MAX_ROWS, Table, TableCell, TableOptions
 from rocframe.render._text import amount, decimal, p_value, shown
 from rocframe.render._words import TESTED, Row, as_test_results, control, estimate, matrix_keys, of_cut_offs, with_rules
 
@@ -38,7 +38,7 @@ def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, op
         table.rows = [[replace(cell, bold=False) for cell in row] for row in table.rows]
     if result.confidence and "lower" in result.rows.columns and result.rows["lower"].count():
         table.legend.append(f"In brackets, {result.confidence.words}.")
-    table.legend += of_cut_offs(result, marked=result.kind in ("metrics", "compare", "require"))
+    table.legend += of_cut_offs(result, marked=result.kind in ("metrics", "compare", "require", "slices"))
     if result.weight:
         table.legend.append(f"Rows are weighted by {result.heading(result.weight)}.")
     if shared:
@@ -57,39 +57,6 @@ def _without_shared_note(result: Result) -> tuple[Result, str | None]:
     if undefined or rows["note"].n_unique() != 1:
         return replace(result, rows=rows), None
     return replace(result, rows=rows.with_columns(note=pl.lit(None, pl.String))), rows["note"][0]
-
-
-def _listed(
-    result: Result, names: dict[str, Callable[[Row], str]], numbers: dict[str, tuple[str, Callable[[Row], str]]]
-) -> Table:
-    """A row per row: the groups and `names`, then `numbers`, whose first carries the row's note."""
-    groups, previous = list(result.groups), None
-    table = Table([*(shown(result.heading(name)) for name in groups), *names, *numbers], len(groups) + len(names))
-    sectioned = bool(groups) and result.rows.n_unique(groups) < result.rows.height
-    for row in result.rows.iter_rows(named=True):
-        group = [shown(row[name]) for name in groups]
-        if previous not in (None, group) and sectioned:
-            table.rules.add(len(table.rows))
-        previous = group
-        cells = [
-            TableCell(UNDEFINED) if row[column] is None else TableCell(write(row), number=float(row[column]))
-            for column, write in numbers.values()
-        ]
-        cells[0] = replace(cells[0], note=row.get("note"))
-        table.rows.append([*map(TableCell, [*group, *(name(row) for name in names.values())]), *cells])
-    return table
-
-
-def _column(name: str, write: Callable[..., str], *arguments: int) -> tuple[str, Callable[[Row], str]]:
-    return name, lambda row: write(row[name], *arguments)
-
-
-def _named(result: Result, **more: Callable[[Row], str]) -> dict[str, Callable[[Row], str]]:
-    model, names = result.heading("predictor", "Model"), dict[str, Callable[[Row], str]]()
-    if "score" in result.rows.columns:
-        names[model], model = lambda row: shown(row["score"]), "Group"
-    names[between_heading(result, result.sides) if result.sides else model] = lambda row: shown(row["predictor"])
-    return names | more | ({"Class": class_name} if result.rows["positive"].drop_nulls().n_unique() > 1 else {})
 
 
 def thresholds_layout(result: Result, options: TableOptions) -> Table:
@@ -115,15 +82,15 @@ def thresholds_layout(result: Result, options: TableOptions) -> Table:
         "Cut-off": ("threshold", cut_off),
         "Sens.": ("tpr", sensitivity),
         "Spec.": ("fpr", specificity),
-        "PPV" if result.clinical else "Prec.": _column("precision", decimal, digits),
-        **{name.upper(): _column(name, amount) for name in ("tp", "fp", "fn", "tn")},
+        "PPV" if result.clinical else "Prec.": number_column("precision", decimal, digits),
+        **{name.upper(): number_column(name, amount) for name in ("tp", "fp", "fn", "tn")},
     }
     tied = pl.when(pl.col("tied") > 1).then(
         pl.format("the strictest of {} equally good", pl.col("tied").cast(pl.Int64))
     )
     note = pl.concat_str("note", tied, separator="; ", ignore_nulls=True)
     result = replace(result, rows=result.rows.with_columns(note=note))
-    return _listed(result, _named(result) | {"Rule": lambda row: row["rule"]}, numbers)
+    return listed(result, model_names(result) | {"Rule": lambda row: row["rule"]}, numbers)
 
 
 def _end(result: Result, row: Row, side: str, digits: int) -> str:
@@ -136,29 +103,19 @@ def _end(result: Result, row: Row, side: str, digits: int) -> str:
 def compare_layout(result: Result, options: TableOptions) -> Table:
     digits = options.digits
     numbers = {
-        "Statistic": _column("statistic", decimal, 2),
-        "p": _column("p_value", p_value, digits),
-        "Adjusted p": _column("p_adjusted", p_value, digits),
-        "n": _column("n", amount),
+        "Statistic": number_column("statistic", decimal, 2),
+        "p": number_column("p_value", p_value, digits),
+        "Adjusted p": number_column("p_adjusted", p_value, digits),
+        "n": number_column("n", amount),
     }
-    names = _named(result)
+    names = model_names(result)
     if result.rows["reference"].is_not_null().any():
-        names = _named(result, Reference=lambda row: shown(row["reference"]))
+        names = model_names(result, Reference=lambda row: shown(row["reference"]))
         numbers = {"Difference": ("difference", lambda row: estimate(row, digits, "difference"))} | numbers
-    table = _listed(result, names, numbers)
+    table = listed(result, names, numbers)
     for metric, method in result.rows.select("metric", "method").unique(maintain_order=True).iter_rows():
         table.legend.append(f"{result.title(metric)}, by {result.title(method)}.")
     return table
-
-
-def require_layout(result: Result, options: TableOptions) -> Table:
-    digits = options.digits
-    outcome = {"Outcome": lambda row: "passed" if row["passed"] else "FAILED"}
-    cut_off = {"Cut-off": lambda row: row["cut_off"] or ""} if "cut_off" in result.rows.columns else {}
-    names = _named(result) | cut_off | {"Requirement": lambda row: shown(row["requirement"])} | outcome
-    # More digits than elsewhere, or a near miss would look like a pass.
-    numbers = {name.capitalize(): _column(name, decimal, digits + 2) for name in ("value", "limit")}
-    return _listed(result, names, numbers)
 
 
 def confusion_layout(result: Result, options: TableOptions) -> Table:

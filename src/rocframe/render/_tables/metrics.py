@@ -75,8 +75,9 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
         table = Table([*headings, *titles, "n of all classes" if alone else "n"], len(headings))
     for group, lines in sections.items():
         best, previous = _best(lines, result.better, options.digits), None
+        long_models = with_class or len({(line.side, line.model, line.baseline) for line in lines}) < len(lines)
         for line, values in _in_order(lines).items():
-            section = (line.baseline is None, (line.side, line.model) if with_class or listed else None)
+            section = (line.baseline is None, (line.side, line.model) if long_models else None)
             if table.rows and section != previous and (previous or len(lines) > 1):
                 table.rules.add(len(table.rows))
             previous = section

@@ -44,6 +44,8 @@ class Table:
     rows: list[list[TableCell]] = field(default_factory=list)
     rules: set[int] = field(default_factory=set)
     """The rows that begin a new section."""
+    flagged: set[int] = field(default_factory=set)
+    """The rows that a reader must not miss."""
     legend: list[str] = field(default_factory=list)
     caption: str | None = None
     label: str | None = None
@@ -86,7 +88,12 @@ class Table:
         rows = []
         for number, row in enumerate(self.rows):
             same = 0
-            while number and same < self.stub - 1 and row[same].text == self.rows[number - 1][same].text:
+            while (
+                number
+                and not {number, number - 1} & self.flagged
+                and same < self.stub - 1
+                and row[same].text == self.rows[number - 1][same].text
+            ):
                 same += 1
             rows.append([TableCell("")] * same + row[same:])
         return replace(self, rows=rows)

@@ -1,5 +1,5 @@
 // A click on a heading sorts its table. Cells with no number go last in either direction.
-for (const heading of document.querySelectorAll("th")) {
+for (const heading of document.querySelectorAll("thead th")) {
   heading.addEventListener("click", () => {
     const body = heading.closest("table").tBodies[0];
     const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;

@@ -1,0 +1,64 @@
+"""The counts at up to a thousand real thresholds of each curve, for a report's explorer. Not public."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._core.contrasts import threshold
+from rocframe._core.describing import describe_scores
+from rocframe._core.keywords import Keywords
+from rocframe._core.naming import name_cells
+from rocframe._core.sample import Sample
+from rocframe._metrics.cut_off_text import with_text
+from rocframe._ranking.blocks import N, P, cell, fp, fpr, fpr0, has_both_classes, key, tp, tpr, tpr0
+from rocframe._ranking.entry import ranking
+
+MAX_CURVES, MAX_POINTS = 300, 1_000
+_STEPS = 449
+"""Along each of TPR and FPR. With the hundredths of a probability, that makes `MAX_POINTS`."""
+following = pl.col("following")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Explorer(RowAnalysis):
+    call = "explorer"
+
+    @classmethod
+    def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
+        return cls(problem=describe_scores(schema, keywords, cls.call))
+
+    @property
+    def columns(self) -> dict[str, pl.DataType]:
+        """A curve is `whole` if it has every distinct score."""
+        return texts("predictor", "positive", "cut_off") | numbers("threshold", "tp", "fp") | {"whole": pl.Boolean()}
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(stages=True)
+
+    def compute(self, sample: Sample) -> pl.LazyFrame:
+        problem = sample.problem
+        curves = sample.groups.select(pl.len()).collect().item() * problem.cells()
+        score, below = (threshold(one, problem) for one in (key, following))
+        last = (tp + fp >= (P + N) * (1 - 1e-12)) & (cell != cell.shift(-1)).fill_null(True)
+        moves = ((tpr + fpr) * _STEPS).floor() > ((tpr0 + fpr0) * _STEPS).floor()
+        side = -100 if problem.lower[0] else 100
+        is_round = score.is_between(0, 1) & ((score * side + 1e-9).floor() != (below * side + 1e-9).floor())
+
+        def thinned(blocks: pl.LazyFrame) -> pl.LazyFrame:
+            # Where a partition ends, the next score is not known, and may be the very next number.
+            after = pl.when(cell == cell.shift(-1)).then(key.shift(-1)).when(~last).then(key + 1)
+            marked = blocks.filter(has_both_classes, curves <= MAX_CURVES).with_columns(following=after)
+            marked = marked.with_columns(
+                kept=(moves | following.is_null() | is_round).fill_null(True), few=pl.len().over(cell) <= MAX_POINTS
+            )
+            return marked.filter(pl.col("kept") | pl.col("few")).select(cell, key, following, tp, fp, "kept", "few")
+
+        points = ranking(sample, every_block=True).map(thinned)
+        whole = (pl.col("few").all() & (pl.len() <= MAX_POINTS)).over(cell)
+        points = points.with_columns(whole=whole, tied=1.0).filter(pl.col("kept") | pl.col("whole"))
+        # Two log-odds may be one probability, and then no threshold parts them.
+        parted = with_text(points, problem).filter(following.ne_missing(pl.col("threshold")))
+        return name_cells(parted, sample)

@@ -1,0 +1,81 @@
+"""Where a model is worse."""
+
+from typing import cast
+
+from rocframe._analyses.analysis import evaluate
+from rocframe._analyses.slices import Slices
+from rocframe._api.frames import Frame, of_tables
+from rocframe._core.columns import IntoColumn
+from rocframe._core.keywords import LEVEL
+from rocframe._core.logits import Transform
+from rocframe._core.problem import Classes, Columns, Directions, Missing, Positive, Score
+from rocframe._core.tasks import Strategy
+from rocframe._metrics.labelling import Threshold
+
+
+@of_tables
+def slices(
+    data: Frame,
+    truth: IntoColumn,
+    score: Score | None = None,
+    *,
+    over: Columns,
+    metric: str = "auc",
+    depth: int = 1,
+    adjust: str = "holm",
+    prediction: Columns | None = None,
+    threshold: Threshold | None = None,
+    choose_on: IntoColumn | None = None,
+    choose_by: Columns | None = None,
+    positive: Positive | None = None,
+    classes: Classes | None = None,
+    by: Columns | None = None,
+    tasks: Columns | None = None,
+    weight: IntoColumn | None = None,
+    frequency: IntoColumn | None = None,
+    direction: Directions = "higher",
+    multiclass: Strategy = "ovr",
+    transform: Transform | None = None,
+    missing: Missing = "raise",
+    level: float = LEVEL,
+    cluster: IntoColumn | None = None,
+) -> Frame:
+    """Test whether a metric is worse in each slice of the rows than in all others. The surest come first.
+
+    A slice is a value of a column, or a bin of one that has many numbers or dates. `p_adjusted` allows for all the
+    slices of a group. One that is too small is listed with its `n` alone.
+
+    Args:
+        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
+            name or an expression.
+        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
+        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
+            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        over: The columns to cut into slices.
+        metric: The metric to look at.
+        depth: The most columns that one slice combines.
+        adjust: The adjustment of p-values: "holm", "bonferroni", "bh" or "none".
+        prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
+        threshold: For a metric of hard labels: a number or a rule such as "youden", or that by column.
+        choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
+        choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
+        positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
+        classes: The labels that truth may hold, in display order; or those by task.
+        by: Columns whose groups are evaluated separately.
+        tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
+        weight: A column of sampling weights, finite and not negative.
+        frequency: A column of whole numbers: a row stands for that many identical observations.
+        direction: Whether "higher" or "lower" scores are more positive, or that by score column.
+        multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
+        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
+        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        level: The confidence level.
+        cluster: A column whose rows are not independent, such as a patient.
+
+    >>> rows = range(400)
+    >>> df = pl.DataFrame({"y": [i % 2 for i in rows], "site": ["ab"[i // 200] for i in rows]})
+    >>> df = df.with_columns(s=pl.int_range(400) % 7 + 5 * pl.col("y") * (pl.col("site") == "a"))
+    >>> df.roc.slices("y", "s", over="site").select("slice", pl.col("p_adjusted") < 0.05).rows()
+    [('site=b', True), ('site=a', False)]
+    """
+    return cast(Frame, evaluate(Slices, **locals()))

@@ -1,0 +1,82 @@
+"""What a report's explorer holds: counts by threshold, and the words that go with them."""
+
+from typing import Any
+
+import polars as pl
+
+from rocframe._analyses.explorer import MAX_CURVES, Explorer
+from rocframe._analyses.metrics import Metrics
+from rocframe._core.keywords import LEVEL
+from rocframe._core.result import Result
+from rocframe._core.tasks import Multiclass
+from rocframe._stats.inference import normal_quantile
+from rocframe.errors import RenderError
+from rocframe.render._names import Wording
+from rocframe.render._report_model import Interactive
+from rocframe.render._text import shown
+from rocframe.render._words import naming
+
+_POINTS = 25_000
+"""Of all curves together, which keeps them under 1 MB."""
+
+
+def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Wording, digits: int) -> Interactive:
+    keys = [*result.groups, "predictor", "positive"]
+    if not 0 < (count := result.rows.n_unique(keys) if result.rows.height else 0) <= MAX_CURVES:
+        raise RenderError(f"it takes 1 to {MAX_CURVES} curves that have both classes")
+    worded, level = wording.apply(result), main.inference.level if main.inference else LEVEL
+    pairs = zip(result.rows.partition_by(keys), worded.rows.partition_by(keys), strict=True)
+    lacking = "weights" if main.problem.weight else "clusters" if main.problem.cluster else None
+    remarks = [f"In brackets, {100 * level:g}% confidence intervals by Wilson's method, for a cut-off taken as given."]
+    if lacking:
+        remarks = [f"With {lacking}, intervals need the rows themselves: put the cut-off in the spec, with ci: auto."]
+    if main.problem.folds:
+        lacking = lacking or ("repeats" if main.problem.repeats else None)
+        remarks = ["Folds are pooled.", *([] if lacking == "repeats" else remarks)]
+    return Interactive(
+        {
+            "curves": [
+                _curve(analysis, own, _names(worded, named.row(0, named=True)), _POINTS // count)
+                for own, named in pairs
+            ],
+            "z": None if lacking else normal_quantile((1 + level) / 2),
+            "digits": digits,
+            "clinical": wording.terms == "clinical",
+            "remark": " ".join([*remarks, "A cut-off that is picked on these rows flatters them."]),
+        }
+    )
+
+
+def _names(result: Result, row: dict[str, Any]) -> dict[str, str]:
+    groups = [name for name in result.groups if name != result.between]
+    model = [shown(row[result.between])] if result.between else []
+    if not model or result.rows["predictor"].n_unique() > 1:
+        model.append(shown(row["predictor"]))
+    return {"model": ", ".join(model), "group": naming(result, row, groups), "class": shown(row["positive"])}
+
+
+def _curve(analysis: Explorer, points: pl.DataFrame, names: dict[str, str], most: int) -> dict[str, Any]:
+    problem, first, every = analysis.problem, points.row(0, named=True), -(-points.height // most)
+    points = points.reverse().gather_every(every).reverse()
+    scores = {column.name: (column, lower) for column, lower in zip(problem.scores, problem.lower, strict=True)}
+    column, lower = scores.get(first["predictor"]) or next(iter(scores.values()))
+    # What a spec must say beside the threshold, or None if no spec can cut this score.
+    beside: dict[str, Any] | None = {}
+    if isinstance(task := problem.task, Multiclass):
+        beside = None
+        if task.strategy == "ovr" and not (problem.transform or problem.tasks) and first["positive"] in task.scored:
+            place = task.names.index(first["predictor"]) * len(task.scored) + task.scored.index(first["positive"])
+            beside = {"score": problem.scores[place].name, "positive": first["positive"], "classes": task.classes}
+    finite = pl.col("threshold").clip(-1e308, 1e308)
+    return names | {
+        "score": first["predictor"],
+        "beside": beside,
+        "lower": lower,
+        "rated": bool(column.ratings),
+        "single": column.dtype == pl.Float32 and not problem.transform,
+        "cuts": points["cut_off"].str.slice(2).to_list(),
+        "scores": points.select(finite).to_series().to_list()
+        if (first["whole"] and every == 1) or column.ratings
+        else None,
+        **{name: [int(x) if x.is_integer() else float(f"{x:.12g}") for x in points[name]] for name in ("tp", "fp")},
+    }

@@ -1,0 +1,72 @@
+"""Any smooth metric on a slice and on the rest. Each slice gets its own copy of the rows, as two groups."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from rocframe._core.columns import Column
+from rocframe._core.naming import notes
+from rocframe._core.problem import Problem
+from rocframe._core.sample import Sample
+from rocframe._core.source import Source
+from rocframe._metrics.metric import IDENTITY, NAME
+from rocframe._metrics.table import Request, values
+from rocframe._stats.inference import Inference
+from rocframe._stats.influence.ends import degrees_of_freedom
+from rocframe._stats.influence.spreads import spreads
+from rocframe._stats.intervals import with_intervals
+
+SIDES = pl.Schema(
+    {"slice": pl.Int64(), "predictor": pl.String(), "positive": pl.String(), "note": pl.String()}
+    | dict.fromkeys(["value", "lower", "upper", "rest"], pl.Float64())
+    | dict.fromkeys(["variance", "own_variance", "rest_variance", "own_degrees", "rest_degrees"], pl.Float64())
+)
+"""`variance` is that of the difference, which clusters on both sides make other than the sum of the two."""
+_AT_ONCE = 3_000_000
+_KEYS = (Column("slice", pl.Int64(), pl.col("k0")), Column("inside", pl.Boolean(), pl.col("k1")))
+inside = pl.col("k1")
+
+
+def of_copies(
+    copies: Iterable[pl.DataFrame], problem: Problem, request: Request, wanted: Inference[Any]
+) -> Iterator[pl.DataFrame]:
+    """A copy has the problem's columns, the slice's number `k0`, and whether the row is in it, `k1`."""
+    problem, held, count = replace(problem, by=_KEYS), [], 0
+    for copy in copies:
+        held.append(copy)
+        count += copy.height
+        if count >= _AT_ONCE:
+            yield _measured(Sample(Source.of(pl.concat(held)), problem, selected=True), request, wanted)
+            held, count = [], 0
+    if held:
+        yield _measured(Sample(Source.of(pl.concat(held)), problem, selected=True), request, wanted)
+
+
+def _measured(sample: Sample, request: Request, wanted: Inference[Any]) -> pl.DataFrame:
+    (metric,) = request.metrics
+    groups = sample.groups.select("parent", "k0", "k1").collect()
+    table = values(sample, request).collect()
+    ends = with_intervals(table.join(groups.filter(inside), on="parent", how="semi").lazy(), sample, request, wanted)
+    if request.averages and metric.entry.per_class:
+        table = table.drop_nulls("average")
+    table = table.join(groups, on="parent").sort("k0", "predictor", "k1").with_row_index("target")
+    alone = table.drop_nulls("value").select("target", *NAME, sign=1)
+    # Rows come in pairs, the rest first, so a pair's number is half of either's.
+    pair = (pl.col("target") // 2 + table.height).alias("target")
+    defined = table.filter(pl.col("value").count().over("k0", "predictor") == 2)
+    targets = pl.concat([alone, defined.select(pair, *NAME, sign=pl.when(inside).then(1).otherwise(-1))])
+    found = spreads(sample, request, metric, targets).select("target", "variance", degrees=degrees_of_freedom())
+    table = table.join(found, on="target", how="left")
+    own = table.filter(inside).select("k0", *NAME, "value", pair, own_variance="variance", own_degrees="degrees")
+    rest = table.filter(~inside).select(
+        "k0", *IDENTITY, rest="value", why="note", rest_variance="variance", rest_degrees="degrees"
+    )
+    both = (
+        own.join(rest, on=["k0", *IDENTITY], nulls_equal=True)
+        .join(ends.select(*NAME, "lower", "upper", "note").collect(), on=NAME, nulls_equal=True)
+        .join(found, on="target", how="left")
+    )
+    lacking = pl.when(pl.col("rest").is_null()).then("in the other rows, " + pl.col("why"))
+    return both.with_columns(notes(pl.col("note"), lacking), slice="k0").select(SIDES.names()).cast(SIDES)

@@ -1,0 +1,154 @@
+"""Metrics along a date or a number: lines with bands, in a panel for each metric and other group."""
+
+import math
+from dataclasses import replace
+from itertools import groupby
+
+import polars as pl
+
+from rocframe._core.result import Result
+from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Style
+from rocframe.render._charts.forest import ends_of, model_of
+from rocframe.render._charts.layout import LIMIT, MAX_PANELS, assemble, check_count, series_style
+from rocframe.render._charts.options import FigureOptions
+from rocframe.render._charts.scales import even_ticks
+from rocframe.render._tables.metrics import class_name
+from rocframe.render._text import shown
+from rocframe.render._words import Row, naming, of_cut_offs
+
+MAX_VALUES, MAX_LINES = 5_000, 42
+_MOST_MARKED, _FEW = 60, 12
+_DAY = 86_400e6
+
+
+def positions(values: pl.Series) -> pl.Series | None:
+    """Where values lie along an axis, dates in days, if they are numbers or dates, or text that spells them."""
+    if values.dtype == pl.String:
+        numbers = values.cast(pl.Float64, strict=False)
+        if numbers.count() == values.count() and not values.str.contains(r"^0\d\d").any():
+            return positions(numbers) if numbers.n_unique() == values.n_unique() else None
+        padded = values.str.replace(r"^(\d{4}-\d\d)$", "${1}-01").str.replace(r"^(.{10})$", "${1} 00:00:00")
+        dates = padded.str.replace("T", " ").str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
+        return positions(dates) if dates.count() == values.count() else None
+    if values.dtype in (pl.Date, pl.Datetime):
+        return values.dt.epoch("us") / _DAY
+    return values.cast(pl.Float64) if values.dtype.is_numeric() and values.is_finite().all() else None
+
+
+def trend_column(result: Result) -> str | None:
+    """The group to draw along: a date if there is one, or else the last number."""
+    own = [result.rows[name] for name in result.groups if name not in (result.between, *result.tasks)]
+    suited = [one for one in own if one.drop_nulls().n_unique() > 1 and positions(one) is not None]
+    dated = [one for one in suited if _are_dates(one)]
+    return (dated or suited)[-1].name if suited else None
+
+
+def _are_dates(values: pl.Series) -> bool:
+    return values.dtype.is_temporal() or values.cast(pl.Float64, strict=False).count() < values.count()
+
+
+def trend_chart(result: Result, options: FigureOptions, along: str) -> Chart:
+    rows = result.rows.with_columns(x=positions(result.rows[along])).drop_nulls("x")
+    check_count(rows.height, MAX_VALUES, "values")
+    others = [name for name in result.groups if name not in (along, result.between) and rows[name].n_unique() > 1]
+    parts = rows.sort(pl.col("metric").cast(pl.Enum(rows["metric"].unique(maintain_order=True))), maintain_order=True)
+    check_count(rows.n_unique(["metric", *others]), MAX_PANELS, "panels")
+    named = _with_line_names(result, parts)
+    lines = named["line"].unique(maintain_order=True).to_list()
+    check_count(len(lines), MAX_LINES, "lines")
+    x, panels = _x_axis(result, rows, along, options, 30 if others or options.size else 60), []
+    for of_metric in named.partition_by("metric"):
+        y = _y_axis(result, of_metric, options)
+        for own in of_metric.partition_by(others) if others else [of_metric]:
+            title = naming(result, own.row(0, named=True), others) or None
+            marks = _marks(result, own.sort("x", maintain_order=True), lines, x, y, options)
+            panels.append(Panel(title=title, x=x, y=y, marks=marks, aspect=0.6 if others else 0.45))
+    if others:
+        return assemble(panels, options, notes=_notes(result, rows, along))
+    return assemble(panels, options, notes=_notes(result, rows, along), columns=1, width=10.0)
+
+
+def _notes(result: Result, rows: pl.DataFrame, along: str) -> list[str]:
+    notes = [f"Bands are {result.confidence.words}."] if result.confidence else []
+    if "sd" in rows.columns and "lower" not in rows.columns:
+        notes = ["Bands are ± one standard deviation over folds."]
+    if reasons := rows.filter(pl.col("value").is_null())["note"].drop_nulls().unique(maintain_order=True).to_list():
+        notes.append(f"A line has a gap where its value is undefined: {'; '.join(reasons[:4])}.")
+    if rows.height < result.rows.height:
+        notes.append(f"Rows with no {shown(result.heading(along))} are not drawn.")
+    return [*notes, *of_cut_offs(result)]
+
+
+def _with_line_names(result: Result, rows: pl.DataFrame) -> pl.DataFrame:
+    several = rows.filter(result.is_model)["predictor"].n_unique() > 1
+    classed = rows["positive"].drop_nulls().n_unique() > 1
+    ruled = "rule" in rows.columns and rows["rule"].drop_nulls().n_unique() > 1
+
+    def name(row: Row) -> str:
+        parts = [model_of(result, row, several), class_name(row) if classed else "", row["rule"] if ruled else ""]
+        return ", ".join(filter(None, parts))
+
+    return rows.with_columns(line=pl.Series([name(row) for row in rows.iter_rows(named=True)], dtype=pl.String))
+
+
+def _x_axis(result: Result, rows: pl.DataFrame, along: str, options: FigureOptions, room: int) -> Axis:
+    """The ticks' labels have `room` for so many letters."""
+    places = rows.select("x", along).unique("x").sort("x").rows()
+    first, last = places[0][0], places[-1][0]
+    pad = 0.04 * (last - first)
+    low, high = options.xlim if options.xlim and not _are_dates(rows[along]) else (first - pad, last + pad)
+    ticks = even_ticks(low, high)
+    if _are_dates(rows[along]) or (all(at.is_integer() for at, _ in places) and last - first <= _FEW):
+        # Ticks stand at groups, so each names a real period.
+        gap = (high - low) * (max(len(shown(value)) for _, value in places) + 2) / room
+        own: list[tuple[float, str]] = []
+        for at, value in places:
+            if low <= at <= high and (not own or at - own[-1][0] >= gap):
+                own.append((at, shown(value)))
+        ticks = tuple(own)
+    return Axis(label=shown(result.heading(along)), limits=(low, high), ticks=ticks)
+
+
+def _y_axis(result: Result, rows: pl.DataFrame, options: FigureOptions) -> Axis:
+    metric, defined = rows["metric"][0], rows.drop_nulls("value").rows(named=True)
+    known = [at for row in defined for at in (row["value"], *ends_of(row)) if math.isfinite(at)]
+    known += [one.at for one in options.limits or () if one.metric == metric]
+    low, high = min(known, default=0.0), max(known, default=1.0)
+    pad = 0.06 * (high - low) or 0.1 * abs(high) or 0.1
+    low, high = options.ylim or (low - pad, high + pad)
+    return Axis(label=shown(result.title(metric)), limits=(low, high), ticks=even_ticks(low, high))
+
+
+def _marks(
+    result: Result, rows: pl.DataFrame, lines: list[str], x: Axis, y: Axis, options: FigureOptions
+) -> tuple[Mark, ...]:
+    def is_inside(row: Row) -> bool:
+        return row["value"] is not None and y.limits[0] <= row["value"] <= y.limits[1]
+
+    bands: list[Mark] = []
+    drawn: list[Mark] = []
+    for own in rows.filter(pl.col("x").is_between(*x.limits)).partition_by("line"):
+        name, values = own["line"][0], own.rows(named=True)
+        style = series_style(lines.index(name), markers=True)
+        runs = [list(run) for inside, run in groupby(values, is_inside) if inside]
+        marked = [row for run in runs for row in run if len(run) == 1 or len(values) <= _MOST_MARKED]
+        pieces = tuple(tuple((row["x"], row["value"]) for row in run) for run in runs if len(run) > 1)
+        points = tuple((row["x"], row["value"]) for row in marked)
+        drawn.append(Line(pieces=pieces, style=style, marked=points, label=name if len(lines) > 1 else None))
+        bands += _bands(values, style, y)
+    for one in options.limits or ():
+        if one.metric == rows["metric"][0] and y.limits[0] <= one.at <= y.limits[1]:
+            drawn.append(Line(pieces=(tuple((end, one.at) for end in x.limits),), style=LIMIT, label=one.words))
+    return (*bands, *drawn)
+
+
+def _bands(values: list[Row], style: Style, y: Axis) -> list[Mark]:
+    """A value whose neighbours have no interval gets a whisker."""
+    marks: list[Mark] = []
+    for known, run in groupby(values, lambda row: row["value"] is not None and len(set(ends_of(row))) > 1):
+        if known:
+            ends = [[(row["x"], min(max(end, y.limits[0]), y.limits[1])) for end in ends_of(row)] for row in run]
+            outline = (*(low for low, _ in ends), *(high for _, high in reversed(ends)))
+            whisker = Line(pieces=(outline,), style=replace(style, marker=None, dashes=(), width=0.6))
+            marks.append(Band(outline=outline, colour=style.colour) if len(ends) > 1 else whisker)
+    return marks

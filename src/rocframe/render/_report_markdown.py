@@ -1,0 +1,39 @@
+"""A report for a pull request or a job's summary: the verdict, then what explains it, with the rest folded away."""
+
+from dataclasses import replace
+
+from rocframe._core.options import counted
+from rocframe.render._report_model import Element, Report, Warnings
+from rocframe.render._tables.formats import to_markdown
+from rocframe.render._tables.model import Table
+from rocframe.render._text import html, markdown
+
+_MOST_ROWS = 60
+"""Of each table, since a comment on GitHub holds 65,536 characters."""
+
+
+def report_markdown(report: Report) -> str:
+    parts = [f"## {markdown(report.title)}\n"]
+    if report.verdict:
+        parts = [f"## {markdown(report.verdict.text)}\n", f"**{markdown(report.title).strip()}**\n"]
+    for title, elements in report.sections.items():
+        body = "\n".join(filter(None, map(_element, elements)))
+        urgent = any(isinstance(one, Warnings) or (isinstance(one, Table) and one.flagged) for one in elements)
+        if urgent or (title == "Metrics" and not report.verdict):
+            parts.append(f"### {markdown(title)}\n\n{body}")
+        else:
+            parts.append(f"<details><summary>{html(title)}</summary>\n\n{body}\n</details>\n")
+    return "\n".join(parts)
+
+
+def _element(element: Element) -> str | None:
+    match element:
+        case Table():
+            more = len(element.rows) - _MOST_ROWS
+            legend = [f"{counted(more, 'more row')} not shown."] if more > 0 else []
+            return to_markdown(replace(element, rows=element.rows[:_MOST_ROWS], legend=[*legend, *element.legend]))
+        case Warnings():
+            return "".join(f"- {markdown(item)}\n" for item in element.items)
+        case str():
+            return markdown(element) + "\n"
+    return None

@@ -1,0 +1,49 @@
+"""Tables with a row for each row of their result."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from rocframe._core.result import Result
+from rocframe.render._tables.metrics import between_heading, class_name
+from rocframe.render._tables.model import UNDEFINED, Table, TableCell
+from rocframe.render._text import shown
+from rocframe.render._words import Row
+
+
+def listed(
+    result: Result, names: dict[str, Callable[[Row], str]], numbers: dict[str, tuple[str, Callable[[Row], str]]]
+) -> Table:
+    """A row per row: the groups and `names`, then `numbers`, whose first carries the row's note."""
+    groups, previous = list(result.groups), None
+    table = Table([*(shown(result.heading(name)) for name in groups), *names, *numbers], len(groups) + len(names))
+    sectioned = bool(groups) and result.rows.n_unique(groups) < result.rows.height
+    for row in result.rows.iter_rows(named=True):
+        group = ["all" if name in row.get("pooled", ()) else shown(row[name]) for name in groups]
+        if previous not in (None, group) and sectioned:
+            table.rules.add(len(table.rows))
+        previous = group
+        cells = [
+            TableCell(UNDEFINED) if row[column] is None else TableCell(write(row), number=float(row[column]))
+            for column, write in numbers.values()
+        ]
+        cells[0] = replace(cells[0], note=row.get("note"))
+        table.rows.append([*map(TableCell, [*group, *(name(row) for name in names.values())]), *cells])
+    return table
+
+
+def number_column(name: str, write: Callable[..., str], *arguments: int) -> tuple[str, Callable[[Row], str]]:
+    return name, lambda row: write(row[name], *arguments)
+
+
+def model_names(result: Result, **more: Callable[[Row], str]) -> dict[str, Callable[[Row], str]]:
+    model, names = result.heading("predictor", "Model"), dict[str, Callable[[Row], str]]()
+    if "score" in result.rows.columns:
+        names[model], model = lambda row: shown(row["score"]), "Group"
+    names[between_heading(result, result.sides) if result.sides else model] = lambda row: shown(row["predictor"])
+    return names | more | ({"Class": class_name} if result.rows["positive"].drop_nulls().n_unique() > 1 else {})
+
+
+def with_flags(table: Table, flags: list[bool]) -> Table:
+    """Those rows are bold throughout, so that they stand out in every format."""
+    rows = [[replace(cell, bold=flag) for cell in row] for row, flag in zip(table.rows, flags, strict=True)]
+    return replace(table, rows=rows, flagged={i for i, flag in enumerate(flags) if flag})

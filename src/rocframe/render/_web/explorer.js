@@ -1,0 +1,226 @@
+// The explorer of cut-offs. Every number comes from the exact counts at one real threshold.
+(() => {
+  const byId = (id) => document.getElementById(id);
+  const { curves, z, digits, clinical, remark } = JSON.parse(byId("counts").textContent);
+  const PICKS = ["model", "group", "class"];
+  const BLUE = "#0072B2", ORANGE = "#D55E00";
+  const LEFT = 44, TOP = 12, WIDTH = 246, HEIGHT = 216, BINS = 30;
+  // For each curve that was seen: the position of its point (-1 calls no row), and the threshold's text.
+  const chosen = new Map();
+  let curve;
+
+  const totals = (one) => [one.tp.at(-1), one.fp.at(-1)];
+  const countsAt = (one, i) => (i < 0 ? [0, 0] : [one.tp[i], one.fp[i]]);
+  const valuesOf = (one) => one.scores ?? one.cuts.map(Number);
+  const fixed = (x) => (Number.isFinite(x) ? x.toFixed(digits) : "n/a");
+  const amount = (x) => x.toLocaleString("en-US", { maximumFractionDigits: 3 });
+  const numberIn = (text) => (text.trim() ? Number(text.trim().replace(",", ".").replace("−", "-")) : NaN);
+
+  function least(count, cost) {
+    let best = 0;
+    for (let i = 1; i < count; i++) if (cost(i) < cost(best)) best = i;
+    return best;
+  }
+
+  function stateOf(one) {
+    const [P, N] = totals(one);
+    const start = () => least(one.tp.length, (i) => one.fp[i] / N - one.tp[i] / P);
+    if (!chosen.has(one)) chosen.set(one, pointOf(one, start()));
+    return chosen.get(one);
+  }
+
+  const pointOf = (one, at) => ({ at, text: one.cuts[at] });
+
+  // A curve with all its scores is exact at any number. Any other moves to the nearest threshold that it holds.
+  function typedPoint(text) {
+    if (curve.rated) return curve.cuts.includes(text.trim()) ? pointOf(curve, curve.cuts.indexOf(text.trim())) : null;
+    const number = numberIn(text), values = valuesOf(curve);
+    if (!Number.isFinite(number)) return null;
+    if (!curve.scores) return pointOf(curve, least(values.length, (i) => Math.abs(values[i] - number) || 0));
+    const cut = curve.single ? Math.fround(number) : number;
+    return { at: values.findLastIndex((x) => (curve.lower ? x <= cut : x >= cut)), text: String(number) };
+  }
+
+  function wilson(hits, n) {
+    const centre = hits + (z * z) / 2, margin = z * Math.sqrt((hits * (n - hits)) / n + (z * z) / 4);
+    return [centre - margin, centre + margin].map((end) => Math.max(0, end / (n + z * z)));
+  }
+
+  function showRates(tp, fp, fn, tn) {
+    const rates = [
+      [clinical ? "Sensitivity" : "Recall", tp, tp + fn],
+      ["Specificity", tn, tn + fp],
+      [clinical ? "PPV" : "Precision", tp, tp + fp],
+      ["NPV", tn, tn + fn],
+      ["Accuracy", tp + tn, tp + fp + fn + tn],
+      ["Called positive", tp + fp, tp + fp + fn + tn],
+    ];
+    byId("rates").replaceChildren();
+    for (const [name, hits, n] of rates) {
+      const row = byId("rates").insertRow();
+      row.append(Object.assign(document.createElement("th"), { scope: "row", textContent: name }));
+      const interval = z && n ? ` [${wilson(hits, n).map(fixed).join(", ")}]` : "";
+      Object.assign(row.insertCell(), { className: "number", textContent: fixed(hits / n) + interval });
+    }
+  }
+
+  // Null unless the ratio is above 0 and the prevalence lies between 0 and 1.
+  function costs() {
+    const [P, N] = totals(curve), ratio = numberIn(byId("ratio").value), typed = byId("prevalence").value.trim();
+    const share = typed ? numberIn(typed.replace(/%$/, "")) / (typed.endsWith("%") ? 100 : 1) : P / (P + N);
+    if (!(ratio > 0 && ratio < Infinity && share > 0 && share < 1)) return null;
+    return (at) => {
+      const [tp, fp] = countsAt(curve, at), hits = (share * tp) / P, alarms = ((1 - share) * fp) / N;
+      return { cost: ratio * (share - hits) + alarms, ppv: hits / (hits + alarms), npv: (1 - share - alarms) / (1 - hits - alarms) };
+    };
+  }
+
+  function showCost(at) {
+    const found = costs()?.(at);
+    byId("cheapest").disabled = !found;
+    byId("cost").textContent = found
+      ? `Cost per row: ${fixed(found.cost)} false alarms. At this prevalence, PPV is ${fixed(found.ppv)} and NPV ${fixed(found.npv)}.`
+      : "Give a cost above 0, and a prevalence between 0 and 1 or with a % sign.";
+  }
+
+  // JSON's text is YAML too, but for the characters that YAML takes for line ends or refuses.
+  const escaped = (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0");
+  const quoted = (text) => (/^[a-z_]\w*$/i.test(text) && !/^(null|true|false|yes|no|on|off)$/i.test(text) ? text : JSON.stringify(text).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escaped));
+
+  function specLine() {
+    const cut = (one) => (one.rated ? quoted(stateOf(one).text) : stateOf(one).text);
+    const { score, positive, classes } = curve.beside;
+    if (score) return `score: ${quoted(score)}\npositive: ${quoted(positive)}\nclasses: [${classes.map(quoted).join(", ")}]\nthreshold: ${cut(curve)}`;
+    const near = (one) => (one === curve) * 4 + (one.group === curve.group) * 2 + (one.class === curve.class);
+    const rivals = new Map(curves.toSorted((a, b) => near(a) - near(b)).map((one) => [one.score, one]));
+    const names = [...new Set(curves.map((one) => one.score))];
+    if (names.length === 1) return `threshold: ${cut(curve)}`;
+    return `threshold: {${names.map((name) => `${quoted(name)}: ${cut(rivals.get(name))}`).join(", ")}}`;
+  }
+
+  function add(plot, tag, attributes, text = "") {
+    const element = document.createElementNS(plot.namespaceURI, tag);
+    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+    element.textContent = text;
+    return plot.appendChild(element);
+  }
+
+  // Both take shares of the axes.
+  const across = (x) => LEFT + WIDTH * x, up = (y) => TOP + HEIGHT * (1 - y);
+  const path = (points) => points.map(([x, y]) => `${across(x).toFixed(1)},${up(y).toFixed(1)}`).join(" ");
+
+  function frame(plot, xLabel, yLabel, xTicks = ["0", "0.5", "1"], yTicks = ["0", "0.5", "1"]) {
+    plot.replaceChildren();
+    add(plot, "rect", { x: LEFT, y: TOP, width: WIDTH, height: HEIGHT, fill: "none", stroke: "#888" });
+    const anchors = ["start", "middle", "end"];
+    xTicks.forEach((text, i) => add(plot, "text", { x: across(i / 2), y: up(0) + 14, "text-anchor": anchors[i] }, text));
+    yTicks.forEach((text, i) => add(plot, "text", { x: LEFT - 5, y: up(i / 2) + 4, "text-anchor": "end" }, text));
+    add(plot, "text", { x: across(0.5), y: up(0) + 32, "text-anchor": "middle" }, xLabel);
+    add(plot, "text", { transform: `translate(13 ${up(0.5)}) rotate(-90)`, "text-anchor": "middle" }, yLabel);
+  }
+
+  // Each plot gives the place of a point, so that it can be marked and dragged.
+  function rateCurve(plot, labels, place, start) {
+    frame(plot, ...labels);
+    const points = curve.tp.map((_, i) => place(i));
+    add(plot, "polyline", { points: path([start ?? [0, points[0][1]], ...points]), fill: "none", stroke: BLUE, "stroke-width": 1.6 });
+    const mark = add(plot, "circle", { r: 5.5, fill: ORANGE });
+    const move = ({ at }) => {
+      const [x, y] = at < 0 ? (start ?? [0, points[0][1]]) : points[at];
+      mark.setAttribute("cx", across(x));
+      mark.setAttribute("cy", up(y));
+    };
+    return { plot, move, nearest: (x, y) => least(points.length, (i) => Math.hypot(points[i][0] - x, points[i][1] - y)) };
+  }
+
+  function histograms(plot) {
+    const values = valuesOf(curve), finite = values.filter((x) => Math.abs(x) < 1e308);
+    const pad = curve.rated || new Set(finite).size < 2 ? 0.5 : 0;
+    const low = Math.min(...finite, finite[0] ?? 0) - pad, high = Math.max(...finite, finite[0] ?? 0) + pad;
+    const place = (x) => Math.min(1, Math.max(0, (x - low) / (high - low) || 0));
+    const bins = curve.rated ? high - low : BINS, ends = curve.lower ? [0, -1] : [-1, 0];
+    const ticks = curve.rated ? [curve.cuts.at(ends[0]), "", curve.cuts.at(ends[1])] : [low, (low + high) / 2, high].map((x) => String(Number(x.toPrecision(3))));
+    frame(plot, "Score", "Share of the class", ticks, []);
+    const shares = [curve.tp, curve.fp].map((counts) => {
+      const sums = Array(bins).fill(0);
+      counts.forEach((count, i) => (sums[Math.min(bins - 1, Math.floor(place(values[i]) * bins))] += (count - (counts[i - 1] ?? 0)) / counts.at(-1)));
+      return sums;
+    });
+    const top = 1.2 * Math.max(...shares.flat());
+    shares.forEach((sums, side) => {
+      const steps = sums.flatMap((sum, i) => [[i / bins, sum / top], [(i + 1) / bins, sum / top]]), colour = side ? "#666" : BLUE;
+      add(plot, "polygon", { points: path([[0, 0], ...steps, [1, 0]]), fill: colour, "fill-opacity": 0.25, stroke: colour });
+      add(plot, "text", { x: across(side ? 0.03 : 0.97), y: TOP + 15, fill: colour, "text-anchor": side ? "start" : "end" }, side ? "Negatives" : "Positives");
+    });
+    const line = add(plot, "line", { y1: up(0), y2: up(1), stroke: ORANGE, "stroke-width": 2.5 });
+    const move = ({ at, text }) => ["x1", "x2"].forEach((end) => line.setAttribute(end, across(place(curve.rated ? values[at] : Number(text)))));
+    return { plot, move, nearest: (x) => least(values.length, (i) => Math.abs(place(values[i]) - x)) };
+  }
+
+  let plots = [];
+
+  function show(state, { typing = false, said = "" } = {}) {
+    chosen.set(curve, state);
+    const [P, N] = totals(curve), [tp, fp] = countsAt(curve, state.at);
+    for (const [id, count] of Object.entries({ tp, fp, fn: P - tp, tn: N - fp })) byId(id).textContent = amount(count);
+    showRates(tp, fp, P - tp, N - fp);
+    showCost(state.at);
+    for (const { move } of plots) move(state);
+    byId("slider").value = Math.max(0, state.at);
+    byId("slider").setAttribute("aria-valuetext", state.text);
+    if (!typing) byId("typed").value = state.text;
+    byId("snapped").textContent = said;
+    byId("spec").hidden = !curve.beside;
+    byId("line").textContent = curve.beside ? specLine() : "";
+  }
+
+  // The pick that was changed holds. The others stay if some curve has them too.
+  function pick(changed) {
+    const agrees = (one, name) => one[name] === byId(`pick-${name}`).value;
+    const fit = (one) => PICKS.reduce((sum, name) => sum + agrees(one, name) * (name === changed ? 4 : 1), 0);
+    curve = curves[least(curves.length, (i) => -fit(curves[i]))];
+    for (const name of PICKS) byId(`pick-${name}`).value = curve[name];
+    const [P, N] = totals(curve), recall = clinical ? "Sensitivity" : "Recall";
+    const roc = clinical ? ["1 - specificity", recall] : ["False positive rate", "True positive rate"];
+    plots = [
+      histograms(byId("plot-scores")),
+      rateCurve(byId("plot-roc"), roc, (i) => [curve.fp[i] / N, curve.tp[i] / P], [0, 0]),
+      rateCurve(byId("plot-pr"), [recall, clinical ? "PPV" : "Precision"], (i) => [curve.tp[i] / P, curve.tp[i] / (curve.tp[i] + curve.fp[i])]),
+    ];
+    byId("side").textContent = `Positive at ${curve.lower ? "most" : "least"}`;
+    byId("slider").max = curve.tp.length - 1;
+    byId("prevalence").placeholder = `${(P / (P + N)).toPrecision(3)}, as here`;
+    show(stateOf(curve));
+  }
+
+  for (const name of PICKS) {
+    const select = byId(`pick-${name}`), names = new Set(curves.map((one) => one[name]));
+    select.append(...[...names].map((text) => new Option(text, text)));
+    select.parentNode.hidden = names.size < 2;
+    select.addEventListener("change", () => pick(name));
+  }
+  byId("slider").addEventListener("input", ({ target }) => show(pointOf(curve, Number(target.value))));
+  byId("typed").addEventListener("input", ({ target }) => {
+    const state = typedPoint(target.value), held = state ?? stateOf(curve);
+    const exact = state && (curve.rated || Number(state.text) === numberIn(target.value));
+    const why = state ? "the nearest threshold that this page holds" : `as that is no ${curve.rated ? "rating" : "number"}`;
+    show(held, { typing: true, said: exact ? "" : `The numbers are for ${held.text}, ${why}.` });
+  });
+  byId("typed").addEventListener("change", ({ target }) => (target.value = stateOf(curve).text));
+  for (const id of ["ratio", "prevalence"]) byId(id).addEventListener("input", () => showCost(stateOf(curve).at));
+  byId("cheapest").addEventListener("click", () => {
+    const at = costs();
+    show(pointOf(curve, least(curve.tp.length, (i) => at(i).cost)));
+  });
+  for (const type of ["pointerdown", "pointermove"]) {
+    byId("explorer").addEventListener(type, (event) => {
+      const dragged = plots.find(({ plot }) => plot.contains(event.target));
+      if (!dragged || event.buttons !== 1) return;
+      const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(dragged.plot.getScreenCTM().inverse());
+      show(pointOf(curve, dragged.nearest((x - LEFT) / WIDTH, 1 - (y - TOP) / HEIGHT)));
+    });
+  }
+  byId("remark").textContent = remark;
+  pick();
+  for (const element of document.querySelectorAll(".scripted")) element.hidden = false;
+})();

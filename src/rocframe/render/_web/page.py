@@ -1,0 +1,72 @@
+"""A report as one HTML page."""
+
+import base64
+import json
+from dataclasses import replace
+from importlib.resources import files
+
+from rocframe.render._chart import Chart
+from rocframe.render._registry import get_renderer
+from rocframe.render._report_model import Element, Interactive, Report, Warnings
+from rocframe.render._tables.formats import to_html
+from rocframe.render._tables.model import Table
+from rocframe.render._text import html
+
+
+def report_html(report: Report) -> str:
+    links, sections = [], []
+    for i, (title, elements) in enumerate(report.sections.items()):
+        # The script shows what only it can fill.
+        scripted = ' class="scripted" hidden' if any(isinstance(one, Interactive) for one in elements) else ""
+        links.append(f'<a href="#s{i}"{scripted}>{html(title)}</a>')
+        body = "".join(map(_element, elements))
+        sections.append(
+            f'<section id="s{i}"{scripted}><h2>{html(title)}</h2>\n<div class="flow">{body}</div></section>\n'
+        )
+    head = f"<h1>{html(report.title)}</h1>\n"
+    if verdict := report.verdict:
+        head += f'<p class="verdict {"passed" if verdict.passed else "failed"}">{html(verdict.text)}</p>\n'
+    return html_page(report.title, f"{head}<nav>{' '.join(links)}</nav>\n<main>\n{''.join(sections)}</main>\n")
+
+
+def html_page(title: str, body: str) -> str:
+    return (
+        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n<link rel="icon" href="data:,">\n'
+        f"<title>{html(title)}</title>\n<style>\n{_file('page.css')}</style>\n</head>\n<body>\n"
+        f"{body}<script>\n{_file('sorting.js')}</script>\n</body>\n</html>\n"
+    )
+
+
+def _file(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+def _element(element: Element) -> str:
+    match element:
+        case Table():
+            return f'<div class="table">{to_html(element)}</div>\n'
+        case Chart():
+            return _figure(element)
+        case Warnings():
+            return f'<ul class="warnings">{"".join(f"<li>{html(item)}</li>" for item in element.items)}</ul>\n'
+        case Interactive():
+            # No label can end the script, or open a comment in it.
+            data = json.dumps(element.data, separators=(",", ":")).replace("<", "\\u003c")
+            counts = f'<script type="application/json" id="counts">{data}</script>'
+            return f"{_file('explorer.html')}{counts}\n<script>\n{_file('explorer.js')}</script>\n"
+    return f"<p>{html(element)}</p>\n"
+
+
+def _figure(chart: Chart) -> str:
+    """An image per panel, so that they flow to fit a phone."""
+    images = []
+    for panel in chart.panels:
+        alone = replace(chart, panels=(panel,), columns=1, width=max(chart.width, 5.6), title=None, notes=())
+        data = base64.b64encode(get_renderer("matplotlib").render(alone, ".svg")).decode()
+        words = [chart.title, panel.title or panel.y.label or panel.x.label, *(entry.label for entry in panel.entries)]
+        images.append(f'<img alt="{html("; ".join(filter(None, words)))}" src="data:image/svg+xml;base64,{data}">')
+    title = f"<figcaption>{html(chart.title)}</figcaption>" if chart.title else ""
+    notes = f'<p class="note">{" ".join(map(html, chart.notes))}</p>' if chart.notes else ""
+    kinds = ["wide" if chart.width > 8 else "square", "single" if len(images) == 1 else "several"]
+    return f'<figure class="{" ".join(kinds)}">{title}<div class="panels">{"".join(images)}</div>{notes}</figure>\n'
