@@ -1,7 +1,7 @@
 """How often intervals cover the truth, and tests reject a true null: python benchmarks/simulation.py [PART...]
 
 The parts are `auto`, `bootstrap` and `tests`, each over every metric in the catalog;
-and `cut-offs`, `bands`, `slices` and `classic`.
+and `cut-offs`, `bands`, `slices` and `classic`. Any metrics that are named beside them are the only ones tried.
 """
 
 import sys
@@ -24,6 +24,7 @@ RESAMPLES = 300
 REFITTED = 200, 100
 """The numbers of studies and of draws, where each draw needs a fit."""
 rng = np.random.default_rng(0)
+ONLY = set(sys.argv[1:]) & METRICS.keys()
 NAME = ["positive", "average", "metric"]
 
 
@@ -31,6 +32,7 @@ def catalog(design):
     """One name for each formula."""
     suited = [entry for entry in METRICS.values() if (entry.input == "regression") == design.regression]
     suited = [entry for entry in suited if not (entry.is_count or (entry.of_order and design.classes == 2))]
+    suited = [entry for entry in suited if entry.name in ONLY or not ONLY]
     return list({(entry.formula, entry.parameter): entry.example for entry in reversed(suited)}.values())[::-1]
 
 
@@ -102,8 +104,9 @@ def false_alarms(design):
 def print_designs(title, measure):
     for regression in (False, True):
         designs = {name: design for name, design in DESIGNS.items() if design.regression == regression}
+        if not (metrics := catalog(list(designs.values())[-1])):
+            continue
         columns = [measure(design) for design in designs.values()]
-        metrics = catalog(list(designs.values())[-1])
         print_table([title, *designs], [[f"`{one}`", *(column.get(one, "") for column in columns)] for one in metrics])
 
 
@@ -286,5 +289,5 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or PARTS:
+    for part in [name for name in sys.argv[1:] if name not in ONLY] or PARTS:
         PARTS[part]()

@@ -8,18 +8,18 @@ truth: default
 score: [champion, challenger]
 by: [{column: day, every: 1w}]
 choose_on: {split: validation}
+choose_by: []  # one cut-off for all groups
 threshold: fpr(0.1)
 metrics: [auc, recall, selection_rate]
 ci: auto
 slices: {over: [region, sex, age]}
 require:
   - {metric: auc, versus: champion, min: 0, bound: lower, by: []}
-  - {metric: auc, min: 0.7, where: {predictor: challenger}}
+  - {metric: auc, min: 0.7, undefined: skip, where: {predictor: challenger}}
   - {metric: recall, gap: sex, max: 0.1, by: []}
 manifest: out/production/manifest.json
 outputs:
   - {show: metrics, path: out/production/trend.png}
-  - {show: slices, path: out/production/slices.png}
   - {show: gain, path: out/production/deciles.tex, bins: 10, by: []}
   - {show: report, path: out/production/report.html}
   - {show: report, path: out/production/summary.md}

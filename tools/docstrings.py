@@ -96,6 +96,7 @@ OWN = {
         "path": "The file, whose suffix picks the renderer: .tex, .png, .svg, .pdf, .eps or .tiff.",
         "renderer": '"matplotlib", "pgfplots" or an installed one. Without a path, the result is its text.',
         "title": "A title above all panels.",
+        "per_class": "Whether a figure of metrics shows each class.",
         "markers": "Whether a curve's points are marked.",
         "panels": "The columns whose values each get a panel.",
         "overview": "Whether a last panel has every curve.",

@@ -1,6 +1,7 @@
 """The public functions on specs and files. They import the spec language only when they are called."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,7 +54,10 @@ def apply(
 
     folder = None if output_dir is None else Path(output_dir)
     with Files() as files:
-        return run_spec(loading.load_spec(spec), files, data, output_dir=folder, scale=Scale(memory, client)).tables()
+        run = run_spec(loading.load_spec(spec), files, data, output_dir=folder, scale=Scale(memory, client))
+    for unmatched in run.plan.dataset.unmatched:
+        warnings.warn(unmatched, stacklevel=2)
+    return run.tables()
 
 
 def scan_keel(

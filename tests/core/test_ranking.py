@@ -137,7 +137,8 @@ def test_groups_of_whole_numbers_equal_those_of_text(monkeypatch, key, missing):
 
 
 @pytest.mark.parametrize("sizes", [[40_000] * 9, [7] * 50_000, [131_072, 1, 131_071, *[30_000] * 12]])
-def test_rows_that_come_in_the_order_of_their_groups(sizes):
+def test_rows_that_come_in_the_order_of_their_groups(sizes, monkeypatch):
+    monkeypatch.setattr(chunks, "_CHUNK", max(chunks._CHUNK, 2_300))
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
     frame = pl.DataFrame({"g": groups, "y": rng.random(len(groups)) < 0.5, "s": rng.normal(size=len(groups))})
     shuffled = frame.sample(fraction=1, shuffle=True, seed=0)

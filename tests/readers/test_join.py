@@ -29,6 +29,7 @@ def spec(scores=SCORES, labels=LABELS, names=("p.parquet", "l.csv"), join=None, 
         (pl.col("id"), ("p.csv", "l.jsonl")),
         (pl.col("id").cast(pl.Float64), ("p.parquet", "l.csv")),
         (pl.col("id").cast(pl.Float64), ("p.csv", "l.parquet")),
+        (pl.col("id").cast(pl.String).replace({"1000": "1e+03", "12": "１２"}), ("p.parquet", "l.csv")),
         (pl.format(" {}", "id"), ("p.parquet", "l.parquet")),
     ],
 )
@@ -49,11 +50,12 @@ def test_several_keys_dates_and_data():
 def test_what_has_no_match_is_counted(command, memory):
     outputs = {"show": "report", "path": "r.md"}
     written = spec(SCORES[:8800], LABELS.filter(pl.col("id") >= 50), manifest="m.json", outputs=outputs)
-    counts = "Of the inputs' 8,800 rows, 50 had no match in l.csv. Of its 8,950 rows, 200 matched none."
+    counts = "without a match: 50 of 8,800 in the inputs, and 200 of 8,950 in l.csv."
     with pytest.raises(rf.DataError, match=f"l.csv: .*'y'.*{counts}"):
         rf.apply(written, memory=memory)
     Path("s.yaml").write_text(json.dumps(written | {"missing": "drop"}))
-    value = rf.apply("s.yaml", memory=memory)["metrics"]["value"].item()
+    with pytest.warns(UserWarning, match=counts):
+        value = rf.apply("s.yaml", memory=memory)["metrics"]["value"].item()
     assert value == pytest.approx(rf.auc(ROWS[50:8800], "y", "s")["value"].item())
     assert counts in Path("r.md").read_text()
     inputs = json.loads(Path("m.json").read_text())["inputs"]
@@ -95,3 +97,20 @@ def test_a_bad_score_keeps_its_line_and_a_joined_file_is_never_replaced():
         rf.apply(spec(scores, names=("p.csv", "l.csv")))
     with pytest.raises(rf.SpecError, match="would overwrite an input"):
         rf.apply(spec(outputs={"show": "metrics", "path": "l.csv"}))
+
+
+def test_keys_that_only_look_alike_do_not_match():
+    scores = pl.DataFrame({"id": ["1", "2", "1,000", "1.000", "NA"], "s": [0.9, 0.1, 0.2, 0.3, 0.4]})
+    labels = pl.DataFrame({"id": ["1", "2", "NA"], "y": [1, 0, 1]})
+    with pytest.warns(UserWarning, match="3 of 5 in the inputs, and 1 of 3"):
+        assert rf.apply(spec(scores, labels, missing="drop"))["metrics"]["n"].item() == 2
+
+
+def test_decimal_keys_lists_and_a_key_from_an_earlier_join():
+    quarter = pl.col("id") / 4
+    scores = ROWS.select(id=quarter.cast(pl.Decimal(10, 2)), y="y")
+    labels = ROWS.select(id=quarter, s=pl.concat_list(1 - pl.col("s"), "s"), shop="g")
+    pl.DataFrame({"shop": [0, 1, 2], "town": ["a", "a", "b"]}).write_csv("towns.csv")
+    written = spec(scores, labels, ("p.parquet", "l.parquet"), by="town", positive=1)
+    written["join"] = [written["join"], {"inputs": "towns.csv", "on": "shop"}]
+    assert rf.apply(written)["metrics"]["value"].equals(rf.auc(ROWS, "y", "s", by=pl.col("g") == 2)["value"])

@@ -165,7 +165,7 @@ def delta_table(place):
     return DeltaTable(place, **options)
 
 
-@pytest.mark.parametrize("place", ["table", "s3://scores/table"])
+@pytest.mark.parametrize("place", ["a table", "s3://scores/table"])
 def test_a_delta_table_is_read_through_its_log(s3, command, place):
     table = delta_table(place)
     for memory in (None, "1MB"):
@@ -179,6 +179,12 @@ def test_a_delta_table_is_read_through_its_log(s3, command, place):
     for within in ("/**/*.parquet", "/g=1"):
         with pytest.raises(rf.DataError, match=r"table is a Delta table.*the table's own folder"):
             rf.apply(spec(place + within))
+
+
+def test_no_output_lands_in_a_delta_table():
+    name = Path(delta_table("table").file_uris()[0])
+    with pytest.raises(rf.SpecError, match="would overwrite an input"):
+        rf.apply(spec("table", outputs={"show": "metrics", "path": name}))
 
 
 def test_workers_need_no_shared_disk(s3, here):

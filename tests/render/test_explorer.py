@@ -128,3 +128,15 @@ def test_the_page_is_whole_without_it(opened):
     assert (page.is_visible("#slider"), page.evaluate("document.documentElement.scrollWidth")) == (True, 340)
     page.emulate_media(media="print")
     assert not page.is_visible("#explorer")
+
+
+def test_it_starts_at_the_specs_cut_offs_and_keeps_the_other_models(opened):
+    rows, cuts = binary(0, 5000, 10**9), {"s": 0.41837, "t": ["fpr(0.1)", 0.5]}
+    page = opened(report(rows, score=["s", "t"], metrics="recall", threshold=cuts))
+    assert yaml.safe_load(page.inner_text("#line")) == {"threshold": cuts}
+    assert assert_exact(page, rows) == 0.41837
+    page.select_option("#pick-model", "t")
+    assert_exact(page, rows, "t")
+    assert (
+        float(page.inner_text("#tp").replace(",", "")) == rf.thresholds(rows, "y", "t", rules="fpr(0.1)")["tp"].item()
+    )

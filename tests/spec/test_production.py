@@ -161,8 +161,55 @@ def test_reports_lead_with_the_verdict_and_the_trend(pdf_text):
     assert next(line for line in summary.splitlines() if "auc" in line).startswith("| **all** | **s** |")
     assert "<img" not in summary
     assert page.count('flagged">') == 1
-    assert page.index("FAILED: 1 of") < page.index("<h2>By day") < page.index("<h2>Slices") < page.index("<h2>Metrics")
+    assert (
+        page.index("FAILED: 1 of") < page.index("<h2>Over time") < page.index("<h2>Slices") < page.index("<h2>Metrics")
+    )
     assert page.count("<img") == 5
     text = " ".join(pdf_text(Path("r.tex")).split())
-    assert "Required: ≥ 0.5" in text
-    assert "ROC curves, for every day together" in text
+    assert "Required: AUC ≥ 0.5" in text
+    assert "ROC curves, periods pooled" in text
+
+
+def test_a_rule_never_pools_groups_with_their_own_cut_offs():
+    keys = {"by": "sex", "metrics": "recall", "threshold": "fpr(0.2)", "choose_on": {"split": "validation"}}
+    rule = {"metric": "recall", "min": 0.1, "by": []}
+    with pytest.raises(rf.SpecError, match="each sex has its own cut-off"):
+        apply(**keys, require=rule)
+    tables = apply(**keys, require=rule, choose_by=[])
+    summed = (
+        tables["metrics"].group_by("predictor", maintain_order=True).agg(pl.sum("tp") / (pl.sum("tp") + pl.sum("fn")))
+    )
+    assert tables["require"]["value"].to_list() == pytest.approx(summed["tp"].to_list())
+
+
+def test_a_model_named_like_a_baseline_is_the_rival():
+    long = ROWS.rename({"t": "random"}).unpivot(["s", "random"], index=["y", "id"], variable_name="model")
+    rules = [{"metric": "auc", "versus": "random", "min": 0}, {"metric": "auc", "beats": "random"}]
+    table = apply(long, score="value", compare={"between": "model", "pair_on": "id"}, require=rules)["require"]
+    assert table.select("model", "passed").rows() == [("s", False)] * 2
+
+
+def test_deciles_keep_models_apart_and_other_outputs_warn():
+    long = ROWS.unpivot(["s", "t"], index=["y", "id"], variable_name="model")
+    outputs = [{"show": "gain", "bins": 10, "by": [], "path": "d.md"}, {"show": "metrics", "by": [], "path": "m.md"}]
+    tables = apply(
+        long, score="value", compare={"between": "model"}, outputs=[*outputs, {"show": "report", "path": "r.md"}]
+    )
+    assert tables["gain"]["count"].to_list() == [300] * 20
+    assert "The models of model are pooled in m.md;" in Path("r.md").read_text()
+
+
+@pytest.mark.parametrize("week", [202551 + number // 700 + 48 * (number >= 1400), pl.format("W{}", number // 700 + 7)])
+def test_periods_that_a_column_names(week):
+    keys = {"metrics": "recall", "threshold": "youden", "choose_on": {"split": "validation"}, "slices": {"over": "sex"}}
+    outputs = {"show": "trend", "path": "t.tex"}
+    tables = apply(ROWS.with_columns(week=week), by={"column": "week", "period": True}, outputs=outputs, **keys)
+    assert (tables["metrics"]["value"].count(), tables["metrics"]["threshold"].n_unique()) == (8, 2)
+    assert "week" not in tables["slices"].columns
+    assert "xtick={0,1,2,3}" in Path("t.tex").read_text()
+
+
+@pytest.mark.parametrize("group", [pl.col("g").cast(pl.Decimal(5, 1)), pl.col("g") + 2**60, pl.duration(days="g")])
+def test_groups_of_any_type_have_a_figure_and_a_gap(group):
+    rule, outputs = {"metric": "auc", "gap": "g", "max": 0.5}, {"show": "trend", "path": "t.tex"}
+    assert apply(ROWS.with_columns(g=group), by="g", require=rule, outputs=outputs)["require"]["passed"].all()

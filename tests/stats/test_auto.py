@@ -6,6 +6,7 @@ import pytest
 from oracle import binary, multiclass, regression
 from polars.testing import assert_frame_equal
 from scipy import optimize, stats
+from scipy.stats import binomtest
 
 import rocframe as rf
 
@@ -295,3 +296,14 @@ def test_an_intercept_of_far_too_extreme_probabilities_takes_the_sandwich():
     )
     assert auto == pytest.approx(robust, rel=0.01)
     assert auto > 1.15 * wald
+
+
+@pytest.mark.parametrize(
+    ("metric", "trials"),
+    [("precision_at_top(20)", 20), ("recall_at_fpr(0.1)", 60), ("specificity_at_recall(0.9)", 200), ("eer", 60)],
+)
+def test_a_perfect_rate_that_is_resampled_has_wilsons_interval(metric, trials):
+    rows = pl.DataFrame({"y": [0] * 200 + [1] * 60, "s": range(260)})
+    row = rf.metrics(rows, "y", "s", metrics=metric, ci="auto", resamples=20).row(0, named=True)
+    wanted = binomtest(0 if metric == "eer" else trials, trials).proportion_ci(method="wilson")
+    assert (row["lower"], row["upper"], row["note"]) == (pytest.approx(wanted.low), pytest.approx(wanted.high), None)

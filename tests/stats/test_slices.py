@@ -171,3 +171,20 @@ def test_tables_and_figures(pdf_text):
     assert "≤Age\\<" in text
     rf.plot(table.clone(), "f.tex")
     assert "region=s" in pdf_text(r"\input{f}")
+
+
+@pytest.mark.parametrize("metric", ["recall", "macro_accuracy"])
+def test_a_class_on_one_side_alone_is_no_difference(metric):
+    rows = multiclass(0, 900).remove(g=0, y="c")
+    table = rf.slices(rows, "y", prediction="guess", over="g", metric=metric)
+    assert (table["p_value"].count(), table["note"].null_count()) == (0, 0)
+    spec = {"version": 1, "inputs": "-", "truth": "y", "prediction": "guess", "metrics": "recall"}
+    rule = {"metric": "recall", "gap": "g", "max": 1, "where": {"average": "macro"}}
+    assert "over different classes" in rf.apply(spec | {"require": rule}, rows)["require"]["note"].item()
+
+
+def test_float32_edges_and_thousands():
+    rows = ROWS.head(350).with_columns(v=(pl.int_range(350) / 100).cast(pl.Float32))
+    assert rf.slices(rows, "y", "s", over="v").filter(slice="v<0.7")["n"].item() == (rows["v"] < 0.7).sum()
+    with pytest.raises(rf.DataError, match="such as '1,000', whose mark"):
+        rf.slices(ROWS.with_columns(v=pl.Series([f"{5 * i:,}" for i in range(900)])), "y", "s", over="v")

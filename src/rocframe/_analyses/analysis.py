@@ -148,6 +148,7 @@ class RowAnalysis(Analysis):
             truth=self.problem.truth.name,
             multilabel=self.multilabel,
             tasks=tuple(key for key, column in self.groups.items() if column.name in self.problem.tasks),
+            periods=tuple(key for key, column in self.groups.items() if column.period),
             chosen_on=self.problem.choose_on.name if self.problem.choose_on else None,
             **self.facts,
         )

@@ -9,9 +9,11 @@ from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._core.contrasts import threshold
 from rocframe._core.describing import describe_scores
 from rocframe._core.keywords import Keywords
-from rocframe._core.naming import name_cells
+from rocframe._core.naming import name_cells, with_keys
 from rocframe._core.sample import Sample
+from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.cut_off_text import with_text
+from rocframe._metrics.labelling import Labelling, choose_labelling
 from rocframe._ranking.blocks import N, P, cell, fp, fpr, fpr0, has_both_classes, key, tp, tpr, tpr0
 from rocframe._ranking.entry import ranking
 
@@ -25,14 +27,21 @@ following = pl.col("following")
 class Explorer(RowAnalysis):
     call = "explorer"
 
+    labelling: Labelling
+
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
-        return cls(problem=describe_scores(schema, keywords, cls.call))
+        problem = describe_scores(schema, keywords, cls.call)
+        return cls(problem=problem, labelling=choose_labelling(keywords, problem, needed=keywords.has("threshold")))
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        """A curve is `whole` if it has every distinct score."""
-        return texts("predictor", "positive", "cut_off") | numbers("threshold", "tp", "fp") | {"whole": pl.Boolean()}
+        """A curve is `whole` if it has every distinct score. A row with a `rule` is the spec's own cut-off."""
+        return (
+            texts("predictor", "positive", "cut_off", "rule")
+            | numbers("threshold", "tp", "fp")
+            | {"whole": pl.Boolean()}
+        )
 
     @property
     def needs(self) -> Needs:
@@ -44,7 +53,7 @@ class Explorer(RowAnalysis):
         score, below = (threshold(one, problem) for one in (key, following))
         last = (tp + fp >= (P + N) * (1 - 1e-12)) & (cell != cell.shift(-1)).fill_null(True)
         moves = ((tpr + fpr) * _STEPS).floor() > ((tpr0 + fpr0) * _STEPS).floor()
-        side = -100 if problem.lower[0] else 100
+        side = pl.when(below > score).then(-100).otherwise(100)
         is_round = score.is_between(0, 1) & ((score * side + 1e-9).floor() != (below * side + 1e-9).floor())
 
         def thinned(blocks: pl.LazyFrame) -> pl.LazyFrame:
@@ -61,4 +70,10 @@ class Explorer(RowAnalysis):
         points = points.with_columns(whole=whole, tied=1.0).filter(pl.col("kept") | pl.col("whole"))
         # Two log-odds may be one probability, and then no threshold parts them.
         parted = with_text(points, problem).filter(following.ne_missing(pl.col("threshold")))
-        return name_cells(parted, sample)
+        parts = [name_cells(parted, sample).with_columns(rule=None)]
+        if self.labelling.cut_offs and curves <= MAX_CURVES:
+            for turn in self.labelling.each():
+                rows = sample.afresh()
+                own = cut_off_rows(rows, turn.settled(rows, printed=True)).drop_nulls("tp")
+                parts.append(with_keys(own, sample).with_columns(positive=pl.lit(problem.task.positive)))
+        return pl.concat(parts, how="diagonal_relaxed")

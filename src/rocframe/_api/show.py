@@ -62,6 +62,7 @@ def plot(
     test: str | None = None,
     caption: str | None = None,
     label: str | None = None,
+    per_class: bool = True,
     ax: "Axes | Sequence[Axes] | None" = None,
 ) -> "Figure | Axes | Sequence[Axes] | str | None":
     """Draw curves, metrics, slices, a confusion matrix, residuals or ranks. This collects.
@@ -95,6 +96,7 @@ def plot(
         test: The test by which a diagram of ranks joins models: "nemenyi" or "wilcoxon".
         caption: With one, a LaTeX figure is set in as many floats as it needs pages.
         label: The LaTeX label that goes with the caption.
+        per_class: Whether a figure of metrics shows each class.
         ax: matplotlib's Axes to draw on in their own style, one for each panel. They are returned.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
@@ -131,6 +133,7 @@ def plot(
         test=test,
         caption=caption,
         label=label,
+        per_class=per_class,
     )
     chart = chart_of(infer(data), options)
     if ax is not None:

@@ -38,6 +38,8 @@ class Column:
     """Whether it held whole numbers before a cast."""
     ratings: tuple[str, ...] = ()
     """If it holds ordered ratings, their names. Its values are then their positions."""
+    period: bool = field(default=False, compare=False)
+    """Whether it holds dates, or is said to name periods of time."""
 
     def cast(self, dtype: pl.DataType) -> "Column":
         return replace(self, dtype=dtype, expr=self.expr.cast(dtype), was_whole=self.is_whole)
@@ -61,7 +63,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Alias:
-    """A column that goes by another name in results. Unlike an expression, it can be compared."""
+    """A column of periods, which may go by another name in results. Unlike an expression, it can be compared."""
 
     column: str
     name: str
@@ -95,7 +97,7 @@ class Finder:
             column = replace(column, dtype=pl.String(), expr=text)
         if column.dtype.is_nested() or column.dtype == pl.Object:
             raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes plain values", key)
-        return replace(column, role=key)
+        return replace(column, role=key, period=isinstance(given, Alias) or column.dtype in (pl.Date, pl.Datetime))
 
     def numbers(self, key: str, given: IntoColumn) -> Column:
         column = self.any(key, given)

@@ -97,7 +97,7 @@ def _choosing_across(keywords: Keywords, find: Finder, by: list[Column]) -> tupl
         keywords.leave("choose_by", "`choose_by` applies only with `choose_on`")
         return ()
     if not keywords.has("choose_by"):
-        return tuple(column.name for column in by if column.dtype in (pl.Date, pl.Datetime))
+        return tuple(column.name for column in by if column.period)
     given, names = several(keywords.take("choose_by")), [column.name for column in by]
     kept = [one if isinstance(one, str) else find.any("choose_by", one).name for one in given]
     # A spec's own holds for outputs with fewer groups too.

@@ -136,6 +136,8 @@ class Result:
     """The user's name for each group column."""
     tasks: tuple[str, ...] = ()
     """The group columns whose values each have their own classes."""
+    periods: tuple[str, ...] = ()
+    """The group columns whose values follow each other in time."""
     between: str | None = None
     """The group column whose values are competing models."""
     baselines: Mapping[str, str] = field(default_factory=dict)

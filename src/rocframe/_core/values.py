@@ -5,6 +5,7 @@ import uuid
 
 import polars as pl
 
+from rocframe._core.labels import ABSENT
 from rocframe.errors import DataError
 
 _CLOCK = r"\d\d:\d\d"
@@ -30,6 +31,31 @@ def tidy_moments(texts: pl.Series) -> pl.Series:
     for pattern, replacement in _TIDIER:
         tidy = tidy.str.replace(pattern, replacement)
     return texts.to_frame().select(pl.when(moments).then(tidy).otherwise(pl.first())).to_series()
+
+
+def may_hold_thousands(texts: pl.Series) -> bool:
+    """Whether every mark in them could group thousands: commas as in 1,200, or points as in 1.200 beside 900."""
+    marked = texts.filter(texts.str.contains("[.,]"))
+    if marked.is_empty() or not marked.str.contains(r"^-?[1-9]\d{0,2}([.,]\d{3})+$").all():
+        return False
+    return marked.str.contains(",").any() or texts.str.contains(r"^-?\d{2,3}$").any()
+
+
+def as_ordered(values: pl.Series) -> pl.Series | None:
+    """The numbers or dates that the values are, or spell as a text file does. A code such as 007 is neither."""
+    if values.dtype.is_numeric() or values.dtype in (pl.Date, pl.Datetime):
+        return values
+    if values.dtype != pl.String or values.str.contains(r"^0\d\d").any():
+        return None
+    if may_hold_thousands(values):
+        return None
+    absent = values.str.to_lowercase().is_in(ABSENT).fill_null(True)
+    numbers = values.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_nan(None)
+    if (numbers.is_not_null() | absent).all():
+        return numbers
+    days = tidy_moments(values).str.replace(r"^(\d{4}-\d\d)$", "${1}-01").str.replace(r"[-+]\d\d:\d\d$", "")
+    dates = days.str.replace(r"^(.{10})$", "${1} 00:00:00").str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
+    return dates if (dates.is_not_null() | absent).all() else None
 
 
 def is_of_pandas(dtype: pl.DataType) -> bool:

@@ -68,3 +68,18 @@ def over_folds(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
         )
         .select("parent", *IDENTITY, value, "sd", notes(pl.col("folds"), pl.col("remark"), pl.col("lone")))
     )
+
+
+def of_the_same_classes(values: pl.DataFrame, within: Sequence[str], across: str) -> pl.DataFrame:
+    """Averages are to be set against each other `across` a column. Where they are over different classes, or pairs of
+    them, they become undefined, since a class that only one has would pass for a difference."""
+    alike = [*within, "predictor", "metric"]
+    defined = (pl.col("positive").is_not_null() & pl.col("value").is_not_null()).fill_null(False)
+    contrast = [name for name in ("positive", "negative") if name in values.columns]
+    sides = pl.col(across).filter(pl.col("value").is_not_null()).n_unique().over(alike)
+    lacking = (defined & (defined.sum().over(*alike, *contrast) < sides)).any().over(alike)
+    unlike = lacking & pl.col("average").is_in(["macro", "weighted"]).fill_null(False)
+    return values.with_columns(
+        value=pl.when(~unlike).then("value"),
+        note=pl.when(unlike).then(pl.lit("the averages would be over different classes")).otherwise("note"),
+    )

@@ -90,8 +90,12 @@ class Labelling:
 
 
 def rows_that_choose(problem: Problem) -> str:
-    once = f", once for every {series(problem.choose_across)}" if problem.choose_across else ""
-    return f"other rows ({problem.choose_on.name}){once}" if problem.choose_on else "the same rows"
+    if not problem.choose_on:
+        return "the same rows"
+    apart = [column.name for column in problem.by if column.name not in problem.choose_across]
+    each = f", separately by {series(apart)}" if apart else ""
+    shared = f", with one cut-off for all values of {series(problem.choose_across)}" if problem.choose_across else ""
+    return f"other rows ({problem.choose_on.name}){each}{shared}"
 
 
 def is_rule(given: object) -> bool:

@@ -54,6 +54,8 @@ class Metric(Entry):
     """If it is a ratio of rates or of odds, the variance of its logarithm."""
     beyond: Callable[[float], pl.Expr] | None = None
     """If its parameter puts a cut-off into one class: how many of `P` or `N` its value then rests on."""
+    share_of: Callable[..., pl.Expr] | None = None
+    """If it is a share of rows at a cut-off that moves with them: of how many, by `P`, `N` and its parameter."""
     biased: bool = False
     """Whether noise alone raises it, as it does a largest gap, so that no interval holds its level."""
     in_parts: bool = True

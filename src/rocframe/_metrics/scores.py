@@ -17,6 +17,11 @@ from rocframe._ranking import blocks
 from rocframe._ranking.blocks import SLACK, N, P, Ranking, has_both_classes, in_units, why_no_curve
 from rocframe._ranking.entry import ranking
 
+
+def _at_the_top(k: float) -> pl.Expr:
+    return k * (P + N) if k < 1 else pl.min_horizontal(k, P + N)
+
+
 _of_scores = partial(metric, input="score", undefined="only one class")
 _of_roc = partial(_of_scores, within_classes=True)
 _RECALL, _MAX_FPR = rate("r", "0.9"), rate("f", "0.1")
@@ -26,7 +31,7 @@ _at_top = partial(
     better="higher",
     parameter=Parameter("k", "0.1", "between 0 and 1, or whole", lambda k: 0 < k < 1 or (k >= 1 and k % 1 == 0)),
     undefined="there are fewer rows than that",
-    beyond=lambda k: k * (P + N) if k < 1 else pl.lit(k),
+    beyond=_at_the_top,
 )
 _unit = pl.col("unit")
 _STRAIGHT = ("diagonal", "optimistic", "pessimistic")
@@ -126,7 +131,7 @@ def ks(r: Rise) -> Reduction:
     return Reduction("max", pl.max_horizontal(r.recall - r.fpr, r.fp0 / r.N - (r.tp - r.p) / r.P))
 
 
-@_of_roc(title="EER", better="lower", bounds=UNIT)
+@_of_roc(title="EER", better="lower", bounds=UNIT, share_of=lambda: pl.min_horizontal(P, N))
 def eer(r: Rise) -> Reduction:
     """The least, along the curve, of the greater error rate."""
     fpr, fnr, run, climb = r.fp0 / r.N, 1 - (r.tp - r.p) / r.P, (r.fp - r.fp0) / r.N, r.p / r.P
@@ -189,7 +194,14 @@ def partial_auc_above_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("sum", r.p * above * width, lambda pairs: pairs / (r.P * r.N), slopes=slopes)
 
 
-@_of_roc(title="Recall at FPR {}", better="higher", bounds=UNIT, parameter=FPR, beyond=lambda f: min(f, 1 - f) * N)
+@_of_roc(
+    title="Recall at FPR {}",
+    better="higher",
+    bounds=UNIT,
+    parameter=FPR,
+    beyond=lambda f: min(f, 1 - f) * N,
+    share_of=lambda f: P,
+)
 def recall_at_fpr(r: Rise, f: float) -> Reduction:
     return Reduction("max", pl.when(r.fpr <= f + SLACK).then(r.recall).otherwise(0.0), chance=f)
 
@@ -200,20 +212,26 @@ def recall_at_fpr(r: Rise, f: float) -> Reduction:
     bounds=UNIT,
     parameter=SPECIFICITY,
     beyond=lambda s: min(s, 1 - s) * N,
+    share_of=lambda s: P,
 )
 def sensitivity_at_specificity(r: Rise, s: float) -> Reduction:
     return recall_at_fpr(r, 1 - s)
 
 
 @_of_scores(
-    title="Precision at recall {}", better="higher", bounds=UNIT, parameter=_RECALL, beyond=lambda r: min(r, 1 - r) * P
+    title="Precision at recall {}",
+    better="higher",
+    bounds=UNIT,
+    parameter=_RECALL,
+    beyond=lambda r: min(r, 1 - r) * P,
+    share_of=lambda r: r * P,
 )
 def precision_at_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("max", pl.when(r.recall >= recall - SLACK).then(r.precision))
 
 
 @_at_recall(name="specificity_at_sensitivity", title="Specificity at sensitivity {}")
-@_at_recall(title="Specificity at recall {}")
+@_at_recall(title="Specificity at recall {}", share_of=lambda r: N)
 def specificity_at_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("max", pl.when(r.recall >= recall - SLACK).then((r.N - r.fp) / r.N), chance=1 - recall)
 
@@ -231,12 +249,12 @@ def _found_at_top(r: Rise, k: float) -> pl.Expr:
     return r.p * ((_top(r, k) - above) / tied).clip(0, 1)
 
 
-@_at_top(title="Precision at top {}", bounds=UNIT)
+@_at_top(title="Precision at top {}", bounds=UNIT, share_of=_at_the_top)
 def precision_at_top(r: Rise, k: float) -> Reduction:
     return Reduction("sum", _found_at_top(r, k), lambda found: found / _top(r, k))
 
 
-@_at_top(title="Recall at top {}", bounds=UNIT)
+@_at_top(title="Recall at top {}", bounds=UNIT, share_of=lambda k: P)
 def recall_at_top(r: Rise, k: float) -> Reduction:
     return Reduction("sum", _found_at_top(r, k), lambda found: found / r.P)
 

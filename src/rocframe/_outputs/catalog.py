@@ -59,14 +59,14 @@ def _curve_chart(result: Result, options: FigureOptions) -> Chart:
 def _forest_chart(result: Result, options: FigureOptions) -> Chart:
     from rocframe.render._charts.forest import forest_chart
 
-    return forest_chart(result, options)
+    return forest_chart(result if options.per_class else result.overall(), options)
 
 
 def _metrics_chart(result: Result, options: FigureOptions) -> Chart:
     from rocframe.render._charts.trend import trend_chart, trend_column
 
     if along := trend_column(result):
-        return trend_chart(result, options, along)
+        return trend_chart(result if options.per_class else result.overall(), options, along)
     options.check("forest", OUTPUTS["forest"].figure_keys)
     return _forest_chart(result, options)
 
@@ -95,6 +95,7 @@ def _rank_chart(result: Result, options: FigureOptions) -> Chart:
     return rank_chart(result, options)
 
 
+_OF_METRICS = WITH_AXES | {"xlim", "limits", "per_class"}
 OUTPUTS = Catalog[Show]("show")
 for _show in (
     Show(name="require", title="Requirements", marks=("requirement", "passed"), layout=monitoring.require_layout),
@@ -129,7 +130,7 @@ for _show in (
         marks=("metric", "value"),
         layout=metrics_layout,
         chart=_metrics_chart,
-        figure_keys=WITH_AXES | {"xlim", "ylim", "limits"},
+        figure_keys=_OF_METRICS | {"ylim"},
         table_first=True,
     ),
     Show(
@@ -137,14 +138,14 @@ for _show in (
         title="Metrics",
         analysis=Metrics,
         chart=_metrics_chart,
-        figure_keys=WITH_AXES | {"xlim", "ylim", "limits"},
+        figure_keys=_OF_METRICS | {"ylim"},
     ),
     Show(
         name="forest",
         title="Metrics",
         analysis=Metrics,
         chart=_forest_chart,
-        figure_keys=WITH_AXES | {"xlim", "limits"},
+        figure_keys=_OF_METRICS,
     ),
     Show(
         name="residuals",

@@ -55,8 +55,13 @@ class DeltaTable(Stored):
 
     def columns(self, positions: dict[str, int] | None = None) -> pl.LazyFrame:
         options = _options(self.address)
-        rows = pl.scan_delta(self.address, version=self.number, storage_options=options, credential_provider=None)
+        rows = pl.scan_delta(_uri(self.address), version=self.number, storage_options=options, credential_provider=None)
         return rows if positions is None else rows.select(pl.nth(i).alias(name) for name, i in positions.items())
+
+
+def _uri(address: str) -> str:
+    """A path would be read as a URI in any case, and so lose a %41 in its name."""
+    return address if is_remote(address) else Path(address).as_uri()
 
 
 def _options(address: str) -> dict[str, str] | None:
@@ -66,7 +71,7 @@ def _options(address: str) -> dict[str, str] | None:
 def _opened(address: str) -> Any:
     import deltalake
 
-    return deltalake.DeltaTable(address, storage_options=_options(address))
+    return deltalake.DeltaTable(_uri(address), storage_options=_options(address))
 
 
 @contextmanager

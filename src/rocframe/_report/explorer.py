@@ -1,5 +1,6 @@
 """What a report's explorer holds: counts by threshold, and the words that go with them."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -22,9 +23,13 @@ _POINTS = 25_000
 
 def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Wording, digits: int) -> Interactive:
     keys = [*result.groups, "predictor", "positive"]
+    result = result.filter(pl.col("rule").is_null().any().over(keys))
     if not 0 < (count := result.rows.n_unique(keys) if result.rows.height else 0) <= MAX_CURVES:
         raise RenderError(f"it takes 1 to {MAX_CURVES} curves that have both classes")
-    worded, level = wording.apply(result), main.inference.level if main.inference else LEVEL
+    worded, level = (
+        wording.apply(replace(result, rows=result.rows.drop("rule"))),
+        main.inference.level if main.inference else LEVEL,
+    )
     pairs = zip(result.rows.partition_by(keys), worded.rows.partition_by(keys), strict=True)
     lacking = "weights" if main.problem.weight else "clusters" if main.problem.cluster else None
     remarks = [f"In brackets, {100 * level:g}% confidence intervals by Wilson's method, for a cut-off taken as given."]
@@ -41,6 +46,7 @@ def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Word
             ],
             "z": None if lacking else normal_quantile((1 + level) / 2),
             "digits": digits,
+            "shared": bool(result.between),
             "clinical": wording.terms == "clinical",
             "remark": " ".join([*remarks, "A cut-off that is picked on these rows flatters them."]),
         }
@@ -56,6 +62,7 @@ def _names(result: Result, row: dict[str, Any]) -> dict[str, str]:
 
 
 def _curve(analysis: Explorer, points: pl.DataFrame, names: dict[str, str], most: int) -> dict[str, Any]:
+    given, points = points.drop_nulls("rule"), points.filter(pl.col("rule").is_null())
     problem, first, every = analysis.problem, points.row(0, named=True), -(-points.height // most)
     points = points.reverse().gather_every(every).reverse()
     scores = {column.name: (column, lower) for column, lower in zip(problem.scores, problem.lower, strict=True)}
@@ -71,6 +78,12 @@ def _curve(analysis: Explorer, points: pl.DataFrame, names: dict[str, str], most
     return names | {
         "score": first["predictor"],
         "beside": beside,
+        "given": [
+            {"rule": rule, "text": text[2:], "counts": [tp, fp]}
+            for rule, text, tp, fp in given.filter(pl.col("cut_off") != "none")
+            .select("rule", "cut_off", "tp", "fp")
+            .rows()
+        ],
         "lower": lower,
         "rated": bool(column.ratings),
         "single": column.dtype == pl.Float32 and not problem.transform,

@@ -1,6 +1,7 @@
 """Which of a run's results go where in its report."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -39,19 +40,19 @@ def report_of(
     def table(of: Result) -> Element:
         return _fitting("The table", lambda: table_of(of, style))
 
-    def figure(exhibit: Exhibit, title: str | None, overall: bool = False) -> Element:
+    def figure(exhibit: Exhibit, title: str | None, per_class: bool = True) -> Element:
         analysis, title = exhibit.analysis, title and wording.phrase(title)
         if isinstance(analysis, Curves) and title:
             grouped = contents.metrics.problem
             if grouped.folds:
                 title += ", mean ± sd over folds" if analysis.problem.folds else ", folds pooled"
-            if pooled := [one.name for one in grouped.by if one not in analysis.problem.by]:
-                title += f", for every {series([wording.names.get(name, name) for name in pooled])} together"
+            if len(analysis.problem.by) < len(grouped.by):
+                title += ", periods pooled"
         options = exhibit.options(
             FigureOptions(title=title, digits=style.digits, names=wording.names, terms=wording.terms), result
         )
-        drawn = result(analysis).overall() if overall else result(analysis)
-        return _fitting(title or "The figure", lambda: chart_of(drawn, options))
+        options = replace(options, per_class=per_class)
+        return _fitting(title or "The figure", lambda: chart_of(result(analysis), options))
 
     def section(analysis: Analysis) -> dict[str, list[Element]]:
         show = OUTPUTS[analysis.kind]
@@ -62,7 +63,7 @@ def report_of(
     if found := [*of_inputs, *warnings(contents, lambda analysis: wording.apply(result(analysis)))]:
         body["Warnings"] = [Warnings(found)]
     if contents.overview and (title_of_overview := _overview_title(wording.apply(result(contents.metrics)))):
-        body[title_of_overview] = [figure(contents.overview, None, overall=True)]
+        body[title_of_overview] = [figure(contents.overview, None, per_class=False)]
     slices = [analysis for analysis in contents.sections if isinstance(analysis, Slices)]
     for analysis in slices:
         body |= section(analysis)
@@ -90,7 +91,7 @@ def _overview_title(metrics: Result) -> str | None:
     """None where the groups are few enough to take in from the table."""
     groups = [name for name in metrics.groups if name != metrics.between]
     if along := trend_column(metrics):
-        return f"By {shown(metrics.heading(along))}"
+        return "Over time" if along in metrics.periods else f"By {shown(metrics.heading(along))}"
     if groups and not metrics.tasks and metrics.rows.n_unique(groups) >= _MANY_GROUPS:
         return f"By {series([shown(metrics.heading(name)) for name in groups])}"
     return None

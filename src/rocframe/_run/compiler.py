@@ -96,7 +96,7 @@ class Compiler:
     @property
     def undated(self) -> list[Group]:
         """The groups, but for periods."""
-        return [group for group in self.by if not group.every]
+        return [group for group in self.by if not group.is_period]
 
     def _with_tasks(self, by: list[Group]) -> list[Group]:
         named = {group.column for group in by}
@@ -132,6 +132,8 @@ class Compiler:
             usual = {"by": self.undated, "metric": None if self.roles.score else self.metric_names[0]}
             own = usual | {key: value for key, value in self.spec.slices or () if value is not None} | own
             own["by"] = _with_columns(own["by"], [self.between])
+        if show.tabled_by and own.get(show.tabled_by) and "by" in own:
+            own = own | {"by": _with_columns(own["by"], [self.between])}
         if show.analysis is Thresholds and (rules := own.pop("thresholds", None)):
             own = {"rules": rules} | own
         return self.build(show.analysis, own | dict(show.keywords))

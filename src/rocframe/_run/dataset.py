@@ -21,7 +21,6 @@ from rocframe._run import rows
 from rocframe._run.joining import Join
 from rocframe._run.reading import find_inputs, read_stack
 from rocframe._run.roles import Roles, groups_of
-from rocframe._spec import models
 from rocframe._spec.models import Group, Spec
 from rocframe.errors import DataError, SpecError
 
@@ -42,7 +41,7 @@ class Dataset:
         self._steps: list[Step] = []
         self._given: Source | None = None
         roles = Roles.stated_by(spec)
-        self._joins = [self._opened_join(join, files, roles, memory) for join in spec.join]
+        self._joins = [self._opened_join(i, files, roles, memory) for i in range(len(spec.join))]
         roles = self._take(data, roles) if data is not None else self._open(files, paths, roles, memory)
         for join in self._joins:
             self.schema = join.added_to(self.schema)
@@ -64,13 +63,21 @@ class Dataset:
         if not (self._by_task(roles) or self._multilabel):
             self.roles = roles.with_columns(self.schema, self.schema[roles.truth])
 
-    def _opened_join(self, join: models.Join, files: inputs.Files, roles: Roles, memory: int | None) -> Join:
+    def _opened_join(self, number: int, files: inputs.Files, roles: Roles, memory: int | None) -> Join:
         if roles.regression is None or (roles.score == [CLASS] and not roles.classes):
             key = "metrics" if roles.regression is None else "classes"
             raise SpecError(f"with `join`, the labels are not seen before the spec is planned, so set `{key}`", "join")
+        join, *later = self.spec.join[number:]
         found, warnings = find_inputs(join.inputs, self.spec._origin.folder, files, memory)
         self.warnings += warnings
-        return Join(join, found, roles.needs())
+        # One join may give the key of the next.
+        needs = roles.needs()
+        keys = [name for other in later for name in other.on if name not in (*needs.texts, *needs.numbers)]
+        return Join(join, found, replace(needs, texts=(*needs.texts, *dict.fromkeys(keys))))
+
+    @property
+    def unmatched(self) -> list[str]:
+        return [join.unmatched for join in self._joins if join.unmatched]
 
     @property
     def every_part(self) -> list[Part]:
@@ -79,7 +86,10 @@ class Dataset:
 
     def _length(self, name: str) -> int:
         """That of a column's first list."""
-        return first_length(self._given or Source.of(self.parts[0].opened.preview), name)
+        joined = [join.stack.parts[0] for join in self._joins if name in join.schema]
+        if self._given and not joined:
+            return first_length(self._given, name)
+        return first_length(Source.of((joined or self.parts)[0].opened.preview), name)
 
     @property
     def _width(self) -> int:
@@ -117,7 +127,7 @@ class Dataset:
     def _open(self, files: inputs.Files, paths: Sequence[str], roles: Roles, memory: int | None) -> Roles:
         found, warnings = find_inputs(self.spec.inputs, self.spec._origin.folder, files, memory, paths)
         roles = roles.with_files(found)
-        needs = reduce(lambda needs, join: join.remaining(needs), self._joins, roles.needs())
+        needs = reduce(lambda needs, join: join.remaining(needs), reversed(self._joins), roles.needs())
         self._stack = Stack([one.open(needs) for one in found], roles.tasks)
         self.parts, self.schema = self._stack.parts, self._stack.schema
 

@@ -11,6 +11,8 @@ from rocframe._core.labels import label_text
 from rocframe._core.naming import notes
 from rocframe._core.options import hint, one_of
 from rocframe._core.result import Result, naming_columns
+from rocframe._core.values import as_text
+from rocframe._metrics.averages import of_the_same_classes
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import choose_metric
 from rocframe._run.compiler import Compiler
@@ -36,6 +38,7 @@ def gate_of(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
         raise SpecError(f"the `by` column {name!r} is named like a result column; rename it", "by")
     for name in rule.where.keys() - {*names, rule.gap}:
         raise SpecError(f"the metrics table has no column {name!r}; {hint(name, names)}", "where")
+    _check_cut_offs(rule, by, common, compiler)
     if rule.versus is not None:
         return Gate(rule, _comparison(rule, by, common, compiler))
     if rule.gap is not None:
@@ -61,10 +64,26 @@ def _pooled(by: list[Group], compiler: Compiler) -> list[str]:
     return [group.column for group in compiler.by if group not in by]
 
 
+def _check_cut_offs(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> None:
+    """A rule must judge the cut-offs that the spec's table has."""
+    labelling = common.request.labelling
+    if choose_metric(rule.metric).entry.input != "label" or not labelling.chooses:
+        return
+    if rule.gap not in (None, "predictor", compiler.between) and labelling.on_own_rows:
+        raise SpecError(f"each {rule.gap} would choose its own cut-off; give a number, or `choose_on`", "gap")
+    if own := [name for name in _pooled(by, compiler) if name not in common.problem.choose_across]:
+        advice = "keep it in the rule's `by`, or let them share one by `choose_on` and `choose_by`"
+        raise SpecError(f"each {own[0]} has its own cut-off, so the rule cannot pool them; {advice}", "by")
+
+
 def _comparison(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> Compare:
     own: dict[str, Any] = {"method": "auto", "metric": rule.metric, "reference": rule.versus, "adjust": "none"}
     test = compiler.spec.compare
-    if rule.versus not in (*common.problem.predictors, *BASELINES):
+    if choose_metric(rule.metric).entry.per_class and not rule.where.keys() & {"average", "positive"}:
+        for average in (name for name in common.request.averages if name != "macro"):
+            raise SpecError(f"`versus` has no {average} average; add `where: {{average: macro}}`", "versus")
+    # A model in long form may be named like a baseline, which only its rows can tell.
+    if rule.versus not in (*common.problem.predictors, *(() if compiler.between else BASELINES)):
         if compiler.between is None:
             advice = (
                 f"{hint(rule.versus, common.problem.predictors)} (models in long form need `compare` with `between`)"
@@ -87,8 +106,7 @@ def _by_gap(rule: Requirement, by: list[Group], common: Metrics, compiler: Compi
         own["choose_by"] = [one.column for one in by if one.column not in (*shared, *compiler.roles.tasks)]
     written = next((one for one in groups_of(compiler.spec) if one.column == rule.gap), Group(column=str(rule.gap)))
     values = compiler.build(Metrics, own | {"by": [*by, written]})
-    if values.request.labelling.on_own_rows:
-        raise SpecError(f"each {rule.gap} would choose its own cut-off; give a number, or `choose_on`", "gap")
+    values.schema()
     return values
 
 
@@ -96,11 +114,10 @@ def limits_of(rules: list[Requirement]) -> tuple[Limit, ...]:
     """Those that a figure of each group's values can show."""
     limits = []
     for rule in (rule for rule in rules if rule.versus is None and rule.gap is None and rule.by is None):
-        subject = "Required" if rule.bound == "value" else f"Required of the {rule.bound} bound"
         scope = ", ".join(" or ".join(map(str, wanted)) for wanted in rule.where.values())
         for sign, at in (("≥", rule.min), ("≤", rule.max)):
             if at is not None:
-                limits.append(Limit(rule.metric, at, f"{subject}: {sign} {at:g}" + (f" ({scope})" if scope else "")))
+                limits.append(Limit(rule.metric, at, sign, rule.bound, scope))
     return tuple(limits)
 
 
@@ -123,23 +140,35 @@ def as_values(differences: Result, common: Result) -> Result:
     return replace(differences, kind="metrics", rows=rows, groups=groups, sides=None)
 
 
+def comparable(values: Result, column: str) -> Result:
+    key = str(values.column_named(column))
+    if key not in values.groups or key in values.tasks:
+        return values
+    within = [name for name in (*values.groups, "rule") if name != key and name in values.rows.columns]
+    return replace(values, rows=of_the_same_classes(values.rows, within, key))
+
+
 def gaps(values: Result, column: str) -> Result:
     """A gap is undefined if any of its groups is, or if there is only one."""
     key = str(values.column_named(column))
-    alike, name = [one for one in values.naming if one != key], pl.col(key).cast(pl.String).fill_null("(none)")
+    alike, name = [one for one in values.naming if one != key], pl.col(key).fill_null("(none)")
     least, most = (
         pl.format("{} ({})", end.round(6), name.get(at))
         for end, at in ((value.min(), value.arg_min()), (value.max(), value.arg_max()))
     )
     lacking = name.filter(value.is_null()).first() + ": " + pl.col("note").filter(value.is_null()).first()
     defined = (pl.len() > 1) & ~value.has_nulls()
-    rows = values.rows.group_by(alike, maintain_order=True).agg(
-        value=pl.when(defined).then(value.max() - value.min()),
-        note=pl.when(defined)
-        .then("from " + least + " to " + most)
-        .when(value.has_nulls())
-        .then(pl.lit(f"{column} ") + lacking)
-        .otherwise(pl.lit(f"there is only one {column}")),
+    rows = (
+        values.rows.with_columns(as_text(values.rows[key]))
+        .group_by(alike, maintain_order=True)
+        .agg(
+            value=pl.when(defined).then(value.max() - value.min()),
+            note=pl.when(defined)
+            .then("from " + least + " to " + most + pl.format(", among {} groups", pl.len()))
+            .when(value.has_nulls())
+            .then(pl.lit(f"{column} ") + lacking)
+            .otherwise(pl.lit(f"there is only one {column}")),
+        )
     )
     groups = {own: named for own, named in values.groups.items() if own != key}
     return replace(values, rows=rows, groups=groups)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from rocframe._core.options import counted, hint, listing, series
+from rocframe._core.labels import ABSENT
+from rocframe._core.options import hint, listing, series
 from rocframe._core.source import Source
 from rocframe._core.values import as_text, tidy_moments
 from rocframe._readers.header import Needs
@@ -96,20 +97,33 @@ class Join:
             raise DataError(f"{self.name}: no {column} matches one of the inputs; {examples}", "join")
         if found["alone"] or found["unused"]:
             self.unmatched = (
-                f"Of the inputs' {counted(found['rows'], 'row')}, {found['alone']:,} had no match in {self.name}. "
-                f"Of its {counted(sum(self.row_counts), 'row')}, {found['unused']:,} matched none."
+                f"Rows without a match: {found['alone']:,} of {found['rows']:,} in the inputs, "
+                f"and {found['unused']:,} of {sum(self.row_counts):,} in {self.name}."
             )
 
 
 def _spelled(values: pl.Series, name: str) -> pl.Series:
     """One text for a key, whichever type held it."""
+    if values.dtype.is_nested():
+        raise DataError(f"column {name!r} is {values.dtype}, but `on` takes plain values", "join")
     if values.dtype.is_float():
         values = values.fill_nan(None)
         if (values.abs() >= 2 ** (24 if values.dtype == pl.Float32 else 53)).any():
             raise DataError(f"column {name!r} holds floats too large to be exact keys; save it as text", "join")
     if values.dtype.is_integer():
         return as_text(values)
-    return tidy_moments(tidied(values)).str.replace(r"^(-?\d+)[.,]0+$", "${1}")
+    texts = tidy_moments(tidied(values).str.normalize("NFKC"))
+    if values.dtype.is_decimal():
+        texts = texts.str.replace(r"\.0+$", "").str.replace(r"(\.\d*[1-9])0+$", "${1}")
+    # 1.0 is 1, but 1.000 may be a thousand.
+    texts = texts.str.replace(r"^(-?\d+)[.,](00?|0{4,})$", "${1}").str.replace(r"^(0|-?\d{4,})[.,]000$", "${1}")
+    text = pl.first()
+    # R writes 100000 as 1e+05.
+    number = pl.when(text.str.contains(r"^\d(\.\d+)?[eE]\+(0?\d|1[0-4])$")).then(text).cast(pl.Float64)
+    whole = pl.when(number == number.round()).then(number).cast(pl.Int64).cast(pl.String)
+    return (
+        texts.to_frame().select(pl.when(~text.str.to_lowercase().is_in(ABSENT)).then(whole.fill_null(text))).to_series()
+    )
 
 
 def _keyed(rows: pl.LazyFrame, on: list[str], schema: pl.Schema, whole: bool, is_joined: bool) -> pl.LazyFrame:
@@ -118,7 +132,10 @@ def _keyed(rows: pl.LazyFrame, on: list[str], schema: pl.Schema, whole: bool, is
     if whole:
         exact = near = own[on[0]].cast(pl.Int128)
     else:
-        texts = [own[name].map_batches(partial(_spelled, name=name), pl.String(), is_elementwise=True) for name in on]
+        texts = [
+            own[name].alias("key").map_batches(partial(_spelled, name=name), pl.String(), is_elementwise=True)
+            for name in on
+        ]
         exact, near = (
             pl.concat_str(texts, separator=_BETWEEN),
             key.str.replace_all(f"(^|{_BETWEEN})0+(\\d)", "${1}${2}"),

@@ -215,7 +215,8 @@ class Plan:
             path = self._path(text)
             # A stream has no name, but its bytes tell where it came from.
             piped = os.path.isfile(path) and any(filecmp.cmp(path, one.path, False) for one in stored if one.spooled)  # noqa: PTH113
-            if victim := "an input" if piped else taken.get(_identity(path)):
+            in_table = any(path.resolve().is_relative_to(one.path) for one in stored if one.path.is_dir())
+            if victim := "an input" if piped or in_table else taken.get(_identity(path)):
                 self._faults.append(Fault(at, f"{text} would overwrite {victim}"))
             taken[_identity(path)] = "another output"
 

@@ -11,7 +11,7 @@ from rocframe._analyses.analysis import Analysis
 from rocframe._core.naming import notes
 from rocframe._core.result import Result, merit
 from rocframe._readers.spelling import matching
-from rocframe._run.gates import Gate, as_values, gaps
+from rocframe._run.gates import Gate, as_values, comparable, gaps
 from rocframe._spec.models import Requirement
 
 value, limit = pl.col("value"), pl.col("limit")
@@ -23,6 +23,7 @@ def outcomes(gates: Sequence[Gate], common: Result, results: Callable[[Analysis]
     for gate in gates:
         rule, result = gate.rule, results(gate.analysis)
         result = result if rule.versus is None else as_values(result, common)
+        result = result if rule.gap is None else comparable(result, rule.gap)
         covered = replace(result, rows=_covered(rule, result))
         covered = covered if rule.gap is None else gaps(covered, rule.gap)
         for text, limited, passes in _tests(rule, covered.rows, result):
@@ -84,6 +85,9 @@ def _covered(rule: Requirement, result: Result) -> pl.DataFrame:
 
 
 def _rival_column(rule: Requirement, result: Result) -> str:
+    """A model comes before a baseline of its name."""
+    if result.between and matching(result.rows[result.between], rule.beats).any():
+        return result.between
     return result.between if result.between and rule.beats not in result.rows["predictor"] else "predictor"
 
 

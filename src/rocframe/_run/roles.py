@@ -145,8 +145,8 @@ def _ranked_over(spec: Spec) -> list[str]:
     """The columns that name the data sets of any ranks: those of `over`, or else the rest of `by`."""
     ranks: list[Any] = [*([spec.rank] if spec.rank else []), *(one for one in spec.outputs if one.show == "rank")]
     models = {section.between for section in (spec.compare, spec.rank, *spec.outputs) if section}
-    rest = [group.column for group in spec.by if group.column not in models and not group.every]
-    periods = {group.column for group in groups_of(spec) if group.every}
+    rest = [group.column for group in spec.by if group.column not in models and not group.is_period]
+    periods = {group.column for group in groups_of(spec) if group.is_period}
     named = [name for one in ranks for name in one.over or (spec.rank and spec.rank.over) or rest]
     return [name for name in named if name not in periods]
 

@@ -217,5 +217,5 @@ def _iso(texts: pl.Series) -> pl.Series:
 def group_key(group: Group) -> str | Alias:
     """A group as an analysis takes it."""
     if group.every is None:
-        return group.column
+        return Alias(group.column, group.column, group.column) if group.period else group.column
     return Alias(period_column(group), group.column, f"{group.column} (periods of {group.every})")

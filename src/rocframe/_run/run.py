@@ -8,9 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._analyses.analysis import Analysis
+from rocframe._analyses.analysis import Analysis, RowAnalysis
 from rocframe._analyses.metrics import Metrics
 from rocframe._core.files import write_together
+from rocframe._core.options import listing
 from rocframe._core.progress import listener, track
 from rocframe._core.result import Result
 from rocframe._core.source import Source
@@ -59,6 +60,10 @@ class Run:
         dataset, main = self.plan.dataset, self.plan.sections["metrics"]
         assert isinstance(main, Metrics)
         found, samples = list(dataset.warnings), main.samples(source)
+        if (between := self.plan.compiler.between) and (
+            pooling := [one.output.path for one in self.plan.products if _pools(one, between)]
+        ):
+            found.append(f"The models of {between} are pooled in {listing(pooling)}; add it to that output's `by`.")
         for sample in samples:
             found += suspects(sample)
             found += of_pattern(sample, dataset.pattern, dataset.left_by_pattern()) if dataset.pattern else []
@@ -120,6 +125,11 @@ class Run:
             contents[plan.manifest] = manifest_content(plan, contents)
         write_together(contents)
         self.written = list(contents)
+
+
+def _pools(product: Product, column: str) -> bool:
+    analysis = product.content.analysis if isinstance(product.content, Exhibit) else None
+    return isinstance(analysis, RowAnalysis) and all(one.name != column for one in analysis.problem.by)
 
 
 def _width(analysis: Analysis) -> int:

@@ -60,6 +60,12 @@ class Group(Model):
     """Group dates by this period, such as 1d, 1w or 1mo."""
     format: str | None = None
     """How the dates are written, such as %d/%m/%Y. By default ISO."""
+    period: bool = False
+    """Whether the column names periods as it stands, as week numbers or 2026-W07 do."""
+
+    @property
+    def is_period(self) -> bool:
+        return self.period or self.every is not None
 
 
 class Evaluation(Model):
@@ -234,7 +240,7 @@ class Output(Words, Call):
     label: Text | None = None
     """The LaTeX label that goes with the caption."""
     per_class: bool = True
-    """Whether a table of metrics has a row per class."""
+    """Whether a table or figure of metrics shows each class."""
     across: Text | None = None
     """The column whose values go across a table of metrics, with their means and mean ranks below."""
     test: Literal["nemenyi", "wilcoxon"] | None = None

@@ -10,7 +10,7 @@ from rocframe._core.naming import notes
 from rocframe._core.sample import Sample
 from rocframe._metrics.metric import NAME, is_kind
 from rocframe._metrics.table import Request, values
-from rocframe._stats.inference import Inference
+from rocframe._stats.inference import STILL, Inference
 from rocframe._stats.resampling import Floats, Resampler
 
 _HUGE = 1e307
@@ -71,7 +71,7 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted:
     biased = pl.any_horizontal(False, *(pl.col("metric") == one.text for one in request.metrics if one.entry.biased))
     doubt = (
         pl.when(lower == upper)
-        .then(pl.lit("the draws do not vary, which understates the uncertainty"))
+        .then(pl.lit(STILL))
         .when(biased & lower.is_not_null())
         .then(pl.lit("this metric is biased upward, so its interval does not hold its level"))
     )

@@ -18,6 +18,7 @@ CHOSEN_AGAIN = (
     "and widened to span the interval for a given cut-off"
 )
 
+STILL = "the draws do not vary, which understates the uncertainty"
 _DESIGNS = {
     "cluster": "takes rows to be independent, so it is not valid with `cluster`",
     "weight": "is not valid with `weight` (give counts of identical rows as `frequency`)",

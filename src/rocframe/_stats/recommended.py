@@ -13,8 +13,8 @@ from rocframe._core.sample import Sample
 from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.metric import NAME, ChosenMetric, is_kind
 from rocframe._metrics.table import Request, is_smooth
-from rocframe._stats.inference import CHOSEN_AGAIN, Inference, designs_of
-from rocframe._stats.proportions import LOG_METHOD
+from rocframe._stats.inference import CHOSEN_AGAIN, STILL, Inference, designs_of
+from rocframe._stats.proportions import LOG_METHOD, wilson
 
 if TYPE_CHECKING:
     from rocframe._stats.intervals import IntervalMethod
@@ -103,14 +103,44 @@ def with_interval(
         if name is None:
             parts.append(own.with_columns(notes(pl.col("note"), pl.lit(_BIASED))))
             continue
-        parts.append(_unless_extreme(by(name, own), sample, request, FEWEST[name]) if name in FEWEST else by(name, own))
+        parts.append(by(name, own))
+        if name == "bootstrap":
+            parts[-1] = _past_the_draws(parts[-1], sample, request, wanted)
+        if name in FEWEST:
+            parts[-1] = _unless_extreme(parts[-1], sample, request, FEWEST[name])
     return pl.concat(parts, how="diagonal").lazy()
+
+
+def _sizes(rows: pl.DataFrame, sample: Sample) -> pl.DataFrame:
+    """The effective `P` and `N` of each value, in each fold."""
+    from rocframe._stats.influence.units import Classes
+
+    by_fold = rows.select(NAME).join(sample.groups.select("group", "parent").collect(), on="parent")
+    return Classes(sample.afresh(replace(sample.problem, cluster=None))).effective(by_fold)
+
+
+def _past_the_draws(rows: pl.DataFrame, sample: Sample, request: Request, wanted: Inference[Any]) -> pl.DataFrame:
+    """Draws cannot show a miss that the rows lack. So a share whose interval reaches 0 or 1 spans Wilson's too."""
+    counts = [
+        pl.when(pl.col("metric") == one.text).then(one.entry.share_of(*one.arguments))
+        for one in request.metrics
+        if one.entry.share_of
+    ]
+    if not counts:
+        return rows
+    sizes = _sizes(rows, sample).group_by(NAME).agg(trials=pl.coalesce(counts).sum())
+    widened = ((pl.col("lower") < 1e-12) | (pl.col("upper") > 1 - 1e-12)) & (pl.col("trials") > 0)
+    low, high = (
+        pl.when(widened).then(end.clip(0, 1)) for end in wilson(pl.col("value"), pl.col("trials"), wanted.tails[0])
+    )
+    note = pl.when(widened).then(pl.col("note").str.replace(f"(; )?{STILL}", "")).otherwise("note")
+    joined = rows.join(sizes, on=NAME, nulls_equal=True)
+    spans = {"lower": pl.min_horizontal("lower", low), "upper": pl.max_horizontal("upper", high)}
+    return joined.with_columns(notes(note), **spans).drop("trials")
 
 
 def _unless_extreme(rows: pl.DataFrame, sample: Sample, request: Request, fewest: int) -> pl.DataFrame:
     """No method sees past the most extreme row, so each understates the spread of a cut-off near it."""
-    from rocframe._stats.influence.units import Classes
-
     metric = pl.col("metric")
     counts = [
         pl.when(metric == one.text).then(one.entry.beyond(*one.arguments))
@@ -119,9 +149,7 @@ def _unless_extreme(rows: pl.DataFrame, sample: Sample, request: Request, fewest
     ]
     if not counts:
         return rows
-    by_fold = rows.select(NAME).join(sample.groups.select("group", "parent").collect(), on="parent")
-    sizes = Classes(sample.afresh(replace(sample.problem, cluster=None))).effective(by_fold)
-    few = sizes.group_by(NAME).agg(few=(pl.coalesce(counts).mean() < fewest - 1e-9).fill_null(False))
+    few = _sizes(rows, sample).group_by(NAME).agg(few=(pl.coalesce(counts).mean() < fewest - 1e-9).fill_null(False))
     # An average is no surer than its classes.
     extreme = pl.col("few") | (
         (pl.col("average").is_not_null()) & pl.col("few").any().over("parent", "predictor", "metric")

@@ -1,5 +1,6 @@
 """Charts on the user's own Axes, in the user's colours, type and grid."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
+from matplotlib.font_manager import FontProperties
 
 from rocframe._core.options import counted
 from rocframe.errors import SpecError
@@ -24,7 +26,7 @@ def draw_on(ax: Any, chart: Chart) -> None:
         advice = "give as many Axes, or for curves in one, `panels=[]`"
         raise SpecError(f"this figure has {counted(len(chart.panels), 'panel')}; {advice}", "ax")
     for axes, panel in zip(every, chart.panels, strict=False):
-        _draw(axes, _recoloured(panel, axes), chart.title if len(chart.panels) == 1 else None)
+        _draw(axes, _recoloured(panel, axes), chart.title if len(chart.panels) == 1 else None, chart.width)
     if chart.title and len(chart.panels) > 1:
         every[0].figure.suptitle(chart.title, parse_math=False)
     if chart.notes:
@@ -55,14 +57,28 @@ def _recoloured(panel: Panel, axes: Axes) -> Panel:
     return replace(panel, marks=tuple(map(recoloured, panel.marks)))
 
 
-def _draw(axes: Axes, panel: Panel, title: str | None) -> None:
+def _draw(axes: Axes, panel: Panel, title: str | None, width: float) -> None:
     handles, labels = axes.get_legend_handles_labels()
-    draw_marks(axes, panel, "small")
+    # Marks were laid out for axes of this width, in small type.
+    own = axes.get_window_extent().width / axes.figure.dpi * INCH
+    points = FontProperties(size=matplotlib.rcParams["xtick.labelsize"]).get_size_in_points()
+    needed = sum(len(text) + 1 for _, text in panel.x.ticks) * 0.022 * points
+    if len(panel.x.ticks) > 1 and not panel.x.slanted:
+        (first, _), *_, (last, _) = panel.x.ticks
+        used = 1.0 if panel.x.log else (last - first) / (panel.x.limits[1] - panel.x.limits[0])
+        room = own * used * len(panel.x.ticks) / (len(panel.x.ticks) - 1)
+        panel = replace(panel, x=replace(panel.x, ticks=panel.x.ticks[:: math.ceil(needed / room)]))
+    draw_marks(axes, panel, min(0.83 * points, 6.8 * own / width))
     if title or panel.title:
         axes.set_title(str(title or panel.title), parse_math=False)
     if panel.entries:
         # They stay on the Axes, so that the user's own `legend` finds them too.
         handles += [axes.add_line(legend_key(entry)) for entry in panel.entries]
-        legend = axes.legend(handles, [*labels, *(str(entry.label) for entry in panel.entries)], loc="best")
+        place: dict[str, Any] = {"loc": "best"}
+        if not panel.grid:
+            # Rows of values leave no corner free.
+            place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3, "frameon": False}
+            axes.set_title(axes.get_title(), pad=points * (1 + 1.6 * math.ceil(len(handles) / 3)), parse_math=False)
+        legend = axes.legend(handles, [*labels, *(str(entry.label) for entry in panel.entries)], **place)
         for text in legend.get_texts()[len(labels) :]:
             text.set_parse_math(False)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 
+from rocframe._core.progress import notify
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Point, Points, Style, Text, Tile
 from rocframe.render._latex_document import document, label_command
 from rocframe.render._measures import extent, pages
@@ -25,6 +26,7 @@ _CORNERS = {
 _ANCHORS = {"left": "west", "center": "center", "right": "east"}
 _PAGE = 17.0
 """The centimetres that a float may take, beside its caption, in a plain article."""
+_TOO_HIGH = 21.0
 _ROOM_FOR_LABELS = 1.4
 _PLAIN = "sharp plot, mark=none"
 """Against the document's own styles: `smooth` would round the steps of a curve."""
@@ -37,6 +39,8 @@ class Renderer:
 
     def render(self, chart: Chart, suffix: str) -> bytes:
         body = floats(chart) if chart.caption or chart.label else fragment(chart)
+        if not (chart.caption or chart.standalone) and (height := extent(chart).height) > _TOO_HIGH:
+            notify(f"A LaTeX figure is {height:.0f} cm high; give it a `caption`, and its panels flow over pages.")
         return (document(body) if chart.standalone else body).encode()
 
 
@@ -92,6 +96,7 @@ def _picture(panel: Panel, width: float, columns: int) -> Iterator[str]:
         _CORNERS[panel.legend],
         r"font=\scriptsize, draw=none, inner sep=1.5pt, row sep=-1.5pt",
         "fill=none" if panel.legend == "below" else "fill=white",
+        *(["/tikz/every even column/.append style={column sep=0.8em}"] if panel.legend_columns > 1 else []),
         *([r"nodes={text width=\rocframewidth pt - 9mm, text depth=}, row sep=1.5pt"] if wraps else []),
     ]
     options = [

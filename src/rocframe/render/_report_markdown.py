@@ -18,11 +18,14 @@ def report_markdown(report: Report) -> str:
         parts = [f"## {markdown(report.verdict.text)}\n", f"**{markdown(report.title).strip()}**\n"]
     for title, elements in report.sections.items():
         body = "\n".join(filter(None, map(_element, elements)))
-        urgent = any(isinstance(one, Warnings) or (isinstance(one, Table) and one.flagged) for one in elements)
-        if urgent or (title == "Metrics" and not report.verdict):
+        if any(isinstance(one, Warnings) for one in elements) or (title == "Metrics" and not report.verdict):
             parts.append(f"### {markdown(title)}\n\n{body}")
-        else:
-            parts.append(f"<details><summary>{html(title)}</summary>\n\n{body}\n</details>\n")
+            continue
+        for table in (one for one in elements if isinstance(one, Table) and one.flagged):
+            flagged = replace(table, rows=[table.rows[i] for i in sorted(table.flagged)], legend=[])
+            parts.append(f"### {markdown(title)}\n\n{_element(flagged)}")
+            title = f"{title}, in full"
+        parts.append(f"<details><summary>{html(title)}</summary>\n\n{body}\n</details>\n")
     return "\n".join(parts)
 
 

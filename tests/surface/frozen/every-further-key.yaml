@@ -11,7 +11,7 @@ ratings: {b: [low, high]}
 tasks: [dataset]
 positive: {first: ill, second: 1}
 classes: {first: [ill, well], second: [0, 1]}
-by: [site, {column: day, every: 1w}]
+by: [site, {column: day, every: 1w}, {column: week, period: true}]
 frequency: count
 folds: [seed, fold]
 transform: sigmoid

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from rocframe._core.chunks import Array
-from rocframe._core.labels import ABSENT, natural_order
-from rocframe._core.values import as_text
+from rocframe._core.labels import natural_order
+from rocframe._core.values import as_ordered, as_text, may_hold_thousands
 from rocframe.errors import DataError
 
 MAX_SLICES = 5_000
@@ -35,7 +35,13 @@ class Cut:
 def cut_column(values: pl.Series, name: str, frequency: pl.Series | None) -> Cut:
     values = _without_nan(values)
     distinct = values.unique()
-    if distinct.count() > MOST_VALUES and (ordered := _in_order(distinct)) is not None:
+    if distinct.count() > MOST_VALUES and distinct.dtype == pl.String and may_hold_thousands(distinct):
+        advice = "whose mark may stand for decimals or thousands; save them without separators"
+        raise DataError(
+            f"column {name!r} holds numbers such as {distinct.filter(distinct.str.contains('[.,]')).min()!r}, {advice}",
+            "over",
+        )
+    if distinct.count() > MOST_VALUES and (ordered := as_ordered(distinct)) is not None:
         return _at_quantiles(
             values if ordered is distinct else values.replace_strict(distinct, ordered), name, frequency
         )
@@ -67,29 +73,12 @@ def combined(cuts: Sequence[Cut], depth: int) -> Iterator[Cut]:
 
 def _without_nan(values: pl.Series) -> pl.Series:
     if values.dtype.is_float():
-        return values.fill_nan(None) + 0.0
+        return values.fill_nan(None) + 0
     return values.cast(pl.String) if values.dtype in (pl.Categorical, pl.Null) else values
 
 
-def _in_order(distinct: pl.Series) -> pl.Series | None:
-    """The numbers or dates that the values are, or spell as a text file does. A code such as 007 is no number."""
-    if distinct.dtype.is_numeric() or distinct.dtype in (pl.Date, pl.Datetime):
-        return distinct
-    if distinct.dtype != pl.String:
-        return None
-    absent = distinct.str.to_lowercase().is_in(ABSENT).fill_null(True)
-    numbers = _without_nan(distinct.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))
-    if (numbers.is_not_null() | absent).all() and not distinct.str.contains(r"^0\d").any():
-        return numbers
-    for form in ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f"):
-        dates = distinct.str.replace("T", " ", literal=True).str.to_datetime(form, strict=False)
-        if (dates.is_not_null() | absent).all():
-            return dates
-    return None
-
-
 def _at_quantiles(values: pl.Series, name: str, frequency: pl.Series | None) -> Cut:
-    values = values if values.dtype.is_temporal() else values.cast(pl.Float64)
+    values = values if values.dtype.is_temporal() or values.dtype == pl.Float32 else values.cast(pl.Float64)
     rows = pl.DataFrame({"value": values, "times": frequency if frequency is not None else np.ones(len(values))})
     rows = rows.drop_nulls().sort("value")
     reached = rows["times"].cum_sum()
@@ -111,7 +100,7 @@ def _rounded(edges: pl.Series, ordered: pl.Series) -> pl.Series:
     """With the fewest digits, from 3, that move hardly a row. A slice's name is then its exact condition."""
     places: Any = ordered.search_sorted(edges, "left").cast(pl.Int64)
     for digits in range(3, 16):
-        short = edges.round_sig_figs(digits)
+        short = edges.cast(pl.Float64).round_sig_figs(digits).cast(edges.dtype)
         if ((ordered.search_sorted(short, "left").cast(pl.Int64) - places).abs() <= len(ordered) // 100).all():
             return short.unique().sort()
     return edges

@@ -11,6 +11,7 @@ from rocframe._core.naming import notes
 from rocframe._core.problem import Problem
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source
+from rocframe._metrics.averages import of_the_same_classes
 from rocframe._metrics.metric import IDENTITY, NAME
 from rocframe._metrics.table import Request, values
 from rocframe._stats.inference import Inference
@@ -49,9 +50,10 @@ def _measured(sample: Sample, request: Request, wanted: Inference[Any]) -> pl.Da
     groups = sample.groups.select("parent", "k0", "k1").collect()
     table = values(sample, request).collect()
     ends = with_intervals(table.join(groups.filter(inside), on="parent", how="semi").lazy(), sample, request, wanted)
+    table = table.join(groups, on="parent")
     if request.averages and metric.entry.per_class:
-        table = table.drop_nulls("average")
-    table = table.join(groups, on="parent").sort("k0", "predictor", "k1").with_row_index("target")
+        table = of_the_same_classes(table, ["k0"], "k1").drop_nulls("average")
+    table = table.sort("k0", "predictor", "k1").with_row_index("target")
     alone = table.drop_nulls("value").select("target", *NAME, sign=1)
     # Rows come in pairs, the rest first, so a pair's number is half of either's.
     pair = (pl.col("target") // 2 + table.height).alias("target")
@@ -59,7 +61,9 @@ def _measured(sample: Sample, request: Request, wanted: Inference[Any]) -> pl.Da
     targets = pl.concat([alone, defined.select(pair, *NAME, sign=pl.when(inside).then(1).otherwise(-1))])
     found = spreads(sample, request, metric, targets).select("target", "variance", degrees=degrees_of_freedom())
     table = table.join(found, on="target", how="left")
-    own = table.filter(inside).select("k0", *NAME, "value", pair, own_variance="variance", own_degrees="degrees")
+    own = table.filter(inside).select(
+        "k0", *NAME, "value", pair, reason="note", own_variance="variance", own_degrees="degrees"
+    )
     rest = table.filter(~inside).select(
         "k0", *IDENTITY, rest="value", why="note", rest_variance="variance", rest_degrees="degrees"
     )
@@ -68,5 +72,11 @@ def _measured(sample: Sample, request: Request, wanted: Inference[Any]) -> pl.Da
         .join(ends.select(*NAME, "lower", "upper", "note").collect(), on=NAME, nulls_equal=True)
         .join(found, on="target", how="left")
     )
-    lacking = pl.when(pl.col("rest").is_null()).then("in the other rows, " + pl.col("why"))
-    return both.with_columns(notes(pl.col("note"), lacking), slice="k0").select(SIDES.names()).cast(SIDES)
+    defined_here, why = pl.col("value").is_not_null(), "in the other rows, " + pl.col("why")
+    note = (
+        pl.when(defined_here)
+        .then(notes(pl.col("note"), pl.when(pl.col("rest").is_null()).then(why)))
+        .otherwise("reason")
+    )
+    ends_here = pl.when(defined_here).then(pl.col("lower", "upper"))
+    return both.with_columns(ends_here, note=note, slice="k0").select(SIDES.names()).cast(SIDES)

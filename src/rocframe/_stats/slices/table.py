@@ -126,6 +126,12 @@ def _counted(rows: pl.DataFrame, cut: Cut, first: int, problem: Problem, metric:
     tested = np.minimum(sizes, sizes.sum() - sizes) >= FEWEST_ROWS
     if ranks:
         tested &= np.minimum(by_class, by_class.sum(axis=0) - by_class).min(axis=1) >= FEWEST_OF_A_CLASS
+    if metric.entry.within_classes and not metric.entry.per_class:
+        # Such a metric averages over the classes that it sees, so both sides must have them all.
+        seen = pl.DataFrame({"slice": cut.codes, "code": rows["code"]}).unique()
+        alone = seen.filter(pl.len().over("code") == 1)["slice"].to_numpy()
+        tested &= np.bincount(seen["slice"], minlength=len(tested)) == seen["code"].n_unique()
+        tested[alone] = False
     return _Slices(cut, first, sizes.astype(np.float64), tested)
 
 
@@ -207,6 +213,7 @@ def _with_test(table: pl.DataFrame, metric: ChosenMetric) -> pl.DataFrame:
     )
     table = table.with_columns(pl.Series("p_value", p, nan_to_null=True))
     untested = pl.col("difference").is_not_null() & pl.col("p_value").is_null()
+    untested &= ~pl.col("note").str.contains(TOO_FEW).fill_null(False)
     why = pl.when(flat).then(pl.lit("the difference has no variance")).otherwise(pl.lit(TOO_FEW))
     return table.with_columns(notes(pl.col("note"), pl.when(untested).then(why)))
 

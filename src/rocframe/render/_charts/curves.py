@@ -24,7 +24,7 @@ MAX_CURVES = 400
 _POINTS_PER_CURVE, _POINTS_PER_FIGURE = 1_000, 10_000
 _MARKERS_PER_CURVE, _MARKERS_PER_FIGURE = 200, 2_000
 _NOTES = 6
-_REFERENCES = (Style(colour="#999999", width=0.8), Style(width=0.5))
+_REFERENCES = (Style(colour="#999999", width=0.8, dashes=(6, 1.5)), Style(width=0.5))
 
 Key = tuple[Any, ...]
 
@@ -226,6 +226,8 @@ class _Figure:
                 np.unique(np.linspace(0, len(inside) - 1, min(len(inside), self.marker_budget)).astype(int))
             ]
             marked = self.plane.points(x[inside], y[inside])
+        if "bin" in curve.columns:
+            x, y = np.append(0.0, x), np.append(0.0, y)
         if self.kind.steps:
             # For precision against recall, this makes the area the average precision.
             x, y = np.concatenate([[0], np.repeat(x, 2)[:-1]]), np.repeat(y, 2)

@@ -20,7 +20,7 @@ from rocframe.render._words import Row, estimate, naming, of_cut_offs, with_rule
 MAX_VALUES = 600
 # In centimetres.
 _WIDTH, _ROW, _LETTER = 8.5, 0.4, 0.135
-_NOTES = 4
+_LEAST, _NOTES = 5.5, 4
 
 
 def forest_chart(result: Result, options: FigureOptions) -> Chart:
@@ -35,8 +35,10 @@ def forest_chart(result: Result, options: FigureOptions) -> Chart:
     if reasons := rows.filter(pl.col("value").is_null())["note"].drop_nulls().unique(maintain_order=True).to_list():
         notes.append(f"{UNDEFINED}: {'; '.join(reasons[:_NOTES])}.")
     notes += of_cut_offs(result)
-    panels = with_one_key([_panel(result, own, options) for own in rows.partition_by("metric")])
-    return assemble(panels, options, notes=notes, columns=1, width=_WIDTH)
+    parts = rows.partition_by("metric")
+    width = axes_width(options, max(len(name) for own in parts for name in _lines(result, own)))
+    panels = with_one_key([_panel(result, own, options, width) for own in parts])
+    return assemble(panels, options, notes=notes, columns=1, width=width)
 
 
 def model_of(result: Result, row: Row, several: bool) -> str:
@@ -70,7 +72,7 @@ def ends_of(row: Row) -> tuple[float, float]:
     return row["value"] - spread, row["value"] + spread
 
 
-def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions) -> Panel:
+def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions, width: float) -> Panel:
     metric, lines = rows["metric"][0], _lines(result, rows)
     models = list(dict.fromkeys(model for values in lines.values() for model, _ in values))
     keyed = len(models) > 1 and list(lines) != models
@@ -89,7 +91,6 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions) -> Panel:
     shown_ends = [end for row in defined for end in ends_of(row) if math.isfinite(end) and (end > 0 or not log)]
     limits = [one for one in options.limits or () if one.metric == metric and (one.at > 0 or not log)]
     known = [*shown_ends, *(row["value"] for row in defined), *neutral, *(one.at for one in limits)] or [0.0, 1.0]
-    width = axes_width(options, max(map(len, lines)))
     room = min(0.6, (_LETTER * max(map(len, texts.values())) + 0.3) / width)
     x, low, high, edge = axis_beside_text(shown(result.title(metric)), known, options, log, room)
 
@@ -107,7 +108,7 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions) -> Panel:
     bottom = y + (0.7 if keyed else 0.3)
     guides = [Line(pieces=(((at, bottom), (at, 0.7)),), style=GUIDE) for at in neutral if low <= at <= high]
     guides += [
-        Line(pieces=(((one.at, bottom), (one.at, 0.7)),), style=LIMIT, label=one.words)
+        Line(pieces=(((one.at, bottom), (one.at, 0.7)),), style=LIMIT, label=one.words(result))
         for one in limits
         if low <= one.at <= high
     ]
@@ -123,7 +124,8 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions) -> Panel:
 def axes_width(options: FigureOptions, letters: int) -> float:
     """About that of the axes, beside names of this length."""
     if options.size is None:
-        return _WIDTH
+        # What a plain article leaves them.
+        return max(_LEAST, min(_WIDTH, 11.3 - 0.15 * letters))
     return max(2.0, options.inches[0] * INCH / (options.columns or 1) - 1.3 - 0.155 * letters)
 
 

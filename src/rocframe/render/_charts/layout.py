@@ -9,7 +9,7 @@ import polars as pl
 
 from rocframe._core.result import Result
 from rocframe.errors import RenderError
-from rocframe.render._chart import Axis, Band, Chart, Line, Marker, Panel, Place, Point, Points, Style, Text
+from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Marker, Panel, Place, Point, Points, Style, Text
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import Floats
 from rocframe.render._measures import INCH, extent
@@ -52,17 +52,18 @@ def titled_parts(result: Result, keys: list[str], most: int = MAX_PANELS) -> Ite
 
 
 def with_one_key(panels: list[Panel]) -> list[Panel]:
-    """For panels in a column: what the last one's legend tells, the others leave out."""
-    told = {(entry.label, entry.style) for entry in panels[-1].entries}
+    """One legend for all, under the last."""
+    key = {(entry.label, entry.style): entry for panel in panels for entry in panel.entries}
+    entries = [
+        replace(entry, pieces=(), marked=()) if isinstance(entry, Line) else replace(entry, points=())
+        for entry in sorted(key.values(), key=lambda entry: entry.style == LIMIT)
+    ]
 
-    def untold(panel: Panel) -> Panel:
-        marks = [
-            replace(mark, label=None) if isinstance(mark, Line | Points) and (mark.label, mark.style) in told else mark
-            for mark in panel.marks
-        ]
-        return replace(panel, marks=tuple(marks))
+    def unlabelled(panel: Panel) -> tuple[Mark, ...]:
+        return tuple(replace(mark, label=None) if isinstance(mark, Line | Points) else mark for mark in panel.marks)
 
-    return [*map(untold, panels[:-1]), panels[-1]]
+    *others, last = (replace(panel, marks=unlabelled(panel)) for panel in panels)
+    return [*others, replace(last, marks=(*last.marks, *entries))]
 
 
 def assemble(
@@ -143,10 +144,10 @@ def _legend_size(panel: Panel, width: float) -> tuple[float, float]:
 
 
 def _inked(panel: Panel, width: float) -> tuple[Floats, Floats]:
-    """Positions, closely spaced, along all that a legend must not cover. It may cover a guide."""
+    """Positions, closely spaced, along all that a legend must not cover."""
     paths: list[Sequence[Point]] = []
     for mark in panel.marks:
-        if isinstance(mark, Line) and mark.style != GUIDE:
+        if isinstance(mark, Line):
             paths += mark.pieces
         elif isinstance(mark, Band):
             paths.append(mark.outline)

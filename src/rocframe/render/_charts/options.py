@@ -9,6 +9,7 @@ from rocframe._core.options import several, whole_number
 from rocframe._core.result import Drawing, Result
 from rocframe.errors import SpecError
 from rocframe.render._names import Wording
+from rocframe.render._text import printable
 
 COMMON = frozenset({"title", "columns", "standalone", "digits", "size", "dpi", "names", "terms", "caption", "label"})
 """The options of every figure."""
@@ -22,7 +23,14 @@ class Limit:
 
     metric: str
     at: float
-    words: str
+    sign: str
+    bound: str
+    scope: str
+
+    def words(self, result: Result) -> str:
+        end = "" if self.bound == "value" else f"{self.bound} bound of "
+        scope = f" ({self.scope})" if self.scope else ""
+        return printable(f"Required: {end}{result.title(self.metric)} {self.sign} {self.at:g}{scope}")
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,7 @@ class FigureOptions:
     label: str | None = None
     test: str | None = None
     markers: bool = False
+    per_class: bool = True
     panels: Sequence[str] | None = None
     overview: bool = False
     xlim: Sequence[float] | None = None

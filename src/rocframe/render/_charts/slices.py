@@ -11,23 +11,28 @@ from rocframe.render._charts.forest import MAX_VALUES, axes_width, axis_beside_t
 from rocframe.render._charts.layout import COLOURS, assemble, check_count, titled_parts, with_one_key
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._text import shown
-from rocframe.render._words import estimate, of_cut_offs, weakest_slices
+from rocframe.render._words import Row, estimate, of_cut_offs, weakest_slices
 
 _PLAIN = Style(colour=COLOURS[0], marker="circle", size=4.0)
 _FLAGGED = Style(colour=COLOURS[1], marker="square", size=4.0)
 _REST = Style(colour="#999999", marker="diamond", size=3.5)
 # In centimetres.
-_WIDTH, _ROW, _LETTER = 8.5, 0.4, 0.135
+_ROW, _LETTER = 0.4, 0.135
 
 
 def slices_chart(result: Result, options: FigureOptions) -> Chart:
-    result, notes = weakest_slices(result, "in orange")
+    result, notes = weakest_slices(result, "drawn as squares")
     if result.rows.is_empty():
         raise RenderError("no slice could be tested")
     check_count(result.rows.height, MAX_VALUES, "values")
     rows = result.rows.rows(named=True)
     width = axes_width(options, max(len(row["slice"]) for row in rows))
-    room = min(0.6, (_LETTER * max(len(estimate(row, options.digits)) for row in rows) + 0.3) / width)
+
+    def text(row: Row) -> str:
+        """Beside long names there is room for the value alone."""
+        return estimate(row if width > 7 else {"value": row["value"]}, options.digits)
+
+    room = min(0.6, (_LETTER * max(len(text(row)) for row in rows) + 0.3) / width)
     known = [at for row in rows for at in (row["value"], row["rest"], *ends_of(row)) if math.isfinite(at)]
     x, low, high, edge = axis_beside_text(shown(result.title(rows[0]["metric"])), known, options, False, room)
 
@@ -36,7 +41,7 @@ def slices_chart(result: Result, options: FigureOptions) -> Chart:
         for i, row in enumerate(own.iter_rows(named=True)):
             marks.append(Points(points=((row["rest"], -i),) if low <= row["rest"] <= high else (), style=_REST))
             marks += whisker(row, -i, low, high, _FLAGGED if row["flagged"] else _PLAIN)
-            marks.append(Text(at=(edge, -i), text=estimate(row, options.digits), align="right"))
+            marks.append(Text(at=(edge, -i), text=text(row), align="right"))
         marks.append(Points(points=(), style=_REST, label="The other rows"))
         ticks = tuple((-i, shown(name)) for i, name in enumerate(own["slice"]))
         y = Axis(label="", limits=(0.3 - own.height, 0.7), ticks=ticks)
@@ -45,4 +50,4 @@ def slices_chart(result: Result, options: FigureOptions) -> Chart:
     panels = [panel(*part) for part in titled_parts(result, [*result.groups, "predictor"])]
     whiskers = [f"Whiskers are {result.confidence.words}."] if result.confidence else []
     notes = [*whiskers, *notes, *of_cut_offs(result, marked=True)]
-    return assemble(with_one_key(panels), options, notes=notes, columns=1, width=_WIDTH)
+    return assemble(with_one_key(panels), options, notes=notes, columns=1, width=width)

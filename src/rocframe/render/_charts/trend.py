@@ -6,10 +6,13 @@ from itertools import groupby
 
 import polars as pl
 
+from rocframe._core.labels import natural_order
 from rocframe._core.result import Result
+from rocframe._core.values import as_ordered
+from rocframe.errors import SpecError
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Style
 from rocframe.render._charts.forest import ends_of, model_of
-from rocframe.render._charts.layout import LIMIT, MAX_PANELS, assemble, check_count, series_style
+from rocframe.render._charts.layout import LIMIT, MAX_PANELS, assemble, check_count, series_style, with_one_key
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import even_ticks
 from rocframe.render._tables.metrics import class_name
@@ -22,33 +25,39 @@ _DAY = 86_400e6
 
 
 def positions(values: pl.Series) -> pl.Series | None:
-    """Where values lie along an axis, dates in days, if they are numbers or dates, or text that spells them."""
-    if values.dtype == pl.String:
-        numbers = values.cast(pl.Float64, strict=False)
-        if numbers.count() == values.count() and not values.str.contains(r"^0\d\d").any():
-            return positions(numbers) if numbers.n_unique() == values.n_unique() else None
-        padded = values.str.replace(r"^(\d{4}-\d\d)$", "${1}-01").str.replace(r"^(.{10})$", "${1} 00:00:00")
-        dates = padded.str.replace("T", " ").str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
-        return positions(dates) if dates.count() == values.count() else None
-    if values.dtype in (pl.Date, pl.Datetime):
-        return values.dt.epoch("us") / _DAY
-    return values.cast(pl.Float64) if values.dtype.is_numeric() and values.is_finite().all() else None
+    """Where a group's values lie along an axis, dates in days, if each has a place of its own."""
+    if (ordered := as_ordered(values)) is None:
+        return None
+    places = ordered.dt.epoch("us") / _DAY if ordered.dtype.is_temporal() else ordered.cast(pl.Float64).fill_nan(None)
+    apart = places.drop_nulls().n_unique() == values.filter(places.is_not_null()).n_unique()
+    return places if apart and (places.abs() < 1e15).all() else None
+
+
+def _places(result: Result, along: str) -> pl.Series | None:
+    """Periods that are no dates, such as 202552 and 202601, stand evenly in their order."""
+    values = result.rows[along]
+    if along not in result.periods or _are_dates(values):
+        return positions(values)
+    order = values.drop_nulls().unique().to_frame().sort(natural_order(pl.first(), values.dtype)).to_series()
+    return values.replace_strict(order, range(len(order)), default=None, return_dtype=pl.Float64)
 
 
 def trend_column(result: Result) -> str | None:
     """The group to draw along: a date if there is one, or else the last number."""
     own = [result.rows[name] for name in result.groups if name not in (result.between, *result.tasks)]
-    suited = [one for one in own if one.drop_nulls().n_unique() > 1 and positions(one) is not None]
+    if periods := [one.name for one in own if one.name in result.periods and one.drop_nulls().n_unique() > 1]:
+        return periods[-1]
+    suited = [one for one in own if (at := positions(one)) is not None and at.drop_nulls().n_unique() > 1]
     dated = [one for one in suited if _are_dates(one)]
     return (dated or suited)[-1].name if suited else None
 
 
 def _are_dates(values: pl.Series) -> bool:
-    return values.dtype.is_temporal() or values.cast(pl.Float64, strict=False).count() < values.count()
+    return (ordered := as_ordered(values)) is not None and ordered.dtype.is_temporal()
 
 
 def trend_chart(result: Result, options: FigureOptions, along: str) -> Chart:
-    rows = result.rows.with_columns(x=positions(result.rows[along])).drop_nulls("x")
+    rows = result.rows.with_columns(x=_places(result, along)).drop_nulls("x")
     check_count(rows.height, MAX_VALUES, "values")
     others = [name for name in result.groups if name not in (along, result.between) and rows[name].n_unique() > 1]
     parts = rows.sort(pl.col("metric").cast(pl.Enum(rows["metric"].unique(maintain_order=True))), maintain_order=True)
@@ -56,23 +65,25 @@ def trend_chart(result: Result, options: FigureOptions, along: str) -> Chart:
     named = _with_line_names(result, parts)
     lines = named["line"].unique(maintain_order=True).to_list()
     check_count(len(lines), MAX_LINES, "lines")
-    x, panels = _x_axis(result, rows, along, options, 30 if others or options.size else 60), []
+    # Where they fit, each metric has a row of panels.
+    across = count if (count := rows.n_unique(others) if others else 1) <= 4 else 3
+    x, panels = _x_axis(result, rows, along, options, (26 if options.size else 50) // (options.columns or across)), []
     for of_metric in named.partition_by("metric"):
         y = _y_axis(result, of_metric, options)
         for own in of_metric.partition_by(others) if others else [of_metric]:
             title = naming(result, own.row(0, named=True), others) or None
             marks = _marks(result, own.sort("x", maintain_order=True), lines, x, y, options)
-            panels.append(Panel(title=title, x=x, y=y, marks=marks, aspect=0.6 if others else 0.45))
-    if others:
-        return assemble(panels, options, notes=_notes(result, rows, along))
-    return assemble(panels, options, notes=_notes(result, rows, along), columns=1, width=10.0)
+            panels.append(Panel(title=title, x=x, y=y, marks=marks, aspect=0.7 if others else 0.36))
+    notes = _notes(result, rows, along)
+    return assemble(with_one_key(panels), options, notes=notes, columns=across, width=None if others else 10.0)
 
 
 def _notes(result: Result, rows: pl.DataFrame, along: str) -> list[str]:
     notes = [f"Bands are {result.confidence.words}."] if result.confidence else []
     if "sd" in rows.columns and "lower" not in rows.columns:
         notes = ["Bands are ± one standard deviation over folds."]
-    if reasons := rows.filter(pl.col("value").is_null())["note"].drop_nulls().unique(maintain_order=True).to_list():
+    causes = rows.filter(pl.col("value").is_null())["note"].cast(pl.String).str.extract("^([^;]*)")
+    if reasons := causes.drop_nulls().unique(maintain_order=True).to_list():
         notes.append(f"A line has a gap where its value is undefined: {'; '.join(reasons[:4])}.")
     if rows.height < result.rows.height:
         notes.append(f"Rows with no {shown(result.heading(along))} are not drawn.")
@@ -96,9 +107,12 @@ def _x_axis(result: Result, rows: pl.DataFrame, along: str, options: FigureOptio
     places = rows.select("x", along).unique("x").sort("x").rows()
     first, last = places[0][0], places[-1][0]
     pad = 0.04 * (last - first)
-    low, high = options.xlim if options.xlim and not _are_dates(rows[along]) else (first - pad, last + pad)
+    named = along in result.periods or _are_dates(rows[along])
+    if options.xlim and named:
+        raise SpecError("`xlim` does not apply to an axis of periods; pick them by `where`", "xlim")
+    low, high = options.xlim or (first - pad, last + pad)
     ticks = even_ticks(low, high)
-    if _are_dates(rows[along]) or (all(at.is_integer() for at, _ in places) and last - first <= _FEW):
+    if named or (all(at.is_integer() for at, _ in places) and last - first <= _FEW):
         # Ticks stand at groups, so each names a real period.
         gap = (high - low) * (max(len(shown(value)) for _, value in places) + 2) / room
         own: list[tuple[float, str]] = []
@@ -138,7 +152,7 @@ def _marks(
         bands += _bands(values, style, y)
     for one in options.limits or ():
         if one.metric == rows["metric"][0] and y.limits[0] <= one.at <= y.limits[1]:
-            drawn.append(Line(pieces=(tuple((end, one.at) for end in x.limits),), style=LIMIT, label=one.words))
+            drawn.append(Line(pieces=(tuple((end, one.at) for end in x.limits),), style=LIMIT, label=one.words(result)))
     return (*bands, *drawn)
 
 

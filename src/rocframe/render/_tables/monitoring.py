@@ -14,11 +14,22 @@ from rocframe.render._words import estimate, weakest_slices
 
 def require_layout(result: Result, options: TableOptions) -> Table:
     """The failures come first."""
-    result = replace(result, rows=result.rows.sort("passed", maintain_order=True))
+    # Dropped rows are counted with the metrics, and would bury the notes that explain an outcome.
+    short = (
+        pl.col("note")
+        .cast(pl.String)
+        .str.replace(r"(; )?\d+ rows? with a missing value dropped$", "")
+        .replace("", None)
+    )
+    rows = result.rows.with_columns(pl.when(pl.col("value").is_null()).then("note").otherwise(short))
+    result = replace(result, rows=rows.sort("passed", maintain_order=True))
     outcome = {"Outcome": lambda row: "passed" if row["passed"] else "FAILED"}
     has_cut_offs = "cut_off" in result.rows.columns and result.rows["cut_off"].count()
     cut_off = {"Cut-off": lambda row: row["cut_off"] or ""} if has_cut_offs else {}
-    names = model_names(result) | cut_off | {"Requirement": lambda row: shown(row["requirement"])} | outcome
+    models = model_names(result)
+    if result.between and result.rows["predictor"].n_unique() == 1:
+        models.pop(result.heading("predictor", "Model"))
+    names = models | cut_off | {"Requirement": lambda row: shown(row["requirement"])} | outcome
     # More digits than elsewhere, or a near miss would look like a pass.
     numbers = {name.capitalize(): number_column(name, decimal, options.digits + 2) for name in ("value", "limit")}
     passed = result.rows["passed"]

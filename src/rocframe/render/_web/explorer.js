@@ -1,11 +1,11 @@
 // The explorer of cut-offs. Every number comes from the exact counts at one real threshold.
 (() => {
   const byId = (id) => document.getElementById(id);
-  const { curves, z, digits, clinical, remark } = JSON.parse(byId("counts").textContent);
+  const { curves, z, digits, clinical, shared, remark } = JSON.parse(byId("counts").textContent);
   const PICKS = ["model", "group", "class"];
   const BLUE = "#0072B2", ORANGE = "#D55E00";
   const LEFT = 44, TOP = 12, WIDTH = 246, HEIGHT = 216, BINS = 30;
-  // For each curve that was seen: the position of its point (-1 calls no row), and the threshold's text.
+  // For each curve that was seen: the position of its point (-1 calls no row), the threshold's text, and its counts.
   const chosen = new Map();
   let curve;
 
@@ -13,7 +13,7 @@
   const countsAt = (one, i) => (i < 0 ? [0, 0] : [one.tp[i], one.fp[i]]);
   const valuesOf = (one) => one.scores ?? one.cuts.map(Number);
   const fixed = (x) => (Number.isFinite(x) ? x.toFixed(digits) : "n/a");
-  const amount = (x) => x.toLocaleString("en-US", { maximumFractionDigits: 3 });
+  const amount = (x) => x.toLocaleString("en-US", x > 0 && x < 1 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 3 });
   const numberIn = (text) => (text.trim() ? Number(text.trim().replace(",", ".").replace("−", "-")) : NaN);
 
   function least(count, cost) {
@@ -22,23 +22,27 @@
     return best;
   }
 
+  const pointOf = (one, at, text = one.cuts[at]) => ({ at, text, counts: countsAt(one, at) });
+
+  // One of the spec's own cut-offs, which has its own counts, as it may lie between the points of a long curve.
+  const givenPoint = (one, given) => ({ ...given, at: one.tp.findLastIndex((tp, i) => tp + one.fp[i] <= given.counts[0] + given.counts[1]) });
+
   function stateOf(one) {
     const [P, N] = totals(one);
-    const start = () => least(one.tp.length, (i) => one.fp[i] / N - one.tp[i] / P);
-    if (!chosen.has(one)) chosen.set(one, pointOf(one, start()));
-    return chosen.get(one);
+    const youden = () => pointOf(one, least(one.tp.length, (i) => one.fp[i] / N - one.tp[i] / P));
+    return chosen.get(one) ?? (one.given.length ? givenPoint(one, one.given[0]) : youden());
   }
-
-  const pointOf = (one, at) => ({ at, text: one.cuts[at] });
 
   // A curve with all its scores is exact at any number. Any other moves to the nearest threshold that it holds.
   function typedPoint(text) {
     if (curve.rated) return curve.cuts.includes(text.trim()) ? pointOf(curve, curve.cuts.indexOf(text.trim())) : null;
     const number = numberIn(text), values = valuesOf(curve);
     if (!Number.isFinite(number)) return null;
+    const given = curve.given.find((one) => Number(one.text) === number);
+    if (given) return { ...givenPoint(curve, given), rule: null };
     if (!curve.scores) return pointOf(curve, least(values.length, (i) => Math.abs(values[i] - number) || 0));
     const cut = curve.single ? Math.fround(number) : number;
-    return { at: values.findLastIndex((x) => (curve.lower ? x <= cut : x >= cut)), text: String(number) };
+    return pointOf(curve, values.findLastIndex((x) => (curve.lower ? x <= cut : x >= cut)), String(number));
   }
 
   function wilson(hits, n) {
@@ -69,14 +73,14 @@
     const [P, N] = totals(curve), ratio = numberIn(byId("ratio").value), typed = byId("prevalence").value.trim();
     const share = typed ? numberIn(typed.replace(/%$/, "")) / (typed.endsWith("%") ? 100 : 1) : P / (P + N);
     if (!(ratio > 0 && ratio < Infinity && share > 0 && share < 1)) return null;
-    return (at) => {
-      const [tp, fp] = countsAt(curve, at), hits = (share * tp) / P, alarms = ((1 - share) * fp) / N;
+    return ([tp, fp]) => {
+      const hits = (share * tp) / P, alarms = ((1 - share) * fp) / N;
       return { cost: ratio * (share - hits) + alarms, ppv: hits / (hits + alarms), npv: (1 - share - alarms) / (1 - hits - alarms) };
     };
   }
 
-  function showCost(at) {
-    const found = costs()?.(at);
+  function showCost({ counts }) {
+    const found = costs()?.(counts);
     byId("cheapest").disabled = !found;
     byId("cost").textContent = found
       ? `Cost per row: ${fixed(found.cost)} false alarms. At this prevalence, PPV is ${fixed(found.ppv)} and NPV ${fixed(found.npv)}.`
@@ -88,13 +92,19 @@
   const quoted = (text) => (/^[a-z_]\w*$/i.test(text) && !/^(null|true|false|yes|no|on|off)$/i.test(text) ? text : JSON.stringify(text).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escaped));
 
   function specLine() {
-    const cut = (one) => (one.rated ? quoted(stateOf(one).text) : stateOf(one).text);
+    const written = (one, text) => (one.rated || Number.isNaN(Number(text)) ? quoted(text) : text);
+    // Another model that was not moved keeps what the spec gives it.
+    const cut = (one) => {
+      if (one === curve || !stateOf(one).rule) return written(one, stateOf(one).text);
+      const own = one.given.map(({ rule }) => written(one, rule));
+      return own.length > 1 ? `[${own.join(", ")}]` : own[0];
+    };
     const { score, positive, classes } = curve.beside;
     if (score) return `score: ${quoted(score)}\npositive: ${quoted(positive)}\nclasses: [${classes.map(quoted).join(", ")}]\nthreshold: ${cut(curve)}`;
     const near = (one) => (one === curve) * 4 + (one.group === curve.group) * 2 + (one.class === curve.class);
     const rivals = new Map(curves.toSorted((a, b) => near(a) - near(b)).map((one) => [one.score, one]));
     const names = [...new Set(curves.map((one) => one.score))];
-    if (names.length === 1) return `threshold: ${cut(curve)}`;
+    if (names.length === 1) return `threshold: ${cut(curve)}${shared ? "  # for every model" : ""}`;
     return `threshold: {${names.map((name) => `${quoted(name)}: ${cut(rivals.get(name))}`).join(", ")}}`;
   }
 
@@ -150,7 +160,7 @@
     shares.forEach((sums, side) => {
       const steps = sums.flatMap((sum, i) => [[i / bins, sum / top], [(i + 1) / bins, sum / top]]), colour = side ? "#666" : BLUE;
       add(plot, "polygon", { points: path([[0, 0], ...steps, [1, 0]]), fill: colour, "fill-opacity": 0.25, stroke: colour });
-      add(plot, "text", { x: across(side ? 0.03 : 0.97), y: TOP + 15, fill: colour, "text-anchor": side ? "start" : "end" }, side ? "Negatives" : "Positives");
+      add(plot, "text", { x: across(side ? 0.03 : 0.97), y: TOP - 3, fill: colour, "text-anchor": side ? "start" : "end" }, side ? "Negatives" : "Positives");
     });
     const line = add(plot, "line", { y1: up(0), y2: up(1), stroke: ORANGE, "stroke-width": 2.5 });
     const move = ({ at, text }) => ["x1", "x2"].forEach((end) => line.setAttribute(end, across(place(curve.rated ? values[at] : Number(text)))));
@@ -161,10 +171,10 @@
 
   function show(state, { typing = false, said = "" } = {}) {
     chosen.set(curve, state);
-    const [P, N] = totals(curve), [tp, fp] = countsAt(curve, state.at);
+    const [P, N] = totals(curve), [tp, fp] = state.counts;
     for (const [id, count] of Object.entries({ tp, fp, fn: P - tp, tn: N - fp })) byId(id).textContent = amount(count);
     showRates(tp, fp, P - tp, N - fp);
-    showCost(state.at);
+    showCost(state);
     for (const { move } of plots) move(state);
     byId("slider").value = Math.max(0, state.at);
     byId("slider").setAttribute("aria-valuetext", state.text);
@@ -190,7 +200,8 @@
     byId("side").textContent = `Positive at ${curve.lower ? "most" : "least"}`;
     byId("slider").max = curve.tp.length - 1;
     byId("prevalence").placeholder = `${(P / (P + N)).toPrecision(3)}, as here`;
-    show(stateOf(curve));
+    const state = stateOf(curve), start = curve.given.length ? "the spec's cut-off" : "Youden's cut-off";
+    show(state, { said: chosen.has(curve) ? "" : `It starts at ${start}.` });
   }
 
   for (const name of PICKS) {
@@ -207,10 +218,10 @@
     show(held, { typing: true, said: exact ? "" : `The numbers are for ${held.text}, ${why}.` });
   });
   byId("typed").addEventListener("change", ({ target }) => (target.value = stateOf(curve).text));
-  for (const id of ["ratio", "prevalence"]) byId(id).addEventListener("input", () => showCost(stateOf(curve).at));
+  for (const id of ["ratio", "prevalence"]) byId(id).addEventListener("input", () => showCost(stateOf(curve)));
   byId("cheapest").addEventListener("click", () => {
-    const at = costs();
-    show(pointOf(curve, least(curve.tp.length, (i) => at(i).cost)));
+    const of = costs();
+    show(pointOf(curve, least(curve.tp.length, (i) => of(countsAt(curve, i)).cost)));
   });
   for (const type of ["pointerdown", "pointermove"]) {
     byId("explorer").addEventListener(type, (event) => {
