@@ -2,15 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-oldest test-rt64 lint bench schema docstrings gallery
+.PHONY: demo test test-slow test-oldest test-rt64 lint bench schema docstrings gallery
 
 demo: $(VENV)/with-excel
 	$(BIN)/rocframe apply specs/demo.yaml
 
 test: $(VENV)/with-test
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto -m "not slow"
 
-# The tests, on the lowest version of each dependency that pyproject.toml admits.
+test-slow: $(VENV)/with-test
+	$(BIN)/pytest -n auto -m slow
+
+# All tests, on the lowest version of each dependency that pyproject.toml admits.
 test-oldest: $(VENV)/with-lint
 	$(PYTHON) -m venv $(VENV)-oldest
 	$(BIN)/python .ci/oldest.py > $(VENV)-oldest/constraints.txt

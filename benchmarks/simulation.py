@@ -44,7 +44,8 @@ def options_for(design, metrics):
 def truths(design, metrics):
     """The value on 3M rows. A mean over folds aims at what folds of that size give on average."""
     by = "study" if "folds" in design.options else None
-    table = rf.metrics(design.studies(6000, 1), **design.roles("p"), metrics=metrics, by=by, **design.options)
+    options = options_for(design, metrics) | design.roles("p")
+    table = rf.metrics(design.studies(6000, 1), metrics=metrics, by=by, **options)
     return table.group_by(NAME).agg(truth=pl.col("value").mean())
 
 

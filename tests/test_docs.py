@@ -95,6 +95,7 @@ def test_the_docs_have_every_entry_of_a_catalog(page, catalog):
 
 
 @pytest.mark.parametrize("name", [path.name for path in sorted((ROOT / "specs").glob("*.yaml"))])
+@pytest.mark.slow
 def test_specs(name, checkout, command, pdf_text):
     spec = Path("specs") / name
     assert len(spec.read_text().splitlines()) <= 25

@@ -15,6 +15,7 @@ from rocframe._ranking import ranked
 @pytest.mark.parametrize("levels", [50, 10**9])
 @pytest.mark.parametrize("weight", [None, "w"])
 @pytest.mark.parametrize("by", [None, "g"])
+@pytest.mark.slow
 def test_large_inputs(run, levels, weight, by):
     frame = binary(1, 400_000, levels, groups=2).with_columns(pl.col("w") / 7)
     table = run(rf.metrics, frame, "y", ["s", "t"], weight=weight, by=by, ci=None if weight else "delong")

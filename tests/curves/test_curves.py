@@ -19,6 +19,7 @@ ROWS = st.lists(st.tuples(st.booleans(), st.integers(-3, 3)), max_size=25).map(
 
 @pytest.mark.parametrize("ties", CREDIT)
 @given(frame=ROWS)
+@pytest.mark.slow
 def test_the_area_as_drawn_is_the_share_of_pairs(run, ties, frame):
     wanted = pytest.approx(pair_auc(frame["y"], frame["s"], tie=CREDIT[ties]))
     every, corners = (run(rf.curves, frame, "y", "s", ties=ties, points=points) for points in ("all", "critical"))

@@ -142,6 +142,7 @@ def test_against_scikit_learn(seed, classes):
     assert overall(table) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_logits_give_what_their_probabilities_give(run):
     frame = pl.DataFrame({"y": Y, "z": Z, "p": P, "a": Y == 0, "z0": Z[:, 0], "p0": special.expit(Z[:, 0])})
     names = ["auc", "f1", "brier", "ece", "ici", "calibration_slope", "net_benefit(0.2)"]

@@ -172,6 +172,7 @@ def test_integer_weights_are_repeated_rows(problem):
 
 
 @pytest.mark.parametrize("factor", [0.1, 1e82, 1e200, 1e-200])
+@pytest.mark.slow
 def test_the_scale_of_weights(problem, factor):
     frame, measure = problem
     scaled, value = measure(frame, weight=pl.col("w") * factor, by="g"), pl.col("value")
@@ -195,6 +196,7 @@ def test_groups_are_independent(problem):
 
 
 @pytest.mark.parametrize("engine", ["streaming", "in-memory"])
+@pytest.mark.slow
 def test_lazy_equals_eager(problem, engine):
     frame, measure = problem
     for keywords in ({}, {"by": "g", "weight": "w"}, {"folds": "g"}):
@@ -237,6 +239,7 @@ def test_range_and_direction(problem, monkeypatch):
             assert rows.group_by(alike).agg(lead=lead)["lead"].min() >= -1e-12, text
 
 
+@pytest.mark.slow
 def test_every_metric_has_a_bootstrap_interval(problem):
     frame, measure = problem
     keywords = {"ci": "bootstrap", "resamples": 40, "by": "g"}

@@ -63,7 +63,7 @@ def test_other_rows_choose(run):
         assert_frame_equal(table.filter(g=group).select(alone.columns), alone)
         assert points.select("threshold", "tp", "fp", "fn", "tn").row(group) == (cut, *counts(test, "s", cut))
         assert tuple(matrices.filter(g=group)["count"].gather([3, 1, 2, 0])) == counts(test, "s", cut)
-    why = "`choose_on` has no row in this group"
+    why = "`choose_on` has no row in this group; see `choose_by`"
     assert table.filter(g=2, metric="ppv").select("value", "threshold", "tp", "note").row(0) == (None, None, None, why)
     assert points.select("threshold", "tp", "note").row(2) == (None, None, why)
     assert matrices.filter(g=2)["count"].null_count() == 4

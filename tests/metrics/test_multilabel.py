@@ -69,6 +69,7 @@ CALLS = {
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+@pytest.mark.slow
 def test_each_label_is_as_if_alone(run, call):
     gaps = FRAME.with_columns(pl.col("^y_.*$").cast(pl.Int8)).with_columns(
         y_art=pl.when(pl.col("w") < 1.8).then("y_art")
@@ -165,6 +166,7 @@ def test_averaged_curves_have_their_averages_area():
 
 @pytest.mark.parametrize("memory", [None, "1MB"])
 @pytest.mark.parametrize("name", ["p.csv", "p.parquet", "p.npz"])
+@pytest.mark.slow
 def test_in_a_spec(here, name, memory):
     data, options = tagged(), {"by": "g", "metrics": ["auc", "f1", "accuracy"], "ci": "auto", "classes": LABELS}
     {"p.csv": FRAME.write_csv, "p.parquet": FRAME.write_parquet}.get(name, partial(np.savez, **data))(name)

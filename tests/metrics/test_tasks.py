@@ -51,6 +51,7 @@ CALLS = {
 
 
 @pytest.mark.parametrize("call", CALLS)
+@pytest.mark.slow
 def test_each_task_is_as_if_alone(call):
     function, options = CALLS[call][0], {"truth": "y", "score": "p_{class}"} | CALLS[call][1]
     alone = [function(frame, **options).with_columns(task=pl.lit(name)) for name, frame in TASKS.items()]
@@ -120,6 +121,7 @@ def test_a_missing_fold_is_named_and_not_ranked():
 
 @pytest.mark.parametrize("classes", ["abc", [f"c{i}" for i in range(7)]])
 @pytest.mark.parametrize("strategy", ["ovr", "ovr_max", "ovo"])
+@pytest.mark.slow
 def test_competing_patterns_are_each_model_alone(run, strategy, classes):
     frame = with_rival(multiclass(0, 140, classes))
     options = {"metrics": ["auc", "f1", "brier", "oe_ratio", "accuracy"], "multiclass": strategy, "by": "g"}

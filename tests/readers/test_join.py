@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import yaml
 from oracle import binary
 from polars.testing import assert_frame_equal
 
@@ -43,6 +44,7 @@ def test_several_keys_dates_and_data():
     scores = SCORES.with_columns(**keys).cast({"day": pl.Datetime})
     written, wanted = spec(scores, LABELS.with_columns(**keys), join={"on": ["id", "day"]}), rf.auc(ROWS, "y", "s")
     assert rf.apply(written)["metrics"].equals(wanted)
+    written["join"] = yaml.safe_load("{inputs: l.csv, on: [id, day]}")
     assert rf.apply(written | {"inputs": "unused"}, scores)["metrics"].equals(wanted)
 
 

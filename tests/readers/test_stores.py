@@ -93,6 +93,7 @@ def written(path, **keys):
 
 @pytest.mark.parametrize("memory", [None, "1MB"])
 @pytest.mark.parametrize("suffix", ["parquet", "arrow", "csv"])
+@pytest.mark.slow
 def test_objects_patterns_and_hive_folders(s3, suffix, memory):
     s3.put(f"one [1].{suffix}", ROWS)
     assert_frame_equal(rf.apply(spec(f"s3://scores/one [1].{suffix}"), memory=memory)["metrics"], WANTED)
@@ -187,6 +188,7 @@ def test_no_output_lands_in_a_delta_table():
         rf.apply(spec("table", outputs={"show": "metrics", "path": name}))
 
 
+@pytest.mark.slow
 def test_workers_need_no_shared_disk(s3, here):
     for name in ("w.parquet", "w.csv"):
         s3.put(name, ROWS.with_row_index("id").drop("y"))

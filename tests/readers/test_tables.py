@@ -261,6 +261,7 @@ def test_a_header_is_never_taken_for_a_row():
 
 
 @pytest.mark.parametrize(("late", "outcome"), [("2,5", 1), ("2.5", 1), ("2.500", "beside"), ("2,500", "thousands")])
+@pytest.mark.slow
 def test_the_decimal_mark_is_judged_on_all_rows(late, outcome):
     rows = ["0;1"] * 1500 + [f"1;{late}"]
     for ordered in (rows, rows[::-1]):
@@ -333,6 +334,7 @@ ROW = st.tuples(st.sampled_from("01"), FIELDS, FIELDS) | st.lists(FIELDS, min_si
     st.integers(1, 60),
     st.lists(ROW.map(",".join), max_size=4),
 )
+@pytest.mark.slow
 def test_both_parsers_agree(monkeypatch, separator, quote, chunk, lines):
     """On every value and line, or on the message, with the chunks cut anywhere."""
     Path("p.csv").write_bytes((CLEAN + "".join(f"{line}\n" for line in lines)).replace(",", separator).encode())

@@ -66,6 +66,7 @@ def test_the_accuracy_table_is_one_real_table(here):
     assert "chosen on these rows" in legend
 
 
+@pytest.mark.slow
 def test_a_word_report_opens_in_libreoffice(here, program):
     apply({"show": "report", "path": "r.docx"}, metrics=["auc", "ici"], ci="auto", names={"t": AWKWARD})
     assert len(docx.Document("r.docx").inline_shapes) == 5
@@ -97,6 +98,7 @@ def test_word_names_its_extra(here, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", FIGURES)
+@pytest.mark.slow
 def test_size_and_resolution(here, kind, caplog):
     table, options = FIGURES[kind]
     for name in ("f.tiff", "f.png", "f.eps"):

@@ -13,6 +13,7 @@ import rocframe as rf
 NOTEBOOK = Path(__file__).parents[2] / "examples/notebook.ipynb"
 
 
+@pytest.mark.slow
 def test_the_notebook_in_a_fresh_kernel(python):
     script = (
         "import sys, nbclient, nbformat\n"

@@ -102,6 +102,7 @@ def test_equal_to_in_memory(place, case):
     assert_equal(rf.apply(job, **place), rf.apply(job))
 
 
+@pytest.mark.slow
 def test_a_clinical_paper_equals_that_in_memory(place):
     curves = [
         {"show": "calibration", "smooth": True},
@@ -161,6 +162,7 @@ INFERENCE = {
 
 
 @pytest.mark.parametrize("case", INFERENCE)
+@pytest.mark.slow
 def test_intervals_and_tests_equal_those_in_memory(place, case):
     frame, keys = INFERENCE[case]
     job = spec(frame(), **keys)
@@ -269,6 +271,7 @@ def test_a_worker_killed_in_mid_run(client, here, monkeypatch):
     assert killed
 
 
+@pytest.mark.slow
 def test_the_command_line(client, command):
     binary(0, ROWS).write_parquet("p.parquet")
     Path("s.yaml").write_text("{version: 1, inputs: p.parquet, truth: y, score: s}")
@@ -301,6 +304,7 @@ main()
 
 
 @pytest.mark.parametrize("moment", ["start", "work"])
+@pytest.mark.slow
 def test_ctrl_c_stops_workers_quietly(here, moment):
     binary(0).write_parquet("p.parquet")
     Path("s.yaml").write_text("{version: 1, inputs: p.parquet, truth: y, score: s}")

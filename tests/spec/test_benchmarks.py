@@ -49,6 +49,7 @@ SPEC |= {"metrics": ["accuracy", "specificity", "auc"], "baselines": ["zero_r", 
 
 @pytest.mark.parametrize("memory", [None, "1MB"])
 @pytest.mark.parametrize("keel", [False, True])
+@pytest.mark.slow
 def test_each_data_set_is_as_if_alone(here, keel, memory):
     layout, spec = LAYOUT, SPEC
     if keel:
@@ -131,6 +132,7 @@ def test_what_is_missing_is_named(here, command, lost, keys, message):
         "r/{model}/{dataset}/out{model}{fold}.tst",
     ],
 )
+@pytest.mark.slow
 def test_init_on_a_folder_needs_no_editing(here, command, layout):
     keel = layout.endswith("tst")
     write(layout, *([keel_results] if keel else []))

@@ -138,6 +138,7 @@ def test_windows_code_page(python):
     ],
 )
 @pytest.mark.parametrize("flags", [[], ["--memory", "1MB"]])
+@pytest.mark.slow
 def test_what_is_suspect_is_told(command, content, keys, phrase, flags):
     Path("p.csv").write_text(content)
     Path("s.yaml").write_text(HEAD.replace("score: s", keys) + "outputs: [{show: report, path: r.html}]")

@@ -188,10 +188,9 @@ def test_the_shipped_schema_is_that_of_the_models(command):
 
 @pytest.mark.parametrize("path", SPECS, ids=lambda path: path.name)
 def test_the_schema_accepts_every_spec(path):
-    schema, spec = (
-        json.loads(json_schema()),
-        json.loads(json.dumps(yaml.safe_load(path.read_text()), default=str)),
-    )
+    # Editors read YAML 1.2, in which `on` is text.
+    spec = json.loads(json.dumps(yaml.safe_load(path.read_text().replace(" on:", ' "on":')), default=str))
+    schema = json.loads(json_schema())
     jsonschema.validate(spec, schema)
     for wrong in ({"metrics": ["acuracy"]}, {"wieght": "w"}, {"outputs": [{"show": "roc"}]}):
         with pytest.raises(jsonschema.ValidationError):

@@ -52,6 +52,7 @@ def test_a_group_is_never_taken_for_a_result_column(kind):
 
 
 @pytest.mark.parametrize("name", ["sd", "count", "dropped", "threshold", "tied", "zero_r"])
+@pytest.mark.slow
 def test_a_report_takes_any_group_that_its_tables_do(name):
     keys = {"score": ["s", "t"], "metrics": ["auc", "f1"]}
     text = report(ROWS.rename({"g": name}), by=name, **keys)

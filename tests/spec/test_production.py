@@ -213,3 +213,9 @@ def test_periods_that_a_column_names(week):
 def test_groups_of_any_type_have_a_figure_and_a_gap(group):
     rule, outputs = {"metric": "auc", "gap": "g", "max": 0.5}, {"show": "trend", "path": "t.tex"}
     assert apply(ROWS.with_columns(g=group), by="g", require=rule, outputs=outputs)["require"]["passed"].all()
+
+
+def test_slices_that_look_alike_are_told():
+    rows = ROWS.with_columns(sex=pl.when(number == 5).then(pl.lit("F")).otherwise("sex"))
+    apply(rows, slices={"over": "sex"}, outputs={"show": "report", "path": "r.md"})
+    assert "letter case or spacing: sex=f, sex=F" in Path("r.md").read_text()

@@ -230,6 +230,7 @@ def test_workbooks_hold_labels_as_text():
     assert files() == first
 
 
+@pytest.mark.slow
 def test_progress_shows_only_on_a_terminal():
     arguments = [sys.executable, "-m", "rocframe", "apply", saved(HEAD + "ci: bootstrap\nresamples: 20000")]
     assert subprocess.run(arguments, capture_output=True, check=True).stderr == b""

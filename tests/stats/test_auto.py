@@ -64,6 +64,7 @@ def test_a_perfect_auc_is_as_sure_as_its_smaller_class():
 
 @pytest.mark.parametrize("ci", ["auto", "influence"])
 @pytest.mark.parametrize("design", [{}, {"weight": "w"}, {"cluster": "patient"}, {"folds": "g"}])
+@pytest.mark.slow
 def test_too_little_data_gives_a_note_and_spares_other_groups(ci, design):
     few = [
         ROWS.head(1),

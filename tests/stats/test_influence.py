@@ -65,6 +65,7 @@ def without_cluster(options):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.slow
 def test_a_paired_difference_has_the_jackknifes_error(design):
     frame, options = study(), DESIGNS[design]
     for metrics, roles in (
@@ -85,6 +86,7 @@ def test_a_paired_difference_has_the_jackknifes_error(design):
 
 @pytest.mark.parametrize("multiclass", ["ovr", "ovo"])
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.slow
 def test_every_class_and_average_has_the_jackknifes_error(design, multiclass):
     frame, options = study(600, 3), DESIGNS[design] | {"multiclass": multiclass}
     metrics = (

@@ -29,6 +29,7 @@ def test_calls(name):
 
 
 @pytest.mark.parametrize("name", SPECS)
+@pytest.mark.slow
 def test_specs_and_their_manifests(name, here, command):
     lay_out(here)
     spec = Path(name)

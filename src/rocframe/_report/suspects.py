@@ -105,7 +105,10 @@ def _look_alike_groups(sample: Sample) -> Iterator[str]:
     for key, column in zip(key_names(len(keys)), keys, strict=True):
         if column.dtype in (pl.String, pl.Categorical, pl.Enum):
             texts = as_text(sample.groups.select(pl.col(key).unique(maintain_order=True)).collect().to_series())
-            plain = texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
-            if len(alike := texts.filter(plain.is_duplicated())):
-                differ = "though they differ only in letter case or spacing"
-                yield f"Separate groups of {column.name}, {differ}: {listing(alike)}."
+            yield from look_alikes(f"groups of {column.name}", texts)
+
+
+def look_alikes(what: str, texts: pl.Series) -> Iterator[str]:
+    plain = texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+    if len(alike := texts.filter(plain.is_duplicated())):
+        yield f"Separate {what}, though they differ only in letter case or spacing: {listing(alike)}."

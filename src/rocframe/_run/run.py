@@ -18,7 +18,7 @@ from rocframe._core.source import Source
 from rocframe._outputs.catalog import chart_of, table_of
 from rocframe._readers.inputs import Files
 from rocframe._report.contents import Contents, Exhibit
-from rocframe._report.suspects import of_benchmark, of_pattern, suspects
+from rocframe._report.suspects import look_alikes, of_benchmark, of_pattern, suspects
 from rocframe._run.dataset import Dataset
 from rocframe._run.plan import Plan, Product
 from rocframe._run.requirements import outcomes
@@ -67,6 +67,8 @@ class Run:
         for sample in samples:
             found += suspects(sample)
             found += of_pattern(sample, dataset.pattern, dataset.left_by_pattern()) if dataset.pattern else []
+        if slices := self.sections.get("slices"):
+            found += look_alikes("slices", slices.rows["slice"].unique(maintain_order=True))
         if main.problem.tasks:
             found += of_benchmark(samples, self.plan.compiler.between)
         return list(dict.fromkeys(found))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
 from rocframe._core.logits import Transform
 from rocframe._core.problem import Missing, Ties
@@ -157,6 +157,12 @@ class Join(Model):
     """The columns that match their rows with those of the inputs."""
     take: Many[Text] | None = None
     """The columns to take from them. By default, those that the spec names and they have."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_on(cls, keys: Any) -> Any:
+        """PyYAML, by which a caller may have loaded the spec, reads the key `on` as True."""
+        return {"on" if key is True else key: value for key, value in keys.items()} if isinstance(keys, dict) else keys
 
 
 class Requirement(Model):

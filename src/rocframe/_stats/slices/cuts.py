@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rocframe._core import dense
 from rocframe._core.chunks import Array
 from rocframe._core.labels import natural_order
 from rocframe._core.values import as_ordered, as_text, may_hold_thousands
@@ -48,7 +49,10 @@ def cut_column(values: pl.Series, name: str, frequency: pl.Series | None) -> Cut
     if len(distinct) > MAX_SLICES:
         raise too_many(f"column {name!r} has {len(distinct):,} values")
     distinct = distinct.to_frame("value").sort(natural_order(pl.first(), values.dtype), nulls_last=True).to_series()
-    codes = values.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt16)
+    if values.dtype.is_integer() and values.dtype not in (pl.Int128, pl.UInt128):
+        codes = dense.numbers(values.alias("value")).cast(pl.UInt16)
+    else:
+        codes = values.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt16)
     return Cut(codes.to_numpy(), [f"{name}={text}" for text in as_text(distinct).fill_null("(none)")])
 
 

@@ -32,58 +32,47 @@ class Ranked:
         self._sums = [(counts[side].sum(), (counts[side] * self._ahead[1 - side]).sum()) for side in (0, 1)]
         self._counts_behind = [own.sum() - np.cumsum(own) + own / 2 for own in counts]
 
-    def moments(self, cut: Cut) -> dict[str, Array]:
-        """For each slice. Those without two rows of each class on each side are not numbers."""
-        slices, blocks, sizes, ahead = self._blocks_within(cut)
-        count = len(cut.names)
-        found: dict[str, Any] = dict.fromkeys(["own_variance", "rest_variance", "m2", "m4"], 0.0)
-        n = [np.bincount(slices, own, count) for own in sizes]
+    def moments(self, cut: Cut, wanted: Array) -> list[dict[str, float]]:
+        """Of the slices with these codes, which have two rows or more of each class on each side."""
+        codes = cut.codes[self._order]
+        places, ends = np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=len(cut.names)))
+        members = np.split(places, ends)
+        # One at a time, so that its arrays stay in the processor's cache.
+        return [self._of_slice(members[code]) for code in wanted]
+
+    def _of_slice(self, places: Array) -> dict[str, float]:
+        blocks, positives = self._block[places], np.cumsum(self._y[places], dtype=np.float64)
+        lasts = np.flatnonzero(np.append(blocks[1:] != blocks[:-1], True))
+        reached = [lasts + 1 - positives[lasts], positives[lasts]]
+        sizes, n = [np.diff(own, prepend=0.0) for own in reached], [own[-1] for own in reached]
+        ahead = [own - size / 2 for own, size in zip(reached, sizes, strict=True)]
         rests = [self._totals[side] - n[side] for side in (0, 1)]
+        found = dict.fromkeys(["own_variance", "rest_variance", "m2", "m4"], 0.0)
         # By side: the sums of the rest's counts and of their squares.
-        sums = [[np.full(count, total) for total in own] for own in self._sums]
-        for side, other in ((1, 0), (0, 1)):
-            held = np.flatnonzero(sizes[side])
-            where, block, size, within = slices[held], blocks[held], sizes[side][held], ahead[other][held]
-
-            def summed(terms: Array, where: Array = where, size: Array = size) -> Array:
-                return np.bincount(where, size * terms, count)
-
-            mean = summed(within) / n[side]
-            square = (within - mean[where]) ** 2
-            m2 = summed(square) / (n[0] * n[1]) ** 2
+        sums, means = [list(own) for own in self._sums], []
+        for side, other in ((0, 1), (1, 0)):
+            held = np.flatnonzero(sizes[side] > 0)
+            block, size, within = blocks[lasts[held]], sizes[side][held], ahead[other][held]
+            means.append((size * within).sum() / n[side])
+            square = ((within - means[-1]) / (n[0] * n[1])) ** 2
+            m2 = (size * square).sum()
             found["m2"] += m2
-            found["m4"] += summed(square * square) / (n[0] * n[1]) ** 4
+            found["m4"] += (size * square * square).sum()
             found["own_variance"] += m2 * n[side] / (n[side] - 1)
-            # A negative's count is of the positives that beat it. Their turn is the last, so this value stays.
-            found["value"] = mean / n[other]
 
             # These rows leave their own class's sums, and the counts of the other class's rows behind them.
             overall = self._ahead[other][block]
             outside, behind = overall - within, self._totals[other] - overall
             overlap = 2 * ahead[side][held] * behind - size * self._sizes[other][block] / 4
-            sums[side][0] -= summed(outside)
-            sums[side][1] -= summed(outside * outside)
-            sums[other][0] -= summed(behind)
-            sums[other][1] += summed(overlap - 2 * self._counts_behind[other][block])
-        for (first, second), own, other in zip(sums, rests, reversed(rests), strict=True):
-            found["rest_variance"] += (second - first**2 / own).clip(0) / (own - 1) / own / other**2
-        found["rest"] = sums[0][0] / (rests[0] * rests[1])
-        return found | {"m0": n[0] + n[1], "fewer": np.minimum(*n), "rest_fewer": np.minimum(*rests)}
-
-    def _blocks_within(self, cut: Cut) -> tuple[Array, Array, list[Array], list[Array]]:
-        """For each slice's tie blocks in turn: the slice, the block, its rows, and the slice's rows ahead of it."""
-        codes = cut.codes[self._order]
-        order = np.argsort(codes, kind="stable")
-        codes, blocks, positives = codes[order], self._block[order], np.cumsum(self._y[order], dtype=np.float64)
-        lasts = np.flatnonzero(np.append((blocks[1:] != blocks[:-1]) | (codes[1:] != codes[:-1]), True))
-        slices = codes[lasts].astype(np.intp)
-        firsts = np.searchsorted(slices, np.arange(len(cut.names)))
-        sizes, ahead = [], []
-        for reached in (lasts + 1 - positives[lasts], positives[lasts]):
-            reached = np.concatenate([[0.0], reached])
-            sizes.append(np.diff(reached))
-            ahead.append(reached[1:] - sizes[-1] / 2 - reached[firsts][slices])
-        return slices, blocks[lasts], sizes, ahead
+            sums[side][0] -= (size * outside).sum()
+            sums[side][1] -= (size * outside * outside).sum()
+            sums[other][0] -= (size * behind).sum()
+            sums[other][1] += (size * (overlap - 2 * self._counts_behind[other][block])).sum()
+        for (first, second), own, others in zip(sums, rests, reversed(rests), strict=True):
+            found["rest_variance"] += max(0.0, second - first**2 / own) / (own - 1) / own / others**2
+        # A negative's count is of the positives that beat it.
+        areas = {"value": means[0] / n[1], "rest": sums[0][0] / (rests[0] * rests[1])}
+        return found | areas | {"m0": n[0] + n[1], "fewer": min(n), "rest_fewer": min(rests)}
 
 
 def finished(moments: pl.DataFrame, wanted: Inference[Any]) -> pl.DataFrame:

@@ -136,17 +136,17 @@ def _counted(rows: pl.DataFrame, cut: Cut, first: int, problem: Problem, metric:
 
 
 def _by_one_sort(rows: pl.DataFrame, parts: list[_Slices], problem: Problem) -> Iterator[pl.DataFrame]:
-    def of_part(ranked: of_auc.Ranked, part: _Slices) -> dict[str, Array]:
-        with np.errstate(divide="ignore"):
-            moments = ranked.moments(part.cut) | {"slice": part.first + np.arange(len(part.rows))}
-        return {name: column[part.tested] for name, column in moments.items()}
+    def of_part(ranked: of_auc.Ranked, part: _Slices) -> list[dict[str, float]]:
+        return ranked.moments(part.cut, np.flatnonzero(part.tested))
 
-    for (name, column), lower in zip(problem.with_role("score").items(), problem.lower, strict=True) if parts else ():
+    if not parts:
+        return
+    numbers = np.concatenate([part.first + np.flatnonzero(part.tested) for part in parts])
+    for (name, column), lower in zip(problem.with_role("score").items(), problem.lower, strict=True):
         keys = rows.select(score_key(pl.col(name), column.dtype, lower)).to_series()
-        for moments in each(partial(of_part, of_auc.Ranked(keys.to_numpy(), rows["y"].to_numpy())), parts):
-            yield pl.DataFrame(moments).with_columns(
-                predictor=pl.lit(column.name), positive=pl.lit(problem.task.positive)
-            )
+        found = each(partial(of_part, of_auc.Ranked(keys.to_numpy(), rows["y"].to_numpy())), parts)
+        table = pl.DataFrame([one for own in found for one in own])
+        yield table.with_columns(slice=numbers, predictor=pl.lit(column.name), positive=pl.lit(problem.task.positive))
 
 
 def _with_frequency(problem: Problem) -> Problem:
