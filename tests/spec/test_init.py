@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from oracle import FOUR, multiclass, regression
@@ -203,3 +204,15 @@ def test_every_file_of_a_folder_counts(init):
     text = init(None, "runs")
     assert "3 classes: a, b, c" in text
     assert metrics(text, "accuracy").select("value", "n").row(0) == (1, 3)
+
+
+def test_arrays_of_scores(init):
+    rows = multiclass(0)
+    p, wanted = rows.select("^p_.$").to_numpy(), rf.auc(rows, "y", "p_{class}")["value"]
+    codes = rows["y"].rank("dense").to_numpy() - 1
+    for y in (codes, np.eye(3, dtype=int)[codes]):
+        np.savez("p.npz", y=y, p=p)
+        assert metrics(init(None, "p.npz"), "auc")["value"].equals(wanted)
+    np.savez("p.npz", y=rows["y"].to_numpy().astype(str), logits=np.log(p))
+    text = init(None, "p.npz")
+    assert "classes: CHOOSE  # in the order of the scores, from: a, b, c\n# transform: softmax" in text

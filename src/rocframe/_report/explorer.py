@@ -73,7 +73,9 @@ def _curve(analysis: Explorer, points: pl.DataFrame, names: dict[str, str], most
         beside = None
         if task.strategy == "ovr" and not (problem.transform or problem.tasks) and first["positive"] in task.scored:
             place = task.names.index(first["predictor"]) * len(task.scored) + task.scored.index(first["positive"])
-            beside = {"score": problem.scores[place].name, "positive": first["positive"], "classes": task.classes}
+            # A spec cannot name one place in a column of lists, such as p[0].
+            if not (name := problem.scores[place].name).endswith("]"):
+                beside = {"score": name, "positive": first["positive"], "classes": task.classes}
     finite = pl.col("threshold").clip(-1e308, 1e308)
     return names | {
         "score": first["predictor"],

@@ -136,6 +136,25 @@ class _Table:
         return bool(pl.select(((pl.sum_horizontal(columns) - 1).abs() < 0.02).all()).item())
 
 
+def propose_lists(lists: pl.DataFrame, plain: pl.DataFrame) -> Proposal | None:
+    """For a table whose scores are lists, by its first rows of those. None if its plain columns hold scores."""
+    table = _Table(plain)
+    flat = {column.name: column.alias("").explode().cast(pl.Float64) for column in lists}
+    flags = [name for name, values in flat.items() if values.is_in([0.0, 1.0]).all()]
+    scores = [name for name in flat if name not in flags]
+    scores, truth = _named(scores, _SCORE) or scores, table.truth() or next(iter(_named(flags, _TRUTH) or flags), None)
+    if not (truth and scores) or any(map(table.has_fractions, table.free)):
+        return None
+    lines = [_line("truth", truth), _line("score", scores, "a score for each class")]
+    if truth not in flags:
+        labels, positions = table.labels(truth), map(str, range(len(flat[scores[0]]) // lists.height))
+        if not set(labels) <= set(positions):
+            lines.append(_choice("classes", f"in the order of the scores, from: {listing(labels)}"))
+    if not all(flat[name].is_between(0, 1).all() for name in scores):
+        lines.append(f"# transform: {'sigmoid' if truth in flags else 'softmax'}  # if the scores are logits")
+    return Proposal(lines, "roc", truth=truth)
+
+
 def propose(rows: pl.DataFrame, whole: bool) -> Proposal:
     """`whole` says that these are all the file's rows."""
     table = _Table(rows)

@@ -11,6 +11,7 @@ from typing import Any
 
 import polars as pl
 
+from rocframe._core.packed import is_packed
 from rocframe._readers import inputs
 from rocframe._readers.formats import FORMATS, Format
 from rocframe._readers.header import Needs
@@ -19,7 +20,7 @@ from rocframe._readers.remote import is_remote
 from rocframe._readers.stacking import Stack, regrouped
 from rocframe._run.first_row import first_row_is
 from rocframe._run.folders import Folder, pattern_of, result_files, variable_names
-from rocframe._run.proposal import Proposal, benchmark_lines, propose, quoted
+from rocframe._run.proposal import Proposal, benchmark_lines, propose, propose_lists, quoted
 from rocframe._spec.document import CHOOSE
 
 _MOST_VALUES = 20_000_000
@@ -68,7 +69,7 @@ def _look_at(found: list[inputs.Found], encoding: str | None) -> tuple[dict[str,
     else:
         layout, keys, remark = _without_header(found[0])
         found = [replace(one, layout=layout) for one in found]
-        proposal, entry = propose(*_rows(found)), entry | keys
+        proposal, entry = _of_table(found), entry | keys
     if proposal.missing_values:
         entry["missing_values"] = proposal.missing_values
     return entry, remark, proposal, found[0]
@@ -129,6 +130,13 @@ def _of_keel(found: inputs.Found) -> Proposal:
     return Proposal(
         [f"# The file declares the classes {quoted(list(classes))}"] if classes else [], figure, truth="truth"
     )
+
+
+def _of_table(found: list[inputs.Found]) -> Proposal:
+    preview = found[0].open(Needs()).opened.preview
+    lists = pl.DataFrame([column for column in preview if is_packed(column.dtype)])
+    rows, whole = _rows(found) if lists.width < preview.width else (pl.DataFrame(), True)
+    return (propose_lists(lists, rows) if lists.height else None) or propose(rows, whole)
 
 
 def _rows(found: list[inputs.Found]) -> tuple[pl.DataFrame, bool]:
