@@ -167,13 +167,14 @@ class Listing:
 
     def objects(self, encoding: str | None, skipped: list[Path]) -> list[tuple[Remote, Constants, bool]]:
         """Each with its `{name}` values, and whether it was found within a folder."""
-        pattern, store = self._pattern, _store(self._bucket)
+        pattern = self._pattern
 
         def remote(entry: dict[str, Any]) -> Remote:
             key, facts = entry["path"], {"bucket": self._bucket, "length": entry["size"], "tag": entry["e_tag"]}
             return Remote(f"{self._bucket}/{key}", Path(key), encoding, key=key, **facts)
 
         with _reaching(self.address):
+            store = _store(self._bucket)
             if pattern.is_plain and pattern.text and (entry := _head(store, pattern.text)):
                 return [(remote(entry), {}, False)]
             top = pattern.text if pattern.is_plain else pattern.start.rpartition("/")[0]
