@@ -20,7 +20,10 @@ def assert_as_released(table, name):
     if "note" in released.columns:
         # A note's advice follows what is recommended today.
         released = released.with_columns(pl.col("note").str.replace("the bootstrap gives one", "`ci` 'auto' gives one"))
-    assert_frame_equal(table, released, rel_tol=1e-11, abs_tol=1e-12)
+    # SciPy 1.15 has the quantiles of t to only ten digits.
+    ends = ["lower", "upper"]
+    assert_frame_equal(table, released, rel_tol=1e-9, abs_tol=1e-10)
+    assert_frame_equal(table.drop(ends, strict=False), released.drop(ends, strict=False), rel_tol=1e-11, abs_tol=1e-12)
 
 
 @pytest.mark.parametrize("name", CALLS)
