@@ -301,7 +301,14 @@ def test_an_intercept_of_far_too_extreme_probabilities_takes_the_sandwich():
 
 @pytest.mark.parametrize(
     ("metric", "trials"),
-    [("precision_at_top(20)", 20), ("recall_at_fpr(0.1)", 60), ("specificity_at_recall(0.9)", 200), ("eer", 60)],
+    [
+        ("precision_at_top(20)", 20),
+        ("recall_at_fpr(0.1)", 60),
+        ("sensitivity_at_specificity(0.9)", 60),
+        ("specificity_at_recall(0.9)", 200),
+        ("specificity_at_sensitivity(0.9)", 200),
+        ("eer", 60),
+    ],
 )
 def test_a_perfect_rate_that_is_resampled_has_wilsons_interval(metric, trials):
     rows = pl.DataFrame({"y": [0] * 200 + [1] * 60, "s": range(260)})

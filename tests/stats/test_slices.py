@@ -188,3 +188,9 @@ def test_float32_edges_and_thousands():
     assert rf.slices(rows, "y", "s", over="v").filter(slice="v<0.7")["n"].item() == (rows["v"] < 0.7).sum()
     with pytest.raises(rf.DataError, match="such as '1,000', whose mark"):
         rf.slices(ROWS.with_columns(v=pl.Series([f"{5 * i:,}" for i in range(900)])), "y", "s", over="v")
+
+
+@pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
+def test_both_zeros_are_one_slice_with_no_sign(dtype):
+    rows = pl.DataFrame({"y": [0, 1] * 60, "s": range(120), "a": pl.Series([-0.0, 0.0, 1.0] * 40, dtype=dtype)})
+    assert dict(rf.slices(rows, "y", "s", over="a").select("slice", "n").rows()) == {"a=0.0": 80, "a=1.0": 40}

@@ -25,7 +25,9 @@ def _at_the_top(k: float) -> pl.Expr:
 _of_scores = partial(metric, input="score", undefined="only one class")
 _of_roc = partial(_of_scores, within_classes=True)
 _RECALL, _MAX_FPR = rate("r", "0.9"), rate("f", "0.1")
-_at_recall = partial(_of_roc, better="higher", bounds=UNIT, parameter=_RECALL, beyond=lambda r: min(r, 1 - r) * P)
+_specificity_at = partial(
+    _of_roc, better="higher", bounds=UNIT, parameter=_RECALL, beyond=lambda r: min(r, 1 - r) * P, share_of=lambda r: N
+)
 _at_top = partial(
     _of_scores,
     better="higher",
@@ -230,8 +232,8 @@ def precision_at_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("max", pl.when(r.recall >= recall - SLACK).then(r.precision))
 
 
-@_at_recall(name="specificity_at_sensitivity", title="Specificity at sensitivity {}")
-@_at_recall(title="Specificity at recall {}", share_of=lambda r: N)
+@_specificity_at(name="specificity_at_sensitivity", title="Specificity at sensitivity {}")
+@_specificity_at(title="Specificity at recall {}")
 def specificity_at_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("max", pl.when(r.recall >= recall - SLACK).then((r.N - r.fp) / r.N), chance=1 - recall)
 

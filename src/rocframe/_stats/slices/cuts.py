@@ -77,7 +77,8 @@ def combined(cuts: Sequence[Cut], depth: int) -> Iterator[Cut]:
 
 def _without_nan(values: pl.Series) -> pl.Series:
     if values.dtype.is_float():
-        return values.fill_nan(None) + 0
+        # -0.0 equals 0.0, and must not be the one that names their slice.
+        return values.fill_nan(None).replace(0.0, 0.0)
     return values.cast(pl.String) if values.dtype in (pl.Categorical, pl.Null) else values
 
 
