@@ -19,7 +19,7 @@ from rocframe._core.labels import natural_order
 from rocframe._core.naming import contrast_columns, notes
 from rocframe._core.options import one_of, series, share
 from rocframe._core.problem import Problem
-from rocframe._core.result import Confidence
+from rocframe._core.result import MACRO, Confidence
 from rocframe._core.sample import Sample
 from rocframe._core.source import Source
 from rocframe._core.tasks import Multilabel
@@ -175,7 +175,7 @@ class Compare(RowAnalysis):
         parts = [labels.named(run(labels.each))]
         averaged = wanted.request.averages and not (self.problem.folds or wanted.long)
         if averaged and (problem := valid_across_labels(labels.as_folds, wanted.inference)):
-            note = notes(pl.lit("macro average"), in_words_of_labels(pl.col("note")))
+            note = notes(pl.lit(MACRO), in_words_of_labels(pl.col("note")))
             parts.append(run(problem).with_columns(note, positive=None, n=None))
         table = pl.concat(parts, how="diagonal_relaxed")
         table = table.with_columns(pl.col("n").fill_null(pl.col("n").max().over(labels.keys or pl.lit(0))))

@@ -21,6 +21,8 @@ AT_CUT_OFF = ("threshold", "cut_off", "tp", "fp", "fn", "tn")
 """The columns that describe a row's cut-off, which its `rule` names."""
 OWN_ROWS = "the cut-off was chosen on these rows, which flatters it"
 TOO_SMALL = "too small to test"
+MACRO = "macro average"
+"""What starts the note of a test on the mean over classes."""
 LACKS = "unlike the rest of its task, it lacks "
 """Before the folds that a mean is without."""
 NOT_A_BASELINE = "a model, not the baseline of this name"

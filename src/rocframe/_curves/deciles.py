@@ -5,7 +5,7 @@ import polars as pl
 from rocframe._core.contrasts import threshold
 from rocframe._core.sample import Sample
 from rocframe._curves.shape import Shape
-from rocframe._ranking.blocks import N, P, cell, fp, fp0, has_both_classes, key, tp, tp0
+from rocframe._ranking.blocks import N, P, cell, divisor, fp, fp0, has_both_classes, key, tp, tp0
 from rocframe._ranking.entry import ranking
 
 _SLACK = 1e-9
@@ -25,7 +25,7 @@ def deciles(sample: Sample, shape: Shape) -> pl.LazyFrame:
         return edges.select(cell, number, key, P, N, found=found)
 
     edges = ranking(sample, every_block=True).map(at_edges).sort(cell, number)
-    reached, count, fraction = pl.col("found"), (P + N) / bins, number / (number * 0 + bins)
+    reached, count, fraction = pl.col("found"), (P + N) / bins, number / divisor(pl.lit(bins), number)
     positives = reached - pl.when(number > 1).then(reached.shift()).otherwise(0.0)
     return edges.select(
         cell,

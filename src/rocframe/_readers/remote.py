@@ -19,6 +19,7 @@ from rocframe._readers.stored import Stored
 from rocframe.errors import DataError
 
 _ADDRESS = re.compile(r"((?:s3|gs|az)://[^/]+)/?(.*)", re.DOTALL)
+_DENIED = re.compile(r"\b40[13]\b [A-Z]")
 _SETTINGS = ("AWS_", "GOOGLE_", "AZURE_")
 _RETRIES, _BUFFER = 3, 2**20
 
@@ -45,7 +46,7 @@ def failure(name: str, error: BaseException) -> DataError:
     text = str(error) or type(error).__name__
     if code := re.search(r"<Code>(\w+)</Code>", text):
         cause = f"the store answers {code[1]}"
-    elif re.search(r"\b40[13]\b [A-Z]", text):
+    elif _DENIED.search(text):
         cause = "access is denied"
     elif re.search(r"\b412\b [A-Z]", text):
         cause = "it changed while it was read"
@@ -201,11 +202,14 @@ class Listing:
         for key in listed:
             for folder in _folders_of(key):
                 contents.setdefault(folder, []).append(key.rpartition("/")[2])
+
+        def names_in(folder: str, log: str) -> list[str] | None:
+            if len(folder) < len(top):
+                return self._names_in(folder, log)
+            return contents.get(f"{folder}/{log}".lstrip("/"))
+
         for folder in sorted(folders):
-            names_in: Callable[[str], list[str] | None] = partial(self._names_in, folder)
-            if len(folder) >= len(top):
-                names_in = partial(lambda own, log: contents.get(f"{own}/{log}".lstrip("/")), folder)
-            refuse_table(f"{self._bucket}/{folder}", names_in)
+            refuse_table(f"{self._bucket}/{folder}", partial(names_in, folder))
 
     def _names_in(self, folder: str, log: str) -> list[str] | None:
         """The first page of them. Access may be granted to an address alone, and not to the folders around it."""
@@ -216,7 +220,7 @@ class Listing:
         try:
             page: Any = next(iter(store.list(f"{folder}/{log}".lstrip("/"), chunk_size=1000)), [])
         except (BaseError, OSError) as error:
-            if re.search(r"\b40[13]\b [A-Z]", str(error)):
+            if _DENIED.search(str(error)):
                 return None
             raise failure(self.address, error) from None
         return [entry["path"].rpartition("/")[2] for entry in page] or None

@@ -26,31 +26,35 @@ def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Word
     result = result.filter(pl.col("rule").is_null().any().over(keys))
     if not 0 < (count := result.rows.n_unique(keys) if result.rows.height else 0) <= MAX_CURVES:
         raise RenderError(f"it takes 1 to {MAX_CURVES} curves that have both classes")
-    worded, level = (
-        wording.apply(replace(result, rows=result.rows.drop("rule"))),
-        main.inference.level if main.inference else LEVEL,
-    )
+    worded = wording.apply(replace(result, rows=result.rows.drop("rule")))
     pairs = zip(result.rows.partition_by(keys), worded.rows.partition_by(keys), strict=True)
-    lacking = "weights" if main.problem.weight else "clusters" if main.problem.cluster else None
-    remarks = [f"In brackets, {100 * level:g}% confidence intervals by Wilson's method, for a cut-off taken as given."]
-    if lacking:
-        remarks = [f"With {lacking}, intervals need the rows themselves: put the cut-off in the spec, with ci: auto."]
-    if main.problem.folds:
-        lacking = lacking or ("repeats" if main.problem.repeats else None)
-        remarks = ["Folds are pooled.", *([] if lacking == "repeats" else remarks)]
+    z, remark = _intervals(main)
+    pooled = "Folds are pooled." if main.problem.folds else None
     return Interactive(
         {
             "curves": [
                 _curve(analysis, own, _names(worded, named.row(0, named=True)), _POINTS // count)
                 for own, named in pairs
             ],
-            "z": None if lacking else normal_quantile((1 + level) / 2),
+            "z": z,
             "digits": digits,
             "shared": bool(result.between),
             "clinical": wording.terms == "clinical",
-            "remark": " ".join([*remarks, "A cut-off that is picked on these rows flatters them."]),
+            "remark": " ".join(filter(None, [pooled, remark, "A cut-off that is picked on these rows flatters them."])),
         }
     )
+
+
+def _intervals(main: Metrics) -> tuple[float | None, str | None]:
+    """The quantile for Wilson's intervals, if counts alone give them, and what a reader is told of them."""
+    problem, level = main.problem, main.inference.level if main.inference else LEVEL
+    if problem.weight or problem.cluster:
+        cause = "weights" if problem.weight else "clusters"
+        return None, f"With {cause}, intervals need the rows themselves: put the cut-off in the spec, with ci: auto."
+    if problem.folds and problem.repeats:
+        return None, None
+    remark = f"In brackets, {100 * level:g}% confidence intervals by Wilson's method, for a cut-off taken as given."
+    return normal_quantile((1 + level) / 2), remark
 
 
 def _names(result: Result, row: dict[str, Any]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from rocframe._analyses.metrics import Metrics
 from rocframe._core.labels import label_text
 from rocframe._core.naming import notes
 from rocframe._core.options import hint, one_of
-from rocframe._core.result import Result, naming_columns
+from rocframe._core.result import MACRO, Result, naming_columns
 from rocframe._core.values import as_text
 from rocframe._metrics.averages import of_the_same_classes
 from rocframe._metrics.baselines import BASELINES
@@ -106,6 +106,7 @@ def _by_gap(rule: Requirement, by: list[Group], common: Metrics, compiler: Compi
         own["choose_by"] = [one.column for one in by if one.column not in (*shared, *compiler.roles.tasks)]
     written = next((one for one in groups_of(compiler.spec) if one.column == rule.gap), Group(column=str(rule.gap)))
     values = compiler.build(Metrics, own | {"by": [*by, written]})
+    # This refuses a `gap` column that is named like a result column, before any row is read.
     values.schema()
     return values
 
@@ -130,9 +131,9 @@ def as_values(differences: Result, common: Result) -> Result:
         score = pl.col("score") if "score" in rows.columns else pl.lit(common.rows["predictor"][0])
         rows = rows.with_columns(pl.col("predictor").replace_strict(names, models).alias(key), predictor=score)
         groups[key] = differences.sides
-    averaged = pl.col("note").str.starts_with("macro average")
+    averaged = pl.col("note").str.starts_with(MACRO)
     rows = rows.with_columns(
-        notes(pl.col("note").str.replace("^macro average(; )?", "")), average=pl.when(averaged).then(pl.lit("macro"))
+        notes(pl.col("note").str.replace(f"^{MACRO}(; )?", "")), average=pl.when(averaged).then(pl.lit("macro"))
     )
     own = [name for name in common.naming if name not in common.groups]
     absent = [pl.lit(None, pl.String).alias(name) for name in own if name not in rows.columns]

@@ -73,8 +73,8 @@ class Join:
 
     def applied(self, source: Source, place: "Workplace | None", width: int) -> Source:
         other, self.row_counts = read_stack(self.stack, place, width)
-        whole = all(side.schema[name].is_integer() for side in (source, other) for name in self.on)
-        schema, whole = self.added_to(source.schema), whole and len(self.on) == 1
+        whole = len(self.on) == 1 and all(side.schema[self.on[0]].is_integer() for side in (source, other))
+        schema = self.added_to(source.schema)
         sides = [
             side.then(partial(_keyed, on=self.on, schema=schema, whole=whole, is_joined=side is other))
             for side in (source, other)
@@ -130,7 +130,7 @@ def _keyed(rows: pl.LazyFrame, on: list[str], schema: pl.Schema, whole: bool, is
     """Both sides get all columns, so that they can be stacked."""
     own = {name: pl.nth(i) for i, name in enumerate(rows.collect_schema())}
     if whole:
-        exact = near = own[on[0]].cast(pl.Int128)
+        exact, near = own[on[0]].cast(pl.Int128), key
     else:
         texts = [
             own[name].alias("key").map_batches(partial(_spelled, name=name), pl.String(), is_elementwise=True)
@@ -143,7 +143,7 @@ def _keyed(rows: pl.LazyFrame, on: list[str], schema: pl.Schema, whole: bool, is
     held = {name: column for name, column in own.items() if not (is_joined and name in on)}
     columns = [held.get(name, pl.lit(None, dtype)).alias(name) for name, dtype in schema.items()]
     keyed = rows.select(*columns, exact.alias(_KEY))
-    return keyed.with_columns((key if whole else near).alias(_LOOSE), pl.lit(is_joined).alias(_JOINED))
+    return keyed.with_columns(near.alias(_LOOSE), pl.lit(is_joined).alias(_JOINED))
 
 
 def _findings(both: pl.LazyFrame) -> pl.LazyFrame:

@@ -208,6 +208,7 @@ class Plan:
         named = [origin.folder / Path(portable(entry.path)).expanduser() for entry in self.spec.inputs]
         read = [*(one.path for one in stored), *filter(os.path.isfile, named), *([origin.file] if origin.file else [])]
         taken = {_identity(path): "an input" for path in read}
+        tables = [one.path for one in stored if one.path.is_dir()]
         written: dict[Location, str] = {
             ("outputs", i, "path"): output.path for i, output in enumerate(self.spec.outputs)
         }
@@ -215,7 +216,7 @@ class Plan:
             path = self._path(text)
             # A stream has no name, but its bytes tell where it came from.
             piped = os.path.isfile(path) and any(filecmp.cmp(path, one.path, False) for one in stored if one.spooled)  # noqa: PTH113
-            in_table = any(path.resolve().is_relative_to(one.path) for one in stored if one.path.is_dir())
+            in_table = any(path.resolve().is_relative_to(table) for table in tables)
             if victim := "an input" if piped or in_table else taken.get(_identity(path)):
                 self._faults.append(Fault(at, f"{text} would overwrite {victim}"))
             taken[_identity(path)] = "another output"

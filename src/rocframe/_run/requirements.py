@@ -86,9 +86,10 @@ def _covered(rule: Requirement, result: Result) -> pl.DataFrame:
 
 def _rival_column(rule: Requirement, result: Result) -> str:
     """A model comes before a baseline of its name."""
-    if result.between and matching(result.rows[result.between], rule.beats).any():
-        return result.between
-    return result.between if result.between and rule.beats not in result.rows["predictor"] else "predictor"
+    rows, between = result.rows, result.between
+    if between and (matching(rows[between], rule.beats).any() or rule.beats not in rows["predictor"]):
+        return between
+    return "predictor"
 
 
 def _tests(rule: Requirement, rows: pl.DataFrame, result: Result) -> Iterator[tuple[str, pl.DataFrame, pl.Expr]]:

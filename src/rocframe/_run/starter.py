@@ -15,7 +15,7 @@ from rocframe._core.packed import is_packed
 from rocframe._readers import inputs
 from rocframe._readers.formats import FORMATS, Format
 from rocframe._readers.header import Needs
-from rocframe._readers.part import Layout
+from rocframe._readers.part import Layout, Part
 from rocframe._readers.remote import is_remote
 from rocframe._readers.stacking import Stack, regrouped
 from rocframe._run.first_row import first_row_is
@@ -133,17 +133,17 @@ def _of_keel(found: inputs.Found) -> Proposal:
 
 
 def _of_table(found: list[inputs.Found]) -> Proposal:
-    preview = found[0].open(Needs()).opened.preview
+    first = found[0].open(Needs())
+    preview = first.opened.preview
     lists = pl.DataFrame([column for column in preview if is_packed(column.dtype)])
-    rows, whole = _rows(found) if lists.width < preview.width else (pl.DataFrame(), True)
+    rows, whole = _rows(first, found[1:]) if lists.width < preview.width else (pl.DataFrame(), True)
     return (propose_lists(lists, rows) if lists.height else None) or propose(rows, whole)
 
 
-def _rows(found: list[inputs.Found]) -> tuple[pl.DataFrame, bool]:
+def _rows(first: Part, others: list[inputs.Found]) -> tuple[pl.DataFrame, bool]:
     """The rows to judge by, in the columns that all files have, and whether they are all."""
-    first = found[0].open(Needs())
     names = tuple(name for name, dtype in first.schema.items() if not dtype.is_nested())
-    parts = [first, *(one.open(Needs(texts=names, optional=names)) for one in found[1:])]
+    parts = [first, *(one.open(Needs(texts=names, optional=names)) for one in others)]
     shared = {name for name in names if all(name in part.schema for part in parts)}
     if not shared:
         raise first.stored.error("there is no column of plain values that every file has")

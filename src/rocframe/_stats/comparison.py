@@ -6,7 +6,7 @@ import polars as pl
 
 from rocframe._core.naming import dropped_note, notes, pick
 from rocframe._core.problem import key_names
-from rocframe._core.result import OWN_ROWS
+from rocframe._core.result import MACRO, OWN_ROWS
 from rocframe._core.sample import Sample
 from rocframe._metrics.table import class_order, values
 from rocframe._stats.adjust import with_adjusted
@@ -57,7 +57,7 @@ def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
     keys = families.agg(pl.col(key_names(sides.shared)).first(), rows=rows).collect()
     joint, defined = test.joint, pl.col("difference").is_not_null()
     averaged = bool(wanted.request.averages) and metric.entry.per_class
-    macro = pl.when(pl.col("positive").is_null() & averaged).then(pl.lit("macro average"))
+    macro = pl.when(pl.col("positive").is_null() & averaged).then(pl.lit(MACRO))
     remark = pl.when(pl.col("note").is_null() if joint else defined).then("remark")
     flattered = pl.when(pl.col("p_value").is_not_null() & wanted.request.labelling.on_own_rows).then(pl.lit(OWN_ROWS))
     return tested.join(keys, on="family").with_columns(

@@ -18,7 +18,7 @@ from rocframe._stats.influence.units import PHANTOM
 from rocframe._stats.slices.cuts import Cut
 
 
-class Ranked:
+class InOrder:
     """A group's rows in the order of one score. Of each pair of arrays, the first is of negatives."""
 
     def __init__(self, keys: Array, y: Array) -> None:

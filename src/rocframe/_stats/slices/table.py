@@ -15,7 +15,7 @@ from rocframe._core.columns import Column
 from rocframe._core.keys import score_key
 from rocframe._core.naming import dropped_note, notes, with_keys
 from rocframe._core.problem import Problem
-from rocframe._core.result import TOO_SMALL, CutOff, merit
+from rocframe._core.result import MACRO, TOO_SMALL, CutOff, merit
 from rocframe._core.sample import Sample
 from rocframe._core.tasks import Binary
 from rocframe._metrics.confusion import hard_labels
@@ -101,9 +101,9 @@ def _rows(sample: Sample, request: Request) -> tuple[dict[int, pl.DataFrame], Pr
         cut_offs = tuple(CutOff(one.name, False, 0.5) for one in calls)
         request = replace(request, labelling=Labelling(cut_offs))
     rows = sample.map_rows(lambda rows: rows.with_columns(**changes)).collect()
+    if (count := rows["group"].n_unique()) > MAX_SLICES:
+        raise too_many(f"there are {count:,} groups")
     groups = rows.partition_by("group") if given.by else [rows]
-    if len(groups) > MAX_SLICES:
-        raise too_many(f"there are {len(groups):,} groups")
     return dict(sorted((own["group"][0], own) for own in groups if own.height)), problem, request
 
 
@@ -136,7 +136,7 @@ def _counted(rows: pl.DataFrame, cut: Cut, first: int, problem: Problem, metric:
 
 
 def _by_one_sort(rows: pl.DataFrame, parts: list[_Slices], problem: Problem) -> Iterator[pl.DataFrame]:
-    def of_part(ranked: of_auc.Ranked, part: _Slices) -> list[dict[str, float]]:
+    def of_part(ranked: of_auc.InOrder, part: _Slices) -> list[dict[str, float]]:
         return ranked.moments(part.cut, np.flatnonzero(part.tested))
 
     if not parts:
@@ -144,7 +144,7 @@ def _by_one_sort(rows: pl.DataFrame, parts: list[_Slices], problem: Problem) -> 
     numbers = np.concatenate([part.first + np.flatnonzero(part.tested) for part in parts])
     for (name, column), lower in zip(problem.with_role("score").items(), problem.lower, strict=True):
         keys = rows.select(score_key(pl.col(name), column.dtype, lower)).to_series()
-        found = each(partial(of_part, of_auc.Ranked(keys.to_numpy(), rows["y"].to_numpy())), parts)
+        found = each(partial(of_part, of_auc.InOrder(keys.to_numpy(), rows["y"].to_numpy())), parts)
         table = pl.DataFrame([one for own in found for one in own])
         yield table.with_columns(slice=numbers, predictor=pl.lit(column.name), positive=pl.lit(problem.task.positive))
 
@@ -173,7 +173,7 @@ def _every_slice(listed: pl.DataFrame, found: pl.DataFrame, sample: Sample, requ
         no_cut_off = pl.col("why")
     found = found.join(table.filter(no_cut_off.is_null()), on=["slice", "predictor"], how="semi")
     table = with_keys(table.join(found, on=["slice", "predictor"], how="left").lazy(), sample).collect()
-    macro = pl.when(bool(request.averages) and metric.entry.per_class).then(pl.lit("macro average"))
+    macro = pl.when(bool(request.averages) and metric.entry.per_class).then(pl.lit(MACRO))
     own = pl.when("tested").then(notes(macro, pl.col("note"))).otherwise(pl.lit(TOO_SMALL))
     return table.with_columns(
         notes(pl.coalesce(no_cut_off, own), dropped_note()),

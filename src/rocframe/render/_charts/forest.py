@@ -1,6 +1,7 @@
 """Metrics as points and whiskers: a panel for each metric, and a row for each group."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import polars as pl
@@ -19,7 +20,7 @@ from rocframe.render._words import Row, estimate, naming, of_cut_offs, with_rule
 
 MAX_VALUES = 600
 # In centimetres.
-_WIDTH, _ROW, _LETTER = 8.5, 0.4, 0.135
+_WIDTH, ROW, _LETTER = 8.5, 0.4, 0.135
 _LEAST, _NOTES = 5.5, 4
 
 
@@ -91,7 +92,7 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions, width: fl
     shown_ends = [end for row in defined for end in ends_of(row) if math.isfinite(end) and (end > 0 or not log)]
     limits = [one for one in options.limits or () if one.metric == metric and (one.at > 0 or not log)]
     known = [*shown_ends, *(row["value"] for row in defined), *neutral, *(one.at for one in limits)] or [0.0, 1.0]
-    room = min(0.6, (_LETTER * max(map(len, texts.values())) + 0.3) / width)
+    room = room_for(texts.values(), width)
     x, low, high, edge = axis_beside_text(shown(result.title(metric)), known, options, log, room)
 
     marks: list[Mark] = []
@@ -118,7 +119,7 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions, width: fl
     ]
     label = ", ".join(shown(result.heading(name)) for name in result.groups if name != result.between)
     axis = Axis(label=label, limits=(bottom, 0.7), ticks=tuple(ticks))
-    return Panel(x=x, y=axis, marks=(*guides, *marks, *key), grid=False, aspect=(0.7 - bottom) * _ROW / width)
+    return Panel(x=x, y=axis, marks=(*guides, *marks, *key), grid=False, aspect=(0.7 - bottom) * ROW / width)
 
 
 def axes_width(options: FigureOptions, letters: int) -> float:
@@ -127,6 +128,11 @@ def axes_width(options: FigureOptions, letters: int) -> float:
         # What a plain article leaves them.
         return max(_LEAST, min(_WIDTH, 11.3 - 0.15 * letters))
     return max(2.0, options.inches[0] * INCH / (options.columns or 1) - 1.3 - 0.155 * letters)
+
+
+def room_for(texts: Iterable[str], width: float) -> float:
+    """The share of axes of this width that a column of these texts takes."""
+    return min(0.6, (_LETTER * max(map(len, texts)) + 0.3) / width)
 
 
 def whisker(row: Row, y: float, low: float, high: float, style: Style) -> list[Mark]:

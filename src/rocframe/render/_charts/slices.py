@@ -7,7 +7,7 @@ import polars as pl
 from rocframe._core.result import Result
 from rocframe.errors import RenderError
 from rocframe.render._chart import Axis, Chart, Mark, Panel, Points, Style, Text
-from rocframe.render._charts.forest import MAX_VALUES, axes_width, axis_beside_text, ends_of, whisker
+from rocframe.render._charts.forest import MAX_VALUES, ROW, axes_width, axis_beside_text, ends_of, room_for, whisker
 from rocframe.render._charts.layout import COLOURS, assemble, check_count, titled_parts, with_one_key
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._text import shown
@@ -16,8 +16,6 @@ from rocframe.render._words import Row, estimate, of_cut_offs, weakest_slices
 _PLAIN = Style(colour=COLOURS[0], marker="circle", size=4.0)
 _FLAGGED = Style(colour=COLOURS[1], marker="square", size=4.0)
 _REST = Style(colour="#999999", marker="diamond", size=3.5)
-# In centimetres.
-_ROW, _LETTER = 0.4, 0.135
 
 
 def slices_chart(result: Result, options: FigureOptions) -> Chart:
@@ -32,7 +30,7 @@ def slices_chart(result: Result, options: FigureOptions) -> Chart:
         """Beside long names there is room for the value alone."""
         return estimate(row if width > 7 else {"value": row["value"]}, options.digits)
 
-    room = min(0.6, (_LETTER * max(len(text(row)) for row in rows) + 0.3) / width)
+    room = room_for(map(text, rows), width)
     known = [at for row in rows for at in (row["value"], row["rest"], *ends_of(row)) if math.isfinite(at)]
     x, low, high, edge = axis_beside_text(shown(result.title(rows[0]["metric"])), known, options, False, room)
 
@@ -45,7 +43,7 @@ def slices_chart(result: Result, options: FigureOptions) -> Chart:
         marks.append(Points(points=(), style=_REST, label="The other rows"))
         ticks = tuple((-i, shown(name)) for i, name in enumerate(own["slice"]))
         y = Axis(label="", limits=(0.3 - own.height, 0.7), ticks=ticks)
-        return Panel(title=title, x=x, y=y, marks=tuple(marks), grid=False, aspect=(own.height + 0.4) * _ROW / width)
+        return Panel(title=title, x=x, y=y, marks=tuple(marks), grid=False, aspect=(own.height + 0.4) * ROW / width)
 
     panels = [panel(*part) for part in titled_parts(result, [*result.groups, "predictor"])]
     whiskers = [f"Whiskers are {result.confidence.words}."] if result.confidence else []
