@@ -15,8 +15,8 @@ from measure import best_time, machine, print_table
 from sklearn.metrics import roc_auc_score
 
 import rocframe as rf
-from rocframe._readers.inputs import Files
-from rocframe._run.dataset import Dataset
+from rocframe._inputs.inputs import Files
+from rocframe._spec.dataset import Dataset
 
 ROWS = 10_000_000
 

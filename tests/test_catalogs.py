@@ -12,16 +12,16 @@ from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_curve
 
 import rocframe as rf
-from rocframe._core.naming import with_keys
-from rocframe._core.result import Drawing
 from rocframe._curves.kinds import CURVES, threshold_curve
+from rocframe._engine.blocks import N, P, fp, tp
+from rocframe._engine.naming import with_keys
+from rocframe._inputs.formats import FORMATS, Format
+from rocframe._inputs.header import locate
+from rocframe._inputs.part import LINE, Opened
 from rocframe._metrics.metric import METRICS, UNIT, metric
 from rocframe._metrics.rules import RULES, Rule
 from rocframe._metrics.scores import Reduction
-from rocframe._ranking.blocks import N, P, fp, tp
-from rocframe._readers.formats import FORMATS, Format
-from rocframe._readers.header import locate
-from rocframe._readers.part import LINE, Opened
+from rocframe._problem.result import Drawing
 from rocframe._stats.intervals import INTERVALS, IntervalMethod
 
 ROWS = binary(0, 200, 30)

@@ -15,11 +15,11 @@ from sklearn import metrics as sk
 
 import rocframe as rf
 from rocframe._curves.kinds import CURVES
+from rocframe._inputs.formats import FORMATS
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import METRICS
 from rocframe._metrics.rules import RULES
 from rocframe._outputs.catalog import shows
-from rocframe._readers.formats import FORMATS
 from rocframe._spec import models
 from rocframe._stats.adjust import ADJUSTMENTS
 from rocframe._stats.intervals import INTERVALS

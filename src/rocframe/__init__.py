@@ -11,8 +11,8 @@ from rocframe._api.metrics import auc, confusion, metrics
 from rocframe._api.rank import rank
 from rocframe._api.show import plot, table
 from rocframe._api.slices import slices
-from rocframe._core.ranks import Ranks
 from rocframe._entry import apply, load_spec, scan_keel
+from rocframe._problem.ranks import Ranks
 from rocframe._version import __version__
 from rocframe.errors import DataError, RenderError, RocframeError, SpecError
 

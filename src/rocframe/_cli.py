@@ -19,8 +19,8 @@ from rocframe._version import __version__
 from rocframe.errors import RocframeError
 
 if TYPE_CHECKING:
-    from rocframe._readers.inputs import Files
-    from rocframe._run.plan import Plan
+    from rocframe._inputs.inputs import Files
+    from rocframe._spec.plan import Plan
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -34,7 +34,7 @@ _quiet = click.option("--quiet", is_flag=True, help="Print only errors and faile
 
 def _exit_after(items: Sequence[Any], task: Callable[[Any, "Files"], bool | None]) -> None:
     """Do each, and exit by the worst outcome. A task returns False where a check fails."""
-    from rocframe._readers.inputs import Files
+    from rocframe._inputs.inputs import Files
 
     status = 0
     # Several specs may read one pipe.
@@ -49,9 +49,9 @@ def _exit_after(items: Sequence[Any], task: Callable[[Any, "Files"], bool | None
 
 
 def _plan(spec: Path, files: "Files", paths: Sequence[str] = (), output_dir: Path | None = None) -> "Plan":
-    from rocframe._run.dataset import Dataset
-    from rocframe._run.plan import Plan
+    from rocframe._spec.dataset import Dataset
     from rocframe._spec.loading import load_spec
+    from rocframe._spec.plan import Plan
 
     return Plan(Dataset(load_spec(spec), files, paths=paths), output_dir)
 
@@ -134,8 +134,8 @@ def apply(
     scheduler: str | None,
 ) -> None:
     """Compute and print each spec's results, and write its outputs."""
-    from rocframe._run.run import Scale, run_spec
     from rocframe._spec.loading import load_spec
+    from rocframe._spec.run import Scale, run_spec
 
     if workers and scheduler:
         raise click.UsageError("give --workers or --scheduler, not both")
@@ -173,7 +173,7 @@ def validate(specs: Sequence[Path], paths: Sequence[str]) -> None:
 @_output_dir
 def status(spec: Path, paths: Sequence[str], output_dir: Path | None) -> None:
     """Say from the manifest whether the outputs are stale, and why."""
-    from rocframe._run.manifest import staleness
+    from rocframe._spec.manifest import staleness
 
     def task(spec: Path, files: "Files") -> bool:
         reasons = list(staleness(_plan(spec, files, paths, output_dir)))
@@ -196,7 +196,7 @@ def explain(spec: Path, paths: Sequence[str]) -> None:
 @click.option("--encoding", help="Of a text file that is not UTF-8.")
 def init(file: str, encoding: str | None) -> None:
     """Print a commented starter spec for a file of predictions."""
-    from rocframe._run.starter import starter_spec
+    from rocframe._init.starter import starter_spec
 
     _exit_after([file], lambda file, files: _print_file(starter_spec(file, files, encoding)))
 
@@ -209,10 +209,10 @@ def keel(config: Path, to_spec: bool, quiet: bool) -> None:
     """Run a RocKeel configuration file."""
     import yaml
 
-    from rocframe._run.rockeel import keel_spec
-    from rocframe._run.run import run_spec
+    from rocframe._init.rockeel import keel_spec
     from rocframe._spec.document import Origin
     from rocframe._spec.loading import checked
+    from rocframe._spec.run import run_spec
 
     def task(config: Path, files: "Files") -> None:
         spec = keel_spec(config, files)

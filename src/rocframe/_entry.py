@@ -48,9 +48,9 @@ def apply(
     >>> apply(spec, pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]}))["metrics"]["value"].item()
     0.75
     """
-    from rocframe._readers.inputs import Files
-    from rocframe._run.run import Scale, run_spec
+    from rocframe._inputs.inputs import Files
     from rocframe._spec import loading
+    from rocframe._spec.run import Scale, run_spec
 
     folder = None if output_dir is None else Path(output_dir)
     with Files() as files:
@@ -72,7 +72,7 @@ def scan_keel(
         line: Whether a column of that name counts each file's rows, so that runs of different algorithms can be paired.
         tasks: The names in the path whose files may have different classes.
     """
-    from rocframe._readers.inputs import pool_keel
+    from rocframe._inputs.inputs import pool_keel
 
     return pool_keel(
         [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)],

@@ -12,11 +12,11 @@ from rocframe._api.metrics import auc, confusion, metrics
 from rocframe._api.rank import rank
 from rocframe._api.show import plot, table
 from rocframe._api.slices import slices
-from rocframe._core.columns import IntoColumn
-from rocframe._core.labels import Label
-from rocframe._core.problem import Direction
 from rocframe._metrics import scores
 from rocframe._metrics.expressions import metric_expression
+from rocframe._problem.columns import IntoColumn
+from rocframe._problem.labels import Label
+from rocframe._problem.problem import Direction
 
 
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 import click
 import polars as pl
 
-from rocframe._core.options import counted
-from rocframe._core.progress import listener, tracker
-from rocframe._core.result import Result
-from rocframe._readers.paths import shortest
+from rocframe._engine.progress import listener, tracker
+from rocframe._inputs.paths import shortest
+from rocframe._problem.options import counted
+from rocframe._problem.result import Result
 from rocframe.render._tables.formats import to_text
 from rocframe.render._tables.model import TableOptions
 from rocframe.render._text import printable
 
 if TYPE_CHECKING:
-    from rocframe._run.run import Run
+    from rocframe._spec.run import Run
 
 _MOST_VALUES = 400
 _REVERSED = 0.4

@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 import rocframe as rf
-from rocframe._core import chunks, contrasts
-from rocframe._ranking import ranked
+from rocframe._engine import contrasts
+from rocframe._engine.accelerator import chunks, ranked
 
 
 @pytest.mark.parametrize("levels", [50, 10**9])
@@ -149,7 +149,7 @@ def test_tied_top_scores_go_to_the_first_class(run, direction, count):
 def test_many_plans_at_once_do_not_wait_for_each_other(python):
     script = """
 import numpy as np, polars as pl, rocframe as rf
-from rocframe._core import chunks
+from rocframe._engine.accelerator import chunks
 chunks._vectors_are_quick = lambda: False
 frame = pl.LazyFrame({"y": np.arange(300_000) % 2, "s": np.random.default_rng(0).random(300_000)})
 plans = [rf.auc(frame.with_columns(pl.col("s") * k), "y", "s") for k in (1, 2, 4, 8)]

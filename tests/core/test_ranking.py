@@ -7,10 +7,10 @@ from oracle import pair_auc
 from polars.testing import assert_frame_equal
 
 import rocframe as rf
-from rocframe._core import chunks, source
-from rocframe._core.keys import score_key
-from rocframe._ranking import order
-from rocframe._ranking.ranked import Ranked, score_keys
+from rocframe._engine import source
+from rocframe._engine.accelerator import chunks, order
+from rocframe._engine.accelerator.ranked import Ranked, score_keys
+from rocframe._engine.keys import score_key
 
 ROWS = 600
 

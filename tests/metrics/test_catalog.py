@@ -13,8 +13,8 @@ from scipy.stats import ks_2samp
 from sklearn import metrics as sk
 
 import rocframe as rf
-from rocframe._core.result import merit
 from rocframe._metrics.catalog import METRICS
+from rocframe._problem.result import merit
 
 
 def of_labels(function, **options):

@@ -200,6 +200,6 @@ def test_refused(keywords, message):
 def test_labels_taken_a_few_at_a_time(monkeypatch):
     calls = [partial(rf.metrics, metrics=["auc", "f1"], ci="auto"), rf.curves]
     together = [call(tagged(), "y", ["p", "q"], by="g") for call in calls]
-    monkeypatch.setattr("rocframe._core.by_label._AT_ONCE", 240)
+    monkeypatch.setattr("rocframe._engine.by_label._AT_ONCE", 240)
     for call, expected in zip(calls, together, strict=True):
         assert_frame_equal(call(tagged(), "y", ["p", "q"], by="g"), expected)

@@ -13,7 +13,7 @@ from oracle import binary
 from polars.testing import assert_frame_equal
 
 import rocframe as rf
-from rocframe._scale.cluster import connect
+from rocframe._engine.partitions.cluster import connect
 
 pytestmark = pytest.mark.usefixtures("here")
 ROWS, SECRET = binary(0, 9000, 500), "a-secret-of-the-tests"

@@ -12,10 +12,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import rocframe as rf
-from rocframe._readers import delimited
-from rocframe._readers.header import Needs
-from rocframe._readers.inputs import Files
-from rocframe._readers.part import Layout
+from rocframe._inputs import delimited
+from rocframe._inputs.header import Needs
+from rocframe._inputs.inputs import Files
+from rocframe._inputs.part import Layout
 
 CLEAN = "y,s,note\n0,0.1,a\n1,0.25,b\n0,0.3,c\n1,0.4,d\n"
 ROWS = pl.read_csv(CLEAN.encode())

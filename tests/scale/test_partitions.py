@@ -17,8 +17,8 @@ from oracle import area, binary, multiclass, regression
 from polars.testing import assert_frame_equal
 
 import rocframe as rf
-from rocframe._scale import ranges
-from rocframe._scale.cluster import OnDask, connect
+from rocframe._engine.partitions import ranges
+from rocframe._engine.partitions.cluster import OnDask, connect
 
 SCORES = [
     "auc",
@@ -289,7 +289,7 @@ def test_the_command_line(client, command):
 CTRL_C = """
 import os, signal, threading, time, distributed
 from rocframe._cli import main
-from rocframe._scale.cluster import OnDask
+from rocframe._engine.partitions.cluster import OnDask
 
 def press():
     os.killpg(0, signal.SIGINT)

@@ -13,7 +13,7 @@ from oracle import FOUR, binary
 
 import rocframe as rf
 from rocframe._cli import cli
-from rocframe._run import run
+from rocframe._spec import run
 
 HEAD = "version: 1\ninputs: [p.csv]\ntruth: y\nscore: s\n"
 APPLY = ("-m", "rocframe", "apply", "s.yaml")
@@ -78,7 +78,7 @@ def test_no_output_replaces_an_input(command):
 HANG_UP = """
 import os, signal
 from rocframe._cli import main
-from rocframe._scale import ranges
+from rocframe._engine.partitions import ranges
 ranges._class_totals = lambda *_, **__: os.kill(os.getpid(), signal.SIGHUP)
 main()
 """

@@ -14,8 +14,8 @@ from oracle import FOUR, binary
 from polars.testing import assert_frame_equal
 
 import rocframe as rf
-from rocframe._ranking import entry
-from rocframe._readers.part import Part
+from rocframe._engine import ranking as entry
+from rocframe._inputs.part import Part
 
 HEAD = "version: 1\ninputs: [p.csv]\ntruth: y\nscore: [s, t]\n"
 ROWS = binary(0, 300, 20).with_columns(pl.col("g").cast(pl.String), t=pl.col("t") / 4 + 0.1 * (pl.row_index() % 7))

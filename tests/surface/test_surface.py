@@ -16,7 +16,7 @@ from oracle import binary, multiclass, regression
 import rocframe as rf
 import rocframe.render
 from rocframe._cli import cli
-from rocframe._core.keywords import DEFAULTS
+from rocframe._problem.keywords import DEFAULTS
 from rocframe._spec import models
 from rocframe._spec.schema import json_schema
 

@@ -8,19 +8,19 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import polars as pl
 
-from rocframe._analyses.tasks import Batch, Tasks
-from rocframe._core.audit import Audit
-from rocframe._core.by_label import ByLabel
-from rocframe._core.columns import Column
-from rocframe._core.keywords import Keywords
-from rocframe._core.labels import natural_order
-from rocframe._core.options import several
-from rocframe._core.packed import Packing, first_length
-from rocframe._core.problem import Problem, key_names
-from rocframe._core.result import Result, with_origin
-from rocframe._core.sample import Sample
-from rocframe._core.source import Source
-from rocframe._core.tasks import Multilabel, Regression
+from rocframe._engine.by_label import ByLabel
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
+from rocframe._normalise.arrays import Packing, first_length
+from rocframe._normalise.audit import Audit
+from rocframe._normalise.tasks import Batch, Tasks
+from rocframe._problem.columns import Column
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.kinds import Multilabel, Regression
+from rocframe._problem.labels import natural_order
+from rocframe._problem.options import several
+from rocframe._problem.problem import Problem, key_names
+from rocframe._problem.result import Result, with_origin
 from rocframe.errors import DataError, SpecError
 
 T = TypeVar("T")

@@ -6,13 +6,13 @@ from typing import Self
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
-from rocframe._core.by_label import ByLabel
-from rocframe._core.describing import describe
-from rocframe._core.keywords import Keywords
-from rocframe._core.naming import pick, with_keys
-from rocframe._core.sample import Sample
-from rocframe._core.source import Source
-from rocframe._core.tasks import Regression
+from rocframe._engine.by_label import ByLabel
+from rocframe._engine.naming import pick, with_keys
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
+from rocframe._normalise.describe import describe
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.kinds import Regression
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -9,25 +9,25 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
-from rocframe._analyses.of_labels import check_across_labels, in_words_of_labels, valid_across_labels
-from rocframe._core.by_label import ByLabel, with_rows_as_units
-from rocframe._core.catalog import Catalog
-from rocframe._core.columns import Column, Finder
-from rocframe._core.describing import describe
-from rocframe._core.keywords import DEFAULTS, Keywords
-from rocframe._core.labels import natural_order
-from rocframe._core.naming import contrast_columns, notes
-from rocframe._core.options import one_of, series, share
-from rocframe._core.problem import Problem
-from rocframe._core.result import MACRO, Confidence
-from rocframe._core.sample import Sample
-from rocframe._core.source import Source
-from rocframe._core.tasks import Multilabel
+from rocframe._analyses.multilabel import check_across_labels, in_words_of_labels, valid_across_labels
+from rocframe._engine.by_label import ByLabel, with_rows_as_units
+from rocframe._engine.naming import contrast_columns, notes
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
 from rocframe._metrics import table
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import choose_metric
 from rocframe._metrics.exact_match import matches
 from rocframe._metrics.labelling import Labelling
+from rocframe._normalise.describe import describe
+from rocframe._problem.catalog import Catalog
+from rocframe._problem.columns import Column, Finder
+from rocframe._problem.keywords import DEFAULTS, Keywords
+from rocframe._problem.kinds import Multilabel
+from rocframe._problem.labels import natural_order
+from rocframe._problem.options import one_of, series, share
+from rocframe._problem.problem import Problem
+from rocframe._problem.result import MACRO, Confidence
 from rocframe._stats.adjust import ADJUSTMENTS, with_adjusted
 from rocframe._stats.inference import check_design, check_repeats, choose_inference, not_covered
 from rocframe.errors import SpecError

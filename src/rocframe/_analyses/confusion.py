@@ -7,12 +7,12 @@ from typing import Any, Self
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
-from rocframe._core.describing import describe
-from rocframe._core.keywords import Keywords
-from rocframe._core.naming import with_keys
-from rocframe._core.sample import Sample
+from rocframe._engine.naming import with_keys
+from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import confusion_table, cut_off_rows
 from rocframe._metrics.labelling import Labelling, choose_labelling
+from rocframe._normalise.describe import describe
+from rocframe._problem.keywords import Keywords
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -6,22 +6,22 @@ from typing import Any, Self, get_args
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
-from rocframe._core.by_label import ByLabel
-from rocframe._core.describing import describe_scores, tie_policy
-from rocframe._core.keywords import Keywords
-from rocframe._core.naming import contrast_columns, model_names, name_cells, with_keys
-from rocframe._core.options import one_of, whole_number
-from rocframe._core.problem import Problem
-from rocframe._core.result import Confidence
-from rocframe._core.sample import Sample
-from rocframe._core.source import Source
-from rocframe._core.tasks import Multilabel
 from rocframe._curves.interpolation import mean_curves
 from rocframe._curves.kinds import CURVES, OPTIONS, CurveKind
 from rocframe._curves.shape import Binning, Points, Shape
+from rocframe._engine.by_label import ByLabel
+from rocframe._engine.naming import contrast_columns, model_names, name_cells, with_keys
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
 from rocframe._metrics.catalog import choose_metric
 from rocframe._metrics.metric import NO_TEXT
 from rocframe._metrics.table import choose_averages
+from rocframe._normalise.describe import describe_scores, tie_policy
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.kinds import Multilabel
+from rocframe._problem.options import one_of, whole_number
+from rocframe._problem.problem import Problem
+from rocframe._problem.result import Confidence
 from rocframe._stats.inference import Inference, choose_inference
 from rocframe._stats.intervals import INTERVALS, Band, IntervalMethod
 from rocframe.errors import SpecError

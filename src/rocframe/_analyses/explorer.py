@@ -6,16 +6,16 @@ from typing import Self
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
-from rocframe._core.contrasts import threshold
-from rocframe._core.describing import describe_scores
-from rocframe._core.keywords import Keywords
-from rocframe._core.naming import name_cells, with_keys
-from rocframe._core.sample import Sample
+from rocframe._engine.blocks import N, P, cell, fp, fpr, fpr0, has_both_classes, key, tp, tpr, tpr0
+from rocframe._engine.contrasts import threshold
+from rocframe._engine.naming import name_cells, with_keys
+from rocframe._engine.ranking import ranking
+from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.cut_off_text import with_text
 from rocframe._metrics.labelling import Labelling, choose_labelling
-from rocframe._ranking.blocks import N, P, cell, fp, fpr, fpr0, has_both_classes, key, tp, tpr, tpr0
-from rocframe._ranking.entry import ranking
+from rocframe._normalise.describe import describe_scores
+from rocframe._problem.keywords import Keywords
 
 MAX_CURVES, MAX_POINTS = 300, 1_000
 _STEPS = 449

@@ -7,29 +7,29 @@ from typing import Any, Self
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
-from rocframe._analyses.of_labels import OfLabels, check_across_labels
-from rocframe._analyses.task_choice import Assumption, assume_from_types, stated_regression, usual_metrics
-from rocframe._analyses.tasks import BY_TASK
-from rocframe._core.by_label import ByLabel
-from rocframe._core.columns import Finder
-from rocframe._core.describing import describe
-from rocframe._core.keywords import Keywords
-from rocframe._core.labels import natural_order
-from rocframe._core.naming import contrast_columns, notes
-from rocframe._core.options import counted, series, several
-from rocframe._core.packed import is_multilabel
-from rocframe._core.result import OWN_ROWS, Confidence, Result, called_positive
-from rocframe._core.sample import Sample
-from rocframe._core.source import Source
-from rocframe._core.tasks import Multiclass, Multilabel, Regression
+from rocframe._analyses.multilabel import OfLabels, check_across_labels
 from rocframe._curves.kinds import COUNTS
+from rocframe._engine.by_label import ByLabel
+from rocframe._engine.naming import contrast_columns, notes
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
 from rocframe._metrics import table
 from rocframe._metrics.baselines import BASELINES, namesake_note
-from rocframe._metrics.catalog import choose_metrics, facts_of
+from rocframe._metrics.catalog import choose_metrics, facts_of, stated_regression
 from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.gaps import with_classes_apart, with_lacking_folds
 from rocframe._metrics.labelling import Labelling, rows_that_choose
 from rocframe._metrics.metric import ChosenMetric
+from rocframe._normalise.arrays import is_multilabel
+from rocframe._normalise.describe import describe
+from rocframe._normalise.task_rule import Assumption, assume_from_types, usual_metrics
+from rocframe._normalise.tasks import BY_TASK
+from rocframe._problem.columns import Finder
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.kinds import Multiclass, Multilabel, Regression
+from rocframe._problem.labels import natural_order
+from rocframe._problem.options import counted, series, several
+from rocframe._problem.result import OWN_ROWS, Confidence, Result, called_positive
 from rocframe._stats.inference import Inference, check_design, check_repeats, choose_inference, not_covered
 from rocframe._stats.intervals import INTERVALS, IntervalMethod, with_intervals
 

@@ -8,14 +8,14 @@ import polars as pl
 
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.metrics import Metrics
-from rocframe._core.columns import Column, Finder
-from rocframe._core.keywords import Keywords
-from rocframe._core.options import listing, one_of, several, share
-from rocframe._core.problem import Direction
-from rocframe._core.ranks import PostHoc, Ranks
-from rocframe._core.result import LACKS, Result
-from rocframe._core.source import Source
+from rocframe._engine.source import Source
 from rocframe._metrics.catalog import known_metrics
+from rocframe._problem.columns import Column, Finder
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.options import listing, one_of, several, share
+from rocframe._problem.problem import Direction
+from rocframe._problem.ranks import PostHoc, Ranks
+from rocframe._problem.result import LACKS, Result
 from rocframe.errors import DataError, SpecError
 
 _TITLES = {

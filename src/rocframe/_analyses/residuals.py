@@ -6,10 +6,10 @@ from typing import Self
 import polars as pl
 
 from rocframe._analyses.analysis import RowAnalysis, numbers, texts
-from rocframe._core.describing import describe
-from rocframe._core.keywords import Keywords
-from rocframe._core.sample import Sample
 from rocframe._curves.residuals import residual_table
+from rocframe._engine.sample import Sample
+from rocframe._normalise.describe import describe
+from rocframe._problem.keywords import Keywords
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -7,14 +7,14 @@ from typing import Any, Self
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
-from rocframe._core.describing import describe
-from rocframe._core.keywords import Keywords
-from rocframe._core.options import distinct, series, several, whole_number
-from rocframe._core.result import Confidence
-from rocframe._core.sample import Sample
-from rocframe._core.tasks import Multilabel
+from rocframe._engine.sample import Sample
 from rocframe._metrics import table
 from rocframe._metrics.catalog import choose_metric, facts_of
+from rocframe._normalise.describe import describe
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.kinds import Multilabel
+from rocframe._problem.options import distinct, series, several, whole_number
+from rocframe._problem.result import Confidence
 from rocframe._stats import recommended
 from rocframe._stats.adjust import ADJUSTMENTS, Adjustment
 from rocframe._stats.inference import Inference, choose_inference

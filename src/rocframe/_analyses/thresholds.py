@@ -7,20 +7,20 @@ from typing import Any, Self
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
-from rocframe._analyses.tasks import Batch
-from rocframe._core.describing import describe_scores
-from rocframe._core.keywords import Keywords
-from rocframe._core.naming import contrast_columns, notes
-from rocframe._core.options import series
-from rocframe._core.result import Confidence, CutOff, Result
-from rocframe._core.sample import Sample
-from rocframe._core.source import Source
 from rocframe._curves.kinds import COUNTS
 from rocframe._curves.thresholds import threshold_table
+from rocframe._engine.naming import contrast_columns, notes
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
 from rocframe._metrics.catalog import choose_metric
 from rocframe._metrics.cut_off_text import with_text
 from rocframe._metrics.labelling import rows_that_choose
 from rocframe._metrics.rules import ChosenRule, best_cut_offs, choose_rules, with_following
+from rocframe._normalise.describe import describe_scores
+from rocframe._normalise.tasks import Batch
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.options import series
+from rocframe._problem.result import Confidence, CutOff, Result
 from rocframe._stats.inference import CHOSEN_AGAIN, Inference, choose_inference
 from rocframe._stats.intervals import INTERVALS, IntervalMethod
 from rocframe.errors import SpecError

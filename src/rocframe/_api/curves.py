@@ -8,13 +8,13 @@ from rocframe._analyses.curves import Curves
 from rocframe._analyses.residuals import Residuals
 from rocframe._analyses.thresholds import Thresholds
 from rocframe._api.frames import Frame, of_tables
-from rocframe._core.columns import IntoColumn
-from rocframe._core.keywords import LEVEL, RESAMPLES, SEED
-from rocframe._core.logits import Transform
-from rocframe._core.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
-from rocframe._core.tasks import Strategy
 from rocframe._curves.shape import Binning, Points
 from rocframe._metrics.averages import Average
+from rocframe._problem.columns import IntoColumn
+from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
+from rocframe._problem.kinds import Strategy
+from rocframe._problem.logits import Transform
+from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
 
 
 @of_tables

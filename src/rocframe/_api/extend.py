@@ -8,9 +8,9 @@ from typing import Literal
 import polars as pl
 
 from rocframe._api.scoring import Scorer
-from rocframe._core.labels import Label
 from rocframe._metrics.averages import Average
 from rocframe._metrics.custom import Definition, Over
+from rocframe._problem.labels import Label
 
 
 def define_metric(

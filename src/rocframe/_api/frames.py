@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 import polars as pl
 
-from rocframe._core.columns import FOR_ARRAYS
+from rocframe._problem.columns import FOR_ARRAYS
 from rocframe.errors import DataError
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)

@@ -7,13 +7,13 @@ from rocframe._analyses.analysis import evaluate
 from rocframe._analyses.confusion import Confusion
 from rocframe._analyses.metrics import Metrics
 from rocframe._api.frames import Frame, of_tables
-from rocframe._core.columns import IntoColumn
-from rocframe._core.keywords import LEVEL, RESAMPLES, SEED
-from rocframe._core.logits import Transform
-from rocframe._core.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
-from rocframe._core.tasks import Strategy
 from rocframe._metrics.averages import Average
 from rocframe._metrics.labelling import Threshold
+from rocframe._problem.columns import IntoColumn
+from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
+from rocframe._problem.kinds import Strategy
+from rocframe._problem.logits import Transform
+from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
 
 
 @of_tables

@@ -3,12 +3,12 @@
 from typing import Any
 
 from rocframe._analyses.rank import Rank
-from rocframe._core.columns import IntoColumn
-from rocframe._core.keywords import LEVEL, Keywords
-from rocframe._core.labels import Label
-from rocframe._core.problem import Columns, Direction
-from rocframe._core.ranks import PostHoc, Ranks
-from rocframe._core.source import Source
+from rocframe._engine.source import Source
+from rocframe._problem.columns import IntoColumn
+from rocframe._problem.keywords import LEVEL, Keywords
+from rocframe._problem.labels import Label
+from rocframe._problem.problem import Columns, Direction
+from rocframe._problem.ranks import PostHoc, Ranks
 
 
 def rank(

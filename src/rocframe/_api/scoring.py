@@ -7,14 +7,14 @@ from typing import Any, get_args
 import polars as pl
 
 from rocframe._api.metrics import metrics
-from rocframe._core.labels import Label, label_text
-from rocframe._core.options import listing, one_of
-from rocframe._core.problem import SELF_EVIDENT
-from rocframe._core.result import merit
 from rocframe._metrics.averages import Average
 from rocframe._metrics.catalog import METRICS, choose_metric
 from rocframe._metrics.custom import DEFINED, Definition
 from rocframe._metrics.metric import Metric
+from rocframe._problem.labels import Label, label_text
+from rocframe._problem.options import listing, one_of
+from rocframe._problem.problem import SELF_EVIDENT
+from rocframe._problem.result import merit
 from rocframe.errors import SpecError
 
 

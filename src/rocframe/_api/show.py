@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from rocframe._core.ranks import Ranks
+from rocframe._problem.ranks import Ranks
 from rocframe.errors import RenderError, SpecError
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def plot(
     >>> df.roc.curves("y", "s").roc.plot().axes[0].get_legend().get_texts()[0].get_text()
     'AUC 0.750'
     """
-    from rocframe._core.files import write_together
+    from rocframe._files import write_together
     from rocframe._outputs.catalog import chart_of
     from rocframe._outputs.plain import infer
     from rocframe.render._charts.options import FigureOptions
@@ -202,10 +202,10 @@ def table(
     | a | 0.750 | 4 |
     | b | **1.000** | 4 |
     """
-    from rocframe._core.files import write_together
-    from rocframe._core.options import one_of
+    from rocframe._files import write_together
     from rocframe._outputs.catalog import table_of
     from rocframe._outputs.plain import infer
+    from rocframe._problem.options import one_of
     from rocframe.render._files import table_content
     from rocframe.render._names import Wording
     from rocframe.render._tables.formats import to_html, to_text

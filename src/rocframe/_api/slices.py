@@ -5,12 +5,12 @@ from typing import cast
 from rocframe._analyses.analysis import evaluate
 from rocframe._analyses.slices import Slices
 from rocframe._api.frames import Frame, of_tables
-from rocframe._core.columns import IntoColumn
-from rocframe._core.keywords import LEVEL
-from rocframe._core.logits import Transform
-from rocframe._core.problem import Classes, Columns, Directions, Missing, Positive, Score
-from rocframe._core.tasks import Strategy
 from rocframe._metrics.labelling import Threshold
+from rocframe._problem.columns import IntoColumn
+from rocframe._problem.keywords import LEVEL
+from rocframe._problem.kinds import Strategy
+from rocframe._problem.logits import Transform
+from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score
 
 
 @of_tables

@@ -2,11 +2,12 @@
 
 import polars as pl
 
-from rocframe._core.contrasts import threshold
-from rocframe._core.sample import Sample
 from rocframe._curves.shape import Shape
-from rocframe._ranking.blocks import N, P, cell, divisor, fp, fp0, has_both_classes, key, tp, tp0
-from rocframe._ranking.entry import ranking
+from rocframe._engine.arithmetic import divisor
+from rocframe._engine.blocks import N, P, cell, fp, fp0, has_both_classes, key, tp, tp0
+from rocframe._engine.contrasts import threshold
+from rocframe._engine.ranking import ranking
+from rocframe._engine.sample import Sample
 
 _SLACK = 1e-9
 """Of a bin, so that rounding cannot move an edge past the block that ends on it."""

@@ -2,13 +2,14 @@
 
 import polars as pl
 
-from rocframe._core.contrasts import CELL
-from rocframe._core.problem import Ties
-from rocframe._core.sample import Sample, stable_sum
 from rocframe._curves.points import curve_points
 from rocframe._curves.selection import critical
-from rocframe._ranking.blocks import Ranking, cell, fpr, fpr0, has_both_classes, tpr, tpr0
-from rocframe._ranking.entry import ranking
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.blocks import Ranking, cell, fpr, fpr0, has_both_classes, tpr, tpr0
+from rocframe._engine.contrasts import CELL
+from rocframe._engine.ranking import ranking
+from rocframe._engine.sample import Sample
+from rocframe._problem.problem import Ties
 
 x, below, above = pl.col("fpr"), pl.col("below"), pl.col("above")
 

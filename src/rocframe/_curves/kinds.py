@@ -7,18 +7,18 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.catalog import Catalog, Entry
-from rocframe._core.contrasts import threshold
-from rocframe._core.result import Drawing
-from rocframe._core.sample import Sample
 from rocframe._curves import risks
 from rocframe._curves.deciles import deciles
 from rocframe._curves.points import curve_points
 from rocframe._curves.selection import COLLINEAR, FLAT, UPRIGHT, critical, hull, within
 from rocframe._curves.shape import Shape
+from rocframe._engine.blocks import N, P, fp, fpr, key, tp, tpr
+from rocframe._engine.contrasts import threshold
+from rocframe._engine.ranking import ranking
+from rocframe._engine.sample import Sample
 from rocframe._metrics.probabilities import BINS
-from rocframe._ranking.blocks import N, P, fp, fpr, key, tp, tpr
-from rocframe._ranking.entry import ranking
+from rocframe._problem.catalog import Catalog, Entry
+from rocframe._problem.result import Drawing
 
 PARTITIONED_ERROR = 1e-4
 """How far, in FPR plus TPR, a curve computed on partitions may lie from the exact one."""

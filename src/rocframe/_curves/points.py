@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from rocframe._core.problem import Ties
-from rocframe._core.source import Step
-from rocframe._ranking.blocks import Ranking, cell, fp, fp0, has_both_classes, key, tp, tp0
+from rocframe._engine.blocks import Ranking, cell, fp, fp0, has_both_classes, key, tp, tp0
+from rocframe._engine.source import Step
+from rocframe._problem.problem import Ties
 
 POINT = ["cell", "key", "tp", "fp", "P", "N"]
 """The columns of a point. `key` is null at the origin; where `inner` is true, no threshold gives the point."""

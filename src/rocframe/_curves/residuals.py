@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from rocframe._core.naming import with_keys
-from rocframe._core.sample import Sample
+from rocframe._engine.naming import with_keys
+from rocframe._engine.sample import Sample
 from rocframe._metrics.regression import y
 
 MAX_ROWS = 2_000

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from rocframe._core.contrasts import binarize
-from rocframe._core.logits import expit, logit
-from rocframe._core.naming import pick
-from rocframe._core.sample import Sample, stable_sum
-from rocframe._core.source import Step
 from rocframe._curves.shape import Shape
+from rocframe._engine.arithmetic import divisor, stable_sum
+from rocframe._engine.blocks import cell, y
+from rocframe._engine.contrasts import binarize
+from rocframe._engine.naming import pick
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Step
 from rocframe._metrics.calibration import fit_of, reaches
 from rocframe._metrics.probabilities import probability_bin
 from rocframe._metrics.quantiles import quantiles
 from rocframe._metrics.recalibration import SPLINE
-from rocframe._ranking.blocks import cell, divisor, y
+from rocframe._problem.logits import expit, logit
 
 _ROUND, _ON_LOGITS = 200, 100
 score, weight, index = pl.col("score"), pl.col("weight"), pl.col("bin")

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from rocframe._core.sample import unit_of
-from rocframe._ranking.blocks import N, P, cell, fp, tp
+from rocframe._engine.arithmetic import unit_of
+from rocframe._engine.blocks import N, P, cell, fp, tp
 
 _ends = cell.ne_missing(cell.shift()) | cell.ne_missing(cell.shift(-1))
 _run_in, _climb_in = fp - fp.shift(), tp - tp.shift()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rocframe._core.problem import Ties
+from rocframe._problem.problem import Ties
 
 Points = Literal["all", "critical", "hull"]
 Binning = Literal["uniform", "quantile"]

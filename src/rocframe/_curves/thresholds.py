@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from rocframe._core.contrasts import threshold
-from rocframe._core.naming import dropped_note, name_cells, notes, pick
-from rocframe._core.sample import Sample
 from rocframe._curves.kinds import COUNTS, precision
+from rocframe._engine.blocks import fpr, key, tpr, why_no_curve
+from rocframe._engine.contrasts import threshold
+from rocframe._engine.naming import dropped_note, name_cells, notes, pick
+from rocframe._engine.sample import Sample
 from rocframe._metrics.rules import ChosenRule, found
-from rocframe._ranking.blocks import fpr, key, tpr, why_no_curve
 
 
 def threshold_table(chosen: pl.LazyFrame, sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:

@@ -5,8 +5,9 @@ from typing import Literal
 
 import polars as pl
 
-from rocframe._core.naming import count_text, notes
-from rocframe._core.sample import Sample, stable_sum
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.naming import count_text, notes
+from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import IDENTITY, NO_TEXT
 
 Average = Literal["macro", "weighted", "micro"]

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from rocframe._core.catalog import Catalog, Entry
-from rocframe._core.columns import Column
-from rocframe._core.result import NOT_A_BASELINE
-from rocframe._core.sample import Prepared, Sample, stable_sum
-from rocframe._core.source import Source
-from rocframe._core.tasks import Multiclass
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.sample import Prepared, Sample
+from rocframe._engine.source import Source
 from rocframe._metrics.confusion import HardLabels
 from rocframe._metrics.regression import centre, errors_of, least, most, y
+from rocframe._problem.catalog import Catalog, Entry
+from rocframe._problem.columns import Column
+from rocframe._problem.kinds import Multiclass
+from rocframe._problem.result import NOT_A_BASELINE
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from rocframe._core.catalog import chance
-from rocframe._core.sample import Sample
+from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import ANY_SIZE, UNIT, ChosenMetric, metric, value_rows
 from rocframe._metrics.probabilities import confidence, outcome, probability_rows, squared
 from rocframe._metrics.recalibration import LINE, SHIFT, SPLINE, Model, fitted
 from rocframe._metrics.rowwise import Means
+from rocframe._problem.catalog import chance
 
 if TYPE_CHECKING:
     from rocframe._metrics.logistic import Fit

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from rocframe._core.options import distinct, several
 from rocframe._metrics import calibration, labels, probabilities, regression, scores  # noqa: F401
 from rocframe._metrics.metric import METRICS, ChosenMetric
+from rocframe._problem.options import distinct, several
 from rocframe.errors import SpecError
 
-__all__ = ["METRICS", "choose_metric", "choose_metrics", "facts_of", "known_metrics"]
+__all__ = ["METRICS", "choose_metric", "choose_metrics", "facts_of", "known_metrics", "stated_regression"]
 
 
 def choose_metric(text: str, key: str = "metrics") -> ChosenMetric:
@@ -41,3 +41,10 @@ def facts_of(metrics: Sequence[ChosenMetric]) -> dict[str, Any]:
         "ratios": tuple(one.text for one in metrics if one.entry.is_ratio),
         "counts": tuple(one.text for one in metrics if one.entry.is_count),
     }
+
+
+def stated_regression(metrics: Sequence[str], *of_classes: object) -> bool | None:
+    """`of_classes` are `score`, `positive` and `classes`, which only a problem with classes has."""
+    if metrics:
+        return choose_metric(metrics[0]).entry.input == "regression"
+    return None if all(keyword is None for keyword in of_classes) else False

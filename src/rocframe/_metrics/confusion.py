@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rocframe._core.columns import Column
-from rocframe._core.contrasts import as_float
-from rocframe._core.labels import NO_PREDICTION, is_label, label_code, naturally_sorted
-from rocframe._core.naming import pick
-from rocframe._core.problem import Problem
-from rocframe._core.sample import Sample, stable_sum
-from rocframe._core.tasks import Multiclass
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.contrasts import as_float
+from rocframe._engine.naming import pick
+from rocframe._engine.sample import Sample
 from rocframe._metrics.labelling import Labelling
+from rocframe._problem.columns import Column
+from rocframe._problem.kinds import Multiclass
+from rocframe._problem.labels import NO_PREDICTION, is_label, label_code, naturally_sorted
+from rocframe._problem.problem import Problem
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from typing import Literal, get_args
 
 import polars as pl
 
-from rocframe._core.options import one_of
-from rocframe._core.result import Better
 from rocframe._metrics import labels, probabilities, regression
 from rocframe._metrics.metric import METRICS, Input, Metric
 from rocframe._metrics.rowwise import Means
+from rocframe._problem.options import one_of
+from rocframe._problem.result import Better
 from rocframe.errors import SpecError
 
 Over = Literal["counts", "probabilities", "numbers"]

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from rocframe._core.columns import Column
-from rocframe._core.contrasts import threshold
-from rocframe._core.problem import Problem
-from rocframe._core.result import CutOff
+from rocframe._engine.blocks import cell, key
+from rocframe._engine.contrasts import threshold
 from rocframe._metrics.rules import found
-from rocframe._ranking.blocks import cell, key
+from rocframe._problem.columns import Column
+from rocframe._problem.problem import Problem
+from rocframe._problem.result import CutOff
 
 _AS_MEASURED = 3
 """A score of this many digits or fewer is printed as it is."""

@@ -6,14 +6,14 @@ from functools import partial
 
 import polars as pl
 
-from rocframe._core.by_label import ByLabel
-from rocframe._core.columns import Column
-from rocframe._core.problem import Problem, key_names
-from rocframe._core.sample import Sample
-from rocframe._core.source import Source
-from rocframe._core.tasks import Binary, Regression
+from rocframe._engine.by_label import ByLabel
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
 from rocframe._metrics.confusion import hard_labels
 from rocframe._metrics.labelling import Labelling
+from rocframe._problem.columns import Column
+from rocframe._problem.kinds import Binary, Regression
+from rocframe._problem.problem import Problem, key_names
 
 _true, _majority = pl.col("truth") == 1, pl.col("prior") >= 0.5 - 1e-13
 

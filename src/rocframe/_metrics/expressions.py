@@ -5,13 +5,13 @@ from typing import get_args
 
 import polars as pl
 
-from rocframe._core.columns import IntoColumn
-from rocframe._core.keys import score_key
-from rocframe._core.labels import Label, is_label, label_text
-from rocframe._core.options import one_of
-from rocframe._core.problem import SELF_EVIDENT, Direction
-from rocframe._core.sample import unit_of
+from rocframe._engine.arithmetic import unit_of
+from rocframe._engine.keys import score_key
 from rocframe._metrics.scores import Reduction, Rise
+from rocframe._problem.columns import IntoColumn
+from rocframe._problem.labels import Label, is_label, label_text
+from rocframe._problem.options import one_of
+from rocframe._problem.problem import SELF_EVIDENT, Direction
 from rocframe.errors import DataError
 
 

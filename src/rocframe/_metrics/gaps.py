@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from rocframe._core.naming import fold_name, notes
-from rocframe._core.problem import key_names
-from rocframe._core.result import LACKS
-from rocframe._core.sample import Sample
+from rocframe._engine.naming import fold_name, notes
+from rocframe._engine.sample import Sample
+from rocframe._problem.problem import key_names
+from rocframe._problem.result import LACKS
 
 _NAMED = 5
 _APART = "some groups have no class in common, yet each is scored on the classes of all; name their column in `tasks`"

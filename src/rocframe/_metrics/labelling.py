@@ -6,18 +6,18 @@ from numbers import Real
 
 import polars as pl
 
-from rocframe._core.columns import Column
-from rocframe._core.keys import score_key
-from rocframe._core.keywords import Keywords
-from rocframe._core.labels import label_text
-from rocframe._core.naming import cell_names
-from rocframe._core.options import distinct, hint, series, several
-from rocframe._core.problem import Problem
-from rocframe._core.result import CutOff
-from rocframe._core.sample import Sample
-from rocframe._core.tasks import Binary
+from rocframe._engine.keys import score_key
+from rocframe._engine.naming import cell_names
+from rocframe._engine.sample import Sample
 from rocframe._metrics.cut_off_text import with_text
 from rocframe._metrics.rules import RULES, best_cut_offs, choose_rules, with_following
+from rocframe._problem.columns import Column
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.kinds import Binary
+from rocframe._problem.labels import label_text
+from rocframe._problem.options import distinct, hint, series, several
+from rocframe._problem.problem import Problem
+from rocframe._problem.result import CutOff
 from rocframe.errors import SpecError
 
 _Cuts = float | str | Sequence[float | str]

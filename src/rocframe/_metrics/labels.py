@@ -9,11 +9,12 @@ from math import nan
 
 import polars as pl
 
-from rocframe._core.catalog import chance, factor
-from rocframe._core.naming import pick
-from rocframe._core.sample import Sample, stable_sum, unit_of
+from rocframe._engine.arithmetic import stable_sum, unit_of
+from rocframe._engine.naming import pick
+from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import HardLabels, confusion_counts
 from rocframe._metrics.metric import ANY_SIZE, NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
+from rocframe._problem.catalog import chance, factor
 
 _COUNTS = ["tp", "fp", "fn", "tn", "P", "N", "total"]
 tp, fp, fn, tn, P, N, _total = map(pl.col, _COUNTS)

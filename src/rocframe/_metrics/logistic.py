@@ -9,12 +9,12 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from rocframe._core.logits import expit, logit
-from rocframe._core.sample import Sample
-from rocframe._core.source import Step
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Step
 from rocframe._metrics.probabilities import as_they_stand, confidence, outcome, probability_rows
 from rocframe._metrics.quantiles import quantiles
 from rocframe._metrics.recalibration import Model, fitted
+from rocframe._problem.logits import expit, logit
 
 Floats = npt.NDArray[np.float64]
 

@@ -7,9 +7,9 @@ from typing import Any, Literal, TypeVar, get_args
 
 import polars as pl
 
-from rocframe._core.catalog import Catalog, Entry
-from rocframe._core.problem import Ties
-from rocframe._core.result import Better
+from rocframe._problem.catalog import Catalog, Entry
+from rocframe._problem.problem import Ties
+from rocframe._problem.result import Better
 
 Input = Literal["label", "score", "probability", "regression"]
 Formula = TypeVar("Formula", bound=Callable[..., Any])

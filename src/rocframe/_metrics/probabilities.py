@@ -8,16 +8,16 @@ from math import inf, log
 
 import polars as pl
 
-from rocframe._core.catalog import Parameter
-from rocframe._core.contrasts import CELL, as_float, binarize, model_by_model
-from rocframe._core.logits import softplus
-from rocframe._core.naming import cell_names, model_names
-from rocframe._core.problem import Problem
-from rocframe._core.sample import stable_sum
-from rocframe._core.tasks import Multiclass
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.contrasts import CELL, as_float, binarize, model_by_model
+from rocframe._engine.naming import cell_names, model_names
 from rocframe._metrics.confusion import top_score
 from rocframe._metrics.metric import ANY_SIZE, UNIT, metric
 from rocframe._metrics.rowwise import Judged, Means, Strata
+from rocframe._problem.catalog import Parameter
+from rocframe._problem.kinds import Multiclass
+from rocframe._problem.logits import softplus
+from rocframe._problem.problem import Problem
 
 BINS = 10
 _FLOOR = sys.float_info.epsilon

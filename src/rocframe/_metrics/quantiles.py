@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from rocframe._core.contrasts import threshold
-from rocframe._core.sample import Sample
-from rocframe._ranking.blocks import N, P, cell, fp, key, tp
-from rocframe._ranking.entry import ranking
+from rocframe._engine.blocks import N, P, cell, fp, key, tp
+from rocframe._engine.contrasts import threshold
+from rocframe._engine.ranking import ranking
+from rocframe._engine.sample import Sample
 
 
 def quantiles(

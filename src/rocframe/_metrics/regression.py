@@ -6,11 +6,12 @@ from math import inf
 
 import polars as pl
 
-from rocframe._core.contrasts import CELL
-from rocframe._core.problem import Problem
-from rocframe._core.sample import Sample, stable_sum
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.contrasts import CELL
+from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import ANY_SIZE, ChosenMetric, metric
 from rocframe._metrics.rowwise import Judged, Means, Strata
+from rocframe._problem.problem import Problem
 
 # Per row: the truth, the prediction, the absolute and squared error, and the truth's mean and range in its group.
 y = pl.col("truth").cast(pl.Float64)

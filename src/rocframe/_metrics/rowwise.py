@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rocframe._core.sample import Sample
-from rocframe._core.source import Step
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Step
 from rocframe._metrics.metric import NO_TEXT, ChosenMetric, value_rows
 
 

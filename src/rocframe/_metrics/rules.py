@@ -6,13 +6,14 @@ from typing import Literal
 
 import polars as pl
 
-from rocframe._core.catalog import FPR, SPECIFICITY, Catalog, Entry, factor, rate
-from rocframe._core.contrasts import CELL
-from rocframe._core.options import distinct, several
-from rocframe._core.problem import key_names
-from rocframe._core.sample import Sample, unit_of
-from rocframe._ranking.blocks import SLACK, N, P, cell, fp, fpr, has_both_classes, key, tp, tpr, why_no_curve
-from rocframe._ranking.entry import ranking
+from rocframe._engine.arithmetic import unit_of
+from rocframe._engine.blocks import SLACK, N, P, cell, fp, fpr, has_both_classes, key, tp, tpr, why_no_curve
+from rocframe._engine.contrasts import CELL
+from rocframe._engine.ranking import ranking
+from rocframe._engine.sample import Sample
+from rocframe._problem.catalog import FPR, SPECIFICITY, Catalog, Entry, factor, rate
+from rocframe._problem.options import distinct, several
+from rocframe._problem.problem import key_names
 from rocframe.errors import SpecError
 
 found = pl.col("tied").is_not_null()

@@ -8,14 +8,15 @@ from typing import Literal
 
 import polars as pl
 
-from rocframe._core.catalog import FPR, SPECIFICITY, Parameter, rate
-from rocframe._core.naming import cell_names, model_names
-from rocframe._core.problem import Problem, Ties
-from rocframe._core.sample import Sample, stable_sum
+from rocframe._engine import blocks
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.blocks import SLACK, N, P, Ranking, has_both_classes, in_units, why_no_curve
+from rocframe._engine.naming import cell_names, model_names
+from rocframe._engine.ranking import ranking
+from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import ANY_SIZE, NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
-from rocframe._ranking import blocks
-from rocframe._ranking.blocks import SLACK, N, P, Ranking, has_both_classes, in_units, why_no_curve
-from rocframe._ranking.entry import ranking
+from rocframe._problem.catalog import FPR, SPECIFICITY, Parameter, rate
+from rocframe._problem.problem import Problem, Ties
 
 
 def _at_the_top(k: float) -> pl.Expr:

@@ -6,13 +6,8 @@ from typing import get_args
 
 import polars as pl
 
-from rocframe._core.describing import tie_policy
-from rocframe._core.keywords import Keywords
-from rocframe._core.naming import dropped_note, notes, pick, with_keys
-from rocframe._core.options import distinct, listing, one_of, several
-from rocframe._core.problem import Problem, Ties
-from rocframe._core.sample import Sample
-from rocframe._core.tasks import Multiclass, Multilabel
+from rocframe._engine.naming import dropped_note, notes, pick, with_keys
+from rocframe._engine.sample import Sample
 from rocframe._metrics.averages import Average, over_classes, over_folds
 from rocframe._metrics.baselines import BASELINES, baseline_errors, guessing, scoring
 from rocframe._metrics.calibration import fitted_values, is_fitted
@@ -24,6 +19,11 @@ from rocframe._metrics.probabilities import probability_rows
 from rocframe._metrics.regression import model_errors, regression_rows
 from rocframe._metrics.rowwise import Means, row_values
 from rocframe._metrics.scores import score_values, table_rise
+from rocframe._normalise.describe import tie_policy
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.kinds import Multiclass, Multilabel
+from rocframe._problem.options import distinct, listing, one_of, several
+from rocframe._problem.problem import Problem, Ties
 from rocframe.errors import SpecError
 
 

@@ -13,9 +13,9 @@ from rocframe._analyses.rank import Rank
 from rocframe._analyses.residuals import Residuals
 from rocframe._analyses.slices import Slices
 from rocframe._analyses.thresholds import Thresholds
-from rocframe._core.catalog import Catalog, Entry
-from rocframe._core.result import Result
 from rocframe._curves.kinds import CURVES, CurveKind
+from rocframe._problem.catalog import Catalog, Entry
+from rocframe._problem.result import Result
 from rocframe.errors import RenderError
 from rocframe.render._chart import Chart
 from rocframe.render._charts.options import COMMON, WITH_AXES, FigureOptions, curve_options

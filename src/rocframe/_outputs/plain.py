@@ -6,15 +6,15 @@ import polars as pl
 
 from rocframe._analyses.compare import titles_of_tests
 from rocframe._analyses.rank import rank_result
-from rocframe._core.options import listing, series
-from rocframe._core.problem import key_names
-from rocframe._core.ranks import Ranks
-from rocframe._core.result import OWN_ROWS, Confidence, Result, origin_of
-from rocframe._core.source import Source
 from rocframe._curves.kinds import CURVES, CurveKind
+from rocframe._engine.source import Source
 from rocframe._metrics.baselines import BASELINES, baselines_in
 from rocframe._metrics.catalog import facts_of, known_metrics
 from rocframe._outputs.catalog import OUTPUTS
+from rocframe._problem.options import listing, series
+from rocframe._problem.problem import key_names
+from rocframe._problem.ranks import Ranks
+from rocframe._problem.result import OWN_ROWS, Confidence, Result, origin_of
 from rocframe._stats.inference import CHOSEN_AGAIN
 from rocframe._stats.intervals import INTERVALS
 from rocframe._stats.proportions import LOG_METHOD

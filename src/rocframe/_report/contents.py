@@ -7,7 +7,7 @@ from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.balance import Balance
 from rocframe._analyses.explorer import Explorer
 from rocframe._analyses.metrics import Metrics
-from rocframe._core.result import Result
+from rocframe._problem.result import Result
 from rocframe.render._charts.options import FigureOptions, Limit
 
 Results = Callable[[Analysis], Result]

@@ -7,9 +7,9 @@ import polars as pl
 
 from rocframe._analyses.explorer import MAX_CURVES, Explorer
 from rocframe._analyses.metrics import Metrics
-from rocframe._core.keywords import LEVEL
-from rocframe._core.result import Result
-from rocframe._core.tasks import Multiclass
+from rocframe._problem.keywords import LEVEL
+from rocframe._problem.kinds import Multiclass
+from rocframe._problem.result import Result
 from rocframe._stats.inference import normal_quantile
 from rocframe.errors import RenderError
 from rocframe.render._names import Wording

@@ -9,9 +9,9 @@ import polars as pl
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.slices import Slices
-from rocframe._core.options import counted, series
-from rocframe._core.result import Result
 from rocframe._outputs.catalog import OUTPUTS, chart_of, shows, table_of
+from rocframe._problem.options import counted, series
+from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Exhibit, Results
 from rocframe._report.explorer import explorer_of
 from rocframe._report.methods import methods_paragraph

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from rocframe._core.options import counted, series
-from rocframe._core.result import Result
+from rocframe._problem.options import counted, series
+from rocframe._problem.result import Result
 from rocframe._report.contents import Contents
 from rocframe._version import __version__
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import polars as pl
 
 from rocframe._analyses.thresholds import Thresholds
-from rocframe._core.options import counted
-from rocframe._core.result import Result
+from rocframe._problem.options import counted
+from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Results
 from rocframe._report.methods import row_counts
 from rocframe.render._words import naming

@@ -1,1 +1,1 @@
-"""The spec language: YAML, its models and its JSON Schema. `_run` runs it."""
+"""The spec language, and how a spec is planned, run, gated and recorded."""

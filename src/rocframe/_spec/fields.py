@@ -21,15 +21,15 @@ from pydantic import (
 )
 
 from rocframe._analyses.compare import tests
-from rocframe._core.catalog import Catalog
-from rocframe._core.options import several
-from rocframe._core.problem import Direction
+from rocframe._inputs.delimited import NO_QUOTE
+from rocframe._inputs.formats import FORMATS
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import METRICS
 from rocframe._metrics.rules import RULES
 from rocframe._outputs.catalog import shows
-from rocframe._readers.delimited import NO_QUOTE
-from rocframe._readers.formats import FORMATS
+from rocframe._problem.catalog import Catalog
+from rocframe._problem.options import several
+from rocframe._problem.problem import Direction
 from rocframe._stats.adjust import ADJUSTMENTS
 from rocframe._stats.intervals import INTERVALS
 

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from rocframe._core.options import hint
+from rocframe._inputs.formats import FORMATS
 from rocframe._metrics.catalog import choose_metric
-from rocframe._readers.formats import FORMATS
+from rocframe._problem.options import hint
 from rocframe._spec import models
 from rocframe._spec.document import Fault, Origin, parse, read_text
 from rocframe._spec.models import Output, Requirement, Spec

@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
-from rocframe._core.logits import Transform
-from rocframe._core.problem import Missing, Ties
-from rocframe._core.ranks import PostHoc
-from rocframe._core.tasks import Strategy
 from rocframe._curves.shape import Binning, Points
 from rocframe._metrics.averages import Average
+from rocframe._problem.kinds import Strategy
+from rocframe._problem.logits import Transform
+from rocframe._problem.problem import Missing, Ties
+from rocframe._problem.ranks import PostHoc
 from rocframe._spec import fields
 from rocframe._spec.document import Origin
 from rocframe._spec.fields import Many, MetricName, Number, OrText, RuleName, Text, shorthand

@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Literal
 
-from rocframe._core.options import listing
+from rocframe._inputs.paths import portable
 from rocframe._outputs.catalog import shows
-from rocframe._readers.paths import portable
+from rocframe._problem.options import listing
 from rocframe._spec.models import Call, Output
 from rocframe.errors import RenderError
 from rocframe.render._files import DATA_SUFFIXES, TABLE_SUFFIXES

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rocframe._core.catalog import Catalog, Entry
+from rocframe._problem.catalog import Catalog, Entry
 
 # Over p-values in rising order. Tests without one do not count toward the family.
 p = pl.col("p_value")

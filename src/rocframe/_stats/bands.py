@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rocframe._core.sample import Sample
 from rocframe._curves.interpolation import corners_of_rises, tpr_at
 from rocframe._curves.risks import binned_rows
 from rocframe._curves.shape import Shape
+from rocframe._engine.blocks import cell
+from rocframe._engine.ranking import ranking
+from rocframe._engine.sample import Sample
 from rocframe._metrics.calibration import fit_of
 from rocframe._metrics.recalibration import SPLINE
-from rocframe._ranking.blocks import cell
-from rocframe._ranking.entry import ranking
 from rocframe._stats import wald
 from rocframe._stats.bootstrap import percentiles
 from rocframe._stats.inference import Inference

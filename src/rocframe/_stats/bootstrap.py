@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rocframe._core.naming import notes
-from rocframe._core.sample import Sample
+from rocframe._engine.naming import notes
+from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import NAME, is_kind
 from rocframe._metrics.table import Request, values
 from rocframe._stats.inference import STILL, Inference

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from rocframe._core.naming import dropped_note, notes, pick
-from rocframe._core.problem import key_names
-from rocframe._core.result import MACRO, OWN_ROWS
-from rocframe._core.sample import Sample
+from rocframe._engine.naming import dropped_note, notes, pick
+from rocframe._engine.sample import Sample
 from rocframe._metrics.table import class_order, values
+from rocframe._problem.problem import key_names
+from rocframe._problem.result import MACRO, OWN_ROWS
 from rocframe._stats.adjust import with_adjusted
 from rocframe._stats.pairing import matched
 from rocframe._stats.resampling import with_families

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rocframe._core.contrasts import threshold
-from rocframe._core.naming import cell_names, notes
-from rocframe._core.sample import Sample
+from rocframe._engine.blocks import N, P, fpr, key, tpr
+from rocframe._engine.contrasts import threshold
+from rocframe._engine.naming import cell_names, notes
+from rocframe._engine.sample import Sample
 from rocframe._metrics.rules import ChosenRule, best_cut_offs, counts_at, found
-from rocframe._ranking.blocks import N, P, fpr, key, tpr
 from rocframe._stats.bootstrap import percentiles
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.units import Classes

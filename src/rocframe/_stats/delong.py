@@ -10,13 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.naming import cell_names, notes
-from rocframe._core.sample import Sample
+from rocframe._engine.blocks import N, P, fp, fp0, fpr, fpr0, tp, tp0, tpr, tpr0
+from rocframe._engine.naming import cell_names, notes
+from rocframe._engine.ranking import ranking
+from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import IDENTITY, ChosenMetric
 from rocframe._metrics.scores import Reduction, auc, reduce_rises, table_rise
 from rocframe._metrics.table import Request
-from rocframe._ranking.blocks import N, P, fp, fp0, fpr, fpr0, tp, tp0, tpr, tpr0
-from rocframe._ranking.entry import ranking
 from rocframe._stats.inference import Inference, normal_quantile
 
 TOO_FEW = "DeLong's variance needs 2 rows of each class"

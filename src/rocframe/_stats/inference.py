@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from rocframe._core.catalog import Catalog, Entry
-from rocframe._core.keywords import Keywords
-from rocframe._core.options import series, share, whole_number
-from rocframe._core.problem import Problem, Ties
-from rocframe._core.tasks import Regression
 from rocframe._metrics.metric import ChosenMetric
+from rocframe._problem.catalog import Catalog, Entry
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.kinds import Regression
+from rocframe._problem.options import series, share, whole_number
+from rocframe._problem.problem import Problem, Ties
 from rocframe.errors import SpecError
 
 MAX_RESAMPLES = 1_000_000

@@ -8,14 +8,14 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.catalog import Catalog
-from rocframe._core.naming import notes
-from rocframe._core.problem import Problem
-from rocframe._core.sample import Sample
 from rocframe._curves.shape import Shape
+from rocframe._engine.naming import notes
+from rocframe._engine.sample import Sample
 from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.metric import NAME
 from rocframe._metrics.table import Request, is_smooth
+from rocframe._problem.catalog import Catalog
+from rocframe._problem.problem import Problem
 from rocframe._stats import delong, proportions, recommended
 from rocframe._stats.inference import ANY_DESIGN, CHOSEN_AGAIN, Inference, Method
 

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from rocframe._core.options import counted, listing
-from rocframe._core.problem import key_names
-from rocframe._core.sample import Sample
+from rocframe._engine.sample import Sample
+from rocframe._problem.options import counted, listing
+from rocframe._problem.problem import key_names
 from rocframe.errors import DataError
 
 _FAULTS = {

@@ -5,14 +5,14 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.naming import notes, pick
-from rocframe._core.options import series
-from rocframe._core.problem import Problem
-from rocframe._core.sample import Sample
+from rocframe._engine.naming import notes, pick
+from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import HardLabels, hard_labels
 from rocframe._metrics.labels import class_counts
 from rocframe._metrics.metric import NAME, NO_TEXT, ChosenMetric
 from rocframe._metrics.table import Request
+from rocframe._problem.options import series
+from rocframe._problem.problem import Problem
 from rocframe._stats.inference import Inference, normal_quantile
 
 Ends = Callable[[pl.Expr, pl.Expr, float], list[pl.Expr]]

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from rocframe._core.columns import Column
-from rocframe._core.labels import label_text, natural_order
-from rocframe._core.options import counted, hint, listing
+from rocframe._problem.columns import Column
+from rocframe._problem.labels import label_text, natural_order
+from rocframe._problem.options import counted, hint, listing
 from rocframe._stats.adjust import HOLM, with_adjusted
 from rocframe._stats.resampling import Floats
 from rocframe._stats.sides import MAX_SIDES

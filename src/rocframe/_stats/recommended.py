@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from rocframe._core.naming import notes
-from rocframe._core.options import series
-from rocframe._core.problem import Problem
-from rocframe._core.sample import Sample
+from rocframe._engine.naming import notes
+from rocframe._engine.sample import Sample
 from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.metric import NAME, ChosenMetric, is_kind
 from rocframe._metrics.table import Request, is_smooth
+from rocframe._problem.options import series
+from rocframe._problem.problem import Problem
 from rocframe._stats.inference import CHOSEN_AGAIN, STILL, Inference, designs_of
 from rocframe._stats.proportions import LOG_METHOD, wilson
 

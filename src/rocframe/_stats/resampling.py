@@ -14,13 +14,14 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
-from rocframe._core.problem import key_names
-from rocframe._core.progress import track
-from rocframe._core.sample import Sample, run_numbers
-from rocframe._core.source import Source
-from rocframe._core.tasks import Regression
-from rocframe._ranking.blocks import Ranking, tp, tp0
-from rocframe._ranking.entry import Reweighted, at_once, rows_to_rank, sort_rows
+from rocframe._engine.arithmetic import run_numbers
+from rocframe._engine.blocks import Ranking, tp, tp0
+from rocframe._engine.progress import track
+from rocframe._engine.ranking import Reweighted, at_once, rows_to_rank, sort_rows
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
+from rocframe._problem.kinds import Regression
+from rocframe._problem.problem import key_names
 from rocframe._stats.inference import Inference
 
 Floats = npt.NDArray[np.float64]

@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 import polars as pl
 
-from rocframe._core.labels import label_text, natural_order
-from rocframe._core.options import hint, listing
-from rocframe._core.problem import Problem, key_names
-from rocframe._core.sample import Sample
+from rocframe._engine.sample import Sample
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.table import Request
+from rocframe._problem.labels import label_text, natural_order
+from rocframe._problem.options import hint, listing
+from rocframe._problem.problem import Problem, key_names
 from rocframe._stats.adjust import Adjustment
 from rocframe._stats.inference import Inference
 from rocframe._stats.resampling import with_families

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from rocframe._core.catalog import Catalog
-from rocframe._core.naming import fold_name, notes
-from rocframe._core.options import listing
-from rocframe._core.problem import Problem
-from rocframe._core.tasks import Regression
+from rocframe._engine.naming import fold_name, notes
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import group_values, is_smooth
+from rocframe._problem.catalog import Catalog
+from rocframe._problem.kinds import Regression
+from rocframe._problem.options import listing
+from rocframe._problem.problem import Problem
 from rocframe._stats import discordance
 from rocframe._stats.bootstrap import draw_values, percentiles
 from rocframe._stats.delong import TOO_FEW, covers

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from scipy import special, stats
 
-from rocframe._core.naming import notes
-from rocframe._core.sample import Sample
+from rocframe._engine.naming import notes
+from rocframe._engine.sample import Sample
 from rocframe._metrics.calibration import Fitted, fit_of, is_fitted
 from rocframe._metrics.logistic import Fit, Floats
 from rocframe._metrics.metric import IDENTITY, NAME, NO_TEXT

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.font_manager import FontProperties
 
-from rocframe._core.options import counted
+from rocframe._problem.options import counted
 from rocframe.errors import SpecError
 from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Points
 from rocframe.render._charts.layout import COLOURS

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import polars as pl
 
-from rocframe._core.options import one_of
-from rocframe._core.result import Result
+from rocframe._problem.options import one_of
+from rocframe._problem.result import Result
 from rocframe.errors import SpecError
 from rocframe.render._text import shown
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from rocframe._core.result import Result
+from rocframe._problem.result import Result
 from rocframe.errors import RenderError
 from rocframe.render._text import amount, decimal, latex, p_value, shown
 from rocframe.render._words import estimate

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 
-from rocframe._core.progress import notify
+from rocframe._engine.progress import notify
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Point, Points, Style, Text, Tile
 from rocframe.render._latex_document import document, label_command
 from rocframe.render._measures import extent, pages

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Protocol
 
-from rocframe._core.options import hint, listing
+from rocframe._problem.options import hint, listing
 from rocframe.errors import RenderError
 from rocframe.render._chart import Chart
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rocframe._core.options import counted
+from rocframe._problem.options import counted
 from rocframe.render._report_model import Element, Report, Warnings
 from rocframe.render._tables.formats import to_markdown
 from rocframe.render._tables.model import Table

@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.options import counted, series
-from rocframe._core.result import TOO_SMALL, Result, called_positive
+from rocframe._problem.options import counted, series
+from rocframe._problem.result import TOO_SMALL, Result, called_positive
 from rocframe.render._text import decimal, shown
 
 Row = dict[str, Any]

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from rocframe._core.naming import notes
-from rocframe._core.sample import Sample
+from rocframe._engine.naming import notes
+from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import NAME
 from rocframe._metrics.table import Request, is_smooth
 from rocframe._stats.inference import Inference

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from rocframe._core.chunks import Array, chunks, each, joined
-from rocframe._core.sample import stable_sum
-from rocframe._core.source import Source, all_at_once
+from rocframe._engine.accelerator.chunks import Array, chunks, each, joined
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.source import Source, all_at_once
 from rocframe._stats.influence.units import PHANTOM
 
 Summed = pl.DataFrame

@@ -9,9 +9,10 @@ from functools import partial
 
 import polars as pl
 
-from rocframe._core.naming import pick
-from rocframe._core.sample import Sample, stable_sum
-from rocframe._core.source import Source
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.naming import pick
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
 from rocframe._metrics.confusion import HardLabels, confusion_counts
 from rocframe._metrics.labels import class_counts, pooled
 from rocframe._metrics.metric import ChosenMetric

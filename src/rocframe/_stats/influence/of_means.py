@@ -6,7 +6,7 @@ from operator import add
 
 import polars as pl
 
-from rocframe._core.sample import Sample
+from rocframe._engine.sample import Sample
 from rocframe._metrics.calibration import fit_of
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.probabilities import outcome, probability_rows

@@ -5,12 +5,12 @@ The columns' rows are then in one order, so their influences are added up side b
 
 import polars as pl
 
-from rocframe._core.sample import Sample
-from rocframe._core.tasks import Binary
+from rocframe._engine.blocks import N, P, cell, fp, fp0, tp, tp0, y
+from rocframe._engine.ranking import members
+from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import Request
-from rocframe._ranking.blocks import N, P, cell, fp, fp0, tp, tp0, y
-from rocframe._ranking.entry import members
+from rocframe._problem.kinds import Binary
 from rocframe._stats.influence import moments
 from rocframe._stats.influence.units import influence_columns
 

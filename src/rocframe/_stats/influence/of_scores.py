@@ -9,13 +9,14 @@ from functools import partial
 
 import polars as pl
 
-from rocframe._core.problem import Ties
-from rocframe._core.sample import Sample, stable_sum, unit_of
-from rocframe._core.source import Step
+from rocframe._engine.arithmetic import stable_sum, unit_of
+from rocframe._engine.blocks import N, P, Ranking, cell, fp, fp0, in_units, tp, tp0, y
+from rocframe._engine.ranking import members, ranking
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Step
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.scores import Reduction, score_names, table_rise
-from rocframe._ranking.blocks import N, P, Ranking, cell, fp, fp0, in_units, tp, tp0, y
-from rocframe._ranking.entry import members, ranking
+from rocframe._problem.problem import Ties
 from rocframe._stats.influence.moments import Summed, power_sums
 from rocframe._stats.influence.units import (
     PHANTOMS,

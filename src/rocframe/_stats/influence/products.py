@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from rocframe._core.sample import Sample, stable_sum
-from rocframe._core.source import Step
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Step
 from rocframe._metrics.logistic import Floats, symmetric
 from rocframe._stats.influence.units import Observations
 

@@ -5,12 +5,13 @@ from functools import partial
 
 import polars as pl
 
-from rocframe._core.sample import Sample, stable_sum
-from rocframe._core.tasks import Regression
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.sample import Sample
 from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.confusion import hard_labels
 from rocframe._metrics.metric import NAME, UNIT, ChosenMetric
 from rocframe._metrics.table import Request, group_values
+from rocframe._problem.kinds import Regression
 from rocframe._stats.influence import moments, of_pairs, of_scores
 from rocframe._stats.influence.of_labels import labelled, of_labels
 from rocframe._stats.influence.of_means import of_fits, of_means

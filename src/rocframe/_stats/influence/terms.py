@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from rocframe._core.sample import Prepared, Sample, stable_sum
-from rocframe._core.source import Source
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.sample import Prepared, Sample
+from rocframe._engine.source import Source
 from rocframe._metrics.metric import IDENTITY, NAME, NO_TEXT
 from rocframe._metrics.table import Request, group_values
 from rocframe._stats.influence.units import STEP

@@ -6,10 +6,11 @@ from functools import cached_property, reduce
 
 import polars as pl
 
-from rocframe._core.problem import Problem
-from rocframe._core.sample import Sample, stable_sum, unit_of
-from rocframe._core.source import Source
+from rocframe._engine.arithmetic import stable_sum, unit_of
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
 from rocframe._metrics.metric import IDENTITY, NO_TEXT
+from rocframe._problem.problem import Problem
 
 STEP = 2.0**-17
 """The relative step of a central difference, at which its error and that of rounding are both near 1e-10."""

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rocframe._core import dense
-from rocframe._core.chunks import Array
-from rocframe._core.labels import natural_order
-from rocframe._core.values import as_ordered, as_text, may_hold_thousands
+from rocframe._engine.accelerator import dense
+from rocframe._engine.accelerator.chunks import Array
+from rocframe._problem.labels import natural_order
+from rocframe._problem.values import as_ordered, as_text, may_hold_thousands
 from rocframe.errors import DataError
 
 MAX_SLICES = 5_000

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rocframe._core.chunks import Array
+from rocframe._engine.accelerator.chunks import Array
 from rocframe._metrics.metric import UNIT
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.ends import degrees_of_freedom, interval_ends

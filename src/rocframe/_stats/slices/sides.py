@@ -6,14 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._core.columns import Column
-from rocframe._core.naming import notes
-from rocframe._core.problem import Problem
-from rocframe._core.sample import Sample
-from rocframe._core.source import Source
+from rocframe._engine.naming import notes
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
 from rocframe._metrics.averages import of_the_same_classes
 from rocframe._metrics.metric import IDENTITY, NAME
 from rocframe._metrics.table import Request, values
+from rocframe._problem.columns import Column
+from rocframe._problem.problem import Problem
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.ends import degrees_of_freedom
 from rocframe._stats.influence.spreads import spreads

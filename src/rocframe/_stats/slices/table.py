@@ -10,18 +10,18 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from rocframe._core.chunks import Array, each
-from rocframe._core.columns import Column
-from rocframe._core.keys import score_key
-from rocframe._core.naming import dropped_note, notes, with_keys
-from rocframe._core.problem import Problem
-from rocframe._core.result import MACRO, TOO_SMALL, CutOff, merit
-from rocframe._core.sample import Sample
-from rocframe._core.tasks import Binary
+from rocframe._engine.accelerator.chunks import Array, each
+from rocframe._engine.keys import score_key
+from rocframe._engine.naming import dropped_note, notes, with_keys
+from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import hard_labels
 from rocframe._metrics.labelling import Labelling
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import Request
+from rocframe._problem.columns import Column
+from rocframe._problem.kinds import Binary
+from rocframe._problem.problem import Problem
+from rocframe._problem.result import MACRO, TOO_SMALL, CutOff, merit
 from rocframe._stats.adjust import Adjustment, with_adjusted
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.ends import FLAT, TOO_FEW

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rocframe._core.options import hint, series, several
-from rocframe._core.result import Drawing, Result
+from rocframe._problem.options import hint, series, several
+from rocframe._problem.result import Drawing, Result
 from rocframe.errors import SpecError
 from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Style
 from rocframe.render._charts import overlays

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from rocframe._core.result import Result
+from rocframe._problem.result import Result
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Point
 from rocframe.render._charts.layout import assemble, check_count, series_style, titled_parts
 from rocframe.render._charts.options import FigureOptions

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from rocframe._core.result import Result
+from rocframe._problem.result import Result
 from rocframe.errors import RenderError, SpecError
 from rocframe.render._chart import Axis, Chart, Line, Mark, Panel, Points, Style, Text
 from rocframe.render._charts.layout import GUIDE, LIMIT, MAX_PANELS, assemble, check_count, series_style, with_one_key

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from rocframe._core.result import Result
+from rocframe._problem.result import Result
 from rocframe.errors import RenderError
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Marker, Panel, Place, Point, Points, Style, Text
 from rocframe.render._charts.options import FigureOptions

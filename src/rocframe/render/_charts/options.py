@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
-from rocframe._core.options import several, whole_number
-from rocframe._core.result import Drawing, Result
+from rocframe._problem.options import several, whole_number
+from rocframe._problem.result import Drawing, Result
 from rocframe.errors import SpecError
 from rocframe.render._names import Wording
 from rocframe.render._text import printable

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from rocframe._core.result import Drawing
+from rocframe._problem.result import Drawing
 from rocframe.render._chart import Band, Line, Mark, Points, Style, Text
 from rocframe.render._charts.distribution import sides, steps
 from rocframe.render._charts.geometry import Plane

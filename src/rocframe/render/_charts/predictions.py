@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from rocframe._core.result import Result
+from rocframe._problem.result import Result
 from rocframe.render._chart import Axis, Chart, Line, Mark, Panel, Points, Style, Text, Tile
 from rocframe.render._charts.layout import GUIDE, MAX_PANELS, assemble, check_count, titled_parts
 from rocframe.render._charts.options import FigureOptions

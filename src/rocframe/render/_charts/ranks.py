@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import polars as pl
 
-from rocframe._core.options import one_of
-from rocframe._core.result import Result
+from rocframe._problem.options import one_of
+from rocframe._problem.result import Result
 from rocframe.errors import SpecError
 from rocframe.render._chart import Axis, Chart, Line, Mark, Panel, Point, Style, Text
 from rocframe.render._charts.layout import assemble, check_count

@@ -4,7 +4,7 @@ import math
 
 import polars as pl
 
-from rocframe._core.result import Result
+from rocframe._problem.result import Result
 from rocframe.errors import RenderError
 from rocframe.render._chart import Axis, Chart, Mark, Panel, Points, Style, Text
 from rocframe.render._charts.forest import MAX_VALUES, ROW, axes_width, axis_beside_text, ends_of, room_for, whisker

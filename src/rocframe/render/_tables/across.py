@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from rocframe._core.options import hint, listing
-from rocframe._core.result import Better, Result, merit
+from rocframe._problem.options import hint, listing
+from rocframe._problem.result import Better, Result, merit
 from rocframe.errors import SpecError
 from rocframe.render._tables.model import UNDEFINED, Table, TableCell, TableOptions
 from rocframe.render._text import decimal, shown

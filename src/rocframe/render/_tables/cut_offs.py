@@ -1,6 +1,6 @@
 """The columns that a table of metrics gains where each line has its own cut-off."""
 
-from rocframe._core.result import OWN_ROWS, Result
+from rocframe._problem.result import OWN_ROWS, Result
 from rocframe.render._tables.model import UNDEFINED, TableCell
 from rocframe.render._text import amount, shown
 from rocframe.render._words import Row

@@ -7,8 +7,8 @@ from math import ceil, floor, isfinite
 
 import polars as pl
 
-from rocframe._core.options import whole_number
-from rocframe._core.result import NOT_A_BASELINE, Result
+from rocframe._problem.options import whole_number
+from rocframe._problem.result import NOT_A_BASELINE, Result
 from rocframe.errors import RenderError, SpecError
 from rocframe.render._tables.across import across_layout
 from rocframe.render._tables.listing import listed, model_names, number_column

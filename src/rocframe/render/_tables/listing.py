@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from rocframe._core.result import Result
+from rocframe._problem.result import Result
 from rocframe.render._tables.metrics import between_heading, class_name
 from rocframe.render._tables.model import UNDEFINED, Table, TableCell
 from rocframe.render._text import shown

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from rocframe._core.options import hint
-from rocframe._core.result import Better, Result, merit
+from rocframe._problem.options import hint
+from rocframe._problem.result import Better, Result, merit
 from rocframe.errors import SpecError
 from rocframe.render._tables import cut_offs
 from rocframe.render._tables.model import UNDEFINED, Table, TableCell, TableOptions

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from rocframe._core.result import Result
+from rocframe._problem.result import Result
 from rocframe.render._names import Wording
 
 UNDEFINED = "n/a"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from rocframe._core.result import Result
+from rocframe._problem.result import Result
 from rocframe.errors import RenderError
 from rocframe.render._tables.listing import listed, model_names, number_column, with_flags
 from rocframe.render._tables.model import Table, TableOptions

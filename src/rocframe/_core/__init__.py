@@ -1,1 +1,0 @@
-"""The problem, its data checks, its sample of rows, and the result."""

@@ -1,0 +1,213 @@
+"""From ordered rows to the running counts of their tie blocks.
+
+Each chunk counts from 0, and is then moved up by what its first cell had reached before it. Sums of weights start
+again in each cell, or a heavy group would swallow the digits of the light one after it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from rocframe._engine.accelerator.chunks import Array, chunks_of_runs, each
+from rocframe._engine.accelerator.order import Order
+
+Columns = dict[str, Array]
+KeysOf = Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    blocks: Columns
+    cells: Array
+    """Those that it has rows of, in order."""
+    sizes: Array
+    """How many of `blocks` each has."""
+    reached: Columns
+    """`tp` and `fp` at the end of each."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    cells: Columns
+    """`cell`, `P` and `N`, up to the last cell that has rows or was asked for."""
+    parts: list[Columns]
+    """The columns of the blocks, a chunk at a time."""
+
+
+def count(order: Order, weights: Array | None, keys_of: KeysOf | None, cell_count: int = 0) -> Counts:
+    """Blocks have `tp0`, `fp0`, `tp` and `fp`. With `keys_of`, which gives the keys of words, they are the points of
+    curves: every block is kept, and has `key` in place of `tp0` and `fp0`."""
+    rises_only, cuts = not keys_of, chunks_of_runs(order.last)
+    # One allocation for each column, since large ones come in large pages, which take a fraction of the time to fill.
+    ends = np.cumsum([0, *each(partial(_most_blocks, order, rises_only), cuts)])
+    names = ["cell", "P", "N", "tp", "fp", *(["key"] if keys_of else ["tp0", "fp0"])]
+    room = {name: np.empty(ends[-1], np.int64 if name in ("cell", "key") else np.float64) for name in names}
+
+    def count_chunk(i: int) -> _Chunk:
+        own = {name: column[ends[i] : ends[i + 1]] for name, column in room.items()}
+        return _count_chunk(order, weights, keys_of, cuts[i], own)
+
+    chunks = each(count_chunk, range(len(cuts)))
+    size = max(cell_count, chunks[-1].cells[-1] + 1 if chunks else 0)
+    totals, before = {"tp": np.zeros(size), "fp": np.zeros(size)}, []
+    for chunk in chunks:
+        before.append({name: total[chunk.cells[0]] for name, total in totals.items()})
+        for name, total in totals.items():
+            total[chunk.cells] += chunk.reached[name]
+    of_cells = {"cell": np.arange(size), "P": totals["tp"], "N": totals["fp"]}
+    constants = _Constants(np.diff(ends).max(initial=0))
+    large = (
+        np.bincount(np.array([chunk.cells[0] for chunk in chunks if len(chunk.cells) == 1], int), minlength=size) > 2
+    )
+
+    def finish(i: int) -> Columns:
+        chunk, blocks = chunks[i], chunks[i].blocks
+        for name, carried in before[i].items():
+            blocks[name][: chunk.sizes[0]] += carried
+            if (earlier := blocks.get(f"{name}0", blocks[name])) is not blocks[name]:
+                earlier[: chunk.sizes[0]] += carried
+        for name, values in of_cells.items():
+            if len(chunk.cells) == 1 and large[chunk.cells[0]]:
+                blocks[name] = constants.of(values[chunk.cells[0]])[: chunk.sizes[0]]
+            else:
+                blocks[name][:] = np.repeat(values[chunk.cells], chunk.sizes)
+        return blocks
+
+    return Counts(of_cells, each(finish, range(len(chunks))))
+
+
+class _Constants:
+    """The chunks within one large cell share the memory of their constant columns."""
+
+    def __init__(self, length: int) -> None:
+        self._length = length
+        self._made: dict[object, Array] = {}
+
+    def of(self, value: np.generic) -> Array:
+        if (identity := (value.dtype, value)) not in self._made:
+            self._made[identity] = np.full(self._length, value)
+        return self._made[identity]
+
+
+def _most_blocks(order: Order, rises_only: bool, chunk: slice) -> int:
+    blocks = int(np.count_nonzero(order.last[chunk]))
+    return min(blocks, int(np.count_nonzero(order.words[chunk].astype(np.uint8) & 1))) if rises_only else blocks
+
+
+def _count_chunk(order: Order, weights: Array | None, keys_of: KeysOf | None, chunk: slice, room: Columns) -> _Chunk:
+    words, last, layout = order.words[chunk], order.last[chunk], order.layout
+    starts = np.zeros(1, np.int64)
+    if int(words[0] ^ words[-1]) >> layout.cell_shift:
+        of_rows = layout.cells(words)
+        starts = np.concatenate([starts, np.flatnonzero(of_rows[1:] != of_rows[:-1]) + 1])
+    cells = layout.cells(words[starts])
+    if not keys_of and last.all():
+        # With no ties, each positive is a rise, and it takes a third of the time to count at those alone.
+        places = np.flatnonzero((words.astype(np.uint8) & 1).view(bool))
+        firsts = np.searchsorted(places, starts)
+        if weights is None:
+            reached = _count_at(places, firsts, starts, len(words), room)
+        else:
+            reached = _weigh_at(places, firsts, starts, weights.take(layout.rows(words)), room)
+        # A weight can be lost in rounding, and then makes no rise.
+        if weights is None or (room["tp"] > room["tp0"]).all():
+            return _Chunk(room | {"fp0": room["fp"]}, cells, _sizes(firsts, len(places)), reached)
+    columns, starts, reached = _blocks(order, chunk, starts, weights, keys_of)
+    kept = len(columns["tp"])
+    for name, column in columns.items():
+        room[name][:kept] = column
+    return _Chunk({name: column[:kept] for name, column in room.items()}, cells, _sizes(starts, kept), reached)
+
+
+def _blocks(
+    order: Order, chunk: slice, starts: Array, weights: Array | None, keys_of: KeysOf | None
+) -> tuple[Columns, Array, Columns]:
+    """A chunk's blocks, where among them each cell starts, and the counts that each cell reaches."""
+    words, last = order.words[chunk], order.last[chunk]
+    y = (words & 1).view(np.int64)
+    tp, fp = _counted(y, starts) if weights is None else _weighed(y, weights.take(order.layout.rows(words)), starts)
+    final = starts + _sizes(starts, len(words)) - 1
+    reached = {"tp": tp[final], "fp": fp[final]}
+    if not last.all():
+        ends = np.flatnonzero(last)
+        words, tp, fp, starts = words.take(ends), tp[ends], fp[ends], np.searchsorted(ends, starts)
+    if keys_of:
+        return {"key": keys_of(words), "tp": tp, "fp": fp}, starts, reached
+    columns = {"tp0": _before(tp, starts), "fp0": _before(fp, starts), "tp": tp, "fp": fp}
+    rises = np.flatnonzero(tp > columns["tp0"])
+    return {name: column[rises] for name, column in columns.items()}, np.searchsorted(rises, starts), reached
+
+
+def _count_at(places: Array, firsts: Array, starts: Array, rows: int, room: Columns) -> Columns:
+    """Fill in the counts at the positives' `places`, and give those that each cell reaches.
+
+    A cell begins at one of `starts` among the rows, and at one of `firsts` among the positives.
+    """
+    tp0, positives = np.arange(len(places)), _sizes(firsts, len(places))
+    if len(starts) > 1:
+        tp0 -= np.repeat(firsts, positives)
+        places = places - np.repeat(starts, positives)
+    room["tp0"][:] = tp0
+    np.add(room["tp0"], 1, out=room["tp"])
+    np.subtract(places, tp0, out=room["fp"])
+    return {"tp": positives, "fp": _sizes(starts, rows) - positives}
+
+
+def _weigh_at(places: Array, firsts: Array, starts: Array, weights: Array, room: Columns) -> Columns:
+    """The same with the rows' weights, which are overwritten."""
+    tp, positives = room["tp"], _sizes(firsts, len(places))
+    some, reached = positives > 0, np.zeros(len(starts))
+    tp[:], weights[places] = weights.take(places), 0
+    _sum_within(tp, firsts[some])
+    _sum_within(weights, starts)
+    room["tp0"][:], room["fp"][:] = _before(tp, firsts[some]), weights.take(places)
+    reached[some] = tp[(firsts + positives - 1)[some]]
+    return {"tp": reached, "fp": weights[starts + _sizes(starts, len(weights)) - 1]}
+
+
+def _sizes(starts: Array, end: int) -> Array:
+    sizes: Array = np.diff(starts, append=end)
+    return sizes
+
+
+def _before(running: Array, starts: Array) -> Array:
+    before = np.empty_like(running)
+    before[1:] = running[:-1]
+    before[starts] = 0
+    return before
+
+
+def _counted(y: Array, starts: Array) -> tuple[Array, Array]:
+    tp, seen = np.cumsum(y), np.arange(1, len(y) + 1)
+    if len(starts) > 1:
+        sizes = _sizes(starts, len(y))
+        tp -= np.repeat(tp[starts] - y[starts], sizes)
+        seen -= np.repeat(starts, sizes)
+    seen -= tp
+    return tp, seen
+
+
+def _weighed(y: Array, weights: Array, starts: Array) -> tuple[Array, Array]:
+    # As the two parts of complex numbers, both classes are summed in the time of one.
+    both = np.empty(len(y), np.complex128)
+    np.multiply(weights, y, out=both.real)
+    np.subtract(weights, both.real, out=both.imag)
+    _sum_within(both, starts)
+    return both.real, both.imag
+
+
+def _sum_within(values: Array, starts: Array) -> None:
+    """Running sums in place, from each start. Runs of like length are summed together, as the rows of a matrix."""
+    sizes = _sizes(starts, len(values))
+    magnitudes = np.frexp(sizes)[1]
+    for magnitude in np.unique(magnitudes):
+        firsts, lengths = starts[magnitudes == magnitude], sizes[magnitudes == magnitude]
+        if len(firsts) == 1:
+            run = values[firsts[0] : firsts[0] + lengths[0]]
+            np.cumsum(run, out=run)
+        else:
+            steps = np.arange(lengths.max())
+            places, inside = firsts[:, None] + steps, steps < lengths[:, None]
+            values[places[inside]] = np.cumsum(values.take(places, mode="clip"), axis=1)[inside]

@@ -1,0 +1,112 @@
+"""The ranking of rows that are in memory. This is where Polars hands over to NumPy, and takes the result back."""
+
+from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
+
+import numpy as np
+import polars as pl
+
+from rocframe._engine.accelerator.chunks import Array, chunks, each, joined
+from rocframe._engine.accelerator.counts import Counts, count
+from rocframe._engine.accelerator.order import KeysAt, Order, Piece, in_order
+from rocframe._engine.blocks import N, P, w, y
+
+_STRIDE = 251
+"""A prime, so that the sample does not fall in step with a pattern in the rows."""
+_FEW = 400_000
+"""Up to this many rows, sorting is done before counting has started."""
+
+
+class Ranked:
+    """Rows of `score`, `y`, and perhaps `cell` and `w`, sorted once."""
+
+    def __init__(self, rows: pl.DataFrame, lower: bool, *, numbered: bool = False) -> None:
+        """With `numbered`, it can tell where each row stands."""
+        # A plan may get here before the check that refuses these rows has raised.
+        rows = pl.DataFrame([column for column in rows if column.name in ("score", "y", "cell", "w")])
+        rows = rows.drop_nulls() if any(column.has_nulls() for column in rows) else rows
+        if not numbered and "w" not in rows.columns and _repeats_much(rows):
+            rows = _counted(rows)
+        self._rows, self._lower = rows, lower
+        keys, pieces, scores = np.empty(rows.height, np.int64), [], []
+        for start, own in _as_stored(rows, ["score", "y", "cell"]):
+            for chunk in chunks(len(own["score"])):
+                cells = own["cell"][chunk] if "cell" in own else None
+                pieces.append(Piece(slice(start + chunk.start, start + chunk.stop), cells, own["y"][chunk]))
+                scores.append(own["score"][chunk])
+        each(lambda i: score_keys(scores[i], lower, out=keys[pieces[i].rows]), range(len(pieces)))
+        self.order: Order = in_order(keys, pieces, self._keys_at, numbered=numbered or "w" in rows.columns)
+
+    def counts(self, every_block: bool, cell_count: int = 0) -> Counts:
+        return count(self.order, self._weights(), self._keys_of_words() if every_block else None, cell_count=cell_count)
+
+    def rows(self) -> Array:
+        """The rows' numbers, in ranked order."""
+        return self.order.layout.rows(self.order.words)
+
+    def blocks_of_rows(self) -> Array:
+        """For each row, the number of its block among all."""
+        order, numbers = self.order, np.empty(self._rows.height, np.int64)
+        parts = chunks(len(numbers))
+        firsts = np.cumsum([0, *each(lambda chunk: np.count_nonzero(order.last[chunk]), parts)])
+
+        def place(i: int) -> None:
+            last = order.last[parts[i]]
+            numbers[order.layout.rows(order.words[parts[i]])] = np.cumsum(last) - last + firsts[i]
+
+        each(place, range(len(parts)))
+        return numbers
+
+    def _weights(self) -> Array | None:
+        return joined(self._rows["w"]) if "w" in self._rows.columns else None
+
+    def _keys_at(self) -> KeysAt:
+        scores = joined(self._rows["score"])
+        return lambda rows: score_keys(scores.take(rows), self._lower, out=np.empty(len(rows), np.int64))
+
+    def _keys_of_words(self) -> Callable[[Array], Array]:
+        layout = self.order.layout
+        if layout.whole:
+            return layout.keys
+        keys_at = self._keys_at()
+        return lambda words: keys_at(layout.rows(words))
+
+
+def _as_stored(rows: pl.DataFrame, names: list[str]) -> Iterator[tuple[int, dict[str, Array]]]:
+    """The rows in the pieces that Polars holds them in, each with the number of its first."""
+    columns = [column for column in rows if column.name in names]
+    for start, stop in pairwise(accumulate(rows["score"].chunk_lengths(), initial=0)):
+        yield start, {column.name: column.slice(start, stop - start).to_numpy() for column in columns}
+
+
+def score_keys(scores: Array, lower: bool, out: Array) -> Array:
+    """`_engine.keys.score_key`, on an array."""
+    if scores.dtype.kind == "f":
+        # Adding 0 also turns -0.0 into 0.0.
+        (np.add if lower else np.subtract)(0.0, scores, out=out.view(np.float64), dtype=np.float64)
+        # Floats are sign and magnitude.
+        if out.max(initial=-1) < 0:
+            return np.subtract(-(2**63), out, out=out)
+        signs = out >> 63
+        out &= 2**63 - 1
+        out ^= signs
+        out -= signs
+        return out
+    out[:] = (scores ^ np.uint64(2**63)).view(np.int64) if scores.dtype == np.uint64 else scores
+    return out if lower else np.invert(out, out=out)
+
+
+def _repeats_much(rows: pl.DataFrame) -> bool:
+    """Then counting the scores beats sorting them. The sample decides only how long it takes."""
+    if rows.height <= _FEW:
+        return False
+    stored = [own for _, own in _as_stored(rows, ["score", "cell"])]
+    sample = pl.DataFrame({name: np.concatenate([own[name][::_STRIDE] for own in stored]) for name in stored[0]})
+    return sample.n_unique() < sample.height // 2
+
+
+def _counted(rows: pl.DataFrame) -> pl.DataFrame:
+    """A weighted row for each cell, score and class."""
+    counts = rows.lazy().group_by(pl.exclude("y")).agg(P=y.sum(), N=pl.len()).collect()
+    sides = [counts.with_columns(y=True, w=P), counts.with_columns(y=False, w=N - P)]
+    return pl.concat(sides).drop("P", "N").cast({"w": pl.Float64}).filter(w > 0)

@@ -1,0 +1,41 @@
+"""Tie blocks: the rows of equal score, with the running counts that curves and score metrics read.
+
+A table of blocks has the column `cell`; `tp0` and `fp0`, the positives and negatives ranked
+above the block; `tp` and `fp`, the same with the block included; and the cell's totals `P` and `N`.
+A rise is a block that holds a positive. The curve is flat between rises, so they are all that a metric
+needs, and they are quicker to find than every block. A table of every block also has its score's `key`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from rocframe._engine.arithmetic import unit_of
+from rocframe._engine.source import Step
+
+cell, key, y, w = (pl.col(name) for name in ("cell", "key", "y", "w"))
+tp0, fp0, tp, fp, P, N = (pl.col(name) for name in ("tp0", "fp0", "tp", "fp", "P", "N"))
+tpr0, fpr0, tpr, fpr = tp0 / P, fp0 / N, tp / P, fp / N
+has_both_classes = (P > 0) & (N > 0)
+why_no_curve = pl.when(P == 0).then(pl.lit("no positive rows")).when(N == 0).then(pl.lit("no negative rows"))
+
+SLACK = 1e-12
+"""Allowed in comparing a rate with a bound, since sums of weights are rounded."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The rises of every cell, or all its blocks."""
+
+    cells: pl.LazyFrame
+    """`cell`, `P` and `N`, for empty cells too."""
+    map: Callable[[Step], pl.LazyFrame]
+    """Applies a step to the blocks. It may be given them in parts; what it returns is stacked in order."""
+
+
+def in_units(table: pl.LazyFrame) -> pl.LazyFrame:
+    """Blocks or cells whose counts may be multiplied together, however large or small the weights. One row of weight 1
+    then counts as `unit`."""
+    counts = pl.col("^(tp0?|fp0?|P|N)$")
+    return table.with_columns(unit=unit_of(P + N)).with_columns(counts * pl.col("unit"))

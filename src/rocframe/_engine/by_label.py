@@ -1,0 +1,107 @@
+"""A multilabel problem as two-class problems, on long rows: one for each row and label."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source, all_at_once
+from rocframe._problem.columns import Column
+from rocframe._problem.kinds import Binary, Multilabel
+from rocframe._problem.problem import Problem, key_names
+
+LABEL = Column("label", pl.UInt16(), pl.col("label"), "label", role="by")
+"""A label's position."""
+ROW = Column("row", pl.Int64(), pl.col("row"), "row", role="cluster")
+
+
+_AT_ONCE = 6_000_000
+"""Labels are taken a few at a time, in about this many long rows. Fresh memory for all would double the time."""
+
+
+def _long(rows: pl.DataFrame, arrays: list[str], labels: range) -> pl.DataFrame:
+    """One label after another, so that each can be sorted on its own."""
+    import numpy as np
+
+    def transposed(values: Any) -> Any:
+        return values.reshape(rows.height, -1)[:, labels.start : labels.stop].T.ravel() if rows.height else values
+
+    def flat(column: pl.Series) -> pl.Series:
+        values = column.explode()
+        own = pl.Series(column.name, transposed(values.fill_null(0).to_numpy()))
+        return own.set(pl.Series(transposed(values.is_null().to_numpy())), None) if values.has_nulls() else own
+
+    columns = [flat(one) if one.name in arrays else pl.concat([one] * len(labels), rechunk=True) for one in rows]
+    numbers = np.arange(labels.start, labels.stop, dtype=np.uint16)
+    return pl.DataFrame([*columns, pl.Series("label", numbers.repeat(rows.height))])
+
+
+def _lengthened(rows: pl.LazyFrame, arrays: list[str], labels: range) -> pl.LazyFrame:
+    long = partial(_long, arrays=arrays, labels=labels)
+    return all_at_once(rows, long, long(rows.clear().collect()).schema)
+
+
+class ByLabel:
+    def __init__(self, source: Source, problem: Problem, *, sides: int = 0, numbered: bool = False) -> None:
+        """The last `sides` of `by` name the models that are compared. If `numbered`, each long row has its `row`."""
+        assert isinstance(problem.task, Multilabel)
+        self.labels, self.shared = problem.task.labels, len(problem.by) - sides
+        self._arrays = list(problem.with_role("truth", "score", "prediction"))
+        rows = Sample(source, problem).input
+        self._wide = rows.remember("numbered", lambda: rows.numbered().piped(pl.LazyFrame.lazy)) if numbered else rows
+        self.pooled = replace(problem.reading_selected(), task=Binary(positive="1", inferred=True))
+        """All labels as one two-class problem."""
+
+    @property
+    def rows(self) -> Source:
+        """The long rows of all labels."""
+        return self._wide.remember("long", partial(self._of, range(len(self.labels))))
+
+    def _of(self, labels: range) -> Source:
+        return self._wide.piped(partial(_lengthened, arrays=self._arrays, labels=labels))
+
+    def in_turn(self, work: Callable[[Source], pl.DataFrame]) -> pl.DataFrame:
+        """Stack what the work, which keeps labels apart, gives for a few at a time."""
+        count, height = len(self.labels), self._wide.height
+        if not height or (step := max(1, _AT_ONCE // height)) >= count:
+            return work(self.rows)
+        some = [range(start, min(start + step, count)) for start in range(0, count, step)]
+        # Much of the work on one batch has one thread, so two run side by side.
+        with ThreadPoolExecutor(2) as pool:
+            return pl.concat(pool.map(lambda labels: work(self._of(labels)), some), how="diagonal_relaxed")
+
+    @property
+    def keys(self) -> list[str]:
+        """Those of the result's groups."""
+        return key_names(self.shared)
+
+    @property
+    def each(self) -> Problem:
+        """With the label as a further group."""
+        by = self.pooled.by
+        return replace(self.pooled, by=(*by[: self.shared], LABEL, *by[self.shared :]))
+
+    @property
+    def each_in_each_fold(self) -> Problem:
+        return replace(self.pooled, by=(*self.pooled.keys, LABEL), repeats=(), folds=None)
+
+    @property
+    def as_folds(self) -> Problem:
+        """The mean over labels is then that over folds."""
+        return replace(self.pooled, folds=LABEL)
+
+    def named(self, table: pl.DataFrame) -> pl.DataFrame:
+        """A table of `each`, with the label as `positive`."""
+        key = f"k{self.shared}"
+        return table.with_columns(positive=pl.lit(pl.Series(self.labels)).gather(key)).drop(key)
+
+
+def with_rows_as_units(problem: Problem) -> Problem | None:
+    """A row's labels are not independent. None where one long row's number stands for several observations."""
+    if problem.cluster:
+        return problem
+    return None if problem.frequency else replace(problem, cluster=ROW)

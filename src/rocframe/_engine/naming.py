@@ -1,0 +1,77 @@
+"""The words in a result's rows: its groups' keys, its contrasts' names, and its notes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from rocframe._engine.sample import Sample
+from rocframe._problem.problem import Problem, key_names
+
+
+def contrast_columns(problem: Problem) -> list[str]:
+    return ["predictor", "positive", "negative"] if problem.task.pairwise else ["predictor", "positive"]
+
+
+def notes(*parts: pl.Expr) -> pl.Expr:
+    joined = pl.concat_str(parts, separator="; ", ignore_nulls=True)
+    return pl.when(joined != "").then(joined).alias("note")
+
+
+def count_text(count: pl.Expr, noun: str) -> pl.Expr:
+    plural = pl.when(count == 1).then(pl.lit("")).otherwise(pl.lit("s"))
+    return pl.format(f"{{}} {noun}{{}}", count.cast(pl.Int64), plural)
+
+
+def dropped_note() -> pl.Expr:
+    dropped = pl.col("dropped")
+    return pl.when(dropped > 0).then(pl.format("{} with a missing value dropped", count_text(dropped, "row")))
+
+
+def pick(values: Sequence[str | None], position: pl.Expr, dtype: Any = pl.String) -> pl.Expr:
+    """The value at each row's position."""
+    if len(set(values)) == 1:
+        return pl.lit(values[0], dtype)
+    return pl.lit(pl.Series(values, dtype=dtype)).gather(position)
+
+
+def fold_name(problem: Problem) -> pl.Expr:
+    """That of each of a sample's groups, as in "seed 2, fold 7"."""
+    columns = problem.keys[len(problem.by) :]
+    texts = [pl.col(key).cast(pl.String).fill_null("(none)") for key in problem.fold_keys]
+    return pl.concat_str(
+        [pl.lit(f"{one.name} ") + text for one, text in zip(columns, texts, strict=True)], separator=", "
+    )
+
+
+def with_keys(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
+    """Add the keys, `n` and `dropped` of each row's `parent`."""
+    parents = sample.groups
+    keys = key_names(len(sample.problem.by))
+    if sample.problem.folds:
+        parents = parents.group_by("parent").agg(pl.col(keys).first(), pl.col("n", "dropped").sum())
+    return table.join(parents.select("parent", *keys, "n", "dropped"), on="parent", maintain_order="left")
+
+
+def cell_names(problem: Problem) -> dict[str, pl.Expr]:
+    """The contrast and the `group` that each `cell` stands for."""
+    contrasts, cell = problem.contrasts, pl.col("cell")
+    position = cell % len(contrasts)
+    return {
+        "predictor": pick([contrast.predictor for contrast in contrasts], position),
+        "positive": pick([contrast.positive for contrast in contrasts], position),
+        "negative": pick([contrast.negative for contrast in contrasts], position),
+        "group": (cell // len(contrasts)).cast(pl.UInt32),
+    }
+
+
+def model_names(problem: Problem) -> dict[str, pl.Expr]:
+    """The same where each model of a multiclass problem has one cell."""
+    count, cell = problem.cells(micro=True), pl.col("cell")
+    return {"predictor": pick(problem.predictors[:count], cell % count), "group": (cell // count).cast(pl.UInt32)}
+
+
+def name_cells(table: pl.LazyFrame, sample: Sample, counts: bool = False) -> pl.LazyFrame:
+    """Add the keys and the contrast of each `cell`, and with `counts` its group's rows."""
+    named = table.with_columns(**cell_names(sample.problem)).rename({"group": "parent"})
+    return with_keys(named, sample) if counts or sample.problem.by else named

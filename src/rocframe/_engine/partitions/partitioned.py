@@ -1,0 +1,158 @@
+"""A source whose rows come in chunks that each fit in memory."""
+
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import call
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rocframe._engine.blocks import Ranking
+from rocframe._engine.partitions.cluster import OnDask, connect
+from rocframe._engine.partitions.ranges import Ranges
+from rocframe._engine.partitions.runner import File, InTurn, Rows, Runner
+from rocframe._engine.ranking import InParts, Members
+from rocframe._engine.source import Source, Step
+from rocframe.errors import SpecError
+
+DEFAULT_MEMORY = 2 * 10**9
+LEAST_MEMORY = 10**6
+
+_PROGRAM = 400 * 10**6
+"""What Python and Polars take before any data."""
+_PER_VALUE = 80
+"""Bytes at the peak of a task, per row and column, and twice that per ranked row."""
+
+
+def parse_memory(given: int | str) -> int:
+    found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*(?:([KMGT])(i?))?B?\s*", str(given), re.IGNORECASE)
+    size = 0.0
+    if found:
+        size = float(found[1]) * (1024 if found[3] else 1000) ** (" KMGT".index((found[2] or " ").upper()))
+    if size < LEAST_MEMORY:
+        raise SpecError(f"`memory` takes a size of at least 1MB, such as 2GB, not {given!r}")
+    return int(size)
+
+
+@dataclass(frozen=True)
+class Workplace:
+    runner: Runner
+    memory: int
+    """For one task."""
+
+    def rows_at_once(self, columns: int) -> int:
+        usable = max(self.memory - _PROGRAM, self.memory // 2)
+        return max(100, usable // (_PER_VALUE * max(columns, 2)))
+
+
+@contextmanager
+def workplace(
+    memory: int | str | None, client: Any = None, workers: int | None = None, scheduler: str | None = None
+) -> Iterator[Workplace]:
+    """With `workers`, `memory` is shared among them. On another's cluster it is each worker's."""
+    size = DEFAULT_MEMORY if memory is None else parse_memory(memory) // (workers or 1)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rocframe-")))
+        if workers or scheduler:
+            limit = None if memory is None else max(size, 2 * _PROGRAM)
+            client = stack.enter_context(connect(workers, scheduler, limit, scratch))
+        # A worker also holds the rows that wait for their turn, so a task gets half.
+        yield Workplace(InTurn(scratch), size) if client is None else Workplace(OnDask(client), size // 2)
+
+
+def _collected(item: Any, rows: Rows) -> pl.DataFrame:
+    return rows(item).collect()
+
+
+def _meeting(rows: pl.LazyFrame, condition: pl.Expr) -> pl.LazyFrame:
+    return rows.filter(condition)
+
+
+def _by_hash(item: Any, rows: Rows, keys: Sequence[str], count: int) -> dict[int, pl.DataFrame]:
+    # A category's hash is that of its number, which differs between processes.
+    frame = rows(item).collect()
+    part = frame.select(keys).cast({pl.Categorical: pl.String}).hash_rows() % count
+    found = frame.with_columns(part.alias("part")).partition_by("part", as_dict=True, include_key=False)
+    return {number: found.get((number,), frame.clear()) for number in range(count)}
+
+
+class Partitioned(InParts):
+    """The functions that it sends away must not hold on to it, or to its runner."""
+
+    def __init__(self, place: Workplace, items: Sequence[Any], empty: pl.LazyFrame, rows: Rows = call) -> None:
+        super().__init__(empty, eager=True)
+        self._place, self._items, self._rows = place, items, rows
+
+    @staticmethod
+    def of_files(
+        place: Workplace, files: Sequence[File], schema: pl.Schema, width: int
+    ) -> tuple["Partitioned", list[int]]:
+        """The source, and each file's number of rows. A row holds `width` values."""
+        runner, size = place.runner, place.rows_at_once(width)
+        sliced, streamed = ([file for file in files if (file.scan is None) == kind] for kind in (False, True))
+        heights, stored = iter(runner.map(File.height, sliced, "Counting rows")), iter(runner.store(streamed))
+        chunks: list[Any] = []
+        counts = []
+        for file in files:
+            if file.scan is None:
+                own, count = next(stored)
+            else:
+                count = next(heights)
+                own = [partial(file.slice, start, size) for start in range(0, count, size)]
+            chunks += own
+            counts.append(count)
+        return Partitioned(place, chunks, pl.LazyFrame(schema=schema)), counts
+
+    def map(self, step: Step) -> pl.LazyFrame:
+        task = partial(_collected, rows=self.then(step)._rows)
+        return pl.concat(self._place.runner.map(task, self._items, "Reading")).lazy()
+
+    def piped(self, step: Step) -> "Partitioned":
+        return self.then(step)
+
+    def then(self, step: Step) -> "Partitioned":
+        rows = self._rows
+        return Partitioned(self._place, self._items, step(self.frame), lambda item: step(rows(item)))
+
+    def numbered(self) -> "Partitioned":
+        rows = self._rows
+
+        def numbered(part: pl.LazyFrame, number: int) -> pl.LazyFrame:
+            return part.with_row_index("row").with_columns(pl.col("row").cast(pl.Int64) + number * 2**40)
+
+        items = list(enumerate(self._items))
+        return Partitioned(self._place, items, numbered(self.frame, 0), lambda item: numbered(rows(item[1]), item[0]))
+
+    def apart(self, part: pl.Expr, count: int) -> list[Source]:
+        return [self.then(partial(_meeting, condition=part == i)) for i in range(count)]
+
+    def gathered(self, keys: Sequence[str]) -> "Partitioned":
+        count = len(self._items)
+        scatter = partial(_by_hash, rows=self._rows, keys=keys, count=count)
+        return Partitioned(self._place, self._place.runner.shuffle(scatter, self._items, count), self.frame)
+
+    def followed_by(self, other: Source) -> "Partitioned":
+        assert isinstance(other, Partitioned)
+        rows = [self._rows, other._rows]
+        items = [(i, item) for i, own in enumerate([self._items, other._items]) for item in own]
+        return Partitioned(self._place, items, self.frame, lambda item: rows[item[0]](item[1]))
+
+    def rankings(self, cells: pl.LazyFrame) -> Callable[[bool], Ranking]:
+        return self._ranges(cells).ranking
+
+    def members(self, cells: pl.LazyFrame) -> Members:
+        ranges = self._ranges(cells)
+
+        def beside(step: Step) -> Source:
+            parts = [Partitioned(self._place, *part) for part in ranges.beside_blocks(step, self.frame)]
+            return reduce(Partitioned.followed_by, parts)
+
+        return Members(ranges.ranking(every_block=True), beside)
+
+    def _ranges(self, cells: pl.LazyFrame) -> Ranges:
+        return Ranges(self._place.runner, self._items, self._rows, cells, self._place.rows_at_once(len(self.schema)))

@@ -1,0 +1,159 @@
+"""A ranking cut into ranges of cell and key, each small enough to sort.
+
+Equal scores have equal keys, so a tie block is never cut. A range is ranked by the engine as if it were
+all the data, and its counts are then moved up by those of the ranges before it.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from rocframe._engine.arithmetic import divisor, stable_sum
+from rocframe._engine.blocks import Ranking, cell, key, tp, w, y
+from rocframe._engine.contrasts import CELL
+from rocframe._engine.partitions.runner import Chunk, Rows, Runner
+from rocframe._engine.ranking import at_once, beside_blocks, sort_rows
+from rocframe._engine.source import Step
+
+_SAMPLES_PER_RANGE = 500
+_HEAVY = _SAMPLES_PER_RANGE // 20
+"""A key drawn this often is sent as counts, so that no one score can overfill a range."""
+
+score = pl.col("score")
+
+
+def _place(rows: pl.DataFrame | pl.LazyFrame) -> list[str]:
+    """The columns that say where a row stands."""
+    return [name for name in ("cell", "score") if name in rows.collect_schema()]
+
+
+def _sample(item: Any, keyed: Rows, stride: int) -> pl.DataFrame:
+    rows = keyed(item)
+    # By a hash, since every n-th row could fall in step with the data's own pattern.
+    return rows.select(_place(rows)).filter(pl.int_range(pl.len()).hash() % stride == 0).collect()
+
+
+def _range_numbers(rows: pl.DataFrame, cuts: pl.DataFrame) -> pl.Series:
+    """How many of the cuts each row is at or past."""
+    if "cell" not in rows.columns:
+        return cuts["score"].search_sorted(rows["score"], "right")
+    # A key's place among the cuts' keys compares with them as it does, and is small enough to go beside its cell.
+    keys = cuts["score"].unique().sort()
+    of_cuts, of_rows = (
+        t["cell"] * (len(keys) + 1) + keys.search_sorted(t["score"], "right").cast(CELL) for t in (cuts, rows)
+    )
+    return of_cuts.search_sorted(of_rows, "right")
+
+
+def _scatter(item: Any, keyed: Rows, cuts: pl.DataFrame, heavy: pl.Series) -> dict[int, pl.DataFrame]:
+    rows = keyed(item).collect()
+    parts, empty = [rows], rows.clear()
+    if len(heavy):
+        common, alike = score.is_in(heavy.implode()), [*_place(rows), "y"]
+        weight = stable_sum(w) if "w" in rows.columns else pl.len().cast(pl.Float64)
+        parts = [rows.filter(~common), rows.filter(common).group_by(alike).agg(w=weight).sort(alike)]
+    pieces: dict[int, list[pl.DataFrame]] = {number: [] for number in range(cuts.height + 1)}
+    for part in parts:
+        numbered = part.with_columns(range=_range_numbers(part, cuts))
+        for (number,), piece in numbered.partition_by("range", as_dict=True, include_key=False).items():
+            pieces[int(number)].append(piece)
+    return {number: pl.concat(some or [empty], how="diagonal") for number, some in pieces.items()}
+
+
+def _rows(chunk: Chunk) -> pl.LazyFrame:
+    rows = chunk()
+    return rows.with_columns(w.fill_null(1.0)) if "w" in rows.collect_schema() else rows
+
+
+def _class_totals(chunk: Chunk) -> pl.DataFrame:
+    rows = _rows(chunk)
+    names = rows.collect_schema()
+    sums = {name: stable_sum(w.filter(side)) if "w" in names else side.sum() for name, side in (("P", y), ("N", ~y))}
+    rows = rows if "cell" in names else rows.with_columns(cell=pl.lit(0, CELL))
+    return rows.group_by(cell).agg(**sums).cast(dict.fromkeys(sums, pl.Float64)).sort(cell).collect()
+
+
+def _moved(offsets: pl.DataFrame, step: Step) -> Step:
+    """The step, on a range's blocks with the counts that they have in the whole ranking, and the range as `part`."""
+
+    def moved(blocks: pl.LazyFrame) -> pl.LazyFrame:
+        # The end of a range takes the very total that the next one starts from.
+        counts = {
+            name: pl.when(pl.col(name) == pl.col(side))
+            .then(f"{side}_through")
+            .otherwise(pl.col(name) + pl.col(f"{side}_before"))
+            for side, names in (("P", ("tp0", "tp")), ("N", ("fp0", "fp")))
+            for name in names
+        }
+        joined = blocks.join(offsets.lazy(), on="cell", maintain_order="left")
+        sizes = {side: divisor(pl.col(f"{side}_all"), tp) for side in "PN"}
+        return step(joined.with_columns(**counts, **sizes).select(*blocks.collect_schema(), part="range"))
+
+    return moved
+
+
+def _rank(item: tuple[Chunk, pl.DataFrame], step: Step, every_block: bool) -> pl.DataFrame:
+    ranking = at_once(sort_rows(_rows(item[0]).collect(), lower=True), 0, every_block)
+    return ranking.map(_moved(item[1], step)).collect()
+
+
+class Ranges:
+    def __init__(self, runner: Runner, chunks: Sequence[Any], keyed: Rows, cells: pl.LazyFrame, size: int) -> None:
+        self._runner, self._chunks, self._keyed = runner, chunks, keyed
+        stride = max(1, size // _SAMPLES_PER_RANGE)
+        drawn = pl.concat(runner.map(partial(_sample, keyed=keyed, stride=stride), chunks, "Sampling scores"))
+        drawn = drawn.sort(drawn.columns)
+        common = pl.len().over(drawn.columns) >= _HEAVY
+        self._heavy = heavy = drawn.filter(common)["score"].unique()
+        step = min(size, _SAMPLES_PER_RANGE)
+        cuts = drawn.filter(~common).gather_every(step, offset=step).unique(maintain_order=True)
+        ranges = runner.shuffle(partial(_scatter, keyed=keyed, cuts=cuts, heavy=heavy), chunks, cuts.height + 1)
+
+        counted = runner.map(_class_totals, ranges, "Counting classes")
+        through = {side: pl.col(side).cum_sum() for side in "PN"}
+        offsets = pl.concat(part.with_columns(range=i) for i, part in enumerate(counted)).select(
+            "range",
+            cell,
+            **{f"{side}_through": x.over(cell) for side, x in through.items()},
+            **{f"{side}_before": x.shift(fill_value=0.0).over(cell) for side, x in through.items()},
+            **{f"{side}_all": x.last().over(cell) for side, x in through.items()},
+        )
+        self._items = [(chunk, offsets.filter(pl.col("range") == i)) for i, chunk in enumerate(ranges)]
+        totals = offsets.lazy().group_by(cell).agg(P=pl.col("P_all").first(), N=pl.col("N_all").first())
+        self._cells = cells.join(totals, on="cell", how="left", maintain_order="left").fill_null(0).collect()
+
+    def ranking(self, every_block: bool) -> Ranking:
+        def stacked(step: Step) -> pl.LazyFrame:
+            return pl.concat(
+                self._runner.map(partial(_rank, step=step, every_block=every_block), self._items, "Ranking")
+            ).lazy()
+
+        return Ranking(self._cells.lazy(), stacked)
+
+    def beside_blocks(self, step: Step, empty: pl.LazyFrame) -> list[tuple[Sequence[Any], pl.LazyFrame, Rows]]:
+        """The rows, each with what `step` makes of its block: sets of items, with their columns and their reader.
+
+        The rows of a heavy key went to their range as counts. They are read again, and their few blocks go to them.
+        """
+        keyed, heavy, place = self._keyed, self._heavy.implode(), _place(empty)
+        tied = self._rank_some(lambda blocks: step(blocks).filter(key.is_in(heavy))).rename({"key": "score"})
+        tied = tied if "cell" in place else tied.drop("cell")
+        joined = empty.join(tied.lazy(), on=place)
+        names = joined.collect_schema().names()
+
+        def of_range(item: tuple[Chunk, pl.DataFrame]) -> pl.LazyFrame:
+            rows = _rows(item[0]).collect()
+            ranked = sort_rows(rows, lower=True, numbered=True)
+            return beside_blocks(rows, ranked, _moved(item[1], step)).filter(~score.is_in(heavy)).select(names)
+
+        def of_chunk(item: Any) -> pl.LazyFrame:
+            return keyed(item).join(tied.lazy(), on=place, maintain_order="left")
+
+        return [(self._items, joined, of_range), *([(self._chunks, joined, of_chunk)] if tied.height else [])]
+
+    def _rank_some(self, step: Step) -> pl.DataFrame:
+        """Without heavy keys nothing is found, and one range is enough to tell the columns."""
+        items = self._items if len(self._heavy) else self._items[:1]
+        return pl.concat(self._runner.map(partial(_rank, step=step, every_block=True), items, "Ranking"))

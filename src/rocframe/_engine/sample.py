@@ -1,0 +1,201 @@
+"""A problem's rows, made ready: groups numbered, labels coded, unusable rows left out.
+
+All that is computed goes through `totals` (sums over rows) or `_ranking` (tie blocks), so data that are
+resampled, or too large for memory, need only their own form of those two.
+"""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import polars as pl
+
+from rocframe._engine.arithmetic import run_numbers, stable_sum
+from rocframe._engine.contrasts import CELL
+from rocframe._engine.source import Source, Step, all_at_once
+from rocframe._problem.columns import Column
+from rocframe._problem.labels import natural_order
+from rocframe._problem.logits import as_log_odds
+from rocframe._problem.problem import Problem, key_names
+
+T = TypeVar("T")
+
+_WHOLE = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64)
+
+
+def select_columns(frame: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
+    named = frame.select(column.expr.alias(name) for name, column in problem.columns.items())
+    if problem.transform == "softmax":
+        scores, each = list(problem.with_role("score")), len(problem.scores) // problem.cells(micro=True)
+        for start in range(0, len(scores), each):
+            named = as_log_odds(named, scores[start : start + each])
+    return named.filter(problem.counted) if problem.weighted else named
+
+
+def _one_group(rows: int) -> pl.LazyFrame:
+    numbers = [pl.Series(name, [0], pl.UInt32) for name in ("group", "parent")]
+    return pl.DataFrame([*numbers, pl.Series("n", [float(rows)]), pl.Series("dropped", [0.0])]).lazy()
+
+
+class Sample:
+    def __init__(self, source: Source, problem: Problem, *, selected: bool = False, held: bool = False) -> None:
+        """With `selected`, the source's columns already have the problem's inner names. With `held`, a lazy plan
+        will have all rows in memory in any case."""
+        self.source, self.problem, self._selected, self._held = source, problem, selected, held
+        self.counts = problem.weight is None
+        """Whether all weights are whole numbers, so that their sums are exact."""
+        self.identity = (tuple(problem.columns.items()), problem.drop, problem.folds)
+        self.choosing: Sample | None = None
+        """The rows on which cut-offs are chosen, if those are not its own."""
+        self._memory: dict[Hashable, Any] = {}
+
+    def scored(self) -> "Sample":
+        """The rows that `choose_on` leaves, with the others as their `choosing`."""
+        if self.problem.choose_on is None:
+            return self
+
+        def part(choosing: bool, shared: list[str]) -> Sample:
+            wanted = pl.col("choosing").fill_null(False) == choosing
+            blanked = [pl.lit(None, self.problem.columns[key].dtype).alias(key) for key in shared]
+            select = partial(self.input.piped, lambda rows: rows.filter(wanted).with_columns(blanked))
+            return Sample(self.input.remember(("part", choosing, *shared), select), self.problem, selected=True)
+
+        sample = part(False, [])
+        sample.choosing = part(True, self.problem.shared_keys)
+        return sample
+
+    def afresh(self, problem: Problem | None = None) -> "Sample":
+        """The same rows with nothing remembered, for other cut-offs or another problem of the same columns."""
+        sample = copy(self)
+        sample.problem, sample._memory = problem or self.problem, {}
+        return sample
+
+    def remember(self, key: Hashable, build: Callable[[], T]) -> T:
+        """A stage that both a value and its interval read."""
+        if key not in self._memory:
+            self._memory[key] = build()
+        value: T = self._memory[key]
+        return value
+
+    @cached_property
+    def input(self) -> Source:
+        """The problem's columns as they were given."""
+        if self._selected:
+            return self.source
+        select = partial(select_columns, problem=self.problem)
+        # Columns as they stand cost nothing to select again.
+        plain = self.source.small and not any(column.formula for column in self.problem.columns.values())
+        return self.source.remember(
+            ("input", self.identity), partial(self.source.then if plain else self.source.piped, select)
+        )
+
+    @cached_property
+    def groups(self) -> pl.LazyFrame:
+        """A row per group and fold, in order: keys, `n`, `dropped`, `group`, and `parent`, which spans folds."""
+        return self.source.remember(("groups", self.identity), self._find_groups)
+
+    def map_rows(self, step: Step) -> pl.LazyFrame:
+        """Apply a step to the usable rows, which gain `group` and, for classes, `code` and `y`."""
+        return self.input.then(self.preparation()).map(step)
+
+    def totals(
+        self, step: Step, keys: Sequence[str], tallies: Mapping[str, pl.Expr] | None = None, **terms: pl.Expr
+    ) -> pl.LazyFrame:
+        """By `keys` of the rows that `step` gives: `weight`, the weighted sum of each term, and the number
+        of rows that meet each condition in `tallies`."""
+        weighted, w = self.problem.weighted, pl.col("w")
+        sums = {"weight": stable_sum(w) if weighted else pl.len().cast(pl.Float64)}
+        sums |= {name: stable_sum(term * w if weighted else term) for name, term in terms.items()}
+        sums |= {name: met.sum().cast(pl.Float64) for name, met in (tallies or {}).items()}
+        parts = self.map_rows(lambda rows: step(rows).group_by(keys).agg(**sums))
+        if self.source.split:
+            parts = parts.group_by(keys).agg(stable_sum(pl.col(name)) for name in sums)
+        return self.source.hold(parts.sort(keys))
+
+    def cell_numbers(self, per_group: int) -> pl.LazyFrame:
+        return self.groups.select(cell=pl.int_range(pl.len().cast(CELL) * per_group, dtype=CELL))
+
+    def _incomplete(self) -> pl.Expr:
+        return pl.any_horizontal(column.is_missing(pl.col(name)) for name, column in self.problem.measured.items())
+
+    @property
+    def _may_be_dense(self) -> bool:
+        """Whether there is one key, of whole numbers, and many rows that can be looked at together."""
+        keys, source = self.problem.keys, self.source
+        at_hand = (source.eager or self._held) and not (source.split or source.small)
+        return at_hand and len(keys) == 1 and keys[0].dtype in _WHOLE
+
+    def _find_groups(self) -> pl.LazyFrame:
+        problem = self.problem
+        keys = key_names(len(problem.keys))
+        if not (keys or problem.drop or problem.weighted) and self.source.height is not None:
+            return _one_group(self.source.height)
+        dropped = self._incomplete().sum() if problem.drop else pl.len() * 0
+        counts = {"n": pl.len(), "dropped": dropped}
+        if problem.frequency:
+            times = pl.col("f").fill_nan(None).fill_null(1.0)
+            counts = {"n": times.sum(), "dropped": times.filter(self._incomplete()).sum()}
+
+        def per_group(frame: pl.LazyFrame, **sums: pl.Expr) -> pl.LazyFrame:
+            counted = frame.group_by(keys).agg(**sums) if keys else frame.select(**sums)
+            return counted.cast(dict.fromkeys(sums, pl.Float64))
+
+        if self._may_be_dense and not (problem.drop or problem.frequency):
+            from rocframe._engine.accelerator import dense
+
+            schema = pl.Schema({keys[0]: problem.keys[0].dtype, "n": pl.Float64()})
+            groups = all_at_once(self.input.frame.select(keys), dense.sizes, schema).with_columns(dropped=0.0)
+        else:
+            groups = self.input.map(lambda frame: per_group(frame, **counts))
+        if self.source.split:
+            groups = per_group(groups, n=pl.col("n").sum(), dropped=pl.col("dropped").sum())
+        if keys:
+            order = [x for k, c in zip(keys, problem.keys, strict=True) for x in natural_order(pl.col(k), c.dtype)]
+            groups = groups.sort(order, nulls_last=True)
+        parent = run_numbers(keys[: len(problem.by)]) if problem.folds else pl.col("group")
+        numbered = groups.with_row_index("group").with_columns(n=pl.col("n") - pl.col("dropped"), parent=parent)
+        # Under `polars[rt64]`, a row's number is a UInt64.
+        return self.source.hold(numbered.cast({"group": pl.UInt32, "parent": pl.UInt32}))
+
+    def preparation(self, *, in_order: bool = True) -> Step:
+        """The step from input to usable rows. It holds no reference to the source, so it can be sent away.
+
+        Groups are numbered in a half to a third of the time if the rows need not stay `in_order`.
+        """
+        problem, incomplete = self.problem, self._incomplete() if self.problem.drop else None
+        keys = key_names(len(problem.keys))
+        numbers, own_number = None, pl.lit(0, pl.UInt32)
+        if self._may_be_dense:
+            from rocframe._engine.accelerator import dense
+
+            own_number = pl.col(keys[0]).map_batches(dense.numbers, pl.UInt32)
+        elif keys:
+            numbers = self.groups.select(*keys, "group")
+        derived = problem.task.coded(pl.col("truth"), problem.truth.dtype)
+        if problem.frequency:
+            derived["w"] = pl.col("w") * pl.col("f") if problem.weight else pl.col("f")
+
+        def prepare(frame: pl.LazyFrame) -> pl.LazyFrame:
+            if numbers is None:
+                rows = frame.with_columns(group=own_number)
+            else:
+                rows = frame.join(numbers, on=keys, nulls_equal=True, maintain_order="left" if in_order else "none")
+            return (rows if incomplete is None else rows.filter(~incomplete)).with_columns(**derived)
+
+        return prepare
+
+
+class Prepared(Sample):
+    """Rows that are made up or redrawn, already in the form that `map_rows` gives, each with a weight."""
+
+    def __init__(self, source: Source, problem: Problem, groups: pl.LazyFrame) -> None:
+        weight = Column("w", pl.Float64(), pl.col("w"), role="weight")
+        # There may be several groups where the real rows are one.
+        by = problem.by or (Column("group", pl.UInt32(), pl.col("group")),)
+        super().__init__(source, replace(problem, weight=weight, frequency=None, by=by), selected=True)
+        self.groups = groups
+
+    def preparation(self, *, in_order: bool = True) -> Step:
+        return lambda rows: rows

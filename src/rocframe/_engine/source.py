@@ -1,0 +1,92 @@
+"""Where the rows are, and when work on them runs."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import polars as pl
+
+from rocframe._engine.foreign import as_frame
+
+T = TypeVar("T")
+Step = Callable[[pl.LazyFrame], pl.LazyFrame]
+
+_SMALL = 400_000
+"""Up to this many values, the streaming engine takes longer to start than to work."""
+
+
+def all_at_once(
+    rows: pl.LazyFrame, function: Callable[[pl.DataFrame], pl.DataFrame], schema: pl.Schema
+) -> pl.LazyFrame:
+    """A step that needs all rows and columns, whatever is asked of its result."""
+    return rows.map_batches(
+        function, schema=schema, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False
+    )
+
+
+class Source:
+    """A frame in this process. An eager source runs each shared stage at once, and keeps it for reuse."""
+
+    split = False
+    """Whether `map` hands its step the rows in several parts."""
+
+    def __init__(self, frame: pl.LazyFrame, *, eager: bool, height: int | None = None, small: bool = False) -> None:
+        self.frame, self.eager, self.height = frame, eager, height
+        self.schema = frame.collect_schema()
+        self.small = small or (height is not None and height * len(self.schema) <= _SMALL)
+        self._memory: dict[Hashable, Any] = {}
+
+    @staticmethod
+    def of(data: object, arguments: Iterable[object] | None = None, ordered: Iterable[object] = ()) -> "Source":
+        """`arguments` are those that may name its columns. Without them, every column is wanted. Those that
+        are `ordered` keep the order of their categories."""
+        if isinstance(data, pl.LazyFrame):
+            return Source(data, eager=False)
+        frame = data if isinstance(data, pl.DataFrame) else as_frame(data, arguments, ordered)
+        return Source(frame.lazy(), eager=True, height=frame.height)
+
+    def remember(self, key: Hashable, build: Callable[[], T]) -> T:
+        if key not in self._memory:
+            self._memory[key] = build()
+        value: T = self._memory[key]
+        return value
+
+    def collect(self, *frames: pl.LazyFrame) -> list[pl.DataFrame]:
+        if not self.small:
+            return pl.collect_all(frames)
+        # The other passes of the optimizer take longer than they save here.
+        passes = pl.QueryOptFlags.none(predicate_pushdown=True, projection_pushdown=True, comm_subplan_elim=True)
+        return pl.collect_all(frames, engine="in-memory", optimizations=passes)
+
+    def hold(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        """A stage that several plans read, to be computed once."""
+        return self.collect(frame)[0].lazy() if self.eager else frame.cache()
+
+    def map(self, step: Step) -> pl.LazyFrame:
+        """Apply a step to the rows. Where they come in parts, what it gives for each is stacked."""
+        return step(self.frame)
+
+    def piped(self, step: Step) -> "Source":
+        """The source of what a step, which treats each row alone, makes of the rows."""
+        frame = step(self.frame)
+        return Source.of(self.collect(frame)[0]) if self.eager else Source(frame.cache(), eager=False)
+
+    def then(self, step: Step) -> "Source":
+        """The same without keeping them, for rows that are read once."""
+        return Source(step(self.frame), eager=self.eager, small=self.small)
+
+    def numbered(self) -> "Source":
+        """With `row`, which no two rows share."""
+        return self.then(lambda rows: rows.with_row_index("row").cast({"row": pl.Int64}))
+
+    def apart(self, part: pl.Expr, count: int) -> list["Source"]:
+        """The rows of each number that `part` gives, from 0."""
+        rows = self.collect(self.frame)[0]
+        found = rows.with_columns(part.alias("\0part")).partition_by("\0part", as_dict=True, include_key=False)
+        return [Source.of(found[(i,)]) for i in range(count)]
+
+    def gathered(self, keys: Sequence[str]) -> "Source":
+        """The same rows, with all those that agree in `keys` in one part."""
+        return self
+
+    def followed_by(self, other: "Source") -> "Source":
+        return self.then(lambda rows: pl.concat([rows, other.frame]))

@@ -1,0 +1,1 @@
+"""Proposing a spec: for a file, a folder of results, or a RocKeel configuration."""

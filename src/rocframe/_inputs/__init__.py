@@ -1,0 +1,1 @@
+"""Finding files, reading their rows, and joining them."""

@@ -1,0 +1,104 @@
+"""Delta tables, read through their log."""
+
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rocframe._inputs.header import Needs, locate
+from rocframe._inputs.part import LINE, PREVIEW_ROWS, Layout, Opened
+from rocframe._inputs.remote import failure, is_remote
+from rocframe._inputs.stored import Stored
+from rocframe.errors import DataError
+
+_BATCH = 250_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeltaTable(Stored):
+    """At the version that was the latest when it was found."""
+
+    address: str
+    table_id: str
+    number: int
+    length: int
+
+    @staticmethod
+    def at(name: str, address: str) -> "DeltaTable":
+        with _reading(name):
+            table = _opened(address)
+            length = pl.DataFrame(table.get_add_actions())["size_bytes"].sum()
+            facts = {"table_id": table.metadata().id, "number": table.version(), "length": int(length)}
+        return DeltaTable(name, Path(address), address=address, **facts)
+
+    @property
+    def is_local(self) -> bool:  # type: ignore[override]
+        return not is_remote(self.address)
+
+    @property
+    def size(self) -> int:
+        return self.length
+
+    @property
+    def zipped(self) -> bool:
+        return False
+
+    @property
+    def identity(self) -> Hashable:
+        return self.table_id, self.address
+
+    def version(self) -> dict[str, Any]:
+        return {"table_id": self.table_id, "table_version": self.number}
+
+    def columns(self, positions: dict[str, int] | None = None) -> pl.LazyFrame:
+        options = _options(self.address)
+        rows = pl.scan_delta(_uri(self.address), version=self.number, storage_options=options, credential_provider=None)
+        return rows if positions is None else rows.select(pl.nth(i).alias(name) for name, i in positions.items())
+
+
+def _uri(address: str) -> str:
+    """A path would be read as a URI in any case, and so lose a %41 in its name."""
+    return address if is_remote(address) else Path(address).as_uri()
+
+
+def _options(address: str) -> dict[str, str] | None:
+    return {"allow_http": "true"} if is_remote(address) else None
+
+
+def _opened(address: str) -> Any:
+    import deltalake
+
+    return deltalake.DeltaTable(_uri(address), storage_options=_options(address))
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        from deltalake.exceptions import DeltaError
+    except ImportError as error:
+        raise DataError(f"{name}: a Delta table needs the `delta` extra: install rocframe[delta]") from error
+    try:
+        yield
+    except (DeltaError, OSError, pl.exceptions.PolarsError) as error:
+        raise failure(name, error) from None
+
+
+def open_delta(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+    """Its files have no promised order, so it is read once from front to back, and never in slices."""
+    if not isinstance(stored, DeltaTable):
+        raise stored.error("a Delta table is a folder, and its `path` takes no pattern", key="path")
+    with _reading(stored.name):
+        positions = locate(stored, stored.columns().collect_schema().names(), needs)
+        preview = stored.columns(positions).head(PREVIEW_ROWS).collect()
+
+    def batches(floats: Collection[str]) -> Iterator[pl.DataFrame]:
+        before = 0
+        with _reading(stored.name):
+            for batch in stored.columns(positions).collect_batches(chunk_size=_BATCH):
+                yield batch.with_columns(pl.int_range(before + 1, before + 1 + batch.height).alias(LINE))
+                before += batch.height
+
+    return Opened(preview=preview, batches=batches, unit="row")

@@ -1,0 +1,109 @@
+"""Finding a table's header by the columns that are needed of it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import polars as pl
+
+from rocframe._inputs.stored import Stored
+from rocframe._problem.columns import CLASS, match_pattern
+from rocframe._problem.labels import label_text, likeness
+from rocframe._problem.options import hint
+
+SEARCHED_ROWS = 50
+"""The header is looked for among this many rows."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Columns by name. With no names at all, every column is wanted."""
+
+    numbers: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+    """Further columns of numbers, as in `p_{class}`."""
+    labels: tuple[str, ...] = ()
+    """The only classes that a pattern stands for, if they are listed."""
+    optional: tuple[str, ...] = ()
+    """Those that the file may lack, as the path supplies them or only other tasks have them."""
+    of_labels: tuple[str, ...] = ()
+    """Those of `patterns` whose columns say whether a label applies, in numbers or in words."""
+
+    @property
+    def required(self) -> list[str]:
+        return [name for name in dict.fromkeys([*self.texts, *self.numbers]) if name not in self.optional]
+
+    def given(self, names: Iterable[str]) -> "Needs":
+        return replace(self, optional=(*self.optional, *names))
+
+    def classes(self, header: Sequence[str]) -> dict[str, str]:
+        """The names that fit the pattern, as the pattern spells them, with their spellings in the header."""
+        if not self.patterns:
+            return {}
+        taken = {_likeness(name) for name in (*self.texts, *self.numbers)}
+        free, classes = [name for name in header if name and _likeness(name) not in taken], dict[str, str]()
+        for pattern in self.patterns:
+            found = match_pattern(pattern, free, ()) or match_pattern(pattern, free, (), any_case=True)
+            if listed := {form for label in self.labels for form in _label_forms(label)}:
+                found = {label: name for label, name in found.items() if _label_forms(label) & listed}
+            classes |= {pattern.replace(CLASS, label): name for label, name in found.items()}
+        return classes
+
+    def flags(self, header: Sequence[str]) -> list[str]:
+        """The names whose longest pattern is one `of_labels`."""
+        patterns = sorted(self.patterns, key=len) if self.of_labels else []
+        longest = {name: one for one in patterns for name in match_pattern(one, header, self.texts).values()}
+        return [name for name, pattern in longest.items() if pattern in self.of_labels]
+
+    def met_by(self, header: Sequence[str]) -> int:
+        names = {_likeness(name) for name in header}
+        return sum(_likeness(name) in names for name in self.required) + (len(self.classes(header)) > 1)
+
+    def fully_met_by(self, header: Sequence[str]) -> bool:
+        return self.met_by(header) == len(self.required) + bool(self.patterns)
+
+
+def _label_forms(label: str) -> set[str]:
+    return {likeness(label), label_text(label, pl.Float64())}
+
+
+@lru_cache(maxsize=10_000)
+def _likeness(name: str) -> str:
+    """A name that wraps within its cell is the same name."""
+    return likeness(" ".join(name.split()))
+
+
+def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None = None) -> dict[str, int]:
+    """The position of each needed column. An exact name wins over one in another letter case.
+
+    Where every column is wanted, the first of a repeated name stands for it: that is a fault only once it is named.
+    """
+    classes, located = needs.classes(header), {}
+    exact: dict[str, list[int]] = {}
+    alike: dict[str, list[int]] = {}
+    for i, name in enumerate(header):
+        exact.setdefault(name, []).append(i)
+        alike.setdefault(_likeness(name), []).append(i)
+    wanted = {name: name for name in (*needs.texts, *needs.numbers)} | classes
+    for name, spelled in (wanted or {name: name for name in header if name}).items():
+        positions = exact.get(spelled) or alike.get(_likeness(spelled), [])
+        if len(positions) > 1 and wanted:
+            raise stored.error(f"there are {len(positions)} columns named {name!r}; rename or remove one", line)
+        if positions:
+            located[name] = positions[0]
+        elif name not in needs.optional:
+            advice = hint(name, filter(None, header))
+            if line and needs.met_by(header) == 0:
+                advice += "; if these are not the names, set `separator`, `skip_rows` or, without a header, `columns`"
+            raise stored.error(f"no column {name!r}; {advice}", line)
+    if needs.patterns and len(classes) < 2:
+        raise stored.error(f"no two columns fit the `score` pattern {needs.patterns[0]!r}", line, "score")
+    return located
+
+
+def fitness(header: Sequence[str], below: Sequence[str], needs: Needs) -> tuple[int, bool, int]:
+    """How well a row serves as the header: by the needs it meets, then by having the next row's width."""
+    filled = sum(map(bool, header))
+    fits = len(below) - len(header) in (0, 1) and filled > 1 and filled >= sum(map(bool, below)) - 1
+    return needs.met_by(header), fits, min(filled, 2)

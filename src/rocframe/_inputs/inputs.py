@@ -1,0 +1,160 @@
+"""From paths to parts."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import polars as pl
+
+from rocframe._inputs import keel
+from rocframe._inputs.delta import DeltaTable
+from rocframe._inputs.formats import FORMATS, Format, format_of
+from rocframe._inputs.header import Needs
+from rocframe._inputs.numbers import MISSING, is_number
+from rocframe._inputs.part import Layout, Part
+from rocframe._inputs.paths import (
+    DELTA_LOG,
+    Constants,
+    expand,
+    hive_values,
+    members,
+    portable,
+    refuse_table_formats,
+    shortest,
+)
+from rocframe._inputs.remote import Listing, is_remote
+from rocframe._inputs.spool import Spool
+from rocframe._inputs.stacking import Stack
+from rocframe._inputs.stored import Stored
+from rocframe._normalise.arrays import is_packed
+from rocframe._problem.labels import DECLARED
+from rocframe._problem.options import listing, one_of
+from rocframe.errors import DataError, SpecError
+
+STDIN = "-"
+
+
+@dataclass(frozen=True)
+class Found:
+    """A file that an input's path leads to."""
+
+    stored: Stored
+    format: Format
+    layout: Layout = field(default_factory=Layout)
+    constants: Constants = field(default_factory=dict)
+    may_be_empty: bool = False
+
+    def open(self, needs: Needs) -> Part:
+        for key, value in (vars(self.layout) | {"encoding": self.stored.encoding}).items():
+            if value is not None and key not in (*self.format.keys, "missing_values"):
+                read = f"{self.stored.name}, which is read as {self.format.name}"
+                raise SpecError(f"`{key}` does not apply to {read}", key)
+        named = {*needs.texts, *needs.numbers}
+        constants = {name: value for name, value in self.constants.items() if name in named or not named}
+        with self.stored.explained():
+            opened = self.format.reader(self.stored, needs.given(constants), self.layout)
+        preview = opened.preview
+        if preview.is_empty() and not self.may_be_empty:
+            raise self.stored.error("there are no rows")
+        for name, dtype in preview.schema.items():
+            if name in named and dtype.is_nested() and not is_packed(dtype):
+                raise self.stored.error(
+                    f"column {name!r} is {dtype}, but a spec takes plain values or lists of numbers"
+                )
+        # Should a column of words be a class's after all, that class is then refused for having no score.
+        matched = [name for name in needs.classes(preview.columns) if name not in needs.flags(preview.columns)]
+        words = [name for name in matched if not needs.labels and _holds_words(preview[name], self.layout)]
+        words = words if len(matched) - len(words) > 1 else []
+        columns = tuple(name for name in preview.columns if name not in words)
+        numbers = (*needs.numbers, *(name for name in matched if name not in words))
+        return Part(self.stored, opened, columns, numbers, constants, self.layout, needs.labels)
+
+
+def _holds_words(column: pl.Series, layout: Layout) -> bool:
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+        return False
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return True
+    gaps = {*MISSING, *(text.lower() for text in layout.missing_values or ())}
+    present = (text for value in column.to_list() if (text := (value or "").strip().lower()) not in gaps)
+    first = next(present, None)
+    return first is not None and not is_number(first) and not any(map(is_number, present))
+
+
+class Files(Spool):
+    """Finds the files of inputs. They can be read for as long as it is open."""
+
+    def find(
+        self,
+        path: str,
+        folder: Path,
+        format: str | None = None,
+        layout: Layout = Layout(),  # noqa: B008
+        encoding: str | None = None,
+        constants: Constants | None = None,
+        skipped: list[Path] | None = None,
+    ) -> list[Found]:
+        """The files that are passed over for a `_` go to `skipped`."""
+        if path == STDIN:
+            stored = Stored("standard input", self.copy_of(None), encoding, spooled=True)
+            return [Found(stored, FORMATS[format or "csv"], layout, constants or {})]
+        skipped = [] if skipped is None else skipped
+        if table := _delta_table(path, folder, format):
+            return [Found(replace(table, encoding=encoding), FORMATS["delta"], layout, constants or {})]
+
+        def as_found(stored: Stored, file: Path, named: Constants, within: bool) -> Found:
+            if clash := named.keys() & (constants or {}):
+                raise SpecError(f"{listing(clash)} is both in the `path` and in `set`", "set")
+            kind = FORMATS[format] if format else format_of(file)
+            return Found(stored, kind, layout, hive_values(file) | named | (constants or {}), may_be_empty=within)
+
+        if is_remote(path):
+            return [
+                as_found(one, one.path, named, within)
+                for one, named, within in Listing(path).objects(encoding, skipped)
+            ]
+        found = []
+        for match, named in expand(path, folder, skipped):
+            for file in members(match, skipped) if match.is_dir() else [match]:
+                spooled = not file.is_file()
+                stored = Stored(shortest(file), self.copy_of(file) if spooled else file.absolute(), encoding, spooled)
+                own = file.relative_to(folder) if file.is_relative_to(folder) else file
+                found.append(as_found(stored, own, named, file != match))
+        # One file that is named in full is what the user means, wherever it lies.
+        if len(found) > 1 or found[0].may_be_empty or not (folder / portable(path)).expanduser().exists():
+            refuse_table_formats(one.stored.path for one in found)
+        return found
+
+
+def _delta_table(path: str, folder: Path, format: str | None) -> DeltaTable | None:
+    if format not in (None, "delta"):
+        return None
+    if is_remote(path):
+        objects = Listing(path)
+        return DeltaTable.at(objects.address, objects.address) if format or objects.is_delta_table() else None
+    place = folder / Path(portable(path)).expanduser()
+    if os.path.isdir(place if format else place / DELTA_LOG):  # noqa: PTH112
+        return DeltaTable.at(shortest(place), str(place.resolve()))
+    return None
+
+
+def keel_needs(found: Found) -> Needs:
+    """What a KEEL file offers: probabilities, hard labels, or numbers."""
+    opened = found.open(Needs()).opened
+    if "prediction" not in opened.preview.columns:
+        return Needs(texts=("truth",), patterns=(keel.PATTERN,))
+    return Needs(texts=("truth", "prediction")) if opened.classes else Needs(numbers=("truth", "prediction"))
+
+
+def pool_keel(paths: Sequence[str], line: bool, tasks: Sequence[str]) -> pl.LazyFrame:
+    with Files() as opened:
+        files = [found for path in paths for found in opened.find(path, Path(), "keel")]
+        if not files:
+            raise DataError("`scan_keel` needs at least one path")
+        for name in tasks:
+            one_of("tasks", name, files[0].constants, "{name} of the path")
+        needs = keel_needs(files[0])
+        texts = (*needs.texts, *([keel.ROW] if line else []), *files[0].constants)
+        stack = Stack([found.open(Needs(needs.numbers, texts, needs.patterns)) for found in files], tasks)
+        return pl.concat(stack.read()).drop(DECLARED, strict=False).lazy()

@@ -1,0 +1,167 @@
+"""`join`: columns from other files, matched to the inputs' rows by their keys."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from rocframe._engine.source import Source
+from rocframe._inputs.header import Needs
+from rocframe._inputs.inputs import Found
+from rocframe._inputs.reading import read_stack
+from rocframe._inputs.spelling import tidied
+from rocframe._inputs.stacking import Stack
+from rocframe._problem.labels import ABSENT
+from rocframe._problem.options import hint, listing, series
+from rocframe._problem.values import as_text, tidy_moments
+from rocframe.errors import DataError, SpecError
+
+if TYPE_CHECKING:
+    from rocframe._engine.partitions.partitioned import Workplace
+
+_KEY, _LOOSE, _JOINED = "\0key", "\0loose", "\0joined"
+key, loose, joined = map(pl.col, (_KEY, _LOOSE, _JOINED))
+_BETWEEN = "\x1f"
+
+
+class Join:
+    def __init__(self, on: list[str], take: list[str] | None, found: list[Found], needs: Needs) -> None:
+        """The files are opened by those columns of `needs` that they have."""
+        self.on, self.is_explicit = on, take is not None
+        named = [name for name in (*needs.texts, *needs.numbers) if name not in self.on]
+        for name in (name for name in take or () if name not in named):
+            raise SpecError(f"`take` names {name!r}, which the spec does not use; {hint(name, named)}", "join")
+        wanted = take or named
+        texts, numbers = ([name for name in own if name in wanted] for own in (needs.texts, needs.numbers))
+        own = Needs(tuple(numbers), (*self.on, *texts), labels=needs.labels, optional=() if take else tuple(named))
+        parts = [one.open(own) for one in found]
+        self.stack = Stack(
+            [replace(part, numbers=tuple(n for n in part.numbers if n in part.schema)) for part in parts]
+        )
+        self.schema = pl.Schema({name: dtype for name, dtype in self.stack.schema.items() if name not in self.on})
+        """Of the columns that it adds."""
+        # Without its folder, since it goes into reports, which must not depend on where they are made.
+        self.name = parts[0].stored.path.name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
+        if not self.schema:
+            raise DataError(
+                f"{self.name}: has none of the columns that the spec names, such as {listing(named, 4)}", "join"
+            )
+        self.row_counts: list[int] = []
+        self.unmatched: str | None = None
+        """Once it is applied, what had no match on either side."""
+
+    def remaining(self, needs: Needs) -> Needs:
+        """What the inputs must then have. Without `take` they are asked for its columns too, to see a clash."""
+        kept = [name for name in (*needs.texts, *needs.numbers) if not (self.is_explicit and name in self.schema)]
+        keys = [name for name in self.on if name not in kept]
+        texts, numbers = (tuple(name for name in own if name in kept) for own in (needs.texts, needs.numbers))
+        return replace(needs, texts=(*texts, *keys), numbers=numbers).given(self.schema)
+
+    def added_to(self, schema: pl.Schema) -> pl.Schema:
+        if both := [name for name in self.schema if name in schema]:
+            advice = "list those to take from it in `take`, or add them to `on`"
+            raise DataError(f"{self.name}: the inputs have the columns {listing(both)} too; {advice}", "join")
+        return pl.Schema(dict(schema) | dict(self.schema))
+
+    def without_rows(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """Its columns as if nothing matched."""
+        return rows.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in self.schema.items())
+
+    def applied(self, source: Source, place: "Workplace | None", width: int) -> Source:
+        other, self.row_counts = read_stack(self.stack, place, width)
+        whole = len(self.on) == 1 and all(side.schema[self.on[0]].is_integer() for side in (source, other))
+        schema = self.added_to(source.schema)
+        sides = [
+            side.then(partial(_keyed, on=self.on, schema=schema, whole=whole, is_joined=side is other))
+            for side in (source, other)
+        ]
+        # Keys that might be meant for each other meet in one partition, so that a near miss is seen.
+        both = sides[0].followed_by(sides[1]).piped(pl.LazyFrame.lazy).gathered([_LOOSE])
+        self._check(both.map(_findings).collect())
+        return both.piped(partial(_matched, own=source.schema.names(), added=self.schema.names()))
+
+    def _check(self, findings: pl.DataFrame) -> None:
+        found = findings.select(pl.col(pl.Int64).sum(), pl.col(pl.String).min()).row(0, named=True)
+        column = series(self.on)
+        if found["repeated"] is not None:
+            raise DataError(f"{self.name}: {column} {found['repeated']} is there twice; keep one row for each", "join")
+        if found["near"] is not None:
+            advice = "which differ only in leading zeros; save the column as text on both sides"
+            raise DataError(f"{self.name}: {column} is {found['near']} in the inputs, {advice}", "join")
+        if found["alone"] == found["rows"]:
+            examples = f"it has {found['theirs']}, and the inputs {found['ours']}"
+            raise DataError(f"{self.name}: no {column} matches one of the inputs; {examples}", "join")
+        if found["alone"] or found["unused"]:
+            self.unmatched = (
+                f"Rows without a match: {found['alone']:,} of {found['rows']:,} in the inputs, "
+                f"and {found['unused']:,} of {sum(self.row_counts):,} in {self.name}."
+            )
+
+
+def _spelled(values: pl.Series, name: str) -> pl.Series:
+    """One text for a key, whichever type held it."""
+    if values.dtype.is_nested():
+        raise DataError(f"column {name!r} is {values.dtype}, but `on` takes plain values", "join")
+    if values.dtype.is_float():
+        values = values.fill_nan(None)
+        if (values.abs() >= 2 ** (24 if values.dtype == pl.Float32 else 53)).any():
+            raise DataError(f"column {name!r} holds floats too large to be exact keys; save it as text", "join")
+    if values.dtype.is_integer():
+        return as_text(values)
+    texts = tidy_moments(tidied(values).str.normalize("NFKC"))
+    if values.dtype.is_decimal():
+        texts = texts.str.replace(r"\.0+$", "").str.replace(r"(\.\d*[1-9])0+$", "${1}")
+    # 1.0 is 1, but 1.000 may be a thousand.
+    texts = texts.str.replace(r"^(-?\d+)[.,](00?|0{4,})$", "${1}").str.replace(r"^(0|-?\d{4,})[.,]000$", "${1}")
+    text = pl.first()
+    # R writes 100000 as 1e+05.
+    number = pl.when(text.str.contains(r"^\d(\.\d+)?[eE]\+(0?\d|1[0-4])$")).then(text).cast(pl.Float64)
+    whole = pl.when(number == number.round()).then(number).cast(pl.Int64).cast(pl.String)
+    return (
+        texts.to_frame().select(pl.when(~text.str.to_lowercase().is_in(ABSENT)).then(whole.fill_null(text))).to_series()
+    )
+
+
+def _keyed(rows: pl.LazyFrame, on: list[str], schema: pl.Schema, whole: bool, is_joined: bool) -> pl.LazyFrame:
+    """Both sides get all columns, so that they can be stacked."""
+    own = {name: pl.nth(i) for i, name in enumerate(rows.collect_schema())}
+    if whole:
+        exact, near = own[on[0]].cast(pl.Int128), key
+    else:
+        texts = [
+            own[name].alias("key").map_batches(partial(_spelled, name=name), pl.String(), is_elementwise=True)
+            for name in on
+        ]
+        exact, near = (
+            pl.concat_str(texts, separator=_BETWEEN),
+            key.str.replace_all(f"(^|{_BETWEEN})0+(\\d)", "${1}${2}"),
+        )
+    held = {name: column for name, column in own.items() if not (is_joined and name in on)}
+    columns = [held.get(name, pl.lit(None, dtype)).alias(name) for name, dtype in schema.items()]
+    keyed = rows.select(*columns, exact.alias(_KEY))
+    return keyed.with_columns(near.alias(_LOOSE), pl.lit(is_joined).alias(_JOINED))
+
+
+def _findings(both: pl.LazyFrame) -> pl.LazyFrame:
+    ours, theirs = (both.filter(side).select(key, loose) for side in (~joined, joined))
+    alone, unused = ours.join(theirs, on=_KEY, how="anti"), theirs.join(ours, on=_KEY, how="anti")
+
+    def quoted(value: pl.Expr) -> pl.Expr:
+        return "'" + value.cast(pl.String).str.replace_all(_BETWEEN, "', '") + "'"
+
+    near = alone.join(unused, on=_LOOSE, suffix=" there")
+    columns = [
+        ours.select(rows=pl.len().cast(pl.Int64), ours=quoted(key.min())),
+        theirs.select(theirs=quoted(key.min()), repeated=quoted(key.filter(key.is_duplicated()).min())),
+        alone.select(alone=pl.len().cast(pl.Int64)),
+        unused.select(unused=pl.len().cast(pl.Int64)),
+        near.select(near=(quoted(pl.col(f"{_KEY} there")) + " here and " + quoted(key)).min()),
+    ]
+    return pl.concat(columns, how="horizontal")
+
+
+def _matched(both: pl.LazyFrame, own: list[str], added: list[str]) -> pl.LazyFrame:
+    ours = both.filter(~joined).select(pl.nth(range(len(own))), key)
+    theirs = both.filter(joined).select(pl.nth(range(len(own), len(own) + len(added))), key)
+    return ours.join(theirs, on=_KEY, how="left", maintain_order="left").drop(_KEY)

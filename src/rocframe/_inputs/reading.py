@@ -1,0 +1,44 @@
+"""From stacked files to a source of rows, in memory or in partitions."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from rocframe._engine.source import Source
+from rocframe._inputs.part import Part
+from rocframe._inputs.stacking import Stack
+from rocframe._problem.options import listing
+from rocframe.errors import DataError
+
+if TYPE_CHECKING:
+    from rocframe._engine.partitions.partitioned import Workplace
+    from rocframe._engine.partitions.runner import File
+
+
+def read_stack(stack: Stack, place: "Workplace | None", width: int) -> tuple[Source, list[int]]:
+    """With each file's number of rows. A row holds about `width` values."""
+    stack.refuse_thousands()
+    if place is None:
+        frames = stack.read()
+        source, counts = Source.of(pl.concat(frames)), [frame.height for frame in frames]
+    else:
+        from rocframe._engine.partitions.partitioned import Partitioned
+
+        files = [_file(stack.of(part), part, place, width) for part in stack.parts]
+        source, counts = Partitioned.of_files(place, files, stack.schema, width)
+    if not sum(counts):
+        raise DataError(f"{listing(part.stored.name for part in stack.parts)}: there are no rows")
+    return source, counts
+
+
+def _file(own: Stack, part: Part, place: "Workplace", width: int) -> "File":
+    from rocframe._engine.partitions.runner import File
+
+    stored = part.stored
+    return File(
+        scan=None if stored.spooled else own.scan(part),
+        pieces=partial(own.pieces, part, place.rows_at_once(width)),
+        explained=stored.explained,
+        fits=not (stored.spooled or stored.zipped) and stored.size <= place.memory // 4,
+    )

@@ -1,0 +1,161 @@
+"""JSON and JSON Lines. Numbers are kept as written, so a file's first values do not decide their type."""
+
+import json
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from rocframe._inputs.header import Needs, locate
+from rocframe._inputs.part import PREVIEW_ROWS, TYPED, Layout, Opened, in_batches, preview_of, text_frame
+from rocframe._inputs.stored import Stored
+
+Records = Iterator[tuple[int, Any]]
+
+
+class _Twice:
+    """Stands for the values of a key that an object has twice, which is a fault only if that key is needed."""
+
+
+class _Number(str):
+    """As it is written, but known not to be text."""
+
+    __slots__ = ()
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(record := dict(pairs)) < len(pairs):
+        names = [name for name, _ in pairs]
+        record |= {name: _Twice for name in record if names.count(name) > 1}
+    return record
+
+
+_DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number, object_pairs_hook=_object)
+
+
+def _parse(stored: Stored, text: str, line: int | None) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except RecursionError as error:
+        raise stored.error("the JSON is nested too deeply", line) from error
+    except json.JSONDecodeError as error:
+        # Nothing that could close it follows the fault.
+        if text.lstrip()[:1] in "[{" and not {*"}]"} & {*text[error.pos :]} and not (line and text.endswith("\n")):
+            raise stored.error("the file is truncated", line or error.lineno) from error
+        advice = "; for an object on each line, set `format: jsonl`" if error.msg == "Extra data" and not line else ""
+        raise stored.error(f"not valid JSON: {error.msg}{advice}", line or error.lineno) from error
+
+
+def _lines(stored: Stored) -> Records:
+    with stored.text() as file:
+        for number, line in enumerate(file, 1):
+            if line.strip():
+                yield number, _parse(stored, line, number)
+
+
+def _document(stored: Stored) -> list[Any]:
+    """A list of records, or the same by column or as pandas splits it."""
+    with stored.text() as file:
+        if not (text := file.read()).strip():
+            raise stored.error("the file is empty")
+    data = _parse(stored, text, None)
+    try:
+        if isinstance(data, dict) and _holds_rows(data):
+            names = data.get("columns")
+            data = [dict(zip(names, row, strict=True)) for row in data["data"]] if names else data["data"]
+        elif isinstance(data, dict) and all(isinstance(column, list) for column in data.values()):
+            data = [dict(zip(data, row, strict=True)) for row in zip(*data.values(), strict=True)]
+        elif isinstance(data, dict):
+            rows = dict.fromkeys(row for column in data.values() for row in column)
+            data = [{name: column.get(row) for name, column in data.items()} for row in rows]
+    except (ValueError, TypeError, AttributeError):
+        data = None
+    if not isinstance(data, list):
+        raise stored.error("expected a list of objects, or an object of columns of one length")
+    return data
+
+
+def _holds_rows(document: dict[str, Any]) -> bool:
+    """Whether `data` is the rows, and not one column among others."""
+    rows = document.get("data")
+    if not isinstance(rows, list) or not all(isinstance(row, list if "columns" in document else dict) for row in rows):
+        return False
+    others = [value for key, value in document.items() if key not in ("data", "columns", "index")]
+    return not others or not all(isinstance(value, list) and len(value) == len(rows) for value in others)
+
+
+def _frame(
+    stored: Stored,
+    keys: dict[str, str],
+    unit: str,
+    batch: Sequence[tuple[int, Any]],
+    *,
+    needed: bool,
+    lists: Collection[str],
+) -> pl.DataFrame:
+    """Unless the keys are `needed` by name, a value that is not plain is no fault, and is left out."""
+
+    def text(number: int, record: object, key: str) -> str | None:
+        value = record.get(key) if isinstance(record, dict) else [record]
+        if value is None or isinstance(value, str):
+            return value
+        if isinstance(value, bool):
+            return str(value).lower()
+        if not needed and isinstance(record, dict):
+            return None
+        if value is _Twice:
+            raise stored.error(f"the object has the key {key!r} twice", number, unit=unit)
+        raise stored.error(f"this is not an object with a plain value for {key!r}", number, unit=unit)
+
+    def numbers(number: int, record: object, key: str) -> list[float | None] | None:
+        values = record.get(key) if isinstance(record, dict) else ""
+        if values is None:
+            return None
+        if not isinstance(values, list) or not all(isinstance(one, _Number | bool | None) for one in values):
+            raise stored.error(f"this is not an object with a list of numbers for {key!r}", number, unit=unit)
+        return [None if one is None else float(one) for one in values]
+
+    plain = {name: key for name, key in keys.items() if name not in lists}
+    rows = [(number, [text(number, record, key) for key in plain.values()]) for number, record in batch]
+    positions = {name: i for i, name in enumerate(plain)}
+    packed = [pl.Series(name, [numbers(*one, keys[name]) for one in batch], pl.List(pl.Float64)) for name in lists]
+    typed = [
+        pl.Series(TYPED + name, [isinstance(fields[i], _Number) for _, fields in rows], pl.Boolean)
+        for name, i in positions.items()
+    ]
+    return text_frame(rows, positions).hstack([*packed, *typed])
+
+
+def _keys(records: Records, needs: Needs) -> list[str]:
+    """A writer may leave out a key whose value is null, so one can first come at any record."""
+    keys: dict[str, None] = {}
+    named = {*needs.texts, *needs.numbers} - set(needs.optional)
+    for _, record in records:
+        if isinstance(record, dict) and not record.keys() <= keys.keys():
+            keys |= dict.fromkeys(record)
+            if named and not needs.patterns and named <= keys.keys():
+                break
+    return list(keys)
+
+
+def _open(stored: Stored, needs: Needs, records: Callable[[], Records], unit: str) -> Opened:
+    if not (first := list(islice(records(), PREVIEW_ROWS))):
+        raise stored.error("there are no rows")
+    header = _keys(records(), needs)
+    keys = {name: header[i] for name, i in locate(stored, header, needs).items()}
+    objects = [record for _, record in first if isinstance(record, dict)] if needs.required else []
+    lists = [name for name, key in keys.items() if any(isinstance(record.get(key), list) for record in objects)]
+    frame = partial(_frame, stored, keys, unit, needed=bool(needs.required), lists=lists)
+    return Opened(
+        preview=preview_of(frame(first)), batches=lambda _: in_batches(records(), frame), unit=unit, typed=True
+    )
+
+
+def open_json(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+    return _open(stored, needs, partial(enumerate, _document(stored), 1), "record")
+
+
+def open_json_lines(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+    return _open(stored, needs, partial(_lines, stored), "line")

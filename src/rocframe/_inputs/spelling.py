@@ -1,0 +1,128 @@
+"""Labels and groups read as text. They keep their spelling, unless nothing else could be meant."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import polars as pl
+
+from rocframe._inputs.numbers import may_group_thousands
+from rocframe._problem.labels import ABSENT, NO_PREDICTION, is_label, label_text
+from rocframe._problem.values import as_text, tidy_moments
+
+_WHOLE = r"^(-?(?:0|[1-9][0-9]{0,14}))(?:[.,]0+)?$"
+_BOOLEAN = {"true": "1", "false": "0"}
+
+
+def tidied(values: pl.Series) -> pl.Series:
+    """Without padding, in one Unicode form, and null where empty."""
+    return as_text(values).str.strip_chars().str.normalize("NFC").replace("", None)
+
+
+def plain_form(values: pl.Series) -> pl.Series | None:
+    """The values as Booleans or integers, if every one is such. `01` and `1.10` are not."""
+    lower = values.str.to_lowercase()
+    if lower.is_in(list(_BOOLEAN)).all():
+        return lower == "true"
+    whole = lower.replace(_BOOLEAN).str.extract(_WHOLE).cast(pl.Int64)
+    mixed = lower.is_in(list(_BOOLEAN)).any() and not whole.is_between(0, 1).all()
+    return whole if whole.null_count() == values.null_count() and not mixed else None
+
+
+def _without(values: pl.Series, absent: pl.Series) -> pl.Series:
+    return values.zip_with(~absent, pl.Series([None], dtype=pl.String))
+
+
+def plain_spelling(distinct: pl.Series) -> pl.Series:
+    """Tidy text, with one spelling for each date; and for whole numbers or Booleans, if all but `NA` are such."""
+    values = tidy_moments(tidied(distinct))
+    plain = plain_form(_without(values, values.str.to_lowercase().is_in(ABSENT)))
+    return values if plain is None else plain.cast(pl.String).fill_null(values)
+
+
+def group_spelling(distinct: pl.Series) -> pl.Series:
+    """What each distinct value of a group column stands for. `1.0` changes only where `1` is there too."""
+    values, plain = tidied(distinct), plain_spelling(distinct)
+    return plain if plain.n_unique() < values.n_unique() else values
+
+
+def _as_numbers(texts: pl.Series) -> pl.Series:
+    """With either decimal mark. Floats would merge long ids, and neither `01` nor `1,000` is 1."""
+    plain = texts.str.replace("−", "-", literal=True)
+    plain = _without(plain, plain.str.contains(r"^-?(0\d|\d{16}|[1-9]\d{0,2},000$)"))
+    return plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def number_spelling(distinct: pl.Series) -> pl.Series:
+    """For a column that some file holds as numbers: the shortest of the spellings that each number has in it.
+
+    Where there is a gap or a NaN, `NA` and its like are that gap too.
+    """
+    values = tidied(distinct)
+    numbers = _as_numbers(values)
+    if values.has_nulls() or numbers.is_nan().any():
+        values = _without(values, values.str.to_lowercase().is_in(ABSENT))
+    text, number = pl.col("text"), pl.col("number")
+    shortest = text.sort_by(text.str.contains(",", literal=True), text.str.len_bytes(), text).first().over(number)
+    table = pl.DataFrame({"text": values, "number": numbers.fill_nan(None)})
+    return table.select(pl.when(number.is_null()).then(text).otherwise(shortest)).to_series()
+
+
+def _has_plain_numbers(values: pl.Series) -> bool:
+    return values.dtype.is_integer() or values.dtype.is_float() or values.dtype == pl.Boolean
+
+
+def matching(values: pl.Series, wanted: str | None) -> pl.Series:
+    """Which values a spec's text names: those spelled so, or failing that, those that are the same number."""
+    if wanted is not None and _has_plain_numbers(values):
+        test = is_label(pl.first(), values.dtype, label_text(wanted, values.dtype))
+        return values.to_frame().select(test.fill_null(False)).to_series()
+    spelled = plain_spelling(pl.concat([as_text(values), pl.Series([wanted], dtype=pl.String)]))
+    same: pl.Series = spelled[:-1].eq_missing(spelled[-1])
+    if same.any() or wanted is None:
+        return same
+    numbers = _as_numbers(spelled)
+    return (numbers[:-1] == numbers[-1:]).fill_null(False)
+
+
+def without_gaps(values: pl.Series, gaps: Sequence[str], *, of_numbers: bool = False) -> pl.Series:
+    """Null for each of `missing_values`. A number is one in every spelling, whatever else the column holds.
+
+    Text that is to be parsed as numbers keeps such as `1.000`, whose value is known only then.
+    """
+    distinct, listed = values.unique(), tidy_moments(tidied(pl.Series(gaps, dtype=pl.String)))
+    numbers = _as_numbers(listed).drop_nulls()
+    if _has_plain_numbers(values):
+        found = [matching(distinct, text) for text in (*gaps, *numbers.cast(pl.String))]
+    else:
+        texts = tidy_moments(tidied(distinct))
+        same_number = _as_numbers(texts).is_in(numbers.implode())
+        if of_numbers:
+            same_number &= ~may_group_thousands(texts)
+        found = [texts.is_in(listed.implode()), same_number]
+    absent = pl.concat([distinct.filter(mask) for mask in found])
+    return values.clone().scatter(values.is_in(absent.implode()).arg_true(), None)
+
+
+def label_spelling(distinct: pl.Series, classes: Collection[str], positive: Collection[str]) -> pl.Series:
+    """The same for the labels of truth and predictions together. They may come back as numbers or Booleans.
+
+    `NA` and its like are a class if `classes` lists them. They are missing if it does not, if the other
+    labels are numbers, or if a problem with a `positive` has its two classes without them.
+    """
+    values = tidied(distinct)
+    doubtful = values.str.to_lowercase().is_in(ABSENT) & ~values.is_in([*classes, *positive, ""])
+    present = _without(values, doubtful)
+    if classes or (positive and present.drop_nulls().n_unique() > 1) or plain_form(present) is not None:
+        values = present
+    if classes and set(values.drop_nulls()) - {NO_PREDICTION} <= set(classes):
+        return values
+    plain = plain_form(values)
+    return values if plain is None else plain
+
+
+def respelling(distinct: pl.Series, meant: pl.Series) -> Callable[[pl.Expr], pl.Expr]:
+    """The cheapest expression that turns each distinct value into what is meant by it."""
+    if meant.dtype == distinct.dtype and meant.equals(distinct):
+        return lambda column: column
+    if meant.dtype.is_integer() and distinct.cast(meant.dtype, strict=False).equals(meant):
+        return lambda column: column.cast(meant.dtype, strict=False)
+    return lambda column: column.cast(distinct.dtype).replace_strict(distinct, meant, default=None)

@@ -1,0 +1,1 @@
+"""The one stage from what a call or a spec states to the problems that are evaluated."""

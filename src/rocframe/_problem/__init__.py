@@ -1,0 +1,1 @@
+"""What is to be evaluated: the roles of columns, the kinds of task, options, findings and results."""

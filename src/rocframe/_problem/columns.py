@@ -1,0 +1,209 @@
+"""The columns that a call names, found in its frame."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from rocframe._problem.labels import can_be, label_text, likeness
+from rocframe._problem.options import distinct, hint, listing, several
+from rocframe._problem.values import as_floats, as_text, is_of_pandas
+from rocframe.errors import DataError, SpecError
+
+IntoColumn = str | pl.Expr
+CLASS = "{class}"
+
+FOR_ARRAYS = 'give arrays by name, as in rf.auc({"y": y_true, "p": y_score}, "y", "p")'
+
+_FLOAT_DIGITS = 15
+_NO_CLASS = ("class", "label", "pred", "predicted", "prediction", "max")
+"""Beside classes that are numbers, these name the predicted label or its score."""
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    dtype: pl.DataType
+    expr: pl.Expr = field(compare=False)
+    formula: str = ""
+    """Tells apart two expressions of one name."""
+    role: str = field(default="", compare=False)
+    """The keyword that named it."""
+    words: str = field(default="", compare=False)
+    """What it is, where its name does not say."""
+    was_whole: bool = field(default=False, compare=False)
+    """Whether it held whole numbers before a cast."""
+    ratings: tuple[str, ...] = ()
+    """If it holds ordered ratings, their names. Its values are then their positions."""
+    period: bool = field(default=False, compare=False)
+    """Whether it holds dates, or is said to name periods of time."""
+
+    def cast(self, dtype: pl.DataType) -> "Column":
+        return replace(self, dtype=dtype, expr=self.expr.cast(dtype), was_whole=self.is_whole)
+
+    def as_floats(self) -> "Column":
+        """With a check, as it is read, that no two decimals become one float. Weights are never compared."""
+        floats, dtype = self.cast(pl.Float64()), self.dtype
+        if not isinstance(dtype, pl.Decimal) or dtype.precision <= _FLOAT_DIGITS or self.role == "weight":
+            return floats
+        return replace(floats, expr=self.expr.map_batches(partial(as_floats, name=self.name), pl.Float64()))
+
+    @property
+    def is_whole(self) -> bool:
+        return (
+            self.was_whole or self.dtype.is_integer() or (isinstance(self.dtype, pl.Decimal) and not self.dtype.scale)
+        )
+
+    def is_missing(self, value: pl.Expr) -> pl.Expr:
+        return value.is_nan().fill_null(True) if self.dtype.is_float() else value.is_null()
+
+
+@dataclass(frozen=True)
+class Alias:
+    """A column of periods, which may go by another name in results. Unlike an expression, it can be compared."""
+
+    column: str
+    name: str
+    words: str
+
+
+class Finder:
+    """Looks up names and expressions, and checks their types."""
+
+    def __init__(self, schema: pl.Schema) -> None:
+        self.schema = schema
+        self._position = {name: i for i, name in enumerate(schema)}
+
+    def any(self, key: str, given: IntoColumn | Alias) -> Column:
+        if isinstance(given, Alias):
+            column = replace(self.any(key, given.column), name=given.name, formula=given.column, words=given.words)
+        elif isinstance(given, pl.Expr):
+            column = self._expression(key, given)
+        elif not isinstance(given, str):
+            found = f"`{key}` takes a column's name or a Polars expression, not a {type(given).__name__}"
+            raise SpecError(
+                f"{found}; {FOR_ARRAYS}" if hasattr(given, "__float__") or hasattr(given, "__len__") else found, key
+            )
+        elif given in self.schema:
+            # By position, since `pl.col` reads names such as "*" and "^a$" as patterns.
+            column = Column(given, self.schema[given], pl.nth(self._position[given]))
+        else:
+            raise DataError(f"no column {given!r} for `{key}`; {hint(given, self.schema)}", key)
+        if is_of_pandas(column.dtype):
+            text = column.expr.map_batches(as_text, pl.String(), is_elementwise=True)
+            column = replace(column, dtype=pl.String(), expr=text)
+        if column.dtype.is_nested() or column.dtype == pl.Object:
+            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes plain values", key)
+        return replace(column, role=key, period=isinstance(given, Alias) or column.dtype in (pl.Date, pl.Datetime))
+
+    def numbers(self, key: str, given: IntoColumn) -> Column:
+        column = self.any(key, given)
+        if column.dtype in (pl.Boolean, pl.Null, pl.Decimal):
+            return column.as_floats()
+        if column.dtype in (pl.Int128, pl.UInt128):
+            raise DataError(f"column {column.name!r} is {column.dtype}; cast it to 64 bits", key)
+        if not column.dtype.is_numeric():
+            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes numbers", key)
+        return column
+
+    def scores(self, key: str, given: IntoColumn) -> Column:
+        """Numbers, or ordered ratings."""
+        column = self.any(key, given)
+        if isinstance(column.dtype, pl.Enum):
+            positions = column.expr.to_physical().cast(pl.UInt32)
+            return replace(column, dtype=pl.UInt32(), expr=positions, ratings=tuple(column.dtype.categories))
+        if column.dtype in (pl.String, pl.Categorical):
+            order = "for ordered ratings, cast it to an Enum, or in a spec list its `ratings`"
+            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes numbers; {order}", key)
+        return self.numbers(key, given)
+
+    def condition(self, key: str, given: IntoColumn) -> Column:
+        if (column := self.any(key, given)).dtype != pl.Boolean:
+            example = 'such as pl.col("split") == "train"'
+            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes a condition, {example}", key)
+        return column
+
+    def labels(self, key: str, given: IntoColumn) -> Column:
+        column = self.any(key, given)
+        if column.dtype == pl.Decimal:
+            return column.as_floats()
+        if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.String, pl.Enum, pl.Categorical):
+            return column
+        if column.dtype in (pl.Duration, pl.Binary):
+            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes labels", key)
+        return column.cast(pl.String())
+
+    def _expression(self, key: str, expr: pl.Expr) -> Column:
+        try:
+            schema = pl.LazyFrame(schema=self.schema).select(expr).collect_schema()
+        except pl.exceptions.PolarsError as error:
+            raise DataError(f"`{key}`: {str(error).splitlines()[0]}", key) from error
+        if len(schema) != 1:
+            raise SpecError(f"an expression in `{key}` must give one column, not {len(schema)}", key)
+        return Column(schema.names()[0], schema.dtypes()[0], expr, str(expr))
+
+
+def patterns_in(score: object) -> list[str]:
+    """Those of a `score` that is one pattern, or a list of them."""
+    given = [] if isinstance(score, Mapping) else several(score)
+    patterns = [one for one in given if isinstance(one, str) and CLASS in one]
+    if patterns and len(patterns) < len(given):
+        raise SpecError("`score` mixes patterns and single columns; give every model a pattern", "score")
+    distinct("score", patterns)
+    return patterns
+
+
+def pattern_columns(
+    patterns: Sequence[str], schema: pl.Schema, taken: Collection[str], classes: Sequence[str], truth: pl.DataType
+) -> dict[str, Any]:
+    """One pattern's column by class; or those of several by model, which is named as its pattern is."""
+    if len(patterns) == 1:
+        return class_columns(patterns[0], schema, taken, classes, truth)
+    names = [model_name(pattern) for pattern in patterns]
+    models: dict[str, Any] = {}
+    for name, pattern in zip(names, patterns, strict=True):
+        # `svm_{class}` fits the columns of `svm_rbf_{class}` too.
+        longer = [other for other in patterns if len(other) > len(pattern)]
+        claimed = {column for other in longer for column in match_pattern(other, schema, ()).values()}
+        own = class_columns(pattern, schema, {*taken, *claimed}, classes, truth)
+        models[name if name and names.count(name) == 1 else pattern] = own
+    return models
+
+
+def model_name(pattern: str) -> str:
+    return re.sub(r"[_. -]?\{class\}", "", pattern).strip("_. -")
+
+
+def class_columns(
+    pattern: str, schema: pl.Schema, taken: Collection[str], classes: Sequence[str], truth: pl.DataType
+) -> dict[str, str]:
+    """The score column of each of `classes`, or without them of each class that the columns' names spell."""
+    # A bare `{class}` fits every name, so it takes only numbers.
+    names = [name for name, dtype in schema.items() if pattern != CLASS or dtype.is_numeric()]
+    if not (found := match_pattern(pattern, names, taken)):
+        raise DataError(f"no column fits the pattern {pattern!r} of `score`: there are {listing(schema)}", "score")
+    if not classes:
+        # The predicted label, as in `.pred_class`, often stands beside the scores under a name like theirs.
+        scores = {label: name for label, name in found.items() if _is_number(schema[name]) and can_be(label, truth)}
+        # Labels that are text may spell numbers, which a schema does not show.
+        numbered = {label: name for label, name in scores.items() if label.lower() not in _NO_CLASS}
+        if all(can_be(label, pl.Float64()) for label in numbered) and len(numbered) > 1:
+            return numbered
+        return scores if len(scores) > 1 else found
+    exact = {label_text(label, truth): name for label, name in found.items()}
+    alike = {likeness(label): name for label, name in found.items() if label_text(label, truth) not in classes}
+    return {label: exact.get(label) or alike.get(likeness(label), pattern.replace(CLASS, label)) for label in classes}
+
+
+def _is_number(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)
+
+
+def match_pattern(pattern: str, names: Iterable[str], taken: Collection[str], any_case: bool = False) -> dict[str, str]:
+    """The label in each name that fits a pattern such as `p_{class}`."""
+    before, _, after = pattern.partition(CLASS)
+    regex = re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.DOTALL | (re.IGNORECASE if any_case else 0))
+    return {found[1]: name for name in names if name not in taken and (found := regex.fullmatch(name))}

@@ -1,0 +1,115 @@
+"""The kinds of task. Each knows its classes, how its truth is coded, and which two-class contrasts it has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from rocframe._problem.labels import is_label, label_code
+
+Strategy = Literal["ovr", "ovr_max", "ovo"]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A score, and the classes that it is to separate. Without a `negative`, that is all the others."""
+
+    predictor: str
+    positive: str
+    negative: str | None
+    score: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    classes: tuple[str, ...] = ()
+    """Empty until the data have decided: `positive` and one other, or else every label found."""
+    positive: str | None = None
+    """The one class that results are about. Without it, every class gets a row."""
+    ordered: bool = True
+    """False where words were found in the data, and so stand in an order that means nothing."""
+
+    @property
+    def pairwise(self) -> bool:
+        """Whether a contrast has a `negative`."""
+        return False
+
+    def models(self, scores: Sequence[str]) -> list[str]:
+        """The names of the predictors that these score columns make."""
+        return list(scores)
+
+    def contrasts(self, scores: Sequence[str]) -> tuple[Contrast, ...]:
+        """The curves of one group, in the order of results."""
+        return ()
+
+    def coded(self, truth: pl.Expr, dtype: pl.DataType) -> dict[str, pl.Expr]:
+        """`code`, the position of a row's class, and `y`, whether that is `positive`."""
+        if self.classes or self.positive is None:
+            columns = {"code": label_code(truth, dtype, self.classes, max(len(self.classes), 2) - 1)}
+        else:
+            columns = {"code": label_code(truth, dtype, [self.positive], 1)}
+        if self.positive is not None:
+            columns["y"] = is_label(truth, dtype, self.positive)
+        return columns
+
+
+@dataclass(frozen=True, kw_only=True)
+class Binary(Task):
+    """One class against the rest. Each score is a model of its own."""
+
+    positive: str
+    inferred: bool = False
+    """Whether `positive` was left unsaid, so that the labels must be a self-evident pair."""
+
+    def contrasts(self, scores: Sequence[str]) -> tuple[Contrast, ...]:
+        return tuple(Contrast(name, self.positive, None, i) for i, name in enumerate(scores))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Multilabel(Binary):
+    """A two-class problem for each label. Its truth, scores and predictions are arrays with a value for each."""
+
+    labels: tuple[str, ...]
+    averaged: bool = True
+    """False where `positive` has picked one label."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Multiclass(Task):
+    """Every class in turn. A model has a score for each class, and competing models' scores follow each other."""
+
+    scored: tuple[str, ...] = ()
+    """The class of each of a model's scores."""
+    strategy: Strategy = "ovr"
+    names: tuple[str, ...] = ("score",)
+    """Of the models."""
+
+    @property
+    def pairwise(self) -> bool:
+        return self.strategy == "ovo"
+
+    @property
+    def scored_codes(self) -> pl.Series:
+        return pl.Series([self.classes.index(label) for label in self.scored], dtype=pl.UInt32)
+
+    def models(self, scores: Sequence[str]) -> list[str]:
+        return list(self.names) if scores else []
+
+    def contrasts(self, scores: Sequence[str]) -> tuple[Contrast, ...]:
+        negatives = self.classes if self.pairwise else (None,)
+        return tuple(
+            Contrast(name, label, negative, model * len(self.scored) + i)
+            for model, name in enumerate(self.names)
+            for i, label in enumerate(self.scored)
+            for negative in negatives
+            if negative != label and self.positive in (None, label)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Regression(Task):
+    """The truth and the predictions are numbers."""
+
+    def coded(self, truth: pl.Expr, dtype: pl.DataType) -> dict[str, pl.Expr]:
+        return {}

@@ -1,0 +1,155 @@
+"""The problem: its columns with their roles, and its task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import polars as pl
+
+from rocframe._problem.columns import Column, IntoColumn
+from rocframe._problem.kinds import Contrast, Multiclass, Task
+from rocframe._problem.labels import Label
+from rocframe._problem.logits import Transform
+
+Columns = IntoColumn | Sequence[IntoColumn]
+Score = Columns | Mapping[Any, IntoColumn] | Mapping[str, Mapping[Any, IntoColumn]]
+Positive = Label | Mapping[Any, Label]
+Classes = Sequence[Label] | Mapping[Any, Sequence[Label]]
+Direction = Literal["higher", "lower"]
+Directions = Direction | Mapping[str, Direction]
+Missing = Literal["raise", "drop"]
+Ties = Literal["diagonal", "interleave", "optimistic", "pessimistic"]
+
+SELF_EVIDENT = ({"false", "true"}, {"0", "1"}, {"-1", "1"})
+"""The pairs of labels whose positive needs no naming."""
+
+MAX_OVO_CLASSES = 200
+
+
+@dataclass(frozen=True)
+class Problem:
+    task: Task
+    truth: Column
+    scores: tuple[Column, ...] = ()
+    lower: tuple[bool, ...] = ()
+    """For each score, whether lower is more positive."""
+    predictions: tuple[Column, ...] = ()
+    by: tuple[Column, ...] = ()
+    tasks: tuple[str, ...] = ()
+    """The names of those of `by` whose values are separate problems."""
+    repeats: tuple[Column, ...] = ()
+    """With `folds`, the columns that tell one cross-validation of the same rows from another."""
+    folds: Column | None = None
+    weight: Column | None = None
+    frequency: Column | None = None
+    cluster: Column | None = None
+    pair_on: tuple[Column, ...] = ()
+    choose_on: Column | None = None
+    """True in the rows that only choose cut-offs, and are not scored."""
+    choose_across: tuple[str, ...] = ()
+    """The names of those of `by` whose groups share their cut-offs."""
+    over: tuple[Column, ...] = ()
+    """The columns that are cut into slices."""
+    drop: bool = False
+    transform: Transform | None = None
+    """What makes probabilities of the scores. With one, a sample's scores are log-odds."""
+
+    @property
+    def keys(self) -> tuple[Column, ...]:
+        return (*self.by, *self.repeats, self.folds) if self.folds else self.by
+
+    @property
+    def fold_keys(self) -> list[str]:
+        """The engine's names for the repeats and the fold."""
+        return key_names(len(self.keys))[len(self.by) :]
+
+    @property
+    def shared_keys(self) -> list[str]:
+        """The engine's names for `choose_across`."""
+        named = zip(key_names(len(self.by)), self.by, strict=True)
+        return [key for key, column in named if column.name in self.choose_across]
+
+    @property
+    def weighted(self) -> bool:
+        """Whether a sample's rows have `w`, the product of their weight and their frequency."""
+        return bool(self.weight or self.frequency)
+
+    @property
+    def counted(self) -> list[pl.Expr]:
+        """The conditions for a row to count at all. One of weight or frequency 0 is as good as absent."""
+        return [pl.col(name).ne_missing(0) for name in self.with_role("weight", "frequency")]
+
+    @property
+    def case(self) -> list[str]:
+        """What makes rows of different models one case: their ids, within their fold if there are folds."""
+        ids = list(self.with_role("pair_on"))
+        return [*self.fold_keys, *ids] if ids else []
+
+    @property
+    def unit(self) -> list[str]:
+        """The columns whose values are sampled independently, unless the rows themselves are."""
+        return ["cluster"] if self.cluster else self.case
+
+    @cached_property
+    def contrasts(self) -> tuple[Contrast, ...]:
+        return self.task.contrasts([column.name for column in self.scores])
+
+    @property
+    def predictors(self) -> list[str]:
+        """The names of all models, in the order of results."""
+        of_scores = self.task.models([column.name for column in self.scores])
+        return list(dict.fromkeys([*of_scores, *(column.name for column in self.predictions)]))
+
+    @property
+    def measured(self) -> dict[str, Column]:
+        """The columns in which a null is a missing value, by their names inside the engine."""
+        single = {"w": self.weight, "f": self.frequency, "cluster": self.cluster, "choosing": self.choose_on}
+        return (
+            {"truth": self.truth}
+            | {f"s{i}": column for i, column in enumerate(self.scores)}
+            | {f"q{i}": column for i, column in enumerate(self.predictions)}
+            | {f"id{i}": column for i, column in enumerate(self.pair_on)}
+            | {name: column for name, column in single.items() if column}
+        )
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        sliced = {f"over{i}": column for i, column in enumerate(self.over)}
+        return self.measured | sliced | dict(zip(key_names(len(self.keys)), self.keys, strict=True))
+
+    def cells(self, micro: bool = False) -> int:
+        """How many each group has. With `micro`, a model's contrasts are pooled in one."""
+        return len(self.task.names) if micro and isinstance(self.task, Multiclass) else len(self.contrasts)
+
+    def each_model(self) -> list[tuple["Problem", dict[str, pl.Expr]]]:
+        """Of a multiclass problem: that of each model alone, and the columns that put its scores first."""
+        assert isinstance(self.task, Multiclass)
+        count, models = len(self.task.scored), []
+        for i, name in enumerate(self.task.names):
+            own = slice(i * count, (i + 1) * count)
+            alone = replace(self.with_task(names=(name,)), scores=self.scores[own], lower=self.lower[own])
+            models.append((alone, {f"s{k}": pl.col(f"s{own.start + k}") for k in range(count) if i}))
+        return models
+
+    def reading_selected(self) -> "Problem":
+        """The same problem, of rows whose columns already have the engine's names."""
+        inner = {id(column): replace(column, expr=pl.col(name), formula=name) for name, column in self.columns.items()}
+        changes = {
+            name: tuple(inner.get(id(one), one) for one in held)
+            if isinstance(held, tuple)
+            else inner.get(id(held), held)
+            for name, held in ((field.name, getattr(self, field.name)) for field in fields(self))
+        }
+        return replace(self, **changes)  # type: ignore[arg-type]
+
+    def with_role(self, *roles: str) -> dict[str, Column]:
+        return {name: column for name, column in self.measured.items() if column.role in roles}
+
+    def with_task(self, **changes: Any) -> "Problem":
+        return replace(self, task=replace(self.task, **changes))
+
+
+def key_names(count: int) -> list[str]:
+    """What the engine calls the group columns, so that a user's names never meet its own."""
+    return [f"k{i}" for i in range(count)]

@@ -1,1 +1,0 @@
-"""From rows to tie blocks. `entry.ranking` is the one way in."""

@@ -1,1 +1,0 @@
-"""Running a spec: its inputs, its analyses, its requirements and its files."""

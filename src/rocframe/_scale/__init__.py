@@ -1,1 +1,0 @@
-"""Exact results for more rows than fit in memory: in turn on one machine, or on Dask."""

@@ -1,0 +1,181 @@
+"""A spec's analyses, from the keys at its top and those of a section or output."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import polars as pl
+
+from rocframe._analyses.analysis import Analysis
+from rocframe._analyses.balance import Balance
+from rocframe._analyses.compare import Compare
+from rocframe._analyses.metrics import Metrics
+from rocframe._analyses.rank import Rank
+from rocframe._analyses.slices import Slices
+from rocframe._analyses.thresholds import Thresholds
+from rocframe._metrics.labelling import names_a_rule
+from rocframe._normalise.task_rule import usual_metrics
+from rocframe._normalise.tasks import Settle
+from rocframe._outputs.catalog import shows
+from rocframe._problem.keywords import DEFAULTS, Keywords
+from rocframe._problem.options import hint, listing
+from rocframe._spec import models
+from rocframe._spec.models import Evaluation, Group, Spec
+from rocframe._spec.roles import Roles
+from rocframe._spec.rows import choosing_column, group_key
+from rocframe.errors import SpecError
+
+A = TypeVar("A", bound=Analysis)
+
+_OF_PROBLEM = ("weight", "frequency", "cluster", "direction", "transform", "missing")
+"""Top-level keys that go to every analysis, and that no output may set."""
+
+
+class Compiler:
+    """A top-level key is offered to every analysis, and must be taken by at least one."""
+
+    def __init__(self, spec: Spec, roles: Roles, schema: pl.Schema, settle: Settle | None = None) -> None:
+        self.spec, self.roles, self.schema = spec, roles, schema
+        sections = (spec.compare, spec.rank, *(one for one in spec.outputs if not _of_subgroups(one, roles)))
+        named = [section.between for section in sections if section]
+        of_models = [name for name in named if name not in (None, "predictor")]
+        self.between = next(iter(of_models), None)
+        # Models in long form are never pooled unasked.
+        self.by = _with_columns(self._with_tasks(spec.by), [*((spec.rank and spec.rank.over) or []), *of_models])
+
+        self._written = {
+            key: value for key, value in spec.given().items() if key in (*Evaluation.model_fields, *_OF_PROBLEM)
+        }
+        hard_labels = bool(roles.prediction) or spec.threshold is not None
+        usual = usual_metrics(regression=roles.regression is True, scores=bool(roles.score), hard_labels=hard_labels)
+        self.metric_names = spec.metrics or list(dict.fromkeys([*usual, *(rule.metric for rule in spec.require)]))
+        self._top = self._written | {
+            "by": self.by,
+            "metrics": self.metric_names,
+            "rules": spec.thresholds,
+            "truth": roles.truth,
+            "score": roles.score,
+            "prediction": roles.prediction,
+            "classes": roles.classes or spec.classes,
+            "settle": settle,
+            "assumption": roles.assumption,
+            "choose_on": choosing_column(spec.choose_on),
+            "choose_by": None if spec.choose_by is None else [*spec.choose_by, *of_models],
+        }
+        self._used = {"thresholds", "by", "metrics"}
+        self._reasons: dict[str, str] = {}
+
+    def unused(self) -> dict[str, str]:
+        """The top-level keys that no analysis has taken so far, each with a message."""
+        written = _as_keywords(self._written | {"prediction": self.spec.prediction})
+        messages = {}
+        for key, value in written.items():
+            # The default tie policy holds of any spec, so it may be spelt out in any.
+            if value is None or key in self._used or (key, value) == ("ties", DEFAULTS["ties"]):
+                continue
+            messages[key] = f"`{key}` applies to nothing that this spec computes"
+            if key in self._reasons:
+                messages[key] += f": {self._reasons[key]}"
+        sections: list[Evaluation] = [self.spec, *self.spec.outputs]
+        chooses = any(one.thresholds or names_a_rule(one.threshold) for one in sections)
+        if self.spec.choose_on and not (chooses or any(one.show == "thresholds" for one in self.spec.outputs)):
+            messages["choose_on"] = "`choose_on` applies only where `threshold` or `thresholds` names a rule"
+        if self.spec.choose_by is not None and not self.spec.choose_on:
+            messages["choose_by"] = "`choose_by` applies only with `choose_on`"
+        columns = [group.column for group in self.by]
+        for name in (name for name in self.spec.choose_by or () if name not in columns):
+            messages["choose_by"] = f"`choose_by` names {name!r}, which is not in `by`; {hint(name, columns)}"
+        return messages
+
+    def build(self, kind: type[A], own: dict[str, Any], schema: pl.Schema | None = None) -> A:
+        keywords = self._keywords(own)
+        analysis = kind.build(self.schema if schema is None else schema, keywords)
+        self._used |= analysis.keywords.keys() - own.keys()
+        self._reasons = keywords.reasons | self._reasons
+        return analysis
+
+    @property
+    def undated(self) -> list[Group]:
+        """The groups, but for periods."""
+        return [group for group in self.by if not group.is_period]
+
+    def _with_tasks(self, by: list[Group]) -> list[Group]:
+        named = {group.column for group in by}
+        return [*(Group(column=name) for name in self.spec.tasks if name not in named), *by]
+
+    def _keywords(self, own: dict[str, Any]) -> Keywords:
+        """An output may pool the data sets that are ranked over, but not those that `tasks` names."""
+        own = own | ({"by": self._with_tasks(own["by"])} if "by" in own else {})
+        by = {group.column for group in own.get("by", self.by)}
+        tasks = [name for name in self.roles.tasks if name in by]
+        return Keywords(_as_keywords(own), _as_keywords(self._top | {"tasks": tasks}))
+
+    def main(self, **own: Any) -> Metrics:
+        """The spec's own table of metrics, which may not go without the interval that it asks for."""
+        self._used.add("ci")
+        return self.build(Metrics, {"ci": self.spec.ci} | own)
+
+    def balance(self) -> Balance:
+        return Balance.build(self.schema, self._keywords({"regression": self.roles.regression}))
+
+    def of_show(self, name: str, own: dict[str, Any]) -> Analysis:
+        show = shows()[name]
+        if show.regression not in (None, self.roles.regression):
+            task = "regression, with `prediction`" if show.regression else "classes, and this is regression"
+            raise SpecError(f"{name} is for {task}", "show")
+        assert show.analysis, "an output without one is not compiled"
+        if show.analysis is Rank:
+            return self._rank(own)
+        if show.analysis is Compare:
+            own = (self.spec.compare.given() if self.spec.compare else {}) | own
+            own["by"] = [group for group in own.get("by", self.by) if group.column != own.get("between")]
+        if show.analysis is Slices:
+            usual = {"by": self.undated, "metric": None if self.roles.score else self.metric_names[0]}
+            own = usual | {key: value for key, value in self.spec.slices or () if value is not None} | own
+            own["by"] = _with_columns(own["by"], [self.between])
+        if show.tabled_by and own.get(show.tabled_by) and "by" in own:
+            own = own | {"by": _with_columns(own["by"], [self.between])}
+        if show.analysis is Thresholds and (rules := own.pop("thresholds", None)):
+            own = {"rules": rules} | own
+        return self.build(show.analysis, own | dict(show.keywords))
+
+    def _rank(self, own: dict[str, Any]) -> Rank:
+        own = (self.spec.rank or models.Rank()).given() | own
+        between, over = own.pop("between", None) or self.between or "predictor", own.pop("over", None)
+        metric, level = own.pop("metric", None) or self.metric_names[0], own.pop("level", None)
+        by = _with_columns(self._with_tasks(own.pop("by", self.by)), [*(over or []), between])
+        tests = {key: own.pop(key) for key in ("reference", "post_hoc") if key in own}
+        fixed = {"by": by, "metrics": [metric], "ci": None, "baselines": None, "average": None}
+        for key in own.keys() & fixed.keys():
+            raise SpecError(f"`{key}` does not apply to rank", key)
+        values = self.build(Metrics, own | fixed)
+        if len(values.request.labelling.cut_offs) > len(values.problem.scores):
+            raise SpecError("ranks take one `threshold` for each score", "threshold")
+        if between == "predictor" and len(values.problem.predictors) < 2:
+            raise SpecError("ranks need several competing columns, or `between`", "rank")
+        others = [group.column for group in by if group.column != between]
+        if not others or set(others) != set(over or others):
+            named = f"`over` lacks {listing(set(others) - set(over))}" if over else "give `over`"
+            raise SpecError(f"ranks need one value per model and data set; {named}", "rank")
+        own = {"value": "value", "between": between, "over": others} | tests | ({"level": level} if level else {})
+        rank = self.build(Rank, own, values.schema())
+        return replace(rank, values=values, keywords={**rank.keywords, "values": values.keywords})
+
+
+def _of_subgroups(output: models.Output, roles: Roles) -> bool:
+    """Whether it compares groups of rows on competing columns. Those are the models, so `between` names none."""
+    scores = len(roles.score) if isinstance(roles.score, list) else bool(roles.score)
+    return output.show == "compare" and not output.pair_on and 1 not in (scores, len(roles.prediction))
+
+
+def _as_keywords(keys: dict[str, Any]) -> dict[str, Any]:
+    """An empty list turns a key off, but for those keys of which none is a choice too."""
+    keywords = {
+        key: None if value == [] and key not in ("average", "metrics", "choose_by") else value
+        for key, value in keys.items()
+    }
+    return keywords | ({"by": [group_key(group) for group in keys["by"]]} if "by" in keys else {})
+
+
+def _with_columns(groups: list[Group], names: list[str | None]) -> list[Group]:
+    present = {group.column for group in groups} | {None, "predictor"}
+    return [*groups, *(Group(column=str(name)) for name in dict.fromkeys(names) if name not in present)]

@@ -1,0 +1,130 @@
+"""The further analyses that go with a figure or a table, and those that make a report."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from rocframe._analyses.analysis import Analysis
+from rocframe._analyses.compare import tests as known_tests
+from rocframe._analyses.curves import Curves
+from rocframe._analyses.explorer import Explorer
+from rocframe._analyses.metrics import Metrics
+from rocframe._analyses.thresholds import Thresholds
+from rocframe._problem.keywords import DEFAULTS
+from rocframe._problem.kinds import Multilabel
+from rocframe._problem.options import one_of
+from rocframe._report.contents import Contents, Exhibit
+from rocframe._spec.compiler import Compiler
+from rocframe._spec.gates import limits_of
+from rocframe._spec.models import Output
+from rocframe.errors import SpecError
+
+A = TypeVar("A", bound=Analysis)
+
+_MOST_DRAWN = 12
+
+
+class Exhibits:
+    def __init__(self, compiler: Compiler, sections: Mapping[str, Analysis], add: Callable[[Any], Any]) -> None:
+        """`add` enters an analysis in the plan, and gives the one that the plan keeps."""
+        self.compiler, self.spec, self.sections, self._enter = compiler, compiler.spec, sections, add
+
+    def _add(self, analysis: A) -> A:
+        kept: A = self._enter(analysis)
+        return kept
+
+    def figure(self, analysis: Analysis, own: dict[str, Any], rules: list[str] | None) -> Exhibit:
+        """With curves go the legend's values, which also tell which curves are undefined, and the points to mark."""
+        if isinstance(analysis, Metrics):
+            return Exhibit(analysis, limits=() if "by" in own else limits_of(self.spec.require))
+        if not isinstance(analysis, Curves):
+            return Exhibit(analysis)
+        drawing = analysis.entry.drawing
+        problem: dict[str, Any] = {key: own[key] for key in ("by", "positive", "multiclass") if key in own}
+        if drawing.overlays:
+            return self._overlaid(analysis, problem, own)
+        if not drawing.of_counts:
+            return Exhibit(analysis)
+        legend = problem | {key: analysis.keywords.get(key) for key in ("folds", "ties")}
+        legend |= {"average": list(analysis.averages)} if analysis.averages else {}
+        # The legend has the tables' interval. Only where they have none does it take the band's.
+        if self.spec.ci is None or ("ci" in own and not analysis.band):
+            legend |= {key: own[key] for key in ("ci", "level", "resamples", "seed", "stratify") if key in own}
+        main = self.sections.get("metrics")
+        if isinstance(main, Metrics) and main.inference:
+            unfit = analysis.problem.folds and "folds" not in main.inference.method.designs
+            if unfit or drawing.metric is None:
+                legend["ci"] = None
+        values = self.compiler.build(Metrics, legend | {"metrics": [drawing.metric or "auc"], "baselines": None})
+        if rules and (analysis.problem.folds or analysis.averages):
+            raise SpecError("a mean curve has no cut-offs to mark; add `folds: null` to pool the folds", "thresholds")
+        marks = self._add(self.compiler.build(Thresholds, problem | {"rules": rules})) if rules else None
+        return Exhibit(analysis, self._add(values), marks)
+
+    def across(self, values: Analysis, output: Output, reference: str | None) -> Exhibit:
+        """The spec's test, if it has one, marks each metric's wins and losses against the reference."""
+        assert isinstance(values, Metrics)
+        one_of("across", output.across, ["predictor", *(column.name for column in values.problem.by)], "column")
+        test = self.spec.compare
+        reference = reference or next((one.reference for one in (test, self.spec.rank) if one and one.reference), None)
+        if not (test and reference) or (test.between or "predictor") != output.across:
+            return Exhibit(values, reference=reference)
+        own = {key: value for key, value in output.given().items() if key in ("by", "folds", "positive", "multiclass")}
+        tests = [
+            self._add(self.compiler.of_show("compare", own | {"metric": one.text, "reference": reference}))
+            for one in values.request.metrics
+            if known_tests()[test.method or DEFAULTS["method"]].covers(one)
+        ]
+        return Exhibit(values, reference=reference, tests=tuple(tests))
+
+    def _overlaid(self, smooth: Curves, problem: dict[str, Any], own: dict[str, Any]) -> Exhibit:
+        compiler, band = self.compiler, smooth.inference
+        bins = {"binning": "quantile"} | {key: own[key] for key in ("bins", "binning") if key in own}
+        whiskers = {"ci": "wilson", "level": band.level} if band else {}
+        legend = {"metrics": [smooth.entry.drawing.metric], "folds": None, "baselines": None, "ci": None, "average": []}
+        return Exhibit(
+            smooth,
+            legend=self._add(compiler.build(Metrics, problem | legend)),
+            binned=self._add(compiler.of_show(smooth.kind, problem | bins | whiskers)),
+            distribution=self._add(compiler.of_show("distribution", problem | {"bins": 50})),
+        )
+
+    def report(self, figures: bool, explorer: bool) -> Contents:
+        spec, compiler, roles = self.spec, self.compiler, self.compiler.roles
+        main = compiler.main()
+        if "zero_r" not in main.problem.predictors:
+            main = compiler.main(baselines=list(dict.fromkeys([*main.request.baselines, "zero_r"])))
+        drawn, bounds = [], None
+        if roles.score:
+            plain = {"metrics": ["auc"], "ci": None, "baselines": None, "folds": None}
+            high, low = (compiler.build(Metrics, plain | {"ties": ties}) for ties in ("optimistic", "pessimistic"))
+            drawn, bounds = ["roc", "pr"], (self._add(high), self._add(low))
+        of_risks = any(one.entry.per_class for one in main.request.of_probabilities)
+        if main.request.of_probabilities and not main.problem.task.pairwise:
+            drawn += ["calibration", "decision", "distribution"] if of_risks else ["calibration"]
+        if main.request.with_input("label"):
+            drawn.append("confusion")
+        if roles.regression:
+            drawn.append("residuals")
+        rules = None if spec.folds else spec.thresholds
+        own: dict[str, dict[str, Any]] = {"calibration": {"smooth": True} if of_risks else {}}
+        # Figures by class, for every model and task, would be too many to look at.
+        many = spec.tasks or (isinstance(task := main.problem.task, Multilabel) and len(task.labels) > _MOST_DRAWN)
+        if many and main.request.averages and roles.score and not isinstance(spec.positive, dict):
+            drawn, rules, own["roc"] = (
+                ["roc"],
+                None,
+                {"average": ["macro"]} | ({"folds": None} if main.multilabel else {}),
+            )
+        # The change over time is in the figure of metrics.
+        pooled = {"by": compiler.undated} if compiler.undated != compiler.by else {}
+        shown = [compiler.of_show(name, own.get(name, {}) | pooled) for name in drawn if figures]
+        explored = explorer and roles.score and not main.problem.task.pairwise
+        return Contents(
+            explorer=self._add(compiler.build(Explorer, pooled)) if explored else None,
+            balance=self._add(compiler.balance()),
+            metrics=self._add(main),
+            tie_bounds=bounds,
+            overview=self.figure(self.sections["metrics"], {}, None) if figures else None,
+            figures=[self.figure(self._add(analysis), pooled, rules) for analysis in shown],
+            sections=[analysis for name, analysis in self.sections.items() if name != "metrics"],
+        )

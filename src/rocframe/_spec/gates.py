@@ -1,0 +1,175 @@
+"""What each rule of `require` is about: values, their differences from a model's, or their gap between groups."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from rocframe._analyses.compare import Compare
+from rocframe._analyses.metrics import Metrics
+from rocframe._engine.naming import notes
+from rocframe._metrics.averages import of_the_same_classes
+from rocframe._metrics.baselines import BASELINES
+from rocframe._metrics.catalog import choose_metric
+from rocframe._problem.labels import label_text
+from rocframe._problem.options import hint, one_of
+from rocframe._problem.result import MACRO, Result, naming_columns
+from rocframe._problem.values import as_text
+from rocframe._spec.compiler import Compiler
+from rocframe._spec.models import Group, Requirement
+from rocframe._spec.roles import groups_of
+from rocframe.errors import SpecError
+from rocframe.render._charts.options import Limit
+
+value = pl.col("value")
+
+
+@dataclass(frozen=True)
+class Gate:
+    rule: Requirement
+    analysis: Metrics | Compare
+
+
+def gate_of(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
+    """`common` has every rule's metric, for the groups of the spec."""
+    by = _groups(rule, compiler)
+    names = [name for name in naming_columns(common.schema().names()) if name not in _pooled(by, compiler)]
+    for name in {"requirement", "limit", "passed"} & set(names):
+        raise SpecError(f"the `by` column {name!r} is named like a result column; rename it", "by")
+    for name in rule.where.keys() - {*names, rule.gap}:
+        raise SpecError(f"the metrics table has no column {name!r}; {hint(name, names)}", "where")
+    _check_cut_offs(rule, by, common, compiler)
+    if rule.versus is not None:
+        return Gate(rule, _comparison(rule, by, common, compiler))
+    if rule.gap is not None:
+        return Gate(rule, _by_gap(rule, by, common, compiler))
+    better = choose_metric(rule.metric).entry.better
+    if rule.beats is not None and not isinstance(better, str) and (better is None or rule.bound != "value"):
+        raise SpecError(f"neither higher nor lower is better in {rule.metric}; use `min` and `max`", "beats")
+    if rule.bound != "value" and common.inference is None:
+        raise SpecError(f"the spec's `ci` gives {rule.metric} no interval; use `ci: auto`", "bound")
+    own = {"by": by, "metrics": [rule.metric], "baselines": list(common.request.baselines)}
+    return Gate(rule, common if by == compiler.by else compiler.build(Metrics, own))
+
+
+def _groups(rule: Requirement, compiler: Compiler) -> list[Group]:
+    """Models and tasks are never pooled."""
+    for name in rule.by or ():
+        one_of("by", name, [group.column for group in compiler.by], "column of the spec's `by`")
+    kept = {compiler.between, rule.gap, *compiler.roles.tasks, *(rule.by or ())}
+    return [group for group in compiler.by if rule.by is None or group.column in kept]
+
+
+def _pooled(by: list[Group], compiler: Compiler) -> list[str]:
+    return [group.column for group in compiler.by if group not in by]
+
+
+def _check_cut_offs(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> None:
+    """A rule must judge the cut-offs that the spec's table has."""
+    labelling = common.request.labelling
+    if choose_metric(rule.metric).entry.input != "label" or not labelling.chooses:
+        return
+    if rule.gap not in (None, "predictor", compiler.between) and labelling.on_own_rows:
+        raise SpecError(f"each {rule.gap} would choose its own cut-off; give a number, or `choose_on`", "gap")
+    if own := [name for name in _pooled(by, compiler) if name not in common.problem.choose_across]:
+        advice = "keep it in the rule's `by`, or let them share one by `choose_on` and `choose_by`"
+        raise SpecError(f"each {own[0]} has its own cut-off, so the rule cannot pool them; {advice}", "by")
+
+
+def _comparison(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> Compare:
+    own: dict[str, Any] = {"method": "auto", "metric": rule.metric, "reference": rule.versus, "adjust": "none"}
+    test = compiler.spec.compare
+    if choose_metric(rule.metric).entry.per_class and not rule.where.keys() & {"average", "positive"}:
+        for average in (name for name in common.request.averages if name != "macro"):
+            raise SpecError(f"`versus` has no {average} average; add `where: {{average: macro}}`", "versus")
+    # A model in long form may be named like a baseline, which only its rows can tell.
+    if rule.versus not in (*common.problem.predictors, *(() if compiler.between else BASELINES)):
+        if compiler.between is None:
+            advice = (
+                f"{hint(rule.versus, common.problem.predictors)} (models in long form need `compare` with `between`)"
+            )
+            raise SpecError(f"`versus` {rule.versus!r} is no model; {advice}", "versus")
+        own |= {"between": compiler.between, "pair_on": test and test.pair_on}
+        by = [group for group in by if group.column != compiler.between]
+    if test and test.test_fraction and compiler.spec.folds and not compiler.spec.cluster:
+        own["test_fraction"] = test.test_fraction
+    return compiler.build(Compare, own | {"by": by})
+
+
+def _by_gap(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> Metrics:
+    own: dict[str, Any] = {"metrics": [rule.metric], "ci": None, "baselines": None, "by": by}
+    if rule.gap == "predictor" or any(group.column == rule.gap for group in by):
+        return compiler.build(Metrics, own)
+    if compiler.spec.choose_on:
+        # The groups that are set against each other share their cut-off.
+        shared = common.problem.choose_across
+        own["choose_by"] = [one.column for one in by if one.column not in (*shared, *compiler.roles.tasks)]
+    written = next((one for one in groups_of(compiler.spec) if one.column == rule.gap), Group(column=str(rule.gap)))
+    values = compiler.build(Metrics, own | {"by": [*by, written]})
+    # This refuses a `gap` column that is named like a result column, before any row is read.
+    values.schema()
+    return values
+
+
+def limits_of(rules: list[Requirement]) -> tuple[Limit, ...]:
+    """Those that a figure of each group's values can show."""
+    limits = []
+    for rule in (rule for rule in rules if rule.versus is None and rule.gap is None and rule.by is None):
+        scope = ", ".join(" or ".join(map(str, wanted)) for wanted in rule.where.values())
+        for sign, at in (("≥", rule.min), ("≤", rule.max)):
+            if at is not None:
+                limits.append(Limit(rule.metric, at, sign, rule.bound, scope))
+    return tuple(limits)
+
+
+def as_values(differences: Result, common: Result) -> Result:
+    """A comparison as a table of metrics, whose values are the differences."""
+    rows, groups = differences.rows.rename({"difference": "value"}), dict(differences.groups)
+    if differences.sides:
+        models, key = common.rows[str(common.column_named(differences.sides))].unique(), f"k{len(groups)}"
+        names = [label_text(text, models.dtype) for text in models.cast(pl.String)]
+        score = pl.col("score") if "score" in rows.columns else pl.lit(common.rows["predictor"][0])
+        rows = rows.with_columns(pl.col("predictor").replace_strict(names, models).alias(key), predictor=score)
+        groups[key] = differences.sides
+    averaged = pl.col("note").str.starts_with(MACRO)
+    rows = rows.with_columns(
+        notes(pl.col("note").str.replace(f"^{MACRO}(; )?", "")), average=pl.when(averaged).then(pl.lit("macro"))
+    )
+    own = [name for name in common.naming if name not in common.groups]
+    absent = [pl.lit(None, pl.String).alias(name) for name in own if name not in rows.columns]
+    rows = rows.with_columns(absent).select(*groups, *own, value, "lower", "upper", "note")
+    return replace(differences, kind="metrics", rows=rows, groups=groups, sides=None)
+
+
+def comparable(values: Result, column: str) -> Result:
+    key = str(values.column_named(column))
+    if key not in values.groups or key in values.tasks:
+        return values
+    within = [name for name in (*values.groups, "rule") if name != key and name in values.rows.columns]
+    return replace(values, rows=of_the_same_classes(values.rows, within, key))
+
+
+def gaps(values: Result, column: str) -> Result:
+    """A gap is undefined if any of its groups is, or if there is only one."""
+    key = str(values.column_named(column))
+    alike, name = [one for one in values.naming if one != key], pl.col(key).fill_null("(none)")
+    least, most = (
+        pl.format("{} ({})", end.round(6), name.get(at))
+        for end, at in ((value.min(), value.arg_min()), (value.max(), value.arg_max()))
+    )
+    lacking = name.filter(value.is_null()).first() + ": " + pl.col("note").filter(value.is_null()).first()
+    defined = (pl.len() > 1) & ~value.has_nulls()
+    rows = (
+        values.rows.with_columns(as_text(values.rows[key]))
+        .group_by(alike, maintain_order=True)
+        .agg(
+            value=pl.when(defined).then(value.max() - value.min()),
+            note=pl.when(defined)
+            .then("from " + least + " to " + most + pl.format(", among {} groups", pl.len()))
+            .when(value.has_nulls())
+            .then(pl.lit(f"{column} ") + lacking)
+            .otherwise(pl.lit(f"there is only one {column}")),
+        )
+    )
+    groups = {own: named for own, named in values.groups.items() if own != key}
+    return replace(values, rows=rows, groups=groups)

@@ -1,0 +1,227 @@
+"""All that a spec will compute and write, checked before any row is read."""
+
+import filecmp
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import polars as pl
+
+from rocframe._analyses.analysis import Analysis, RowAnalysis
+from rocframe._analyses.curves import Curves
+from rocframe._analyses.metrics import Metrics
+from rocframe._analyses.rank import Rank
+from rocframe._inputs.paths import portable
+from rocframe._metrics.baselines import BASELINES
+from rocframe._outputs.catalog import shows
+from rocframe._report.contents import Contents, Exhibit
+from rocframe._spec.compiler import Compiler
+from rocframe._spec.dataset import Dataset
+from rocframe._spec.document import Fault, Location
+from rocframe._spec.exhibits import Exhibits
+from rocframe._spec.gates import Gate, gate_of
+from rocframe._spec.models import Call, Model, Output, Words
+from rocframe._spec.outputs import Medium, medium_of, suffix_of
+from rocframe.errors import RocframeError, SpecError
+from rocframe.render._charts.options import FigureOptions
+from rocframe.render._names import Wording
+
+A = TypeVar("A", bound=Analysis)
+
+SECTIONS = ("metrics", "thresholds", "compare", "rank", "slices")
+"""The results that a spec asks for at its top."""
+
+
+@dataclass(frozen=True)
+class Product:
+    """An output, and what it shows."""
+
+    output: Output
+    medium: Medium
+    path: Path
+    content: Exhibit | Contents | None
+
+
+class Plan:
+    def __init__(
+        self, dataset: Dataset, output_dir: Path | None = None, split: bool = False, schema: pl.Schema | None = None
+    ) -> None:
+        """With `split`, it is checked for a run on partitions. `schema` is that of the rows, once they are read."""
+        self.dataset, self.spec, self._split = dataset, dataset.spec, split
+        self.folder = output_dir or self.spec._origin.folder
+        self.compiler = Compiler(
+            self.spec, dataset.roles, dataset.outline() if schema is None else schema, dataset.settle
+        )
+        self.analyses: list[Analysis] = []
+        self.sections: dict[str, Analysis] = {}
+        self.named: dict[str, Analysis] = {}
+        """The results that `apply` returns."""
+        self.required: Metrics | None = None
+        """The values of every metric that a rule names."""
+        self.gates: list[Gate] = []
+        self._exhibits = Exhibits(self.compiler, self.sections, self._add)
+        self.products: list[Product] = []
+        self.manifest = None if self.spec.manifest is None else self._path(self.spec.manifest)
+        self._faults: list[Fault] = []
+
+        self._plan_sections()
+        for i, output in enumerate(self.spec.outputs):
+            with self._at("outputs", i, own=output):
+                self._plan_output(output)
+        if not self._faults:
+            self._faults += [Fault((key,), message, on_key=True) for key, message in self.compiler.unused().items()]
+        self._check_paths()
+        if self._faults:
+            raise self.spec._origin.error(self._faults)
+
+    def calls(self) -> Iterator[tuple[RowAnalysis, dict[str, Any]]]:
+        """Each analysis of the rows, with its keywords as a spec would write them."""
+        for analysis in self.analyses:
+            if isinstance(analysis, RowAnalysis):
+                keywords = {
+                    key: value for key, value in analysis.keywords.items() if key not in ("assumption", "settle")
+                }
+                yield analysis, keywords | {"by": [self.dataset.group_of(key) for key in keywords["by"]]}
+
+    def explain(self) -> str:
+        """Each call, and the Polars plan that it builds on the inputs' columns."""
+        parts = [f"# read {part.stored.name}: {', '.join(part.schema)}" for part in self.dataset.every_part]
+        for analysis, keywords in self.calls():
+            keywords["by"] = [group.column for group in keywords["by"]]
+            arguments = ", ".join(f"{key}={value!r}" for key, value in keywords.items())
+            parts.append(f"\n# {analysis.call}({arguments})\n{analysis.explain(self.compiler.schema)}")
+        return "\n".join(parts)
+
+    @contextmanager
+    def _at(self, *at: str | int, own: object = None) -> Iterator[None]:
+        """Note an error at the key that it names: in this part of the spec if it is there, else at the top."""
+        try:
+            yield
+        except RocframeError as error:
+            sections = [(at, own), (("compare",), self.spec.compare), ((), self.spec)]
+            given = [(place, section.given()) for place, section in sections if isinstance(section, Model)]
+            homes = [(*place, key) for place, keys in given for key in keys if key == error.key]
+            self._faults.append(Fault(homes[0] if homes else at, str(error)))
+
+    def _add(self, analysis: A) -> A:
+        """The analysis, or the one like it that is planned already."""
+        for other in self.analyses:
+            if isinstance(other, type(analysis)) and other.is_like(analysis):
+                return other
+        if isinstance(analysis, Rank) and analysis.values:
+            self._add(analysis.values)
+        if isinstance(analysis, RowAnalysis) and self._split:
+            analysis.check_partitions()
+        self.analyses.append(analysis)
+        return analysis
+
+    def _plan_sections(self) -> None:
+        spec, compiler = self.spec, self.compiler
+        asked = {
+            "metrics": True,
+            "thresholds": spec.thresholds,
+            "compare": spec.compare,
+            "rank": spec.rank,
+            "slices": spec.slices,
+        }
+        for name in filter(asked.get, SECTIONS):
+            with self._at(name, own=asked[name]):
+                self.sections[name] = self._add(compiler.main() if name == "metrics" else compiler.of_show(name, {}))
+                self._publish(name, self.sections[name])
+        if spec.require and not self._faults:
+            rivals = [
+                rule.beats for rule in spec.require if rule.beats in BASELINES.keys() - self.dataset.schema.keys()
+            ]
+            with self._at("require"):
+                metrics = list(dict.fromkeys(rule.metric for rule in spec.require))
+                baselines = list(dict.fromkeys([*(spec.baselines or []), *rivals]))
+                self.required = self._add(compiler.build(Metrics, {"metrics": metrics, "baselines": baselines}))
+                for i, rule in enumerate(spec.require):
+                    with self._at("require", i, own=rule):
+                        gate = gate_of(rule, self.required, compiler)
+                        self.gates.append(replace(gate, analysis=self._add(gate.analysis)))
+
+    def _plan_output(self, output: Output) -> None:
+        show, medium = shows()[output.show], medium_of(output)
+        content: Exhibit | Contents | None = None
+        if show.name == "report" and not self._faults:
+            suffix = suffix_of(output)
+            content = self._exhibits.report(figures=suffix != ".md", explorer=suffix == ".html" and output.explorer)
+        elif show.analysis:
+            own = {key: value for key, value in output.given().items() if key in Call.model_fields}
+            marked = medium == "figure" and "thresholds" in show.figure_keys
+            rules = own.pop("thresholds", None) if marked else None
+            reference = own.pop("reference", None) if output.across else None
+            overlaid = medium == "figure" and own.get("smooth")
+            call = {key: value for key, value in own.items() if not (overlaid and key in ("bins", "binning"))}
+            analysis = self._add(self.compiler.of_show(show.name, call))
+            self._name(output, analysis)
+            content = self._exhibits.across(analysis, output, reference) if output.across else Exhibit(analysis)
+            if medium == "figure":
+                drawing = analysis.entry.drawing if isinstance(analysis, Curves) else None
+                self.figure_options(output).check(show.name, show.figure_keys, drawing)
+                content = self._exhibits.figure(analysis, own, rules)
+        self.products.append(Product(output, medium, self._path(output.path), content))
+
+    def wording(self, output: Words | None = None) -> Wording:
+        own = output or Words()
+        return Wording.of(self.spec.names | own.names, own.terms or self.spec.terms)
+
+    def figure_options(self, output: Output) -> FigureOptions:
+        """Those that are results are added once they are computed."""
+        keys, wording = {field.name for field in fields(FigureOptions)} - Call.model_fields.keys(), self.wording(output)
+        given = {key: value for key, value in output if key in keys}
+        return replace(FigureOptions(**given), names=wording.names, terms=wording.terms)
+
+    def _name(self, output: Output, analysis: Analysis) -> None:
+        if output.name is not None:
+            if self.named.get(output.name, analysis) is not analysis or output.name in self._implied_names():
+                raise SpecError(f"another result is already named {output.name!r}", "name")
+            self._publish(output.name, analysis)
+        elif analysis not in self.named.values():
+            name, number = output.show, 1
+            while name in self.named or name in self._implied_names():
+                name = f"{output.show}_{(number := number + 1)}"
+            self._publish(name, analysis)
+
+    def _implied_names(self) -> set[str]:
+        """Those of the tables that `apply` returns beside the named ones."""
+        ranks = [name for name, analysis in self.named.items() if isinstance(analysis, Rank)]
+        names = {f"{name}_{part}" for name in ranks for part in ("overall", "pairs")}
+        return names | {"require"} if self.spec.require else names
+
+    def _publish(self, name: str, analysis: Analysis) -> None:
+        """A table that the user gets must have room for its groups' own names."""
+        if isinstance(analysis, RowAnalysis):
+            analysis.schema()
+        self.named[name] = analysis
+
+    def _path(self, path: str) -> Path:
+        return Path(os.path.normpath(self.folder / Path(portable(path)).expanduser()))
+
+    def _check_paths(self) -> None:
+        origin, stored = self.spec._origin, [part.stored for part in self.dataset.every_part if part.stored.is_local]
+        # The spec's own inputs are data too when others stand in for them.
+        named = [origin.folder / Path(portable(entry.path)).expanduser() for entry in self.spec.inputs]
+        read = [*(one.path for one in stored), *filter(os.path.isfile, named), *([origin.file] if origin.file else [])]
+        taken = {_identity(path): "an input" for path in read}
+        tables = [one.path for one in stored if one.path.is_dir()]
+        written: dict[Location, str] = {
+            ("outputs", i, "path"): output.path for i, output in enumerate(self.spec.outputs)
+        }
+        for at, text in (written | ({("manifest",): self.spec.manifest} if self.spec.manifest else {})).items():
+            path = self._path(text)
+            # A stream has no name, but its bytes tell where it came from.
+            piped = os.path.isfile(path) and any(filecmp.cmp(path, one.path, False) for one in stored if one.spooled)  # noqa: PTH113
+            in_table = any(path.resolve().is_relative_to(table) for table in tables)
+            if victim := "an input" if piped or in_table else taken.get(_identity(path)):
+                self._faults.append(Fault(at, f"{text} would overwrite {victim}"))
+            taken[_identity(path)] = "another output"
+
+
+def _identity(path: Path) -> str:
+    """Letter case is ignored, since on many disks it does not tell files apart."""
+    return os.path.realpath(path).casefold()

@@ -1,0 +1,115 @@
+"""`require`: rules on the metrics table, and their outcome as a table."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+
+import polars as pl
+
+from rocframe._analyses.analysis import Analysis
+from rocframe._engine.naming import notes
+from rocframe._inputs.spelling import matching
+from rocframe._problem.result import Result, merit
+from rocframe._spec.gates import Gate, as_values, comparable, gaps
+from rocframe._spec.models import Requirement
+
+value, limit = pl.col("value"), pl.col("limit")
+
+
+def outcomes(gates: Sequence[Gate], common: Result, results: Callable[[Analysis], Result]) -> Result:
+    """A row per rule and value, named as in `common`. What is undefined fails, as does a rule that covers nothing."""
+    parts = []
+    for gate in gates:
+        rule, result = gate.rule, results(gate.analysis)
+        result = result if rule.versus is None else as_values(result, common)
+        result = result if rule.gap is None else comparable(result, rule.gap)
+        covered = replace(result, rows=_covered(rule, result))
+        covered = covered if rule.gap is None else gaps(covered, rule.gap)
+        for text, limited, passes in _tests(rule, covered.rows, result):
+            lacking = pl.when(value.is_null()).then(pl.lit(f"the {rule.bound} is undefined"))
+            unmatched = pl.when(limit.is_null()).then(pl.lit(f"{rule.beats} has no defined value here"))
+            note = notes(lacking, unmatched, pl.col("note"))
+            if limited.is_empty():
+                limited = limited.clear(1).with_columns(metric=pl.lit(rule.metric))
+                note = pl.lit(f"the rule matches no row{_unmatched(rule, result)}").alias("note")
+            requirement = pl.lit(f"{_subject(rule)} {text}").alias("requirement")
+            checked = limited.with_columns(requirement, passes.fill_null(False).alias("passed"), note)
+            parts.append(_named_alike(replace(covered, rows=checked), common))
+    return replace(common, kind="require", rows=pl.concat(parts), details=("pooled",))
+
+
+def _subject(rule: Requirement) -> str:
+    subject = rule.metric
+    if rule.versus is not None:
+        subject = f"{subject} minus that of {rule.versus}"
+    elif rule.gap is not None:
+        subject = f"gap in {subject} by {rule.gap}"
+    return subject if rule.bound == "value" else f"{rule.bound} bound of {subject}"
+
+
+def _named_alike(checked: Result, common: Result) -> pl.DataFrame:
+    """A group that the rule pools is null, and is listed in `pooled`."""
+    keys = {name: key for key, name in checked.groups.items()}
+    names = [*common.naming, *(["cut_off"] if "cut_off" in common.rows.columns else [])]
+    own = {name: keys.get(common.groups[name]) if name in common.groups else name for name in names}
+    columns = {
+        name: pl.col(source) if source in checked.rows.columns else pl.lit(None, common.rows[name].dtype)
+        for name, source in own.items()
+    }
+    pooled = pl.lit([name for name, source in own.items() if source is None], pl.List(pl.String))
+    named = [column.alias(name) for name, column in columns.items()]
+    return checked.rows.select(*named, "requirement", value, limit, "passed", "note", pooled=pooled)
+
+
+def _unmatched(rule: Requirement, result: Result) -> str:
+    wanted, table = ((name, text) for name, texts in rule.where.items() for text in texts), result.table
+    return "".join(f"; no {name} is {text}" for name, text in wanted if not matching(table[name], text).any())
+
+
+def _covered(rule: Requirement, result: Result) -> pl.DataFrame:
+    own = result.filter(pl.col("metric") == rule.metric)
+    if "predictor" not in rule.where:
+        own = own.filter(result.is_model)
+    rows, table = own.rows, own.table
+    masks = [[matching(table[name], text) for text in wanted] for name, wanted in rule.where.items()]
+    # One misspelt value among several would otherwise leave its rows unchecked.
+    if not all(mask.any() for choices in masks for mask in choices):
+        return rows.clear()
+    rows = rows.filter(True, *(reduce(or_, choices) for choices in masks))
+    if rule.beats is not None:
+        rows = rows.filter(~matching(rows[_rival_column(rule, result)], rule.beats))
+    if rule.undefined == "skip":
+        rows = rows.drop_nulls("value")
+    return rows.with_columns(value=pl.col(rule.bound))
+
+
+def _rival_column(rule: Requirement, result: Result) -> str:
+    """A model comes before a baseline of its name."""
+    rows, between = result.rows, result.between
+    if between and (matching(rows[between], rule.beats).any() or rule.beats not in rows["predictor"]):
+        return between
+    return "predictor"
+
+
+def _tests(rule: Requirement, rows: pl.DataFrame, result: Result) -> Iterator[tuple[str, pl.DataFrame, pl.Expr]]:
+    # Rounding must neither fail a value that equals its limit nor let it beat its equal.
+    slack = 1e-12 * limit.abs()
+    if rule.min is not None:
+        yield f">= {rule.min:.12g}", rows.with_columns(limit=rule.min), value >= limit - slack
+    if rule.max is not None:
+        yield f"<= {rule.max:.12g}", rows.with_columns(limit=rule.max), value <= limit + slack
+    if rule.beats is not None:
+        table, column = result.rows, _rival_column(rule, result)
+        rivals, on = (
+            table.filter(matching(table[column], rule.beats)),
+            [name for name in result.naming if name != column],
+        )
+        # A rival with one cut-off, or none as a baseline has, is the rival at each.
+        if "rule" in on and rivals.filter(metric=rule.metric)["rule"].n_unique() <= 1:
+            on.remove("rule")
+        rivals = rivals.filter(metric=rule.metric).select(*on, limit="value")
+        beside = rows.join(rivals, on=on, how="left", nulls_equal=True, maintain_order="left")
+        better = result.better[rule.metric]
+        assert better is not None, "`check_rule` refuses that"
+        yield f"beats {rule.beats}", beside, merit(value, better) > merit(limit, better) + slack

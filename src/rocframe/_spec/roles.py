@@ -1,0 +1,175 @@
+"""What each column is to a spec: as the spec states it, and as its inputs imply."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from rocframe._inputs import inputs, keel
+from rocframe._inputs.header import Needs
+from rocframe._inputs.spelling import tidied
+from rocframe._inputs.stacking import Stack, regrouped
+from rocframe._metrics.catalog import stated_regression
+from rocframe._normalise.task_rule import Assumption, assume_from_values
+from rocframe._outputs.catalog import shows
+from rocframe._problem.columns import CLASS, pattern_columns, patterns_in
+from rocframe._problem.options import distinct, one_of, several
+from rocframe._spec.document import Fault
+from rocframe._spec.models import Group, Spec
+from rocframe.errors import SpecError
+
+_AT_ONCE = 500_000
+
+
+def groups_of(spec: Spec) -> list[Group]:
+    of_slices = spec.slices.by if spec.slices else None
+    return [*spec.by, *(of_slices or []), *(group for output in spec.outputs for group in output.by)]
+
+
+@dataclass(frozen=True)
+class Roles:
+    truth: str
+    score: dict[str, Any] | list[str] | None
+    """Columns or patterns; or a column by class, and those by model, as `with_columns` makes of patterns."""
+    prediction: list[str]
+    classes: list[str] | None
+    weight: list[str]
+    keys: list[str]
+    """The columns that group, pair or filter rows."""
+    regression: bool | None
+    """None until the inputs tell, if the spec does not."""
+    assumption: Assumption | None = None
+    ratings: Mapping[str, list[str]] = field(default_factory=dict)
+    """Of the scores that are ratings."""
+    tasks: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def stated_by(spec: Spec) -> "Roles":
+        score = spec.score
+        sections = [
+            section for section in (spec, spec.compare, spec.rank, spec.slices, *spec.outputs, *spec.require) if section
+        ]
+
+        def named(*keys: str) -> list[str]:
+            return [name for section in sections for key in keys for name in several(section.given().get(key))]
+
+        regression = stated_regression(named("metrics", "metric"), score or None, spec.positive, spec.classes or None)
+        regression = False if CLASS in (spec.truth or "") else regression
+        if not named("metrics", "metric") and any(shows()[name].regression for name in named("show")):
+            regression = True
+        keys = [*(group.column for group in groups_of(spec)), *spec.tasks, *spec.where, *spec.choose_on]
+        keys += named("cluster", "folds", "between", "pair_on", "over", "gap")
+        keys = [name for name in dict.fromkeys(keys) if name != "predictor"]
+        return Roles(
+            spec.truth or "truth",
+            score,
+            spec.prediction or [],
+            None if isinstance(spec.classes, dict) else spec.classes,
+            named("weight", "frequency"),
+            keys,
+            regression,
+            ratings=_ratings(spec, [name for name in score or [] if isinstance(score, list) and CLASS not in name]),
+            tasks=list(dict.fromkeys([*spec.tasks, *_ranked_over(spec)])),
+        )
+
+    @property
+    def outcomes(self) -> list[str]:
+        return [name for name in dict.fromkeys([self.truth, *self.prediction]) if CLASS not in name]
+
+    @property
+    def outcome_patterns(self) -> list[str]:
+        """Those of a multilabel problem."""
+        return [name for name in dict.fromkeys([self.truth, *self.prediction]) if CLASS in name]
+
+    @property
+    def score_columns(self) -> list[str]:
+        if isinstance(self.score, dict):
+            return [name for own in self.score.values() for name in (own.values() if isinstance(own, dict) else [own])]
+        return [] if self.patterns else self.score or []
+
+    @property
+    def patterns(self) -> list[str]:
+        return [name for name in self.score if CLASS in name] if isinstance(self.score, list) else []
+
+    def scored(self, schema: pl.Schema) -> list[str]:
+        """The classes that have a column among these."""
+        score = self.score if isinstance(self.score, dict) else {}
+        by_class = next((own for own in score.values() if isinstance(own, dict)), score)
+        return [label for label, name in by_class.items() if name in schema]
+
+    def needs(self) -> Needs:
+        scores = [name for name in self.score_columns if name not in self.ratings]
+        numbers = [*scores, *self.weight, *(self.outcomes if self.regression else [])]
+        texts = [name for name in dict.fromkeys([*self.outcomes, *self.keys, *self.ratings]) if name not in numbers]
+        of_some = tuple(self.score_columns if self.tasks and isinstance(self.score, dict) else ())
+        patterns, labels = (*self.patterns, *self.outcome_patterns), tuple(self.classes or ())
+        return Needs(tuple(numbers), tuple(texts), patterns, labels, of_some, tuple(self.outcome_patterns))
+
+    def or_keel(self, hard: bool) -> "Roles":
+        """KEEL's columns, if the spec names none."""
+        if self.score or self.prediction:
+            return self
+        return replace(self, prediction=["prediction"]) if hard else replace(self, score=[keel.PATTERN])
+
+    def with_assumed_task(self, parts: Iterable[pl.LazyFrame]) -> "Roles":
+        assumption = assume_from_values(parts, self.truth, self.prediction)
+        return replace(self, regression=assumption.regression, assumption=assumption)
+
+    def with_files(self, files: list[inputs.Found]) -> "Roles":
+        roles = self
+        if found := next((found for found in files if found.format.names_roles), None):
+            offered = inputs.keel_needs(found)
+            roles = roles.or_keel(hard=not offered.patterns)
+            roles = replace(roles, regression=bool(offered.numbers)) if roles.regression is None else roles
+        elif roles.regression is None:
+            roles = roles.with_assumed_task(rows.lazy() for rows in _as_they_are(files, roles.outcomes))
+        if roles.score != [CLASS] or roles.outcome_patterns:
+            return roles
+        # In text, any column could hold numbers, so a bare pattern takes those that true labels name.
+        labels = roles.classes
+        if labels is None:
+            seen = {label for rows in _as_they_are(files, [roles.truth]) for label in tidied(rows.to_series().unique())}
+            names = (name for found in (files if roles.tasks else files[:1]) for name in found.open(Needs()).columns)
+            labels = [name for name in dict.fromkeys(names) if name in seen]
+        return replace(roles, score={label: label for label in labels})
+
+    def with_columns(self, schema: pl.Schema, truth: pl.DataType) -> "Roles":
+        """Match the pattern once, so that it means the same columns in every call."""
+        if not self.patterns:
+            return self
+        taken = {*self.outcomes, *self.keys, *self.weight}
+        return replace(self, score=pattern_columns(patterns_in(self.score), schema, taken, self.classes or (), truth))
+
+
+def _ranked_over(spec: Spec) -> list[str]:
+    """The columns that name the data sets of any ranks: those of `over`, or else the rest of `by`."""
+    ranks: list[Any] = [*([spec.rank] if spec.rank else []), *(one for one in spec.outputs if one.show == "rank")]
+    models = {section.between for section in (spec.compare, spec.rank, *spec.outputs) if section}
+    rest = [group.column for group in spec.by if group.column not in models and not group.is_period]
+    periods = {group.column for group in groups_of(spec) if group.is_period}
+    named = [name for one in ranks for name in one.over or (spec.rank and spec.rank.over) or rest]
+    return [name for name in named if name not in periods]
+
+
+def _ratings(spec: Spec, scores: list[str]) -> dict[str, list[str]]:
+    if spec.ratings is None:
+        return {}
+    ratings = spec.ratings if isinstance(spec.ratings, dict) else dict.fromkeys(scores, spec.ratings)
+    try:
+        if not ratings:
+            raise SpecError("`ratings` applies where `score` names a column, or several that compete")
+        for name, order in ratings.items():
+            one_of("ratings", name, scores, "score")
+            distinct("ratings", order)
+    except SpecError as error:
+        raise spec._origin.error([Fault(("ratings",), str(error))]) from None
+    return ratings
+
+
+def _as_they_are(files: list[inputs.Found], names: list[str]) -> Iterator[pl.DataFrame]:
+    """A pass over some columns, for what must be known of all rows before the spec can be planned."""
+    parts = [found.open(Needs(texts=tuple(names))) for found in files]
+    # Whether the files agree is asked later, of each task's.
+    stack = Stack([replace(part, opened=replace(part.opened, classes=())) for part in parts])
+    return regrouped((batch for part in stack.parts for batch in stack.batches(part)), _AT_ONCE)

@@ -1,0 +1,167 @@
+"""Running a spec: read once, compute everything, and only then write."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rocframe._analyses.analysis import Analysis, RowAnalysis
+from rocframe._analyses.metrics import Metrics
+from rocframe._engine.progress import listener, track
+from rocframe._engine.source import Source
+from rocframe._files import write_together
+from rocframe._inputs.inputs import Files
+from rocframe._outputs.catalog import chart_of, table_of
+from rocframe._problem.options import listing
+from rocframe._problem.result import Result
+from rocframe._report.contents import Contents, Exhibit
+from rocframe._report.suspects import look_alikes, of_benchmark, of_pattern, suspects
+from rocframe._spec.dataset import Dataset
+from rocframe._spec.models import Spec
+from rocframe._spec.outputs import suffix_of
+from rocframe._spec.plan import Plan, Product
+from rocframe._spec.requirements import outcomes
+from rocframe.errors import DataError, RenderError
+from rocframe.render._files import data_content, report_content, table_content
+from rocframe.render._registry import figure_content
+from rocframe.render._tables.model import TableOptions
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Where to run, if not in this process's memory."""
+
+    memory: int | str | None = None
+    client: Any = None
+    workers: int | None = None
+    scheduler: str | None = None
+
+
+class Run:
+    def __init__(self, plan: Plan, source: Source) -> None:
+        self.plan = plan
+        self.written: list[Path] = []
+        # The widest tables of metrics first, since others can be cut from them.
+        analyses = sorted(plan.analyses, key=_width, reverse=True)
+        self._results = {
+            analysis: self._with_models(analysis.run(source))
+            for analysis in track(analyses, "Computing", len(analyses))
+        }
+        self.sections = {name: self.result(analysis) for name, analysis in plan.sections.items()}
+        self.outcome = outcomes(plan.gates, self.result(plan.required), self.result) if plan.required else None
+        told = listener.get() or any(isinstance(product.content, Contents) for product in plan.products)
+        self.warnings = self._of_inputs(source) if told else []
+        """What is legal but suspect in the inputs. It takes a pass over the rows, so only if someone is told."""
+
+    def _of_inputs(self, source: Source) -> list[str]:
+        dataset, main = self.plan.dataset, self.plan.sections["metrics"]
+        assert isinstance(main, Metrics)
+        found, samples = list(dataset.warnings), main.samples(source)
+        if (between := self.plan.compiler.between) and (
+            pooling := [one.output.path for one in self.plan.products if _pools(one, between)]
+        ):
+            found.append(f"The models of {between} are pooled in {listing(pooling)}; add it to that output's `by`.")
+        for sample in samples:
+            found += suspects(sample)
+            found += of_pattern(sample, dataset.pattern, dataset.left_by_pattern()) if dataset.pattern else []
+        if slices := self.sections.get("slices"):
+            found += look_alikes("slices", slices.rows["slice"].unique(maintain_order=True))
+        if main.problem.tasks:
+            found += of_benchmark(samples, self.plan.compiler.between)
+        return list(dict.fromkeys(found))
+
+    def _with_models(self, result: Result) -> Result:
+        """Models in long form compete for the bold type and share a panel, as competing columns do."""
+        between = (key for key, name in result.groups.items() if name == self.plan.compiler.between)
+        return replace(result, between=next(between, result.between))
+
+    def result(self, analysis: Analysis) -> Result:
+        return self._results[analysis]
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        tables: dict[str, pl.DataFrame] = {}
+        for name, analysis in self.plan.named.items():
+            result = self.result(analysis)
+            tables |= {name: result.table} | {f"{name}_{part}": table for part, table in result.more.items()}
+        return tables | ({"require": self.outcome.table} if self.outcome else {})
+
+    def content(self, product: Product) -> bytes:
+        output, suffix, content = product.output, suffix_of(product.output), product.content
+        wording = self.plan.wording(output)
+        style = TableOptions(output.digits, output.caption, output.label, None, output.per_class, output.bold, wording)
+        if isinstance(content, Contents):
+            from rocframe._report.layout import report_of
+
+            title = output.title or self.plan.spec.title
+            return report_content(report_of(content, self.result, self.outcome, self.warnings, title, style), suffix)
+        if product.medium == "document":
+            from rocframe.render._numbers import numbers_text
+
+            return numbers_text(list(self.sections.values()), output.digits).encode()
+        if isinstance(content, Exhibit) and product.medium == "figure":
+            options = content.options(self.plan.figure_options(output), self.result)
+            chart = chart_of(self.result(content.analysis), options, output.show)
+            return figure_content(chart, suffix, output.renderer)
+        result = self.result(content.analysis) if content else self.outcome
+        assert result, "a spec that shows its requirements has some"
+        if product.medium == "data":
+            return data_content(result.table, suffix)
+        if isinstance(content, Exhibit) and output.across:
+            tests = tuple(map(self.result, content.tests))
+            style = replace(style, across=output.across, reference=content.reference, tests=tests)
+        return table_content(table_of(result, style), suffix, output.standalone)
+
+    def write(self) -> None:
+        plan, contents = self.plan, {}
+        for product in track(plan.products, "Drawing", len(plan.products)):
+            try:
+                contents[product.path] = self.content(product)
+            except RenderError as error:
+                raise RenderError(f"{product.output.path}: {error}") from error
+        if plan.manifest:
+            from rocframe._spec.manifest import manifest_content
+
+            contents[plan.manifest] = manifest_content(plan, contents)
+        write_together(contents)
+        self.written = list(contents)
+
+
+def _pools(product: Product, column: str) -> bool:
+    analysis = product.content.analysis if isinstance(product.content, Exhibit) else None
+    return isinstance(analysis, RowAnalysis) and all(one.name != column for one in analysis.problem.by)
+
+
+def _width(analysis: Analysis) -> int:
+    return len(analysis.request.metrics) + len(analysis.request.baselines) if isinstance(analysis, Metrics) else 0
+
+
+def run_spec(
+    spec: Spec,
+    files: Files,
+    data: Any = None,
+    *,
+    paths: Sequence[str] = (),
+    output_dir: Path | None = None,
+    scale: Scale = Scale(),
+) -> Run:
+    split, memory = scale != Scale(), None
+    if split:
+        from rocframe._engine.partitions.partitioned import DEFAULT_MEMORY, parse_memory, workplace
+
+        memory = parse_memory(DEFAULT_MEMORY if scale.memory is None else scale.memory)
+    dataset = Dataset(spec, files, data, paths, memory)
+    plan = Plan(dataset, output_dir, split)
+    with workplace(scale.memory, scale.client, scale.workers, scale.scheduler) if split else nullcontext() as place:
+        source = dataset.read(place)
+        # Labels that were text may have turned out to be numbers, and the analyses depend on their type.
+        if source.schema != plan.compiler.schema or dataset.roles != plan.compiler.roles:
+            plan = Plan(dataset, output_dir, split, source.schema)
+        try:
+            run = Run(plan, source)
+        except DataError as error:
+            raise dataset.explained(error) from error
+        run.write()
+    return run
