@@ -29,6 +29,7 @@ _input = click.option(
     "--input", "paths", multiple=True, metavar="PATH", help="Replace the inputs' paths; - is standard input."
 )
 _output_dir = click.option("--output-dir", type=_FILE, metavar="DIR", help="Resolve outputs against this folder.")
+_memory = click.option("--memory", metavar="SIZE", help="Work in partitions within about this much, such as 2GB.")
 _quiet = click.option("--quiet", is_flag=True, help="Print only errors and failed requirements.")
 
 
@@ -121,7 +122,7 @@ def cli() -> None:
 @_input
 @_output_dir
 @_quiet
-@click.option("--memory", metavar="SIZE", help="Work in partitions within about this much, such as 2GB.")
+@_memory
 @click.option("--workers", type=click.IntRange(1, 256), metavar="N", help="Start a local Dask cluster.")
 @click.option("--scheduler", metavar="ADDRESS", help="Use an existing Dask cluster.")
 def apply(
@@ -142,13 +143,9 @@ def apply(
 
     def task(spec: Path, files: "Files") -> bool:
         with progress(quiet):
-            run = run_spec(
-                load_spec(spec),
-                files,
-                paths=paths,
-                output_dir=output_dir,
-                scale=Scale(memory, None, workers, scheduler),
-            )
+            scale = Scale(memory, None, workers, scheduler)
+            run = run_spec(load_spec(spec), files, paths=paths, output_dir=output_dir, scale=scale)
+            run.write()
         return print_run(run, quiet)
 
     _exit_after(_expanded(specs), task)
@@ -186,9 +183,19 @@ def status(spec: Path, paths: Sequence[str], output_dir: Path | None) -> None:
 @cli.command()
 @click.argument("spec", type=_FILE)
 @_input
-def explain(spec: Path, paths: Sequence[str]) -> None:
-    """Print the calls that a spec compiles to, and their Polars plans."""
-    _exit_after([spec], lambda spec, files: say(_plan(spec, files, paths).explain()))
+@_memory
+def explain(spec: Path, paths: Sequence[str], memory: str | None) -> None:
+    """Compute a spec, write nothing, and print each call with the Polars plans that it ran."""
+    from rocframe._engine import trace
+    from rocframe._spec.loading import load_spec
+    from rocframe._spec.run import Scale, run_spec
+
+    def task(spec: Path, files: "Files") -> None:
+        with progress(quiet=True), trace.recorded() as steps:
+            run_spec(load_spec(spec), files, paths=paths, scale=Scale(memory))
+        say("\n\n".join(steps))
+
+    _exit_after([spec], task)
 
 
 @cli.command()
@@ -221,6 +228,7 @@ def keel(config: Path, to_spec: bool, quiet: bool) -> None:
         else:
             with progress(quiet):
                 run = run_spec(checked(spec, Origin(str(config), file=config)), files)
+                run.write()
             print_run(run, quiet)
 
     _exit_after([config], task)

@@ -55,6 +55,7 @@ def apply(
     folder = None if output_dir is None else Path(output_dir)
     with Files() as files:
         run = run_spec(loading.load_spec(spec), files, data, output_dir=folder, scale=Scale(memory, client))
+        run.write()
     for unmatched in run.plan.dataset.unmatched:
         warnings.warn(unmatched, stacklevel=2)
     return run.tables()

@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 import rocframe as rf
-from rocframe._engine import contrasts
-from rocframe._engine.accelerator import chunks, ranked
+from rocframe._engine import contrasts, ranking
+from rocframe._engine.accelerator import ranked
 
 
 @pytest.mark.parametrize("levels", [50, 10**9])
@@ -85,14 +85,15 @@ def test_the_edges_of_bins_are_the_nearest_floats(run):
 @pytest.mark.parametrize("by", [None, "g"])
 @pytest.mark.parametrize("function", [rf.metrics, rf.curves, rf.thresholds])
 @pytest.mark.parametrize("seed", range(3))
-def test_counting_equals_sorting(run, monkeypatch, seed, function, by):
+def test_counting_equals_sorting(monkeypatch, seed, function, by):
     frame = binary(seed, 3000, 7)
     by_sorting, counted = function(frame, "y", "s", by=by), []
     by_counting = ranked._counted
+    monkeypatch.setattr(ranking, "ACCELERATED_FROM", 0)
     monkeypatch.setattr(ranked, "_FEW", 0)
     monkeypatch.setattr(ranked, "_STRIDE", 1)
     monkeypatch.setattr(ranked, "_counted", lambda rows: counted.append(rows.height) or by_counting(rows))
-    assert_frame_equal(run(function, frame, "y", "s", by=by), by_sorting, check_exact=True)
+    assert_frame_equal(function(frame, "y", "s", by=by), by_sorting, check_exact=True)
     assert counted == [3000]
 
 
@@ -108,10 +109,9 @@ CALLS = {
 
 @pytest.mark.parametrize("levels", [3, 10**6])
 @pytest.mark.parametrize("name", CALLS)
-def test_small_morsels_in_any_order(monkeypatch, name, levels):
+def test_small_morsels_in_any_order(name, levels):
     frame = binary(0, 1500, levels)
     wanted = CALLS[name](frame)
-    monkeypatch.setattr(chunks, "_CHUNK", 37)
     with pl.Config(streaming_chunk_size=61):
         assert_frame_equal(CALLS[name](frame.lazy().with_row_index().unique()).collect(), wanted)
 
@@ -144,16 +144,3 @@ def test_tied_top_scores_go_to_the_first_class(run, direction, count):
     frame = pl.DataFrame({"y": range(count)})
     frame = frame.with_columns(((pl.col("y") <= k) * top).alias(f"p_{k}") for k in range(count))
     assert run(rf.metrics, frame, "y", "p_{class}", metrics="accuracy", direction=direction)["value"][-1] == 1
-
-
-def test_many_plans_at_once_do_not_wait_for_each_other(python):
-    script = """
-import numpy as np, polars as pl, rocframe as rf
-from rocframe._engine.accelerator import chunks
-chunks._vectors_are_quick = lambda: False
-frame = pl.LazyFrame({"y": np.arange(300_000) % 2, "s": np.random.default_rng(0).random(300_000)})
-plans = [rf.auc(frame.with_columns(pl.col("s") * k), "y", "s") for k in (1, 2, 4, 8)]
-tables = pl.collect_all(plans, engine="in-memory") + pl.collect_all(plans, engine="streaming")
-print(len({table["value"].item() for table in tables}))
-"""
-    assert python("-c", script, env={"POLARS_MAX_THREADS": "2"}).stdout.strip() == b"1"

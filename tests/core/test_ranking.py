@@ -1,16 +1,19 @@
-"""The one sort, held to pair counting where the leading bits of a key are of least use."""
+"""The ranking in expressions and its accelerator, held to each other and to pair counting on awkward scores."""
 
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from oracle import pair_auc
 from polars.testing import assert_frame_equal
 
 import rocframe as rf
-from rocframe._engine import source
+from rocframe._engine import ranking, source
 from rocframe._engine.accelerator import chunks, order
 from rocframe._engine.accelerator.ranked import Ranked, score_keys
 from rocframe._engine.keys import score_key
+from rocframe._engine.sorting import SortedClasses
 
 ROWS = 600
 
@@ -50,6 +53,7 @@ def frame(request):
 @pytest.fixture(params=[(2**16, True), (23, True), (23, False)], ids=["whole", "by NumPy", "by Polars"], autouse=True)
 def chunk_size(request, monkeypatch):
     size, vectors = request.param
+    monkeypatch.setattr(ranking, "ACCELERATED_FROM", 0)
     monkeypatch.setattr(chunks, "_CHUNK", size)
     monkeypatch.setattr(order, "_LONG", size)
     monkeypatch.setattr(chunks, "_vectors_are_quick", lambda: vectors)
@@ -70,6 +74,28 @@ def test_areas_and_curves_are_exact(frame, by, weight, direction):
         points = sums.sort("s", descending=direction == "higher")
         assert curve["threshold"][1:].to_list() == points["s"].cast(pl.Float64).to_list()
         np.testing.assert_allclose(curve["tp"][1:], points["tp"].cum_sum(), rtol=1e-13)
+
+
+ROW = st.tuples(
+    st.integers(0, 3),
+    st.booleans(),
+    st.one_of(st.integers(-2, 2), st.integers(-(2**63), 2**63 - 1)),
+    st.sampled_from([0.25, 1.0, 3.0, 2.0**20]),
+)
+
+
+@pytest.mark.parametrize("columns", [[], ["cell"], ["w"], ["cell", "w"]], ids=str)
+@settings(max_examples=15)
+@given(rows=st.lists(ROW, min_size=1, max_size=40))
+def test_the_accelerator_gives_the_blocks_that_the_expressions_define(columns, rows):
+    frame = pl.DataFrame(rows, schema=["cell", "y", "score", "w"], orient="row").select("y", "score", *columns)
+    cells = pl.LazyFrame({"cell": range(5 if "cell" in columns else 1)})
+    defined = SortedClasses(frame.lazy(), cells, lambda stage: stage.collect().lazy())
+    for every_block in (False, True):
+        names = ["cell", "tp0", "fp0", "tp", "fp", "P", "N", *(["key"] if every_block else [])]
+        wanted, found = defined.ranking(every_block), Ranked(frame, True).ranking(every_block, cells.collect().height)
+        assert_frame_equal(found.cells, wanted.cells, check_exact=True)
+        assert_frame_equal(*(x.map(pl.LazyFrame.lazy).select(names) for x in (found, wanted)), check_exact=True)
 
 
 def test_each_row_knows_its_block(frame):

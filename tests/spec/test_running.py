@@ -14,7 +14,7 @@ from oracle import FOUR, binary
 from polars.testing import assert_frame_equal
 
 import rocframe as rf
-from rocframe._engine import ranking as entry
+from rocframe._engine import ranking, trace
 from rocframe._inputs.part import Part
 
 HEAD = "version: 1\ninputs: [p.csv]\ntruth: y\nscore: [s, t]\n"
@@ -62,7 +62,7 @@ def test_a_spec_gives_what_its_calls_give():
 
 def test_each_input_is_read_and_each_score_sorted_once(monkeypatch):
     events = []
-    for owner, name in ((Part, "batches"), (entry, "sort_rows")):
+    for owner, name in ((Part, "batches"), (ranking, "SortedClasses")):
         real = getattr(owner, name)
         monkeypatch.setattr(
             owner, name, lambda *a, real=real, name=name, **k: events.append((name, a[0])) or real(*a, **k)
@@ -71,7 +71,7 @@ def test_each_input_is_read_and_each_score_sorted_once(monkeypatch):
         f"- {{show: {show}, path: {show}.tex}}\n" for show in ("metrics", "roc", "pr", "det", "thresholds", "report")
     )
     rf.apply(saved(HEAD + "by: g\nci: delong\noutputs:\n" + outputs))
-    sorts = [rows for name, rows in events if name == "sort_rows" and rows.height > 20]
+    sorts = [rows for name, rows in events if name == "SortedClasses" and rows.collect().height > 20]
     assert (sum(name == "batches" for name, _ in events), len(sorts)) == (1, 1)
 
 
@@ -156,13 +156,37 @@ def test_bad_input_or_folder_writes_nothing(command):
     assert command("apply", "absent.yaml").exit_code == command("apply").exit_code == 2
 
 
-def test_validate_and_explain_compute_nothing(command):
+def test_validate_and_explain_write_nothing(command):
     saved(TWO_OUTPUTS)
     before = files()
     assert command("validate", "s.yaml").stdout == "s.yaml: valid\n"
-    assert "SORT BY" in command("explain", "s.yaml").stdout
+    assert command("explain", "s.yaml").exit_code == 0
     assert files() == before
     assert "no column 'u'" in command("validate", saved(HEAD.replace("t]", "u]"))).stderr
+
+
+def test_explain_prints_the_plans_that_apply_runs(command, monkeypatch):
+    ran, collect_all = [], pl.collect_all
+
+    def watched(frames, **options):
+        ran.extend(map(trace.text_of, frames))
+        return collect_all(frames, **options)
+
+    printed = command("explain", saved(HEAD + "by: g\n")).stdout
+    monkeypatch.setattr(pl, "collect_all", watched)
+    command("apply", "s.yaml")
+    ranking_plans = [plan for plan in ran if 'SORT BY [col("place")]' in plan or "ASOF JOIN" in plan]
+    assert len(ranking_plans) == 3
+    assert all(plan in printed for plan in ranking_plans)
+    assert "NumPy sorts" not in printed
+
+
+def test_explain_says_where_numpy_steps_in(command, monkeypatch):
+    monkeypatch.setattr(ranking, "ACCELERATED_FROM", 600)
+    printed = command("explain", saved(HEAD)).stdout
+    assert "# NumPy sorts 600 rows" in printed
+    assert 'SORT BY [col("place")]' not in printed
+    assert "# On each of 1 partitions" in command("explain", "s.yaml", "--memory", "1GB").stdout
 
 
 def test_input_and_output_dir(command):

@@ -72,8 +72,6 @@ class Needs:
     """It is one plan, but cannot be computed on partitions."""
     stages: bool = False
     """It cannot be written as one plan, but can be computed on partitions."""
-    sorting: bool = False
-    """Whether its plan sorts the rows, and so holds them all."""
     classes: bool = False
     """Whether the plan names the classes, and so must wait if only the data can tell them."""
 
@@ -132,11 +130,6 @@ class RowAnalysis(Analysis):
         if whole := self.needs.memory or self.needs.one_piece:
             raise SpecError(f"{whole} needs all rows at once, so it cannot run on partitions")
 
-    def explain(self, schema: pl.Schema) -> str:
-        """The Polars plan that it builds on a frame of these columns."""
-        plan: pl.LazyFrame = self._table(Source(pl.LazyFrame(schema=schema), eager=False), self._inner_schema)
-        return plan.explain(optimized=False)
-
     def run(self, source: Source) -> Result:
         return Result(
             kind=self.kind,
@@ -184,7 +177,7 @@ class RowAnalysis(Analysis):
         )
         # A filter drops its empty batch, beside which Polars would write out the result's constant columns row by row.
         # No later filter can contradict this one, and so let the optimizer prune the check.
-        sample = Sample(source, self.problem, held=needs.sorting)
+        sample = Sample(source, self.problem)
         return pl.concat([checked.filter(pl.last().hash() != 0), self._plan(sample, schema)])
 
     @property

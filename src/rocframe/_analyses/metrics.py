@@ -101,7 +101,6 @@ class Metrics(RowAnalysis):
             memory=self.inference.method.needs_memory(self.request.metrics) if self.inference else None,
             stages=self.request.in_stages or bool(self.inference and self.inference.method.in_stages),
             one_piece=next((one.text for one in self.request.metrics if not one.entry.in_parts), None),
-            sorting=bool(self.request.with_input("score")),
             classes=bool(self.problem.predictions) and not isinstance(self.problem.task, Regression),
         )
 

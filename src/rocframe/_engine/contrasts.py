@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from rocframe._engine.keys import key_score, score_key
-from rocframe._problem.kinds import Contrast, Multiclass
+from rocframe._problem.kinds import Multiclass
 from rocframe._problem.logits import expit
 from rocframe._problem.problem import Problem
 
@@ -23,70 +23,77 @@ _ONE_BY_ONE = 32
 
 
 def binarize(
-    rows: pl.LazyFrame,
-    problem: Problem,
-    *,
-    micro: bool = False,
-    scores: Scores = "floats",
-    keep: Sequence[str] = (),
-    narrow: bool = False,
+    rows: pl.LazyFrame, problem: Problem, *, micro: bool = False, scores: Scores = "floats", keep: Sequence[str] = ()
 ) -> pl.LazyFrame:
-    """A row per input row and contrast: `cell`, `y`, `score`, and `w` if weighted.
+    """A row per input row and contrast: `cell`, `y`, `score`, `w` if weighted, and the columns to `keep`.
 
-    Cells count the contrasts within each group. With `micro`, a model's contrasts are pooled in one. With `narrow`,
-    `cell` may have a smaller type than `CELL`.
+    Cells count the contrasts within each group. With `micro`, a model's contrasts are pooled in one cell.
     """
-    task, chosen = problem.task, problem.contrasts
+    task, contrasts = problem.task, problem.contrasts
     if isinstance(task, Multiclass) and len(task.names) > 1:
-        alone = partial(binarize, micro=micro, scores=scores, keep=keep)
-        return model_by_model(rows, problem, alone, problem.cells(micro) // len(task.names))
-    used = sorted({contrast.score for contrast in chosen})
-    rivals = []
-    if is_rivalled(problem):
-        rows, rivals = _with_two_largest(rows, len(problem.scores)), ["first", "second"]
-
-    def value(score: pl.Expr, column: int) -> pl.Expr:
-        score = _against_strongest_rival(score.cast(pl.Float64)) if rivals else score
-        if scores == "keys":
-            return score_key(score, *_scale(problem, column))
-        return as_float(score, problem) if scores == "floats" else score
-
+        one_model = partial(binarize, micro=micro, scores=scores, keep=keep)
+        return model_by_model(rows, problem, one_model, problem.cells(micro) // len(task.names))
     carried = [*keep, "w"] if problem.weighted else list(keep)
-    group, y = pl.col("group").cast(CELL), pl.col("y")
+    group = pl.col("group").cast(CELL)
+    if len(contrasts) == 1:
+        return contrast_rows(rows, problem, scores)[0].select(*carried, "y", "score", cell=group)
+    if has_few_contrasts(problem):
+        return pl.concat(
+            part.select(*carried, "y", "score", cell=group if micro else group * len(contrasts) + number)
+            for number, part in enumerate(contrast_rows(rows, problem, scores))
+        )
+    cell = group if micro else group * len(contrasts) + pl.col("contrast")
+    return _stacked(rows, problem, scores, [*carried, "group"]).select(*carried, "y", "score", cell=cell)
 
-    def branch(rows: pl.LazyFrame, number: int, contrast: Contrast) -> pl.LazyFrame:
+
+def has_few_contrasts(problem: Problem) -> bool:
+    """Whether each contrast can get a branch of the plan."""
+    several_models = isinstance(problem.task, Multiclass) and len(problem.task.names) > 1
+    return len(problem.contrasts) <= _ONE_BY_ONE and not several_models
+
+
+def contrast_rows(rows: pl.LazyFrame, problem: Problem, scores: Scores) -> list[pl.LazyFrame]:
+    """For each contrast, the rows that take part in it, with their `y` and `score`."""
+    task, parts = problem.task, []
+    rows = _with_two_largest(rows, len(problem.scores)) if is_rivalled(problem) else rows
+    rows = rows.cache() if len(problem.contrasts) > 1 else rows
+    for contrast in problem.contrasts:
+        part = rows.with_columns(score=_score(pl.col(f"s{contrast.score}"), problem, contrast.score, scores))
         if isinstance(task, Multiclass):
             positive, negative = (pl.col("code") == _code(task, x) for x in (contrast.positive, contrast.negative))
-            rows = (rows if contrast.negative is None else rows.filter(positive | negative)).with_columns(y=positive)
-        if micro or len(chosen) == 1:
-            cell = pl.col("group") if narrow else group
-        else:
-            cell = pl.lit(number, pl.UInt8) if narrow and not problem.keys else group * len(chosen) + number
-        return rows.select(*carried, y, cell=cell, score=value(pl.col(f"s{contrast.score}"), contrast.score))
+            part = (part if contrast.negative is None else part.filter(positive | negative)).with_columns(y=positive)
+        parts.append(part)
+    return parts
 
-    if len(chosen) == 1:
-        return branch(rows, 0, chosen[0])
-    if len(chosen) <= _ONE_BY_ONE:
-        shared = rows.cache()
-        return pl.concat(branch(shared, *numbered) for numbered in enumerate(chosen))
 
-    def stack(columns: Sequence[str], scores: Sequence[pl.Expr]) -> pl.LazyFrame:
-        long = rows.select(*carried, "group", *columns, score=pl.concat_arr(scores)).explode("score")
+def _stacked(rows: pl.LazyFrame, problem: Problem, scores: Scores, carried: list[str]) -> pl.LazyFrame:
+    """Many contrasts, by exploding each row's scores: `y`, `score`, and the number of the `contrast`."""
+    task, used = problem.task, sorted({contrast.score for contrast in problem.contrasts})
+
+    def exploded(rows: pl.LazyFrame, columns: Sequence[str], values: Sequence[pl.Expr]) -> pl.LazyFrame:
+        long = rows.select(*carried, *columns, score=pl.concat_arr(values)).explode("score")
         return long.with_row_index("contrast").with_columns((pl.col("contrast") % len(used)).cast(pl.UInt32))
 
-    if isinstance(task, Multiclass):
-        # The classes' scores are alike, so one expression serves them all once they are stacked.
-        stacked = stack(["code", *rivals], [pl.col(f"s{i}") for i in used])
-        stacked = stacked.with_columns(score=value(pl.col("score"), 0))
-        if task.pairwise:
-            stacked = stacked.rename({"contrast": "column"})
-            stacked = stacked.join(_pair_members(problem, used), on=["column", "code"], maintain_order="left")
-        else:
-            own = pl.col("contrast") if task.scored == task.classes else pl.lit(task.scored_codes).gather("contrast")
-            y = (pl.col("code") == own).alias("y")
-    else:
-        stacked = stack(["y"], [value(pl.col(f"s{i}"), i) for i in used])
-    return stacked.select(*carried, y, "score", cell=group if micro else group * len(chosen) + pl.col("contrast"))
+    if not isinstance(task, Multiclass):
+        return exploded(rows, ["y"], [_score(pl.col(f"s{i}"), problem, i, scores) for i in used])
+    rivals = ["first", "second"] if is_rivalled(problem) else []
+    rows = _with_two_largest(rows, len(problem.scores)) if rivals else rows
+    long = exploded(rows, ["code", *rivals], [pl.col(f"s{i}") for i in used])
+    # The classes' scores are of one type, so one expression serves them all once they are stacked.
+    long = long.with_columns(score=_score(pl.col("score"), problem, 0, scores))
+    if task.pairwise:
+        long = long.rename({"contrast": "column"})
+        return long.join(_pair_members(problem, used), on=["column", "code"], maintain_order="left")
+    scored = pl.col("contrast") if task.scored == task.classes else pl.lit(task.scored_codes).gather("contrast")
+    return long.with_columns(y=pl.col("code") == scored)
+
+
+def _score(value: pl.Expr, problem: Problem, position: int, scores: Scores) -> pl.Expr:
+    """The score at this position among the problem's, in the form that is asked for."""
+    value = _against_strongest_rival(value.cast(pl.Float64)) if is_rivalled(problem) else value
+    if scores == "keys":
+        return score_key(value, *_scale(problem, position))
+    return as_float(value, problem) if scores == "floats" else value
 
 
 def as_float(score: pl.Expr, problem: Problem) -> pl.Expr:

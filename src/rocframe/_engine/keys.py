@@ -24,3 +24,16 @@ def key_score(key: pl.Expr, dtype: pl.DataType, lower: bool) -> pl.Expr:
         return pl.when(rising < 0).then(_MIN - rising).otherwise(rising).reinterpret(dtype=pl.Float64)
     value = key if lower else -1 - key
     return ((value ^ _MIN).reinterpret(dtype=pl.UInt64) if dtype == pl.UInt64 else value).cast(pl.Float64)
+
+
+def packed(high: pl.Expr, low: pl.Expr) -> pl.Expr:
+    """Two Int64 as one Int128, which sorts by `high` and then by `low`."""
+    return high.cast(pl.Int128) * pl.lit(2**64, pl.Int128) + low.cast(pl.Int128)
+
+
+def high_half(pair: pl.Expr) -> pl.Expr:
+    return ((pair + pl.lit(2**63, pl.Int128)) // pl.lit(2**64, pl.Int128)).cast(pl.Int64, wrap_numerical=True)
+
+
+def low_half(pair: pl.Expr) -> pl.Expr:
+    return pair.cast(pl.Int64, wrap_numerical=True)

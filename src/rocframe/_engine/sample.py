@@ -12,9 +12,10 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from rocframe._engine import trace
 from rocframe._engine.arithmetic import run_numbers, stable_sum
 from rocframe._engine.contrasts import CELL
-from rocframe._engine.source import Source, Step, all_at_once
+from rocframe._engine.source import Source, Step
 from rocframe._problem.columns import Column
 from rocframe._problem.labels import natural_order
 from rocframe._problem.logits import as_log_odds
@@ -40,10 +41,9 @@ def _one_group(rows: int) -> pl.LazyFrame:
 
 
 class Sample:
-    def __init__(self, source: Source, problem: Problem, *, selected: bool = False, held: bool = False) -> None:
-        """With `selected`, the source's columns already have the problem's inner names. With `held`, a lazy plan
-        will have all rows in memory in any case."""
-        self.source, self.problem, self._selected, self._held = source, problem, selected, held
+    def __init__(self, source: Source, problem: Problem, *, selected: bool = False) -> None:
+        """With `selected`, the source's columns already have the problem's inner names."""
+        self.source, self.problem, self._selected = source, problem, selected
         self.counts = problem.weight is None
         """Whether all weights are whole numbers, so that their sums are exact."""
         self.identity = (tuple(problem.columns.items()), problem.drop, problem.folds)
@@ -124,7 +124,7 @@ class Sample:
     def _may_be_dense(self) -> bool:
         """Whether there is one key, of whole numbers, and many rows that can be looked at together."""
         keys, source = self.problem.keys, self.source
-        at_hand = (source.eager or self._held) and not (source.split or source.small)
+        at_hand = source.eager and not (source.split or source.small)
         return at_hand and len(keys) == 1 and keys[0].dtype in _WHOLE
 
     def _find_groups(self) -> pl.LazyFrame:
@@ -145,8 +145,8 @@ class Sample:
         if self._may_be_dense and not (problem.drop or problem.frequency):
             from rocframe._engine.accelerator import dense
 
-            schema = pl.Schema({keys[0]: problem.keys[0].dtype, "n": pl.Float64()})
-            groups = all_at_once(self.input.frame.select(keys), dense.sizes, schema).with_columns(dropped=0.0)
+            trace.note("NumPy counts and numbers the groups")
+            groups = dense.sizes(self.input.frame.select(keys).collect()).lazy().with_columns(dropped=0.0)
         else:
             groups = self.input.map(lambda frame: per_group(frame, **counts))
         if self.source.split:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from rocframe._engine import trace
 from rocframe._engine.foreign import as_frame
 
 T = TypeVar("T")
@@ -51,6 +52,7 @@ class Source:
         return value
 
     def collect(self, *frames: pl.LazyFrame) -> list[pl.DataFrame]:
+        trace.plans(*frames)
         if not self.small:
             return pl.collect_all(frames)
         # The other passes of the optimizer take longer than they save here.

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from rocframe._analyses.analysis import RowAnalysis
 from rocframe._inputs.paths import portable, relative
 from rocframe._inputs.stored import Stored
 from rocframe._problem.keywords import SEED
@@ -52,7 +53,11 @@ def manifest_content(plan: Plan, contents: Mapping[Path, bytes]) -> bytes:
     record = {
         "manifest_version": VERSION,
         "spec": _spec(plan),
-        "calls": [{"function": analysis.call, **keywords} for analysis, keywords in plan.calls()],
+        "calls": [
+            {"function": analysis.call, **plan.keywords_of(analysis)}
+            for analysis in plan.analyses
+            if isinstance(analysis, RowAnalysis)
+        ],
         "seed": SEED if plan.spec.seed is None else plan.spec.seed,
         "packages": {"rocframe": __version__} | {name: version(name) for name in _PACKAGES},
         "inputs": [entry | {"rows": rows} for entry, rows in zip(_inputs(plan), plan.dataset.row_counts, strict=True)],

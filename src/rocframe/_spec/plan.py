@@ -77,23 +77,10 @@ class Plan:
         if self._faults:
             raise self.spec._origin.error(self._faults)
 
-    def calls(self) -> Iterator[tuple[RowAnalysis, dict[str, Any]]]:
-        """Each analysis of the rows, with its keywords as a spec would write them."""
-        for analysis in self.analyses:
-            if isinstance(analysis, RowAnalysis):
-                keywords = {
-                    key: value for key, value in analysis.keywords.items() if key not in ("assumption", "settle")
-                }
-                yield analysis, keywords | {"by": [self.dataset.group_of(key) for key in keywords["by"]]}
-
-    def explain(self) -> str:
-        """Each call, and the Polars plan that it builds on the inputs' columns."""
-        parts = [f"# read {part.stored.name}: {', '.join(part.schema)}" for part in self.dataset.every_part]
-        for analysis, keywords in self.calls():
-            keywords["by"] = [group.column for group in keywords["by"]]
-            arguments = ", ".join(f"{key}={value!r}" for key, value in keywords.items())
-            parts.append(f"\n# {analysis.call}({arguments})\n{analysis.explain(self.compiler.schema)}")
-        return "\n".join(parts)
+    def keywords_of(self, analysis: RowAnalysis) -> dict[str, Any]:
+        """An analysis's keywords, as a spec would write them."""
+        keywords = {key: value for key, value in analysis.keywords.items() if key not in ("assumption", "settle")}
+        return keywords | {"by": [self.dataset.group_of(key) for key in keywords["by"]]}
 
     @contextmanager
     def _at(self, *at: str | int, own: object = None) -> Iterator[None]:

@@ -10,6 +10,7 @@ import polars as pl
 
 from rocframe._analyses.analysis import Analysis, RowAnalysis
 from rocframe._analyses.metrics import Metrics
+from rocframe._engine import trace
 from rocframe._engine.progress import listener, track
 from rocframe._engine.source import Source
 from rocframe._files import write_together
@@ -47,8 +48,7 @@ class Run:
         # The widest tables of metrics first, since others can be cut from them.
         analyses = sorted(plan.analyses, key=_width, reverse=True)
         self._results = {
-            analysis: self._with_models(analysis.run(source))
-            for analysis in track(analyses, "Computing", len(analyses))
+            analysis: self._computed(analysis, source) for analysis in track(analyses, "Computing", len(analyses))
         }
         self.sections = {name: self.result(analysis) for name, analysis in plan.sections.items()}
         self.outcome = outcomes(plan.gates, self.result(plan.required), self.result) if plan.required else None
@@ -73,8 +73,12 @@ class Run:
             found += of_benchmark(samples, self.plan.compiler.between)
         return list(dict.fromkeys(found))
 
-    def _with_models(self, result: Result) -> Result:
-        """Models in long form compete for the bold type and share a panel, as competing columns do."""
+    def _computed(self, analysis: Analysis, source: Source) -> Result:
+        if isinstance(analysis, RowAnalysis):
+            keywords = self.plan.keywords_of(analysis) | {"by": [column.name for column in analysis.problem.by]}
+            trace.note(f"{analysis.call}({', '.join(f'{key}={value!r}' for key, value in keywords.items())})")
+        result = analysis.run(source)
+        # Models in long form compete for the bold type and share a panel, as competing columns do.
         between = (key for key, name in result.groups.items() if name == self.plan.compiler.between)
         return replace(result, between=next(between, result.between))
 
@@ -147,6 +151,7 @@ def run_spec(
     output_dir: Path | None = None,
     scale: Scale = Scale(),
 ) -> Run:
+    """Compute all of a spec's results. Nothing is written until the run is told to `write`."""
     split, memory = scale != Scale(), None
     if split:
         from rocframe._engine.partitions.partitioned import DEFAULT_MEMORY, parse_memory, workplace
@@ -154,14 +159,14 @@ def run_spec(
         memory = parse_memory(DEFAULT_MEMORY if scale.memory is None else scale.memory)
     dataset = Dataset(spec, files, data, paths, memory)
     plan = Plan(dataset, output_dir, split)
+    for part in dataset.every_part:
+        trace.note(f"read {part.stored.name}: {', '.join(part.schema)}")
     with workplace(scale.memory, scale.client, scale.workers, scale.scheduler) if split else nullcontext() as place:
         source = dataset.read(place)
         # Labels that were text may have turned out to be numbers, and the analyses depend on their type.
         if source.schema != plan.compiler.schema or dataset.roles != plan.compiler.roles:
             plan = Plan(dataset, output_dir, split, source.schema)
         try:
-            run = Run(plan, source)
+            return Run(plan, source)
         except DataError as error:
             raise dataset.explained(error) from error
-        run.write()
-    return run

@@ -14,10 +14,11 @@ import numpy as np
 import numpy.typing as npt
 import polars as pl
 
+from rocframe._engine.accelerator.ranked import Ranked
 from rocframe._engine.arithmetic import run_numbers
 from rocframe._engine.blocks import Ranking, tp, tp0
 from rocframe._engine.progress import track
-from rocframe._engine.ranking import Reweighted, at_once, rows_to_rank, sort_rows
+from rocframe._engine.ranking import Reweighted, rows_to_rank
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._problem.kinds import Regression
@@ -159,8 +160,8 @@ class Resampler:
         problem = replace(self.sample.problem, weight=None, frequency=None)
         step, lower = rows_to_rank(problem, micro=micro, keep=["row"])
         rows = step(self.rows.lazy().with_row_index("row")).collect()
-        ranked = sort_rows(rows, lower, numbered=True)
-        counted = at_once(ranked, self.groups.height * problem.cells(micro), every_block=False)
+        ranked = Ranked(rows, lower, numbered=True)
+        counted = ranked.ranking(every_block=False, cell_count=self.groups.height * problem.cells(micro))
         cells, rises = counted.cells.collect(), counted.map(lambda rises: rises).collect()
         bounds = {name: np.concatenate([[0], np.cumsum(_positions(cells[name]))]) for name in "PN"}
         of_cell = _positions(rises["cell"])

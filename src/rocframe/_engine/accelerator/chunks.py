@@ -1,6 +1,6 @@
 """Work on long arrays, a chunk at a time so that it stays in the processor's cache, and on every core.
 
-The threads call nothing that needs Polars' pool. Within a plan, Polars' own threads may all be waiting for them.
+The threads call nothing that needs Polars' pool, whose own threads may all be waiting for a deferred call.
 """
 
 from collections.abc import Callable, Sequence

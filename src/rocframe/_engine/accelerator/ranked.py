@@ -1,4 +1,4 @@
-"""The ranking of rows that are in memory. This is where Polars hands over to NumPy, and takes the result back."""
+"""The accelerator's ranking of rows in memory. Here Polars hands over to NumPy, and takes the tie blocks back."""
 
 from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
@@ -6,11 +6,16 @@ from itertools import accumulate, pairwise
 import numpy as np
 import polars as pl
 
+from rocframe._engine import trace
 from rocframe._engine.accelerator.chunks import Array, chunks, each, joined
-from rocframe._engine.accelerator.counts import Counts, count
+from rocframe._engine.accelerator.counts import count
 from rocframe._engine.accelerator.order import KeysAt, Order, Piece, in_order
-from rocframe._engine.blocks import N, P, w, y
+from rocframe._engine.blocks import N, P, Ranking, cell, w, y
+from rocframe._engine.source import Step
 
+_COUNTS = {"cell": pl.Int64(), **dict.fromkeys(["P", "N", "tp", "fp"], pl.Float64())}
+_RISES = pl.Schema(_COUNTS | {"tp0": pl.Float64(), "fp0": pl.Float64()})
+_BLOCKS = pl.Schema(_COUNTS | {"key": pl.Int64()})
 _STRIDE = 251
 """A prime, so that the sample does not fall in step with a pattern in the rows."""
 _FEW = 400_000
@@ -22,23 +27,37 @@ class Ranked:
 
     def __init__(self, rows: pl.DataFrame, lower: bool, *, numbered: bool = False) -> None:
         """With `numbered`, it can tell where each row stands."""
-        # A plan may get here before the check that refuses these rows has raised.
         rows = pl.DataFrame([column for column in rows if column.name in ("score", "y", "cell", "w")])
-        rows = rows.drop_nulls() if any(column.has_nulls() for column in rows) else rows
         if not numbered and "w" not in rows.columns and _repeats_much(rows):
             rows = _counted(rows)
         self._rows, self._lower = rows, lower
+        trace.note(f"NumPy sorts {rows.height:,} rows by cell and score, and counts their tie blocks")
         keys, pieces, scores = np.empty(rows.height, np.int64), [], []
-        for start, own in _as_stored(rows, ["score", "y", "cell"]):
-            for chunk in chunks(len(own["score"])):
-                cells = own["cell"][chunk] if "cell" in own else None
-                pieces.append(Piece(slice(start + chunk.start, start + chunk.stop), cells, own["y"][chunk]))
-                scores.append(own["score"][chunk])
+        for start, columns in _as_stored(rows, ["score", "y", "cell"]):
+            for chunk in chunks(len(columns["score"])):
+                cells = columns["cell"][chunk] if "cell" in columns else None
+                pieces.append(Piece(slice(start + chunk.start, start + chunk.stop), cells, columns["y"][chunk]))
+                scores.append(columns["score"][chunk])
         each(lambda i: score_keys(scores[i], lower, out=keys[pieces[i].rows]), range(len(pieces)))
         self.order: Order = in_order(keys, pieces, self._keys_at, numbered=numbered or "w" in rows.columns)
 
-    def counts(self, every_block: bool, cell_count: int = 0) -> Counts:
-        return count(self.order, self._weights(), self._keys_of_words() if every_block else None, cell_count=cell_count)
+    def ranking(self, every_block: bool, cell_count: int = 0) -> Ranking:
+        """The rises, or `every_block`. Its cells run to the last that has rows, or to `cell_count`."""
+        counts = count(self.order, self._weights(), self._keys_of_words() if every_block else None, cell_count)
+        schema = _BLOCKS if every_block else _RISES
+        parts = [pl.DataFrame([pl.Series(name, part[name]) for name in schema]) for part in counts.parts]
+        blocks = (pl.concat(parts, rechunk=False) if parts else pl.DataFrame(schema=schema)).lazy()
+        if every_block:
+            # Few plans read these two, so they are worked out only where one does.
+            follows = cell == cell.shift()
+            earlier = {f"{name}0": pl.when(follows).then(pl.col(name).shift()).otherwise(0.0) for name in ("tp", "fp")}
+            blocks = blocks.with_columns(**earlier)
+        return Ranking(pl.LazyFrame([pl.Series(*column) for column in counts.cells.items()]), blocks.pipe)
+
+    def beside(self, rows: pl.DataFrame, step: Step) -> pl.LazyFrame:
+        """The rows that were sorted, in their first order, each with the columns that `step` gives its block."""
+        blocks = self.ranking(every_block=True).map(step).drop("cell", "key").collect()
+        return rows.hstack(blocks[self.blocks_of_rows()]).lazy()
 
     def rows(self) -> Array:
         """The rows' numbers, in ranked order."""
@@ -74,9 +93,9 @@ class Ranked:
 
 def _as_stored(rows: pl.DataFrame, names: list[str]) -> Iterator[tuple[int, dict[str, Array]]]:
     """The rows in the pieces that Polars holds them in, each with the number of its first."""
-    columns = [column for column in rows if column.name in names]
+    wanted = [column for column in rows if column.name in names]
     for start, stop in pairwise(accumulate(rows["score"].chunk_lengths(), initial=0)):
-        yield start, {column.name: column.slice(start, stop - start).to_numpy() for column in columns}
+        yield start, {column.name: column.slice(start, stop - start).to_numpy() for column in wanted}
 
 
 def score_keys(scores: Array, lower: bool, out: Array) -> Array:
@@ -100,8 +119,8 @@ def _repeats_much(rows: pl.DataFrame) -> bool:
     """Then counting the scores beats sorting them. The sample decides only how long it takes."""
     if rows.height <= _FEW:
         return False
-    stored = [own for _, own in _as_stored(rows, ["score", "cell"])]
-    sample = pl.DataFrame({name: np.concatenate([own[name][::_STRIDE] for own in stored]) for name in stored[0]})
+    stored = [columns for _, columns in _as_stored(rows, ["score", "cell"])]
+    sample = pl.DataFrame({name: np.concatenate([part[name][::_STRIDE] for part in stored]) for name in stored[0]})
     return sample.n_unique() < sample.height // 2
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 
+from rocframe._engine import trace
 from rocframe._engine.blocks import Ranking
 from rocframe._engine.partitions.cluster import OnDask, connect
 from rocframe._engine.partitions.ranges import Ranges
@@ -109,7 +110,10 @@ class Partitioned(InParts):
         return Partitioned(place, chunks, pl.LazyFrame(schema=schema)), counts
 
     def map(self, step: Step) -> pl.LazyFrame:
-        task = partial(_collected, rows=self.then(step)._rows)
+        mapped = self.then(step)
+        trace.note(f"On each of {len(self._items):,} partitions:")
+        trace.plans(mapped.frame)
+        task = partial(_collected, rows=mapped._rows)
         return pl.concat(self._place.runner.map(task, self._items, "Reading")).lazy()
 
     def piped(self, step: Step) -> "Partitioned":
@@ -155,4 +159,6 @@ class Partitioned(InParts):
         return Members(ranges.ranking(every_block=True), beside)
 
     def _ranges(self, cells: pl.LazyFrame) -> Ranges:
+        trace.plans(self.frame)
+        trace.note("Those rows are cut into ranges of cell and score, and NumPy sorts each range")
         return Ranges(self._place.runner, self._items, self._rows, cells, self._place.rows_at_once(len(self.schema)))

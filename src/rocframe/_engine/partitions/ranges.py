@@ -10,11 +10,11 @@ from typing import Any
 
 import polars as pl
 
+from rocframe._engine.accelerator.ranked import Ranked
 from rocframe._engine.arithmetic import divisor, stable_sum
 from rocframe._engine.blocks import Ranking, cell, key, tp, w, y
 from rocframe._engine.contrasts import CELL
 from rocframe._engine.partitions.runner import Chunk, Rows, Runner
-from rocframe._engine.ranking import at_once, beside_blocks, sort_rows
 from rocframe._engine.source import Step
 
 _SAMPLES_PER_RANGE = 500
@@ -95,7 +95,7 @@ def _moved(offsets: pl.DataFrame, step: Step) -> Step:
 
 
 def _rank(item: tuple[Chunk, pl.DataFrame], step: Step, every_block: bool) -> pl.DataFrame:
-    ranking = at_once(sort_rows(_rows(item[0]).collect(), lower=True), 0, every_block)
+    ranking = Ranked(_rows(item[0]).collect(), lower=True).ranking(every_block)
     return ranking.map(_moved(item[1], step)).collect()
 
 
@@ -145,8 +145,8 @@ class Ranges:
 
         def of_range(item: tuple[Chunk, pl.DataFrame]) -> pl.LazyFrame:
             rows = _rows(item[0]).collect()
-            ranked = sort_rows(rows, lower=True, numbered=True)
-            return beside_blocks(rows, ranked, _moved(item[1], step)).filter(~score.is_in(heavy)).select(names)
+            ranked = Ranked(rows, lower=True, numbered=True)
+            return ranked.beside(rows, _moved(item[1], step)).filter(~score.is_in(heavy)).select(names)
 
         def of_chunk(item: Any) -> pl.LazyFrame:
             return keyed(item).join(tied.lazy(), on=place, maintain_order="left")

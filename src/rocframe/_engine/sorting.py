@@ -1,0 +1,123 @@
+"""The ranking as Polars expressions: from binarized rows to their tie blocks.
+
+This module is the definition. Lazy frames run it as it stands, and tests hold the NumPy accelerator equal to it.
+
+1. A row's `place` is one integer that orders it by cell, and then from the most positive score down.
+2. The positives and the negatives are sorted apart, and each class gets a running `total` within each cell.
+3. Rows of one class with equal places are a run, and only the last row of each run is kept.
+4. A rise is a run of positives, with the totals of the negatives at and above it. Every block is the runs of both
+   classes, merged.
+
+Only bare integers are sorted wherever that is possible, which takes half the time of sorting rows by a column.
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from rocframe._engine.arithmetic import divisor
+from rocframe._engine.blocks import N, P, Ranking, cell, fp, fp0, key, tp, w, y
+from rocframe._engine.contrasts import CELL
+from rocframe._engine.keys import high_half, low_half, packed
+from rocframe._engine.source import Step
+
+place, total = pl.col("place"), pl.col("total")
+
+
+class SortedClasses:
+    """Rows of `y`, `score` as a key, and perhaps `cell` and `w`. Without `cell`, all rows are of cell 0."""
+
+    def __init__(self, rows: pl.LazyFrame, cells: pl.LazyFrame, hold: Step) -> None:
+        """`cells` lists the number of every cell. `hold` keeps a stage that several plans read."""
+        names = rows.collect_schema().names()
+        self._several, self._weighted = "cell" in names, "w" in names
+        rows = rows.with_columns(place=packed(cell, pl.col("score")) if self._several else pl.col("score")).cache()
+        self._positives, self._negatives = (hold(self._runs(rows.filter(in_class))) for in_class in (y, ~y))
+        self._cells = hold(_with_size(_with_size(cells, self._positives, "P"), self._negatives, "N"))
+
+    def ranking(self, every_block: bool) -> Ranking:
+        blocks = self._every_block() if every_block else self._rises()
+        counts = pl.col("tp0", "fp0", "tp", "fp").fill_null(0).cast(pl.Float64)
+        if self._several:
+            blocks = blocks.join(self._cells, on="cell", maintain_order="left").with_columns(key=low_half(place))
+        else:
+            blocks = _beside(blocks, self._cells.select(P, N)).with_columns(key=place)
+        return Ranking(self._cells, blocks.select(cell, key, counts, divisor(P, tp), divisor(N, tp)).pipe)
+
+    def _runs(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """The `place`, `cell` and `total` of each run of one class. Totals start again in each cell, or a heavy
+        group's weights would swallow the digits of the light group after it."""
+        with_cell = {"cell": high_half(place) if self._several else pl.lit(0, CELL)}
+        if not self._weighted:
+            ordered = rows.select(place).sort(place).with_row_index("total", offset=1)
+            runs = _last_of_each(ordered, place).with_columns(**with_cell)
+            if not self._several:
+                return runs
+            earlier_cells = pl.when(_starts_a_cell()).then(total.shift(fill_value=0)).forward_fill()
+            return runs.with_columns(total - earlier_cells)
+        if self._several:
+            ordered = rows.select(place, w).sort(place, maintain_order=True).with_columns(**with_cell)
+            return _last_of_each(ordered.select(place, cell, total=w.cum_sum().over(cell)), place)
+        # With one cell, the weight's bits can ride in the low half of the integer that is sorted.
+        ordered = rows.select(packed(place, w.reinterpret(dtype=pl.Int64))).sort(place)
+        weights = low_half(place).reinterpret(dtype=pl.Float64)
+        return _last_of_each(ordered.select(high_half(place), total=weights.cum_sum()), place).with_columns(**with_cell)
+
+    def _rises(self) -> pl.LazyFrame:
+        """Each run of positives meets the last run of negatives at or above it. If the two tie, they are one block."""
+        positives = self._positives.select(place, cell, tp0=self._before(total), tp=total)
+        negatives = self._negatives.select(place, met=place, met_cell=cell, fp0=self._before(total), fp=total)
+        rises = positives.join_asof(negatives, on="place", check_sortedness=False)
+        if self._several:
+            rises = rises.with_columns(pl.when(pl.col("met_cell") == cell).then(pl.col("fp0", "fp")))
+        return rises.with_columns(fp0=pl.when(pl.col("met") == place).then(fp0).otherwise(fp))
+
+    def _every_block(self) -> pl.LazyFrame:
+        """In the merged runs, each class's total holds until its next run or the next cell."""
+        merged = self._positives.with_columns(y=True).merge_sorted(
+            self._negatives.with_columns(y=False), "place", maintain_order=True
+        )
+        at_start = pl.when(_starts_a_cell()).then(0) if self._several else None
+        totals = {
+            name: pl.when(in_class).then(total).otherwise(at_start).forward_fill().fill_null(0)
+            for name, in_class in (("tp", y), ("fp", ~y))
+        }
+        blocks = _last_of_each(merged.select(place, cell, **totals), place)
+        return blocks.with_columns(tp0=self._before(tp), fp0=self._before(fp))
+
+    def _before(self, running: pl.Expr) -> pl.Expr:
+        """What a running total was one row earlier in the same cell."""
+        earlier = running.shift(fill_value=0)
+        return pl.when(_starts_a_cell()).then(0).otherwise(earlier) if self._several else earlier
+
+
+def side_by_side(rankings: Sequence[Ranking]) -> Ranking:
+    """Rankings of one cell each, as the cells of one ranking. Sorting each alone needs integers of only 64 bits."""
+    numbered = [(ranking, pl.lit(i, CELL).alias("cell")) for i, ranking in enumerate(rankings)]
+
+    def stacked(step: Step) -> pl.LazyFrame:
+        return pl.concat(step(ranking.map(pl.LazyFrame.lazy).with_columns(number)) for ranking, number in numbered)
+
+    return Ranking(pl.concat(ranking.cells.with_columns(number) for ranking, number in numbered), stacked)
+
+
+def _starts_a_cell() -> pl.Expr:
+    return cell.ne_missing(cell.shift())
+
+
+def _last_of_each(rows: pl.LazyFrame, value: pl.Expr) -> pl.LazyFrame:
+    return rows.filter(value.ne_missing(value.shift(-1)))
+
+
+def _with_size(cells: pl.LazyFrame, runs: pl.LazyFrame, name: str) -> pl.LazyFrame:
+    """Add a class's last total in each cell, which is 0 where the cell lacks the class."""
+    sizes = _last_of_each(runs.select(cell, total.cast(pl.Float64).alias(name)), cell)
+    return cells.join(sizes, on="cell", how="left", maintain_order="left").with_columns(pl.col(name).fill_null(0))
+
+
+def _beside(rows: pl.LazyFrame, single_row: pl.LazyFrame) -> pl.LazyFrame:
+    """Give every row the columns of a frame of one row. A cross join that keeps the order would use one core."""
+    both = pl.concat([rows.with_columns(real=True), single_row], how="horizontal_extend")
+    # With `head`, the rows flow on at once, and are not kept until the last has come.
+    spread = pl.col(single_row.collect_schema().names()).head(1).first()
+    return both.with_columns(spread).filter("real").drop("real")
