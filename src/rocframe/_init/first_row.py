@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from enum import Enum, auto
 from typing import Literal
 
-from rocframe._inputs.numbers import MISSING, is_number
+from rocframe._problem.spelling import LIKE_A_PROBABILITY, MISSING, is_number
 
 _USUAL_NAMES = r"class|labels?|truth|y_?(true|pred)|actual|outcome|pred(icted|iction)?|score|id"
 
@@ -69,7 +69,7 @@ def _above_numbers(text: str, column: list[str]) -> _Field:
     if not text.isdigit() or all(value.lstrip("-").isdigit() for value in column):
         return _Field.NUMBER
     # A whole number above fractions may be a class that names its column, as in `y,0,1`.
-    probabilities = all(re.fullmatch(r"0?[.,]\d+|[01]([.,]0*)?", value) for value in column)
+    probabilities = all(re.fullmatch(LIKE_A_PROBABILITY, value) for value in column)
     return _Field.STRANGER if probabilities and int(text) > 1 else _Field.NEUTRAL
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import polars as pl
 import yaml
 
-from rocframe._inputs.numbers import MISSING
-from rocframe._inputs.spelling import label_spelling, tidied
 from rocframe._problem.columns import CLASS
 from rocframe._problem.labels import label_text, naturally_sorted
 from rocframe._problem.options import listing
 from rocframe._problem.problem import SELF_EVIDENT
+from rocframe._problem.respelling import label_spelling
+from rocframe._problem.spelling import MISSING, as_numbers, tidied
 from rocframe._report.suspects import looks_like_a_gap
 from rocframe._spec.document import CHOOSE
 from rocframe.render._text import printable
@@ -58,11 +58,11 @@ def _named(names: list[str], pattern: str) -> list[str]:
     return [name for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]
 
 
-def _as_numbers(column: pl.Series) -> pl.Series | None:
+def _all_numbers(column: pl.Series) -> pl.Series | None:
     """Those present, if all are numbers."""
     texts = tidied(column)
     texts = texts.filter(~texts.str.to_lowercase().is_in(MISSING)).drop_nulls()
-    numbers = texts.str.replace(",", ".").cast(pl.Float64, strict=False)
+    numbers = as_numbers(texts)
     return None if numbers.has_nulls() or numbers.is_empty() else numbers
 
 
@@ -71,7 +71,7 @@ class _Table:
         # Without their names, which Polars may take for patterns.
         self.columns = {column.name: column.alias("") for column in rows}
         self.names, self.height = rows.columns, rows.height
-        numbers = {name: _as_numbers(column) for name, column in self.columns.items()}
+        numbers = {name: _all_numbers(column) for name, column in self.columns.items()}
         self.numbers = {name: values for name, values in numbers.items() if values is not None}
         self.predictions = _named(self.names, _PREDICTION)
         self.free = [name for name in self.names if name not in _named(self.names, _BOOKKEEPING)]

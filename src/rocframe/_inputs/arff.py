@@ -8,10 +8,10 @@ from typing import NamedTuple
 import polars as pl
 
 from rocframe._inputs.header import Needs, locate
-from rocframe._inputs.numbers import is_number
 from rocframe._inputs.part import PREVIEW_ROWS, TYPED, Layout, Opened, in_batches, preview_of, text_frame
 from rocframe._inputs.stored import Stored
 from rocframe._problem.options import counted
+from rocframe._problem.spelling import is_number
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)

@@ -12,10 +12,11 @@ import polars as pl
 
 from rocframe._inputs.dialect import LONGEST_ROW, WHITESPACE, Dialect
 from rocframe._inputs.header import SEARCHED_ROWS, Needs, fitness, locate
-from rocframe._inputs.numbers import MISSING, is_number, may_have_lost_digits
+from rocframe._inputs.numbers import may_have_lost_digits
 from rocframe._inputs.part import LINE, PREVIEW_ROWS, Layout, Opened, text_frame
 from rocframe._inputs.stored import Stored
 from rocframe._problem.options import counted
+from rocframe._problem.spelling import MISSING, is_number
 from rocframe.errors import DataError
 
 SEPARATORS = (",", ";", "\t", "|", WHITESPACE)

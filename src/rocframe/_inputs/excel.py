@@ -15,7 +15,7 @@ from rocframe._inputs.header import SEARCHED_ROWS, Needs, fitness, locate
 from rocframe._inputs.part import LINE, PREVIEW_ROWS, TYPED, Layout, Opened
 from rocframe._inputs.stored import Stored
 from rocframe._problem.options import hint, listing
-from rocframe._problem.values import tidy_moments
+from rocframe._problem.spelling import tidy_moments
 
 _MERGED = re.compile(rb'mergeCell +ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"')
 _DATE = r"^\d{4}-\d\d-\d\d \d\d:"

@@ -11,7 +11,6 @@ from rocframe._inputs import keel
 from rocframe._inputs.delta import DeltaTable
 from rocframe._inputs.formats import FORMATS, Format, format_of
 from rocframe._inputs.header import Needs
-from rocframe._inputs.numbers import MISSING, is_number
 from rocframe._inputs.part import Layout, Part
 from rocframe._inputs.paths import (
     DELTA_LOG,
@@ -30,6 +29,7 @@ from rocframe._inputs.stored import Stored
 from rocframe._normalise.arrays import is_packed
 from rocframe._problem.labels import DECLARED
 from rocframe._problem.options import listing, one_of
+from rocframe._problem.spelling import MISSING, is_number
 from rocframe.errors import DataError, SpecError
 
 STDIN = "-"

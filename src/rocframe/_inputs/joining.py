@@ -10,11 +10,9 @@ from rocframe._engine.source import Source
 from rocframe._inputs.header import Needs
 from rocframe._inputs.inputs import Found
 from rocframe._inputs.reading import read_stack
-from rocframe._inputs.spelling import tidied
 from rocframe._inputs.stacking import Stack
-from rocframe._problem.labels import ABSENT
 from rocframe._problem.options import hint, listing, series
-from rocframe._problem.values import as_text, tidy_moments
+from rocframe._problem.spelling import ABSENT, as_text, tidied, tidy_moments, without_zero_fraction
 from rocframe.errors import DataError, SpecError
 
 if TYPE_CHECKING:
@@ -112,8 +110,7 @@ def _spelled(values: pl.Series, name: str) -> pl.Series:
     texts = tidy_moments(tidied(values).str.normalize("NFKC"))
     if values.dtype.is_decimal():
         texts = texts.str.replace(r"\.0+$", "").str.replace(r"(\.\d*[1-9])0+$", "${1}")
-    # 1.0 is 1, but 1.000 may be a thousand.
-    texts = texts.str.replace(r"^(-?\d+)[.,](00?|0{4,})$", "${1}").str.replace(r"^(0|-?\d{4,})[.,]000$", "${1}")
+    texts = without_zero_fraction(texts)
     text = pl.first()
     # R writes 100000 as 1e+05.
     number = pl.when(text.str.contains(r"^\d(\.\d+)?[eE]\+(0?\d|1[0-4])$")).then(text).cast(pl.Float64)

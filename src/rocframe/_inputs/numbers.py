@@ -1,44 +1,26 @@
-"""Numbers written as text."""
+"""Reading the numbers of a text file, and finding which decimal mark the file uses."""
 
 import math
 import re
 from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
 from rocframe._inputs.stored import Stored
-from rocframe._problem.labels import ABSENT
+from rocframe._problem.spelling import (
+    BARE,
+    BOOLEANS,
+    LIKE_A_FRACTION,
+    MISSING,
+    OTHER_MARK,
+    PADDED,
+    THOUSANDS,
+    WITH_MARK,
+    Decimal,
+    as_numbers,
+)
 from rocframe.errors import DataError
-
-Decimal = Literal[".", ","]
-
-MISSING = [*ABSENT, "", ".", "?", "-", "--", "—", "–"]
-"""In lower case, what stands for a missing number."""
-
-_MARKS = {".": r"\.", ",": ","}
-_WITH = {mark: rf"^[-+]?\d*{escaped}\d+(e[-+]?\d+)?$" for mark, escaped in _MARKS.items()}
-_THOUSANDS = {mark: rf"^[-+]?[1-9]\d{{0,2}}{escaped}\d{{3}}$" for mark, escaped in _MARKS.items()}
-_GROUPED = {".": r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$", ",": r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"}
-_PADDED = r"^[-+]?[1-9]\d{0,2}[.,]\d\d0$"
-_BARE = r"^[-+]?\d+$"
-_OTHER = {".": ",", ",": "."}
-
-
-def is_number(text: str) -> bool:
-    """Whether a column of numbers could hold it, with either decimal mark."""
-    pattern = r"[-+−]?([.,0-9]*\d[.,]?(e[-+]?\d+)?|inf(inity)?)|true|false"
-    return re.fullmatch(pattern, text.strip().lower()) is not None
-
-
-def may_group_thousands(texts: pl.Series) -> pl.Series:
-    return texts.str.strip_chars().str.contains("|".join(_THOUSANDS.values())).fill_null(False)
-
-
-def shows_a_decimal_point(text: str) -> bool:
-    """Whether it is a number whose point cannot mark thousands."""
-    text = text.strip().lower()
-    return re.match(_WITH["."], text) is not None and re.match(_THOUSANDS["."], text) is None
 
 
 def may_have_lost_digits(numbers: pl.Series) -> bool:
@@ -108,21 +90,14 @@ class NumberParser:
                 if name in other._bare and name not in other._certain:
                     place = "" if other is self else f" in {other._stored.name}"
                     mark = padded.text[-4]
-                    advice = f'set `decimal: "{_OTHER[mark]}"` if it marks thousands, or `decimal: "{mark}"`'
+                    advice = f'set `decimal: "{OTHER_MARK[mark]}"` if it marks thousands, or `decimal: "{mark}"`'
                     raise self._error(padded, f"stands beside {other._bare[name].text}{place}; {advice}", "decimal")
 
     def _tidied(self, name: str, texts: pl.Series, lines: pl.Series) -> pl.Series:
         tidy = texts.str.strip_chars().str.to_lowercase().str.replace("−", "-", literal=True)
         absent = tidy.is_in(MISSING)
         self._note_marks(name, tidy, lines)
-        if self._decimal is None:
-            tidy = tidy.str.replace(",", ".", literal=True)
-        else:
-            other = _OTHER[self._decimal]
-            if self._stated:
-                tidy = tidy.str.replace_all(other, "", literal=True).zip_with(tidy.str.contains(_GROUPED[other]), tidy)
-            tidy = tidy.str.replace_many([other, self._decimal], ["!", "."])
-        numbers = tidy.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False)
+        numbers = as_numbers(tidy.replace(BOOLEANS), self._decimal, grouped=bool(self._stated))
         if seen := _first(name, numbers.is_null() & ~absent, texts, lines):
             raise self._not_a_number(seen, self._decimal)
         return numbers
@@ -130,16 +105,16 @@ class NumberParser:
     def _note_marks(self, name: str, tidy: pl.Series, lines: pl.Series) -> None:
         if self._stated or (self._decimal and name in self._certain):
             return
-        for mark in self._decimal or _MARKS:
+        for mark in self._decimal or OTHER_MARK:
             if not tidy.str.contains(mark, literal=True).any():
                 continue
-            marked = tidy.str.contains(f"(?i){_WITH[mark]}")
+            marked = tidy.str.contains(f"(?i){WITH_MARK[mark]}")
             if seen := _first(name, marked, tidy, lines):
                 self._first[mark] = min(seen, self._first.get(mark, seen))
-            if name not in self._certain and (marked & ~tidy.str.contains(_THOUSANDS[mark])).any():
+            if name not in self._certain and (marked & ~tidy.str.contains(THOUSANDS[mark])).any():
                 self._certain.add(name)
-            self._note_first(self._padded, _PADDED, name, tidy, lines)
-        self._note_first(self._bare, _BARE, name, tidy, lines)
+            self._note_first(self._padded, PADDED, name, tidy, lines)
+        self._note_first(self._bare, BARE, name, tidy, lines)
 
     def _note_first(self, found: dict[str, _Seen], pattern: str, name: str, tidy: pl.Series, lines: pl.Series) -> None:
         wanted = name not in self._certain and name not in found
@@ -149,7 +124,7 @@ class NumberParser:
     def _not_a_number(self, seen: _Seen, mark: str | None) -> DataError:
         if seen.text.strip(" \ufeff").casefold() in {name.casefold() for name in (seen.column, *self._names)}:
             return self._error(seen, "is not a number: the header is repeated; remove it, or keep the files apart")
-        if re.fullmatch(r"\s*[-+−]?[\d.,]*[.,]\d+([eE][-+]?\d+)?\s*", seen.text):
+        if re.fullmatch(LIKE_A_FRACTION, seen.text):
             where = f" where the decimal mark is {mark!r}" if mark else ""
             return self._error(seen, f"is not a number{where}; correct it, or set `decimal`", "decimal")
         if seen.line == 1 and self._names:

@@ -8,13 +8,20 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from rocframe._inputs.numbers import Decimal, NumberParser, may_group_thousands, shows_a_decimal_point
+from rocframe._inputs.numbers import NumberParser
 from rocframe._inputs.paths import Constants
 from rocframe._inputs.repeats import HeaderRows
-from rocframe._inputs.spelling import matching, without_gaps
 from rocframe._inputs.stored import Stored
-from rocframe._problem.labels import ABSENT, likeness
-from rocframe._problem.values import as_text, is_of_pandas
+from rocframe._problem.labels import likeness
+from rocframe._problem.respelling import matching, without_gaps
+from rocframe._problem.spelling import (
+    ABSENT,
+    Decimal,
+    as_text,
+    is_of_pandas,
+    may_group_thousands,
+    shows_a_decimal_point,
+)
 
 LINE = "\0line"
 """The column that tells where in its file a row stands."""

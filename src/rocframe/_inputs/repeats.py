@@ -6,8 +6,8 @@ from functools import cached_property
 
 import polars as pl
 
-from rocframe._inputs.numbers import MISSING, is_number
 from rocframe._inputs.stored import Stored
+from rocframe._problem.spelling import MISSING, is_number
 
 _AROUND = ' \t\ufeff"#'
 """What a header's name may have around it."""

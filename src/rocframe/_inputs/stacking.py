@@ -11,7 +11,7 @@ from rocframe._inputs.part import LINE, Part
 from rocframe._normalise.arrays import is_packed
 from rocframe._problem.labels import DECLARED, ORDER
 from rocframe._problem.options import listing
-from rocframe._problem.values import as_floats, as_text
+from rocframe._problem.spelling import as_floats, as_text
 
 _TASKS = "if they are separate problems, name what tells them apart in `tasks`"
 

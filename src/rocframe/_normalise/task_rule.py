@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from rocframe._engine.sample import Sample
-from rocframe._problem.labels import ABSENT
+from rocframe._problem.spelling import ABSENT
 
 _number, _floats = pl.col("number"), pl.col("floats")
 

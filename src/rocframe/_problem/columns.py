@@ -10,7 +10,7 @@ import polars as pl
 
 from rocframe._problem.labels import can_be, label_text, likeness
 from rocframe._problem.options import distinct, hint, listing, several
-from rocframe._problem.values import as_floats, as_text, is_of_pandas
+from rocframe._problem.spelling import as_floats, as_text, is_of_pandas
 from rocframe.errors import DataError, SpecError
 
 IntoColumn = str | pl.Expr

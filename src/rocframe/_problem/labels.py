@@ -12,8 +12,6 @@ Label = str | int | float | bool
 NO_PREDICTION = "Unclassified"
 """KEEL's word for a row that the model did not classify. It counts as wrong."""
 
-ABSENT = ["na", "n/a", "#n/a", "#na", "nan", "-nan", "null", "none", "<na>", "\\n"]
-"""In lower case, the usual spellings of a missing value."""
 
 DECLARED = "\0classes"
 """The column in which the rows of several tasks carry the classes that their file declares, a line each."""

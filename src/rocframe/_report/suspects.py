@@ -8,10 +8,9 @@ import polars as pl
 from rocframe._engine.naming import fold_name
 from rocframe._engine.sample import Sample
 from rocframe._problem.kinds import Regression
-from rocframe._problem.labels import ABSENT
 from rocframe._problem.options import listing
 from rocframe._problem.problem import key_names
-from rocframe._problem.values import as_text
+from rocframe._problem.spelling import ABSENT, as_text
 
 _TELLING_ROWS = 10
 """In a smaller group, equal scores may be chance."""

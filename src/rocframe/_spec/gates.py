@@ -14,7 +14,7 @@ from rocframe._metrics.catalog import choose_metric
 from rocframe._problem.labels import label_text
 from rocframe._problem.options import hint, one_of
 from rocframe._problem.result import MACRO, Result, naming_columns
-from rocframe._problem.values import as_text
+from rocframe._problem.spelling import as_text
 from rocframe._spec.compiler import Compiler
 from rocframe._spec.models import Group, Requirement
 from rocframe._spec.roles import groups_of

@@ -9,7 +9,7 @@ import polars as pl
 
 from rocframe._analyses.analysis import Analysis
 from rocframe._engine.naming import notes
-from rocframe._inputs.spelling import matching
+from rocframe._problem.respelling import matching
 from rocframe._problem.result import Result, merit
 from rocframe._spec.gates import Gate, as_values, comparable, gaps
 from rocframe._spec.models import Requirement

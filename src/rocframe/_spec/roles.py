@@ -8,13 +8,13 @@ import polars as pl
 
 from rocframe._inputs import inputs, keel
 from rocframe._inputs.header import Needs
-from rocframe._inputs.spelling import tidied
 from rocframe._inputs.stacking import Stack, regrouped
 from rocframe._metrics.catalog import stated_regression
 from rocframe._normalise.task_rule import Assumption, assume_from_values
 from rocframe._outputs.catalog import shows
 from rocframe._problem.columns import CLASS, pattern_columns, patterns_in
 from rocframe._problem.options import distinct, one_of, several
+from rocframe._problem.spelling import tidied
 from rocframe._spec.document import Fault
 from rocframe._spec.models import Group, Spec
 from rocframe.errors import SpecError

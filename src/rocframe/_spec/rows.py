@@ -9,20 +9,12 @@ from collections.abc import Iterable, Mapping, Sequence
 import polars as pl
 
 from rocframe._engine.source import Source, Step
-from rocframe._inputs.spelling import (
-    group_spelling,
-    label_spelling,
-    matching,
-    number_spelling,
-    plain_form,
-    respelling,
-    tidied,
-)
 from rocframe._inputs.stacking import Stack
 from rocframe._problem.columns import Alias, Finder
-from rocframe._problem.labels import ABSENT, naturally_sorted
+from rocframe._problem.labels import naturally_sorted
 from rocframe._problem.options import hint, listing
-from rocframe._problem.values import as_text
+from rocframe._problem.respelling import group_spelling, label_spelling, matching, number_spelling, respelling
+from rocframe._problem.spelling import ABSENT, as_text, plain_form, tidied
 from rocframe._spec.models import Group
 from rocframe.errors import DataError
 

@@ -6,7 +6,7 @@ from datetime import datetime
 import polars as pl
 
 from rocframe._problem.options import listing
-from rocframe._problem.values import as_text, is_opaque
+from rocframe._problem.spelling import as_text, is_opaque
 from rocframe.errors import RenderError
 from rocframe.render._latex_document import document
 from rocframe.render._report_latex import report_latex

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from html import escape
 
-from rocframe._problem.values import bytes_text
+from rocframe._problem.spelling import bytes_text
 
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 

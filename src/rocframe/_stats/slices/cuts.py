@@ -12,7 +12,7 @@ import polars as pl
 from rocframe._engine.accelerator import dense
 from rocframe._engine.accelerator.chunks import Array
 from rocframe._problem.labels import natural_order
-from rocframe._problem.values import as_ordered, as_text, may_hold_thousands
+from rocframe._problem.spelling import as_ordered, as_text, doubtful_thousands
 from rocframe.errors import DataError
 
 MAX_SLICES = 5_000
@@ -36,12 +36,9 @@ class Cut:
 def cut_column(values: pl.Series, name: str, frequency: pl.Series | None) -> Cut:
     values = _without_nan(values)
     distinct = values.unique()
-    if distinct.count() > MOST_VALUES and distinct.dtype == pl.String and may_hold_thousands(distinct):
+    if distinct.count() > MOST_VALUES and distinct.dtype == pl.String and (example := doubtful_thousands(distinct)):
         advice = "whose mark may stand for decimals or thousands; save them without separators"
-        raise DataError(
-            f"column {name!r} holds numbers such as {distinct.filter(distinct.str.contains('[.,]')).min()!r}, {advice}",
-            "over",
-        )
+        raise DataError(f"column {name!r} holds numbers such as {example!r}, {advice}", "over")
     if distinct.count() > MOST_VALUES and (ordered := as_ordered(distinct)) is not None:
         return _at_quantiles(
             values if ordered is distinct else values.replace_strict(distinct, ordered), name, frequency

@@ -8,7 +8,7 @@ import polars as pl
 
 from rocframe._problem.labels import natural_order
 from rocframe._problem.result import Result
-from rocframe._problem.values import as_ordered
+from rocframe._problem.spelling import as_ordered
 from rocframe.errors import SpecError
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Style
 from rocframe.render._charts.forest import ends_of, model_of

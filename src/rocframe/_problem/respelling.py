@@ -1,40 +1,27 @@
-"""Labels and groups read as text. They keep their spelling, unless nothing else could be meant."""
+"""One value for the several spellings of a label or a group. Text stays as it is, unless nothing else is meant."""
 
 from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 
-from rocframe._inputs.numbers import may_group_thousands
-from rocframe._problem.labels import ABSENT, NO_PREDICTION, is_label, label_text
-from rocframe._problem.values import as_text, tidy_moments
-
-_WHOLE = r"^(-?(?:0|[1-9][0-9]{0,14}))(?:[.,]0+)?$"
-_BOOLEAN = {"true": "1", "false": "0"}
-
-
-def tidied(values: pl.Series) -> pl.Series:
-    """Without padding, in one Unicode form, and null where empty."""
-    return as_text(values).str.strip_chars().str.normalize("NFC").replace("", None)
-
-
-def plain_form(values: pl.Series) -> pl.Series | None:
-    """The values as Booleans or integers, if every one is such. `01` and `1.10` are not."""
-    lower = values.str.to_lowercase()
-    if lower.is_in(list(_BOOLEAN)).all():
-        return lower == "true"
-    whole = lower.replace(_BOOLEAN).str.extract(_WHOLE).cast(pl.Int64)
-    mixed = lower.is_in(list(_BOOLEAN)).any() and not whole.is_between(0, 1).all()
-    return whole if whole.null_count() == values.null_count() and not mixed else None
-
-
-def _without(values: pl.Series, absent: pl.Series) -> pl.Series:
-    return values.zip_with(~absent, pl.Series([None], dtype=pl.String))
+from rocframe._problem.labels import NO_PREDICTION, is_label, label_text
+from rocframe._problem.spelling import (
+    as_sure_numbers,
+    as_text,
+    blanked,
+    has_decimal_comma,
+    is_absent,
+    may_group_thousands,
+    plain_form,
+    tidied,
+    tidy_moments,
+)
 
 
 def plain_spelling(distinct: pl.Series) -> pl.Series:
     """Tidy text, with one spelling for each date; and for whole numbers or Booleans, if all but `NA` are such."""
     values = tidy_moments(tidied(distinct))
-    plain = plain_form(_without(values, values.str.to_lowercase().is_in(ABSENT)))
+    plain = plain_form(blanked(values, is_absent(values)))
     return values if plain is None else plain.cast(pl.String).fill_null(values)
 
 
@@ -44,24 +31,17 @@ def group_spelling(distinct: pl.Series) -> pl.Series:
     return plain if plain.n_unique() < values.n_unique() else values
 
 
-def _as_numbers(texts: pl.Series) -> pl.Series:
-    """With either decimal mark. Floats would merge long ids, and neither `01` nor `1,000` is 1."""
-    plain = texts.str.replace("−", "-", literal=True)
-    plain = _without(plain, plain.str.contains(r"^-?(0\d|\d{16}|[1-9]\d{0,2},000$)"))
-    return plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-
-
 def number_spelling(distinct: pl.Series) -> pl.Series:
     """For a column that some file holds as numbers: the shortest of the spellings that each number has in it.
 
     Where there is a gap or a NaN, `NA` and its like are that gap too.
     """
     values = tidied(distinct)
-    numbers = _as_numbers(values)
+    numbers = as_sure_numbers(values)
     if values.has_nulls() or numbers.is_nan().any():
-        values = _without(values, values.str.to_lowercase().is_in(ABSENT))
+        values = blanked(values, is_absent(values))
     text, number = pl.col("text"), pl.col("number")
-    shortest = text.sort_by(text.str.contains(",", literal=True), text.str.len_bytes(), text).first().over(number)
+    shortest = text.sort_by(has_decimal_comma(text), text.str.len_bytes(), text).first().over(number)
     table = pl.DataFrame({"text": values, "number": numbers.fill_nan(None)})
     return table.select(pl.when(number.is_null()).then(text).otherwise(shortest)).to_series()
 
@@ -79,7 +59,7 @@ def matching(values: pl.Series, wanted: str | None) -> pl.Series:
     same: pl.Series = spelled[:-1].eq_missing(spelled[-1])
     if same.any() or wanted is None:
         return same
-    numbers = _as_numbers(spelled)
+    numbers = as_sure_numbers(spelled)
     return (numbers[:-1] == numbers[-1:]).fill_null(False)
 
 
@@ -89,12 +69,12 @@ def without_gaps(values: pl.Series, gaps: Sequence[str], *, of_numbers: bool = F
     Text that is to be parsed as numbers keeps such as `1.000`, whose value is known only then.
     """
     distinct, listed = values.unique(), tidy_moments(tidied(pl.Series(gaps, dtype=pl.String)))
-    numbers = _as_numbers(listed).drop_nulls()
+    numbers = as_sure_numbers(listed).drop_nulls()
     if _has_plain_numbers(values):
         found = [matching(distinct, text) for text in (*gaps, *numbers.cast(pl.String))]
     else:
         texts = tidy_moments(tidied(distinct))
-        same_number = _as_numbers(texts).is_in(numbers.implode())
+        same_number = as_sure_numbers(texts).is_in(numbers.implode())
         if of_numbers:
             same_number &= ~may_group_thousands(texts)
         found = [texts.is_in(listed.implode()), same_number]
@@ -109,8 +89,8 @@ def label_spelling(distinct: pl.Series, classes: Collection[str], positive: Coll
     labels are numbers, or if a problem with a `positive` has its two classes without them.
     """
     values = tidied(distinct)
-    doubtful = values.str.to_lowercase().is_in(ABSENT) & ~values.is_in([*classes, *positive, ""])
-    present = _without(values, doubtful)
+    doubtful = is_absent(values) & ~values.is_in([*classes, *positive, ""])
+    present = blanked(values, doubtful)
     if classes or (positive and present.drop_nulls().n_unique() > 1) or plain_form(present) is not None:
         values = present
     if classes and set(values.drop_nulls()) - {NO_PREDICTION} <= set(classes):
