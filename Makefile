@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-slow test-oldest test-rt64 lint bench schema docstrings gallery
+.PHONY: demo test test-slow test-oldest test-rt64 lint bench schema gallery
 
 demo: $(VENV)/with-excel
 	$(BIN)/rocframe apply specs/demo.yaml
@@ -42,9 +42,6 @@ schema: $(VENV)/with-test
 
 gallery: $(VENV)/with-test
 	$(BIN)/python tools/manual.py
-
-docstrings:
-	$(PYTHON) tools/docstrings.py
 
 $(VENV)/with-%: pyproject.toml
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)

@@ -7,7 +7,6 @@ import pkgutil
 import re
 from pathlib import Path
 
-import docstrings
 import manual
 import polars as pl
 import pytest
@@ -47,10 +46,9 @@ def test_examples_run_and_links_lead_somewhere(page, checkout, own_metrics):
 
 
 def test_parameters_are_explained_in_the_source():
-    for file in docstrings.FILES:
-        assert docstrings.documented(file.read_text("utf-8")) == file.read_text("utf-8"), "run `make docstrings`"
     for function in filter(inspect.isfunction, map(vars(rf).get, rf.__all__)):
-        assert all(f"    {name}: " in function.__doc__ for name in inspect.signature(function).parameters)
+        explained = re.findall(r"^        (\w+): ", function.__doc__, re.MULTILINE)
+        assert explained == list(inspect.signature(function).parameters)
 
 
 def test_docstrings(own_metrics):

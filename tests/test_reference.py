@@ -136,7 +136,7 @@ def test_intervals_at_a_cut_off(reference, expected, ci):
         assert found == pytest.approx(wanted, abs=1e-9)
     if ci == "wilson":
         auto = rf.metrics(rows, "outcome", "s100b", metrics=names + ratios, ci="auto", **options)
-        assert auto.drop("interval").equals(table)
+        assert auto.equals(table)
         assert auto["interval"].to_list() == ["wilson"] * 4 + ["log"] * 3
 
 

@@ -12,15 +12,16 @@ from rocframe._api.rank import rank
 from rocframe._api.show import plot, table
 from rocframe._api.slices import slices
 from rocframe._entry import apply, load_spec, scan_keel
-from rocframe._problem.ranks import Ranks
+from rocframe._problem.result import Ranks
 from rocframe._version import __version__
-from rocframe.errors import DataError, RenderError, RocframeError, SpecError
+from rocframe.errors import DataError, RenderError, RocframeError, RocframeWarning, SpecError
 
 __all__ = [
     "DataError",
     "Ranks",
     "RenderError",
     "RocframeError",
+    "RocframeWarning",
     "SpecError",
     "__version__",
     "apply",

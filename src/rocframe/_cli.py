@@ -30,7 +30,7 @@ _input = click.option(
 )
 _output_dir = click.option("--output-dir", type=_FILE, metavar="DIR", help="Resolve outputs against this folder.")
 _memory = click.option("--memory", metavar="SIZE", help="Work in partitions within about this much, such as 2GB.")
-_quiet = click.option("--quiet", is_flag=True, help="Print only errors and failed requirements.")
+_quiet = click.option("--quiet", is_flag=True, help="Print only warnings, errors and failed requirements.")
 
 
 def _exit_after(items: Sequence[Any], task: Callable[[Any, "Files"], bool | None]) -> None:

@@ -1,12 +1,13 @@
 """The public functions on specs and files. They import the spec language only when they are called."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
+
+from rocframe._problem.findings import tell
 
 if TYPE_CHECKING:
     from rocframe._spec.models import Spec
@@ -56,8 +57,7 @@ def apply(
     with Files() as files:
         run = run_spec(loading.load_spec(spec), files, data, output_dir=folder, scale=Scale(memory, client))
         run.write()
-    for unmatched in run.plan.dataset.unmatched:
-        warnings.warn(unmatched, stacklevel=2)
+    tell(run.findings())
     return run.tables()
 
 

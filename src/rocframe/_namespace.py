@@ -61,10 +61,10 @@ class ExprNamespace:
         """The area under the ROC curve.
 
         Args:
-            truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
-            positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
+            truth: The column of true labels, of two classes.
+            positive: The positive label. It is inferred only for Boolean, 0/1 and -1/1 truth.
             weight: A column of sampling weights, finite and not negative.
-            direction: Whether "higher" or "lower" scores are more positive, or that by score column.
+            direction: Whether "higher" or "lower" scores are more positive.
 
         >>> pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]}).select(pl.col("s").roc.auc("y")).item()
         0.75
@@ -82,10 +82,10 @@ class ExprNamespace:
         """The mean precision at the positives' scores.
 
         Args:
-            truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
-            positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
+            truth: The column of true labels, of two classes.
+            positive: The positive label. It is inferred only for Boolean, 0/1 and -1/1 truth.
             weight: A column of sampling weights, finite and not negative.
-            direction: Whether "higher" or "lower" scores are more positive, or that by score column.
+            direction: Whether "higher" or "lower" scores are more positive.
         """
         return metric_expression(scores.average_precision, self._score, truth, positive, weight, direction)
 

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import click
 import polars as pl
 
-from rocframe._engine.progress import listener, tracker
+from rocframe._engine.progress import tracker
 from rocframe._inputs.paths import shortest
+from rocframe._problem.findings import Finding, listener
 from rocframe._problem.options import counted
 from rocframe._problem.result import Result
 from rocframe.render._tables.formats import to_text
@@ -22,13 +23,15 @@ if TYPE_CHECKING:
     from rocframe._spec.run import Run
 
 _MOST_VALUES = 400
-_REVERSED = 0.4
-"""Lower than a report's 0.5, since this warning names no case, and a useless model is below 0.5 half the time."""
 
 
 def say(text: str, err: bool = False) -> None:
     """Print text that may hold a user's own."""
     click.echo("\n".join(map(printable, text.split("\n"))), err=err)
+
+
+def _warn(finding: Finding) -> None:
+    say(f"warning: {finding.text}", err=True)
 
 
 def _print_table(run: "Run", result: Result, heading: str | None, err: bool = False) -> None:
@@ -45,7 +48,7 @@ def _print_table(run: "Run", result: Result, heading: str | None, err: bool = Fa
 
 
 def print_run(run: "Run", quiet: bool) -> bool:
-    """Print the results unless `quiet`, and the failed requirements always. Say whether all passed."""
+    """Print the results unless `quiet`, and the findings and failed requirements always. Say whether all passed."""
     from rocframe._outputs.catalog import OUTPUTS
 
     if not quiet:
@@ -53,12 +56,10 @@ def print_run(run: "Run", quiet: bool) -> bool:
             # With many data sets, their classes would bury the rest.
             result = result.overall() if result.tasks and name in ("metrics", "compare") else result
             _print_table(run, result, run.plan.spec.title if name == "metrics" else OUTPUTS[name].title)
-        for warning in run.warnings:
-            say(f"warning: {warning}")
-        if run.sections["metrics"].rows.filter(pl.col("metric") == "auc", pl.col("value") < _REVERSED).height:
-            say("warning: An AUC is well below 0.5; check `direction` and `positive`.")
         for path in run.written:
             say(f"wrote {shortest(path)}")
+    for finding in run.findings():
+        _warn(finding)
     if run.outcome is None:
         return True
     checks, failed = counted(run.outcome.rows.height, "check"), run.outcome.filter(~pl.col("passed"))
@@ -71,8 +72,8 @@ def print_run(run: "Run", quiet: bool) -> bool:
 
 @contextmanager
 def progress(quiet: bool) -> Iterator[None]:
-    """Listen to a run, unless `quiet`."""
-    token = listener.set(None if quiet else lambda warning: say(f"warning: {warning}", err=True))
+    """Show what a run finds as it starts, and its progress unless `quiet`."""
+    token = listener.set(_warn)
     try:
         with _bars() if not quiet and sys.stderr and sys.stderr.isatty() else nullcontext():
             yield

@@ -1,6 +1,6 @@
-"""The exceptions that rocframe raises."""
+"""The exceptions and the warning that rocframe raises."""
 
-__all__ = ["DataError", "RenderError", "RocframeError", "SpecError"]
+__all__ = ["DataError", "RenderError", "RocframeError", "RocframeWarning", "SpecError"]
 
 
 class RocframeError(Exception):
@@ -21,3 +21,7 @@ class DataError(RocframeError, ValueError):
 
 class RenderError(RocframeError):
     """A figure, table or report cannot be made or written."""
+
+
+class RocframeWarning(UserWarning):
+    """The data are legal, but more often a mistake than meant."""

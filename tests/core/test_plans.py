@@ -1,5 +1,7 @@
 """The engine picks among plans by size and shape. They must agree, also on inputs of many morsels."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,7 +10,7 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 import rocframe as rf
-from rocframe._engine import contrasts, ranking
+from rocframe._engine import contrasts
 from rocframe._engine.accelerator import ranked
 
 
@@ -89,7 +91,6 @@ def test_counting_equals_sorting(monkeypatch, seed, function, by):
     frame = binary(seed, 3000, 7)
     by_sorting, counted = function(frame, "y", "s", by=by), []
     by_counting = ranked._counted
-    monkeypatch.setattr(ranking, "ACCELERATED_FROM", 0)
     monkeypatch.setattr(ranked, "_FEW", 0)
     monkeypatch.setattr(ranked, "_STRIDE", 1)
     monkeypatch.setattr(ranked, "_counted", lambda rows: counted.append(rows.height) or by_counting(rows))
@@ -124,6 +125,32 @@ def test_a_plan_runs_its_input_once(function, options, engine):
     rows = binary(0).cast({"y": pl.Boolean}).lazy().map_batches(lambda frame: runs.append(1) or frame)
     function(rows, "y", "s", **options).collect(engine=engine)
     assert len(runs) == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "g"}, {"weight": "w"}, {"by": "name", "weight": "w"}])
+@pytest.mark.parametrize(
+    ("function", "score"),
+    [
+        *product([rf.curves, rf.auc, rf.metrics, rf.confusion, rf.thresholds], ["p_a", "p_{class}"]),
+        (rf.metrics, None),
+        (rf.confusion, None),
+    ],
+)
+def test_no_row_of_a_lazy_frame_passes_through_python(monkeypatch, function, score, options):
+    heights, map_batches = [], pl.LazyFrame.map_batches
+
+    def watched(frame, check, **flags):
+        return map_batches(frame, lambda table: heights.append(table.height) or check(table), **flags)
+
+    monkeypatch.setattr(pl.LazyFrame, "map_batches", watched)
+    for owner, name in [(pl, "defer"), (pl, "map_batches"), (pl.Expr, "map_batches"), (pl.Expr, "map_elements")]:
+        monkeypatch.setattr(owner, name, None)
+    frame = multiclass(0, 900).with_columns(name="group " + pl.col("g").cast(pl.String))
+    options = options | {"p_a": {"positive": "a", "classes": list("abc")}, None: {"prediction": "guess"}}.get(score, {})
+    found = function(frame.lazy(), "y", score, **options).collect()
+    monkeypatch.undo()
+    assert 0 < max(heights) < 50
+    assert_frame_equal(found, function(frame, "y", score, **options))
 
 
 @pytest.mark.parametrize("direction", ["higher", "lower"])

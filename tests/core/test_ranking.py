@@ -9,7 +9,7 @@ from oracle import pair_auc
 from polars.testing import assert_frame_equal
 
 import rocframe as rf
-from rocframe._engine import ranking, source
+from rocframe._engine import source
 from rocframe._engine.accelerator import chunks, order
 from rocframe._engine.accelerator.ranked import Ranked, score_keys
 from rocframe._engine.keys import score_key
@@ -53,7 +53,6 @@ def frame(request):
 @pytest.fixture(params=[(2**16, True), (23, True), (23, False)], ids=["whole", "by NumPy", "by Polars"], autouse=True)
 def chunk_size(request, monkeypatch):
     size, vectors = request.param
-    monkeypatch.setattr(ranking, "ACCELERATED_FROM", 0)
     monkeypatch.setattr(chunks, "_CHUNK", size)
     monkeypatch.setattr(order, "_LONG", size)
     monkeypatch.setattr(chunks, "_vectors_are_quick", lambda: vectors)

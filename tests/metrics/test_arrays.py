@@ -70,8 +70,11 @@ def test_a_mapping_of_arrays(form):
         (lambda: rf.auc({"y": Y.astype(str), "p": P}, "y", "p"), "list them in `classes`"),
         (lambda: rf.auc({"y": Y + 1, "p": P}, "y", "p"), "holds 4 in 30 rows, but the classes are 0, 1, 2, 3"),
         (lambda: rf.auc({"y": Y, "p": P}, "y", "p", classes=[0, 1, 2]), "4 values a row, but `classes` has 3"),
-        (lambda: rf.auc({"y": [0, 1], "p": [[1, 2], [1, 2, 3]]}, "y", "p"), "a row of 3 values, where 2"),
-        (lambda: rf.auc({"y": [0, 1], "p": [[1, 2], [1]]}, "y", "p", missing="drop"), "a row of 1 value,"),
+        (lambda: rf.auc({"y": [0, 1], "p": [[1, 2], [1, 2, 3]]}, "y", "p"), "length is not 2 in 1 row, such as 3"),
+        (
+            lambda: rf.auc({"y": [0, 1], "p": [[1, 2], [1]]}, "y", "p", missing="drop"),
+            "length is not 2 in 1 row, such as 1",
+        ),
         (lambda: rf.auc({"y": Y, "p": P, "s": Y}, "y", ["p", "s"]), "mixes a column of lists"),
         (lambda: rf.metrics({"y": Y, "z": Z}, "y", "z", metrics="log_loss"), "for logits, set `transform`"),
         (lambda: rf.auc({"y": Y == 0, "z": Z[:, 0]}, "y", "z", transform="softmax"), "use 'sigmoid'"),
@@ -115,7 +118,10 @@ def test_lists_in_files(here, name, memory):
             lambda: Path("p.jsonl").write_text('{"y": 0, "z": [1, 2]}\n{"y": 1, "z": 2}'),
             "p.jsonl:2: .* list of numbers",
         ),
-        (lambda: Path("p.jsonl").write_text('{"y": 0, "z": [1, 2]}\n{"y": 1, "z": [2]}'), "a row of 1 value"),
+        (
+            lambda: Path("p.jsonl").write_text('{"y": 0, "z": [1, 2]}\n{"y": 1, "z": [2]}'),
+            "p.jsonl:2: .* length is not 2",
+        ),
         (lambda: Path("p.jsonl").write_text('{"y": 0, "z": [1, 2]}\n{"y": 1}'), "p.jsonl:2: .*missing value"),
     ],
 )

@@ -158,7 +158,8 @@ def problem(request):
 
 def assert_same(first, second, *ignored):
     assert first["value"].count() > first.height * 0.7
-    assert_frame_equal(first.drop(*ignored), second.drop(*ignored), rel_tol=1e-11, abs_tol=1e-12)
+    first, second = (table.drop(*ignored, "weighted_by", strict=False) for table in (first, second))
+    assert_frame_equal(first, second, rel_tol=1e-11, abs_tol=1e-12)
 
 
 def test_row_order(problem):

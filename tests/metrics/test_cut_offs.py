@@ -45,9 +45,11 @@ def test_a_list_is_each_cut_off_in_turn(run):
         assert own["note"].is_not_null().all() == (rule == "youden")
 
 
-def test_one_number_keeps_the_plain_columns():
+def test_one_number_adds_only_its_cut_off():
     frame = binary(0)
-    assert rf.metrics(frame, "y", "s", threshold=0.4).columns == rf.auc(frame, "y", "s").columns
+    table = rf.metrics(frame, "y", "s", metrics=["auc", "f1"], threshold=0.4, direction="lower")
+    assert table.drop("cut_off").columns == rf.auc(frame, "y", "s").columns
+    assert table["cut_off"].to_list() == [None, "≤ 0.4"]
 
 
 def test_other_rows_choose(run):
@@ -60,7 +62,7 @@ def test_other_rows_choose(run):
         train, test = frame.filter(TRAIN, g=group), frame.filter(~TRAIN, g=group)
         cut = youden(train["y"], train["s"])
         alone = rf.metrics(test, "y", "s", metrics=["auc", *RATES], threshold=cut, ci="auto")
-        assert_frame_equal(table.filter(g=group).select(alone.columns), alone)
+        assert_frame_equal(table.filter(g=group).select(alone.columns).drop("cut_off"), alone.drop("cut_off"))
         assert points.select("threshold", "tp", "fp", "fn", "tn").row(group) == (cut, *counts(test, "s", cut))
         assert tuple(matrices.filter(g=group)["count"].gather([3, 1, 2, 0])) == counts(test, "s", cut)
     why = "`choose_on` has no row in this group; see `choose_by`"
@@ -144,7 +146,8 @@ def test_comparisons_at_chosen_cut_offs():
     cuts = {name: youden(frame.filter(TRAIN)["y"], frame.filter(TRAIN)[name]) for name in "st"}
     options = {"truth": "y", "score": ["s", "t"], "metric": "recall", "method": "auto"}
     held_out = rf.compare(frame, **options, threshold="youden", choose_on=TRAIN)
-    assert_frame_equal(held_out, rf.compare(frame.filter(~TRAIN), **options, threshold=cuts))
+    given = rf.compare(frame.filter(~TRAIN), **options, threshold=cuts)
+    assert_frame_equal(held_out.select(given.columns), given)
     untested = rf.compare(frame, **options, threshold="youden")
     assert untested.select("method", "p_value").row(0) == ("none", None)
     assert "`choose_on`" in untested["note"].item()

@@ -94,7 +94,7 @@ def test_every_form_gives_the_same(run):
         run(rf.metrics, hard, "y_{class}", prediction="y_hat_{class}", **names),
         rf.metrics({"y": data["y"], "z": z}, "y", "z", transform="sigmoid", classes=LABELS, **names),
     ):
-        assert_frame_equal(found.drop("predictor"), expected)
+        assert_frame_equal(found.drop("predictor", "cut_off", strict=False), expected.drop("cut_off"))
     assert run(rf.metrics, lists, "y", "p", **names)["value"].equals(expected["value"])
     assert (
         rf.metrics(FRAME, "y_{class}", "p_{class}", positive="art", metrics="f1")["value"].item()
@@ -104,11 +104,12 @@ def test_every_form_gives_the_same(run):
 
 def test_an_unknown_label_drops_only_its_own_cell():
     data = {"y": [[1, None], [0, 1], [1, 0], None], "p": [[0.9, 0.9], [0.1, 0.8], [0.7, 0.6], [0.5, 0.5]]}
-    table = rf.metrics(data, "y", "p", metrics=["recall", "accuracy", "hamming_loss"], missing="drop", average=[])
+    names = ["recall", "accuracy", "hamming_loss"]
+    table = rf.metrics(data, "y", "p", metrics=names, missing="drop", average=[], task="multilabel")
     assert table["value"].to_list() == pytest.approx([1, 1, 2 / 3, 1 / 5])
     assert table["n"].to_list() == [3, 2, 3, 3]
     with pytest.raises(rf.DataError, match="missing value"):
-        rf.auc(data, "y", "p")
+        rf.auc(data, "y", "p", task="multilabel")
 
 
 def test_baselines_know_each_labels_own_prior():
@@ -188,7 +189,8 @@ def test_in_a_spec(here, name, memory):
         ({"score": "p_{class}", "classes": ["art", "sprot"]}, "did you mean 'y_sport'"),
         ({"score": "p_{class}", "tasks": "g"}, "takes no `tasks`"),
         ({"score": "p_{class}", "metrics": "accuracy", "threshold": "youden"}, "one `threshold`"),
-        ({"score": "p_{class}", "transform": "softmax"}, "use 'sigmoid'"),
+        ({"score": "p_{class}", "transform": "softmax", "task": "multilabel"}, "use 'sigmoid'"),
+        ({"score": "p_{class}", "transform": "softmax"}, "not one-hot"),
         ({"truth": "q_{class}", "score": "p_{class}"}, "looks continuous"),
     ],
 )

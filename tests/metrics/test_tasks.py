@@ -100,13 +100,6 @@ def test_an_error_names_its_task(frame, keywords, message):
         rf.auc(frame, "y", "p_{class}", **{"tasks": "task"} | keywords)
 
 
-def test_groups_with_no_class_in_common_are_noted():
-    options = {"truth": "y", "prediction": "guess", "metrics": "specificity", "by": "task"}
-    apart = STACKED.filter(pl.col("task").is_in(["set 1", "set 2"]))
-    assert rf.metrics(apart, **options)["note"].str.contains("`tasks`").all(ignore_nulls=False)
-    assert rf.metrics(STACKED.filter(pl.col("task").is_in(["set 1", "set 3"])), **options)["note"].count() == 0
-
-
 def test_a_missing_fold_is_named_and_not_ranked():
     frame = pl.concat(STACKED.with_columns(model=pl.lit(name)) for name in "xz").remove(task="set 3", model="z", w=2)
     table = rf.metrics(frame, "y", "p_{class}", metrics="accuracy", tasks="task", by="model", folds="w")
@@ -141,7 +134,7 @@ def test_competing_patterns_are_paired_by_row(method, metric):
         for name in "pq"
     )
     wanted = rf.compare(long, "y", {label: label for label in "abc"}, between="model", pair_on="id", **options)
-    assert_frame_equal(rf.compare(wide, "y", ["p_{class}", "q_{class}"], **options), wanted)
+    assert_frame_equal(rf.compare(wide, "y", ["p_{class}", "q_{class}"], **options), wanted.drop("between"))
 
 
 def test_patterns_that_overlap_or_disagree():

@@ -1,11 +1,10 @@
-from contextlib import suppress
+import random
+import re
 from pathlib import Path
 
 import polars as pl
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 
 import rocframe as rf
 
@@ -92,35 +91,25 @@ def test_class_lists_must_agree():
         rf.scan_keel(["p.tst", saved("True-Class a c\na 1 0", "q.tst")])
 
 
-WORDS = [
-    "True-Class",
-    "a",
-    "b",
-    "0.5",
-    "?",
-    "\n",
-    " ",
-    "\t",
-    "@relation",
-    "@attribute",
-    "@outputs",
-    "@data",
-    "{",
-    "}",
-    ",",
-    "\r",
-    "\0",
-    "*",
-]
+WORDS = "True-Class a b 0.5 ? @relation @attribute @outputs @data { } , * %".split()  # noqa: SIM905
+SIGNS = ["\n", "\n\n", " ", "\t", "\r\n", "\0", "\nb 0.2 0.8\n", "\nb b\n"]
 
 
-@given(
-    st.sampled_from(["", PROBABILITIES, RESULTS, "True-Class ", "@relation r\n"]),
-    st.lists(st.sampled_from(WORDS)) | st.text(),
-)
-def test_any_text_gives_a_result_or_our_error(start, rest):
-    with suppress(rf.RocframeError):
-        assert rf.apply(spec(saved(start + "".join(rest))))["metrics"].height
+@pytest.mark.parametrize("text", [PROBABILITIES, RESULTS])
+def test_a_damaged_file_gives_all_its_rows_or_our_error(text):
+    rng, read, refused = random.Random(0), 0, 0
+    for _ in range(80):
+        at = rng.choice([found.start() for found in re.finditer(r"\s", text)])
+        damaged = text[:at] + rng.choice(WORDS + 2 * SIGNS) + text[at:]
+        try:
+            table = rf.apply(spec(saved(damaged)))["metrics"]
+        except rf.RocframeError:
+            refused += 1
+            continue
+        read += 1
+        lines = [line.strip() for line in damaged.rpartition("@data")[2].splitlines()[1:]]
+        assert table["n"][0] == sum(line[:1] not in "%" for line in lines), repr(damaged)
+    assert min(read, refused) >= 20
 
 
 @pytest.mark.parametrize("folder", [".", "study"])

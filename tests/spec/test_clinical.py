@@ -33,10 +33,10 @@ def test_ratings_beside_a_number(here):
 def test_every_result_leaves_out_the_rows_that_choose(here):
     text = "score: [s, t]\nchoose_on: {split: train}\nthreshold: youden\nthresholds: youden\ncompare: {}\n"
     tables = apply(text + "outputs: [{show: roc, path: r.csv}, {show: metrics, path: m.md}]\nmanifest: m.json")
-    train = pl.col("split") == "train"
+    train = (pl.col("split") == "train").alias("split = train")
     assert_frame_equal(tables["metrics"], rf.metrics(ROWS, "y", ["s", "t"], threshold="youden", choose_on=train))
     assert_frame_equal(tables["thresholds"], rf.thresholds(ROWS, "y", ["s", "t"], choose_on=train))
-    assert_frame_equal(tables["roc"], rf.curves(ROWS.remove(train), "y", ["s", "t"]))
+    assert_frame_equal(tables["roc"].drop("chosen_on"), rf.curves(ROWS.remove(train), "y", ["s", "t"]))
     assert "The rows of split = train choose the cut-offs, and are not scored." in Path("m.md").read_text()
 
 

@@ -212,7 +212,9 @@ def test_arrays_of_scores(init):
     codes = rows["y"].rank("dense").to_numpy() - 1
     for y in (codes, np.eye(3, dtype=int)[codes]):
         np.savez("p.npz", y=y, p=p)
-        assert metrics(init(None, "p.npz"), "auc")["value"].equals(wanted)
+        text = init(None, "p.npz")
+        assert ("task: CHOOSE" in text) == (y.ndim == 2)
+        assert metrics(text.replace("task: CHOOSE", "task: classification"), "auc")["value"].equals(wanted)
     np.savez("p.npz", y=rows["y"].to_numpy().astype(str), logits=np.log(p))
     text = init(None, "p.npz")
     assert "classes: CHOOSE  # in the order of the scores, from: a, b, c\n# transform: softmax" in text

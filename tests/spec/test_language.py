@@ -1,13 +1,11 @@
 import json
-from contextlib import suppress
+import random
 from importlib.resources import files
 from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 from oracle import FOUR
 
 import rocframe as rf
@@ -107,77 +105,52 @@ def test_scalars_stay_text_until_a_field_decides():
     )
 
 
-@given(st.sampled_from(["", HEAD]), st.text() | st.text("[]{}:,-&*!|>'\"#%\\\n \ta1?"))
-def test_any_text_gives_a_spec_or_our_error(start, rest):
-    with suppress(rf.SpecError):
-        assert rf.load_spec(saved(start + rest)).version == 1
+def test_damaged_text_gives_what_yaml_reads_or_our_error():
+    rng, loaded, refused = random.Random(0), 0, 0
+    for _ in range(200):
+        at = rng.randrange(HEAD.index("truth"), len(HEAD) + 1) if rng.random() < 0.5 else len(HEAD) - 1
+        text = HEAD[:at] + "".join(rng.choices("[]{}:,-&*!|>'\"#%\\\n \ta1?", k=rng.randint(1, 2))) + HEAD[at:]
+        try:
+            spec = rf.load_spec(saved(text))
+        except rf.SpecError:
+            refused += 1
+            continue
+        loaded += 1
+        plain = yaml.load(text, yaml.BaseLoader)
+        assert (spec.truth, spec.score) == (plain["truth"], [plain["score"]]), repr(text)
+    assert min(loaded, refused) >= 50
 
 
-WORDS = [
-    "y",
-    "s",
-    "t",
-    "g",
-    "auc",
-    "f1",
-    "mae",
-    "bootstrap",
-    "delong",
-    "1",
-    "0.5",
-    "true",
-    "null",
-    "[]",
-    "{}",
-    "[s, t]",
-    "{s: lower}",
-    "ovo",
-    "a.csv",
-    "youden",
-    "[0, 1]",
-    "predictor",
-]
-SETTINGS = st.sampled_from(WORDS)
+ANY = "y s g auc mae 1 0.5 true null [] {} [s,t] {s:lower} a.csv youden [0,1] predictor".split()  # noqa: SIM905
+SUITED = {"by": "g", "ci": "delong", "metrics": "auc", "baselines": "zero_r", "positive": "1", "missing": "drop"}
+SUITED |= {"title": "T", "thresholds": "youden", "compare": "{}", "ties": "interleave", "digits": "2"}
+SHOWS = ["metrics", "roc", "pr", "compare", "thresholds", "distribution", "numbers", "residuals"]
 
 
-@given(
-    st.dictionaries(st.sampled_from(sorted(Spec.model_fields)), SETTINGS, max_size=2),
-    st.sampled_from(
-        [
-            "metrics",
-            "roc",
-            "calibration",
-            "confusion",
-            "compare",
-            "rank",
-            "thresholds",
-            "residuals",
-            "numbers",
-            "report",
-        ]
-    ),
-    st.dictionaries(st.sampled_from(sorted(Output.model_fields)), SETTINGS, max_size=1),
-)
-def test_any_values_give_a_result_or_our_error(top, show, own):
+def test_any_values_give_the_result_or_our_error():
     def flow(keys):
         return "{" + ", ".join(f"{key}: {value}" for key, value in keys.items()) + "}"
 
-    output = flow({"show": show, "path": "out.tex"} | own)
-    with suppress(rf.RocframeError):
-        assert rf.apply(
-            saved(
-                flow(
-                    {
-                        "version": 1,
-                        "inputs": "p.csv",
-                        "truth": "y",
-                        "score": "[s, t]",
-                        "outputs": f"[{output}]",
-                    }
-                    | top
-                )
-            )
+    def some_keys(model):
+        if rng.random() < 0.3:
+            return {rng.choice(sorted(model.model_fields)): rng.choice(ANY)}
+        key = rng.choice(sorted(SUITED.keys() & model.model_fields.keys()))
+        return {key: SUITED[key]}
+
+    rng, ran, refused = random.Random(0), 0, 0
+    for _ in range(80):
+        output = flow(
+            {"show": rng.choice(SHOWS), "path": "out.tex"} | (some_keys(Output) if rng.random() < 0.5 else {})
         )
+        head = {"version": 1, "inputs": "p.csv", "truth": "y", "score": "[s, t]", "outputs": f"[{output}]"}
+        try:
+            table = rf.apply(saved(flow(head | some_keys(Spec))))["metrics"]
+        except rf.RocframeError:
+            refused += 1
+            continue
+        ran += 1
+        assert table.filter(predictor="t", metric="auc")["value"].item() == 0.75
+    assert min(ran, refused) >= 20
 
 
 def test_the_shipped_schema_is_that_of_the_models(command):

@@ -11,7 +11,6 @@ from oracle import FOUR, binary, regression
 import rocframe as rf
 
 ROWS = binary(0, 120, 50).with_columns(fold=pl.row_index() // 6 % 2)
-WHOLE = pl.DataFrame({"y": [1.0, 2, 3, 4, 5, 6], "p": [1.0, 2, 4, 4, 5, 7]})
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -35,6 +34,7 @@ RESULTS = {
     "residuals": lambda frame, by: rf.residuals(frame, "s", prediction="t", by=by),
 }
 NAMES = ["sd", "lower", "upper", "negative", "average", "note", "tp", "rule", "reference", "shade", "k0", "*", "^y$"]
+FACTS = ["level", "se", "df", "cut_off", "baseline", "chosen_on"]
 
 
 @pytest.mark.parametrize("kind", RESULTS)
@@ -46,8 +46,8 @@ def test_a_group_is_never_taken_for_a_result_column(kind):
         return rf.table(result, renderer="markdown").splitlines()[1:]
 
     plain, own = shown("site"), RESULTS[kind](ROWS, None).columns
-    for name in NAMES:
-        if name not in own:
+    for name in NAMES + FACTS:
+        if name not in own or name in FACTS:
             assert shown(name) == plain, name
 
 
@@ -84,43 +84,6 @@ def test_a_figure_gives_such_a_model_its_interval():
     frame = ROWS.rename({"t": "oracle"})
     areas = rf.auc(frame, "y", ["s", "oracle"], ci="delong")
     assert rf.plot(rf.curves(frame, "y", ["s", "oracle"]), renderer="pgfplots", metrics=areas).count("{[}") == 2
-
-
-def saved(frame, suffix):
-    {"csv": frame.write_csv, "parquet": frame.write_parquet, "jsonl": frame.write_ndjson}[suffix](f"p.{suffix}")
-    return rf.apply({"version": 1, "inputs": f"p.{suffix}", "truth": "y", "prediction": "p"})["metrics"]
-
-
-LATE = pl.DataFrame({"y": [0] * 1000 + [1.5, 2.5, 3], "p": [0] * 1000 + [2, 2.5, 3.5]}, strict=False)
-
-
-@pytest.mark.parametrize(
-    ("frame", "of_spec", "of_python"),
-    [
-        (LATE, "mae", "mae"),
-        (LATE.reverse(), "mae", "mae"),
-        (WHOLE.cast(pl.Int64), "accuracy", "accuracy"),
-        (WHOLE, "accuracy", "mae"),
-        (pl.DataFrame({"y": [0.0, 1, 1], "p": [0.0, 1, 0]}), "accuracy", "mae"),
-        (pl.DataFrame({"y": [0.5, 1, 2], "p": [1, 1, 2]}), "mae", "accuracy"),
-        (LATE.cast(pl.String).vstack(pl.DataFrame({"y": ["none of these"], "p": ["2.0"]})), "accuracy", "accuracy"),
-    ],
-)
-def test_files_and_frames_choose_the_same_problem(run, frame, of_spec, of_python):
-    """Where Python and a spec differ, both say which task they took."""
-    tables = [saved(frame, suffix) for suffix in ("csv", "parquet", "jsonl")] + [
-        apply(frame, prediction="p")["metrics"]
-    ]
-    for table, metric in [
-        *((table, of_spec) for table in tables),
-        (run(rf.metrics, frame, "y", prediction="p"), of_python),
-    ]:
-        note = table.filter(metric=metric)["note"].item() or ""
-        assert (f"taken to be {'regression' if metric == 'mae' else 'classes'}" in note) == (of_spec != of_python)
-
-
-def test_named_metrics_need_no_note():
-    assert apply(WHOLE, prediction="p", metrics="mae")["metrics"].select("value", "note").row(0) == (1 / 3, None)
 
 
 @pytest.mark.parametrize("name", ["thresholds", "compare", "rank", "require"])

@@ -218,4 +218,4 @@ def test_groups_of_any_type_have_a_figure_and_a_gap(group):
 def test_slices_that_look_alike_are_told():
     rows = ROWS.with_columns(sex=pl.when(number == 5).then(pl.lit("F")).otherwise("sex"))
     apply(rows, slices={"over": "sex"}, outputs={"show": "report", "path": "r.md"})
-    assert "letter case or spacing: sex=f, sex=F" in Path("r.md").read_text()
+    assert "letter case or spacing: sex=F, sex=f" in Path("r.md").read_text()

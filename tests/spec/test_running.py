@@ -276,6 +276,6 @@ def test_a_rule_may_skip_the_undefined_but_not_everything():
 
 def test_the_terminal_tells_what_could_mislead(command):
     ROWS.write_csv("q.csv")
-    shown = command("apply", saved(HEAD.replace("p.csv", "'{model}.csv'") + "weight: w\ndirection: lower")).stdout
+    shown = command("apply", saved(HEAD.replace("p.csv", "'{model}.csv'") + "weight: w\ndirection: lower")).output
     for phrase in ("each model are pooled", "check `direction`", "weighted by w"):
         assert phrase in shown

@@ -26,7 +26,7 @@ def test_long_form_equals_wide(run, method):
     keywords = {"method": method, "by": "g", "folds": "fold" if method == "corrected_t" else None}
     long = run(rf.compare, LONG, "y", "p", between="model", pair_on="id", **keywords)
     assert long["p_value"].null_count() == 0
-    assert_frame_equal(long, rf.compare(WIDE, "y", ["s", "t"], **keywords))
+    assert_frame_equal(long.drop("between"), rf.compare(WIDE, "y", ["s", "t"], **keywords))
 
 
 def test_bootstrap_is_near_delong_paired_or_not():
@@ -127,8 +127,8 @@ def test_multiclass_models():
     table = rf.compare(frame, "y", "p_{class}", method="bootstrap", resamples=50, **keywords)
     first, second = rf.auc(frame, "y", "p_{class}", by="model").partition_by("model")
     assert table["difference"].to_list() == pytest.approx((first["value"] - second["value"]).to_list())
-    assert table["note"][-1] == "macro average"
-    assert rf.compare(frame, "y", "p_{class}", **keywords)["positive"].to_list() == list("abc")
+    assert table["average"].to_list() == [None, None, None, "macro"]
+    assert rf.compare(frame, "y", "p_{class}", method="delong", **keywords)["positive"].to_list() == list("abc")
 
 
 @pytest.mark.parametrize("method", ["delong", "delong_joint", "bootstrap"])
@@ -152,7 +152,7 @@ def test_an_undefined_group_fails_no_other(method):
 )
 def test_invalid_designs_name_the_valid_one(keywords, message):
     with pytest.raises(rf.SpecError, match=message):
-        rf.compare(FOUR.lazy().with_columns(t="s"), "y", ["s", "t"], **keywords)
+        rf.compare(FOUR.lazy().with_columns(t="s"), "y", ["s", "t"], **{"method": "delong"} | keywords)
 
 
 def test_ranks_against_scipy():

@@ -87,7 +87,7 @@ def test_undefined_draws_are_counted():
 def test_band(run):
     frame = binary(3, 300, 10**6)
     band = run(rf.curves, frame, "y", "s", by="g", ci="bootstrap", resamples=200)
-    assert_frame_equal(band.drop("lower", "upper"), rf.curves(frame, "y", "s", by="g"))
+    assert_frame_equal(band.drop("lower", "upper", "interval", "se", "df", "level"), rf.curves(frame, "y", "s", by="g"))
     assert band.select(pl.col("tpr").is_between(pl.col("lower"), pl.col("upper")).all()).item()
     fpr, lower, upper = band.filter(pl.col("g") == 2, pl.col("fpr") <= 0.3).select("fpr", "lower", "upper").row(-1)
     at = rf.metrics(frame, "y", "s", by="g", metrics=f"recall_at_fpr({fpr})", ci="bootstrap", resamples=200)

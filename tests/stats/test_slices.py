@@ -118,7 +118,7 @@ def test_clusters_that_repeat_a_row_add_nothing():
 def test_all_slices_share_one_cut_off():
     cut = rf.thresholds(ROWS, "y", "s", rules="recall(0.9)")["threshold"].item()
     by_rule, given = (rf.slices(ROWS, "y", "s", over="g", metric="recall", threshold=x) for x in ("recall(0.9)", cut))
-    assert by_rule.equals(given)
+    assert by_rule.drop("rule", "chosen_on").equals(given)
 
 
 def test_classes_and_regression():
@@ -126,7 +126,7 @@ def test_classes_and_regression():
     for row in rf.slices(rows, "y", "p_{class}", over="g").iter_rows(named=True):
         own = sides(rows, row["slice"])[0]
         assert row["value"] == pytest.approx(sk.roc_auc_score(own["y"], own.select("^p_.$"), multi_class="ovr"))
-        assert row["note"] == "macro average"
+        assert row["average"] == "macro"
     rows = regression(0, 300).with_columns(pl.col("fit") + 2 * (pl.col("g") == 1))
     first = rf.slices(rows, "y", prediction="fit", over="g", metric="mae").row(0, named=True)
     assert first["value"] == pytest.approx(sk.mean_absolute_error(*rows.filter(g=1).select("y", "fit")))

@@ -73,7 +73,7 @@ def result_schemas():
         **{f"rank {name}": table for name, table in vars(ranks).items()},
     }
     for name, table in results.items():
-        yield f"result {name}: {', '.join(f'{column} {dtype}' for column, dtype in table.schema.items())}"
+        yield from (f"result {name}: {column} {dtype}" for column, dtype in table.schema.items())
 
 
 def flags():

@@ -3,24 +3,36 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self, TypeVar
 
 import polars as pl
 
 from rocframe._engine.by_label import ByLabel
 from rocframe._engine.sample import Sample
-from rocframe._engine.source import Source
-from rocframe._normalise.arrays import Packing, first_length
+from rocframe._engine.source import Source, all_at_once
+from rocframe._metrics.labelling import names_a_rule
 from rocframe._normalise.audit import Audit
-from rocframe._normalise.tasks import Batch, Tasks
+from rocframe._normalise.problems import normalise
+from rocframe._normalise.statement import Statement
+from rocframe._normalise.suspects import (
+    gaps_in_benchmark,
+    may_be_constant,
+    model_areas,
+    reversed_areas,
+    signs,
+    suspects,
+)
+from rocframe._normalise.task_rule import task_of_floats
 from rocframe._problem.columns import Column
+from rocframe._problem.findings import Finding, tell
 from rocframe._problem.keywords import Keywords
-from rocframe._problem.kinds import Multilabel, Regression
+from rocframe._problem.kinds import Multiclass, Multilabel
 from rocframe._problem.labels import natural_order
 from rocframe._problem.options import several
 from rocframe._problem.problem import Problem, key_names
-from rocframe._problem.result import Result, with_origin
+from rocframe._problem.result import Result, public_name
+from rocframe._stats.inference import Inference
 from rocframe.errors import DataError, SpecError
 
 T = TypeVar("T")
@@ -52,8 +64,8 @@ class Analysis(ABC):
     @abstractmethod
     def run(self, source: Source) -> Result: ...
 
-    def words(self) -> Iterator[str]:
-        """What it does, as sentences of a methods paragraph."""
+    def words(self, result: Result) -> Iterator[str]:
+        """Say what it did, as sentences of a methods paragraph."""
         yield from ()
 
     def is_like(self, other: "Analysis") -> bool:
@@ -72,25 +84,17 @@ class Needs:
     """It is one plan, but cannot be computed on partitions."""
     stages: bool = False
     """It cannot be written as one plan, but can be computed on partitions."""
-    classes: bool = False
-    """Whether the plan names the classes, and so must wait if only the data can tell them."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RowAnalysis(Analysis):
     """An analysis of predictions."""
 
+    statement: Statement
     problem: Problem
-    tasks: Tasks | None = None
-    """With them, `problem` only stands for each task's own."""
-
-    @classmethod
-    def build(cls, schema: pl.Schema, keywords: Keywords) -> Self:
-        tasks = Tasks.of(keywords)
-        analysis = cls.resolve(schema, tasks.outline(schema) if tasks else keywords)
-        # Numbers have no classes, so there tasks are only groups.
-        tasks = None if isinstance(analysis.problem.task, Regression) else tasks
-        return replace(analysis, tasks=tasks, keywords=keywords.used(analysis.kind))
+    """The outline by which its options were checked. While it computes, one of the statement's normalised problems."""
+    inference: Inference[Any] | None = None
+    """Its interval or test."""
 
     @property
     @abstractmethod
@@ -106,25 +110,37 @@ class RowAnalysis(Analysis):
         return Needs()
 
     @property
-    def facts(self) -> dict[str, Any]:
-        """The fields of its `Result` that are particular to it."""
-        return {}
-
-    @property
-    def details(self) -> dict[str, pl.DataType]:
-        """Further columns that `compute` gives, for a printed table alone."""
-        return {}
+    def facts(self) -> dict[str, pl.Expr]:
+        """Further columns, which state what the options decided. They stand last, before `note`."""
+        problem, facts = self.problem, {}
+        if self.inference:
+            facts["level"] = pl.lit(self.inference.level, pl.Float64)
+        if problem.weight:
+            facts["weighted_by"] = pl.lit(problem.weight.name)
+        if problem.choose_on or self.call == "thresholds" or names_a_rule(self.keywords.get("threshold")):
+            facts["chosen_on"] = pl.lit(problem.choose_on and problem.choose_on.name, pl.String)
+        return facts
 
     @property
     def groups(self) -> dict[str, Column]:
         return dict(zip(key_names(len(self.problem.by)), self.problem.by, strict=True))
 
+    @cached_property
+    def inner_schema(self) -> pl.Schema:
+        """The schema of its table, with the engine's names for the groups."""
+        columns, facts = self.columns, self.facts
+        if facts:
+            columns |= pl.LazyFrame(schema=columns).select(**facts).collect_schema()
+        note = {"note": columns.pop("note")} if "note" in columns else {}
+        return pl.Schema({key: column.dtype for key, column in self.groups.items()} | columns | note)
+
     def schema(self) -> pl.Schema:
-        """Of the table that the user gets."""
-        for column in self.groups.values():
-            if column.name in self.columns:
-                raise DataError(f"the `by` column {column.name!r} is named like a result column; rename it", "by")
-        return pl.Schema({column.name: column.dtype for column in self.groups.values()} | self.columns)
+        """The schema of the table that the user gets."""
+        groups = {key: column.name for key, column in self.groups.items()}
+        names = [groups.get(name, public_name(name, groups.values())) for name in self.inner_schema]
+        for name in (name for name in groups.values() if names.count(name) > 1):
+            raise DataError(f"the `by` column {name!r} is named like a result column; rename it", "by")
+        return pl.Schema(zip(names, self.inner_schema.dtypes(), strict=True))
 
     def check_partitions(self) -> None:
         if whole := self.needs.memory or self.needs.one_piece:
@@ -133,116 +149,121 @@ class RowAnalysis(Analysis):
     def run(self, source: Source) -> Result:
         return Result(
             kind=self.kind,
-            rows=self._collect(source, pl.Schema(self._inner_schema | self.details)),
-            details=tuple(self.details),
+            rows=self._collect(source),
             groups={key: column.name for key, column in self.groups.items()},
-            weight=self.problem.weight.name if self.problem.weight else None,
-            ratings={column.name: column.ratings for column in self.problem.scores if column.ratings},
-            truth=self.problem.truth.name,
-            multilabel=self.multilabel,
             tasks=tuple(key for key, column in self.groups.items() if column.name in self.problem.tasks),
             periods=tuple(key for key, column in self.groups.items() if column.period),
-            chosen_on=self.problem.choose_on.name if self.problem.choose_on else None,
-            **self.facts,
         )
 
-    def table(self, source: Source) -> Any:
-        """Check the data and compute the result: at once from an eager source, else when the user collects."""
-        return self._table(source, self.schema())
+    def findings(self, source: Source, result: Result) -> list[Finding]:
+        """What is legal but suspect in the rows of an eager source, and in the result that they gave."""
+        samples, areas = self.samples(source), model_areas(result.rows)
+        found: list[Finding] = []
+        for sample in samples:
+            tables = signs(sample, constants=may_be_constant(sample, areas), by_group=True)
+            found += suspects(sample.problem, [row for table in tables for row in source.collect(table)[0].rows()])
+        if self.problem.tasks and samples:
+            found += gaps_in_benchmark(samples, self.statement.shared.between)
+        return list(dict.fromkeys([*found, *reversed_areas(areas)]))
 
-    @property
-    def _inner_schema(self) -> pl.Schema:
-        return pl.Schema({key: column.dtype for key, column in self.groups.items()} | self.columns)
+    def table(self, source: Source) -> pl.DataFrame:
+        """Compute the user's table from an eager source, and warn of its findings."""
+        self.schema()
+        result = self.run(source)
+        tell(self.findings(source, result))
+        return result.table
 
-    def _table(self, source: Source, schema: pl.Schema) -> Any:
-        needs = self.needs
-        if source.eager:
-            return self._collect(source, schema)
-        if (
-            self.tasks
-            or self.multilabel
-            or needs.memory
-            or needs.stages
-            or (needs.classes and not self.problem.task.classes)
-        ):
-            return pl.defer(lambda: self._collect(Source(source.frame, eager=True), schema), schema=schema)
+    def plan(self, source: Source) -> pl.LazyFrame:
+        """The user's table from a lazy source. The rows are checked when it is collected."""
+        schema = self.schema()
+        unseen = isinstance(task := self.problem.task, Multiclass) and self.problem.scores and not task.scored
+        if self.statement.has_tasks or self.multilabel or unseen or self.needs.memory or self.needs.stages:
+            return pl.defer(lambda: self.table(Source(source.frame, eager=True)), schema=schema)
 
-        def gate(findings: pl.DataFrame) -> pl.DataFrame:
-            self._audit.verdict(findings)
+        def gate(counts: pl.DataFrame) -> pl.DataFrame:
+            tell(suspects(self._audit.verdict(counts), counts.sort("text").rows()))
             return pl.DataFrame(schema=schema)
 
+        def warned(table: pl.DataFrame) -> pl.DataFrame:
+            tell(reversed_areas(model_areas(table[:, len(self.groups) :])))
+            return table
+
         # The check adds no rows, but comes first, and no filter or slice is pushed past it.
-        checked = self._findings(source).map_batches(
-            gate, schema=schema, predicate_pushdown=False, slice_pushdown=False
-        )
+        sample = Sample(source, self.problem)
+        counts = pl.concat([sample.input.map(self._audit.counts), *signs(sample, constants=True, by_group=False)])
+        checked = counts.map_batches(gate, schema=schema, predicate_pushdown=False, slice_pushdown=False)
+        table = self._selected(self.compute(sample.scored()))
+        table = table.rename(dict(zip(self.inner_schema, schema, strict=True)))
+        if "value" in self.columns:
+            table = all_at_once(table, warned, schema)
         # A filter drops its empty batch, beside which Polars would write out the result's constant columns row by row.
         # No later filter can contradict this one, and so let the optimizer prune the check.
-        sample = Sample(source, self.problem)
-        return pl.concat([checked.filter(pl.last().hash() != 0), self._plan(sample, schema)])
+        return pl.concat([checked.filter(pl.last().hash() != 0), table])
 
     @property
     def _audit(self) -> Audit:
         return Audit(self.problem, self.needs.probabilities)
 
-    def _findings(self, source: Source) -> pl.LazyFrame:
-        return Sample(source, self.problem).input.map(self._audit.findings)
-
     def sample(self, source: Source) -> Sample:
         """The rows of an eager source, checked, and with the classes that they decide."""
-        audit = self._audit
+        audit, rows = self._audit, Sample(source, self.problem).input
 
         def settle() -> Problem:
-            clean = None if source.split else audit.is_clean(Sample(source, self.problem).input.frame)
+            clean = None if source.split else audit.is_clean(rows.frame)
             if clean is not None and source.collect(clean)[0].item():
                 return audit.unquestioned()
-            return audit.verdict(source.collect(self._findings(source))[0])
+            return audit.verdict(source.collect(rows.map(audit.counts))[0])
 
         return Sample(source, source.remember(audit, settle))
 
-    def samples(self, source: Source) -> list[Sample]:
-        """One for each kind of task."""
-        if self.multilabel:
-            labels = ByLabel(source, self.problem)
-            return [replace(self, problem=labels.each).sample(labels.rows)]
-        return self._by_task(source, lambda analysis, rows: analysis.sample(rows))
+    def for_problem(self, problem: Problem) -> Self:
+        return replace(self, problem=problem)
 
-    def _by_task(self, source: Source, work: Callable[["RowAnalysis", Source], T]) -> list[T]:
-        if self.tasks is None or source.map(lambda rows: rows.head(1)).collect().is_empty():
-            return [work(replace(self, tasks=None), source)]
+    def on_each_problem(self, source: Source, work: Callable[[Self, Source], T]) -> list[T]:
+        """Normalise an eager source, and do the work on each problem that it holds."""
         done = []
-        for batch in self.tasks.batches(source):
-            with batch.named():
-                done.append(work(self._for_task(batch), batch.source))
+        for problem, task in normalise(self.statement, source, self.problem):
+            with task.named():
+                done.append(work(self.for_problem(problem), task.source))
         return done
 
-    def _for_task(self, batch: Batch) -> Self:
-        return self.resolve(batch.source.schema, batch.keywords)
+    def samples(self, source: Source) -> list[Sample]:
+        def checked(analysis: RowAnalysis, rows: Source) -> Sample:
+            if not analysis.multilabel:
+                return analysis.sample(rows)
+            labels = ByLabel(rows, analysis.problem)
+            return replace(analysis, problem=labels.each).sample(labels.rows)
 
-    def _collect(self, source: Source, schema: pl.Schema) -> pl.DataFrame:
-        if self.multilabel:
-            table = self._in_order(self.of_labels(source))
-            absent = [pl.lit(None).alias(name) for name in self.columns | self.details if name not in table.columns]
-            return self._selected(table.with_columns(absent).lazy(), schema).collect()
-        tables = self._by_task(source, lambda own, rows: rows.collect(own._plan(own.sample(rows), schema))[0])
-        if len(tables) == 1:
-            return tables[0]
-        keys = zip(schema, self.groups.values(), strict=False)
-        order = [key for i, (_, column) in enumerate(keys) for key in natural_order(pl.nth(i), column.dtype)]
-        return pl.concat(tables).sort(order, nulls_last=True, maintain_order=True)
+        return self.on_each_problem(source, checked)
 
-    def _plan(self, sample: Sample, schema: pl.Schema) -> pl.LazyFrame:
-        return self._selected(self.compute(sample.scored()), schema)
+    def _collect(self, source: Source) -> pl.DataFrame:
+        tables = self.on_each_problem(source, lambda analysis, rows: analysis._table_of_problem(rows, self))
+        if len(tables) <= 1:
+            return tables[0] if tables else pl.DataFrame(schema=self.inner_schema)
+        return pl.concat(tables, how="vertical_relaxed").sort(self.group_order, nulls_last=True, maintain_order=True)
 
-    def _selected(self, table: pl.LazyFrame, schema: pl.Schema) -> pl.LazyFrame:
-        keys = [pl.col(key).alias(name) for key, name in zip(self.groups, schema, strict=False)]
-        own = [pl.col(name).cast(dtype) for name, dtype in list(schema.items())[len(keys) :]]
-        return table.select(*keys, *own)
+    @property
+    def group_order(self) -> list[pl.Expr]:
+        """The sort keys that put groups in the order of results."""
+        return [key for name, column in self.groups.items() for key in natural_order(pl.col(name), column.dtype)]
+
+    def _table_of_problem(self, source: Source, whole: "RowAnalysis") -> pl.DataFrame:
+        """The table of one of the problems of the `whole` analysis, whose columns it has."""
+        if not self.multilabel:
+            return source.collect(whole._selected(self.compute(self.sample(source).scored())))[0]
+        table = self._in_order(self.compute_per_label(source))
+        absent = [pl.lit(None, dtype).alias(name) for name, dtype in self.columns.items() if name not in table.columns]
+        return whole._selected(table.with_columns(absent).lazy()).collect()
+
+    def _selected(self, table: pl.LazyFrame) -> pl.LazyFrame:
+        columns = {name: pl.col(name).cast(dtype) for name, dtype in self.columns.items()} | self.facts
+        return table.select(columns.get(name, pl.col(name)).alias(name) for name in self.inner_schema)
 
     @property
     def multilabel(self) -> bool:
         return isinstance(self.problem.task, Multilabel)
 
-    def of_labels(self, source: Source) -> pl.DataFrame:
+    def compute_per_label(self, source: Source) -> pl.DataFrame:
         """For a multilabel problem, what `compute` gives: those of the labels in order, and then any others."""
         labels = ByLabel(source, self.problem)
         return labels.named(labels.in_turn(partial(self.on, labels.each)))
@@ -268,29 +289,16 @@ def numbers(*names: str) -> dict[str, pl.DataType]:
     return dict.fromkeys(names, pl.Float64())
 
 
+def ratings_of(problem: Problem) -> dict[str, pl.Expr]:
+    """The column `ratings`, for a result that gives positions among them: their names, from the lowest up."""
+    names = {column.name: " < ".join(column.ratings) for column in problem.scores if column.ratings}
+    return {"ratings": pl.col("predictor").replace_strict(names, default=None, return_dtype=pl.String)} if names else {}
+
+
 def evaluate(analysis: type[RowAnalysis], /, data: object, **arguments: Any) -> Any:
     """The body of a public function, which hands on all its arguments."""
     source = Source.of(data, arguments.values(), ordered=several(arguments.get("score")))
-    truth, score, prediction, classes = map(arguments.get, ("truth", "score", "prediction", "classes"))
-    if (packing := Packing(source.schema, truth, score, prediction, several(classes))).names:
-        if packing.unmeasured and not source.eager:
-            return _once_measured(analysis, source.frame, arguments)
-        step, arguments["score"] = packing.unpacked(partial(first_length, source))
-        source = source.piped(step)
+    if source.eager and "task" in arguments and arguments.keys() & {"metrics", "metric"}:
+        arguments["task"] = arguments["task"] or task_of_floats(source, Keywords(arguments))
     call = analysis.build(source.schema, Keywords(arguments))
-    if not source.eager:
-        return with_origin(call.table(source), partial(_run_now, call, source.frame))
-    call.schema()
-    result = call.run(source)
-    return with_origin(result.table, lambda: result)
-
-
-def _once_measured(analysis: type[RowAnalysis], frame: pl.LazyFrame, arguments: dict[str, Any]) -> pl.LazyFrame:
-    """Only the rows tell how long their lists are. The result's columns do not depend on that."""
-    positive = None if arguments.get("positive") is None else 1
-    checked = evaluate(analysis, frame, **arguments | {"classes": [0, 1], "positive": positive})
-    return pl.defer(lambda: evaluate(analysis, frame.collect(), **arguments), schema=checked.collect_schema())
-
-
-def _run_now(call: RowAnalysis, frame: pl.LazyFrame) -> Result:
-    return call.run(Source(frame, eager=True))
+    return call.table(source) if source.eager else call.plan(source)

@@ -5,12 +5,12 @@ from typing import Self
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.analysis import RowAnalysis, numbers, texts
 from rocframe._engine.by_label import ByLabel
 from rocframe._engine.naming import pick, with_keys
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
-from rocframe._normalise.describe import describe
+from rocframe._normalise.problems import stated_problem
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Regression
 
@@ -23,17 +23,14 @@ class Balance(RowAnalysis):
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
-        return cls(problem=describe(schema, keywords, regression=keywords.take("regression")))
+        statement, problem = stated_problem(schema, keywords, regression=keywords.peek("task") == "regression")
+        return cls(statement=statement, problem=problem)
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
         return texts("predictor", "positive") | numbers("count", "n", "dropped")
 
-    @property
-    def needs(self) -> Needs:
-        return Needs(classes=not isinstance(self.problem.task, Regression))
-
-    def of_labels(self, source: Source) -> pl.DataFrame:
+    def compute_per_label(self, source: Source) -> pl.DataFrame:
         labels = ByLabel(source, self.problem)
         return labels.named(self.on(labels.each, labels.rows).filter(positive="1"))
 

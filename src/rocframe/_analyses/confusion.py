@@ -1,8 +1,7 @@
 """`confusion`."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import polars as pl
 
@@ -11,7 +10,7 @@ from rocframe._engine.naming import with_keys
 from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import confusion_table, cut_off_rows
 from rocframe._metrics.labelling import Labelling, choose_labelling
-from rocframe._normalise.describe import describe
+from rocframe._normalise.problems import stated_problem
 from rocframe._problem.keywords import Keywords
 
 
@@ -20,23 +19,22 @@ class Confusion(RowAnalysis):
     call = "confusion"
 
     labelling: Labelling
-    pools_folds: bool
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
-        problem = describe(schema, keywords)
-        return cls(problem=problem, labelling=choose_labelling(keywords, problem), pools_folds=keywords.has("folds"))
+        statement, problem = stated_problem(schema, keywords)
+        return cls(statement=statement, problem=problem, labelling=choose_labelling(keywords, problem))
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        named = texts("positive") if self.multilabel or self.labelling.listed else {}
+        named = texts("positive") if self.problem.task.positive or self.statement.positive is not None else {}
         if self.labelling.listed:
             named |= texts("rule") | numbers("threshold") | texts("cut_off")
         return texts("predictor") | named | texts("truth", "prediction") | numbers("count")
 
     @property
     def needs(self) -> Needs:
-        return Needs(probabilities=self.labelling.unit_interval, classes=True, stages=self.labelling.chooses)
+        return Needs(probabilities=self.labelling.unit_interval, stages=self.labelling.chooses)
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         tables = []
@@ -46,14 +44,10 @@ class Confusion(RowAnalysis):
             table = confusion_table(rows, labelling, listed=bool(self.problem.task.classes))
             if labelling.listed:
                 table = table.join(cut_off_rows(rows, labelling), on=["parent", "predictor"], maintain_order="left")
-            tables.append(table.with_columns(positive=pl.lit(self.problem.task.positive)))
+            tables.append(table.with_columns(positive=pl.lit(self.problem.task.positive, pl.String)))
         return with_keys(pl.concat(tables).sort("parent", "order", maintain_order=True), sample)
 
     @property
-    def facts(self) -> dict[str, Any]:
-        by_task = isinstance(self.keywords.get("positive"), Mapping)
-        return {
-            "cut_offs": self.labelling.cut_offs,
-            "pools_folds": self.pools_folds,
-            "positive": None if by_task else self.problem.task.positive,
-        }
+    def facts(self) -> dict[str, pl.Expr]:
+        given = self.labelling.cut_offs and not self.labelling.listed
+        return ({"cut_off": self.labelling.given_text(pl.col("predictor"))} if given else {}) | super().facts

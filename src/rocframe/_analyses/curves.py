@@ -1,11 +1,11 @@
 """`curves`."""
 
 from dataclasses import dataclass
-from typing import Any, Self, get_args
+from typing import Self, get_args
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, ratings_of, texts
 from rocframe._curves.interpolation import mean_curves
 from rocframe._curves.kinds import CURVES, OPTIONS, CurveKind
 from rocframe._curves.shape import Binning, Points, Shape
@@ -15,15 +15,15 @@ from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._metrics.catalog import choose_metric
 from rocframe._metrics.metric import NO_TEXT
-from rocframe._metrics.table import choose_averages
-from rocframe._normalise.describe import describe_scores, tie_policy
+from rocframe._metrics.table import choose_averages, tie_policy
+from rocframe._normalise.problems import stated_scores
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Multilabel
 from rocframe._problem.options import one_of, whole_number
 from rocframe._problem.problem import Problem
-from rocframe._problem.result import Confidence
-from rocframe._stats.inference import Inference, choose_inference
-from rocframe._stats.intervals import INTERVALS, Band, IntervalMethod
+from rocframe._problem.result import INTERVAL_COLUMNS
+from rocframe._stats.inference import choose_inference, completed
+from rocframe._stats.intervals import INTERVALS, Band
 from rocframe.errors import SpecError
 
 
@@ -32,7 +32,6 @@ class Curves(RowAnalysis):
     call = "curves"
     entry: CurveKind
     shape: Shape
-    inference: Inference[IntervalMethod] | None
     band: Band | None
     averages: tuple[str, ...] = ()
 
@@ -41,9 +40,9 @@ class Curves(RowAnalysis):
         entry = _choose_kind(keywords)
         band = _choose_band(keywords, entry)
         # The metric stands for the band, so that only one that is drawn takes the bootstrap's options.
-        like = choose_metric("eer" if band is None or band.resamples else "auc")
+        like = choose_metric("eer" if band is None or band.method == "bootstrap" else "auc")
         inference = choose_inference(keywords, "ci", INTERVALS, [like])
-        problem = describe_scores(schema, keywords, entry.name, design=("folds", "cluster"))
+        statement, problem = stated_scores(schema, keywords, entry.name, honours=("folds", "cluster"))
         bins = keywords.take("bins")
         shape = Shape(
             one_of("points", keywords.take("points"), get_args(Points)),
@@ -65,7 +64,15 @@ class Curves(RowAnalysis):
             raise SpecError("a curve is averaged over labels or over `folds`, and not over both", "average")
         if averages and (band or shape.points != "all"):
             raise SpecError("an averaged curve has only its corners, and no band", "average")
-        return cls(problem=problem, entry=entry, shape=shape, inference=inference, band=band, averages=averages)
+        return cls(
+            statement=statement,
+            problem=problem,
+            entry=entry,
+            shape=shape,
+            inference=inference,
+            band=band,
+            averages=averages,
+        )
 
     @property
     def kind(self) -> str:
@@ -75,7 +82,7 @@ class Curves(RowAnalysis):
     def columns(self) -> dict[str, pl.DataType]:
         own = ("fpr", "tpr", "sd") if self.problem.folds else ("fpr", "tpr") if self.averages else self.entry.columns
         names = ["predictor", "positive", "average"] if self.averages else contrast_columns(self.problem)
-        columns = texts(*names) | numbers(*own, *(("lower", "upper") if self.band else ()))
+        columns = texts(*names) | numbers(*own) | (INTERVAL_COLUMNS if self.band else {})
         return columns | (texts("truth") if "truth" in own else {})
 
     @property
@@ -83,10 +90,9 @@ class Curves(RowAnalysis):
         whole = self.problem.folds or self.averages or self.shape.ties == "interleave"
         return Needs(
             probabilities=f"{self.kind} needs probabilities" if self.entry.needs_probabilities else None,
-            memory="bootstrap" if self.band and self.band.resamples else None,
+            memory="bootstrap" if self.band and self.band.method == "bootstrap" else None,
             one_piece="a curve with `folds`, `average` or `ties` 'interleave'" if whole else None,
             stages=bool(self.band or self.entry.in_stages) or self.shape.binning == "quantile",
-            classes=self.entry.needs_classes,
         )
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
@@ -97,16 +103,16 @@ class Curves(RowAnalysis):
                 for average in self.averages
             ]
             return with_keys(pl.concat(parts).sort("cell", maintain_order=True).rename({"group": "parent"}), sample)
-        table = mean_curves(sample, self.shape.ties) if self.problem.folds else self.entry.table(sample, self.shape)
+        table = mean_curves(sample, self.shape.ties) if self.problem.parts else self.entry.table(sample, self.shape)
         if self.band and self.inference:
-            table = self.band.formula(table, sample, self.shape, self.inference)
+            table = completed(self.band.formula(table, sample, self.shape, self.inference), self.band.method)
         return name_cells(table, sample)
 
-    def of_labels(self, source: Source) -> pl.DataFrame:
+    def compute_per_label(self, source: Source) -> pl.DataFrame:
         if not self.averages:
-            return super().of_labels(source)
+            return super().compute_per_label(source)
         labels = ByLabel(source, self.problem)
-        parts = {"macro": labels.as_folds, "micro": labels.pooled}
+        parts = {"macro": labels.averaged, "micro": labels.pooled}
         curves = [
             self.on(parts[name], labels.rows, averages=()).with_columns(positive=None, average=pl.lit(name))
             for name in self.averages
@@ -114,9 +120,10 @@ class Curves(RowAnalysis):
         return pl.concat(curves, how="diagonal_relaxed")
 
     @property
-    def facts(self) -> dict[str, Any]:
-        confidence = Confidence(self.inference.level, self.band.title) if self.band and self.inference else None
-        return {"drawing": self.entry.drawing, "confidence": confidence}
+    def facts(self) -> dict[str, pl.Expr]:
+        # Of all curves, only the decile table is printed with its weight.
+        facts = {name: fact for name, fact in super().facts.items() if name != "weighted_by" or "bin" in self.columns}
+        return (ratings_of(self.problem) if self.entry.drawing.histogram else {}) | facts
 
 
 def _choose_kind(keywords: Keywords) -> CurveKind:
@@ -137,7 +144,7 @@ def _choose_kind(keywords: Keywords) -> CurveKind:
 def _choose_averages(keywords: Keywords, problem: Problem, entry: CurveKind) -> tuple[str, ...]:
     if not keywords.is_own("average"):
         keywords.leave("average", "curves are averaged only where the output itself has `average`")
-    chosen = choose_averages(keywords.but(among_tasks=None), problem) if keywords.has("average") else ()
+    chosen = choose_averages(keywords, problem) if keywords.has("average") else ()
     if "weighted" in chosen:
         raise SpecError(f"a {entry.name} curve has a 'macro' and a 'micro' average", "average")
     return chosen

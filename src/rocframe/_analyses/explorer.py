@@ -14,7 +14,7 @@ from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.cut_off_text import with_text
 from rocframe._metrics.labelling import Labelling, choose_labelling
-from rocframe._normalise.describe import describe_scores
+from rocframe._normalise.problems import stated_scores
 from rocframe._problem.keywords import Keywords
 
 MAX_CURVES, MAX_POINTS = 300, 1_000
@@ -31,8 +31,12 @@ class Explorer(RowAnalysis):
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
-        problem = describe_scores(schema, keywords, cls.call)
-        return cls(problem=problem, labelling=choose_labelling(keywords, problem, needed=keywords.has("threshold")))
+        statement, problem = stated_scores(schema, keywords, cls.call)
+        return cls(
+            statement=statement,
+            problem=problem,
+            labelling=choose_labelling(keywords, problem, needed=keywords.has("threshold")),
+        )
 
     @property
     def columns(self) -> dict[str, pl.DataType]:

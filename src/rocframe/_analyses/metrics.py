@@ -7,32 +7,31 @@ from typing import Any, Self
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
-from rocframe._analyses.multilabel import OfLabels, check_across_labels
+from rocframe._analyses.multilabel import LabelMetrics, check_across_labels
 from rocframe._curves.kinds import COUNTS
 from rocframe._engine.by_label import ByLabel
 from rocframe._engine.naming import contrast_columns, notes
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._metrics import table
-from rocframe._metrics.baselines import BASELINES, namesake_note
-from rocframe._metrics.catalog import choose_metrics, facts_of, stated_regression
+from rocframe._metrics.baselines import BASELINES
+from rocframe._metrics.catalog import named_or_usual
 from rocframe._metrics.confusion import cut_off_rows
-from rocframe._metrics.gaps import with_classes_apart, with_lacking_folds
 from rocframe._metrics.labelling import Labelling, rows_that_choose
-from rocframe._metrics.metric import ChosenMetric
-from rocframe._normalise.arrays import is_multilabel
-from rocframe._normalise.describe import describe
-from rocframe._normalise.task_rule import Assumption, assume_from_types, usual_metrics
-from rocframe._normalise.tasks import BY_TASK
-from rocframe._problem.columns import Finder
+from rocframe._metrics.missing_folds import with_missing_folds
+from rocframe._normalise.problems import stated_problem
+from rocframe._normalise.task_rule import is_open
+from rocframe._problem.cut_off import OWN_ROWS, called_positive
 from rocframe._problem.keywords import Keywords
-from rocframe._problem.kinds import Multiclass, Multilabel, Regression
-from rocframe._problem.labels import natural_order
-from rocframe._problem.options import counted, series, several
-from rocframe._problem.result import OWN_ROWS, Confidence, Result, called_positive
-from rocframe._stats.inference import Inference, check_design, check_repeats, choose_inference, not_covered
-from rocframe._stats.intervals import INTERVALS, IntervalMethod, with_intervals
+from rocframe._problem.kinds import Multiclass, Multilabel
+from rocframe._problem.options import counted, series
+from rocframe._problem.problem import Problem
+from rocframe._problem.result import INTERVAL_COLUMNS, Result
+from rocframe._stats.inference import check_design, choose_inference, not_covered
+from rocframe._stats.intervals import INTERVALS, with_intervals
 
+_BY_TASK = ("tasks", "score", "positive", "classes")
+"""The keywords that decide what each task's problem is."""
 _STRATEGIES = {
     "ovr": "Each class was set against the rest, by its own score.",
     "ovr_max": (
@@ -53,12 +52,10 @@ class Metrics(RowAnalysis):
     call = "metrics"
 
     request: table.Request
-    inference: Inference[IntervalMethod] | None
-    assumption: Assumption | None
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
-        metrics, assumption = _choose_metrics(schema, keywords)
+        metrics, guessed = named_or_usual(schema, keywords, "metrics"), is_open(schema, keywords)
         table.leave_unread_predictions(keywords, metrics)
         metrics = table.tuned(metrics, keywords)
         if keywords.peek("ci") is not None:
@@ -67,7 +64,9 @@ class Metrics(RowAnalysis):
                 keywords.leave("ci", not_covered(method, "ci", INTERVALS, metrics[0]))
         inference = choose_inference(keywords, "ci", INTERVALS, metrics)
         regression = metrics[0].entry.input == "regression"
-        problem = describe(schema, keywords, regression=regression, design=("folds", "cluster"))
+        statement, problem = stated_problem(
+            schema, keywords, regression=regression, guessed=guessed, honours=("folds", "cluster")
+        )
         request = replace(
             table.request(keywords, problem, metrics),
             ties=table.choose_ties(keywords, problem, metrics),
@@ -78,21 +77,28 @@ class Metrics(RowAnalysis):
             check_across_labels(request)
         if inference:
             check_design(inference.method, "ci", INTERVALS, problem, request.ties)
-            check_repeats(problem, "ci", "leave `ci` out")
-        return cls(problem=problem, request=request, inference=inference, assumption=assumption)
+        return cls(statement=statement, problem=problem, request=request, inference=inference)
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        listed = self.request.labelling.listed
+        labelling = self.request.labelling
         columns = texts(*contrast_columns(self.problem), "average")
-        if listed:
+        if labelling.listed:
             columns |= texts("rule") | numbers("threshold") | texts("cut_off")
-        columns |= texts("metric") | numbers("value")
-        if self.problem.folds:
-            columns |= numbers("sd")
-        if self.inference:
-            columns |= numbers("lower", "upper") | (texts("interval") if self.inference.method.chooses else {})
-        return columns | numbers(*(COUNTS if listed else ()), "n") | texts("note")
+        columns |= texts("metric") | numbers("value", *(["sd"] if self.problem.folds else []))
+        columns |= (INTERVAL_COLUMNS if self.inference else {}) | numbers(*(COUNTS if labelling.listed else ()), "n")
+        return columns | texts(*(["missing_folds"] if self.problem.tasks and self.problem.folds else []), "note")
+
+    @property
+    def facts(self) -> dict[str, pl.Expr]:
+        request, facts = self.request, dict[str, pl.Expr]()
+        if request.labelling.cut_offs and not request.labelling.listed:
+            is_cut = pl.col("metric").is_in([metric.text for metric in request.with_input("label")])
+            facts["cut_off"] = pl.when(is_cut).then(request.labelling.given_text(pl.col("predictor")))
+        # Without the column, a model that is named like a baseline would pass for one in a stored table.
+        if request.baselines or BASELINES.keys() & self.problem.predictors:
+            facts["baseline"] = ~request.is_model
+        return facts | ({"multilabel": pl.lit(True)} if self.multilabel else {}) | super().facts
 
     @property
     def needs(self) -> Needs:
@@ -101,36 +107,24 @@ class Metrics(RowAnalysis):
             memory=self.inference.method.needs_memory(self.request.metrics) if self.inference else None,
             stages=self.request.in_stages or bool(self.inference and self.inference.method.in_stages),
             one_piece=next((one.text for one in self.request.metrics if not one.entry.in_parts), None),
-            classes=bool(self.problem.predictions) and not isinstance(self.problem.task, Regression),
         )
+
+    def for_problem(self, problem: Problem) -> Self:
+        return replace(self, problem=problem, request=self.request.suited_to(problem))
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         values = self._at_each_cut_off(sample) if self.request.labelling.listed else self._values(sample, self.request)
         values = table.finish(values, sample, self.request)
-        if self.problem.tasks and self.problem.folds:
-            values = with_lacking_folds(values, sample)
-        if (
-            self.problem.by
-            and not self.problem.tasks
-            and isinstance(self.problem.task, Multiclass)
-            and not self.problem.task.classes
-        ):
-            values = with_classes_apart(values, sample)
-        if self.assumption:
-            values = self.assumption.noted(values, sample).with_columns(notes(pl.col("note"), pl.col("assumed")))
-        if namesakes := [name for name in self.problem.predictors if name in BASELINES]:
-            values = values.with_columns(notes(pl.col("note"), namesake_note(namesakes)))
-        return values
+        return with_missing_folds(values, sample) if self.problem.tasks and self.problem.folds else values
 
-    def of_labels(self, source: Source) -> pl.DataFrame:
+    def compute_per_label(self, source: Source) -> pl.DataFrame:
         of_rows = any(one.entry.across_labels == "rows" for one in self.request.metrics)
         labels = ByLabel(source, self.problem, numbered=of_rows or self.inference is not None)
-        parts = OfLabels(
+        parts = LabelMetrics(
             labels, self.request, self.inference, self.on, lambda part: replace(self, problem=part).sample(labels.rows)
         ).table()
         models = pl.col("predictor").cast(pl.Enum([*self.problem.predictors, *self.request.baselines]))
-        keys = [key for name, one in self.groups.items() for key in natural_order(pl.col(name), one.dtype)]
-        return parts.sort(*keys, models, nulls_last=True, maintain_order=True)
+        return parts.sort(*self.group_order, models, nulls_last=True, maintain_order=True)
 
     def _values(self, sample: Sample, request: table.Request) -> pl.LazyFrame:
         values = table.values(sample, request)
@@ -157,25 +151,6 @@ class Metrics(RowAnalysis):
             )
         return pl.concat(parts, how="diagonal")
 
-    @property
-    def confidence(self) -> Confidence | None:
-        if not self.inference:
-            return None
-        method = self.inference.method
-        return Confidence(
-            self.inference.level, method.titles(self.problem, self.request) if method.titles else method.title
-        )
-
-    @property
-    def facts(self) -> dict[str, Any]:
-        request = self.request
-        return {
-            "baselines": {name: BASELINES[name].title for name in request.baselines},
-            **facts_of(request.metrics),
-            "confidence": self.confidence,
-            "cut_offs": request.labelling.cut_offs,
-        }
-
     def run(self, source: Source) -> Result:
         """A table that the source has been asked for already is cut to size, so one number has one interval."""
         earlier: list[tuple[Metrics, Result]] = source.remember(self.call, list)
@@ -195,17 +170,16 @@ class Metrics(RowAnalysis):
             and (theirs.ties == mine.ties or not theirs.with_input("score"))
             and (theirs.labelling == mine.labelling or not theirs.with_input("label"))
             and other.problem == (self.problem if theirs.with_input("label") or not other.problem.scores else scored)
-            and all(other.keywords.get(key) == self.keywords.get(key) for key in BY_TASK if self.tasks or other.tasks)
-            and (other.inference, other.assumption) == (self.inference, self.assumption)
+            and all(other.keywords.get(key) == self.keywords.get(key) for key in _BY_TASK if self.statement.has_tasks)
+            and other.inference == self.inference
         )
 
     def _cut_from(self, wider: Result) -> Result:
-        wanted = pl.col("metric").is_in([one.text for one in self.request.metrics])
-        unwanted = [name for name in wider.baselines if name not in self.request.baselines]
-        rows = wider.rows.filter(wanted, *(pl.col("predictor") != name for name in unwanted))
-        return replace(wider, rows=rows.select(*self.groups, *self.columns), **self.facts)
+        wanted = pl.col("metric").is_in([metric.text for metric in self.request.metrics])
+        rows = wider.rows.filter(wanted, wider.is_model | ~self.request.is_model)
+        return replace(wider, rows=rows.select(self.inner_schema.names()))
 
-    def words(self) -> Iterator[str]:
+    def words(self, result: Result) -> Iterator[str]:
         problem, request, task = self.problem, self.request, self.problem.task
         if problem.weight:
             yield f"Rows were weighted by {problem.weight.name}."
@@ -232,7 +206,8 @@ class Metrics(RowAnalysis):
                 yield _STRATEGIES[task.strategy]
             yield _TIES[request.ties]
         if request.labelling.cut_offs:
-            yield f"A row was called positive at {called_positive(request.labelling.cut_offs)}."
+            cut_offs = [(cut_off.score, cut_off.text) for cut_off in request.labelling.cut_offs]
+            yield f"A row was called positive at {called_positive(cut_offs)}."
             if request.labelling.chooses:
                 yield f"Rules chose on {rows_that_choose(problem)}; of equally good cut-offs, the strictest was taken."
         elif request.with_input("label") and not problem.predictions:
@@ -243,36 +218,20 @@ class Metrics(RowAnalysis):
             averages = series(request.averages)
             yield f"Metrics of single classes were averaged ({averages}) over the classes where they were defined."
         if problem.folds:
-            folds = series([column.name for column in (*problem.repeats, problem.folds)])
+            folds = series([column.name for column in problem.folds])
             yield f"Each was computed per fold ({folds}), and is given as the mean and standard deviation over folds."
-        if self.inference and self.confidence:
+        if self.inference:
             covered = [one.title for one in request.metrics if self.inference.method.covers(one)]
             which = "They have" if len(covered) == len(request.metrics) else f"For {series(covered)} there are"
             resampled = [one for one in request.metrics if self.inference.method.resamples(one)]
             draws = f" ({self.inference.draws_in_words(problem, resampled)})" if resampled else ""
-            yield f"{which} {self.confidence.words}{draws}."
+            yield f"{which} {result.confidence}{draws}."
             if problem.cluster and len(resampled) < len(covered):
                 yield f"They allow for clusters of rows ({problem.cluster.name})."
             if problem.folds:
                 yield "They are for the mean over the models fitted in these folds, and not for the learning algorithm."
         if request.baselines:
             yield f"For reference, the same was computed for {series([BASELINES[b].words for b in request.baselines])}."
-
-
-def _choose_metrics(schema: pl.Schema, keywords: Keywords) -> tuple[tuple[ChosenMetric, ...], Assumption | None]:
-    """A spec names the metrics of each call, and hands on its `assumption` if it had to make one."""
-    names, assumption = keywords.take("metrics"), keywords.take("assumption")
-    if names is None:
-        score, prediction = keywords.peek("score"), keywords.peek("prediction")
-        regression = stated_regression([], score, keywords.peek("positive"), keywords.peek("classes"))
-        if is_multilabel(keywords.peek("truth"), schema):
-            regression = False
-        if regression is None:
-            assumption = assume_from_types([Finder(schema).any("prediction", c).dtype for c in several(prediction)])
-            regression = assumption.regression
-        hard_labels = prediction is not None or keywords.peek("threshold") is not None
-        names = usual_metrics(regression=regression, scores=score is not None, hard_labels=hard_labels)
-    return choose_metrics(names), assumption
 
 
 def _in_order(some: tuple[Any, ...], among: tuple[Any, ...]) -> bool:

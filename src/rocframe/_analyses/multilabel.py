@@ -15,16 +15,15 @@ from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._metrics import exact_match
 from rocframe._metrics.averages import Average, mean_by, some_of
-from rocframe._metrics.catalog import choose_metric
 from rocframe._metrics.labelling import Labelling
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import Request
 from rocframe._problem.problem import Problem, key_names
+from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats.inference import Inference, designs_of
 from rocframe.errors import SpecError
 
 value = pl.col("value")
-_INTERVAL = ["lower", "upper", "interval"]
 _NO_METHOD = "no interval across labels by this method, or with `frequency`"
 _ONLY_MACRO = "an average over labels has an interval only if it is macro or micro, and macro only without `folds`"
 _SOME_LABELS = "some labels are undefined"
@@ -45,7 +44,7 @@ def valid_across_labels(problem: Problem, inference: Inference[Any] | None) -> P
 
 
 @dataclass(frozen=True)
-class OfLabels:
+class LabelMetrics:
     labels: ByLabel
     request: Request
     inference: Inference[Any] | None
@@ -77,10 +76,8 @@ class OfLabels:
             plain = replace(request, labelling=Labelling(), baselines=(), metrics=rows, averages=())
             yield self.run(problem, matched, request=plain, inference=self.inference)
             if request.baselines:
-                problem, expected = exact_match.chances(labels, self._sample, request.baselines)
-                errors = replace(plain, metrics=(choose_metric("mae"),))
-                table = self.run(problem, expected, request=errors, inference=None)
-                yield table.with_columns(metric=pl.lit(rows[0].text), note=None)
+                baselines = replace(plain, baselines=request.baselines)
+                yield exact_match.baseline_matches(labels, self._sample, baselines).collect()
         if pooled := self._with("pooled"):
             yield self._pooled(pooled, None)
 
@@ -158,18 +155,13 @@ class OfLabels:
                 note=notes(some_of(pl.lit("folds")), pl.when(pl.col("note").count() > 0).then(pl.lit(_SOME_LABELS))),
             )
         table = self._with_rows(table.with_columns(positive=None, average=pl.lit(average)))
-        problem = valid_across_labels(labels.as_folds, self.inference)
+        problem = valid_across_labels(labels.averaged, self.inference)
         if problem is None or folded or average != "macro":
             return self._lacking(table, _NO_METHOD if problem is None else _ONLY_MACRO)
         means = self._values(problem, labels.rows, metrics, self.inference)
-        own = [name for name in (*_INTERVAL, "note") if name in means.columns]
-        beside = means.select(*keys, *names, *own).with_columns(in_words_of_labels(pl.col("note")))
+        own = [name for name in (*INTERVAL_COLUMNS, "note") if name in means.columns]
+        beside = means.select(*keys, *names, *own)
         return table.drop("note").join(beside, on=[*keys, *names], how="left", nulls_equal=True, maintain_order="left")
-
-
-def in_words_of_labels(note: pl.Expr) -> pl.Expr:
-    """That of a mean for which labels stood in for folds."""
-    return note.str.replace(r"(; )?one fold has no sd", "").str.replace_all(r"\bfold", "label").replace("", None)
 
 
 def _alike(name: str) -> Any:

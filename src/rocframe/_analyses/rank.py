@@ -14,8 +14,7 @@ from rocframe._problem.columns import Column, Finder
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.options import listing, one_of, several, share
 from rocframe._problem.problem import Direction
-from rocframe._problem.ranks import PostHoc, Ranks
-from rocframe._problem.result import LACKS, Result
+from rocframe._problem.result import PostHoc, Ranks, Result
 from rocframe.errors import DataError, SpecError
 
 _TITLES = {
@@ -74,10 +73,11 @@ class Rank(Analysis):
         from rocframe._stats.ranks import rank_tables, value_matrix
 
         frame = source.frame if self.better else source.frame.collect().lazy()
-        if source.schema.get("note") == pl.String and self.value.name != "note":
-            named = frame.select(*(column.expr for column in (*self.over, self.between)), "note")
-            for *group, note in named.filter(pl.col("note").str.contains(LACKS)).head(1).collect().rows():
-                raise DataError(f"{listing(group)} cannot be ranked: {note}", "over")
+        if "missing_folds" in source.schema:
+            named = frame.select(*(column.expr for column in (*self.over, self.between)), "missing_folds")
+            for *group, folds in named.drop_nulls("missing_folds").head(1).collect().rows():
+                fault = f"{listing(group)} cannot be ranked: unlike the rest of its task, it lacks {folds}"
+                raise DataError(fault, "over")
         models, values = value_matrix(frame, self.value, self.between, list(self.over))
         return Ranks(
             *rank_tables(
@@ -90,7 +90,7 @@ class Rank(Analysis):
             source = Source.of(self.values.run(source).overall().table)
         return rank_result(self.ranks(source))
 
-    def words(self) -> Iterator[str]:
+    def words(self, result: Result) -> Iterator[str]:
         if self.values:
             yield f"Models were ranked by {self.values.request.metrics[0].title} on each data set."
         which = "pairs were compared" if self.reference is None else f"each model was compared with {self.reference}"
@@ -107,7 +107,6 @@ def rank_result(ranks: Ranks) -> Result:
         rows=pl.DataFrame({"k0": models, "mean_rank": means}),
         groups={"k0": models.name},
         between="k0",
-        sides=models.name,
         titles=_TITLES,
         more={"overall": ranks.overall, "pairs": ranks.pairs},
     )

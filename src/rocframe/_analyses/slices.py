@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._engine.sample import Sample
 from rocframe._metrics import table
-from rocframe._metrics.catalog import choose_metric, facts_of
-from rocframe._normalise.describe import describe
+from rocframe._metrics.catalog import named_or_usual
+from rocframe._normalise.problems import stated_problem
+from rocframe._normalise.task_rule import is_open
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Multilabel
-from rocframe._problem.options import distinct, series, several, whole_number
-from rocframe._problem.result import Confidence
-from rocframe._stats import recommended
+from rocframe._problem.options import distinct, series, whole_number
+from rocframe._problem.problem import Problem
+from rocframe._problem.result import INTERVAL_COLUMNS, Result
 from rocframe._stats.adjust import ADJUSTMENTS, Adjustment
 from rocframe._stats.inference import Inference, choose_inference
 from rocframe._stats.intervals import INTERVALS, IntervalMethod
@@ -30,62 +31,61 @@ class Slices(RowAnalysis):
     inference: Inference[IntervalMethod]
     depth: int
     adjustment: Adjustment
-    pools_folds: bool
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
-        metric = choose_metric(keywords.take("metric"), "metric")
+        metric, *others = named_or_usual(schema, keywords, "metric")
+        if others:
+            raise SpecError("slices take one `metric`", "metric")
         if metric.entry.is_count or metric.entry.biased or not table.is_smooth(metric):
             raise SpecError(f"slices are tested by influence functions, and {metric.text} has none", "metric")
         table.leave_unread_predictions(keywords, (metric,))
         keywords.leave("ci", "each slice has the interval of `ci` 'auto'")
         inference = choose_inference(keywords.but(ci="auto"), "ci", INTERVALS, [metric])
         assert inference is not None
-        problem = describe(schema, keywords, regression=metric.entry.input == "regression", design=("cluster", "over"))
+        statement, problem = stated_problem(
+            schema,
+            keywords,
+            regression=metric.entry.input == "regression",
+            guessed=is_open(schema, keywords),
+            honours=("cluster", "over"),
+        )
         if isinstance(problem.task, Multilabel) or problem.task.pairwise:
             raise SpecError("slices take no multilabel `truth`, and no `multiclass` 'ovo'", "truth")
         if not problem.over:
             raise SpecError("name the columns to cut into slices in `over`", "over")
         distinct("over", [column.name for column in problem.over])
-        if len(folds := several(keywords.peek("folds"))) > 1 and not problem.cluster:
-            fault = f"the repeats of `folds` ({folds[0]}) score the same rows again, and would count as new ones"
-            raise SpecError(f"{fault}; name each row's id as `cluster`", "folds")
         request = replace(table.request(keywords, problem, (metric,)), averages=table.usual_averages(problem))
         if len(request.labelling.cut_offs) > len(problem.scores):
             raise SpecError("slices take one `threshold` for each score", "threshold")
         return cls(
+            statement=statement,
             problem=problem,
             request=request,
             inference=inference,
             depth=whole_number("depth", keywords.take("depth"), 1, len(problem.over)),
             adjustment=ADJUSTMENTS.choose("adjust", keywords.take("adjust")),
-            pools_folds=bool(folds),
         )
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        own = numbers("value", "lower", "upper", "rest", "difference", "p_value", "p_adjusted", "n")
-        return texts("predictor", "positive", "metric", "slice") | own | texts("note")
+        own = numbers("value") | INTERVAL_COLUMNS | numbers("rest", "difference", "p_value", "p_adjusted", "n")
+        named = texts("predictor", "positive", "average", "metric", "slice")
+        return named | own | {"tested": pl.Boolean()} | texts(*self.request.labelling.columns, "note")
 
     @property
     def needs(self) -> Needs:
         return Needs(probabilities=self.request.unit_interval, memory="`slices`")
+
+    def for_problem(self, problem: Problem) -> Self:
+        return replace(self, problem=problem, request=self.request.suited_to(problem))
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         from rocframe._stats.slices.table import slice_table
 
         return slice_table(sample, self.request, self.inference, self.depth, self.adjustment)
 
-    @property
-    def facts(self) -> dict[str, Any]:
-        as_given = replace(self.request, labelling=replace(self.request.labelling, held_out=True))
-        return facts_of(self.request.metrics) | {
-            "confidence": Confidence(self.inference.level, recommended.title(INTERVALS, self.problem, as_given)),
-            "cut_offs": self.request.labelling.cut_offs,
-            "pools_folds": self.pools_folds,
-        }
-
-    def words(self) -> Iterator[str]:
+    def words(self, result: Result) -> Iterator[str]:
         (metric,), columns = self.request.metrics, series([column.name for column in self.problem.over])
         crossed = f", alone and up to {self.depth} together," if self.depth > 1 else ""
         sides = "one-sided" if isinstance(metric.entry.better, str) else "two-sided"

@@ -1,28 +1,27 @@
-"""`thresholds`."""
+"""`thresholds`: the operating point that each rule chooses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
-from rocframe._curves.kinds import COUNTS
-from rocframe._curves.thresholds import threshold_table
-from rocframe._engine.naming import contrast_columns, notes
+from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, ratings_of, texts
+from rocframe._curves.kinds import COUNTS, precision
+from rocframe._engine.blocks import fpr, key, tpr, why_no_curve
+from rocframe._engine.contrasts import threshold
+from rocframe._engine.naming import contrast_columns, dropped_note, name_cells, notes, pick
 from rocframe._engine.sample import Sample
-from rocframe._engine.source import Source
 from rocframe._metrics.catalog import choose_metric
 from rocframe._metrics.cut_off_text import with_text
 from rocframe._metrics.labelling import rows_that_choose
-from rocframe._metrics.rules import ChosenRule, best_cut_offs, choose_rules, with_following
-from rocframe._normalise.describe import describe_scores
-from rocframe._normalise.tasks import Batch
+from rocframe._metrics.rules import ChosenRule, best_cut_offs, choose_rules, found, with_following
+from rocframe._normalise.problems import stated_scores
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.options import series
-from rocframe._problem.result import Confidence, CutOff, Result
-from rocframe._stats.inference import CHOSEN_AGAIN, Inference, choose_inference
-from rocframe._stats.intervals import INTERVALS, IntervalMethod
+from rocframe._problem.result import INTERVAL_COLUMNS, Result
+from rocframe._stats.inference import choose_inference
+from rocframe._stats.intervals import INTERVALS
 from rocframe.errors import SpecError
 
 _RATES = (replace(choose_metric("sensitivity"), tuned=True),)
@@ -32,10 +31,6 @@ _RATES = (replace(choose_metric("sensitivity"), tuned=True),)
 class Thresholds(RowAnalysis):
     call = "thresholds"
     rules: tuple[ChosenRule, ...]
-    pools_folds: bool
-    inference: Inference[IntervalMethod] | None
-    printed: bool = False
-    """Whether it gives `cut_off`, which takes another pass over the ranking."""
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
@@ -44,63 +39,50 @@ class Thresholds(RowAnalysis):
         inference = choose_inference(keywords, "ci", INTERVALS, _RATES)
         if inference and not inference.method.resamples(_RATES[0]):
             raise SpecError(f"a chosen cut-off has no interval by {inference.method.title}; use `ci` 'bootstrap'", "ci")
-        return cls(
-            problem=describe_scores(schema, keywords, cls.call, design=("cluster",)),
-            rules=choose_rules(keywords.take("rules")),
-            pools_folds=keywords.peek("folds") is not None,
-            inference=inference,
-        )
+        statement, problem = stated_scores(schema, keywords, cls.call, honours=("cluster",))
+        rules = choose_rules(keywords.take("rules"))
+        return cls(statement=statement, problem=problem, rules=rules, inference=inference)
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        own = numbers("threshold", "tpr", "fpr", "precision", *COUNTS, "tied")
-        if self._names_cut_offs:
-            own |= texts("cut_off")
+        own = numbers("threshold", "tpr", "fpr", "precision", *COUNTS, "tied") | texts("cut_off")
         if self.inference:
-            own |= numbers("lower", "upper", "tpr_lower", "tpr_upper", "fpr_lower", "fpr_upper")
+            own |= INTERVAL_COLUMNS | numbers("tpr_lower", "tpr_upper", "fpr_lower", "fpr_upper")
         return texts(*contrast_columns(self.problem), "rule") | own | texts("note")
 
     @property
-    def details(self) -> dict[str, pl.DataType]:
-        return {} if self._names_cut_offs else texts("cut_off")
-
-    @property
-    def _names_cut_offs(self) -> bool:
-        """A rating's position alone would mislead."""
-        return bool(self.inference) or any(column.ratings for column in self.problem.scores)
+    def facts(self) -> dict[str, pl.Expr]:
+        return (ratings_of(self.problem) if self.inference else {}) | super().facts
 
     @property
     def needs(self) -> Needs:
         return Needs(memory="the bootstrap" if self.inference else None, stages=self.problem.choose_on is not None)
 
-    def run(self, source: Source) -> Result:
-        return RowAnalysis.run(replace(self, printed=True), source)
-
-    def _for_task(self, batch: Batch) -> Self:
-        return replace(super()._for_task(batch), printed=self.printed)
-
     def compute(self, sample: Sample) -> pl.LazyFrame:
-        chosen = best_cut_offs(sample, self.rules)
-        if self.printed or self._names_cut_offs:
-            chosen = with_text(with_following(chosen, sample), sample.problem)
+        chosen = with_text(with_following(best_cut_offs(sample, self.rules), sample), sample.problem)
         if not self.inference:
             return threshold_table(chosen, sample, self.rules)
         from rocframe._stats.cut_offs import with_intervals
 
         table = threshold_table(with_intervals(chosen, sample, self.rules, self.inference), sample, self.rules)
-        return table.with_columns(notes(pl.col("note"), pl.col("remark")))
+        return table.with_columns(notes(pl.col("note"), pl.col("remark")), interval=pl.lit("bootstrap"), df=None)
 
-    @property
-    def facts(self) -> dict[str, Any]:
-        sides = zip(self.problem.scores, self.problem.lower, strict=True)
-        again = "bootstrap percentiles" if self.problem.choose_on else CHOSEN_AGAIN
-        return {
-            "cut_offs": tuple(CutOff(column.name, lower) for column, lower in sides),
-            "pools_folds": self.pools_folds,
-            "confidence": Confidence(self.inference.level, again) if self.inference else None,
-        }
-
-    def words(self) -> Iterator[str]:
+    def words(self, result: Result) -> Iterator[str]:
         rules = series([rule.text for rule in self.rules])
-        rows = rows_that_choose(self.problem) + (", with folds pooled" if self.pools_folds else "")
+        rows = rows_that_choose(self.problem) + (", with folds pooled" if result.pools_folds else "")
         yield f"Cut-offs were chosen on {rows}, by {rules}; of equally good ones, the strictest was taken."
+
+
+def threshold_table(chosen: pl.LazyFrame, sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
+    none = pl.when(key.is_null()).then(pl.lit("no row is called positive"))
+    table = chosen.sort("cell", "rule").with_columns(
+        rule=pick([rule.text for rule in rules], pl.col("rule")),
+        threshold=pl.when(found).then(threshold(key, sample.problem)),
+        tpr=tpr.fill_nan(None),
+        fpr=fpr.fill_nan(None),
+        precision=precision,
+        **COUNTS,
+    )
+    return name_cells(table, sample, counts=True).with_columns(
+        notes(pl.coalesce("why", why_no_curve, none), dropped_note())
+    )

@@ -1,5 +1,6 @@
 """Tests of whether predictors differ."""
 
+from collections.abc import Sequence
 from typing import cast
 
 from rocframe._analyses.analysis import evaluate
@@ -8,7 +9,7 @@ from rocframe._api.frames import Frame, of_tables
 from rocframe._metrics.labelling import Threshold
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
-from rocframe._problem.kinds import Strategy
+from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.labels import Label
 from rocframe._problem.logits import Transform
 from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score
@@ -20,8 +21,8 @@ def compare(
     truth: IntoColumn,
     score: Score | None = None,
     *,
-    method: str = "delong",
-    metric: str = "auc",
+    method: str = "auto",
+    metric: str | Sequence[str] | None = None,
     prediction: Columns | None = None,
     threshold: Threshold | None = None,
     choose_on: IntoColumn | None = None,
@@ -35,6 +36,7 @@ def compare(
     test_fraction: float | None = None,
     positive: Positive | None = None,
     classes: Classes | None = None,
+    task: TaskName | None = None,
     by: Columns | None = None,
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
@@ -57,16 +59,13 @@ def compare(
     design. The tests of one group are the family that `adjust` allows for.
 
     Args:
-        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
-            name or an expression.
-        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
-        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
-            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels or numbers. For multilabel, a pattern such as "y_{class}", or lists.
+        score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
         method: The test: "auto", or "delong", "delong_joint", "influence", "bootstrap", "mcnemar" or "corrected_t".
-        metric: The metric to compare.
+        metric: The metric to compare, or a list. By default the AUC; for labels and McNemar's test, accuracy; or MAE.
         prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
-        threshold: Hard labels are score >= threshold (<= where lower is positive). A number, a rule such as "youden", a
-            list of those, or any of these by column. By default 0.5.
+        threshold: The cut-off for a metric of hard labels: a number, a rule such as "youden", or one of those by score.
         choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
         choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
         reference: The model or baseline that each other one is compared with. By default, all pairs are.
@@ -78,16 +77,17 @@ def compare(
         test_fraction: For "corrected_t": the share of the data in each test fold. By default one over their number.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
+        task: "classification", "multilabel" or "regression". It is needed only where the data allow two readings.
         by: Columns whose groups are evaluated separately.
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, finite and not negative.
         frequency: A column of whole numbers: a row stands for that many identical observations.
-        folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
+        folds: The column of folds, by which models are paired. In a list, the earlier columns are repeats.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
         transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
         missing: "raise" on a null or NaN, or "drop" its row for all predictors.
-        level: The confidence level.
+        level: The confidence level of the interval of each difference.
         resamples: The number of bootstrap draws.
         seed: The bootstrap's seed.
         stratify: Whether the bootstrap draws within classes. By default, where class balance does not move the metric.

@@ -12,7 +12,7 @@ from rocframe._curves.shape import Binning, Points
 from rocframe._metrics.averages import Average
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
-from rocframe._problem.kinds import Strategy
+from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.logits import Transform
 from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
 
@@ -32,6 +32,7 @@ def curves(
     average: Average | Sequence[Average] | None = None,
     positive: Positive | None = None,
     classes: Classes | None = None,
+    task: TaskName | None = None,
     by: Columns | None = None,
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
@@ -52,15 +53,12 @@ def curves(
 
     A point calls positive the rows whose score is `>= threshold` (`<=` where `direction` is lower).
     With `folds` or `average` the result is the mean ROC curve.
-    `ci="auto"` adds a band to a ROC or calibration curve, and reads
-    all rows into memory when the result is collected.
+    A band reads all rows into memory when the result is collected.
 
     Args:
-        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
-            name or an expression.
-        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
-        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
-            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels. For multilabel, a pattern such as "y_{class}", or a column of lists.
+        score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
         kind: The curve: "roc", "pr", "det", "gain", "calibration", "decision" or "distribution".
         points: "all", the "critical" corners, or the convex "hull".
         ties: The path through equal scores: "diagonal", "interleave", "optimistic" or "pessimistic".
@@ -68,23 +66,24 @@ def curves(
             gain, 10 gives the decile table.
         binning: Calibration bins of "uniform" width, or of equal count by "quantile".
         smooth: Whether a calibration curve is a spline fit, and not bins.
-        average: Averages over classes: "macro" (the default), "weighted" or "micro". Curves have none by default.
+        average: "macro" or "micro": the ROC curve averaged over classes, in place of each class's own.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
+        task: "classification" or "multilabel". It is needed only where the truth is one-hot.
         by: Columns whose groups are evaluated separately.
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, finite and not negative.
         frequency: A column of whole numbers: a row stands for that many identical observations.
-        folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
+        folds: The column of folds, for their mean ROC curve. In a list, the earlier columns are repeats.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
         transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
         missing: "raise" on a null or NaN, or "drop" its row for all predictors.
-        ci: The interval: "auto", or "wilson", "exact", "delong", "delong_logit", "wald", "influence" or "bootstrap".
-        level: The confidence level.
+        ci: A pointwise band: "auto" or "bootstrap" for ROC; "auto", "wilson", "wald" or "bootstrap" for calibration.
+        level: The confidence level of the band.
         resamples: The number of bootstrap draws.
         seed: The bootstrap's seed.
-        stratify: Whether the bootstrap draws within classes. By default, where class balance does not move the metric.
+        stratify: Whether the bootstrap draws within classes. By default it does for a ROC curve alone.
         cluster: A column whose rows are not independent, such as a patient.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
@@ -105,6 +104,7 @@ def thresholds(
     choose_by: Columns | None = None,
     positive: Positive | None = None,
     classes: Classes | None = None,
+    task: TaskName | None = None,
     by: Columns | None = None,
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
@@ -126,16 +126,15 @@ def thresholds(
     `ci="bootstrap"` adds intervals for the cut-off and its rates, with the choice repeated in each draw.
 
     Args:
-        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
-            name or an expression.
-        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
-        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
-            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels. For multilabel, a pattern such as "y_{class}", or a column of lists.
+        score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
         rules: The rules that choose cut-offs.
         choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
         choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
+        task: "classification" or "multilabel". It is needed only where the truth is one-hot.
         by: Columns whose groups are evaluated separately.
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, finite and not negative.
@@ -144,11 +143,11 @@ def thresholds(
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
         transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
         missing: "raise" on a null or NaN, or "drop" its row for all predictors.
-        ci: The interval: "auto", or "wilson", "exact", "delong", "delong_logit", "wald", "influence" or "bootstrap".
+        ci: "bootstrap" or "auto", for intervals of the cut-off and its rates.
         level: The confidence level.
         resamples: The number of bootstrap draws.
         seed: The bootstrap's seed.
-        stratify: Whether the bootstrap draws within classes. By default, where class balance does not move the metric.
+        stratify: Whether the bootstrap draws within classes. By default it draws from all rows together.
         cluster: A column whose rows are not independent, such as a patient.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
@@ -175,12 +174,11 @@ def residuals(
     A group of more than 2,000 rows is binned, and each point is then the mean of `count` rows.
 
     Args:
-        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
-            name or an expression.
-        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
-        prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
+        data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
+        truth: The column of true numbers.
+        prediction: Columns of predicted numbers.
         by: Columns whose groups are evaluated separately.
-        tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
+        tasks: Further group columns, such as data sets.
         weight: A column of sampling weights, finite and not negative.
         frequency: A column of whole numbers: a row stands for that many identical observations.
         missing: "raise" on a null or NaN, or "drop" its row for all predictors.

@@ -11,7 +11,7 @@ from rocframe._metrics.averages import Average
 from rocframe._metrics.labelling import Threshold
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
-from rocframe._problem.kinds import Strategy
+from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.logits import Transform
 from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
 
@@ -26,6 +26,7 @@ def auc(
     average: Average | Sequence[Average] | None = None,
     positive: Positive | None = None,
     classes: Classes | None = None,
+    task: TaskName | None = None,
     by: Columns | None = None,
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
@@ -45,15 +46,14 @@ def auc(
     """The area under the ROC curve, per group: `metrics` with the one metric "auc".
 
     Args:
-        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
-            name or an expression.
-        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
-        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
-            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
-        ties: The path through equal scores: "diagonal", "interleave", "optimistic" or "pessimistic".
-        average: Averages over classes: "macro" (the default), "weighted" or "micro". Curves have none by default.
+        data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels. For multilabel, a pattern such as "y_{class}", or a column of lists.
+        score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
+        ties: How tied scores count: "diagonal" or "interleave" (half), "optimistic" or "pessimistic".
+        average: The averages over classes: "macro" (the default), "weighted" or "micro".
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
+        task: "classification" or "multilabel". It is needed only where the truth is one-hot.
         by: Columns whose groups are evaluated separately.
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, finite and not negative.
@@ -63,11 +63,11 @@ def auc(
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
         transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
         missing: "raise" on a null or NaN, or "drop" its row for all predictors.
-        ci: The interval: "auto", or "wilson", "exact", "delong", "delong_logit", "wald", "influence" or "bootstrap".
+        ci: The interval: "auto", "delong", "delong_logit", "influence" or "bootstrap".
         level: The confidence level.
         resamples: The number of bootstrap draws.
         seed: The bootstrap's seed.
-        stratify: Whether the bootstrap draws within classes. By default, where class balance does not move the metric.
+        stratify: Whether the bootstrap draws within classes. By default it does, but for weighted and micro averages.
         cluster: A column whose rows are not independent, such as a patient.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
@@ -93,6 +93,7 @@ def metrics(
     average: Average | Sequence[Average] | None = None,
     positive: Positive | None = None,
     classes: Classes | None = None,
+    task: TaskName | None = None,
     by: Columns | None = None,
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
@@ -111,26 +112,24 @@ def metrics(
 ) -> Frame:
     """Metrics of scores, probabilities, hard labels or numeric predictions: a row per value.
 
-    What is undefined is null, with the reason in `note`. `ci` adds `lower` and `upper`; `folds` adds `sd`.
+    What is undefined is null, with the reason in `note`. `ci` adds an interval, and `folds` adds `sd`.
     The bootstrap reads all rows into memory when the result is collected.
 
     Args:
-        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
-            name or an expression.
-        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
-        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
-            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels or numbers. For multilabel, a pattern such as "y_{class}", or lists.
+        score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
         metrics: Names such as "auc", "f1" or "fbeta(2)". By default, those usual for the problem.
         prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
-        threshold: Hard labels are score >= threshold (<= where lower is positive). A number, a rule such as "youden", a
-            list of those, or any of these by column. By default 0.5.
+        threshold: The cut-off of a score, by default 0.5: a number, a rule such as "youden", a list, or those by score.
         choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
         choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
         baselines: Reference predictors to add: "zero_r", "random" or "oracle".
-        ties: The path through equal scores: "diagonal", "interleave", "optimistic" or "pessimistic".
-        average: Averages over classes: "macro" (the default), "weighted" or "micro". Curves have none by default.
+        ties: How tied scores count in an area: "diagonal", "interleave", "optimistic" or "pessimistic".
+        average: The averages over classes: "macro" (the default), "weighted" or "micro".
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
+        task: "classification", "multilabel" or "regression". It is needed only where the data allow two readings.
         by: Columns whose groups are evaluated separately.
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, finite and not negative.
@@ -166,6 +165,7 @@ def confusion(
     choose_by: Columns | None = None,
     positive: Positive | None = None,
     classes: Classes | None = None,
+    task: TaskName | None = None,
     by: Columns | None = None,
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
@@ -178,24 +178,22 @@ def confusion(
     """The confusion matrix in long form, zero cells included. With `weight`, `count` sums the weights.
 
     Args:
-        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
-            name or an expression.
-        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
-        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
-            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
-        prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
-        threshold: Hard labels are score >= threshold (<= where lower is positive). A number, a rule such as "youden", a
-            list of those, or any of these by column. By default 0.5.
+        data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels. For multilabel, a pattern such as "y_{class}", or a column of lists.
+        score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
+        prediction: Columns of predicted labels. For multilabel, in the form of `truth`.
+        threshold: The cut-off of a score, by default 0.5: a number, a rule such as "youden", a list, or those by score.
         choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
         choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
+        task: "classification" or "multilabel". It is needed only where the truth is one-hot.
         by: Columns whose groups are evaluated separately.
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
-        weight: A column of sampling weights, finite and not negative.
+        weight: A column of sampling weights, which `count` then sums.
         frequency: A column of whole numbers: a row stands for that many identical observations.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
-        multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
+        multiclass: Leave it "ovr": the predicted class is the one with the top score in any case.
         transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
         missing: "raise" on a null or NaN, or "drop" its row for all predictors.
 

@@ -4,11 +4,12 @@ from typing import Any
 
 from rocframe._analyses.rank import Rank
 from rocframe._engine.source import Source
+from rocframe._outputs.upgrade import with_missing_folds
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, Keywords
 from rocframe._problem.labels import Label
 from rocframe._problem.problem import Columns, Direction
-from rocframe._problem.ranks import PostHoc, Ranks
+from rocframe._problem.result import PostHoc, Ranks
 
 
 def rank(
@@ -25,14 +26,13 @@ def rank(
     """Rank the models in `between` on each data set in `over`, and test the ranks. This collects.
 
     Args:
-        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
-            name or an expression.
+        data: A table with one value for each model and data set, such as a result of `metrics`.
         value: The column to rank by.
-        between: The column that names the model, or the subgroups to compare.
+        between: The column that names the model.
         over: The columns that name the data set.
         better: "higher" or "lower". By default as the table's `metric` column has it, or else "higher".
-        level: The confidence level.
-        reference: The model or baseline that each other one is compared with. By default, all pairs are.
+        level: The confidence level of the critical difference.
+        reference: The model that each other one is tested against. By default, all pairs are tested.
         post_hoc: The test of each pair: "wilcoxon", on the values, or "z", on the mean ranks.
 
     >>> df = pl.DataFrame({"set": [1, 1, 2, 2], "model": ["a", "b", "a", "b"], "auc": [0.7, 0.8, 0.6, 0.9]})
@@ -40,5 +40,5 @@ def rank(
     [('b', 1.0), ('a', 2.0)]
     """
     keywords = Keywords({key: given for key, given in locals().items() if key != "data"})
-    source = Source.of(data, [value, between, over, "metric", "note"])
+    source = Source.of(data, [value, between, over, "metric", "missing_folds", "note"]).then(with_missing_folds)
     return Rank.build(source.schema, keywords).ranks(source)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from rocframe._problem.ranks import Ranks
+from rocframe._problem.result import Ranks
 from rocframe.errors import RenderError, SpecError
 
 if TYPE_CHECKING:
@@ -103,39 +103,17 @@ def plot(
     >>> df.roc.curves("y", "s").roc.plot().axes[0].get_legend().get_texts()[0].get_text()
     'AUC 0.750'
     """
+    given = dict(locals())
     from rocframe._files import write_together
     from rocframe._outputs.catalog import chart_of
-    from rocframe._outputs.plain import infer
+    from rocframe._outputs.results import result_of
     from rocframe.render._charts.options import FigureOptions
     from rocframe.render._registry import figure_content, get_renderer
 
-    options = FigureOptions(
-        title=title,
-        columns=columns,
-        standalone=standalone,
-        digits=digits,
-        markers=markers,
-        panels=panels,
-        overview=overview,
-        xlim=xlim,
-        ylim=ylim,
-        log_fpr=log_fpr,
-        metrics=None if metrics is None else infer(metrics),
-        thresholds=None if thresholds is None else infer(thresholds),
-        binned=None if binned is None else infer(binned),
-        distribution=None if distribution is None else infer(distribution),
-        size=size,
-        dpi=dpi,
-        xlabel=xlabel,
-        ylabel=ylabel,
-        names=names,
-        terms=terms,
-        test=test,
-        caption=caption,
-        label=label,
-        per_class=per_class,
-    )
-    chart = chart_of(infer(data), options)
+    results = {"metrics": metrics, "thresholds": thresholds, "binned": binned, "distribution": distribution}
+    given |= {key: result_of(table) for key, table in results.items() if table is not None}
+    options = FigureOptions(**{key: value for key, value in given.items() if key in FigureOptions.__dataclass_fields__})
+    chart = chart_of(result_of(data), options)
     if ax is not None:
         from rocframe.render._axes import draw_on
 
@@ -204,7 +182,7 @@ def table(
     """
     from rocframe._files import write_together
     from rocframe._outputs.catalog import table_of
-    from rocframe._outputs.plain import infer
+    from rocframe._outputs.results import result_of
     from rocframe._problem.options import one_of
     from rocframe.render._files import table_content
     from rocframe.render._names import Wording
@@ -212,19 +190,9 @@ def table(
     from rocframe.render._tables.model import TableOptions
 
     suffixes = {"latex": ".tex", "markdown": ".md", "text": ".txt"}
-    options = TableOptions(
-        digits,
-        caption,
-        label,
-        between,
-        per_class,
-        bold,
-        Wording.of(names, terms),
-        across,
-        reference,
-        () if tests is None else (infer(tests),),
-    )
-    laid_out = table_of(infer(data), options)
+    wording, marks = Wording.of(names, terms), () if tests is None else (result_of(tests),)
+    options = TableOptions(digits, caption, label, between, per_class, bold, wording, across, reference, marks)
+    laid_out = table_of(result_of(data), options)
     if renderer is None and path is not None:
         suffix = Path(path).suffix.lower()
     else:

@@ -8,7 +8,7 @@ from rocframe._api.frames import Frame, of_tables
 from rocframe._metrics.labelling import Threshold
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL
-from rocframe._problem.kinds import Strategy
+from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.logits import Transform
 from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score
 
@@ -20,7 +20,7 @@ def slices(
     score: Score | None = None,
     *,
     over: Columns,
-    metric: str = "auc",
+    metric: str | None = None,
     depth: int = 1,
     adjust: str = "holm",
     prediction: Columns | None = None,
@@ -29,6 +29,7 @@ def slices(
     choose_by: Columns | None = None,
     positive: Positive | None = None,
     classes: Classes | None = None,
+    task: TaskName | None = None,
     by: Columns | None = None,
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
@@ -46,27 +47,26 @@ def slices(
     slices of a group. One that is too small is listed with its `n` alone.
 
     Args:
-        data: A Polars DataFrame or LazyFrame, a pandas or Arrow table, or a mapping from names to arrays. A column is a
-            name or an expression.
-        truth: The column of true labels or values. For multilabel, a pattern like "y_{class}", or lists of 0 and 1.
-        score: A column; competing columns; one per class, as a mapping from label or a pattern like "p_{class}"; or a
-            list of patterns, which are competing models. A column of lists has a score for each of `classes`.
+        data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels or numbers.
+        score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
         over: The columns to cut into slices.
-        metric: The metric to look at.
+        metric: The metric to look at. By default the AUC, or without a score accuracy or MAE.
         depth: The most columns that one slice combines.
         adjust: The adjustment of p-values: "holm", "bonferroni", "bh" or "none".
-        prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
+        prediction: Columns of predicted labels or numbers.
         threshold: For a metric of hard labels: a number or a rule such as "youden", or that by column.
         choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
         choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
+        task: "classification" or "regression". It is needed only where the data allow two readings.
         by: Columns whose groups are evaluated separately.
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, finite and not negative.
         frequency: A column of whole numbers: a row stands for that many identical observations.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
-        multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
+        multiclass: "ovr", each class against the rest; or "ovr_max", against its strongest rival.
         transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
         missing: "raise" on a null or NaN, or "drop" its row for all predictors.
         level: The confidence level.

@@ -50,7 +50,7 @@ def tpr_at(curves: pl.LazyFrame, at: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def mean_curves(sample: Sample, ties: Ties, average: str | None = None) -> pl.LazyFrame:
-    """Those of each contrast, or with an `average` of each model; and their mean over any folds."""
+    """Those of each contrast, or with an `average` of each model; and their mean over any folds or labels."""
     problem = sample.problem
     curves, count = (
         corners(ranking(sample, micro=average == "micro", every_block=True), ties),
@@ -58,7 +58,7 @@ def mean_curves(sample: Sample, ties: Ties, average: str | None = None) -> pl.La
     )
     if average == "macro":
         curves = _mean_of(sample, curves.with_columns(mean=cell // (len(problem.contrasts) // count))).drop("sd")
-    if not problem.folds:
+    if not problem.parts:
         return curves
     return _mean_of(
         sample,

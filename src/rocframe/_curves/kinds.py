@@ -42,8 +42,6 @@ class CurveKind(Entry):
     has_hull: bool = False
     needs_probabilities: bool = False
     in_stages: bool = False
-    needs_classes: bool = False
-    """Whether its table names the classes."""
     bins: int = BINS
     """Their number by default."""
     band: str | None = None
@@ -251,7 +249,6 @@ CURVES.add(
         table=risks.distribution,
         options=("bins",),
         bins=20,
-        needs_classes=True,
         drawing=Drawing(
             x="bin_lower",
             y="share",

@@ -122,9 +122,13 @@ def distribution(sample: Sample, shape: Shape) -> pl.LazyFrame:
         return least * (1 - _share(number, bins)) + most * _share(number, bins)
 
     table = _every_bin(sample.totals(binned, ["cell", "other", "bin"]), bins, "cell", "other")
+    truth = pick(_sides(sample), cell % len(problem.contrasts) * 2 + pl.col("other"))
+    if not problem.task.classes:
+        table = table.join(sample.class_names.filter(code=1), how="cross", maintain_order="left")
+        truth = pl.when("other").then("label").otherwise(truth)
     return table.join(ends, on="cell", maintain_order="left").select(
         cell,
-        truth=pick(_sides(sample), cell % len(problem.contrasts) * 2 + pl.col("other")),
+        truth=truth,
         bin_lower=edge(index),
         bin_upper=edge(index + 1),
         count=weight,

@@ -14,9 +14,9 @@ from rocframe._problem.columns import Column
 from rocframe._problem.kinds import Binary, Multilabel
 from rocframe._problem.problem import Problem, key_names
 
-LABEL = Column("label", pl.UInt16(), pl.col("label"), "label", role="by")
+LABEL = Column("label", pl.UInt16(), pl.col("label"), "label", role="label")
 """A label's position."""
-ROW = Column("row", pl.Int64(), pl.col("row"), "row", role="cluster")
+ROW = Column("row", pl.Int64(), pl.col("row"), "row", role="unit")
 
 
 _AT_ONCE = 6_000_000
@@ -24,7 +24,7 @@ _AT_ONCE = 6_000_000
 
 
 def _long(rows: pl.DataFrame, arrays: list[str], labels: range) -> pl.DataFrame:
-    """One label after another, so that each can be sorted on its own."""
+    """One label after another, so that each can be sorted alone."""
     import numpy as np
 
     def transposed(values: Any) -> Any:
@@ -32,10 +32,10 @@ def _long(rows: pl.DataFrame, arrays: list[str], labels: range) -> pl.DataFrame:
 
     def flat(column: pl.Series) -> pl.Series:
         values = column.explode()
-        own = pl.Series(column.name, transposed(values.fill_null(0).to_numpy()))
-        return own.set(pl.Series(transposed(values.is_null().to_numpy())), None) if values.has_nulls() else own
+        long = pl.Series(column.name, transposed(values.fill_null(0).to_numpy()))
+        return long.set(pl.Series(transposed(values.is_null().to_numpy())), None) if values.has_nulls() else long
 
-    columns = [flat(one) if one.name in arrays else pl.concat([one] * len(labels), rechunk=True) for one in rows]
+    columns = [flat(c) if c.name in arrays else pl.concat([c] * len(labels), rechunk=True) for c in rows]
     numbers = np.arange(labels.start, labels.stop, dtype=np.uint16)
     return pl.DataFrame([*columns, pl.Series("label", numbers.repeat(rows.height))])
 
@@ -46,10 +46,10 @@ def _lengthened(rows: pl.LazyFrame, arrays: list[str], labels: range) -> pl.Lazy
 
 
 class ByLabel:
-    def __init__(self, source: Source, problem: Problem, *, sides: int = 0, numbered: bool = False) -> None:
-        """The last `sides` of `by` name the models that are compared. If `numbered`, each long row has its `row`."""
+    def __init__(self, source: Source, problem: Problem, *, numbered: bool = False) -> None:
+        """If `numbered`, each long row has its `row`."""
         assert isinstance(problem.task, Multilabel)
-        self.labels, self.shared = problem.task.labels, len(problem.by) - sides
+        self.labels, self.shared = problem.task.labels, len(problem.by) - bool(problem.between)
         self._arrays = list(problem.with_role("truth", "score", "prediction"))
         rows = Sample(source, problem).input
         self._wide = rows.remember("numbered", lambda: rows.numbered().piped(pl.LazyFrame.lazy)) if numbered else rows
@@ -87,12 +87,12 @@ class ByLabel:
 
     @property
     def each_in_each_fold(self) -> Problem:
-        return replace(self.pooled, by=(*self.pooled.keys, LABEL), repeats=(), folds=None)
+        return replace(self.pooled, by=(*self.pooled.keys, LABEL), parts=())
 
     @property
-    def as_folds(self) -> Problem:
-        """The mean over labels is then that over folds."""
-        return replace(self.pooled, folds=LABEL)
+    def averaged(self) -> Problem:
+        """With the labels as parts, whose values are averaged."""
+        return replace(self.pooled, parts=(LABEL,))
 
     def named(self, table: pl.DataFrame) -> pl.DataFrame:
         """A table of `each`, with the label as `positive`."""
@@ -104,4 +104,4 @@ def with_rows_as_units(problem: Problem) -> Problem | None:
     """A row's labels are not independent. None where one long row's number stands for several observations."""
     if problem.cluster:
         return problem
-    return None if problem.frequency else replace(problem, cluster=ROW)
+    return None if problem.frequency else problem.with_task(unit=ROW)

@@ -43,7 +43,9 @@ def binarize(
             for number, part in enumerate(contrast_rows(rows, problem, scores))
         )
     cell = group if micro else group * len(contrasts) + pl.col("contrast")
-    return _stacked(rows, problem, scores, [*carried, "group"]).select(*carried, "y", "score", cell=cell)
+    return _stacked(rows, problem, scores, list(dict.fromkeys([*carried, "group"]))).select(
+        *carried, "y", "score", cell=cell
+    )
 
 
 def has_few_contrasts(problem: Problem) -> bool:

@@ -37,18 +37,19 @@ def pick(values: Sequence[str | None], position: pl.Expr, dtype: Any = pl.String
 
 def fold_name(problem: Problem) -> pl.Expr:
     """That of each of a sample's groups, as in "seed 2, fold 7"."""
-    columns = problem.keys[len(problem.by) :]
-    texts = [pl.col(key).cast(pl.String).fill_null("(none)") for key in problem.fold_keys]
+    texts = [pl.col(key).cast(pl.String).fill_null("(none)") for key in problem.part_keys]
     return pl.concat_str(
-        [pl.lit(f"{one.name} ") + text for one, text in zip(columns, texts, strict=True)], separator=", "
+        [pl.lit(f"{column.name} ") + text for column, text in zip(problem.parts, texts, strict=True)], separator=", "
     )
 
 
 def with_keys(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
     """Add the keys, `n` and `dropped` of each row's `parent`."""
+    if sample.plain_size is not None:
+        return table.with_columns(n=float(sample.plain_size), dropped=0.0)
     parents = sample.groups
     keys = key_names(len(sample.problem.by))
-    if sample.problem.folds:
+    if sample.problem.parts:
         parents = parents.group_by("parent").agg(pl.col(keys).first(), pl.col("n", "dropped").sum())
     return table.join(parents.select("parent", *keys, "n", "dropped"), on="parent", maintain_order="left")
 

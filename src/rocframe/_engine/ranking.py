@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,7 +17,10 @@ from rocframe._engine.source import Source, Step
 from rocframe._problem.problem import Problem
 
 ACCELERATED_FROM = 50_000
-"""The number of ranked rows from which the accelerator saves more than a few milliseconds; see docs/performance.md."""
+"""In a spec, the number of ranked rows from which the accelerator steps in. Below that, Polars' plans take a few
+milliseconds longer, and importing NumPy would take longer still."""
+in_a_spec: ContextVar[bool] = ContextVar("in_a_spec", default=False)
+"""A call on an eager frame may be one of thousands in a loop, where the accelerator is the quicker at every size."""
 
 
 class Reweighted(Prepared, ABC):
@@ -57,8 +61,8 @@ def ranking(sample: Sample, *, micro: bool = False, every_block: bool = False) -
         return sample.rises(micro)
     problem = sample.problem
     # Other columns change the ranking only where their gaps drop rows.
-    own = (problem.truth, problem.scores, problem.weight, problem.frequency, problem.keys)
-    read = sample.identity if problem.drop else own
+    ranked = (problem.truth, problem.scores, problem.weight, problem.frequency, problem.keys)
+    read = sample.identity if problem.drop else ranked
     identity = ("ranking", read, problem.lower, problem.task, micro)
     rankings = sample.source.remember(identity, partial(_rankings, sample, micro))
     return sample.source.remember((identity, every_block), partial(rankings, every_block))
@@ -125,4 +129,6 @@ def _is_accelerated(sample: Sample) -> bool:
     source = sample.source
     if not source.eager or source.split:
         return False
+    if not in_a_spec.get():
+        return True
     return not source.small if source.height is None else source.height * sample.problem.cells() >= ACCELERATED_FROM

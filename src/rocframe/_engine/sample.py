@@ -4,24 +4,26 @@ All that is computed goes through `totals` (sums over rows) or `_ranking` (tie b
 resampled, or too large for memory, need only their own form of those two.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from functools import cached_property, partial, reduce
+from operator import mul
 
 import polars as pl
 
 from rocframe._engine import trace
 from rocframe._engine.arithmetic import run_numbers, stable_sum
+from rocframe._engine.classes import code_tables, found_classes
 from rocframe._engine.contrasts import CELL
+from rocframe._engine.memory import Memory
 from rocframe._engine.source import Source, Step
 from rocframe._problem.columns import Column
+from rocframe._problem.kinds import OverAllRows
 from rocframe._problem.labels import natural_order
 from rocframe._problem.logits import as_log_odds
 from rocframe._problem.problem import Problem, key_names
-
-T = TypeVar("T")
+from rocframe.errors import SpecError
 
 _WHOLE = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64)
 
@@ -32,7 +34,18 @@ def select_columns(frame: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
         scores, each = list(problem.with_role("score")), len(problem.scores) // problem.cells(micro=True)
         for start in range(0, len(scores), each):
             named = as_log_odds(named, scores[start : start + each])
-    return named.filter(problem.counted) if problem.weighted else named
+    return named.filter(problem.counted) if problem.counted else named
+
+
+def _without_missing_folds(groups: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
+    """Rows with no fold are no fold of their own. They count among the dropped rows of their group's first fold."""
+    keys = dict(zip(key_names(len(problem.keys)), problem.keys, strict=True))
+    unknown = pl.any_horizontal(c.is_missing(pl.col(key)) for key, c in keys.items() if c.role == "folds")
+    group = [pl.col(key) for key, column in keys.items() if column.role != "folds"] or [pl.lit(0)]
+    first = pl.int_range(pl.len()).over(group) == 0
+    moved = pl.when(first).then(pl.when(unknown & ~first).then("n").sum().over(group)).otherwise(0.0)
+    ordered = groups.sort(unknown, *keys).with_columns(pl.col("n", "dropped") + moved, first=first)
+    return ordered.filter(~unknown | pl.col("first")).drop("first")
 
 
 def _one_group(rows: int) -> pl.LazyFrame:
@@ -44,12 +57,15 @@ class Sample:
     def __init__(self, source: Source, problem: Problem, *, selected: bool = False) -> None:
         """With `selected`, the source's columns already have the problem's inner names."""
         self.source, self.problem, self._selected = source, problem, selected
-        self.counts = problem.weight is None
+        self.counts = not problem.has_weights
         """Whether all weights are whole numbers, so that their sums are exact."""
-        self.identity = (tuple(problem.columns.items()), problem.drop, problem.folds)
+        self.identity = (tuple(problem.columns.items()), problem.drop, problem.parts)
         self.choosing: Sample | None = None
         """The rows on which cut-offs are chosen, if those are not its own."""
-        self._memory: dict[Hashable, Any] = {}
+        self.origin: tuple[Sample, pl.LazyFrame] | None = None
+        """If its rows were made from another sample's: that sample, and each `group`'s `origin` among its groups."""
+        self.remember = Memory()
+        """The stages that both a value and its interval read."""
 
     def scored(self) -> "Sample":
         """The rows that `choose_on` leaves, with the others as their `choosing`."""
@@ -69,15 +85,8 @@ class Sample:
     def afresh(self, problem: Problem | None = None) -> "Sample":
         """The same rows with nothing remembered, for other cut-offs or another problem of the same columns."""
         sample = copy(self)
-        sample.problem, sample._memory = problem or self.problem, {}
+        sample.problem, sample.remember = problem or self.problem, Memory()
         return sample
-
-    def remember(self, key: Hashable, build: Callable[[], T]) -> T:
-        """A stage that both a value and its interval read."""
-        if key not in self._memory:
-            self._memory[key] = build()
-        value: T = self._memory[key]
-        return value
 
     @cached_property
     def input(self) -> Source:
@@ -95,6 +104,13 @@ class Sample:
     def groups(self) -> pl.LazyFrame:
         """A row per group and fold, in order: keys, `n`, `dropped`, `group`, and `parent`, which spans folds."""
         return self.source.remember(("groups", self.identity), self._find_groups)
+
+    @cached_property
+    def class_names(self) -> pl.LazyFrame:
+        """The `code` and `label` of every class. Only in a lazy frame can they be unknown until the plan runs."""
+        if not (classes := self.problem.task.classes):
+            return found_classes(self.input.frame, self.problem).cache()
+        return pl.LazyFrame({"code": pl.Series(range(len(classes)), dtype=pl.UInt32), "label": classes})
 
     def map_rows(self, step: Step) -> pl.LazyFrame:
         """Apply a step to the usable rows, which gain `group` and, for classes, `code` and `y`."""
@@ -118,7 +134,7 @@ class Sample:
         return self.groups.select(cell=pl.int_range(pl.len().cast(CELL) * per_group, dtype=CELL))
 
     def _incomplete(self) -> pl.Expr:
-        return pl.any_horizontal(column.is_missing(pl.col(name)) for name, column in self.problem.measured.items())
+        return pl.any_horizontal(column.is_missing(pl.col(name)) for name, column in self.problem.required.items())
 
     @property
     def _may_be_dense(self) -> bool:
@@ -127,11 +143,16 @@ class Sample:
         at_hand = source.eager and not (source.split or source.small)
         return at_hand and len(keys) == 1 and keys[0].dtype in _WHOLE
 
+    @property
+    def plain_size(self) -> int | None:
+        """The number of rows, if they are one group in which each counts once, so that no plan need count them."""
+        return None if self.problem.keys or self.problem.drop or self.problem.weighted else self.source.height
+
     def _find_groups(self) -> pl.LazyFrame:
         problem = self.problem
         keys = key_names(len(problem.keys))
-        if not (keys or problem.drop or problem.weighted) and self.source.height is not None:
-            return _one_group(self.source.height)
+        if self.plain_size is not None:
+            return _one_group(self.plain_size)
         dropped = self._incomplete().sum() if problem.drop else pl.len() * 0
         counts = {"n": pl.len(), "dropped": dropped}
         if problem.frequency:
@@ -151,10 +172,12 @@ class Sample:
             groups = self.input.map(lambda frame: per_group(frame, **counts))
         if self.source.split:
             groups = per_group(groups, n=pl.col("n").sum(), dropped=pl.col("dropped").sum())
+        if problem.drop and any(column.role == "folds" for column in problem.keys):
+            groups = _without_missing_folds(groups, problem)
         if keys:
             order = [x for k, c in zip(keys, problem.keys, strict=True) for x in natural_order(pl.col(k), c.dtype)]
             groups = groups.sort(order, nulls_last=True)
-        parent = run_numbers(keys[: len(problem.by)]) if problem.folds else pl.col("group")
+        parent = run_numbers(keys[: len(problem.by)]) if problem.parts else pl.col("group")
         numbered = groups.with_row_index("group").with_columns(n=pl.col("n") - pl.col("dropped"), parent=parent)
         # Under `polars[rt64]`, a row's number is a UInt64.
         return self.source.hold(numbered.cast({"group": pl.UInt32, "parent": pl.UInt32}))
@@ -166,23 +189,34 @@ class Sample:
         """
         problem, incomplete = self.problem, self._incomplete() if self.problem.drop else None
         keys = key_names(len(problem.keys))
-        numbers, own_number = None, pl.lit(0, pl.UInt32)
+        numbers, number_of_key = None, pl.lit(0, pl.UInt32)
         if self._may_be_dense:
             from rocframe._engine.accelerator import dense
 
-            own_number = pl.col(keys[0]).map_batches(dense.numbers, pl.UInt32)
+            number_of_key = pl.col(keys[0]).map_batches(dense.numbers, pl.UInt32)
         elif keys:
             numbers = self.groups.select(*keys, "group")
-        derived = problem.task.coded(pl.col("truth"), problem.truth.dtype)
-        if problem.frequency:
-            derived["w"] = pl.col("w") * pl.col("f") if problem.weight else pl.col("f")
+        derived, codes = problem.task.coded(pl.col("truth"), problem.truth.dtype), {}
+        if problem.predictions and derived and not problem.task.classes:
+            codes = code_tables(self.input.frame, problem, self.class_names)
+            del derived["code"]
+        weights = [pl.col(name) for name in problem.with_role("weight", "frequency")]
+        if isinstance(of_task := problem.task.weight, OverAllRows) and self.source.split:
+            raise SpecError(f"{of_task.name} needs all rows at once, so it cannot run on partitions")
+        if of_task is not None:
+            weights.append(of_task.expr if isinstance(of_task, OverAllRows) else of_task)
 
         def prepare(frame: pl.LazyFrame) -> pl.LazyFrame:
             if numbers is None:
-                rows = frame.with_columns(group=own_number)
+                rows = frame.with_columns(group=number_of_key)
             else:
                 rows = frame.join(numbers, on=keys, nulls_equal=True, maintain_order="left" if in_order else "none")
-            return (rows if incomplete is None else rows.filter(~incomplete)).with_columns(**derived)
+            rows = (rows if incomplete is None else rows.filter(~incomplete)).with_columns(**derived)
+            for name, table in codes.items():
+                rows = rows.join(table, on=name, maintain_order="left")
+            if problem.frequency or of_task is not None:
+                rows = rows.with_columns(w=reduce(mul, weights))
+            return rows if of_task is None else rows.filter(pl.col("w") > 0)
 
         return prepare
 
@@ -190,12 +224,13 @@ class Sample:
 class Prepared(Sample):
     """Rows that are made up or redrawn, already in the form that `map_rows` gives, each with a weight."""
 
-    def __init__(self, source: Source, problem: Problem, groups: pl.LazyFrame) -> None:
+    def __init__(self, source: Source, problem: Problem, groups: pl.LazyFrame, real: Sample) -> None:
+        """Each of the `groups` names its `origin` among those of the `real` sample."""
         weight = Column("w", pl.Float64(), pl.col("w"), role="weight")
         # There may be several groups where the real rows are one.
         by = problem.by or (Column("group", pl.UInt32(), pl.col("group")),)
         super().__init__(source, replace(problem, weight=weight, frequency=None, by=by), selected=True)
-        self.groups = groups
+        self.groups, self.origin = groups, (real, groups)
 
     def preparation(self, *, in_order: bool = True) -> Step:
         return lambda rows: rows

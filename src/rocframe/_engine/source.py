@@ -1,14 +1,13 @@
 """Where the rows are, and when work on them runs."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
 
 from rocframe._engine import trace
 from rocframe._engine.foreign import as_frame
+from rocframe._engine.memory import Memory
 
-T = TypeVar("T")
 Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 _SMALL = 400_000
@@ -34,7 +33,7 @@ class Source:
         self.frame, self.eager, self.height = frame, eager, height
         self.schema = frame.collect_schema()
         self.small = small or (height is not None and height * len(self.schema) <= _SMALL)
-        self._memory: dict[Hashable, Any] = {}
+        self.remember = Memory()
 
     @staticmethod
     def of(data: object, arguments: Iterable[object] | None = None, ordered: Iterable[object] = ()) -> "Source":
@@ -44,12 +43,6 @@ class Source:
             return Source(data, eager=False)
         frame = data if isinstance(data, pl.DataFrame) else as_frame(data, arguments, ordered)
         return Source(frame.lazy(), eager=True, height=frame.height)
-
-    def remember(self, key: Hashable, build: Callable[[], T]) -> T:
-        if key not in self._memory:
-            self._memory[key] = build()
-        value: T = self._memory[key]
-        return value
 
     def collect(self, *frames: pl.LazyFrame) -> list[pl.DataFrame]:
         trace.plans(*frames)
@@ -66,6 +59,16 @@ class Source:
     def map(self, step: Step) -> pl.LazyFrame:
         """Apply a step to the rows. Where they come in parts, what it gives for each is stacked."""
         return step(self.frame)
+
+    def column(self, name: str) -> pl.Expr:
+        """By position, since `pl.col` reads names such as "*" and "^a$" as patterns."""
+        return pl.nth(self.schema.names().index(name))
+
+    def distinct(self, values: pl.Expr) -> pl.Series:
+        return self.map(lambda rows: rows.select(value=values).unique()).unique().collect().to_series()
+
+    def distinct_texts(self, name: str) -> pl.Series:
+        return self.remember(("distinct", name), lambda: self.distinct(self.column(name).cast(pl.String)))
 
     def piped(self, step: Step) -> "Source":
         """The source of what a step, which treats each row alone, makes of the rows."""

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 import polars as pl
 import yaml
 
+from rocframe._normalise.suspects import looks_like_a_gap
 from rocframe._problem.columns import CLASS
 from rocframe._problem.labels import label_text, naturally_sorted
 from rocframe._problem.options import listing
 from rocframe._problem.problem import SELF_EVIDENT
 from rocframe._problem.respelling import label_spelling
 from rocframe._problem.spelling import MISSING, as_numbers, tidied
-from rocframe._report.suspects import looks_like_a_gap
 from rocframe._spec.document import CHOOSE
 from rocframe.render._text import printable
 
@@ -150,8 +150,15 @@ def propose_lists(lists: pl.DataFrame, plain: pl.DataFrame) -> Proposal | None:
         labels, positions = table.labels(truth), map(str, range(len(flat[scores[0]]) // lists.height))
         if not set(labels) <= set(positions):
             lines.append(_choice("classes", f"in the order of the scores, from: {listing(labels)}"))
+    one_hot = truth in flags and bool((lists[truth].cast(pl.List(pl.Float64)).list.sum() == 1).all())
+    if one_hot:
+        lines.append(
+            _choice("task", "each row has one label: classification if they exclude each other, or multilabel")
+        )
     if not all(flat[name].is_between(0, 1).all() for name in scores):
-        lines.append(f"# transform: {'sigmoid' if truth in flags else 'softmax'}  # if the scores are logits")
+        lines.append(
+            f"# transform: {'sigmoid' if truth in flags and not one_hot else 'softmax'}  # if the scores are logits"
+        )
     return Proposal(lines, "roc", truth=truth)
 
 

@@ -20,7 +20,7 @@ from rocframe._inputs.header import Needs
 from rocframe._inputs.part import Layout, Part
 from rocframe._inputs.remote import is_remote
 from rocframe._inputs.stacking import Stack, regrouped
-from rocframe._normalise.arrays import is_packed
+from rocframe._problem.columns import is_packed
 from rocframe._spec.document import CHOOSE
 
 _MOST_VALUES = 20_000_000

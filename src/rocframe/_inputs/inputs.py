@@ -26,7 +26,7 @@ from rocframe._inputs.remote import Listing, is_remote
 from rocframe._inputs.spool import Spool
 from rocframe._inputs.stacking import Stack
 from rocframe._inputs.stored import Stored
-from rocframe._normalise.arrays import is_packed
+from rocframe._problem.columns import is_packed
 from rocframe._problem.labels import DECLARED
 from rocframe._problem.options import listing, one_of
 from rocframe._problem.spelling import MISSING, is_number

@@ -8,7 +8,7 @@ import polars as pl
 
 from rocframe._inputs.numbers import may_have_lost_digits
 from rocframe._inputs.part import LINE, Part
-from rocframe._normalise.arrays import is_packed
+from rocframe._problem.columns import is_packed
 from rocframe._problem.labels import DECLARED, ORDER
 from rocframe._problem.options import listing
 from rocframe._problem.spelling import as_floats, as_text

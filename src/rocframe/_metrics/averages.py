@@ -52,10 +52,11 @@ def over_classes(table: pl.LazyFrame, averages: Sequence[Average], counts: Seque
     ]
 
 
-def over_folds(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
-    """The mean and standard deviation by `parent`, over the folds where the value is defined."""
+def over_parts(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
+    """The mean by `parent`, over the folds or labels where the value is defined, and their standard deviation."""
+    noun = "fold" if sample.problem.folds else "label"
     remarks = note.filter(defined).drop_nulls()
-    remark = pl.format("{} in {}", remarks.unique().sort().str.join(" or "), count_text(remarks.len(), "fold"))
+    remark = pl.format("{} in {}", remarks.unique().sort().str.join(" or "), count_text(remarks.len(), noun))
     values = value.drop_nulls().sort()
     return (
         table.join(sample.groups.select("group", "parent"), on="group")
@@ -63,11 +64,11 @@ def over_folds(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
         .agg(
             value=(stable_sum(values) / values.len()).fill_nan(None),
             sd=values.implode().list.std(),
-            folds=some_of(pl.lit("folds")),
+            defined=some_of(pl.lit(f"{noun}s")),
             remark=pl.when(value.count() == 0).then(note.min()).when(remarks.len() > 0).then(remark),
-            lone=pl.when(value.count() == 1).then(pl.lit("one fold has no sd")),
+            lone=pl.when(value.count() == 1, noun == "fold").then(pl.lit("one fold has no sd")),
         )
-        .select("parent", *IDENTITY, value, "sd", notes(pl.col("folds"), pl.col("remark"), pl.col("lone")))
+        .select("parent", *IDENTITY, value, "sd", notes(pl.col("defined"), pl.col("remark"), pl.col("lone")))
     )
 
 

@@ -1,6 +1,5 @@
 """Baselines. Each is a few made-up weighted rows per group, scored by the same formulas as any predictor."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -8,12 +7,11 @@ import polars as pl
 from rocframe._engine.arithmetic import stable_sum
 from rocframe._engine.sample import Prepared, Sample
 from rocframe._engine.source import Source
-from rocframe._metrics.confusion import HardLabels
+from rocframe._metrics.confusion import HardLabels, group_classes
 from rocframe._metrics.regression import centre, errors_of, least, most, y
 from rocframe._problem.catalog import Catalog, Entry
 from rocframe._problem.columns import Column
 from rocframe._problem.kinds import Multiclass
-from rocframe._problem.result import NOT_A_BASELINE
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -21,7 +19,6 @@ class Baseline(Entry):
     title: str
     words: str
     """As a methods paragraph names it."""
-    auc: float
 
 
 BASELINES = Catalog[Baseline]("baseline")
@@ -30,36 +27,12 @@ BASELINES.add(
         name="zero_r",
         title="Zero-R",
         words="Zero-R (the majority class, the class priors or the mean of the evaluated rows)",
-        auc=0.5,
     )
 )
-BASELINES.add(Baseline(name="random", title="Random", words="a uniform guess", auc=0.5))
-BASELINES.add(Baseline(name="oracle", title="Oracle", words="a perfect predictor", auc=1.0))
+BASELINES.add(Baseline(name="random", title="Random", words="a uniform guess"))
+BASELINES.add(Baseline(name="oracle", title="Oracle", words="a perfect predictor"))
 
 code, w = pl.col("code"), pl.col("w")
-
-
-def namesake_note(models: Sequence[str]) -> pl.Expr:
-    """Marks the rows of models that are named like a baseline, wherever a plain table could not tell."""
-    return pl.when(pl.col("predictor").is_in(models), ~_no_baseline_has_it()).then(pl.lit(NOT_A_BASELINE))
-
-
-def baselines_in(table: pl.DataFrame) -> list[str]:
-    """The predictors of a table of metrics that are baselines."""
-    model = _no_baseline_has_it()
-    if "note" in table.columns:
-        model |= pl.col("note").cast(pl.String).str.contains(NOT_A_BASELINE, literal=True)
-    models = set(table.filter(model)["predictor"])
-    return [name for name in table["predictor"].unique(maintain_order=True) if name in BASELINES.keys() - models]
-
-
-def _no_baseline_has_it() -> pl.Expr:
-    """Whether a row is an AUC other than that of the baseline that it is named after."""
-    predictor, value = pl.col("predictor").cast(pl.String), pl.col("value").cast(pl.Float64)
-    own = pl.coalesce(pl.when(predictor == name).then(baseline.auc) for name, baseline in BASELINES.items())
-    # Pooled classes rank by their priors, so the micro average is another.
-    plain = pl.col("average").cast(pl.String).ne_missing("micro")
-    return ((pl.col("metric") == "auc") & plain & ((value - own).abs() > 1e-9)).fill_null(False)
 
 
 def _made_up(real: Sample, name: str, rows: pl.LazyFrame) -> Sample:
@@ -68,7 +41,8 @@ def _made_up(real: Sample, name: str, rows: pl.LazyFrame) -> Sample:
     if isinstance(problem.task, Multiclass):
         count, problem = len(problem.task.scored), problem.with_task(names=(name,))
     problem = replace(problem, scores=(score,) * count, lower=(False,) * count, transform=None)
-    return Prepared(Source(rows, eager=real.source.eager, small=real.source.small), problem, real.groups)
+    source = Source(rows, eager=real.source.eager, small=real.source.small)
+    return Prepared(source, problem, real.groups.with_columns(origin="group"), real)
 
 
 def _class_sizes(sample: Sample, classes: pl.Expr) -> pl.LazyFrame:
@@ -78,10 +52,10 @@ def _class_sizes(sample: Sample, classes: pl.Expr) -> pl.LazyFrame:
 
 def guessing(sample: Sample, baseline: str, like: HardLabels) -> tuple[Sample, HardLabels]:
     """A baseline's hard labels, among the classes that `like` tells apart."""
-    rows, count = _class_sizes(sample, like.code), len(like.classes)
+    rows = _class_sizes(sample, like.code)
     if baseline == "random":
-        guesses = pl.LazyFrame().select(guess=pl.int_range(count, dtype=pl.UInt32))
-        rows = rows.join(guesses, how="cross", maintain_order="left_right").with_columns(w / count)
+        guesses = group_classes(sample, like).select("group", guess=code, count=pl.len().over("group"))
+        rows = rows.join(guesses, on="group", maintain_order="left_right").with_columns(w / pl.col("count"))
     else:
         # The first of the largest classes, where sizes that differ only by rounding are equal.
         majority = code.filter(w >= w.max() * (1 - 1e-13)).min().over("group")

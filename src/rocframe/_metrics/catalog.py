@@ -2,27 +2,30 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+
+import polars as pl
 
 from rocframe._metrics import calibration, labels, probabilities, regression, scores  # noqa: F401
 from rocframe._metrics.metric import METRICS, ChosenMetric
+from rocframe._normalise.task_rule import is_regression_by_type
+from rocframe._problem.keywords import Keywords
 from rocframe._problem.options import distinct, several
 from rocframe.errors import SpecError
 
-__all__ = ["METRICS", "choose_metric", "choose_metrics", "facts_of", "known_metrics", "stated_regression"]
+__all__ = ["METRICS", "choose_metric", "choose_metrics", "known_metrics", "named_or_usual", "usual_metrics"]
 
 
 def choose_metric(text: str, key: str = "metrics") -> ChosenMetric:
     return ChosenMetric(*METRICS.parse(key, text))
 
 
-def choose_metrics(texts: str | Sequence[str]) -> tuple[ChosenMetric, ...]:
-    chosen = tuple(choose_metric(text) for text in several(texts))
+def choose_metrics(texts: str | Sequence[str], key: str = "metrics") -> tuple[ChosenMetric, ...]:
+    chosen = tuple(choose_metric(text, key) for text in several(texts))
     if not chosen:
-        raise SpecError("`metrics` is empty", "metrics")
-    distinct("metrics", [one.text for one in chosen])
-    if len({one.entry.input == "regression" for one in chosen}) > 1:
-        raise SpecError("`metrics` mixes regression and classification", "metrics")
+        raise SpecError(f"`{key}` is empty", key)
+    distinct(key, [metric.text for metric in chosen])
+    if len({metric.entry.input == "regression" for metric in chosen}) > 1:
+        raise SpecError(f"`{key}` mixes regression and classification", key)
     return chosen
 
 
@@ -33,18 +36,21 @@ def known_metrics(texts: Iterable[object]) -> Iterator[ChosenMetric]:
             yield choose_metric(str(text))
 
 
-def facts_of(metrics: Sequence[ChosenMetric]) -> dict[str, Any]:
-    """What a `Result` holds of them."""
-    return {
-        "titles": {one.text: one.title for one in metrics},
-        "better": {one.text: one.entry.better for one in metrics},
-        "ratios": tuple(one.text for one in metrics if one.entry.is_ratio),
-        "counts": tuple(one.text for one in metrics if one.entry.is_count),
-    }
+def usual_metrics(*, of_numbers: bool, has_scores: bool, hard_labels: bool) -> list[str]:
+    """What is computed when no metrics are named."""
+    if of_numbers:
+        return ["mae", "rmse", "r2"]
+    of_labels = ["accuracy", "macro_accuracy", "precision", "recall", "f1", "mcc"] if hard_labels else []
+    return ["auc", "average_precision", *of_labels] if has_scores or not hard_labels else of_labels
 
 
-def stated_regression(metrics: Sequence[str], *of_classes: object) -> bool | None:
-    """`of_classes` are `score`, `positive` and `classes`, which only a problem with classes has."""
-    if metrics:
-        return choose_metric(metrics[0]).entry.input == "regression"
-    return None if all(keyword is None for keyword in of_classes) else False
+def named_or_usual(schema: pl.Schema, keywords: Keywords, key: str) -> tuple[ChosenMetric, ...]:
+    """Those under `key`. Without them, `metrics` has all that are usual for the task, and `metric` the first."""
+    if (names := keywords.take(key)) is None:
+        usual = usual_metrics(
+            of_numbers=is_regression_by_type(schema, keywords),
+            has_scores=keywords.has("score"),
+            hard_labels=keywords.has("prediction") or keywords.has("threshold"),
+        )
+        names = usual if key == "metrics" else usual[0]
+    return choose_metrics(names, key)

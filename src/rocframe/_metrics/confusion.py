@@ -1,26 +1,28 @@
 """Hard labels, and the confusion counts that they make."""
 
 from dataclasses import dataclass
+from functools import partial
+from math import nan
 
 import polars as pl
 
 from rocframe._engine.arithmetic import stable_sum
 from rocframe._engine.contrasts import as_float
-from rocframe._engine.naming import pick
 from rocframe._engine.sample import Sample
 from rocframe._metrics.labelling import Labelling
 from rocframe._problem.columns import Column
 from rocframe._problem.kinds import Multiclass
-from rocframe._problem.labels import NO_PREDICTION, is_label, label_code, naturally_sorted
+from rocframe._problem.labels import NO_GUESS, NO_PREDICTION, is_label, label_code, natural_order
 from rocframe._problem.problem import Problem
 
 
 @dataclass(frozen=True)
 class HardLabels:
-    """One predictor's `code` and `guess` per row: positions in `classes`, or one past them for no guess."""
+    """One predictor's `code` and `guess` per row: positions in `classes`, or `NO_GUESS`."""
 
     predictor: str
     classes: tuple[str, ...]
+    """Empty where a lazy plan has yet to find them."""
     code: pl.Expr
     guess: pl.Expr
     lacking: pl.Expr | None = None
@@ -30,8 +32,9 @@ class HardLabels:
 def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
     code, task, classes = pl.col("code"), problem.task, problem.task.classes
     if problem.predictions:
+        known = classes or (() if task.positive is None else (task.positive, f"not {task.positive}"))
         return [
-            HardLabels(column.name, classes, code, _predicted(pl.col(name), column, classes))
+            HardLabels(column.name, known, code, _predicted(name, column, classes))
             for name, column in problem.with_role("prediction").items()
         ]
     if isinstance(task, Multiclass):
@@ -63,11 +66,13 @@ def top_score(problem: Problem, model: int) -> pl.Expr:
     return scores.arg_min() if problem.lower[0] else scores.arg_max()
 
 
-def _predicted(value: pl.Expr, column: Column, classes: tuple[str, ...]) -> pl.Expr:
-    guess = label_code(value, column.dtype, classes, len(classes) - 1)
+def _predicted(name: str, column: Column, classes: tuple[str, ...]) -> pl.Expr:
+    if not classes:
+        return pl.col(f"{name} code")
+    guess = label_code(pl.col(name), column.dtype, classes, len(classes) - 1)
     if NO_PREDICTION in classes:
         return guess
-    return pl.when(is_label(value, column.dtype, NO_PREDICTION)).then(len(classes)).otherwise(guess)
+    return pl.when(is_label(pl.col(name), column.dtype, NO_PREDICTION)).then(NO_GUESS).otherwise(guess)
 
 
 def confusion_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
@@ -79,27 +84,64 @@ def confusion_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
     )
 
 
+def group_classes(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
+    """Each `group`'s classes, in order: their `code`, their `label`, and their `place` from 1 on an ordered scale."""
+    if sample.problem.task.found:
+        return sample.remember("classes", partial(_classes_in_rows, sample))
+    places = pl.Series(range(len(labels.classes)), dtype=pl.UInt32)
+    classes = pl.LazyFrame({"code": places, "label": labels.classes, "place": places + 1.0})
+    return sample.groups.select("group").join(classes, how="cross", maintain_order="left_right")
+
+
+def _classes_in_rows(sample: Sample) -> pl.LazyFrame:
+    """Those that a group's rows hold or predict, in any of its folds, so that it gives the result it would give alone.
+
+    Rows that were redrawn or made up keep the classes of the group that they stand for.
+    """
+    if sample.origin:
+        real, origins = sample.origin
+        classes = real.remember("classes", partial(_classes_in_rows, real)).rename({"group": "origin"})
+        return origins.select("group", "origin").join(classes, on="origin", maintain_order="left_right").drop("origin")
+    groups, label = sample.groups.select("group", "parent"), pl.col("label")
+    counts = [confusion_counts(sample, labels) for labels in hard_labels(sample.problem, Labelling())]
+    held = pl.concat(table.select("group", code=side) for table in counts for side in ("code", "guess"))
+    seen = held.join(groups, on="group").select("parent", "code", seen=True).unique()
+    every = groups.join(sample.class_names, how="cross", maintain_order="left_right")
+    marked = every.join(seen, on=["parent", "code"], how="left", maintain_order="left")
+    # A group with no usable row has every class, so that it still gets its undefined values.
+    kept = marked.filter(pl.col("seen").is_not_null() | (pl.col("seen").count().over("group") == 0))
+    # Words stand in an order that means nothing, unless there are only two.
+    ordered = (pl.len() <= 2) | label.cast(pl.Float64, strict=False).is_not_null().all()
+    place = pl.when(ordered).then(pl.int_range(1, pl.len() + 1).cast(pl.Float64)).otherwise(nan).over("group")
+    return sample.source.hold(kept.select("group", "code", label, place=place))
+
+
 def confusion_table(sample: Sample, labelling: Labelling, listed: bool) -> pl.LazyFrame:
     """Every cell of each predictor's matrix, with the classes as `listed` by the user or in natural order."""
-    tables, count = [], pl.col("weight").fill_null(0.0)
-    for labels in hard_labels(sample.problem, labelling):
-        counts, classes = confusion_counts(sample, labels), labels.classes
-        shown = (
-            sorted(classes, key=[*sample.problem.task.classes, *classes].index) if listed else naturally_sorted(classes)
-        )
-        codes = pl.LazyFrame({"code": pl.Series([classes.index(label) for label in shown], dtype=pl.UInt32)})
-        no_guess = counts.select("guess").filter(pl.col("guess") == len(classes)).unique()
-        guesses = pl.concat([codes.rename({"code": "guess"}), no_guess])
-        grid = sample.groups.select("group").join(codes, how="cross", maintain_order="left_right")
+    problem, tables, count, label = sample.problem, [], pl.col("weight").fill_null(0.0), pl.col("label")
+    for labels in hard_labels(problem, labelling):
+        counts, classes = confusion_counts(sample, labels), group_classes(sample, labels)
+        if labels.classes and not problem.task.classes:
+            classes = classes.drop("label").join(sample.class_names, on="code")
+        if listed and problem.task.classes != labels.classes:
+            classes = classes.sort(
+                "group", label.cast(pl.Enum(list(dict.fromkeys([*problem.task.classes, *labels.classes]))))
+            )
+        elif not listed:
+            classes = classes.sort("group", *natural_order(label, pl.String()), nulls_last=True)
+        guesses = classes.select("group", guess="code", prediction=label)
+        if problem.predictions:
+            unguessed = counts.filter(guess=NO_GUESS).select("group", "guess", prediction=pl.lit(NO_PREDICTION))
+            guesses = pl.concat([guesses, unguessed.unique()])
         tables.append(
-            grid.join(guesses, how="cross", maintain_order="left_right")
+            classes.join(guesses, on="group", maintain_order="left_right")
             .join(counts, on=["group", "code", "guess"], how="left", maintain_order="left")
             .select(
+                "prediction",
                 parent="group",
-                order=sample.problem.predictors.index(labels.predictor),
+                order=problem.predictors.index(labels.predictor),
                 predictor=pl.lit(labels.predictor),
-                truth=pick(classes, pl.col("code")),
-                prediction=pick([*classes, NO_PREDICTION], pl.col("guess")),
+                truth=label,
                 count=count if labels.lacking is None else pl.when(labels.lacking.is_null()).then(count),
             )
         )
@@ -115,7 +157,7 @@ def cut_off_rows(sample: Sample, labelling: Labelling) -> pl.LazyFrame:
         for name, (code, guess) in cells.items()
     }
     for cut_off, labels in zip(labelling.cut_offs, hard_labels(sample.problem, labelling), strict=True):
-        stated = {"threshold": pl.lit(cut_off.value, pl.Float64), "cut_off": pl.lit(f"{cut_off.sign} {cut_off.name}")}
+        stated = {"threshold": pl.lit(cut_off.value, pl.Float64), "cut_off": pl.lit(cut_off.text)}
         if cut_off.rule:
             stated = {name: labelling.of_group(cut_off, name) for name in stated}
         groups = sample.groups.select("group", "parent").with_columns(**stated)

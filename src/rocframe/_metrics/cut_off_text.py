@@ -6,8 +6,8 @@ from rocframe._engine.blocks import cell, key
 from rocframe._engine.contrasts import threshold
 from rocframe._metrics.rules import found
 from rocframe._problem.columns import Column
+from rocframe._problem.cut_off import CutOff
 from rocframe._problem.problem import Problem
-from rocframe._problem.result import CutOff
 
 _AS_MEASURED = 3
 """A score of this many digits or fewer is printed as it is."""

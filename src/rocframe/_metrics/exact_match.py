@@ -1,18 +1,21 @@
 """What spans the labels of a multilabel problem, as problems of their own: the exact match, and Zero-R."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
 from rocframe._engine.by_label import ByLabel
+from rocframe._engine.naming import with_keys
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
+from rocframe._metrics.averages import over_parts
 from rocframe._metrics.confusion import hard_labels
 from rocframe._metrics.labelling import Labelling
+from rocframe._metrics.metric import NO_TEXT, value_rows
+from rocframe._metrics.table import Request
 from rocframe._problem.columns import Column
-from rocframe._problem.kinds import Binary, Regression
+from rocframe._problem.kinds import Binary
 from rocframe._problem.problem import Problem, key_names
 
 _true, _majority = pl.col("truth") == 1, pl.col("prior") >= 0.5 - 1e-13
@@ -23,9 +26,8 @@ def matches(labels: ByLabel, checked: Sample, labelling: Labelling) -> tuple[Pro
     models = hard_labels(checked.problem, labelling)
     # Given labels are coded by their class's position, and those from a score with the positive first.
     positive = checked.problem.task.classes.index("1") if checked.problem.predictions else 0
-    right = {one.predictor: ((one.guess == positive) == _true).all().cast(pl.Int8) for one in models}
-    problem, rows = _by_row(labels, labels.rows, right, 1)
-    return replace(problem, task=Binary(classes=("1", "0"), positive="1")), rows
+    right = {model.predictor: ((model.guess == positive) == _true).all().cast(pl.Int8) for model in models}
+    return _by_row(labels, labels.rows, right)
 
 
 def zero_r(labels: ByLabel, checked: Sample) -> tuple[Problem, Source]:
@@ -42,33 +44,43 @@ def zero_r(labels: ByLabel, checked: Sample) -> tuple[Problem, Source]:
     return replace(labels.pooled, scores=(score,), lower=(False,), transform=None, predictions=(guess,)), rows
 
 
-def chances(labels: ByLabel, checked: Sample, baselines: Sequence[str]) -> tuple[Problem, Source]:
-    """A regression whose mean error is each baseline's: every row is a 0, predicted by its chance to match."""
+def baseline_matches(labels: ByLabel, checked: Sample, request: Request) -> pl.LazyFrame:
+    """Each baseline's exact match: the mean over rows of its chance to get all of a row's labels right."""
     chance = {"zero_r": (_majority == _true).all(), "random": 0.5 ** pl.len(), "oracle": pl.len() > 0}
-    expected = {name: chance[name].cast(pl.Float64) for name in baselines}
-    problem, rows = _by_row(labels, zero_r(labels, checked)[1], expected, 0)
-    return replace(problem, task=Regression(), cluster=None), rows
+    problem, rows = _by_row(
+        labels, zero_r(labels, checked)[1], {b: chance[b].cast(pl.Float64) for b in request.baselines}
+    )
+    sample, names = Sample(rows, problem).scored(), problem.with_role("prediction")
+    sums = sample.totals(lambda rows: rows, ["group"], None, **{name: pl.col(name) for name in names})
+    sheet = sample.groups.select("group").join(sums, on="group", how="left")
+    table = pl.concat(
+        value_rows(
+            sheet, [(request.metrics[0], pl.col(name) / pl.col("weight"), NO_TEXT)], predictor=pl.lit(column.name)
+        )
+        for name, column in names.items()
+    )
+    return with_keys(over_parts(table, sample) if problem.parts else table.rename({"group": "parent"}), sample)
 
 
 def _known(problem: Problem) -> pl.Expr:
-    own = problem.with_role("truth", "score", "prediction")
-    return ~pl.any_horizontal(column.is_missing(pl.col(name)) for name, column in own.items())
+    by_label = problem.with_role("truth", "score", "prediction")
+    return ~pl.any_horizontal(column.is_missing(pl.col(name)) for name, column in by_label.items())
 
 
 def _beside(rows: pl.LazyFrame, table: pl.DataFrame) -> pl.LazyFrame:
     return rows.join(table.lazy(), on=table.columns[:-1], nulls_equal=True, maintain_order="left")
 
 
-def _by_row(labels: ByLabel, long: Source, predictions: dict[str, pl.Expr], truth: int) -> tuple[Problem, Source]:
+def _by_row(labels: ByLabel, long: Source, predictions: dict[str, pl.Expr]) -> tuple[Problem, Source]:
     problem = labels.pooled
-    own = problem.with_role("truth", "score", "prediction")
+    by_label = problem.with_role("truth", "score", "prediction")
     known = _known(problem)
-    carried = [pl.col(name).first() for name in problem.columns if name not in own]
+    carried = [pl.col(name).first() for name in problem.columns if name not in by_label]
     judged = {f"q{i}": value for i, value in enumerate(predictions.values())}
 
     def step(rows: pl.LazyFrame) -> pl.LazyFrame:
         by_row = rows.filter(known).group_by("row", maintain_order=True).agg(*carried, **judged)
-        return by_row.with_columns(truth=pl.lit(truth, pl.Int8))
+        return by_row.with_columns(truth=pl.lit(1, pl.Int8))
 
     rows = long.piped(step)
     columns = [
@@ -76,4 +88,5 @@ def _by_row(labels: ByLabel, long: Source, predictions: dict[str, pl.Expr], trut
         for name, inner in zip(predictions, judged, strict=True)
     ]
     truths = replace(problem.truth, dtype=pl.Int8())
-    return replace(problem, truth=truths, scores=(), lower=(), transform=None, predictions=tuple(columns)), rows
+    matched = replace(problem, task=Binary(classes=("1", "0"), positive="1"), truth=truths, predictions=tuple(columns))
+    return replace(matched, scores=(), lower=(), transform=None), rows

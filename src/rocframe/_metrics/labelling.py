@@ -12,12 +12,12 @@ from rocframe._engine.sample import Sample
 from rocframe._metrics.cut_off_text import with_text
 from rocframe._metrics.rules import RULES, best_cut_offs, choose_rules, with_following
 from rocframe._problem.columns import Column
+from rocframe._problem.cut_off import CutOff
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Binary
 from rocframe._problem.labels import label_text
 from rocframe._problem.options import distinct, hint, series, several
 from rocframe._problem.problem import Problem
-from rocframe._problem.result import CutOff
 from rocframe.errors import SpecError
 
 _Cuts = float | str | Sequence[float | str]
@@ -50,6 +50,11 @@ class Labelling:
     def on_own_rows(self) -> bool:
         return self.chooses and not self.held_out
 
+    @property
+    def columns(self) -> list[str]:
+        """The columns that state a score's one cut-off in a result."""
+        return ["rule", "cut_off"] if self.chooses else ["cut_off"] if self.cut_offs else []
+
     def each(self) -> list["Labelling"]:
         """Every score's first cut-off, then its second, and so on. Those given are kept apart from those chosen."""
         turns: dict[tuple[int, bool], list[CutOff]] = {}
@@ -73,6 +78,11 @@ class Labelling:
             if one.rule
         ]
         return replace(self, chosen=sample.source.collect(named.filter(pl.any_horizontal(own)).sort("cell"))[0])
+
+    def given_text(self, score: pl.Expr) -> pl.Expr:
+        """The printed cut-off of each row's score, where each score has one that was given."""
+        texts = (pl.when(score == cut_off.score).then(pl.lit(cut_off.text)) for cut_off in self.cut_offs)
+        return pl.coalesce(*texts, pl.lit(None, pl.String))
 
     def called(self, score: pl.Expr, dtype: pl.DataType, cut_off: CutOff) -> pl.Expr:
         """Whether each row is called positive."""

@@ -5,22 +5,21 @@ A row with no prediction is a false negative of its own class and a true negativ
 
 from collections.abc import Sequence
 from functools import partial
-from math import nan
 
 import polars as pl
 
 from rocframe._engine.arithmetic import stable_sum, unit_of
-from rocframe._engine.naming import pick
 from rocframe._engine.sample import Sample
-from rocframe._metrics.confusion import HardLabels, confusion_counts
+from rocframe._metrics.confusion import HardLabels, confusion_counts, group_classes
 from rocframe._metrics.metric import ANY_SIZE, NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
 from rocframe._problem.catalog import chance, factor
+from rocframe._problem.labels import NO_GUESS
 
 _COUNTS = ["tp", "fp", "fn", "tn", "P", "N", "total"]
 tp, fp, fn, tn, P, N, _total = map(pl.col, _COUNTS)
 _unguessed = pl.col("unguessed")
 # A class's position from 1, and the sum of the positions that its rows were given.
-_place, _placed = pl.col("code") + 1.0, pl.col("placed")
+_place, _placed = pl.col("place"), pl.col("placed")
 
 _of_class = partial(metric, input="label")
 _of_matrix = partial(metric, input="label", per_class=False)
@@ -196,28 +195,40 @@ def class_counts(sample: Sample, labels: HardLabels, counts: pl.LazyFrame | None
     counts = confusion_counts(sample, labels) if counts is None else counts
     weight, guess = pl.col("weight"), pl.col("guess")
     right = pl.col("code") == guess
-    by_truth = counts.group_by("group", "code").agg(
-        tp=stable_sum(weight.filter(right)),
-        fn=stable_sum(weight.filter(~right)),
-        unguessed=stable_sum(weight.filter(guess == len(labels.classes))),
-        placed=stable_sum(weight * (guess + 1)),
+    classes = group_classes(sample, labels)
+    by_truth = (
+        with_guess_places(counts, classes, sample)
+        .group_by("group", "code")
+        .agg(
+            tp=stable_sum(weight.filter(right)),
+            fn=stable_sum(weight.filter(~right)),
+            unguessed=stable_sum(weight.filter(guess == NO_GUESS)),
+            placed=stable_sum(weight * pl.col("guess_place")),
+        )
     )
     by_guess = counts.filter(~right).group_by("group", code=guess).agg(fp=stable_sum(weight))
-    codes = pl.LazyFrame().select(code=pl.int_range(len(labels.classes), dtype=pl.UInt32))
     everything = stable_sum(P).over("group")
-    unit = unit_of((tp + fn).max().over("group")) if sample.problem.weight else pl.lit(1.0)
+    unit = unit_of((tp + fn).max().over("group")) if sample.problem.has_weights else pl.lit(1.0)
     left = N - fp - (stable_sum(_unguessed).over("group") - _unguessed)
     return sample.source.hold(
-        sample.groups.select("group")
-        .join(codes, how="cross", maintain_order="left_right")
-        .join(by_truth, on=["group", "code"], how="left", maintain_order="left")
+        classes.join(by_truth, on=["group", "code"], how="left", maintain_order="left")
         .join(by_guess, on=["group", "code"], how="left", maintain_order="left")
         .fill_null(0)
         .with_columns(pl.col("tp", "fn", "fp", "unguessed", "placed") * unit, unit=unit)
-        .with_columns(P=tp + fn, placed=_placed if sample.problem.task.ordered else _placed * nan)
+        .with_columns(P=tp + fn)
         .with_columns(N=everything - P, total=everything / pl.col("unit"))
         # What subtraction leaves of sums of weights can be rounding alone.
         .with_columns(tn=pl.when(left > 1e-14 * (P + N)).then(left).otherwise(0.0))
+    )
+
+
+def with_guess_places(counts: pl.LazyFrame, classes: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
+    """Add the `place` of each row's `guess` among its group's classes."""
+    if not sample.problem.task.found:
+        return counts.with_columns(guess_place=pl.col("guess") + 1.0)
+    places = classes.select("group", guess="code", guess_place="place")
+    return counts.join(places, on=["group", "guess"], how="left", maintain_order="left").with_columns(
+        pl.col("guess_place").fill_null(0.0)
     )
 
 
@@ -233,8 +244,7 @@ def label_values(sample: Sample, chosen: Sequence[ChosenMetric], labels: HardLab
         positive, shown = sample.problem.task.positive, counts
         if positive is not None:
             shown = counts.filter(pl.col("code") == labels.classes.index(positive))
-        name = pick(labels.classes, pl.col("code"))
-        parts.append(value_rows(shown, per_class, predictor=predictor, positive=name, support=P))
+        parts.append(value_rows(shown, per_class, predictor=predictor, positive=pl.col("label"), support=P))
         if micro:
             parts.append(value_rows(pooled(counts), per_class, predictor=predictor, average=pl.lit("micro")))
     if whole := {f"m{i}": one for i, one in enumerate(chosen) if not one.entry.per_class}:

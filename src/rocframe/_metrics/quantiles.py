@@ -20,7 +20,7 @@ def quantiles(
     """
     ranked, per_group = ranking(sample, micro=micro, every_block=True), sample.problem.cells(micro)
     cells = ranked.cells.filter(P + N > 0).with_columns(group=(cell // per_group).cast(pl.UInt32), unit=1.0)
-    if sample.problem.weight:
+    if sample.problem.has_weights:
         each = pl.col("w") / pl.col("f") if sample.problem.frequency else pl.col("w")
         lightest = sample.map_rows(lambda rows: rows.group_by("group").agg(unit=each.min())).group_by("group").min()
         cells = cells.drop("unit").join(lightest, on="group")

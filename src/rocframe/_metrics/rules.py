@@ -108,7 +108,7 @@ def _each_rule(cells: pl.LazyFrame, count: int) -> pl.LazyFrame:
 
 def _best(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
     ranked, merit = ranking(sample, every_block=True), pl.col("merit")
-    rounding = SLACK if sample.problem.weight else 4e-16
+    rounding = SLACK if sample.problem.has_weights else 4e-16
 
     def best(candidates: pl.LazyFrame, *within: str) -> pl.LazyFrame:
         """Candidates come from the strictest down, so the first of the best is the one to return."""

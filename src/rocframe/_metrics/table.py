@@ -8,7 +8,7 @@ import polars as pl
 
 from rocframe._engine.naming import dropped_note, notes, pick, with_keys
 from rocframe._engine.sample import Sample
-from rocframe._metrics.averages import Average, over_classes, over_folds
+from rocframe._metrics.averages import Average, over_classes, over_parts
 from rocframe._metrics.baselines import BASELINES, baseline_errors, guessing, scoring
 from rocframe._metrics.calibration import fitted_values, is_fitted
 from rocframe._metrics.confusion import hard_labels
@@ -19,9 +19,9 @@ from rocframe._metrics.probabilities import probability_rows
 from rocframe._metrics.regression import model_errors, regression_rows
 from rocframe._metrics.rowwise import Means, row_values
 from rocframe._metrics.scores import score_values, table_rise
-from rocframe._normalise.describe import tie_policy
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Multiclass, Multilabel
+from rocframe._problem.labels import natural_order
 from rocframe._problem.options import distinct, listing, one_of, several
 from rocframe._problem.problem import Problem, Ties
 from rocframe.errors import SpecError
@@ -46,6 +46,10 @@ class Request:
         """Its metrics of hard labels, at one cut-off for each score."""
         metrics = tuple(replace(one, tuned=labelling.on_own_rows) for one in self.with_input("label"))
         return replace(self, metrics=metrics, labelling=labelling)
+
+    def suited_to(self, problem: Problem) -> "Request":
+        """Among tasks, only some may have a row for every class, and so averages."""
+        return self if problem.task.averaged else replace(self, averages=())
 
     def redrawn(self, draws: Sample) -> "Request":
         """What chose its cut-offs on the real rows chooses again in each draw."""
@@ -118,6 +122,14 @@ def request(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, .
     return Request(metrics, choose_labelling(keywords, problem, needed=labelled), by_class=by_class)
 
 
+def tie_policy(keywords: Keywords, problem: Problem) -> Ties:
+    ties: Ties = one_of("ties", keywords.take("ties"), get_args(Ties))
+    if ties == "interleave" and problem.has_weights:
+        message = "`ties` 'interleave' takes one step per row, so it cannot use `weight`"
+        raise SpecError(f"{message}; 'diagonal' has the same area", "ties")
+    return ties
+
+
 def choose_ties(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, ...]) -> Ties:
     if not any(one.entry.input == "score" for one in metrics):
         keywords.leave("ties", "`ties` applies to areas under the ROC curve, and none is asked for")
@@ -137,17 +149,10 @@ def choose_baselines(keywords: Keywords, problem: Problem) -> tuple[str, ...]:
 
 
 def usual_averages(problem: Problem) -> tuple[Average, ...]:
-    task = problem.task
-    several_classes = (
-        task.averaged if isinstance(task, Multilabel) else isinstance(task, Multiclass) and task.positive is None
-    )
-    return ("macro",) if several_classes else ()
+    return ("macro",) if problem.task.averaged else ()
 
 
 def choose_averages(keywords: Keywords, problem: Problem) -> tuple[Average, ...]:
-    if not usual_averages(problem) and keywords.peek("among_tasks"):
-        # Another task has them.
-        return ()
     if not usual_averages(problem) and several(keywords.peek("average")):
         keywords.leave("average", "`average` applies where every class gets a row, and here they do not")
     if (given := keywords.take("average")) is None:
@@ -212,15 +217,17 @@ def _probability_values(sample: Sample, chosen: list[ChosenMetric], averages: Se
 
 
 def values(sample: Sample, wanted: Request) -> pl.LazyFrame:
-    """The values by `parent`: folds, if there are any, are averaged."""
+    """The values by `parent`: folds or labels, if there are any, are averaged."""
     table = group_values(sample, wanted)
-    return over_folds(table, sample) if sample.problem.folds else table.rename({"group": "parent"})
+    return over_parts(table, sample) if sample.problem.parts else table.rename({"group": "parent"})
 
 
 def class_order(problem: Problem) -> list[pl.Expr]:
     """Sort keys, with nulls last: the classes, then what is not of one class."""
     if problem.task.positive is not None and not problem.task.pairwise:
         return []
+    if not problem.task.classes:
+        return natural_order(pl.col("positive"), pl.String())
     return [pl.col(name).cast(pl.Enum(problem.task.classes)) for name in ("positive", "negative")]
 
 

@@ -1,16 +1,21 @@
 """Checks on the rows. A plan counts what is wrong; Python reads that small table and raises."""
 
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NoReturn
 
 import polars as pl
 
 from rocframe._engine.contrasts import is_rivalled
+from rocframe._engine.source import Step
+from rocframe._normalise.task_rule import confirm, refuse_scores_as_predictions, witnesses
 from rocframe._problem.columns import Column
-from rocframe._problem.kinds import Binary, Regression
-from rocframe._problem.labels import MAX_CLASSES, NO_PREDICTION, can_be, label_text, likeness, naturally_sorted
+from rocframe._problem.kinds import Binary, Multiclass, Regression
+from rocframe._problem.labels import MAX_CLASSES, NO_PREDICTION, label_text, likeness, naturally_sorted, opposite
 from rocframe._problem.options import counted, hint, listing
 from rocframe._problem.problem import SELF_EVIDENT, Problem
+from rocframe._problem.spelling import BOOLEANS
 from rocframe.errors import DataError
 
 _OUTCOMES = ("truth", "prediction")
@@ -21,12 +26,11 @@ _MAX_NUMERIC_LABELS = 50
 
 
 class BadRowsError(DataError):
-    """A fault in some rows. Whoever knows where the rows came from can find them by `failed`."""
+    """A fault in some rows of a column. Whoever knows where the rows came from can find them by the `steps`."""
 
-    def __init__(self, message: str, columns: Mapping[str, str], failed: pl.Expr) -> None:
+    def __init__(self, message: str, column: str, steps: Sequence[Step]) -> None:
         super().__init__(message)
-        self.columns, self.failed = columns, failed
-        """The user's name for each column that `failed` reads."""
+        self.column, self.steps = column, steps
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return DataError, self.args
@@ -46,8 +50,8 @@ class Audit:
     unit_interval: str | None = None
     """Why the scores must lie in [0, 1], if they must."""
 
-    def findings(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        """A row for each check that fails and for each label. Findings of parts of the data stack."""
+    def counts(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        """A row for each check that fails and for each label. The counts of parts of the data stack."""
         parts = [
             frame.group_by(name)
             .len()
@@ -56,6 +60,8 @@ class Audit:
             .select(subject=pl.lit(name), text=pl.col(name).cast(pl.String), count=pl.col("len").cast(pl.Int64))
             for name, column in self._label_columns().items()
         ]
+        for name in self._guessed_numbers():
+            parts.append(frame.select(subject=pl.lit(name), text=witnesses(pl.col(name)), count=pl.lit(1, pl.Int64)))
         if checks := self._checks():
             subjects = [pl.when(check.failed).then(i) for i, check in enumerate(checks)]
             # Never null for a row that fails, or it would take the text of the next check that it fails.
@@ -69,32 +75,41 @@ class Audit:
         return pl.concat(parts) if parts else pl.LazyFrame(schema=schema)
 
     def is_clean(self, frame: pl.LazyFrame) -> pl.LazyFrame | None:
-        """One Boolean, far quicker to get than findings. None if the labels must be looked at in any case."""
+        """One Boolean, far quicker to get than `counts`. None if the labels must be looked at in any case."""
         faults, problem = [check.failed for check in self._checks()], self.problem
         if self._inferred and problem.truth.dtype.is_integer() and not (problem.predictions or problem.task.classes):
             faults.append(~pl.col("truth").is_between(0, 1))
-        elif self._label_columns():
+        elif self._label_columns() or self._guessed_numbers():
             return None
         return frame.select(~pl.any_horizontal(False, *faults).any())
 
-    def verdict(self, findings: pl.DataFrame) -> Problem:
+    def verdict(self, counts: pl.DataFrame) -> Problem:
         """Raise on the first fault. Otherwise give the problem, with the classes that the data decide."""
-        found: dict[str, dict[str, int]] = {}
-        for subject, text, count in findings.iter_rows():
-            counts = found.setdefault(subject, {})
-            counts[text or ""] = counts.get(text or "", 0) + count
+        found: dict[str, Counter[str]] = defaultdict(Counter)
+        for subject, text, count in counts.iter_rows():
+            found[subject][text or ""] += count
         if failed := [int(subject) for subject in found if subject.isdigit()]:
-            check, counts = self._checks()[min(failed)], found[str(min(failed))]
-            name, rows = self.problem.columns[check.name].name, counted(sum(counts.values()), "row")
-            example = f", such as {max(counts)}" if max(counts) else ""
-            failing = pl.all_horizontal(check.failed, *self.problem.counted)
-            read = {inner: self.problem.columns[inner].name for inner in failing.meta.root_names()}
-            raise BadRowsError(f"column {name!r} has {check.found} in {rows}{example}; {check.remedy}", read, failing)
+            self._refuse_rows(self._checks()[min(failed)], found[str(min(failed))])
+        if names := self._guessed_numbers():
+            confirm("regression", found["truth"], {text for name in names[1:] for text in found[name]})
         labels = {
-            name: {label_text(text, column.dtype): count for text, count in found.get(name, {}).items()}
+            name: {label_text(text, column.dtype): count for text, count in found[name].items()}
             for name, column in self._label_columns().items()
         }
         return self._settle_classes(labels) if labels else self.unquestioned()
+
+    def _refuse_rows(self, check: _Check, examples: Counter[str]) -> NoReturn:
+        name, rows = self.problem.columns[check.name].name, counted(examples.total(), "row")
+        example = f", such as {max(examples)}" if max(examples) else ""
+        failing = pl.all_horizontal(check.failed, *self.problem.counted)
+        read = {inner: self.problem.columns[inner].expr for inner in failing.meta.root_names()}
+        message = f"column {name!r} has {check.found} in {rows}{example}; {check.remedy}"
+        raise BadRowsError(message, name, [lambda rows: rows.with_columns(**read).filter(failing)])
+
+    def _guessed_numbers(self) -> list[str]:
+        """The truth and the predictions, if only their types have made this a regression."""
+        task = self.problem.task
+        return list(self.problem.with_role(*_OUTCOMES)) if isinstance(task, Regression) and task.guessed else []
 
     def unquestioned(self) -> Problem:
         """The problem, if its rows are clean. Regression has no classes, and those of Booleans or 0 and 1 are known."""
@@ -110,7 +125,11 @@ class Audit:
 
     def _checks(self) -> list[_Check]:
         problem, task, checks = self.problem, self.problem.task, []
-        for name, column in problem.measured.items():
+        for name, column in problem.columns.items():
+            if column.role == "length":
+                found = f"a list whose length is not {column.words}"
+                checks.append(_Check(name, pl.col(name).is_not_null(), found, "correct the data"))
+        for name, column in problem.required.items():
             value, present = pl.col(name), ~column.is_missing(pl.col(name))
             if not problem.drop:
                 remedy = 'correct the data, or set `missing` to "drop"'
@@ -148,6 +167,11 @@ class Audit:
 
     def _settle_classes(self, labels: dict[str, dict[str, int]]) -> Problem:
         problem, columns, positive = self.problem, self.problem.columns, self.problem.task.positive
+        predicted = {label for name, counts in labels.items() if name != "truth" for label in counts}
+        if problem.task.guessed:
+            confirm("classification", labels["truth"], predicted)
+        if not predicted <= set(problem.task.classes):
+            refuse_scores_as_predictions(labels["truth"], predicted)
         for name, counts in labels.items():
             _refuse_continuous(columns[name], counts)
             if name != "truth" and NO_PREDICTION not in labels["truth"]:
@@ -161,19 +185,18 @@ class Audit:
         if problem.task.classes:
             for name, counts in labels.items():
                 _refuse_unlisted(columns[name], counts, problem.task.classes)
-            return problem
+            unseen = tuple(label for label in problem.task.classes if label not in labels["truth"])
+            return problem.with_task(unseen=unseen) if isinstance(problem.task, Multiclass) else problem
         _refuse_look_alikes(problem, every)
         if positive is None:
             if not every:
                 raise DataError(f"column {problem.truth.name!r} has no labels to evaluate", "truth")
-            ordered = len(every) <= 2 or all(can_be(label, pl.Float64()) for label in every)
-            return problem.with_task(classes=tuple(naturally_sorted(every)), ordered=ordered)
+            return problem.with_task(classes=tuple(naturally_sorted(every)))
         seen = {positive}
         for name, counts in labels.items():
             seen |= counts.keys()
             self._refuse_third_label(columns[name], counts, seen)
-        unseen = {"true": "false", "false": "true", "1": "0"}.get(positive, f"not {positive}")
-        return problem.with_task(classes=(positive, *(seen - {positive} or {unseen})))
+        return problem.with_task(classes=(positive, *(seen - {positive} or {opposite(positive)})))
 
     def _refuse_third_label(self, column: Column, counts: dict[str, int], seen: set[str]) -> None:
         evident = any(seen <= pair for pair in SELF_EVIDENT)
@@ -216,7 +239,7 @@ def _refuse_look_alikes(problem: Problem, labels: set[str]) -> None:
     first: dict[str, str] = {}
     for label in sorted(labels):
         form = likeness(label)
-        if (other := first.setdefault({"true": "1", "false": "0"}.get(form, form), label)) != label:
+        if (other := first.setdefault(BOOLEANS.get(form, form), label)) != label:
             raise DataError(
                 f"the labels {other!a} and {label!a} (among {listing(sorted(labels))}) of column "
                 f"{problem.truth.name!r} differ only in spelling; correct the data, or list both in `classes`",

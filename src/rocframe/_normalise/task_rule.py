@@ -1,92 +1,140 @@
-"""Regression or classes? The keywords say so. Where they do not, it is assumed from the outcomes.
+"""The one rule for the kind of task.
 
-Python assumes regression from the type of `prediction`, as a lazy frame shows no values. A spec assumes it from the
-values, as a text file has no types. Wherever the two would differ, the result's `note` says which task was taken.
+`task` says it, or `metrics`, `score`, `positive` or `classes` tell it. With only `prediction`, the values decide:
+
+| The truth and the predictions are                          | The task is                   |
+|------------------------------------------------------------|-------------------------------|
+| Words, or at most two values                               | classification                |
+| Whole numbers, of at most 20 values in one of the two      | classification                |
+| Whole numbers, of more than 20 values in both              | an error that names `task`    |
+| Two classes, and predictions that are probabilities        | an error that names `score`   |
+| Any other numbers                                          | regression                    |
+
+A lazy frame shows no values, so its types pick the task, and its check raises if the values disagree.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from typing import get_args
 
 import polars as pl
 
-from rocframe._engine.sample import Sample
-from rocframe._problem.spelling import ABSENT
+from rocframe._engine.source import Source
+from rocframe._problem.columns import CLASS, Finder, is_packed
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.kinds import TaskName
+from rocframe._problem.labels import NO_PREDICTION
+from rocframe._problem.options import listing, one_of, several
+from rocframe._problem.spelling import MISSING, as_numbers, tidied
+from rocframe.errors import DataError, SpecError
 
-_number, _floats = pl.col("number"), pl.col("floats")
-
-
-@dataclass(frozen=True)
-class Assumption:
-    regression: bool
-    doubtful: bool | None = None
-    """Whether types and values point different ways. None until the values are seen."""
-
-    def noted(self, table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
-        """Add `assumed`, the note on the task."""
-        taken, other = ("regression", "accuracy") if self.regression else ("classes", "mae")
-        note = pl.lit(f"the task was taken to be {taken}; for the other, name `metrics` such as {other}")
-        if self.doubtful is not None:
-            return table.with_columns(assumed=pl.when(self.doubtful).then(note))
-        if self.regression:
-            seen = _outcomes(sample.input.frame, "truth", list(sample.problem.with_role("prediction")))
-        else:
-            seen = _outcomes(pl.LazyFrame({"label": sample.problem.task.classes}), "label", [])
-        doubt = _evidence(seen).select(assumed=pl.when(pl.col("fractions") != self.regression).then(note))
-        return table.join(doubt, how="cross", maintain_order="left")
+MOST_WHOLE_CLASSES = 20
+_SETTLE = "set `task` to 'classification' or 'regression'"
 
 
-def assume_from_types(predictions: Sequence[pl.DataType]) -> Assumption:
-    return Assumption(any(dtype.is_float() for dtype in predictions))
+def has_several_columns(truth: object, schema: pl.Schema) -> bool:
+    """Whether the truth is a pattern or a column of lists, with a value for each label."""
+    return isinstance(truth, str) and (is_packed(schema[truth]) if truth in schema else CLASS in truth)
 
 
-def assume_from_values(parts: Iterable[pl.LazyFrame], truth: str, predictions: Sequence[str]) -> Assumption:
-    """Regression, if the outcomes are numbers of more than two values, not all whole. Every row counts."""
-    seen = pl.DataFrame(schema={"number": pl.Float64, "floats": pl.Boolean})
+def kind_of_task(schema: pl.Schema, keywords: Keywords, regression: bool) -> TaskName:
+    """`regression` is what the call or its metrics are for."""
+    if (stated := keywords.take("task")) is not None:
+        one_of("task", stated, get_args(TaskName))
+    if stated and regression != (stated == "regression"):
+        raise SpecError(f"`task` is {stated}, but this is for {'regression' if regression else 'classes'}", "task")
+    if regression:
+        return "regression"
+    if has_several_columns(keywords.peek("truth"), schema):
+        # A softmax makes the classes exclude each other.
+        return stated or ("classification" if keywords.peek("transform") == "softmax" else "multilabel")
+    if stated == "multilabel":
+        raise SpecError("multilabel `truth` is a pattern such as y_{class}, or a column of lists", "task")
+    return "classification"
+
+
+def is_open(schema: pl.Schema, keywords: Keywords) -> bool:
+    """Whether only the values can tell classes from regression."""
+    told = any(map(keywords.has, ("task", "metrics", "metric", "score", "positive", "classes")))
+    return not told and keywords.has("prediction") and not has_several_columns(keywords.peek("truth"), schema)
+
+
+def is_regression_by_type(schema: pl.Schema, keywords: Keywords) -> bool:
+    if not is_open(schema, keywords):
+        return bool(keywords.peek("task") == "regression")
+    types = [Finder(schema).any(key, c).dtype for key in ("truth", "prediction") for c in several(keywords.peek(key))]
+    return all(dtype.is_numeric() for dtype in types) and not all(dtype.is_integer() for dtype in types)
+
+
+def task_of_floats(source: Source, keywords: Keywords) -> TaskName | None:
+    """For an eager frame whose types suggest regression. Other types mean classes, which their check confirms."""
+    if not (is_open(source.schema, keywords) and is_regression_by_type(source.schema, keywords)):
+        return None
+    columns = [
+        Finder(source.schema).any(key, c) for key in ("truth", "prediction") for c in several(keywords.peek(key))
+    ]
+    return task_of_rows(source.collect(source.frame.select(c.expr.alias(str(i)) for i, c in enumerate(columns))))
+
+
+def task_of_rows(parts: Iterable[pl.DataFrame]) -> TaskName:
+    """Each part has the truth and then the predictions, as numbers or as text. Every row counts."""
+    truth, predictions = set[str](), set[str]()
     for rows in parts:
-        seen = seen.vstack(_outcomes(rows, truth, predictions).collect())
-        if seen["number"].has_nulls():
-            break
-    fractions, floats = _evidence(seen.lazy()).collect().row(0)
-    return Assumption(fractions, doubtful=fractions != floats)
+        for i, column in enumerate(rows):
+            (predictions if i else truth).update(_few_texts(column))
+    return task_of_values(truth, predictions)
 
 
-def usual_metrics(*, regression: bool, scores: bool, hard_labels: bool) -> list[str]:
-    """What is computed when no metrics are named."""
-    if regression and not scores:
-        return ["mae", "rmse", "r2"]
-    of_labels = ["accuracy", "macro_accuracy", "precision", "recall", "f1", "mcc"] if hard_labels else []
-    return ["auc", "average_precision", *of_labels] if scores or not hard_labels else of_labels
+def task_of_values(truth: Collection[str], predictions: Collection[str]) -> TaskName:
+    true, predicted = _numbers(truth), _numbers(set(predictions) - {NO_PREDICTION})
+    both = pl.concat([true, predicted])
+    if both.has_nulls() or both.n_unique() <= 2:
+        return "classification"
+    if (both % 1 == 0).all():
+        if min(true.n_unique(), predicted.n_unique()) > MOST_WHOLE_CLASSES:
+            found = f"`truth` and `prediction` hold whole numbers of more than {MOST_WHOLE_CLASSES} values"
+            raise DataError(f"{found}, which may be classes or amounts; {_SETTLE}", "task")
+        return "classification"
+    if predicted.is_between(0, 1).all() or set(true) <= {-1, 0, 1}:
+        refuse_scores_as_predictions(truth, predictions)
+    return "regression"
 
 
-def _outcomes(rows: pl.LazyFrame, truth: str, predictions: Sequence[str]) -> pl.LazyFrame:
-    """A few of them that stand for all: each as a `number`, null for a word, and whether it is among `floats`."""
-    schema, parts = rows.collect_schema(), []
-    for name in [truth, *predictions]:
-        value, dtype = pl.nth(schema.names().index(name)), schema[name]
-        if dtype.is_nested():
-            number, present, floats = pl.lit(None, pl.Float64), value.is_not_null(), pl.lit(False)
-        elif dtype.is_numeric():
-            number, present, floats = value.cast(pl.Float64), value.is_not_null(), pl.lit(dtype.is_float())
-        else:
-            text = value.cast(pl.String).str.strip_chars().str.to_lowercase().str.replace(",", ".", literal=True)
-            number, present = text.cast(pl.Float64, strict=False), ~text.is_in([*ABSENT, "", "?"])
-            floats = text.str.contains(".", literal=True)
-        parts.append(rows.filter(present).select(number=number, floats=floats & (name in predictions)))
-    return pl.concat(parts).map_batches(_witnesses, streamable=True)
+def confirm(guessed: TaskName, truth: Collection[str], predictions: Collection[str]) -> None:
+    """Check a task that the columns' types picked."""
+    if task_of_values(truth, predictions) == "classification" and guessed == "regression":
+        found = f"`truth` and `prediction` are floats, but their values ({listing(sorted({*truth, *predictions}), 5)})"
+        raise DataError(f"{found} look like classes, which a lazy frame cannot know beforehand; {_SETTLE}", "task")
 
 
-def _evidence(few: pl.LazyFrame) -> pl.LazyFrame:
-    """One row: `fractions`, the verdict of the values, and `floats`, that of the types."""
-    all_numbers, finite = _number.null_count() == 0, _number.filter(_number.is_finite())
-    return few.select(
-        fractions=all_numbers & (finite % 1 != 0).any() & (finite.n_unique() > 2), floats=all_numbers & _floats.any()
-    )
+def refuse_scores_as_predictions(truth: Collection[str], predictions: Collection[str]) -> None:
+    strangers = _numbers(set(predictions) - set(truth))
+    fractions = strangers.filter((strangers % 1 != 0) & ~strangers.is_in(_numbers(truth).implode()))
+    if len(truth) <= 2 and len(fractions):
+        found = f"`truth` has two classes, but `prediction` holds fractions such as {fractions[0]:g}"
+        raise DataError(
+            f"{found}; give probabilities as `score`, or for their errors set `task` to 'regression'", "score"
+        )
 
 
-def _witnesses(batch: pl.DataFrame) -> pl.DataFrame:
-    """The few rows that give the same verdict as all, so that no more need be kept."""
-    finite = _number.is_finite()
-    low, high = _number.filter(finite).min(), _number.filter(finite).max()
-    traits = [_number.is_null(), _floats, finite & (_number % 1 != 0), _number == low, _number == high]
-    traits.append(_number.is_between(low, high, closed="none"))
-    return batch.filter(pl.any_horizontal(trait & (trait.cum_sum() == 1) for trait in traits))
+def witnesses(numbers: pl.Expr) -> pl.Expr:
+    """A few of the numbers, as text, that give the same verdict as all of them."""
+    finite = numbers.cast(pl.Float64).filter(numbers.cast(pl.Float64).is_finite())
+    low, high, whole = finite.min(), finite.max(), finite % 1 == 0
+    inner = finite.filter(finite.is_between(low, high, closed="none"))
+    few = [low, high, inner.head(1), finite.filter(~whole).head(1), finite.filter(whole).unique()]
+    return pl.concat(few).drop_nulls().head(MOST_WHOLE_CLASSES + 5).add(0.0).unique().cast(pl.String)
+
+
+def _few_texts(values: pl.Series) -> list[str]:
+    if values.dtype.is_nested():
+        return [str(values.dtype)]
+    if not values.dtype.is_numeric():
+        texts = tidied(values.unique())
+        texts = texts.filter(~texts.str.to_lowercase().is_in(MISSING))
+        if (values := as_numbers(texts)).has_nulls():
+            return texts.filter(values.is_null()).sort().head(2).to_list()
+    return values.to_frame("number").select(witnesses(pl.col("number"))).to_series().to_list()
+
+
+def _numbers(texts: Collection[str]) -> pl.Series:
+    return as_numbers(pl.Series(sorted(texts), dtype=pl.String))

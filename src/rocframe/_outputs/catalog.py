@@ -14,7 +14,7 @@ from rocframe._analyses.residuals import Residuals
 from rocframe._analyses.slices import Slices
 from rocframe._analyses.thresholds import Thresholds
 from rocframe._curves.kinds import CURVES, CurveKind
-from rocframe._problem.catalog import Catalog, Entry
+from rocframe._problem.catalog import Catalog, Entry, imported_later
 from rocframe._problem.result import Result
 from rocframe.errors import RenderError
 from rocframe.render._chart import Chart
@@ -46,53 +46,18 @@ class Show(Entry):
     document_keys: tuple[str, ...] = ()
 
 
-# Charts need NumPy, which a run that draws nothing does not wait for.
-
-
-def _curve_chart(result: Result, options: FigureOptions) -> Chart:
-    from rocframe.render._charts.curves import curve_chart
-    from rocframe.render._charts.distribution import distribution_chart
-
-    return (distribution_chart if result.drawing and result.drawing.histogram else curve_chart)(result, options)
-
-
-def _forest_chart(result: Result, options: FigureOptions) -> Chart:
-    from rocframe.render._charts.forest import forest_chart
-
-    return forest_chart(result if options.per_class else result.overall(), options)
+def _chart(module: str, function: str) -> Callable[[Result, FigureOptions], Chart]:
+    return imported_later(f"render._charts.{module}", function)
 
 
 def _metrics_chart(result: Result, options: FigureOptions) -> Chart:
+    from rocframe.render._charts.forest import forest_chart
     from rocframe.render._charts.trend import trend_chart, trend_column
 
     if along := trend_column(result):
-        return trend_chart(result if options.per_class else result.overall(), options, along)
+        return trend_chart(result, options, along)
     options.check("forest", OUTPUTS["forest"].figure_keys)
-    return _forest_chart(result, options)
-
-
-def _slices_chart(result: Result, options: FigureOptions) -> Chart:
-    from rocframe.render._charts.slices import slices_chart
-
-    return slices_chart(result, options)
-
-
-def _confusion_chart(result: Result, options: FigureOptions) -> Chart:
-    from rocframe.render._charts.predictions import confusion_chart
-
-    return confusion_chart(result, options)
-
-
-def _residual_chart(result: Result, options: FigureOptions) -> Chart:
-    from rocframe.render._charts.predictions import residual_chart
-
-    return residual_chart(result, options)
-
-
-def _rank_chart(result: Result, options: FigureOptions) -> Chart:
-    from rocframe.render._charts.ranks import rank_chart
-
-    return rank_chart(result, options)
+    return forest_chart(result, options)
 
 
 _OF_METRICS = WITH_AXES | {"xlim", "limits", "per_class"}
@@ -105,7 +70,7 @@ for _show in (
         analysis=Slices,
         marks=("slice", "rest"),
         layout=monitoring.slices_layout,
-        chart=_slices_chart,
+        chart=_chart("slices", "slices_chart"),
         figure_keys=WITH_AXES | {"xlim"},
         table_first=True,
     ),
@@ -133,18 +98,12 @@ for _show in (
         figure_keys=_OF_METRICS | {"ylim"},
         table_first=True,
     ),
-    Show(
-        name="trend",
-        title="Metrics",
-        analysis=Metrics,
-        chart=_metrics_chart,
-        figure_keys=_OF_METRICS | {"ylim"},
-    ),
+    Show(name="trend", title="Metrics", analysis=Metrics, chart=_metrics_chart, figure_keys=_OF_METRICS | {"ylim"}),
     Show(
         name="forest",
         title="Metrics",
         analysis=Metrics,
-        chart=_forest_chart,
+        chart=_chart("forest", "forest_chart"),
         figure_keys=_OF_METRICS,
     ),
     Show(
@@ -153,7 +112,7 @@ for _show in (
         analysis=Residuals,
         regression=True,
         marks=("truth", "residual"),
-        chart=_residual_chart,
+        chart=_chart("predictions", "residual_chart"),
     ),
     Show(
         name="confusion",
@@ -162,14 +121,14 @@ for _show in (
         regression=False,
         marks=("truth", "prediction", "count"),
         layout=layouts.confusion_layout,
-        chart=_confusion_chart,
+        chart=_chart("predictions", "confusion_chart"),
     ),
     Show(
         name="rank",
         title="Ranks",
         analysis=Rank,
         layout=layouts.rank_layout,
-        chart=_rank_chart,
+        chart=_chart("ranks", "rank_chart"),
         figure_keys=COMMON | {"test"},
     ),
     Show(name="numbers", title="Numbers", document=(".tex",)),
@@ -199,7 +158,9 @@ def _of_curves(kind: CurveKind) -> Show:
         layout=monitoring.deciles_layout if kind.tabled else None,
         table_first=bool(kind.tabled),
         tabled_by="bins" if kind.tabled else None,
-        chart=_curve_chart,
+        chart=_chart("distribution", "distribution_chart")
+        if kind.drawing.histogram
+        else _chart("curves", "curve_chart"),
         figure_keys=curve_options((kind.smoothed or kind).drawing),
     )
 
@@ -210,7 +171,7 @@ def chart_of(result: Result, options: FigureOptions, name: str | None = None) ->
     if show.chart is None:
         raise RenderError(f"a table of {show.name} has no figure; use `table`")
     options.check(show.name, curve_options(result.drawing) if result.drawing else show.figure_keys, result.drawing)
-    return show.chart(*options.worded(result))
+    return show.chart(*options.worded(result if options.per_class else result.overall()))
 
 
 def table_of(result: Result, options: TableOptions) -> Table:

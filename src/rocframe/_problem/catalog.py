@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from importlib import import_module
+from typing import Any, Generic, TypeVar
 
 from rocframe._problem.options import one_of
 from rocframe.errors import SpecError
@@ -95,3 +96,8 @@ class Catalog(dict[str, E], Generic[E]):
             wanted = entry.parameter.wanted
             raise SpecError(f"{self.noun} {text!r} needs a number {wanted}, as in {entry.example}", key)
         return f"{entry.name}({call[2]})", entry, (value,)
+
+
+def imported_later(module: str, function: str) -> Callable[..., Any]:
+    """A function of an entry whose module needs NumPy or SciPy, which `import rocframe` does not wait for."""
+    return lambda *arguments: vars(import_module(f"rocframe.{module}"))[function](*arguments)

@@ -1,15 +1,13 @@
 """The columns that a call names, found in its frame."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import polars as pl
 
-from rocframe._problem.labels import can_be, label_text, likeness
-from rocframe._problem.options import distinct, hint, listing, several
+from rocframe._problem.options import hint
 from rocframe._problem.spelling import as_floats, as_text, is_of_pandas
 from rocframe.errors import DataError, SpecError
 
@@ -19,8 +17,6 @@ CLASS = "{class}"
 FOR_ARRAYS = 'give arrays by name, as in rf.auc({"y": y_true, "p": y_score}, "y", "p")'
 
 _FLOAT_DIGITS = 15
-_NO_CLASS = ("class", "label", "pred", "predicted", "prediction", "max")
-"""Beside classes that are numbers, these name the predicted label or its score."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +66,10 @@ class Alias:
     words: str
 
 
+def is_packed(dtype: pl.DataType | None) -> bool:
+    return isinstance(dtype, pl.List | pl.Array)
+
+
 class Finder:
     """Looks up names and expressions, and checks their types."""
 
@@ -77,8 +77,10 @@ class Finder:
         self.schema = schema
         self._position = {name: i for i, name in enumerate(schema)}
 
-    def any(self, key: str, given: IntoColumn | Alias) -> Column:
-        if isinstance(given, Alias):
+    def any(self, key: str, given: IntoColumn | Alias | Column) -> Column:
+        if isinstance(given, Column):
+            column = given
+        elif isinstance(given, Alias):
             column = replace(self.any(key, given.column), name=given.name, formula=given.column, words=given.words)
         elif isinstance(given, pl.Expr):
             column = self._expression(key, given)
@@ -144,62 +146,6 @@ class Finder:
         if len(schema) != 1:
             raise SpecError(f"an expression in `{key}` must give one column, not {len(schema)}", key)
         return Column(schema.names()[0], schema.dtypes()[0], expr, str(expr))
-
-
-def patterns_in(score: object) -> list[str]:
-    """Those of a `score` that is one pattern, or a list of them."""
-    given = [] if isinstance(score, Mapping) else several(score)
-    patterns = [one for one in given if isinstance(one, str) and CLASS in one]
-    if patterns and len(patterns) < len(given):
-        raise SpecError("`score` mixes patterns and single columns; give every model a pattern", "score")
-    distinct("score", patterns)
-    return patterns
-
-
-def pattern_columns(
-    patterns: Sequence[str], schema: pl.Schema, taken: Collection[str], classes: Sequence[str], truth: pl.DataType
-) -> dict[str, Any]:
-    """One pattern's column by class; or those of several by model, which is named as its pattern is."""
-    if len(patterns) == 1:
-        return class_columns(patterns[0], schema, taken, classes, truth)
-    names = [model_name(pattern) for pattern in patterns]
-    models: dict[str, Any] = {}
-    for name, pattern in zip(names, patterns, strict=True):
-        # `svm_{class}` fits the columns of `svm_rbf_{class}` too.
-        longer = [other for other in patterns if len(other) > len(pattern)]
-        claimed = {column for other in longer for column in match_pattern(other, schema, ()).values()}
-        own = class_columns(pattern, schema, {*taken, *claimed}, classes, truth)
-        models[name if name and names.count(name) == 1 else pattern] = own
-    return models
-
-
-def model_name(pattern: str) -> str:
-    return re.sub(r"[_. -]?\{class\}", "", pattern).strip("_. -")
-
-
-def class_columns(
-    pattern: str, schema: pl.Schema, taken: Collection[str], classes: Sequence[str], truth: pl.DataType
-) -> dict[str, str]:
-    """The score column of each of `classes`, or without them of each class that the columns' names spell."""
-    # A bare `{class}` fits every name, so it takes only numbers.
-    names = [name for name, dtype in schema.items() if pattern != CLASS or dtype.is_numeric()]
-    if not (found := match_pattern(pattern, names, taken)):
-        raise DataError(f"no column fits the pattern {pattern!r} of `score`: there are {listing(schema)}", "score")
-    if not classes:
-        # The predicted label, as in `.pred_class`, often stands beside the scores under a name like theirs.
-        scores = {label: name for label, name in found.items() if _is_number(schema[name]) and can_be(label, truth)}
-        # Labels that are text may spell numbers, which a schema does not show.
-        numbered = {label: name for label, name in scores.items() if label.lower() not in _NO_CLASS}
-        if all(can_be(label, pl.Float64()) for label in numbered) and len(numbered) > 1:
-            return numbered
-        return scores if len(scores) > 1 else found
-    exact = {label_text(label, truth): name for label, name in found.items()}
-    alike = {likeness(label): name for label, name in found.items() if label_text(label, truth) not in classes}
-    return {label: exact.get(label) or alike.get(likeness(label), pattern.replace(CLASS, label)) for label in classes}
-
-
-def _is_number(dtype: pl.DataType) -> bool:
-    return dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)
 
 
 def match_pattern(pattern: str, names: Iterable[str], taken: Collection[str], any_case: bool = False) -> dict[str, str]:

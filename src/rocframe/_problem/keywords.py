@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import copy
+from dataclasses import dataclass
 from typing import Any
 
 from rocframe.errors import SpecError
@@ -18,8 +19,7 @@ DEFAULTS: dict[str, Any] = {
     "binning": "uniform",
     "smooth": False,
     "rules": ("youden",),
-    "method": "delong",
-    "metric": "auc",
+    "method": "auto",
     "adjust": "holm",
     "post_hoc": "wilcoxon",
     "alternative": "two_sided",
@@ -32,14 +32,35 @@ DEFAULTS: dict[str, Any] = {
 """Any other keyword's default is None. A test holds the public signatures to these."""
 
 
+@dataclass(frozen=True)
+class Shared:
+    """What all analyses of a spec have in common, so that they see the same rows and labels. A Python call has none."""
+
+    named: frozenset[str] = frozenset()
+    """The columns that have a role somewhere, and so are no class's score."""
+    text_labels: tuple[str, ...] = ()
+    """The truth and the predictions, if any of them is text whose spelling is yet to be settled."""
+    positives: tuple[str, ...] = ()
+    required: tuple[str, ...] = ()
+    """The columns in which a gap drops the row from every result."""
+    case: tuple[str, ...] = ()
+    """The columns that match rows across models in long form. A gap in one model's row drops the others' too."""
+    repeats: tuple[str, ...] = ()
+    """The columns that tell apart cross-validations of the same rows."""
+    between: str | None = None
+    """The column that names the models, in long form."""
+
+
 class Keywords:
     """What a call is given. It takes the keywords that it uses, so nothing else has to know which apply where.
 
     Its `own` must all be used. Those `inherited` from the top of a spec may be left for another call.
     """
 
-    def __init__(self, own: Mapping[str, Any], inherited: Mapping[str, Any] | None = None) -> None:
-        self._own = own
+    def __init__(
+        self, own: Mapping[str, Any], inherited: Mapping[str, Any] | None = None, shared: Shared = Shared()
+    ) -> None:
+        self._own, self.shared = own, shared
         self._given = {key: value for key, value in {**(inherited or {}), **own}.items() if value is not None}
         self._taken: set[str] = set()
         self.reasons: dict[str, str] = {}

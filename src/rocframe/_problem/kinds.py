@@ -1,14 +1,25 @@
-"""The kinds of task. Each knows its classes, how its truth is coded, and which two-class contrasts it has."""
+"""The kinds of task. Each says how its truth is coded, what a row weighs, what is sampled independently, and which
+two-class contrasts it has. The engine, the intervals and the partitions ask the task, and never its name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import polars as pl
 
+from rocframe._problem.columns import Column
 from rocframe._problem.labels import is_label, label_code
 
 Strategy = Literal["ovr", "ovr_max", "ovo"]
+TaskName = Literal["classification", "multilabel", "regression"]
+
+
+@dataclass(frozen=True)
+class OverAllRows:
+    """An expression whose value in one row depends on other rows. Partitions refuse it, as each holds only some."""
+
+    expr: pl.Expr
+    name: str
 
 
 @dataclass(frozen=True)
@@ -27,8 +38,22 @@ class Task:
     """Empty until the data have decided: `positive` and one other, or else every label found."""
     positive: str | None = None
     """The one class that results are about. Without it, every class gets a row."""
-    ordered: bool = True
-    """False where words were found in the data, and so stand in an order that means nothing."""
+    found: bool = False
+    """Whether the classes are whatever labels the rows hold. Each group then has those of its own rows."""
+    guessed: bool = False
+    """Whether no keyword told the kind of task, so that the rows must confirm it."""
+    unit: Column | None = None
+    """The column whose values are sampled independently, if the task's own rows are not."""
+
+    @property
+    def weight(self) -> pl.Expr | OverAllRows | None:
+        """What the task itself makes a row weigh, beside the user's weights. It may read `group` and `coded`."""
+        return None
+
+    @property
+    def averaged(self) -> bool:
+        """Whether every class gets a row, and so there are averages over them."""
+        return False
 
     @property
     def pairwise(self) -> bool:
@@ -71,8 +96,12 @@ class Multilabel(Binary):
     """A two-class problem for each label. Its truth, scores and predictions are arrays with a value for each."""
 
     labels: tuple[str, ...]
-    averaged: bool = True
-    """False where `positive` has picked one label."""
+    picked: bool = False
+    """Whether `positive` has picked one label."""
+
+    @property
+    def averaged(self) -> bool:
+        return not self.picked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +113,16 @@ class Multiclass(Task):
     strategy: Strategy = "ovr"
     names: tuple[str, ...] = ("score",)
     """Of the models."""
+    pattern: str | None = field(default=None, compare=False)
+    """That of `score`, if nothing else names the classes."""
+    left_out: tuple[str, ...] = field(default=(), compare=False)
+    """The columns of numbers that fit the pattern, but whose name no label could be."""
+    unseen: tuple[str, ...] = field(default=(), compare=False)
+    """Once the rows are checked, the classes that no row is of."""
+
+    @property
+    def averaged(self) -> bool:
+        return self.positive is None
 
     @property
     def pairwise(self) -> bool:

@@ -11,6 +11,8 @@ Label = str | int | float | bool
 
 NO_PREDICTION = "Unclassified"
 """KEEL's word for a row that the model did not classify. It counts as wrong."""
+NO_GUESS = 2**16
+"""Its code, which is past that of any class."""
 
 
 DECLARED = "\0classes"
@@ -81,6 +83,11 @@ def label_code(column: pl.Expr, dtype: pl.DataType, labels: Sequence[str], other
         column, dtype = column.cast(pl.String), pl.String()
     old = pl.Series(list(pairs), dtype=dtype)
     return column.replace_strict(old, list(pairs.values()), default=other, return_dtype=pl.UInt32)
+
+
+def opposite(positive: str) -> str:
+    """The name of the other class, where no row shows it."""
+    return {"true": "false", "false": "true", "1": "0"}.get(positive, f"not {positive}")
 
 
 def likeness(label: str) -> str:

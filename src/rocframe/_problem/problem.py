@@ -11,6 +11,8 @@ from rocframe._problem.columns import Column, IntoColumn
 from rocframe._problem.kinds import Contrast, Multiclass, Task
 from rocframe._problem.labels import Label
 from rocframe._problem.logits import Transform
+from rocframe._problem.options import several
+from rocframe._problem.roles import ROLES, Role
 
 Columns = IntoColumn | Sequence[IntoColumn]
 Score = Columns | Mapping[Any, IntoColumn] | Mapping[str, Mapping[Any, IntoColumn]]
@@ -36,11 +38,11 @@ class Problem:
     """For each score, whether lower is more positive."""
     predictions: tuple[Column, ...] = ()
     by: tuple[Column, ...] = ()
+    """The group columns: those of `tasks`, of `by`, and last that of `between`."""
     tasks: tuple[str, ...] = ()
     """The names of those of `by` whose values are separate problems."""
-    repeats: tuple[Column, ...] = ()
-    """With `folds`, the columns that tell one cross-validation of the same rows from another."""
-    folds: Column | None = None
+    parts: tuple[Column, ...] = ()
+    """Within a group, the columns by which values are computed apart and then averaged: folds, or labels."""
     weight: Column | None = None
     frequency: Column | None = None
     cluster: Column | None = None
@@ -51,17 +53,30 @@ class Problem:
     """The names of those of `by` whose groups share their cut-offs."""
     over: tuple[Column, ...] = ()
     """The columns that are cut into slices."""
+    lengths: tuple[Column, ...] = ()
+    """For each column of lists, its rows' lengths where they are not the expected one."""
+    kept: Column | None = None
+    """Null in the rows that a whole run drops, for a gap in a column that only some of its analyses read."""
     drop: bool = False
     transform: Transform | None = None
     """What makes probabilities of the scores. With one, a sample's scores are log-odds."""
 
     @property
     def keys(self) -> tuple[Column, ...]:
-        return (*self.by, *self.repeats, self.folds) if self.folds else self.by
+        return (*self.by, *self.parts)
 
     @property
-    def fold_keys(self) -> list[str]:
-        """The engine's names for the repeats and the fold."""
+    def folds(self) -> tuple[Column, ...]:
+        """The repeats of a cross-validation, and last its fold."""
+        return tuple(column for column in self.parts if column.role == "folds")
+
+    @property
+    def between(self) -> Column | None:
+        return next((column for column in self.by if column.role == "between"), None)
+
+    @property
+    def part_keys(self) -> list[str]:
+        """The engine's names for `parts`."""
         return key_names(len(self.keys))[len(self.by) :]
 
     @property
@@ -71,9 +86,14 @@ class Problem:
         return [key for key, column in named if column.name in self.choose_across]
 
     @property
+    def has_weights(self) -> bool:
+        """Whether rows have weights that are no counts, so that no method for plain counts holds."""
+        return self.weight is not None or self.task.weight is not None
+
+    @property
     def weighted(self) -> bool:
-        """Whether a sample's rows have `w`, the product of their weight and their frequency."""
-        return bool(self.weight or self.frequency)
+        """Whether a sample's rows have `w`, the product of all their weights and their frequency."""
+        return self.has_weights or self.frequency is not None
 
     @property
     def counted(self) -> list[pl.Expr]:
@@ -84,12 +104,20 @@ class Problem:
     def case(self) -> list[str]:
         """What makes rows of different models one case: their ids, within their fold if there are folds."""
         ids = list(self.with_role("pair_on"))
-        return [*self.fold_keys, *ids] if ids else []
+        return [*self.part_keys, *ids] if ids else []
+
+    @property
+    def clustered(self) -> bool:
+        """Whether some rows of one model depend on each other."""
+        return bool(self.cluster or self.task.unit)
 
     @property
     def unit(self) -> list[str]:
         """The columns whose values are sampled independently, unless the rows themselves are."""
-        return ["cluster"] if self.cluster else self.case
+        return ["cluster"] if self.cluster else ["sampled"] if self.task.unit else self.case
+
+    def unclustered(self) -> "Problem":
+        return replace(self.with_task(unit=None), cluster=None)
 
     @cached_property
     def contrasts(self) -> tuple[Contrast, ...]:
@@ -101,22 +129,30 @@ class Problem:
         of_scores = self.task.models([column.name for column in self.scores])
         return list(dict.fromkeys([*of_scores, *(column.name for column in self.predictions)]))
 
-    @property
+    @cached_property
     def measured(self) -> dict[str, Column]:
-        """The columns in which a null is a missing value, by their names inside the engine."""
-        single = {"w": self.weight, "f": self.frequency, "cluster": self.cluster, "choosing": self.choose_on}
-        return (
-            {"truth": self.truth}
-            | {f"s{i}": column for i, column in enumerate(self.scores)}
-            | {f"q{i}": column for i, column in enumerate(self.predictions)}
-            | {f"id{i}": column for i, column in enumerate(self.pair_on)}
-            | {name: column for name, column in single.items() if column}
-        )
+        """What each row holds beside its group, by the columns' names inside the engine."""
+        named = {name: column for role in ROLES if role.required for name, column in self._named(role).items()}
+        return named | ({"sampled": self.task.unit} if self.task.unit else {})
 
     @property
+    def required(self) -> dict[str, Column]:
+        """The columns in which a null is a missing value."""
+        folds = {key: column for key, column in self._keys.items() if column.role == "folds"}
+        return self.measured | folds | ({"kept": self.kept} if self.kept else {})
+
+    @cached_property
     def columns(self) -> dict[str, Column]:
-        sliced = {f"over{i}": column for i, column in enumerate(self.over)}
-        return self.measured | sliced | dict(zip(key_names(len(self.keys)), self.keys, strict=True))
+        others = {name: column for role in ROLES if not role.required for name, column in self._named(role).items()}
+        return self.required | others | {f"length{i}": column for i, column in enumerate(self.lengths)} | self._keys
+
+    @property
+    def _keys(self) -> dict[str, Column]:
+        return dict(zip(key_names(len(self.keys)), self.keys, strict=True))
+
+    def _named(self, role: Role) -> dict[str, Column]:
+        columns = several(getattr(self, role.field))
+        return {role.inner.format(i): column for i, column in enumerate(columns)} if role.inner else {}
 
     def cells(self, micro: bool = False) -> int:
         """How many each group has. With `micro`, a model's contrasts are pooled in one."""

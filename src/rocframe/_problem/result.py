@@ -1,32 +1,42 @@
 """A result: its table, and all that a figure, a table, a report or a requirement needs to know of it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import polars as pl
 
-from rocframe._problem.options import series
 from rocframe._problem.problem import Direction
 
 Corner = Literal["lower right", "lower left", "upper right", "upper left"]
 
 Better = Direction | float | None
 """The direction in which a metric is better; or its ideal value; or None if it describes the rows, and not a model."""
-_ORIGIN = "_rocframe_origin"
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 Value = TypeVar("Value", float, pl.Expr)
 
 AT_CUT_OFF = ("threshold", "cut_off", "tp", "fp", "fn", "tn")
 """The columns that describe a row's cut-off, which its `rule` names."""
-OWN_ROWS = "the cut-off was chosen on these rows, which flatters it"
-TOO_SMALL = "too small to test"
-MACRO = "macro average"
-"""What starts the note of a test on the mean over classes."""
-LACKS = "unlike the rest of its task, it lacks "
-"""Before the folds that a mean is without."""
-NOT_A_BASELINE = "a model, not the baseline of this name"
-"""The note by which a plain table tells the two apart."""
+
+INTERVAL_COLUMNS = {
+    "lower": pl.Float64(),
+    "upper": pl.Float64(),
+    "interval": pl.String(),
+    "se": pl.Float64(),
+    "df": pl.Float64(),
+}
+"""The ends of a value's interval, the method that gave them, and its standard error and degrees of freedom."""
+_FACTS = {"level", "interval", "se", "df", "cut_off", "baseline", "average", "rule", "tested", "positive"}
+_FACTS |= {"weighted_by", "chosen_on", "missing_folds", "multilabel", "between", "ratings", "pooled"}
+
+
+def public_name(column: str, groups: Collection[str]) -> str:
+    """A column that states a fact yields its name to a group of the same name, and becomes such as `level_`."""
+    return f"{column}_" if column in _FACTS and column in groups else column
+
+
+def is_chosen(rule: str = "rule", cut_off: str = "cut_off") -> pl.Expr:
+    """Whether a rule chose a row's cut-off. A cut-off that was given is its own rule."""
+    return (pl.col(rule).str.strip_suffix(".0") != pl.col(cut_off).str.slice(2).fill_null("")).fill_null(False)
 
 
 def merit(value: Value, better: Direction | float) -> Value:
@@ -34,63 +44,6 @@ def merit(value: Value, better: Direction | float) -> Value:
     if isinstance(better, str):
         return value if better == "higher" else -value
     return -abs(value - better)
-
-
-@dataclass(frozen=True)
-class CutOff:
-    """The side of a threshold on which a score calls a row positive."""
-
-    score: str
-    lower: bool
-    value: float | None = None
-    """None where each row of the result has its own."""
-    rule: str | None = None
-    """The rule that chooses it, unless it is given."""
-    ratings: tuple[str, ...] = ()
-    """The score's, if it is a rating."""
-
-    @property
-    def sign(self) -> str:
-        return "≤" if self.lower else "≥"
-
-    @property
-    def name(self) -> str:
-        """Its rule, or its value as it was given."""
-        if self.value is None:
-            return self.rule or "the threshold"
-        return self.ratings[int(self.value)] if self.ratings else repr(float(self.value)).removesuffix(".0")
-
-    @property
-    def words(self) -> str:
-        return f"{'at most' if self.lower else 'at least'} {f'the cut-off by {self.rule}' if self.rule else self.name}"
-
-
-def called_positive(cut_offs: Sequence[CutOff]) -> str:
-    """As in "a score of at most 0.3"."""
-    own: dict[str, list[str]] = {}
-    for cut_off in cut_offs:
-        own.setdefault(cut_off.score, []).append(cut_off.words)
-    scores: dict[str, list[str]] = {}
-    for score, words in own.items():
-        scores.setdefault(" or ".join(words), []).append(score)
-    if len(scores) == 1:
-        return f"a score of {next(iter(scores))}"
-    return "a score of " + ", and ".join(f"{words} for {series(names)}" for words, names in scores.items())
-
-
-@dataclass(frozen=True)
-class Confidence:
-    """What a result's `lower` and `upper` are."""
-
-    level: float | None
-    """None where a plain frame does not hold it."""
-    method: str | None = None
-    """As it follows "by". That of a test's interval goes without saying."""
-
-    @property
-    def words(self) -> str:
-        level = "" if self.level is None else f"{100 * self.level:g}% "
-        return f"{level}confidence intervals" + (f" by {self.method}" if self.method else "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,46 +84,38 @@ class Drawing:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """A table, with what the catalogs say of the names in it. All that is true of its values is in its columns."""
+
     kind: str
     rows: pl.DataFrame
     """The table. Its group columns have the engine's names, so that none is taken for a result column."""
     groups: Mapping[str, str] = field(default_factory=dict)
     """The user's name for each group column."""
+    more: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    """Further tables, such as the tests of ranks."""
+
+    # From the catalogs.
+    baselines: Mapping[str, str] = field(default_factory=dict)
+    """The predictors that are no models, with their titles."""
+    titles: Mapping[str, str] = field(default_factory=dict)
+    """The title of each metric and test that the table names."""
+    better: Mapping[str, Better] = field(default_factory=dict)
+    ratios: tuple[str, ...] = ()
+    """The metrics that belong on a log axis."""
+    counts: tuple[str, ...] = ()
+    """The metrics that count rows."""
+    confidence: str | None = None
+    """What `lower` and `upper` are, as in "95% confidence intervals by Wilson's method"."""
+    drawing: Drawing | None = None
+
+    # How a spec wants it laid out.
     tasks: tuple[str, ...] = ()
     """The group columns whose values each have their own classes."""
     periods: tuple[str, ...] = ()
     """The group columns whose values follow each other in time."""
     between: str | None = None
     """The group column whose values are competing models."""
-    baselines: Mapping[str, str] = field(default_factory=dict)
-    """The predictors that are no models, with their titles."""
-    titles: Mapping[str, str] = field(default_factory=dict)
-    """Of the metrics and methods that the table names."""
-    better: Mapping[str, Better] = field(default_factory=dict)
-    ratios: tuple[str, ...] = ()
-    """The metrics that belong on a log axis."""
-    counts: tuple[str, ...] = ()
-    """The metrics that count rows."""
-    multilabel: bool = False
-    confidence: Confidence | None = None
-    cut_offs: tuple[CutOff, ...] = ()
     pools_folds: bool = False
-    weight: str | None = None
-    chosen_on: str | None = None
-    """The rows that were kept for choosing cut-offs, in words."""
-    drawing: Drawing | None = None
-    more: Mapping[str, pl.DataFrame] = field(default_factory=dict)
-    """Further tables, such as the tests of ranks."""
-    details: tuple[str, ...] = ()
-    """The columns of `rows` that are only for print."""
-    truth: str | None = None
-    """The user's column of true labels."""
-    positive: str | None = None
-    """The class that a cut-off calls."""
-    ratings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """Of the predictors that are ratings."""
-    sides: str | None = None
-    """The user's column whose values a comparison sets against each other."""
     names: Mapping[str, str] = field(default_factory=dict)
     """What a reader sees in place of a column's name."""
     clinical: bool = False
@@ -179,11 +124,26 @@ class Result:
     @property
     def table(self) -> pl.DataFrame:
         """As the public calls give it."""
-        return pl.DataFrame([column.alias(self.name_of(column.name)) for column in self.rows.drop(self.details)])
+        return pl.DataFrame([column.alias(self.name_of(column.name)) for column in self.rows])
+
+    def fact(self, column: str) -> Any:
+        """The one value of a column, or None if it has none or several."""
+        values = self.rows.get_column(column, default=pl.Series()).drop_nulls().unique()
+        return values[0] if len(values) == 1 else None
+
+    @property
+    def sides(self) -> str | None:
+        """The user's column whose values a comparison or a ranking sets against each other."""
+        return self.groups["k0"] if self.kind == "rank" else self.fact("between")
+
+    @property
+    def lists_cut_offs(self) -> bool:
+        """Whether a rule names the cut-off of each row, so that a model may have several."""
+        return "rule" in self.rows.columns and self.kind not in ("compare", "slices")
 
     @property
     def is_model(self) -> pl.Expr:
-        return ~pl.col("predictor").is_in(pl.Series(list(self.baselines), dtype=pl.String).implode())
+        return ~pl.col("baseline") if "baseline" in self.rows.columns else pl.lit(True)
 
     @property
     def naming(self) -> list[str]:
@@ -192,11 +152,11 @@ class Result:
 
     def heading(self, column: str, default: str | None = None) -> str:
         """A column as a reader sees it."""
-        name = self.name_of(column)
+        name = self.groups.get(column, column)
         return self.names.get(name, default or name)
 
     def name_of(self, column: str) -> str:
-        return self.groups.get(column, column)
+        return self.groups.get(column, public_name(column, self.groups.values()))
 
     def column_named(self, name: str) -> str | None:
         """The column of `rows` that a user means by this name."""
@@ -214,20 +174,24 @@ class Result:
         return replace(self, rows=self.rows.filter(*conditions))
 
 
+PostHoc = Literal["wilcoxon", "z"]
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """Pass it to `rocframe.plot` for the critical-difference diagram, or to `rocframe.table`."""
+
+    ranks: pl.DataFrame
+    """The `between` column and `mean_rank`, best first."""
+    overall: pl.DataFrame
+    """Friedman's and Iman and Davenport's tests, with Nemenyi's `critical_difference`."""
+    pairs: pl.DataFrame
+    """The test of each pair, or of each model against a reference, with Holm's adjustment."""
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<p><b>{name}</b></p>{frame._repr_html_()}" for name, frame in vars(self).items())
+
+
 def naming_columns(columns: Sequence[str]) -> list[str]:
     own = columns[columns.index("predictor") : columns.index("value")]
     return [*columns[: columns.index("predictor")], *(name for name in own if name not in AT_CUT_OFF)]
-
-
-def with_origin(frame: Frame, result: Callable[[], Result]) -> Frame:
-    """Let a call's own frame tell what its columns do not, such as its level. Any frame made from it is plain."""
-    vars(frame)[_ORIGIN] = result
-    return frame
-
-
-def origin_of(frame: object) -> Result | None:
-    """None too if the frame has since been changed in place."""
-    if not isinstance(frame, pl.DataFrame | pl.LazyFrame) or _ORIGIN not in vars(frame):
-        return None
-    result: Result = vars(frame)[_ORIGIN]()
-    return result if isinstance(frame, pl.LazyFrame) or frame.equals(result.table) else None

@@ -48,10 +48,10 @@ def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Word
 def _intervals(main: Metrics) -> tuple[float | None, str | None]:
     """The quantile for Wilson's intervals, if counts alone give them, and what a reader is told of them."""
     problem, level = main.problem, main.inference.level if main.inference else LEVEL
-    if problem.weight or problem.cluster:
-        cause = "weights" if problem.weight else "clusters"
+    if problem.has_weights or problem.cluster:
+        cause = "weights" if problem.has_weights else "clusters"
         return None, f"With {cause}, intervals need the rows themselves: put the cut-off in the spec, with ci: auto."
-    if problem.folds and problem.repeats:
+    if len(problem.folds) > 1:
         return None, None
     remark = f"In brackets, {100 * level:g}% confidence intervals by Wilson's method, for a cut-off taken as given."
     return normal_quantile((1 + level) / 2), remark

@@ -10,12 +10,12 @@ from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.slices import Slices
 from rocframe._outputs.catalog import OUTPUTS, chart_of, shows, table_of
+from rocframe._problem.findings import Finding
 from rocframe._problem.options import counted, series
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Exhibit, Results
 from rocframe._report.explorer import explorer_of
 from rocframe._report.methods import methods_paragraph
-from rocframe._report.warnings import warnings
 from rocframe.errors import RenderError
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.trend import trend_column
@@ -31,7 +31,7 @@ def report_of(
     contents: Contents,
     result: Results,
     outcome: Result | None,
-    of_inputs: list[str],
+    findings: list[Finding],
     title: str | None,
     style: TableOptions,
 ) -> Report:
@@ -60,8 +60,8 @@ def report_of(
         return {show.title: [table(result(analysis)), *drawn]}
 
     body: dict[str, list[Element]] = {"Requirements": [table(outcome)]} if outcome else {}
-    if found := [*of_inputs, *warnings(contents, lambda analysis: wording.apply(result(analysis)))]:
-        body["Warnings"] = [Warnings(found)]
+    if findings:
+        body["Warnings"] = [Warnings([finding.text for finding in findings])]
     if contents.overview and (title_of_overview := _overview_title(wording.apply(result(contents.metrics)))):
         body[title_of_overview] = [figure(contents.overview, None, per_class=False)]
     slices = [analysis for analysis in contents.sections if isinstance(analysis, Slices)]
@@ -76,7 +76,7 @@ def report_of(
         body["Explore cut-offs"] = [_fitting("The explorer", build)]
     for other in contents.sections:
         body |= {} if other in slices else section(other)
-    body["Methods"] = [wording.prose(methods_paragraph(contents, result(contents.balance)), result(contents.metrics))]
+    body["Methods"] = [wording.prose(methods_paragraph(contents, result), result(contents.metrics))]
     return Report(title or OUTPUTS["report"].title, body, _verdict(outcome.rows["passed"]) if outcome else None)
 
 

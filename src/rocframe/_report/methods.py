@@ -4,7 +4,7 @@ import polars as pl
 
 from rocframe._problem.options import counted, series
 from rocframe._problem.result import Result
-from rocframe._report.contents import Contents
+from rocframe._report.contents import Contents, Results
 from rocframe._version import __version__
 
 
@@ -15,8 +15,8 @@ def row_counts(balance: Result) -> tuple[float, float]:
     return evaluated, dropped
 
 
-def methods_paragraph(contents: Contents, balance: Result) -> str:
-    problem, (evaluated, dropped) = contents.metrics.problem, row_counts(balance)
+def methods_paragraph(contents: Contents, result: Results) -> str:
+    problem, (evaluated, dropped) = contents.metrics.problem, row_counts(result(contents.balance))
     separately = (
         f", separately by {series([column.words or column.name for column in problem.by])}" if problem.by else ""
     )
@@ -26,5 +26,5 @@ def methods_paragraph(contents: Contents, balance: Result) -> str:
             f"A further {counted(dropped, 'row')} with a missing value in any evaluated column were left out."
         )
     for analysis in (contents.metrics, *contents.sections):
-        sentences += analysis.words()
+        sentences += analysis.words(result(analysis))
     return " ".join([*sentences, f"All was computed with rocframe {__version__}."])

@@ -12,12 +12,12 @@ from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.rank import Rank
 from rocframe._analyses.slices import Slices
 from rocframe._analyses.thresholds import Thresholds
+from rocframe._metrics.catalog import usual_metrics
 from rocframe._metrics.labelling import names_a_rule
-from rocframe._normalise.task_rule import usual_metrics
-from rocframe._normalise.tasks import Settle
+from rocframe._normalise.task_rule import has_several_columns
 from rocframe._outputs.catalog import shows
-from rocframe._problem.keywords import DEFAULTS, Keywords
-from rocframe._problem.options import hint, listing
+from rocframe._problem.keywords import Keywords, Shared
+from rocframe._problem.options import hint, listing, several
 from rocframe._spec import models
 from rocframe._spec.models import Evaluation, Group, Spec
 from rocframe._spec.roles import Roles
@@ -33,7 +33,7 @@ _OF_PROBLEM = ("weight", "frequency", "cluster", "direction", "transform", "miss
 class Compiler:
     """A top-level key is offered to every analysis, and must be taken by at least one."""
 
-    def __init__(self, spec: Spec, roles: Roles, schema: pl.Schema, settle: Settle | None = None) -> None:
+    def __init__(self, spec: Spec, roles: Roles, schema: pl.Schema) -> None:
         self.spec, self.roles, self.schema = spec, roles, schema
         sections = (spec.compare, spec.rank, *(one for one in spec.outputs if not _of_subgroups(one, roles)))
         named = [section.between for section in sections if section]
@@ -46,7 +46,9 @@ class Compiler:
             key: value for key, value in spec.given().items() if key in (*Evaluation.model_fields, *_OF_PROBLEM)
         }
         hard_labels = bool(roles.prediction) or spec.threshold is not None
-        usual = usual_metrics(regression=roles.regression is True, scores=bool(roles.score), hard_labels=hard_labels)
+        usual = usual_metrics(
+            of_numbers=bool(roles.regression and not roles.score), has_scores=bool(roles.score), hard_labels=hard_labels
+        )
         self.metric_names = spec.metrics or list(dict.fromkeys([*usual, *(rule.metric for rule in spec.require)]))
         self._top = self._written | {
             "by": self.by,
@@ -56,21 +58,38 @@ class Compiler:
             "score": roles.score,
             "prediction": roles.prediction,
             "classes": roles.classes or spec.classes,
-            "settle": settle,
-            "assumption": roles.assumption,
+            "task": spec.task or ("regression" if roles.regression else None),
             "choose_on": choosing_column(spec.choose_on),
             "choose_by": None if spec.choose_by is None else [*spec.choose_by, *of_models],
         }
+        self.shared = self._shared()
         self._used = {"thresholds", "by", "metrics"}
         self._reasons: dict[str, str] = {}
+
+    def _shared(self) -> Shared:
+        spec, roles = self.spec, self.roles
+        plain = not (roles.regression or has_several_columns(roles.truth, self.schema))
+        as_text = plain and any(self.schema[name] == pl.String for name in roles.outcomes)
+        predictions = [name for name in roles.prediction if plain and roles.score]
+        required = [*roles.design, *predictions, *filter(None, [choosing_column(spec.choose_on)])]
+        ids = spec.compare.pair_on if spec.compare and self.between else None
+        groups = [group.column for group in self.by if group.column != self.between]
+        return Shared(
+            named=frozenset([*roles.outcomes, *roles.keys, *roles.weight]),
+            text_labels=tuple(roles.outcomes if as_text else ()),
+            positives=tuple(several(spec.positive.values() if isinstance(spec.positive, dict) else spec.positive)),
+            required=tuple(required),
+            case=(*groups, *several(spec.folds), *ids) if ids else (),
+            repeats=tuple(several(spec.folds)[:-1]),
+            between=self.between,
+        )
 
     def unused(self) -> dict[str, str]:
         """The top-level keys that no analysis has taken so far, each with a message."""
         written = _as_keywords(self._written | {"prediction": self.spec.prediction})
         messages = {}
         for key, value in written.items():
-            # The default tie policy holds of any spec, so it may be spelt out in any.
-            if value is None or key in self._used or (key, value) == ("ties", DEFAULTS["ties"]):
+            if value is None or key in self._used:
                 continue
             messages[key] = f"`{key}` applies to nothing that this spec computes"
             if key in self._reasons:
@@ -94,6 +113,11 @@ class Compiler:
         return analysis
 
     @property
+    def _first_metric(self) -> str:
+        """What a test or slices are of, unless they name a metric."""
+        return "auc" if self.roles.score else self.metric_names[0]
+
+    @property
     def undated(self) -> list[Group]:
         """The groups, but for periods."""
         return [group for group in self.by if not group.is_period]
@@ -107,7 +131,7 @@ class Compiler:
         own = own | ({"by": self._with_tasks(own["by"])} if "by" in own else {})
         by = {group.column for group in own.get("by", self.by)}
         tasks = [name for name in self.roles.tasks if name in by]
-        return Keywords(_as_keywords(own), _as_keywords(self._top | {"tasks": tasks}))
+        return Keywords(_as_keywords(own), _as_keywords(self._top | {"tasks": tasks}), self.shared)
 
     def main(self, **own: Any) -> Metrics:
         """The spec's own table of metrics, which may not go without the interval that it asks for."""
@@ -115,7 +139,7 @@ class Compiler:
         return self.build(Metrics, {"ci": self.spec.ci} | own)
 
     def balance(self) -> Balance:
-        return Balance.build(self.schema, self._keywords({"regression": self.roles.regression}))
+        return Balance.build(self.schema, self._keywords({}))
 
     def of_show(self, name: str, own: dict[str, Any]) -> Analysis:
         show = shows()[name]
@@ -127,9 +151,11 @@ class Compiler:
             return self._rank(own)
         if show.analysis is Compare:
             own = (self.spec.compare.given() if self.spec.compare else {}) | own
+            if own.get("metric") is None and own.get("method") != "mcnemar":
+                own["metric"] = self._first_metric
             own["by"] = [group for group in own.get("by", self.by) if group.column != own.get("between")]
         if show.analysis is Slices:
-            usual = {"by": self.undated, "metric": None if self.roles.score else self.metric_names[0]}
+            usual = {"by": self.undated, "metric": self._first_metric}
             own = usual | {key: value for key, value in self.spec.slices or () if value is not None} | own
             own["by"] = _with_columns(own["by"], [self.between])
         if show.tabled_by and own.get(show.tabled_by) and "by" in own:
@@ -144,7 +170,9 @@ class Compiler:
         metric, level = own.pop("metric", None) or self.metric_names[0], own.pop("level", None)
         by = _with_columns(self._with_tasks(own.pop("by", self.by)), [*(over or []), between])
         tests = {key: own.pop(key) for key in ("reference", "post_hoc") if key in own}
-        fixed = {"by": by, "metrics": [metric], "ci": None, "baselines": None, "average": None}
+        fixed = {"by": by, "metrics": metric, "ci": None, "baselines": None, "average": None}
+        if len(several(metric)) > 1:
+            raise SpecError("ranks take one `metric`", "metric")
         for key in own.keys() & fixed.keys():
             raise SpecError(f"`{key}` does not apply to rank", key)
         values = self.build(Metrics, own | fixed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -13,14 +13,13 @@ from rocframe._inputs.joining import Join
 from rocframe._inputs.part import LINE, Part
 from rocframe._inputs.reading import read_stack
 from rocframe._inputs.stacking import Stack
-from rocframe._normalise.arrays import Packing, first_length, is_multilabel, is_packed
+from rocframe._normalise.arrays import first_length
 from rocframe._normalise.audit import BadRowsError
-from rocframe._normalise.tasks import Settle
-from rocframe._problem.columns import CLASS, Alias, Finder, match_pattern
-from rocframe._problem.labels import DECLARED, ORDER
-from rocframe._problem.options import several
+from rocframe._normalise.task_rule import has_several_columns
+from rocframe._problem.columns import CLASS, Alias, Finder, is_packed
+from rocframe._problem.findings import Finding
 from rocframe._spec import rows
-from rocframe._spec.finding import find_inputs
+from rocframe._spec.input_files import find_inputs
 from rocframe._spec.models import Group, Spec
 from rocframe._spec.roles import Roles, groups_of
 from rocframe.errors import DataError, SpecError
@@ -36,8 +35,7 @@ class Dataset:
         """Look at the headers. `data` or `paths` stand in for the spec's own inputs."""
         self.spec, self.row_counts = spec, list[int]()
         self.parts: Sequence[Part] = ()
-        self.warnings: list[str] = []
-        """Of how the inputs were taken."""
+        self.findings: list[Finding] = []
         self.schema = pl.Schema()
         self._steps: list[Step] = []
         self._given: Source | None = None
@@ -49,36 +47,20 @@ class Dataset:
         for name in (name for name in roles.keys if is_packed(self.schema.get(name))):
             fault = f"column {name!r} is {self.schema[name]}, but rows are grouped and picked by plain values"
             raise self.explained(DataError(fault))
-        self._multilabel = is_multilabel(roles.truth, self.schema)
         self._flags = [name for name in roles.needs().flags(self.schema.names()) if self.schema[name] == pl.String]
-        score = roles.score if isinstance(roles.score, list) else None
-        self._packing = Packing(self.schema, roles.truth, score, roles.prediction, roles.classes or [])
-        self._unpack: Step | None = None
-        if self._packing.names:
-            # Labels that are text may yet turn out to be numbers.
-            truth = pl.Int64() if self.schema.get(roles.truth) == pl.String else None
-            self._unpack, score = self._packing.unpacked(self._length, truth)
-            roles = replace(roles, score=score)
-        self.roles = self._stated = roles
-        # Each task's labels and patterns are settled for it alone.
-        if not (self._by_task(roles) or self._multilabel):
-            self.roles = roles.with_columns(self.schema, self.schema[roles.truth])
+        self.roles = roles
 
     def _opened_join(self, number: int, files: inputs.Files, roles: Roles, memory: int | None) -> Join:
         if roles.regression is None or (roles.score == [CLASS] and not roles.classes):
             key = "metrics" if roles.regression is None else "classes"
             raise SpecError(f"with `join`, the labels are not seen before the spec is planned, so set `{key}`", "join")
         join, *later = self.spec.join[number:]
-        found, warnings = find_inputs(join.inputs, self.spec._origin.folder, files, memory)
-        self.warnings += warnings
+        found, findings = find_inputs(join.inputs, self.spec._origin.folder, files, memory)
+        self.findings += findings
         # One join may give the key of the next.
         needs = roles.needs()
         keys = [name for other in later for name in other.on if name not in (*needs.texts, *needs.numbers)]
         return Join(join.on, join.take, found, replace(needs, texts=(*needs.texts, *dict.fromkeys(keys))))
-
-    @property
-    def unmatched(self) -> list[str]:
-        return [join.unmatched for join in self._joins if join.unmatched]
 
     @property
     def every_part(self) -> list[Part]:
@@ -92,21 +74,22 @@ class Dataset:
             return first_length(self._given, name)
         return first_length(Source.of((joined or self.parts)[0].opened.preview), name)
 
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        """How many values each column of lists or arrays holds in a row."""
+        packed = {
+            name: dtype
+            for name, dtype in self.schema.items()
+            if is_packed(dtype) and name in self.roles.needs().required
+        }
+        return {
+            name: dtype.size if isinstance(dtype, pl.Array) else self._length(name) for name, dtype in packed.items()
+        }
+
     @property
     def _width(self) -> int:
         """About how many values a row holds."""
-        return len(self.schema) + sum(
-            dtype.size if isinstance(dtype := self.schema[name], pl.Array) else self._length(name)
-            for name in self._packing.names
-        )
-
-    @staticmethod
-    def _by_task(roles: Roles) -> bool:
-        return bool(roles.tasks) and not roles.regression
-
-    @property
-    def settle(self) -> Settle | None:
-        return self._settled if self._by_task(self.roles) else None
+        return len(self.schema) + sum(self._sizes.values())
 
     def _take(self, data: Any, roles: Roles) -> Roles:
         predictors = [roles.or_keel(hard=False).score, roles.or_keel(hard=True).prediction]
@@ -123,10 +106,12 @@ class Dataset:
         )
         frame = frame.drop((name for join in self._joins if join.is_explicit for name in join.schema), strict=False)
         self._given, self.schema = Source.of(frame), frame.collect_schema()
-        return roles.with_assumed_task([frame]) if roles.regression is None else roles
+        if roles.regression is None:
+            return roles.with_task_of([frame.select(map(self._given.column, roles.outcomes)).collect()])
+        return roles
 
     def _open(self, files: inputs.Files, paths: Sequence[str], roles: Roles, memory: int | None) -> Roles:
-        found, warnings = find_inputs(self.spec.inputs, self.spec._origin.folder, files, memory, paths)
+        found, findings = find_inputs(self.spec.inputs, self.spec._origin.folder, files, memory, paths)
         roles = roles.with_files(found)
         needs = reduce(lambda needs, join: join.remaining(needs), reversed(self._joins), roles.needs())
         self._stack = Stack([one.open(needs) for one in found], roles.tasks)
@@ -134,8 +119,9 @@ class Dataset:
 
         unused = (name for name in found[0].constants if name not in self.parts[0].constants)
         if pooled := [name for name in unused if len({one.constants.get(name) for one in found}) > 1]:
-            self.warnings.append(f"The files of each {' and '.join(pooled)} are pooled; `by` would keep them apart.")
-        self.warnings += warnings
+            text = f"The files of each {' and '.join(pooled)} are pooled; `by` would keep them apart."
+            self.findings.append(Finding("pooled_files", text))
+        self.findings += findings
         declared = next((list(part.opened.classes) for part in self.parts if part.opened.classes), None)
         return replace(roles, classes=roles.classes or (None if roles.regression or roles.tasks else declared))
 
@@ -144,8 +130,10 @@ class Dataset:
         periods = {rows.period_column(group): rows.period_type(group) for group in groups_of(self.spec) if group.every}
         rated = {name: pl.Enum(order) for name, order in self.roles.ratings.items() if name in self.schema}
         choosing = dict.fromkeys(filter(None, [rows.choosing_column(self.spec.choose_on)]), pl.Boolean())
-        schema = self._unpack(pl.LazyFrame(schema=self.schema)).collect_schema() if self._unpack else self.schema
-        return pl.Schema(dict(schema) | dict.fromkeys(self._flags, pl.Int8()) | periods | rated | choosing)
+        arrays = {name: pl.Array(self.schema[name].inner, size) for name, size in self._sizes.items()}  # type: ignore[attr-defined]
+        return pl.Schema(
+            dict(self.schema) | arrays | dict.fromkeys(self._flags, pl.Int8()) | periods | rated | choosing
+        )
 
     def group_of(self, key: str | Alias) -> Group:
         """A group column of an analysis, as the spec wrote it."""
@@ -168,7 +156,7 @@ class Dataset:
             # Only the inputs' own rows are searched for the line of an error.
             self._steps.append(join.without_rows)
             self.row_counts += join.row_counts
-            self.warnings += filter(None, [join.unmatched])
+            self.findings += [Finding("unmatched", join.unmatched)] if join.unmatched else []
             apply(rows.number_step(source, join.stack, join.schema))
         apply(rows.where_step(source, spec.where))
         if spec.where and source.map(lambda rows: rows.head(1)).collect().is_empty():
@@ -177,67 +165,14 @@ class Dataset:
         apply(rows.group_step(source, [name for name in roles.keys if name not in roles.outcomes]))
         apply(rows.rating_step(source, roles.ratings))
         apply(rows.period_step(source, groups_of(spec)))
-        apply(self._unpack)
         apply(rows.flag_step(source, self._flags))
-        if self._unpack and source.schema.get(roles.truth) == pl.String:
-            labels = rows.distinct_texts(source, roles.truth)
-            self._packing.unpacked(self._length, rows.label_type(labels, listed=False))
-        if not (self._by_task(roles) or self._multilabel):
-            self.roles, steps = self._labelled(source, self._stated)
-            for step in steps:
-                apply(step)
         return source
-
-    def _labelled(self, source: Source, roles: Roles) -> tuple[Roles, list[Step | None]]:
-        """With patterns matched, and the steps that spell the labels of one problem's rows."""
-        spec, steps, truth = self.spec, [], source.schema[roles.truth]
-        as_text = not roles.regression and any(self.schema[name] == pl.String for name in roles.outcomes)
-        labels = {name: rows.distinct_texts(source, name) for name in roles.outcomes} if as_text else {}
-        if labels:
-            # Only now is it known whether the labels are numbers, and so which names could be a class's.
-            truth = rows.label_type(labels[roles.truth], listed=bool(roles.classes))
-        roles = roles.with_columns(source.schema, truth)
-        if labels:
-            positives = several(spec.positive.values() if isinstance(spec.positive, dict) else spec.positive)
-            steps.append(rows.label_step(source, labels, roles.classes or roles.scored(source.schema), positives))
-        if spec.missing == "drop" and roles.prediction and roles.score:
-            steps.append(partial(rows.without_gaps, truth=roles.truth, columns=roles.prediction))
-        return roles, steps
-
-    def _settled(self, source: Source) -> tuple[Source, dict[str, Any]]:
-        roles = self._stated
-        if DECLARED in source.schema and not roles.classes:
-            declared = [text.split("\n") for text in rows.distinct_texts(source, DECLARED).drop_nulls().sort()]
-            if any(set(other) != set(declared[0]) for other in declared):
-                raise DataError("its files declare different classes; if they are separate problems, add to `tasks`")
-            roles = replace(roles, classes=next(iter(declared), None))
-        if ORDER in source.schema:
-            own = rows.distinct_texts(source, ORDER).sort()[0].split("\n")
-            places = {name: i for i, name in enumerate(source.schema)}
-            order = [pl.nth(places[name]) for name in dict.fromkeys([*own, *places]) if name in places]
-            source = source.piped(lambda rows: rows.select(order))
-        roles, steps = self._labelled(source, roles)
-        for step in filter(None, steps):
-            source = source.piped(step)
-        return source, {"score": roles.score, "classes": roles.classes}
-
-    @property
-    def pattern(self) -> str | None:
-        """That of `score`, where it alone names the classes."""
-        listed = self.roles.classes or self.spec.classes or DECLARED in self.schema or self._multilabel
-        return None if listed else next(iter(self._stated.patterns), None)
-
-    def left_by_pattern(self) -> list[str]:
-        """The columns of numbers that fit the pattern, but whose name no label could be."""
-        roles, numbers = self.roles, [name for name, dtype in self.schema.items() if dtype.is_numeric()]
-        taken = {*roles.outcomes, *roles.keys, *roles.weight, *roles.score_columns}
-        return list(match_pattern(self.pattern, numbers, taken).values()) if self.pattern and not self.settle else []
 
     def explained(self, error: DataError) -> DataError:
         """The error with the name of its file, and if it is of some rows, the place of the first."""
         if isinstance(error, BadRowsError):
             for join in self._joins:
-                if any(error.columns.get(name) in join.schema for name in error.failed.meta.root_names()):
+                if error.column in join.schema:
                     return DataError(f"{join.name}: {error}. {join.unmatched or ''}".strip(), error.key)
             for part in self.parts:
                 for batch in self._stack.batches(part, lines=True):
@@ -248,14 +183,13 @@ class Dataset:
         return DataError(f"{names[0]}{others}: {error}", error.key)
 
     def _first_failing(self, batch: pl.LazyFrame, error: BadRowsError) -> int | None:
-        for step in self._steps:
-            batch = step(batch)
-        names = batch.collect_schema().names()
-        if self._multilabel:
+        if has_several_columns(self.roles.truth, self.schema):
             # Its checks are of long rows, which no file holds.
             return None
-        read = batch.select(LINE, **{inner: pl.nth(names.index(name)) for inner, name in error.columns.items()})
-        line: int | None = read.filter(error.failed).select(pl.col(LINE).min()).collect().item()
+        # Steps find columns by position, so the line's number stays last.
+        for step in (*self._steps, *error.steps):
+            batch = step(batch).select(pl.exclude(LINE), LINE)
+        line: int | None = batch.select(pl.col(LINE).min()).collect().item()
         return line
 
     def _raw(self, place: "Workplace | None") -> Source:

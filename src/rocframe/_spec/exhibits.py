@@ -72,7 +72,7 @@ class Exhibits:
         tests = [
             self._add(self.compiler.of_show("compare", own | {"metric": one.text, "reference": reference}))
             for one in values.request.metrics
-            if known_tests()[test.method or DEFAULTS["method"]].covers(one)
+            if known_tests()[test.method or DEFAULTS["method"]].covers(one) and not one.entry.is_count
         ]
         return Exhibit(values, reference=reference, tests=tuple(tests))
 

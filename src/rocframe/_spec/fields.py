@@ -166,6 +166,9 @@ Threshold = Annotated[
     Annotated[dict[Text, _Cuts], Tag("<mapping>")] | Annotated[_Cuts, Tag("<other>")], Discriminator(_tag)
 ]
 Folds = Annotated[Annotated[list[Text], Tag("<list>")] | Annotated[Text, Tag("<other>")], Discriminator(_list_tag)]
+MetricNames = Annotated[
+    Annotated[list[MetricName], Tag("<list>")] | Annotated[MetricName, Tag("<other>")], Discriminator(_list_tag)
+]
 Positive = Annotated[
     Annotated[dict[Text, Text], Tag("<mapping>")] | Annotated[Text, Tag("<other>")], Discriminator(_tag)
 ]

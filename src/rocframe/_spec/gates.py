@@ -7,13 +7,12 @@ import polars as pl
 
 from rocframe._analyses.compare import Compare
 from rocframe._analyses.metrics import Metrics
-from rocframe._engine.naming import notes
 from rocframe._metrics.averages import of_the_same_classes
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import choose_metric
 from rocframe._problem.labels import label_text
 from rocframe._problem.options import hint, one_of
-from rocframe._problem.result import MACRO, Result, naming_columns
+from rocframe._problem.result import Result, naming_columns
 from rocframe._problem.spelling import as_text
 from rocframe._spec.compiler import Compiler
 from rocframe._spec.models import Group, Requirement
@@ -77,7 +76,7 @@ def _check_cut_offs(rule: Requirement, by: list[Group], common: Metrics, compile
 
 
 def _comparison(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> Compare:
-    own: dict[str, Any] = {"method": "auto", "metric": rule.metric, "reference": rule.versus, "adjust": "none"}
+    own: dict[str, Any] = {"metric": rule.metric, "reference": rule.versus, "adjust": "none"}
     test = compiler.spec.compare
     if choose_metric(rule.metric).entry.per_class and not rule.where.keys() & {"average", "positive"}:
         for average in (name for name in common.request.averages if name != "macro"):
@@ -131,14 +130,12 @@ def as_values(differences: Result, common: Result) -> Result:
         score = pl.col("score") if "score" in rows.columns else pl.lit(common.rows["predictor"][0])
         rows = rows.with_columns(pl.col("predictor").replace_strict(names, models).alias(key), predictor=score)
         groups[key] = differences.sides
-    averaged = pl.col("note").str.starts_with(MACRO)
-    rows = rows.with_columns(
-        notes(pl.col("note").str.replace(f"^{MACRO}(; )?", "")), average=pl.when(averaged).then(pl.lit("macro"))
-    )
     own = [name for name in common.naming if name not in common.groups]
     absent = [pl.lit(None, pl.String).alias(name) for name in own if name not in rows.columns]
-    rows = rows.with_columns(absent).select(*groups, *own, value, "lower", "upper", "note")
-    return replace(differences, kind="metrics", rows=rows, groups=groups, sides=None)
+    rows = rows.with_columns(absent).select(
+        *groups, *own, value, "lower", "upper", *({"cut_off"} & set(rows.columns)), "note"
+    )
+    return replace(differences, kind="metrics", rows=rows, groups=groups)
 
 
 def comparable(values: Result, column: str) -> Result:
@@ -163,6 +160,10 @@ def gaps(values: Result, column: str) -> Result:
         values.rows.with_columns(as_text(values.rows[key]))
         .group_by(alike, maintain_order=True)
         .agg(
+            *(
+                pl.when(pl.col(name).n_unique() == 1).then(pl.first(name))
+                for name in {"cut_off"} & set(values.rows.columns)
+            ),
             value=pl.when(defined).then(value.max() - value.min()),
             note=pl.when(defined)
             .then("from " + least + " to " + most + pl.format(", among {} groups", pl.len()))

@@ -6,10 +6,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr,
 
 from rocframe._curves.shape import Binning, Points
 from rocframe._metrics.averages import Average
-from rocframe._problem.kinds import Strategy
+from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.logits import Transform
 from rocframe._problem.problem import Missing, Ties
-from rocframe._problem.ranks import PostHoc
+from rocframe._problem.result import PostHoc
 from rocframe._spec import fields
 from rocframe._spec.document import Origin
 from rocframe._spec.fields import Many, MetricName, Number, OrText, RuleName, Text, shorthand
@@ -105,9 +105,9 @@ class Evaluation(Model):
 
 class Compare(Model):
     method: fields.TestName | None = None
-    """The test. By default delong; auto takes the one that suits the metric and the design."""
-    metric: MetricName | None = None
-    """The metric to compare. By default auc."""
+    """The test. By default auto, which takes the one that suits the metric and the design."""
+    metric: fields.MetricNames | None = None
+    """The metrics to compare. By default auc, or without a score the first of `metrics`."""
     reference: Text | None = None
     """Compare each model with this one, or with this baseline. By default, all pairs."""
     alternative: Literal["two_sided", "greater", "less"] | None = None
@@ -129,7 +129,7 @@ class Rank(Model):
     """The column that names the model. By default, the competing columns are ranked."""
     over: Many[Text] | None = None
     """The columns that name the data set, by default the rest of `by`. For slices, those to cut."""
-    metric: MetricName | None = None
+    metric: fields.MetricNames | None = None
     """The metric to rank by. By default, the first of `metrics`."""
     reference: Text | None = None
     """Compare each model with this one. By default, all pairs."""
@@ -292,6 +292,8 @@ class Spec(Words, Evaluation):
     """With choose_on: the columns of `by` whose groups each get their own cut-off. By default all but dates."""
     prediction: Many[Text] | None = None
     """The columns of hard labels or predicted numbers."""
+    task: TaskName | None = None
+    """The kind of task. It is needed only where the data allow two readings, such as one-hot truth."""
     tasks: Many[Text] = []
     """The columns whose values are separate problems, such as data sets, each with its own classes."""
     classes: fields.Classes | None = None

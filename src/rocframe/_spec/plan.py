@@ -8,8 +8,6 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import polars as pl
-
 from rocframe._analyses.analysis import Analysis, RowAnalysis
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.metrics import Metrics
@@ -46,15 +44,11 @@ class Product:
 
 
 class Plan:
-    def __init__(
-        self, dataset: Dataset, output_dir: Path | None = None, split: bool = False, schema: pl.Schema | None = None
-    ) -> None:
-        """With `split`, it is checked for a run on partitions. `schema` is that of the rows, once they are read."""
+    def __init__(self, dataset: Dataset, output_dir: Path | None = None, split: bool = False) -> None:
+        """With `split`, it is checked for a run on partitions."""
         self.dataset, self.spec, self._split = dataset, dataset.spec, split
         self.folder = output_dir or self.spec._origin.folder
-        self.compiler = Compiler(
-            self.spec, dataset.roles, dataset.outline() if schema is None else schema, dataset.settle
-        )
+        self.compiler = Compiler(self.spec, dataset.roles, dataset.outline())
         self.analyses: list[Analysis] = []
         self.sections: dict[str, Analysis] = {}
         self.named: dict[str, Analysis] = {}
@@ -79,8 +73,12 @@ class Plan:
 
     def keywords_of(self, analysis: RowAnalysis) -> dict[str, Any]:
         """An analysis's keywords, as a spec would write them."""
-        keywords = {key: value for key, value in analysis.keywords.items() if key not in ("assumption", "settle")}
-        return keywords | {"by": [self.dataset.group_of(key) for key in keywords["by"]]}
+        return {**analysis.keywords, "by": [self.dataset.group_of(key) for key in analysis.keywords["by"]]}
+
+    def located(self, error: SpecError) -> SpecError:
+        """An error that only the rows could show, at the key of the spec that it names."""
+        at = (error.key,) if error.key in self.spec.given() else ()
+        return self.spec._origin.error([Fault(at, str(error))])
 
     @contextmanager
     def _at(self, *at: str | int, own: object = None) -> Iterator[None]:
@@ -155,7 +153,10 @@ class Plan:
 
     def wording(self, output: Words | None = None) -> Wording:
         own = output or Words()
-        return Wording.of(self.spec.names | own.names, own.terms or self.spec.terms)
+        # A result calls the column of true labels "truth", whatever the spec's inputs call it.
+        prefix, names = f"{self.dataset.roles.truth}=", self.spec.names | own.names
+        of_truth = {"truth=" + key.removeprefix(prefix): text for key, text in names.items() if key.startswith(prefix)}
+        return Wording.of(names | of_truth, own.terms or self.spec.terms)
 
     def figure_options(self, output: Output) -> FigureOptions:
         """Those that are results are added once they are computed."""

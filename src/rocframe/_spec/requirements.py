@@ -9,6 +9,7 @@ import polars as pl
 
 from rocframe._analyses.analysis import Analysis
 from rocframe._engine.naming import notes
+from rocframe._outputs.results import described
 from rocframe._problem.respelling import matching
 from rocframe._problem.result import Result, merit
 from rocframe._spec.gates import Gate, as_values, comparable, gaps
@@ -36,7 +37,14 @@ def outcomes(gates: Sequence[Gate], common: Result, results: Callable[[Analysis]
             requirement = pl.lit(f"{_subject(rule)} {text}").alias("requirement")
             checked = limited.with_columns(requirement, passes.fill_null(False).alias("passed"), note)
             parts.append(_named_alike(replace(covered, rows=checked), common))
-    return replace(common, kind="require", rows=pl.concat(parts), details=("pooled",))
+    rules = [gate.rule for gate in gates]
+    facts = {name: pl.lit(common.fact(name), pl.String) for name in ("weighted_by", "chosen_on") if name in common.rows}
+    if bounded := [results(gate.analysis) for gate in gates if gate.rule.bound != "value"]:
+        facts["level"] = pl.lit(bounded[0].fact("level"), pl.Float64)
+    rows = pl.concat(parts).with_columns(**facts).select(pl.exclude("note"), "note")
+    if all(rule.by is None and rule.gap is None for rule in rules):
+        rows = rows.drop("pooled")
+    return described(Result(kind="require", rows=rows, groups=common.groups, between=common.between))
 
 
 def _subject(rule: Requirement) -> str:
@@ -57,7 +65,7 @@ def _named_alike(checked: Result, common: Result) -> pl.DataFrame:
         name: pl.col(source) if source in checked.rows.columns else pl.lit(None, common.rows[name].dtype)
         for name, source in own.items()
     }
-    pooled = pl.lit([name for name, source in own.items() if source is None], pl.List(pl.String))
+    pooled = pl.lit(", ".join(common.groups[name] for name, source in own.items() if source is None) or None, pl.String)
     named = [column.alias(name) for name, column in columns.items()]
     return checked.rows.select(*named, "requirement", value, limit, "passed", "note", pooled=pooled)
 

@@ -9,11 +9,12 @@ import polars as pl
 from rocframe._inputs import inputs, keel
 from rocframe._inputs.header import Needs
 from rocframe._inputs.stacking import Stack, regrouped
-from rocframe._metrics.catalog import stated_regression
-from rocframe._normalise.task_rule import Assumption, assume_from_values
+from rocframe._metrics.catalog import choose_metric
+from rocframe._normalise.task_rule import task_of_rows
 from rocframe._outputs.catalog import shows
-from rocframe._problem.columns import CLASS, pattern_columns, patterns_in
+from rocframe._problem.columns import CLASS
 from rocframe._problem.options import distinct, one_of, several
+from rocframe._problem.roles import keys_of_roles
 from rocframe._problem.spelling import tidied
 from rocframe._spec.document import Fault
 from rocframe._spec.models import Group, Spec
@@ -31,15 +32,16 @@ def groups_of(spec: Spec) -> list[Group]:
 class Roles:
     truth: str
     score: dict[str, Any] | list[str] | None
-    """Columns or patterns; or a column by class, and those by model, as `with_columns` makes of patterns."""
+    """Columns or patterns; or a column by class, and those by model."""
     prediction: list[str]
     classes: list[str] | None
     weight: list[str]
     keys: list[str]
     """The columns that group, pair or filter rows."""
+    design: list[str]
+    """Those of `keys` that only some analyses read, and in which a gap is a missing value."""
     regression: bool | None
     """None until the inputs tell, if the spec does not."""
-    assumption: Assumption | None = None
     ratings: Mapping[str, list[str]] = field(default_factory=dict)
     """Of the scores that are ratings."""
     tasks: list[str] = field(default_factory=list)
@@ -54,20 +56,25 @@ class Roles:
         def named(*keys: str) -> list[str]:
             return [name for section in sections for key in keys for name in several(section.given().get(key))]
 
-        regression = stated_regression(named("metrics", "metric"), score or None, spec.positive, spec.classes or None)
-        regression = False if CLASS in (spec.truth or "") else regression
-        if not named("metrics", "metric") and any(shows()[name].regression for name in named("show")):
+        metrics = named("metrics", "metric")
+        regression = choose_metric(metrics[0]).entry.input == "regression" if metrics else None
+        if spec.task or CLASS in (spec.truth or ""):
+            regression = spec.task == "regression"
+        elif not metrics and any(shows()[name].regression for name in named("show")):
             regression = True
-        keys = [*(group.column for group in groups_of(spec)), *spec.tasks, *spec.where, *spec.choose_on]
-        keys += named("cluster", "folds", "between", "pair_on", "over", "gap")
+        elif not metrics and (score or spec.positive is not None or spec.classes):
+            regression = False
+        keys = [*(group.column for group in groups_of(spec)), *spec.where, *spec.choose_on]
+        keys += named(*(key for key in keys_of_roles("keys") if key != "by"), "gap")
         keys = [name for name in dict.fromkeys(keys) if name != "predictor"]
         return Roles(
             spec.truth or "truth",
             score,
             spec.prediction or [],
             None if isinstance(spec.classes, dict) else spec.classes,
-            named("weight", "frequency"),
+            named(*keys_of_roles("amounts")),
             keys,
+            [name for name in dict.fromkeys(named("cluster", "folds", "pair_on")) if name],
             regression,
             ratings=_ratings(spec, [name for name in score or [] if isinstance(score, list) and CLASS not in name]),
             tasks=list(dict.fromkeys([*spec.tasks, *_ranked_over(spec)])),
@@ -92,12 +99,6 @@ class Roles:
     def patterns(self) -> list[str]:
         return [name for name in self.score if CLASS in name] if isinstance(self.score, list) else []
 
-    def scored(self, schema: pl.Schema) -> list[str]:
-        """The classes that have a column among these."""
-        score = self.score if isinstance(self.score, dict) else {}
-        by_class = next((own for own in score.values() if isinstance(own, dict)), score)
-        return [label for label, name in by_class.items() if name in schema]
-
     def needs(self) -> Needs:
         scores = [name for name in self.score_columns if name not in self.ratings]
         numbers = [*scores, *self.weight, *(self.outcomes if self.regression else [])]
@@ -112,9 +113,9 @@ class Roles:
             return self
         return replace(self, prediction=["prediction"]) if hard else replace(self, score=[keel.PATTERN])
 
-    def with_assumed_task(self, parts: Iterable[pl.LazyFrame]) -> "Roles":
-        assumption = assume_from_values(parts, self.truth, self.prediction)
-        return replace(self, regression=assumption.regression, assumption=assumption)
+    def with_task_of(self, parts: Iterable[pl.DataFrame]) -> "Roles":
+        """Each part has the `outcomes`, in order."""
+        return replace(self, regression=task_of_rows(parts) == "regression")
 
     def with_files(self, files: list[inputs.Found]) -> "Roles":
         roles = self
@@ -123,7 +124,7 @@ class Roles:
             roles = roles.or_keel(hard=not offered.patterns)
             roles = replace(roles, regression=bool(offered.numbers)) if roles.regression is None else roles
         elif roles.regression is None:
-            roles = roles.with_assumed_task(rows.lazy() for rows in _as_they_are(files, roles.outcomes))
+            roles = roles.with_task_of(_as_they_are(files, roles.outcomes))
         if roles.score != [CLASS] or roles.outcome_patterns:
             return roles
         # In text, any column could hold numbers, so a bare pattern takes those that true labels name.
@@ -133,13 +134,6 @@ class Roles:
             names = (name for found in (files if roles.tasks else files[:1]) for name in found.open(Needs()).columns)
             labels = [name for name in dict.fromkeys(names) if name in seen]
         return replace(roles, score={label: label for label in labels})
-
-    def with_columns(self, schema: pl.Schema, truth: pl.DataType) -> "Roles":
-        """Match the pattern once, so that it means the same columns in every call."""
-        if not self.patterns:
-            return self
-        taken = {*self.outcomes, *self.keys, *self.weight}
-        return replace(self, score=pattern_columns(patterns_in(self.score), schema, taken, self.classes or (), truth))
 
 
 def _ranked_over(spec: Spec) -> list[str]:
@@ -172,4 +166,5 @@ def _as_they_are(files: list[inputs.Found], names: list[str]) -> Iterator[pl.Dat
     parts = [found.open(Needs(texts=tuple(names))) for found in files]
     # Whether the files agree is asked later, of each task's.
     stack = Stack([replace(part, opened=replace(part.opened, classes=())) for part in parts])
-    return regrouped((batch for part in stack.parts for batch in stack.batches(part)), _AT_ONCE)
+    batches = regrouped((batch for part in stack.parts for batch in stack.batches(part)), _AT_ONCE)
+    return (pl.DataFrame([batch[name] for name in names]) for batch in batches)

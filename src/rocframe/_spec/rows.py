@@ -13,18 +13,10 @@ from rocframe._inputs.stacking import Stack
 from rocframe._problem.columns import Alias, Finder
 from rocframe._problem.labels import naturally_sorted
 from rocframe._problem.options import hint, listing
-from rocframe._problem.respelling import group_spelling, label_spelling, matching, number_spelling, respelling
-from rocframe._problem.spelling import ABSENT, as_text, plain_form, tidied
+from rocframe._problem.respelling import group_spelling, matching, number_spelling, respelling
+from rocframe._problem.spelling import ABSENT, BOOLEANS, as_text, tidied
 from rocframe._spec.models import Group
 from rocframe.errors import DataError
-
-
-def _column(source: Source, name: str) -> pl.Expr:
-    return pl.nth(source.schema.names().index(name))
-
-
-def _distinct(source: Source, values: pl.Expr) -> pl.Series:
-    return source.map(lambda rows: rows.select(value=values).unique()).unique().collect().to_series()
 
 
 def _replacing(columns: Mapping[str, pl.Expr]) -> Step | None:
@@ -36,10 +28,10 @@ def number_step(source: Source, stack: Stack, names: Iterable[str]) -> Step | No
     """One spelling for each number, in those columns of text that some file holds as numbers."""
     columns = {}
     for name in filter(stack.has_types, names):
-        distinct = distinct_texts(source, name)
+        distinct = source.distinct_texts(name)
         meant = number_spelling(distinct)
         if not meant.equals(tidied(distinct)) and stack.holds_numbers(name):
-            columns[name] = respelling(distinct, meant)(_column(source, name))
+            columns[name] = respelling(distinct, meant)(source.column(name))
     return _replacing(columns)
 
 
@@ -47,71 +39,37 @@ def group_step(source: Source, names: Sequence[str]) -> Step | None:
     columns = {}
     for name in names:
         if source.schema[name] == pl.String:
-            distinct = distinct_texts(source, name)
-            columns[name] = respelling(distinct, group_spelling(distinct))(_column(source, name))
+            distinct = source.distinct_texts(name)
+            columns[name] = respelling(distinct, group_spelling(distinct))(source.column(name))
     return _replacing(columns)
-
-
-def distinct_texts(source: Source, name: str) -> pl.Series:
-    return _distinct(source, _column(source, name).cast(pl.String))
-
-
-def label_type(distinct: pl.Series, *, listed: bool) -> pl.DataType:
-    """That of labels read as text, were they written in a format with types.
-
-    Classes that are `listed` meet their columns by spelling, so `01` and `0.50` are then text.
-    """
-    present = tidied(distinct).drop_nulls()
-    present = present.filter(~present.str.to_lowercase().is_in(ABSENT))
-    if present.is_empty():
-        return pl.String()
-    if (plain := plain_form(present)) is not None:
-        return plain.dtype
-    return pl.String() if listed or present.cast(pl.Float64, strict=False).has_nulls() else pl.Float64()
-
-
-def label_step(
-    source: Source, labels: Mapping[str, pl.Series], classes: Sequence[str], positive: Sequence[str]
-) -> Step | None:
-    """`labels` are the distinct texts of the truth and of each prediction."""
-    distinct = pl.concat(labels.values()).unique()
-    respell = respelling(distinct, label_spelling(distinct, classes, positive).shrink_dtype())
-    return _replacing({name: respell(_column(source, name).cast(pl.String)) for name in labels})
 
 
 def flag_step(source: Source, names: Sequence[str]) -> Step | None:
     """Columns of text that say whether a label applies, as 1 and 0."""
     if not names:
         return None
-    texts = pl.concat_list(_column(source, name) for name in names).explode()
-    distinct = _distinct(source, texts)
+    texts = pl.concat_list(source.column(name) for name in names).explode()
+    distinct = source.distinct(texts)
     lower = tidied(distinct).str.to_lowercase()
-    meant = lower.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False).fill_nan(None)
+    meant = lower.replace(BOOLEANS).cast(pl.Float64, strict=False).fill_nan(None)
     if len(stray := distinct.filter(~(meant.is_in([0.0, 1.0]).fill_null(False) | lower.is_in(ABSENT)))):
         wanted = "the columns of a multilabel pattern hold 0 and 1, or false and true"
         raise DataError(f"{wanted}, and not {listing(stray.sort())}", "truth")
     respell = respelling(distinct, meant.cast(pl.Int8))
-    return _replacing({name: respell(_column(source, name)) for name in names})
-
-
-def without_gaps(rows: pl.LazyFrame, truth: str, columns: Sequence[str]) -> pl.LazyFrame:
-    """Make a gap in these columns drop its row from every result, also from those that do not read them."""
-    find = Finder(rows.collect_schema())
-    gaps = [(column := find.any("prediction", name)).is_missing(column.expr) for name in columns]
-    return rows.with_columns(pl.when(~pl.any_horizontal(gaps)).then(find.any("truth", truth).expr).alias(truth))
+    return _replacing({name: respell(source.column(name)) for name in names})
 
 
 def _conditions(source: Source, key: str, where: Mapping[str, Sequence[str | None]]) -> list[pl.Expr]:
     tests = []
     for name, wanted in where.items():
-        distinct = _distinct(source, _column(source, name))
+        distinct = source.distinct(source.column(name))
         kept = distinct.clear()
         for value in wanted:
             if (found := distinct.filter(matching(distinct, value))).is_empty():
                 known = naturally_sorted(as_text(distinct.drop_nulls().head(1000)))
                 raise DataError(f"`{key}` finds no {value!r} in column {name!r}; {hint(value, known)}", key)
             kept.append(found)
-        tests.append(_column(source, name).is_in(kept.implode(), nulls_equal=True))
+        tests.append(source.column(name).is_in(kept.implode(), nulls_equal=True))
     return tests
 
 
@@ -127,14 +85,19 @@ def choosing_column(choose_on: Mapping[str, Sequence[str | None]]) -> str | None
 
 
 def choosing_step(source: Source, choose_on: Mapping[str, Sequence[str | None]]) -> Step | None:
-    name = choosing_column(choose_on)
-    return _replacing({name: pl.all_horizontal(_conditions(source, "choose_on", choose_on))} if name else {})
+    """A row with no value in one of the columns is neither chosen on nor scored, unless null is what is wanted."""
+    if not (name := choosing_column(choose_on)):
+        return None
+    find = Finder(source.schema)
+    columns = [find.any("choose_on", column) for column, wanted in choose_on.items() if None not in wanted]
+    known = ~pl.any_horizontal(False, *(column.is_missing(column.expr) for column in columns))
+    return _replacing({name: pl.when(known).then(pl.all_horizontal(_conditions(source, "choose_on", choose_on)))})
 
 
 def rating_step(source: Source, ratings: Mapping[str, Sequence[str]]) -> Step | None:
     columns = {}
     for name, order in ratings.items():
-        distinct = distinct_texts(source, name)
+        distinct = source.distinct_texts(name)
         texts = tidied(distinct)
         meant = pl.select(pl.coalesce(pl.when(matching(texts, one)).then(pl.lit(one)) for one in order)).to_series()
         if len(stray := texts.filter(meant.is_null() & ~texts.str.to_lowercase().is_in(ABSENT))):
@@ -142,7 +105,7 @@ def rating_step(source: Source, ratings: Mapping[str, Sequence[str]]) -> Step | 
             raise DataError(
                 f"column {name!r} holds {listing(stray.sort())}, which `ratings` lacks; {advice}", "ratings"
             )
-        text = _column(source, name).cast(pl.String)
+        text = source.column(name).cast(pl.String)
         columns[name] = respelling(distinct, meant)(text).cast(pl.Enum(order))
     return _replacing(columns)
 
@@ -168,10 +131,10 @@ def period_step(source: Source, groups: Sequence[Group]) -> Step | None:
     for parsed, group in {period_column(group): group for group in groups if group.every}.items():
         name, form = group.column, group.format
         if source.schema[name] in (pl.Date, pl.Datetime):
-            columns[parsed] = _period(_column(source, name), group)
+            columns[parsed] = _period(source.column(name), group)
             continue
-        text = _column(source, name).cast(pl.String)
-        distinct = _distinct(source, text)
+        text = source.column(name).cast(pl.String)
+        distinct = source.distinct(text)
         try:
             dates = _as_written(distinct, form) if form else _iso(distinct)
         except pl.exceptions.PolarsError as error:

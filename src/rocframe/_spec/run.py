@@ -1,6 +1,6 @@
 """Running a spec: read once, compute everything, and only then write."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,21 +11,25 @@ import polars as pl
 from rocframe._analyses.analysis import Analysis, RowAnalysis
 from rocframe._analyses.metrics import Metrics
 from rocframe._engine import trace
-from rocframe._engine.progress import listener, track
+from rocframe._engine.progress import track
+from rocframe._engine.ranking import in_a_spec
 from rocframe._engine.source import Source
 from rocframe._files import write_together
 from rocframe._inputs.inputs import Files
+from rocframe._normalise.suspects import differing_in_case, look_alikes
 from rocframe._outputs.catalog import chart_of, table_of
+from rocframe._outputs.results import described
+from rocframe._problem.findings import Finding
 from rocframe._problem.options import listing
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Exhibit
-from rocframe._report.suspects import look_alikes, of_benchmark, of_pattern, suspects
+from rocframe._report.findings import findings_in_results
 from rocframe._spec.dataset import Dataset
 from rocframe._spec.models import Spec
 from rocframe._spec.outputs import suffix_of
 from rocframe._spec.plan import Plan, Product
 from rocframe._spec.requirements import outcomes
-from rocframe.errors import DataError, RenderError
+from rocframe.errors import DataError, RenderError, SpecError
 from rocframe.render._files import data_content, report_content, table_content
 from rocframe.render._registry import figure_content
 from rocframe.render._tables.model import TableOptions
@@ -52,35 +56,40 @@ class Run:
         }
         self.sections = {name: self.result(analysis) for name, analysis in plan.sections.items()}
         self.outcome = outcomes(plan.gates, self.result(plan.required), self.result) if plan.required else None
-        told = listener.get() or any(isinstance(product.content, Contents) for product in plan.products)
-        self.warnings = self._of_inputs(source) if told else []
-        """What is legal but suspect in the inputs. It takes a pass over the rows, so only if someone is told."""
+        self._suspects = list(self._findings_in_rows(source))
 
-    def _of_inputs(self, source: Source) -> list[str]:
-        dataset, main = self.plan.dataset, self.plan.sections["metrics"]
+    def _findings_in_rows(self, source: Source) -> Iterator[Finding]:
+        plan, main = self.plan, self.plan.sections["metrics"]
         assert isinstance(main, Metrics)
-        found, samples = list(dataset.warnings), main.samples(source)
-        if (between := self.plan.compiler.between) and (
-            pooling := [one.output.path for one in self.plan.products if _pools(one, between)]
-        ):
-            found.append(f"The models of {between} are pooled in {listing(pooling)}; add it to that output's `by`.")
-        for sample in samples:
-            found += suspects(sample)
-            found += of_pattern(sample, dataset.pattern, dataset.left_by_pattern()) if dataset.pattern else []
+        yield from plan.dataset.findings
+        between = plan.compiler.between
+        if between and (paths := [product.output.path for product in plan.products if _pools(product, between)]):
+            text = f"The models of {between} are pooled in {listing(paths)}; add it to that output's `by`."
+            yield Finding("pooled_models", text)
+        yield from main.findings(source, self.result(main))
         if slices := self.sections.get("slices"):
-            found += look_alikes("slices", slices.rows["slice"].unique(maintain_order=True))
-        if main.problem.tasks:
-            found += of_benchmark(samples, self.plan.compiler.between)
-        return list(dict.fromkeys(found))
+            alike = slices.rows.select(look_alikes(pl.col("slice").unique())).to_series()
+            yield from differing_in_case("slices", alike.to_list())
+
+    def findings(self, report: Product | None = None) -> list[Finding]:
+        """All that the run warns of. A report computes more, such as Zero-R, and so may find more."""
+        reports = [product for product in self.plan.products if isinstance(product.content, Contents)]
+        if not (report := report or next(iter(reports), None)):
+            return self._suspects
+        assert isinstance(report.content, Contents)
+        wording = self.plan.wording(report.output)
+        found = list(findings_in_results(report.content, lambda analysis: wording.apply(self.result(analysis))))
+        return [*(finding for finding in self._suspects if finding.kind not in {f.kind for f in found}), *found]
 
     def _computed(self, analysis: Analysis, source: Source) -> Result:
         if isinstance(analysis, RowAnalysis):
             keywords = self.plan.keywords_of(analysis) | {"by": [column.name for column in analysis.problem.by]}
             trace.note(f"{analysis.call}({', '.join(f'{key}={value!r}' for key, value in keywords.items())})")
-        result = analysis.run(source)
+        result = described(analysis.run(source))
         # Models in long form compete for the bold type and share a panel, as competing columns do.
         between = (key for key, name in result.groups.items() if name == self.plan.compiler.between)
-        return replace(result, between=next(between, result.between))
+        pools_folds = bool(self.plan.spec.folds) and result.kind in ("confusion", "thresholds", "slices")
+        return replace(result, between=next(between, result.between), pools_folds=pools_folds)
 
     def result(self, analysis: Analysis) -> Result:
         return self._results[analysis]
@@ -100,7 +109,8 @@ class Run:
             from rocframe._report.layout import report_of
 
             title = output.title or self.plan.spec.title
-            return report_content(report_of(content, self.result, self.outcome, self.warnings, title, style), suffix)
+            report = report_of(content, self.result, self.outcome, self.findings(product), title, style)
+            return report_content(report, suffix)
         if product.medium == "document":
             from rocframe.render._numbers import numbers_text
 
@@ -163,10 +173,12 @@ def run_spec(
         trace.note(f"read {part.stored.name}: {', '.join(part.schema)}")
     with workplace(scale.memory, scale.client, scale.workers, scale.scheduler) if split else nullcontext() as place:
         source = dataset.read(place)
-        # Labels that were text may have turned out to be numbers, and the analyses depend on their type.
-        if source.schema != plan.compiler.schema or dataset.roles != plan.compiler.roles:
-            plan = Plan(dataset, output_dir, split, source.schema)
+        token = in_a_spec.set(True)
         try:
             return Run(plan, source)
         except DataError as error:
             raise dataset.explained(error) from error
+        except SpecError as error:
+            raise plan.located(error) from error
+        finally:
+            in_a_spec.reset(token)

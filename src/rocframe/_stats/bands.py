@@ -1,6 +1,5 @@
 """Pointwise intervals for the points of curves."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -82,11 +81,11 @@ def of_bins(bins: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[
     no more than Kish's effective number."""
     table, observed = bins.collect(), pl.col("observed")
     size: pl.Series = table["count"]
-    if sample.problem.weight or sample.problem.unit:
+    if sample.problem.has_weights or sample.problem.unit:
         totals, on = table.select("cell", "bin", observed, weight="count"), ["cell", "bin"]
         rows_of = partial(binned_rows, sample, shape)
         spread, units = covariances(sample, rows_of, [pl.col("y") - observed], totals, on)
-        rows = sample.afresh(replace(sample.problem, cluster=None))
+        rows = sample.afresh(sample.problem.unclustered())
         squares, count = covariances(rows, rows_of, [pl.lit(1.0)], totals, on)
         kish = pl.Series(count / (count - 1).clip(1) / squares[:, 0, 0], nan_to_null=True).fill_null(1.0)
         variance = pl.Series(spread[:, 0, 0] * t_factor(units - 1, wanted.tails[1]), nan_to_null=True)

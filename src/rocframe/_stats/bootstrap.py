@@ -10,7 +10,7 @@ from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import NAME, is_kind
 from rocframe._metrics.table import Request, values
-from rocframe._stats.inference import STILL, Inference
+from rocframe._stats.inference import Inference
 from rocframe._stats.resampling import Floats, Resampler
 
 _HUGE = 1e307
@@ -49,15 +49,22 @@ def _draws(resampler: Resampler, request: Request, wanted: Inference[Any]) -> tu
     return names, np.concatenate([batch["value"].to_numpy().reshape(-1, names.height) for batch in batches]).T
 
 
+def standard_deviations(draws: Floats) -> Floats:
+    """Of the finite draws in each row."""
+    deviations: Floats = np.ma.masked_invalid(draws).std(axis=1, ddof=1).filled(np.nan)
+    return deviations
+
+
 def percentiles(draws: Floats, wanted: Inference[Any]) -> pl.DataFrame:
-    """`lower` and `upper` for each row of draws, and in `undrawn` a note of the undefined ones."""
+    """`lower`, `upper` and `se` for each row of draws, and in `undrawn` a note of the undefined ones."""
     undefined = np.isnan(draws).sum(axis=1)
     some = undefined < draws.shape[1]
     ends = np.full((2, len(draws)), np.nan)
     # NumPy cannot interpolate next to infinity, so a huge number stands in for it.
     ends[:, some] = np.nanquantile(draws[some].clip(-_HUGE, _HUGE), wanted.tails, axis=1)
     ends = np.where(np.abs(ends) > _HUGE * 1e-20, np.copysign(np.inf, ends), ends)
-    table = pl.DataFrame({"lower": ends[0], "upper": ends[1], "undrawn": undefined}, nan_to_null=True)
+    spread = np.where(np.isinf(draws).any(axis=1), np.nan, standard_deviations(draws))
+    table = pl.DataFrame({"lower": ends[0], "upper": ends[1], "se": spread, "undrawn": undefined}, nan_to_null=True)
     count = pl.col("undrawn")
     return table.with_columns(
         undrawn=pl.when(count > 0).then(pl.format(f"{{}} of {draws.shape[1]} draws undefined", count))
@@ -69,11 +76,8 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted:
     joined = table.join(names.hstack(percentiles(draws, wanted)).lazy(), on=NAME, how="left", nulls_equal=True)
     lower, upper = (pl.when(pl.col("value").is_not_null()).then(end) for end in ("lower", "upper"))
     biased = pl.any_horizontal(False, *(pl.col("metric") == one.text for one in request.metrics if one.entry.biased))
-    doubt = (
-        pl.when(lower == upper)
-        .then(pl.lit(STILL))
-        .when(biased & lower.is_not_null())
-        .then(pl.lit("this metric is biased upward, so its interval does not hold its level"))
+    doubt = pl.when(biased & lower.is_not_null()).then(
+        pl.lit("this metric is biased upward, so its interval does not hold its level")
     )
     undrawn = pl.when(pl.col("value").is_not_null()).then("undrawn")
     return joined.with_columns(notes(pl.col("note"), undrawn, doubt), lower=lower, upper=upper).drop("undrawn")

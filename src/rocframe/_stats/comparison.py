@@ -6,29 +6,34 @@ import polars as pl
 
 from rocframe._engine.naming import dropped_note, notes, pick
 from rocframe._engine.sample import Sample
+from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.table import class_order, values
+from rocframe._problem.cut_off import OWN_ROWS
 from rocframe._problem.problem import key_names
-from rocframe._problem.result import MACRO, OWN_ROWS
 from rocframe._stats.adjust import with_adjusted
 from rocframe._stats.pairing import matched
 from rocframe._stats.resampling import with_families
 from rocframe._stats.sides import Comparison, Sides, compared_predictors, find_sides
 from rocframe._stats.significance import Test
 
+TESTED = ("lower", "upper", "se", "df", "statistic", "p_value")
 
-def comparison_table(sample: Sample, wanted: Comparison) -> pl.LazyFrame:
+
+def comparison_table(sample: Sample, comparison: Comparison) -> pl.LazyFrame:
+    """The tests of all metrics in a group are one family."""
     if sample.problem.pair_on:
         sample = matched(sample)
-    request = replace(wanted.request, labelling=wanted.request.labelling.settled(sample))
-    wanted, table = replace(wanted, request=request), values(sample, request).collect()
-    names = compared_predictors(sample.problem)
-    turns = [[name] for name in names] if wanted.long else [names]
-    tested = pl.concat(
-        _tested(find_sides(sample, wanted, table, own), table).with_columns(turn=i, score=pl.lit(own[0]))
-        for i, own in enumerate(turns)
-    )
-    order = ["family", "turn", "a", "b", *class_order(sample.problem)]
-    return with_adjusted(tested, wanted.adjustment, ["family"]).sort(order, nulls_last=True).lazy()
+    parts = []
+    for number, wanted in enumerate(comparison.each_metric()):
+        request = replace(wanted.request, labelling=wanted.request.labelling.settled(sample, printed=True))
+        wanted, table = replace(wanted, request=request), values(sample, request).collect()
+        names = compared_predictors(sample.problem, request.metrics[0])
+        for turn, predictors in enumerate([[name] for name in names] if wanted.long else [names]):
+            tested = _tested(find_sides(sample, wanted, table, predictors), table)
+            parts.append(tested.with_columns(number=number, turn=turn, score=pl.lit(predictors[0])))
+    order = ["family", "number", "turn", "a", "b", *class_order(sample.problem)]
+    table = with_adjusted(pl.concat(parts, how="diagonal_relaxed"), comparison.adjustment, ["family"])
+    return table.sort(order, nulls_last=True).lazy()
 
 
 def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
@@ -47,23 +52,29 @@ def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
         note=pl.coalesce(absent, pl.when(b.is_null()).then("note_b"), "note_a", "note_b"),
         **sizes,
     )
+    if wanted.request.labelling.cut_offs:
+        stated = cut_off_rows(sample, wanted.request.labelling).select("parent", "predictor", "rule", "cut_off")
+        both = sides.both(stated.collect(), "rule", "cut_off")
+        pairs = pairs.hstack(
+            both.select(rule="rule_a", cut_off="cut_off_a", reference_rule="rule_b", reference_cut_off="cut_off_b")
+        )
     test: Test = wanted.inference.method
     tested = test.formula(pairs, sides)
-    if "method" not in tested.columns:
-        tested = tested.with_columns(method=pl.lit(test.name))
-
+    unsaid = dict.fromkeys(TESTED, pl.lit(None, pl.Float64)) | {"method": pl.lit(test.name)}
+    tested = tested.with_columns(x.alias(name) for name, x in unsaid.items() if name not in tested.columns)
     families = with_families(sample.groups, sides.shared).group_by("family")
     rows = pl.col("n").sum() / (pl.col("parent").n_unique() if sides.paired else 1)
     keys = families.agg(pl.col(key_names(sides.shared)).first(), rows=rows).collect()
     joint, defined = test.joint, pl.col("difference").is_not_null()
     averaged = bool(wanted.request.averages) and metric.entry.per_class
-    macro = pl.when(pl.col("positive").is_null() & averaged).then(pl.lit(MACRO))
     remark = pl.when(pl.col("note").is_null() if joint else defined).then("remark")
     flattered = pl.when(pl.col("p_value").is_not_null() & wanted.request.labelling.on_own_rows).then(pl.lit(OWN_ROWS))
     return tested.join(keys, on="family").with_columns(
-        notes(macro, pl.col("note"), remark, flattered, pl.lit(wanted.hypothesis, pl.String), dropped_note()),
+        notes(pl.col("note"), remark, flattered, pl.lit(wanted.hypothesis, pl.String), dropped_note()),
         predictor=pl.lit(", ".join(sides.names)) if joint else pick(sides.names, pl.col("a")),
         reference=None if joint else pick(sides.names, pl.col("b")),
+        average=pl.when(pl.col("positive").is_null() & averaged).then(pl.lit("macro")),
         metric=pl.lit(metric.text),
+        df=pl.when(pl.col("df").is_finite(), pl.col("p_value").is_not_null()).then("df"),
         n="rows" if joint else "n",
     )

@@ -53,7 +53,7 @@ def with_intervals(
     own = _of_thresholds(again, choosing, rules, wanted).rename({"cell": "origin"})
     table = table if sample.choosing else table.with_columns(origin="cell")
     both = table.join(own, on=["origin", "rule"], how="left").join(widest, on=_ON)
-    return both.with_columns(pl.when(found).then(pl.col(*_ENDS, *ends, "remark"))).lazy()
+    return both.with_columns(pl.when(found).then(pl.col(*_ENDS, *ends, "se", "remark"))).lazy()
 
 
 def _of_thresholds(
@@ -72,14 +72,14 @@ def _of_thresholds(
             own = own.with_columns(pl.min_horizontal("lower", "low"), pl.max_horizontal("upper", "high"))
             extreme = (pl.min_horizontal(share, 1 - share) * pl.col(side) < fewest - 1e-9).fill_null(False)
         remark = notes(pl.col("undrawn"), pl.when(extreme).then(pl.lit(EXTREME.format(fewest))))
-        parts.append(own.select(*_ON, *(pl.when(~extreme).then(end) for end in _ENDS), remark=remark))
+        parts.append(own.select(*_ON, *(pl.when(~extreme).then(end) for end in (*_ENDS, "se")), remark=remark))
     return pl.concat(parts)
 
 
 def _sizes(sample: Sample) -> pl.DataFrame:
     """Each cell's effective numbers of rows."""
     cells = sample.cell_numbers(sample.problem.cells()).with_columns(**cell_names(sample.problem)).collect()
-    sizes = Classes(sample.afresh(replace(sample.problem, cluster=None))).effective(cells).select("cell", P, N)
+    sizes = Classes(sample.afresh(sample.problem.unclustered())).effective(cells).select("cell", P, N)
     return cells.select("cell").join(sizes, on="cell", how="left", maintain_order="left")
 
 

@@ -73,6 +73,9 @@ def with_interval(
         )
         for end in ends(pl.col("auc"), margin)
     )
+    error = pl.col("variance").sqrt() * metric.replace_strict(
+        {text: abs(line[0]) for text, line in lines.items()}, default=None
+    )
     why = (
         pl.when(pl.col("value").is_null() | ~request.is_model)
         .then(None)
@@ -84,4 +87,4 @@ def with_interval(
         .then(pl.lit("DeLong's variance is 0 here, which understates the uncertainty"))
     )
     joined = table.join(variances(sample), on=["parent", *IDENTITY[:3]], how="left", nulls_equal=True)
-    return joined.with_columns(notes(pl.col("note"), why), lower=lower, upper=upper)
+    return joined.with_columns(notes(pl.col("note"), why), lower=lower, upper=upper, se=error)

@@ -4,21 +4,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import polars as pl
+
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._problem.catalog import Catalog, Entry
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Regression
-from rocframe._problem.options import series, share, whole_number
+from rocframe._problem.options import series, several, share, whole_number
 from rocframe._problem.problem import Problem, Ties
+from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe.errors import SpecError
 
 MAX_RESAMPLES = 1_000_000
-CHOSEN_AGAIN = (
-    "bootstrap percentiles where a rule chose the cut-off, with the choice repeated in each draw, "
-    "and widened to span the interval for a given cut-off"
-)
 
-STILL = "the draws do not vary, which understates the uncertainty"
 _DESIGNS = {
     "cluster": "takes rows to be independent, so it is not valid with `cluster`",
     "weight": "is not valid with `weight` (give counts of identical rows as `frequency`)",
@@ -39,6 +37,8 @@ class Method(Entry):
     """The metrics for which it takes `resamples`, `seed` and `stratify`, and needs all rows in memory."""
     in_stages: bool = False
     """Whether it reads small tables between its passes over the rows, and so is not one plan."""
+    allows_repeats: bool = False
+    """Whether it allows for repeats of `folds` that score the same rows again, without a `cluster` that names them."""
 
     def needs_memory(self, metrics: Sequence[ChosenMetric]) -> str | None:
         """What part of it does, if any."""
@@ -67,8 +67,8 @@ class Inference(Generic[M]):
             return self.stratify
         if metric.tuned:
             return False
-        # A weighted or micro average moves with the classes' sizes. The AUC's draws are a promise of the first release.
-        return metric.entry.within_classes and (average in (None, "macro") or metric.entry.from_auc is not None)
+        # Weighted and micro averages depend on the class sizes, so their draws come from all rows together.
+        return metric.entry.within_classes and average in (None, "macro")
 
     @property
     def tails(self) -> tuple[float, float]:
@@ -81,6 +81,15 @@ class Inference(Generic[M]):
             strata = ", stratified by class" + (f" for {series(within)}" if len(within) < len(metrics) else "")
             strata += " where no cluster spans classes" if problem.cluster else ""
         return f"{self.resamples:,} resamples of {unit}{strata}; seed {self.seed}"
+
+
+def completed(table: pl.LazyFrame, method: str) -> pl.LazyFrame:
+    """Fill in those columns of an interval that a method did not give. All are null where there is no interval."""
+    given = table.collect_schema()
+    columns = {name: pl.col(name) if name in given else pl.lit(None) for name in INTERVAL_COLUMNS}
+    columns = {name: column.cast(INTERVAL_COLUMNS[name]) for name, column in columns.items()}
+    columns["interval"], known = columns["interval"].fill_null(method), columns["lower"].is_not_null()
+    return table.with_columns(pl.when(known).then(column).alias(name) for name, column in columns.items())
 
 
 def normal_quantile(share: float) -> float:
@@ -103,6 +112,7 @@ def choose_inference(
         for option in ("level", "cluster"):
             keywords.leave(option, f"`{option}` applies to an interval; set `{key}`")
         return None
+    _refuse_rescored_rows(keywords, key, method)
     if not isinstance(stratify := keywords.take("stratify"), bool | None):
         raise SpecError(f"`stratify` is True or False, not {stratify!r}", "stratify")
     return Inference(
@@ -114,12 +124,23 @@ def choose_inference(
     )
 
 
+def _refuse_rescored_rows(keywords: Keywords, key: str, method: Method) -> None:
+    """Every interval and test passes here, also that of an output which pools the repeats of its spec's `folds`."""
+    repeats = several(keywords.peek("folds"))[:-1]
+    apart = [name for name in (*several(keywords.peek("by")), *repeats) if isinstance(name, str)]
+    pooled = [name for name in keywords.shared.repeats if name not in apart]
+    if (pooled or (repeats and not method.allows_repeats)) and not keywords.has("cluster"):
+        fault = "the repeats of `folds` score the same rows again, and would count as new ones"
+        otherwise = "keep the folds and use `method` 'corrected_t'" if key == "method" else "go without an interval"
+        raise SpecError(f"{fault}; name each row's id as `cluster`, or {otherwise}", key)
+
+
 def designs_of(problem: Problem, ties: Ties = "diagonal") -> list[str]:
     """Those of `ANY_DESIGN` that the problem has."""
     present = {
-        "cluster": problem.cluster,
-        "weight": problem.weight,
-        "folds": problem.folds,
+        "cluster": problem.clustered,
+        "weight": problem.has_weights,
+        "folds": problem.parts,
         "ties": ties in ("optimistic", "pessimistic"),
     }
     return [design for design in _DESIGNS if present[design]]
@@ -132,12 +153,6 @@ def check_design(method: M, key: str, catalog: Catalog[M], problem: Problem, tie
         valid = _names(catalog, lambda other: set(designs) <= set(other.designs))
         at = "cluster" if unmet[0] == "cluster" else key
         raise SpecError(f"{method.name!r} {_DESIGNS[unmet[0]]}; use `{key}` {valid}", at)
-
-
-def check_repeats(problem: Problem, key: str, otherwise: str) -> None:
-    if problem.repeats and not problem.cluster:
-        fault = "the repeats of `folds` score the same rows again, and would count as new ones"
-        raise SpecError(f"{fault}; name each row's id as `cluster`, or {otherwise}", key)
 
 
 def not_covered(method: M, key: str, catalog: Catalog[M], metric: ChosenMetric) -> str:

@@ -19,7 +19,7 @@ def matched(sample: Sample) -> Sample:
     problem = sample.problem
     *groups, model = key_names(len(problem.by))
     ids, case = list(problem.with_role("pair_on")), [*groups, *problem.case]
-    gaps = {name: column.is_missing(pl.col(name)) for name, column in problem.measured.items()}
+    gaps = {name: column.is_missing(pl.col(name)) for name, column in problem.required.items()}
     named = ~pl.any_horizontal(gaps[name] for name in ids)
     rows = sample.input.gathered(case)
     present = rows.map(lambda rows: rows.filter(named).select(*groups, model).unique()).unique()

@@ -5,31 +5,20 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._engine.naming import notes, pick
+from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import HardLabels, hard_labels
 from rocframe._metrics.labels import class_counts
 from rocframe._metrics.metric import NAME, NO_TEXT, ChosenMetric
 from rocframe._metrics.table import Request
-from rocframe._problem.options import series
-from rocframe._problem.problem import Problem
 from rocframe._stats.inference import Inference, normal_quantile
 
 Ends = Callable[[pl.Expr, pl.Expr, float], list[pl.Expr]]
 """From a proportion, its number of trials and the share in each tail."""
 
-LOG_METHOD = "the log method"
-
 
 def covers(metric: ChosenMetric) -> bool:
     return metric.entry.trials is not None or metric.entry.log_variance is not None
-
-
-def title(own: str, problem: Problem, request: Request) -> str:
-    ratios = [one.title for one in request.metrics if one.entry.log_variance is not None]
-    if not any(one.entry.trials is not None for one in request.metrics):
-        return LOG_METHOD
-    return f"{own}; {LOG_METHOD} for {series(ratios)}" if ratios else own
 
 
 def wilson(p: pl.Expr, n: pl.Expr, tail: float) -> list[pl.Expr]:
@@ -56,24 +45,28 @@ def _by_logs(counts: pl.LazyFrame, metric: ChosenMetric, tail: float) -> tuple[p
     assert metric.entry.log_variance is not None
     ratio, half = metric.formula(), pl.when(pl.col("estimate") == 0).then(0.5).otherwise(0.0)
     padded = counts.with_columns(pl.col("tp", "fp", "fn", "tn") + half, pl.col("P", "N") + 2 * half)
-    margin = normal_quantile(1 - tail) * metric.entry.log_variance.clip(0).sqrt()
-    return padded, [ratio * (sign * margin).exp() for sign in (-1, 1)]
+    error = metric.entry.log_variance.clip(0).sqrt()
+    ends = [ratio * (sign * normal_quantile(1 - tail) * error).exp() for sign in (-1, 1)]
+    return padded.with_columns(interval=pl.lit("log"), se=ratio * error), ends
 
 
 def _intervals(sample: Sample, labels: HardLabels, metric: ChosenMetric, ends: Ends, tail: float) -> pl.LazyFrame:
     counts, entry, estimate = class_counts(sample, labels), metric.entry, pl.col("estimate")
     own = {"estimate": metric.formula()} | ({} if entry.trials is None else {"trials": entry.trials})
     if entry.per_class:
-        sheet = counts.with_columns(positive=pick(labels.classes, pl.col("code")), **own)
+        sheet = counts.with_columns(positive="label", **own)
     else:
         sheet = counts.group_by("group").agg(**own).with_columns(positive=NO_TEXT)
     if entry.trials is None:
         sheet, (lower, upper) = _by_logs(sheet, metric, tail)
     else:
+        sheet = sheet.with_columns(interval=NO_TEXT, se=pl.lit(None, pl.Float64))
         lower, upper = ends(estimate, pl.col("trials"), tail)
     low, high = metric.bounds
     return sheet.filter(estimate.is_finite()).select(
         "positive",
+        "interval",
+        "se",
         parent="group",
         predictor=pl.lit(labels.predictor),
         negative=NO_TEXT,

@@ -65,7 +65,7 @@ def rank_tables(
         if (text := label_text(reference, models.dtype)) not in spelled:
             raise DataError(f"`reference` {text!r} is not a model; {hint(text, spelled)}", "reference")
         pairs = [(i, spelled.index(text)) for i, name in enumerate(spelled) if name != text]
-    return table, _overall(ranks, level), _pairs(names, pairs, values, means, post_hoc)
+    return table, _overall(ranks, level), _pairs(names, pairs, values, means, post_hoc).with_columns(level=level)
 
 
 def _overall(ranks: Floats, level: float) -> pl.DataFrame:
@@ -87,6 +87,7 @@ def _overall(ranks: Floats, level: float) -> pl.DataFrame:
     schema = {"method": pl.String, "statistic": pl.Float64, "p_value": pl.Float64, "note": pl.String}
     return pl.DataFrame(tests, schema=schema, orient="row").select(
         pl.exclude("note"),
+        df=float(k - 1),
         critical_difference=pl.lit(float(q * np.sqrt(k * (k + 1) / (6 * n)))),
         level=level,
         n=float(n),

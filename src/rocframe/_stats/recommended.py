@@ -11,10 +11,11 @@ from rocframe._engine.sample import Sample
 from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.metric import NAME, ChosenMetric, is_kind
 from rocframe._metrics.table import Request, is_smooth
-from rocframe._problem.options import series
 from rocframe._problem.problem import Problem
-from rocframe._stats.inference import CHOSEN_AGAIN, STILL, Inference, designs_of
-from rocframe._stats.proportions import LOG_METHOD, wilson
+from rocframe._problem.result import INTERVAL_COLUMNS
+from rocframe._stats import proportions
+from rocframe._stats.inference import Inference, completed, designs_of
+from rocframe._stats.proportions import wilson
 
 if TYPE_CHECKING:
     from rocframe._stats.intervals import IntervalMethod
@@ -33,14 +34,12 @@ def is_resampled(metric: ChosenMetric) -> bool:
 
 def recommend(metric: ChosenMetric, average: str | None, problem: Problem) -> str | None:
     if metric.entry.biased:
-        return "wald" if is_fitted(metric) and average is None and not problem.folds else None
+        return "wald" if is_fitted(metric) and average is None and not problem.parts else None
     if is_resampled(metric):
         return "bootstrap"
     if average is None and not designs_of(problem):
-        if metric.entry.trials is not None:
+        if proportions.covers(metric):
             return "wilson"
-        if metric.entry.log_variance is not None:
-            return "log"
         if is_fitted(metric):
             return "wald"
     return "influence"
@@ -55,46 +54,17 @@ def _kinds(problem: Problem, request: Request) -> dict[str | None, list[tuple[Ch
     return kinds
 
 
-def title(methods: Methods, problem: Problem, request: Request) -> str:
-    """As it follows "by"."""
-    # Beside those that rules choose, there may be cut-offs that are given.
-    tuned = sorted({turn.on_own_rows for turn in request.labelling.each()})
-    every = [replace(one, tuned=own and one.entry.input == "label") for own in tuned for one in request.metrics]
-    in_turns = replace(request, metrics=tuple(dict.fromkeys(every)))
-    kinds = {name: own for name, own in _kinds(problem, in_turns).items() if name}
-    parts = []
-    for name, own in kinds.items():
-        single = [one.title for one, average in own if average is None and not one.tuned]
-        averaged = list(dict.fromkeys(one.title for one, _ in own if one.title not in single and not one.tuned))
-        subjects = [*single, *([f"averages of {series(averaged)}"] if averaged else [])]
-        if any(one.tuned for one, _ in own):
-            parts.append(CHOSEN_AGAIN)
-        if not subjects:
-            continue
-        parts.append(
-            (LOG_METHOD if name == "log" else methods[name].title)
-            + (f" for {series(subjects)}" if len(kinds) > 1 else "")
-        )
-    return "; ".join(parts) or "no method"
-
-
 def with_interval(
     table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any], methods: Methods
 ) -> pl.LazyFrame:
-    rows, lower = table.collect(), pl.col("lower")
-    open_ = pl.col("value").is_not_null() & request.is_model
-    parts = [
-        rows.filter(~open_).with_columns(
-            lower=pl.lit(None, pl.Float64), upper=pl.lit(None, pl.Float64), interval=pl.lit(None, pl.String)
-        )
-    ]
+    rows, open_ = table.collect(), pl.col("value").is_not_null() & request.is_model
+    parts = [rows.filter(~open_)]
 
     def by(name: str, own: pl.DataFrame) -> pl.DataFrame:
         # Only the bootstrap costs more with each metric. The others reuse sums that were made for the whole request.
         asked = replace(request, metrics=tuple(one for one in request.metrics if one.text in own["metric"]))
-        formula = methods["wilson" if name == "log" else name].formula
-        found = formula(own.lazy(), sample, request if name == "influence" else asked, wanted).collect()
-        return found.select(*rows.columns, lower, "upper", interval=pl.when(lower.is_not_null()).then(pl.lit(name)))
+        found = methods[name].formula(own.lazy(), sample, request if name == "influence" else asked, wanted)
+        return completed(found, name).select(*rows.columns, *INTERVAL_COLUMNS).collect()
 
     for name, kinds in _kinds(sample.problem, request).items():
         own = rows.filter(open_, pl.any_horizontal(is_kind(*kind) for kind in kinds))
@@ -116,7 +86,7 @@ def _sizes(rows: pl.DataFrame, sample: Sample) -> pl.DataFrame:
     from rocframe._stats.influence.units import Classes
 
     by_fold = rows.select(NAME).join(sample.groups.select("group", "parent").collect(), on="parent")
-    return Classes(sample.afresh(replace(sample.problem, cluster=None))).effective(by_fold)
+    return Classes(sample.afresh(sample.problem.unclustered())).effective(by_fold)
 
 
 def _past_the_draws(rows: pl.DataFrame, sample: Sample, request: Request, wanted: Inference[Any]) -> pl.DataFrame:
@@ -133,10 +103,9 @@ def _past_the_draws(rows: pl.DataFrame, sample: Sample, request: Request, wanted
     low, high = (
         pl.when(widened).then(end.clip(0, 1)) for end in wilson(pl.col("value"), pl.col("trials"), wanted.tails[0])
     )
-    note = pl.when(widened).then(pl.col("note").str.replace(f"(; )?{STILL}", "")).otherwise("note")
     joined = rows.join(sizes, on=NAME, nulls_equal=True)
     spans = {"lower": pl.min_horizontal("lower", low), "upper": pl.max_horizontal("upper", high)}
-    return joined.with_columns(notes(note), **spans).drop("trials")
+    return joined.with_columns(**spans).drop("trials")
 
 
 def _unless_extreme(rows: pl.DataFrame, sample: Sample, request: Request, fewest: int) -> pl.DataFrame:
@@ -158,7 +127,7 @@ def _unless_extreme(rows: pl.DataFrame, sample: Sample, request: Request, fewest
         rows.join(few, on=NAME, nulls_equal=True)
         .with_columns(
             notes(pl.col("note"), pl.when(extreme).then(pl.lit(EXTREME.format(fewest)))),
-            *(pl.when(~extreme).then(name) for name in ("lower", "upper", "interval")),
+            pl.when(~extreme).then("lower"),
         )
         .drop("few")
     )

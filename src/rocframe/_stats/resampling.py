@@ -6,7 +6,7 @@ is resampled by its one formula.
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -157,9 +157,9 @@ class Resampler:
         return self._layouts[micro]
 
     def _lay_out(self, micro: bool) -> _Layout:
-        problem = replace(self.sample.problem, weight=None, frequency=None)
+        problem = self.sample.problem
         step, lower = rows_to_rank(problem, micro=micro, keep=["row"])
-        rows = step(self.rows.lazy().with_row_index("row")).collect()
+        rows = step(self.rows.lazy().with_row_index("row")).drop("w", strict=False).collect()
         ranked = Ranked(rows, lower, numbered=True)
         counted = ranked.ranking(every_block=False, cell_count=self.groups.height * problem.cells(micro))
         cells, rises = counted.cells.collect(), counted.map(lambda rises: rises).collect()
@@ -194,9 +194,9 @@ class _Redrawn(Reweighted):
             pl.LazyFrame()
             .select(draw=pl.int_range(len(weights), dtype=pl.UInt32))
             .join(groups.lazy().select("group", "parent"), how="cross", maintain_order="left_right")
-            .select(pl.col(name) + draw * groups[name].n_unique() for name in ("group", "parent"))
+            .select(*(pl.col(name) + draw * groups[name].n_unique() for name in ("group", "parent")), origin="group")
         )
-        super().__init__(Source(pl.LazyFrame(), eager=True), resampler.sample.problem, repeated)
+        super().__init__(Source(pl.LazyFrame(), eager=True), resampler.sample.problem, repeated, resampler.sample)
         self.counts = resampler.sample.counts
 
     @cached_property

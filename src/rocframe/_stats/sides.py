@@ -3,13 +3,15 @@
 A side is a competing column, or a value of `between`. A family is one group of the user's `by`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import polars as pl
 
 from rocframe._engine.sample import Sample
 from rocframe._metrics.baselines import BASELINES
+from rocframe._metrics.labelling import Labelling
+from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import Request
 from rocframe._problem.labels import label_text, natural_order
 from rocframe._problem.options import hint, listing
@@ -40,6 +42,14 @@ class Comparison:
     test_fraction: float | None
     alternative: Alternative
     margin: float
+
+    def each_metric(self) -> list["Comparison"]:
+        """A comparison for each of its metrics alone."""
+        labellings = {True: self.request.labelling, False: Labelling()}
+        return [
+            replace(self, request=replace(self.request, metrics=(m,), labelling=labellings[m.entry.input == "label"]))
+            for m in self.request.metrics
+        ]
 
     @property
     def null(self) -> float:
@@ -101,8 +111,11 @@ class Sides:
         return pairs
 
 
-def compared_predictors(problem: Problem) -> list[str]:
-    return [column.name for column in problem.predictions] or problem.predictors
+def compared_predictors(problem: Problem, metric: ChosenMetric) -> list[str]:
+    """The models that have a value of the metric."""
+    if problem.predictions and metric.entry.input in ("label", "regression"):
+        return [column.name for column in problem.predictions]
+    return problem.task.models([column.name for column in problem.scores])
 
 
 def find_sides(sample: Sample, wanted: Comparison, table: pl.DataFrame, predictors: list[str]) -> Sides:

@@ -1,5 +1,5 @@
-"""The significance tests. Each takes the pairs of sides with their `difference`, and adds `lower`,
-`upper`, `statistic`, `p_value` and `remark`."""
+"""The significance tests. Each takes the pairs of sides with their `difference`, and adds `remark` and any of
+`lower`, `upper`, `se`, `df`, `statistic` and `p_value`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,13 +17,13 @@ from rocframe._problem.kinds import Regression
 from rocframe._problem.options import listing
 from rocframe._problem.problem import Problem
 from rocframe._stats import discordance
-from rocframe._stats.bootstrap import draw_values, percentiles
+from rocframe._stats.bootstrap import draw_values, percentiles, standard_deviations
 from rocframe._stats.delong import TOO_FEW, covers
 from rocframe._stats.inference import ANY_DESIGN, Method, designs_of
 from rocframe._stats.influence import ends
 from rocframe._stats.influence.spreads import spreads
 from rocframe._stats.resampling import Floats
-from rocframe._stats.sides import PLACE, Comparison, Sides
+from rocframe._stats.sides import PLACE, Sides
 from rocframe.errors import DataError, SpecError
 
 EXACT_BELOW = 25
@@ -41,7 +41,7 @@ Formula = Callable[[pl.DataFrame, Sides], pl.DataFrame]
 class Test(Method):
     formula: Formula
     metric: str | None = None
-    """What it compares when no other metric than the default is named."""
+    """What it compares when no metric is named."""
     averages: bool = True
     """Whether it also tests the macro average over classes."""
     joint: bool = False
@@ -90,7 +90,7 @@ def _studentized(pairs: pl.DataFrame, sides: Sides, degrees: pl.Expr, lacking: s
     margin, middle = special.stdtrit(df, sides.wanted.inference.tails[1]) * error, _floats(pairs, difference)
     p = _p_value(sides, special.stdtr(df, -statistic), special.stdtr(df, statistic))
     remark = pl.when(variance.is_null()).then(pl.lit(lacking)).when(flat & ~none).then(pl.lit(_NO_SPREAD))
-    tested = _with(pairs, lower=middle - margin, upper=middle + margin, statistic=statistic, p_value=p)
+    tested = _with(pairs, lower=middle - margin, upper=middle + margin, se=error, df=df, statistic=statistic, p_value=p)
     return tested.with_columns(remark=remark)
 
 
@@ -135,16 +135,14 @@ def delong_joint(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     testable = known & np.isclose(covariance @ solved, gaps, rtol=0, atol=1e-9).all(axis=(1, 2))
     statistic = np.where(testable, (gaps * solved).sum(axis=(1, 2)).clip(0), np.nan)
     joint = table.group_by(PLACE, maintain_order=True).agg(pl.col("note").min(), pl.col("dropped").max())
-    tested = _with(joint, statistic=statistic, p_value=special.chdtrc(np.maximum(degrees, 1), statistic))
+    tested = _with(joint, statistic=statistic, df=degrees, p_value=special.chdtrc(np.maximum(degrees, 1), statistic))
     why = (
         pl.when(pl.Series(np.asarray(~known)))
         .then(pl.lit(TOO_FEW))
         .when(pl.Series(np.asarray(~testable)))
         .then(pl.lit(_NO_SPREAD))
     )
-    return tested.with_columns(
-        remark=why, **dict.fromkeys(["a", "b", "difference", "lower", "upper"], pl.lit(None, pl.Int64))
-    )
+    return tested.with_columns(remark=why, **dict.fromkeys(["a", "b", "difference"], pl.lit(None, pl.Int64)))
 
 
 @_test(title="a bootstrap test", designs=ANY_DESIGN, resamples=lambda metric: True)
@@ -162,7 +160,7 @@ def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     null = sides.wanted.null
     greater, less = ((beyond.sum(axis=1) + 1) / (defined + 1) for beyond in (gaps <= null + zero, gaps >= null - zero))
     p = np.where(defined > 0, _p_value(sides, greater, less), np.nan)
-    tested = _with(pairs, p_value=p, error=np.ma.masked_invalid(gaps).std(axis=1, ddof=1).filled(np.nan))
+    tested = _with(pairs, p_value=p, error=standard_deviations(gaps))
     flat, same = pl.col("error") <= 1e-13 * pl.col("size"), pl.col("p_value") == 1
     biased = pl.lit(f"the test may not hold its level, since {_BIASED}" if metric.entry.biased else None, pl.String)
     return tested.hstack(percentiles(gaps, sides.wanted.inference)).with_columns(
@@ -198,6 +196,7 @@ def mcnemar(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         pairs,
         lower=(middle - margin).clip(-1, 1),
         upper=(middle + margin).clip(-1, 1),
+        se=error,
         statistic=statistic,
         p_value=p,
     ).with_columns(remark=pl.when(pl.Series(exact)).then(pl.lit("exact test")))
@@ -212,11 +211,11 @@ def _tango(wins: Floats, losses: Floats, n: Floats, null: float) -> Floats:
     return statistic
 
 
-@_test(title="Nadeau and Bengio's corrected t test", designs=("weight", "folds"), by_fold=True)
+@_test(title="Nadeau and Bengio's corrected t test", designs=("weight", "folds"), by_fold=True, allows_repeats=True)
 def corrected_t(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     """Nadeau and Bengio's test, which allows for the rows that the folds' training sets share."""
     sample, test_fraction = sides.sample, sides.wanted.test_fraction
-    *repeats, _ = sample.problem.fold_keys
+    *repeats, _ = sample.problem.part_keys
     per_repeat = (pl.len() / (pl.struct(repeats).n_unique() if repeats else 1)).over("parent")
     groups = sample.groups.select("group", "parent", fold=fold_name(sample.problem), k=per_repeat)
     folds = group_values(sample, sides.wanted.request).join(groups, on="group").sort("group")
@@ -240,8 +239,7 @@ def corrected_t(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 def _untested(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     (metric,) = sides.wanted.request.metrics
     why = "choosing flatters each side by its own amount; see `choose_on`" if metric.tuned else _BIASED
-    nulls = dict.fromkeys(["lower", "upper", "statistic", "p_value"], pl.lit(None, pl.Float64))
-    return pairs.with_columns(**nulls, remark=pl.lit(f"no test holds its level, since {why}"))
+    return pairs.with_columns(remark=pl.lit(f"no test holds its level, since {why}"))
 
 
 _NONE = Test(name="none", title="no test", formula=_untested)
@@ -251,12 +249,12 @@ def _is_unfair(metric: ChosenMetric) -> bool:
     return metric.tuned or metric.entry.biased
 
 
-def recommend(wanted: Comparison, problem: Problem, paired: bool, baseline: bool) -> tuple[Test, Test]:
+def recommend(metric: ChosenMetric, problem: Problem, paired: bool, baseline: bool) -> tuple[Test, Test]:
     """The tests that "auto" takes: for single classes or the whole problem, and for the average over classes."""
-    (metric,), designs = wanted.request.metrics, designs_of(problem)
+    designs = designs_of(problem)
     if _is_unfair(metric):
         return _NONE, _NONE
-    if problem.folds and not problem.cluster:
+    if problem.folds and not problem.clustered:
         return TESTS["corrected_t"], TESTS["corrected_t"]
     if not is_smooth(metric) or (baseline and isinstance(problem.task, Regression)):
         return TESTS["bootstrap"], TESTS["bootstrap"]
@@ -273,14 +271,16 @@ def recommend(wanted: Comparison, problem: Problem, paired: bool, baseline: bool
     designs=ANY_DESIGN,
     resamples=lambda metric: not (is_smooth(metric) or _is_unfair(metric)),
     chooses=True,
+    allows_repeats=True,
 )
 def auto(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    own, of_averages = recommend(sides.wanted, sides.sample.problem, sides.paired, bool(sides.baseline))
-    averaged = pl.col("positive").is_null() & sides.wanted.request.metrics[0].entry.per_class
+    (metric,) = sides.wanted.request.metrics
+    own, of_averages = recommend(metric, sides.sample.problem, sides.paired, bool(sides.baseline))
+    averaged = pl.col("positive").is_null() & metric.entry.per_class
     shares = {own: pairs} if own is of_averages else {own: pairs.filter(~averaged), of_averages: pairs.filter(averaged)}
-    kept = [*pairs.columns, "lower", "upper", "statistic", "p_value", "remark"]
-    return pl.concat(
-        test.formula(some, sides).select(*kept, method=pl.lit(test.name))
+    tested = [
+        test.formula(some, sides).with_columns(method=pl.lit(test.name))
         for test, some in shares.items()
         if some.height or test is own
-    )
+    ]
+    return pl.concat(tested, how="diagonal_relaxed")

@@ -24,25 +24,29 @@ _DOUBTFUL = 1.25
 _DRAWS, _CELLS_AT_ONCE = 1024, 64
 
 
-def covariance(fit: Fit, wanted: Inference[Any]) -> Floats:
-    """Of each cell's coefficients: the model's own, or with weights or clusters the sandwich."""
+def covariance(fit: Fit, wanted: Inference[Any]) -> tuple[Floats, Floats]:
+    """The covariance of each cell's coefficients, and its degrees of freedom.
+
+    It is the model's own, with infinite degrees, or with weights or clusters the sandwich. That is widened so that a
+    normal interval from it is the t interval.
+    """
     problem = fit.sample.problem
-    if problem.weight or problem.unit:
+    if problem.has_weights or problem.unit:
         return _sandwich(fit, wanted)
     own: Floats = fit.covariance / fit.cells["weight"].to_numpy()[:, None, None]
     if not (fit.model.offset and wanted.method.chooses):
-        return own
+        return own, np.full(len(own), np.inf)
     # With the slope held at 1, probabilities that are far too extreme claim too little variance.
-    sandwich = _sandwich(fit, wanted)
-    return np.where(sandwich > _DOUBTFUL * own, sandwich, own)
+    sandwich, degrees = _sandwich(fit, wanted)
+    doubtful = sandwich > _DOUBTFUL * own
+    return np.where(doubtful, sandwich, own), np.where(doubtful[:, -1, -1], degrees, np.inf)
 
 
-def _sandwich(fit: Fit, wanted: Inference[Any]) -> Floats:
+def _sandwich(fit: Fit, wanted: Inference[Any]) -> tuple[Floats, Floats]:
     gradient = [x * (outcome - fitted) for x in fit.terms]
     spread, units = covariances(fit.sample, fit.beside, gradient, fit.cells.select("cell", "weight"), ["cell"])
-    factor = t_factor(units - len(gradient), wanted.tails[1])
-    sandwich: Floats = fit.covariance @ spread @ fit.covariance * factor[:, None, None]
-    return sandwich
+    degrees = units - len(gradient)
+    return fit.covariance @ spread @ fit.covariance * t_factor(degrees, wanted.tails[1])[:, None, None], degrees
 
 
 def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any]) -> pl.LazyFrame:
@@ -51,13 +55,17 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted:
     for one in filter(is_fitted, request.metrics):
         formula: Fitted = one.formula()
         fit = fit_of(sample, formula.model)
+        error = degrees = np.full(fit.cells.height, np.nan)
         if formula.gap is None:
-            below = above = special.ndtri(wanted.tails[1]) * np.sqrt(covariance(fit, wanted)[:, -1, -1].clip(0))
+            spread, degrees = covariance(fit, wanted)
+            below = above = special.ndtri(wanted.tails[1]) * np.sqrt(spread[:, -1, -1].clip(0))
+            error = below / special.stdtrit(degrees, wanted.tails[1])
         else:
             below, above = _margins_of_gap(fit, formula.gap, wanted)
-        margins = fit.cells.select("cell", below=below, above=above).fill_nan(None)
+        margins = fit.cells.select("cell", below=below, above=above, se=error, df=degrees)
+        margins = margins.with_columns(pl.col("df").replace(np.inf, None)).fill_nan(None)
         named = margins.with_columns(**names | {"metric": pl.lit(one.text), "least": pl.lit(one.bounds[0])})
-        parts.append(named.select(*IDENTITY, "below", "above", "least", parent="group").lazy())
+        parts.append(named.select(*IDENTITY, "below", "above", "se", "df", "least", parent="group").lazy())
     joined = table.join(pl.concat(parts), on=NAME, how="left", nulls_equal=True)
     lower = (value - pl.col("below")).clip("least")
     upper = pl.when(pl.col("least") == 0).then((value + pl.col("above")).clip(0, 1)).otherwise(value + pl.col("above"))
@@ -82,7 +90,7 @@ def _margins_of_gap(fit: Fit, gap: pl.Expr, wanted: Inference[Any]) -> tuple[Flo
     sums = sample.totals(fit.beside(), ["cell"], mean=gap.abs()).select("cell", pl.col("mean") / pl.col("weight"))
     means = fit.cells.select("cell", "weight").join(sums.collect(), on="cell", how="left", maintain_order="left")
     of_rows = np.sqrt(covariances(sample, fit.beside, [gap.abs() - pl.col("mean")], means, ["cell"])[0][:, 0, 0])
-    spread = covariance(fit, wanted)
+    spread, _ = covariance(fit, wanted)
     # Sobol's points, moved off the cube's faces, are even enough that no seed matters.
     normal = special.ndtri(stats.qmc.Sobol(size + 1, scramble=False).random(_DRAWS) + 0.5 / _DRAWS).T
 
@@ -109,7 +117,7 @@ def _root(slopes: Floats, spread: Floats) -> Floats:
 def band(fit: Fit, points: pl.LazyFrame, wanted: Inference[Any]) -> pl.LazyFrame:
     """Add `lower` and `upper` to the points of the fitted curves, which have `cell` and `predicted`."""
     rows = fit.at(points.with_columns(confidence="predicted")).collect()
-    x, spread = rows.select(fit.terms).to_numpy(), covariance(fit, wanted)[rows["cell"].to_numpy()]
+    x, spread = rows.select(fit.terms).to_numpy(), covariance(fit, wanted)[0][rows["cell"].to_numpy()]
     margin = special.ndtri(wanted.tails[1]) * np.sqrt(np.einsum("ri,rij,rj->r", x, spread, x).clip(0))
     ends = {"lower": rows["eta"].to_numpy() - margin, "upper": rows["eta"].to_numpy() + margin}
     return rows.with_columns(pl.Series(name, special.expit(end), nan_to_null=True) for name, end in ends.items()).lazy()

@@ -69,11 +69,8 @@ class Wording:
         titles = {name: self.phrase(title) for name, title in result.titles.items()}
         if "metric" in result.rows.columns:
             titles |= {name: self.names[name] for name in result.rows["metric"].unique() if name in self.names}
-        drawing, confidence = result.drawing, result.confidence
-        if drawing:
+        if drawing := result.drawing:
             drawing = replace(drawing, x_label=self.phrase(drawing.x_label), y_label=self.phrase(drawing.y_label))
-        if confidence and confidence.method:
-            confidence = replace(confidence, method=self.prose(confidence.method, result))
         model = partial(self.label, ["predictor"])
         if result.kind == "slices":
             named = [", ".join(map(self._condition, text.split(", "))) for text in result.rows["slice"]]
@@ -86,11 +83,8 @@ class Wording:
             clinical=self.terms == "clinical",
             titles=titles,
             drawing=drawing,
-            confidence=confidence,
+            confidence=result.confidence and self.prose(result.confidence, result),
             baselines={model(name): self.names.get(name, title) for name, title in result.baselines.items()},
-            cut_offs=tuple(replace(one, score=model(one.score)) for one in result.cut_offs),
-            ratings={model(name): ratings for name, ratings in result.ratings.items()},
-            positive=result.positive and self.label(_known_as("truth", result), result.positive),
         )
 
     def _condition(self, text: str) -> str:
@@ -108,7 +102,7 @@ class Wording:
         ):
             if column.name not in result.groups and column.dtype.is_float():
                 continue
-            known_as, values = _known_as(column.name, result), column.unique().drop_nulls()
+            known_as, values = self._known_as(column.name, result), column.unique().drop_nulls()
             texts = pl.Series([self.label(known_as, value) for value in values], dtype=pl.String)
             if texts.to_list() == [shown(value) for value in values]:
                 continue
@@ -119,10 +113,9 @@ class Wording:
             rows = rows.with_columns(column.replace_strict(values, texts, default=None))
         return rows
 
-
-def _known_as(column: str, result: Result) -> list[str | None]:
-    if column in _CLASSES:
-        return [column, "truth", result.truth]
-    if column in _MODELS:
-        return [column, "predictor", None if column == "score" else result.sides]
-    return [result.name_of(column)]
+    def _known_as(self, column: str, result: Result) -> list[str | None]:
+        if column in _CLASSES:
+            return [column, "truth"]
+        if column in _MODELS:
+            return [column, "predictor", None if column == "score" else result.sides]
+        return [result.name_of(column)]

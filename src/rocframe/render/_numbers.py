@@ -47,6 +47,8 @@ def _entries(result: Result, digits: int) -> Iterator[tuple[list[object], str]]:
     kind, rows = result.kind, result.rows
     classes = ["positive", "negative"] if rows["positive"].drop_nulls().n_unique() > 1 else []
     names = ["score", "predictor", "reference", *classes, "average", "metric", "rule", "slice"]
+    # A test has at most one average and one cut-off, which are no part of its key.
+    names = [name for name in names if kind not in ("compare", "slices") or name not in ("average", "rule")]
     numbers = [name for name, dtype in rows.drop(*result.groups).schema.items() if dtype == pl.Float64]
     main = "difference" if kind == "compare" else "value"
     for row in rows.iter_rows(named=True):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 
-from rocframe._engine.progress import notify
+from rocframe._problem.findings import Finding, tell
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Point, Points, Style, Text, Tile
 from rocframe.render._latex_document import document, label_command
 from rocframe.render._measures import extent, pages
@@ -40,7 +40,8 @@ class Renderer:
     def render(self, chart: Chart, suffix: str) -> bytes:
         body = floats(chart) if chart.caption or chart.label else fragment(chart)
         if not (chart.caption or chart.standalone) and (height := extent(chart).height) > _TOO_HIGH:
-            notify(f"A LaTeX figure is {height:.0f} cm high; give it a `caption`, and its panels flow over pages.")
+            text = f"A LaTeX figure is {height:.0f} cm high; give it a `caption`, and its panels flow over pages."
+            tell([Finding("high_figure", text)])
         return (document(body) if chart.standalone else body).encode()
 
 

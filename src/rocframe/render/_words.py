@@ -6,8 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from rocframe._problem.cut_off import called_positive
+from rocframe._problem.keywords import LEVEL
 from rocframe._problem.options import counted, series
-from rocframe._problem.result import TOO_SMALL, Result, called_positive
+from rocframe._problem.result import Result, is_chosen
 from rocframe.render._text import decimal, shown
 
 Row = dict[str, Any]
@@ -43,7 +45,7 @@ def naming(result: Result, row: Row, columns: list[str]) -> str:
 def as_test_results(result: Result) -> Result:
     """A two-class confusion matrix of a score, with what it predicts as a test's result, the positives first."""
     classes = result.rows["truth"].unique().to_list()
-    positive = result.positive if result.cut_offs or result.clinical or "cut_off" in result.rows.columns else None
+    positive = result.fact("positive") if result.clinical or "cut_off" in result.rows.columns else None
     if positive is None and result.clinical:
         positive = next((label for label in classes if shown(label) in ("1", "true")), None)
     if len(classes) != 2 or positive not in classes or not set(result.rows["prediction"]) <= set(classes):
@@ -72,29 +74,64 @@ def control(ranks: Result) -> str | None:
 
 def with_rules(rows: pl.DataFrame) -> pl.DataFrame:
     """Each chosen `cut_off` with its rule, where that has no column of its own."""
-    if "cut_off" not in rows.columns:
+    if "rule" not in rows.columns:
         return rows
-    rule, cut_off = pl.col("rule").cast(pl.String), pl.col("cut_off")
-    given = rule.str.strip_suffix(".0") == cut_off.str.slice(2)
-    return rows.with_columns(cut_off=pl.when(given).then(cut_off).otherwise(pl.format("{} ({})", cut_off, rule)))
+    return rows.with_columns(
+        cut_off=pl.when(is_chosen()).then(pl.format("{} ({})", "cut_off", "rule")).otherwise("cut_off")
+    )
 
 
 def of_cut_offs(result: Result, marked: bool = False) -> list[str]:
-    """What a reader must know of them. With `marked`, a row whose cut-off it chose itself has its own note."""
-    sentences = []
-    if result.cut_offs and "cut_off" not in result.rows.columns:
-        sentences.append(f"A row is called positive at {called_positive(result.cut_offs)}.")
-    if result.chosen_on:
-        sentences.append(f"The rows of {shown(result.chosen_on)} choose the cut-offs, and are not scored.")
-    elif not marked and any(one.value is None for one in result.cut_offs):
+    """What a reader must know of the cut-offs. With `marked`, a row whose cut-off it chose itself has its own note."""
+    rows, sentences = result.rows, []
+    if "cut_off" in rows.columns and not result.lists_cut_offs and (cut_offs := _cut_offs_by_score(rows)):
+        sentences.append(f"A row is called positive at {called_positive(cut_offs)}.")
+    if chosen_on := result.fact("chosen_on"):
+        sentences.append(f"The rows of {shown(chosen_on)} choose the cut-offs, and are not scored.")
+    elif "chosen_on" in rows.columns and not marked:
         sentences.append("Rules chose their cut-offs on these rows, which flatters them.")
     return [*sentences, *(["Folds are pooled."] if result.pools_folds else [])]
+
+
+def _cut_offs_by_score(rows: pl.DataFrame) -> list[tuple[str, str]]:
+    """A cut-off that a rule chose differs from group to group, so it is named by its rule."""
+    pairs = []
+    for side, prefix in (("predictor", ""), ("reference", "reference_")):
+        if (name := f"{prefix}cut_off") in rows.columns:
+            text = pl.col(name)
+            if (rule := f"{prefix}rule") in rows.columns:
+                by_rule = pl.format("{} the cut-off by {}", text.str.head(1), rule)
+                text = pl.when(~is_chosen(rule, name)).then(text).when(text != "none").then(by_rule)
+            score = pl.col("score" if "score" in rows.columns else "predictor" if "between" in rows.columns else side)
+            pairs += rows.select(score.cast(pl.String), text=text).drop_nulls().unique(maintain_order=True).rows()
+    return pairs
+
+
+def alpha_of(result: Result) -> float:
+    """The adjusted p below which a test is marked. Files of version 1 do not hold their level."""
+    return 1 - float(result.fact("level") or LEVEL)
+
+
+def spread_notes(result: Result, marks: str) -> list[str]:
+    """Say what the whiskers or bands of a figure of metrics are, and why any value is undefined."""
+    rows, notes = result.rows, [f"{marks} are {result.confidence}."] if result.confidence else []
+    if "sd" in rows.columns and "lower" not in rows.columns:
+        notes = [f"{marks} are ± one standard deviation over folds."]
+    if reasons := rows.filter(pl.col("value").is_null())["note"].drop_nulls().unique(maintain_order=True).to_list():
+        lead = "n/a" if marks == "Whiskers" else "A line has a gap where its value is undefined"
+        notes.append(f"{lead}: {'; '.join(reasons[:4])}.")
+    return [*notes, *of_cut_offs(result)]
+
+
+def ratings_in(row: Row) -> list[str]:
+    """The names of a rated score's values, from the lowest up."""
+    return row["ratings"].split(" < ") if row.get("ratings") else []
 
 
 def weakest_slices(result: Result, mark: str) -> tuple[Result, list[str]]:
     """Those worth showing, with `flagged` for the significant ones, and what a reader must know of the choice."""
     rows, p = result.rows, pl.col("p_adjusted")
-    alpha = 1 - ((result.confidence and result.confidence.level) or 0.95)
+    alpha = alpha_of(result)
     tested = rows.filter(p.is_not_null()).with_columns(flagged=p < alpha)
     place = pl.int_range(pl.len()).over(*result.groups, "predictor")
     kept = tested.filter(place < pl.when("flagged").then(_MOST_FLAGGED).otherwise(_MOST_SLICES))
@@ -105,7 +142,7 @@ def weakest_slices(result: Result, mark: str) -> tuple[Result, list[str]]:
         remarks = [f"No slice is shown to {'be worse than' if one_sided else 'differ from'} the other rows."]
     counts = {
         "with a larger p": tested.height - kept.height,
-        TOO_SMALL: (small := rows.filter(pl.col("note").cast(pl.String).str.starts_with(TOO_SMALL)).height),
+        "too small to test": (small := rows.filter(~pl.col("tested")).height),
         "with no defined test": rows.height - tested.height - small,
     }
     if left := [f"{counted(count, 'slice')} {why}" for why, count in counts.items() if count]:

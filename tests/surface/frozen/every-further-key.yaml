@@ -8,6 +8,7 @@ join: [{inputs: [labels.csv], on: [id], take: [outcome]}]
 truth: outcome
 score: [a, b]
 ratings: {b: [low, high]}
+task: classification
 tasks: [dataset]
 positive: {first: ill, second: 1}
 classes: {first: [ill, well], second: [0, 1]}

@@ -9,7 +9,7 @@ from scipy import special
 
 from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
-from rocframe._metrics.metric import NAME
+from rocframe._metrics.metric import NAME, NO_TEXT
 from rocframe._metrics.table import Request, is_smooth
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.spreads import spreads
@@ -34,11 +34,7 @@ def degrees_of_freedom() -> pl.Expr:
 def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any]) -> pl.LazyFrame:
     rows = table.collect().with_row_index("target")
     own = rows.filter(value.is_not_null(), request.is_model)
-    parts = [
-        pl.DataFrame(
-            schema={"target": rows["target"].dtype, "lower": pl.Float64, "upper": pl.Float64, "why": pl.String}
-        )
-    ]
+    parts = [rows.clear().select("target", why=NO_TEXT)]
     for one in request.metrics:
         if (targets := own.filter(metric=one.text)).is_empty():
             continue
@@ -78,4 +74,5 @@ def interval_ends(table: pl.DataFrame, bounds: tuple[float, float], wanted: Infe
     upper = pl.when(below <= 1e-12).then(value).when(above <= 1e-12).then(value + reach).otherwise(upper)
     known = error > FLAT * value.abs()
     why = pl.when(error.is_null()).then(pl.lit(TOO_FEW)).when(~known).then(pl.lit("the rows show no variance"))
-    return table.select("target", lower=pl.when(known).then(lower), upper=pl.when(known).then(upper), why=why)
+    columns = {"lower": lower, "upper": upper, "se": error, "df": degrees_of_freedom()}
+    return table.select("target", *(pl.when(known).then(x).alias(name) for name, x in columns.items()), why=why)

@@ -10,11 +10,10 @@ from functools import partial
 import polars as pl
 
 from rocframe._engine.arithmetic import stable_sum
-from rocframe._engine.naming import pick
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
-from rocframe._metrics.confusion import HardLabels, confusion_counts
-from rocframe._metrics.labels import class_counts, pooled
+from rocframe._metrics.confusion import HardLabels, confusion_counts, group_classes
+from rocframe._metrics.labels import class_counts, pooled, with_guess_places
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._stats.influence.units import (
     PHANTOM,
@@ -28,16 +27,16 @@ from rocframe._stats.influence.units import (
 )
 
 _ROLES = {
-    "hit": ["tp", "P"],
-    "miss": ["fn", "P"],
-    "blank": ["fn", "P", "unguessed"],
-    "alarm": ["fp", "N"],
-    "quiet": ["tn", "N"],
-    "idle": ["N"],
+    "true_positive": ["tp", "P"],
+    "false_negative": ["fn", "P"],
+    "abstained_positive": ["fn", "P", "unguessed"],
+    "false_positive": ["fp", "N"],
+    "true_negative": ["tn", "N"],
+    "abstained_negative": ["N"],
     "step": ["placed"],
 }
-"""The counts of a class that a row adds to. A blank or idle row has no guess, and is of this class or another. A row of
-this class also takes a step for each position up to its guess."""
+"""The counts of a class that a row adds to. A row that abstained has no guess. A row of this class also takes a step
+for each place up to that of its guess."""
 
 _COUNTS = ["tp", "fp", "fn", "tn", "P", "N", "unguessed", "placed"]
 CELL = ["group", "code", "guess"]
@@ -49,7 +48,7 @@ def labelled(sample: Sample, labels: Sequence[HardLabels]) -> Observations:
     seen, problem = Observations.of(sample), sample.problem
     columns = {"actual": labels[0].code} | {f"guess{i}": one.guess.cast(pl.UInt32) for i, one in enumerate(labels)}
     rows = seen.rows.then(lambda rows: rows.with_columns(**columns))
-    if problem.weight or problem.unit:
+    if problem.has_weights or problem.unit:
         return Observations(rows, seen.unit, seen.each, seen.times)
     keys, times = ["group", "code", *columns], pl.col("f").sum() if problem.frequency else pl.len().cast(pl.Float64)
     kinds = rows.map(lambda rows: rows.group_by(keys).agg(f=times)).group_by(keys).sum().sort(keys)
@@ -84,20 +83,22 @@ def _of_rows(rows: pl.LazyFrame, number: int, slopes: pl.DataFrame, columns: lis
 
 def _with_phantoms(sample: Sample, labels: HardLabels) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The cells of the confusion matrix, those of phantoms with their `typical` weight; and the classes' counts."""
-    following = (code + 1) % len(labels.classes)
-    present = class_counts(sample, labels).with_columns(alarms=pl.col("fp").gather(following).over("group"))
+    # A phantom error goes to the next class of the group, and the last class's to the first.
+    following, alarms = (pl.col(name).shift(-1).fill_null(pl.first(name)).over("group") for name in ("code", "fp"))
+    present = class_counts(sample, labels).with_columns(following=following, alarms=alarms)
     present = present.filter(pl.col("P") > 0)
     right = present.filter(tp=0).select("group", code, guess=code)
-    wrong = present.filter((pl.col("fn") == 0) | (pl.col("alarms") == 0)).select("group", code, guess=following)
+    wrong = present.filter((pl.col("fn") == 0) | (pl.col("alarms") == 0)).select("group", code, guess="following")
     empty = pl.concat([right, wrong]).collect()
-    if empty.height and (sample.problem.weight or sample.problem.unit):
+    if empty.height and (sample.problem.has_weights or sample.problem.unit):
         typical = sample.remember("typical labels", partial(Classes(sample).typical, labels.code))
         empty = empty.join(typical.drop("weight"), on=["group", "code"], maintain_order="left")
     else:
         empty = empty.with_columns(typical=1.0)
     phantoms = empty.with_columns(weight=PHANTOM * pl.col("typical"))
     cells = pl.concat([confusion_counts(sample, labels).collect(), phantoms], how="diagonal").with_row_index("number")
-    return cells, class_counts(sample, labels, cells.lazy()).collect()
+    placed = with_guess_places(cells.lazy(), group_classes(sample, labels), sample).collect()
+    return placed, class_counts(sample, labels, cells.lazy()).collect()
 
 
 def _roles(counts: pl.DataFrame, metric: ChosenMetric, labels: HardLabels, sources: pl.DataFrame) -> pl.DataFrame:
@@ -106,7 +107,7 @@ def _roles(counts: pl.DataFrame, metric: ChosenMetric, labels: HardLabels, sourc
     read = [name for name in _COUNTS if name in formula.meta.root_names()]
     classes = table.select("group", "code", "unit")
     if metric.entry.per_class:
-        own = with_sources(_by_count(table, formula, read), sources, **named, positive=pick(labels.classes, code))
+        own = with_sources(_by_count(table, formula, read), sources, **named, positive=pl.col("label"))
         micro = classes.join(_by_count(pooled(table), formula, read), on="group", maintain_order="left")
         parts = [own, with_sources(micro, sources, **named, average=pl.lit("micro"))]
     else:
@@ -155,15 +156,27 @@ def _of_cells(cells: pl.DataFrame, roles: pl.DataFrame, count: int) -> pl.DataFr
     A cell is first taken to be of other classes throughout. Then that is put right for its own class and its guess.
     """
     guessed, table, of_classes = guess < count, cells.lazy(), roles.lazy()
-    other = pl.when(guessed).then("quiet").otherwise("idle")
-    own = pl.when(code == guess).then("hit").when(guessed).then("miss").otherwise("blank")
-    rest = of_classes.group_by("group", "source").agg(stable_sum(pl.col(role)) for role in ("quiet", "idle"))
+    other = pl.when(guessed).then("true_negative").otherwise("abstained_negative")
+    own = (
+        pl.when(code == guess)
+        .then("true_positive")
+        .when(guessed)
+        .then("false_negative")
+        .otherwise("abstained_positive")
+    )
+    rest = of_classes.group_by("group", "source").agg(
+        stable_sum(pl.col(role)) for role in ("true_negative", "abstained_negative")
+    )
     parts = [
-        table.join(rest.filter((pl.col("quiet") != 0) | (pl.col("idle") != 0)), on="group").with_columns(slope=other),
-        table.join(of_classes, on=["group", "code"]).with_columns(slope=own - other + pl.col("step") * (guess + 1)),
+        table.join(
+            rest.filter((pl.col("true_negative") != 0) | (pl.col("abstained_negative") != 0)), on="group"
+        ).with_columns(slope=other),
+        table.join(of_classes, on=["group", "code"]).with_columns(
+            slope=own - other + pl.col("step") * pl.col("guess_place").fill_nan(0.0)
+        ),
         table.filter(code != guess)
         .join(of_classes.rename({"code": "guess"}), on=["group", "guess"])
-        .with_columns(slope=pl.col("alarm") - pl.col("quiet")),
+        .with_columns(slope=pl.col("false_positive") - pl.col("true_negative")),
     ]
     summed = pl.concat(part.select("number", "source", "slope") for part in parts).group_by("number", "source")
     size = pl.col("slope").abs()

@@ -25,7 +25,7 @@ def applies(sample: Sample, request: Request, metric: ChosenMetric, terms: pl.Da
 def strata(sample: Sample, metric: ChosenMetric, sources: pl.DataFrame, terms: pl.DataFrame) -> pl.DataFrame:
     """What `moments.of_joint_units` would give."""
     assert metric.entry.from_auc is not None
-    (slope, start), names = metric.entry.from_auc, sample.problem.predictors
+    (slope, start), names = metric.entry.from_auc, [column.name for column in sample.problem.scores]
     groups = sample.groups.select("group").collect()
     own = sources.select(
         "source",

@@ -40,7 +40,7 @@ def spreads(
     sizes = None if sizes is None else sizes.filter(pl.col("source").is_in(used))
 
     strata = None
-    if metric.entry.input == "score" and not (problem.weight or terms["joint"].any()):
+    if metric.entry.input == "score" and not (problem.has_weights or terms["joint"].any()):
         strata = moments.of_single_units(of_scores.summed_from_rises(sample, metric, request.ties, sources), terms)
     elif of_pairs.applies(sample, request, metric, terms):
         strata = of_pairs.strata(sample, metric, sources, terms)

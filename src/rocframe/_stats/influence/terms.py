@@ -75,9 +75,8 @@ def _of_baselines(sample: Sample, request: Request, sizes: pl.DataFrame) -> pl.D
         w=pl.col("w") * pl.when(code == pl.col("moved")).then(1 + sign * STEP).otherwise(1.0),
         y=code == (task.classes.index(task.positive) if task.positive else 0),
     )
-    made_up = Prepared(
-        Source.of(rows), replace(sample.problem, folds=None), copies.lazy().select("group", parent="group")
-    )
+    groups = copies.lazy().select("group", parent="group", origin="real")
+    made_up = Prepared(Source.of(rows), replace(sample.problem, parts=()), groups, sample)
     values = group_values(made_up, request, models=False).collect().join(copies, on="group")
     slopes = values.group_by("real", *IDENTITY, "source").agg(
         change=(sign * value).sum() / (2 * STEP), size=pl.col("size").first()

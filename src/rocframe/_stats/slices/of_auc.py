@@ -93,5 +93,6 @@ def finished(moments: pl.DataFrame, wanted: Inference[Any]) -> pl.DataFrame:
         variance=pl.col("own_variance") + pl.col("rest_variance"),
         own_degrees=degrees_of_freedom(),
         rest_degrees=None,
+        interval=pl.when(pl.col("lower").is_not_null()).then(pl.lit("influence")),
         note="why",
     )

@@ -14,6 +14,7 @@ from rocframe._metrics.metric import IDENTITY, NAME
 from rocframe._metrics.table import Request, values
 from rocframe._problem.columns import Column
 from rocframe._problem.problem import Problem
+from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.ends import degrees_of_freedom
 from rocframe._stats.influence.spreads import spreads
@@ -21,7 +22,8 @@ from rocframe._stats.intervals import with_intervals
 
 SIDES = pl.Schema(
     {"slice": pl.Int64(), "predictor": pl.String(), "positive": pl.String(), "note": pl.String()}
-    | dict.fromkeys(["value", "lower", "upper", "rest"], pl.Float64())
+    | dict.fromkeys(["value", "rest"], pl.Float64())
+    | INTERVAL_COLUMNS
     | dict.fromkeys(["variance", "own_variance", "rest_variance", "own_degrees", "rest_degrees"], pl.Float64())
 )
 """`variance` is that of the difference, which clusters on both sides make other than the sum of the two."""
@@ -31,18 +33,29 @@ inside = pl.col("k1")
 
 
 def of_copies(
-    copies: Iterable[pl.DataFrame], problem: Problem, request: Request, wanted: Inference[Any]
+    copies: Iterable[pl.DataFrame],
+    problem: Problem,
+    request: Request,
+    wanted: Inference[Any],
+    origin: tuple[Sample, pl.DataFrame],
 ) -> Iterator[pl.DataFrame]:
-    """A copy has the problem's columns, the slice's number `k0`, and whether the row is in it, `k1`."""
-    problem, held, count = replace(problem, by=_KEYS), [], 0
+    """A copy has the problem's columns, the slice's number `k0`, and whether the row is in it, `k1`. `origin` has the
+    sample that was cut, and the group that each slice is of."""
+    for rows in _in_batches(copies):
+        sample = Sample(Source.of(rows), replace(problem, by=_KEYS), selected=True)
+        sample.origin = origin[0], sample.groups.join(origin[1].lazy(), on="k0", maintain_order="left")
+        yield _measured(sample, request, wanted)
+
+
+def _in_batches(copies: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    held, count = [], 0
     for copy in copies:
         held.append(copy)
-        count += copy.height
-        if count >= _AT_ONCE:
-            yield _measured(Sample(Source.of(pl.concat(held)), problem, selected=True), request, wanted)
+        if (count := count + copy.height) >= _AT_ONCE:
+            yield pl.concat(held)
             held, count = [], 0
     if held:
-        yield _measured(Sample(Source.of(pl.concat(held)), problem, selected=True), request, wanted)
+        yield pl.concat(held)
 
 
 def _measured(sample: Sample, request: Request, wanted: Inference[Any]) -> pl.DataFrame:
@@ -69,7 +82,7 @@ def _measured(sample: Sample, request: Request, wanted: Inference[Any]) -> pl.Da
     )
     both = (
         own.join(rest, on=["k0", *IDENTITY], nulls_equal=True)
-        .join(ends.select(*NAME, "lower", "upper", "note").collect(), on=NAME, nulls_equal=True)
+        .join(ends.select(*NAME, *INTERVAL_COLUMNS, "note").collect(), on=NAME, nulls_equal=True)
         .join(found, on="target", how="left")
     )
     defined_here, why = pl.col("value").is_not_null(), "in the other rows, " + pl.col("why")
@@ -78,5 +91,5 @@ def _measured(sample: Sample, request: Request, wanted: Inference[Any]) -> pl.Da
         .then(notes(pl.col("note"), pl.when(pl.col("rest").is_null()).then(why)))
         .otherwise("reason")
     )
-    ends_here = pl.when(defined_here).then(pl.col("lower", "upper"))
+    ends_here = pl.when(defined_here).then(pl.col(*INTERVAL_COLUMNS))
     return both.with_columns(ends_here, note=note, slice="k0").select(SIDES.names()).cast(SIDES)

@@ -14,14 +14,15 @@ from rocframe._engine.accelerator.chunks import Array, each
 from rocframe._engine.keys import score_key
 from rocframe._engine.naming import dropped_note, notes, with_keys
 from rocframe._engine.sample import Sample
-from rocframe._metrics.confusion import hard_labels
+from rocframe._metrics.confusion import cut_off_rows, hard_labels
 from rocframe._metrics.labelling import Labelling
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import Request
 from rocframe._problem.columns import Column
+from rocframe._problem.cut_off import CutOff
 from rocframe._problem.kinds import Binary
 from rocframe._problem.problem import Problem
-from rocframe._problem.result import MACRO, TOO_SMALL, CutOff, merit
+from rocframe._problem.result import merit
 from rocframe._stats.adjust import Adjustment, with_adjusted
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.ends import FLAT, TOO_FEW
@@ -56,7 +57,7 @@ class _Slices:
 def slice_table(
     sample: Sample, request: Request, wanted: Inference[Any], depth: int, adjustment: Adjustment
 ) -> pl.LazyFrame:
-    request = replace(request, labelling=request.labelling.settled(sample))
+    request = replace(request, labelling=request.labelling.settled(sample, printed=True))
     groups, problem, labelled = _rows(sample, request)
     (metric,), singles = labelled.metrics, _single_cuts(groups, sample.problem, depth)
     quick = metric.text == "auc" and isinstance(problem.task, Binary) and not (problem.weighted or problem.cluster)
@@ -75,12 +76,13 @@ def slice_table(
             measured += _by_one_sort(rows, [part for part in small if part.tested.any()], problem)
         left += [(rows, part) for part in parts if part.tested.any()]
     found = [of_auc.finished(pl.concat(measured), wanted).select(SIDES.names()).cast(SIDES)] if measured else []
-    if metric.entry.input == "label" and not (problem.weight or problem.cluster):
+    if metric.entry.input == "label" and not (problem.has_weights or problem.cluster):
         copies, problem = _copies(left, problem, merged=True), _with_frequency(problem)
     else:
         copies = _copies(left, problem, merged=False)
-    found += of_copies(copies, problem, labelled, wanted)
-    table = _every_slice(pl.concat(listed), pl.concat([pl.DataFrame(schema=SIDES), *found]), sample, request)
+    slices = pl.concat(listed)
+    found += of_copies(copies, problem, labelled, wanted, (sample, slices.select(k0="slice", origin="parent")))
+    table = _every_slice(slices, pl.concat([pl.DataFrame(schema=SIDES), *found]), sample, request)
     return _in_order(with_adjusted(_with_test(table, metric), adjustment, ["parent"]), sample.problem, metric).lazy()
 
 
@@ -90,7 +92,7 @@ def _rows(sample: Sample, request: Request) -> tuple[dict[int, pl.DataFrame], Pr
     A score that is cut becomes 0 or 1, so that all slices share its cut-off.
     """
     given, changes = sample.problem, {}
-    problem = replace(given, tasks=(), choose_on=None, choose_across=(), over=(), drop=False)
+    problem = replace(given, tasks=(), choose_on=None, choose_across=(), over=(), lengths=(), kept=None, drop=False)
     if given.weight and given.frequency:
         changes["w"] = pl.col("w") / pl.col("f")
     if request.labelling.cut_offs:
@@ -166,18 +168,21 @@ def _copies(left: list[tuple[pl.DataFrame, _Slices]], problem: Problem, merged: 
 
 def _every_slice(listed: pl.DataFrame, found: pl.DataFrame, sample: Sample, request: Request) -> pl.DataFrame:
     (metric,), problem = request.metrics, sample.problem
-    table = listed.join(pl.DataFrame({"predictor": compared_predictors(problem)}), how="cross")
+    table = listed.join(pl.DataFrame({"predictor": compared_predictors(problem, metric)}), how="cross")
     no_cut_off = pl.lit(None, pl.String)
     if (chosen := request.labelling.chosen) is not None:
         table = table.join(chosen.select("predictor", "why", parent="group"), on=["parent", "predictor"], how="left")
         no_cut_off = pl.col("why")
     found = found.join(table.filter(no_cut_off.is_null()), on=["slice", "predictor"], how="semi")
     table = with_keys(table.join(found, on=["slice", "predictor"], how="left").lazy(), sample).collect()
-    macro = pl.when(bool(request.averages) and metric.entry.per_class).then(pl.lit(MACRO))
-    own = pl.when("tested").then(notes(macro, pl.col("note"))).otherwise(pl.lit(TOO_SMALL))
+    if request.labelling.cut_offs:
+        stated = cut_off_rows(sample, request.labelling).select("parent", "predictor", "rule", "cut_off").collect()
+        table = table.join(stated, on=["parent", "predictor"])
+    own = pl.when("tested").then("note").otherwise(pl.lit("too small to test"))
     return table.with_columns(
         notes(pl.coalesce(no_cut_off, own), dropped_note()),
         positive=pl.lit(problem.task.positive if metric.entry.per_class else None, pl.String),
+        average=pl.lit("macro" if request.averages and metric.entry.per_class else None, pl.String),
         metric=pl.lit(metric.text),
         difference=value - rest,
         share=pl.col("rows") / pl.col("n"),
@@ -213,13 +218,14 @@ def _with_test(table: pl.DataFrame, metric: ChosenMetric) -> pl.DataFrame:
     )
     table = table.with_columns(pl.Series("p_value", p, nan_to_null=True))
     untested = pl.col("difference").is_not_null() & pl.col("p_value").is_null()
-    untested &= ~pl.col("note").str.contains(TOO_FEW).fill_null(False)
+    # A slice with no variance of its own has the note of its interval.
+    untested &= pl.col("own_variance").is_not_null()
     why = pl.when(flat).then(pl.lit("the difference has no variance")).otherwise(pl.lit(TOO_FEW))
     return table.with_columns(notes(pl.col("note"), pl.when(untested).then(why)))
 
 
 def _in_order(table: pl.DataFrame, problem: Problem, metric: ChosenMetric) -> pl.DataFrame:
     better, difference = metric.entry.better, pl.col("difference")
-    model = pl.col("predictor").cast(pl.Enum(compared_predictors(problem)))
+    model = pl.col("predictor").cast(pl.Enum(compared_predictors(problem, metric)))
     order = ["parent", model, "p_value", merit(difference, better if isinstance(better, str) else 0.0), "slice"]
     return table.sort(order, nulls_last=True).with_columns(slice="name")

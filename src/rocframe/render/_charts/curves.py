@@ -180,13 +180,13 @@ class _Figure:
         if len(self.levels.get("average", ())) == 1:
             notes.append(f"Curves are the {self.levels['average'][0]} average over classes.")
         if band := self.result.confidence:
-            notes.append(f"{'Whiskers are' if self.kind.binned else 'Bands are pointwise'} {band.words}.")
+            notes.append(f"{'Whiskers are' if self.kind.binned else 'Bands are pointwise'} {band}.")
         if self.kind.metric and self.options.metrics and (legend := self.options.metrics.confidence):
-            notes.append(f"The legend has {legend.words}.")
+            notes.append(f"The legend has {legend}.")
         notes += of_cut_offs(self.result)
         if self.options.binned:
             whiskers = self.options.binned.confidence
-            notes.append("Points are bins of rows" + (f", with {whiskers.words}." if whiskers else "."))
+            notes.append("Points are bins of rows" + (f", with {whiskers}." if whiskers else "."))
         if self.scores:
             notes.append("Below, the predictions for positives (up) and for the others (down), each to its own scale.")
         return notes

@@ -10,7 +10,7 @@ from rocframe.render._charts.layout import assemble, check_count, series_style, 
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import crowded, even_ticks
 from rocframe.render._text import shown
-from rocframe.render._words import naming
+from rocframe.render._words import naming, ratings_in
 
 _MOST_BINS = 2_500
 STYLES = (series_style(1), series_style(0))
@@ -46,7 +46,7 @@ def distribution_chart(result: Result, options: FigureOptions) -> Chart:
                 Line(pieces=(steps(own),), style=style, label=name),
             ]
         low, high, top = bins.select(pl.min("bin_lower"), pl.max("bin_upper"), 1.08 * pl.max("share")).row(0)
-        ratings, pad = result.ratings.get(bins["predictor"][0], ()), 0.02 * (high - low)
+        ratings, pad = ratings_in(bins.row(0, named=True)), 0.02 * (high - low)
         ticks = tuple((i, shown(name)) for i, name in enumerate(ratings) if low <= i <= high) or even_ticks(low, high)
         label = shown(bins["predictor"][0]) if result.rows["predictor"].n_unique() == 1 else result.drawing.x_label
         x = Axis(

@@ -16,12 +16,12 @@ from rocframe.render._measures import INCH
 from rocframe.render._tables.metrics import class_name
 from rocframe.render._tables.model import UNDEFINED
 from rocframe.render._text import shown
-from rocframe.render._words import Row, estimate, naming, of_cut_offs, with_rules
+from rocframe.render._words import Row, estimate, naming, spread_notes, with_rules
 
 MAX_VALUES = 600
 # In centimetres.
 _WIDTH, ROW, _LETTER = 8.5, 0.4, 0.135
-_LEAST, _NOTES = 5.5, 4
+_LEAST = 5.5
 
 
 def forest_chart(result: Result, options: FigureOptions) -> Chart:
@@ -30,16 +30,10 @@ def forest_chart(result: Result, options: FigureOptions) -> Chart:
         raise RenderError("there are no rows to draw")
     check_count(rows.height, MAX_VALUES, "values")
     check_count(rows["metric"].n_unique(), MAX_PANELS, "metrics")
-    notes = [f"Whiskers are {result.confidence.words}."] if result.confidence else []
-    if "sd" in rows.columns and "lower" not in rows.columns:
-        notes = ["Whiskers are ± one standard deviation over folds."]
-    if reasons := rows.filter(pl.col("value").is_null())["note"].drop_nulls().unique(maintain_order=True).to_list():
-        notes.append(f"{UNDEFINED}: {'; '.join(reasons[:_NOTES])}.")
-    notes += of_cut_offs(result)
     parts = rows.partition_by("metric")
     width = axes_width(options, max(len(name) for own in parts for name in _lines(result, own)))
     panels = with_one_key([_panel(result, own, options, width) for own in parts])
-    return assemble(panels, options, notes=notes, columns=1, width=width)
+    return assemble(panels, options, notes=spread_notes(result, "Whiskers"), columns=1, width=width)
 
 
 def model_of(result: Result, row: Row, several: bool) -> str:
@@ -60,7 +54,7 @@ def _lines(result: Result, rows: pl.DataFrame) -> dict[str, list[tuple[str, Row]
     for row in rows.iter_rows(named=True):
         model = model_of(result, row, several)
         name = [naming(result, row, groups), class_name(row) if classed else ""]
-        if row.get("cut_off"):
+        if row.get("rule") and row["cut_off"]:
             name, model = [*name, f"{model} {row['cut_off']}"], ""
         lines.setdefault(", ".join(filter(None, name)) or model, []).append((model, row))
     return lines

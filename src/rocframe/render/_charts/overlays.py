@@ -58,28 +58,18 @@ def operating_points(plane: Plane, drawing: Drawing, curves: list[tuple[pl.DataF
     shapes = {rule: Style(marker=MARKERS[i % len(MARKERS)], size=5.5) for i, rule in enumerate(rules)}
     marks: list[Mark] = []
     inked = [_inked(plane, curve[drawing.x].to_numpy(), curve[drawing.y].to_numpy()) for curve, *_ in curves]
-    for curve, style, rows in curves:
+    for _, style, rows in curves:
         for row in rows:
             counts = pl.DataFrame([row]).select("tp", "fp", P=pl.col("tp") + row["fn"], N=pl.col("fp") + row["tn"])
             axes = counts.select(**drawing.of_counts or {})
             x, y = (axes[name].to_numpy() for name in (drawing.x, drawing.y))
             marks.append(Points(points=plane.points(x, y), style=replace(shapes[row["rule"]], colour=style.colour)))
             if plane.holds(x, y).all():
-                marks.append(_beside(plane, x, y, _cut_off(row, curve), style.colour, inked))
+                marks.append(_beside(plane, x, y, shown(row["cut_off"]), style.colour, inked))
     key = [
         Points(points=(), style=replace(shapes[rule], colour="#666666"), label=f"Cut-off by {rule}") for rule in rules
     ]
     return [*marks, *key]
-
-
-def _cut_off(row: Row, curve: pl.DataFrame) -> str:
-    """A plain table does not tell how few digits would do, but a curve's origin tells the side."""
-    if row.get("cut_off"):
-        return shown(row["cut_off"])
-    rounded = f"{row['threshold']:.4g}"
-    if float(rounded) != row["threshold"] or "threshold" not in curve.columns:
-        return f"≈ {rounded}"
-    return f"{'≤' if curve['threshold'][0] == -np.inf else '≥'} {rounded}"
 
 
 def _inked(plane: Plane, x: Floats, y: Floats) -> Floats:

@@ -46,6 +46,6 @@ def slices_chart(result: Result, options: FigureOptions) -> Chart:
         return Panel(title=title, x=x, y=y, marks=tuple(marks), grid=False, aspect=(own.height + 0.4) * ROW / width)
 
     panels = [panel(*part) for part in titled_parts(result, [*result.groups, "predictor"])]
-    whiskers = [f"Whiskers are {result.confidence.words}."] if result.confidence else []
+    whiskers = [f"Whiskers are {result.confidence}."] if result.confidence else []
     notes = [*whiskers, *notes, *of_cut_offs(result, marked=True)]
     return assemble(with_one_key(panels), options, notes=notes, columns=1, width=width)

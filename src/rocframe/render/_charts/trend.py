@@ -17,7 +17,7 @@ from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import even_ticks
 from rocframe.render._tables.metrics import class_name
 from rocframe.render._text import shown
-from rocframe.render._words import Row, naming, of_cut_offs
+from rocframe.render._words import Row, naming, spread_notes
 
 MAX_VALUES, MAX_LINES = 5_000, 42
 _MOST_MARKED, _FEW = 60, 12
@@ -74,20 +74,10 @@ def trend_chart(result: Result, options: FigureOptions, along: str) -> Chart:
             title = naming(result, own.row(0, named=True), others) or None
             marks = _marks(result, own.sort("x", maintain_order=True), lines, x, y, options)
             panels.append(Panel(title=title, x=x, y=y, marks=marks, aspect=0.7 if others else 0.36))
-    notes = _notes(result, rows, along)
-    return assemble(with_one_key(panels), options, notes=notes, columns=across, width=None if others else 10.0)
-
-
-def _notes(result: Result, rows: pl.DataFrame, along: str) -> list[str]:
-    notes = [f"Bands are {result.confidence.words}."] if result.confidence else []
-    if "sd" in rows.columns and "lower" not in rows.columns:
-        notes = ["Bands are ± one standard deviation over folds."]
-    causes = rows.filter(pl.col("value").is_null())["note"].cast(pl.String).str.extract("^([^;]*)")
-    if reasons := causes.drop_nulls().unique(maintain_order=True).to_list():
-        notes.append(f"A line has a gap where its value is undefined: {'; '.join(reasons[:4])}.")
+    notes = spread_notes(replace(result, rows=rows), "Bands")
     if rows.height < result.rows.height:
         notes.append(f"Rows with no {shown(result.heading(along))} are not drawn.")
-    return [*notes, *of_cut_offs(result)]
+    return assemble(with_one_key(panels), options, notes=notes, columns=across, width=None if others else 10.0)
 
 
 def _with_line_names(result: Result, rows: pl.DataFrame) -> pl.DataFrame:

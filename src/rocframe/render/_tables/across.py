@@ -9,10 +9,9 @@ from rocframe._problem.result import Better, Result, merit
 from rocframe.errors import SpecError
 from rocframe.render._tables.model import UNDEFINED, Table, TableCell, TableOptions
 from rocframe.render._text import decimal, shown
-from rocframe.render._words import Row, estimate
+from rocframe.render._words import Row, alpha_of, estimate
 
 WIN, LOSS = "↑", "↓"
-_USUAL_LEVEL = 0.95
 _Line = tuple[str, ...]
 _Signs = dict[tuple[str, _Line, str], str]
 """By metric, line and model."""
@@ -42,7 +41,8 @@ def across_layout(result: Result, options: TableOptions) -> Table:
         )
     models = [shown(name) for name in real[column].unique(maintain_order=True)]
     names = [*models, *(title for name, title in result.baselines.items() if name in rows["predictor"])]
-    tests = [options.wording.apply(replace(test, sides=options.across)) for test in options.tests]
+    sides = pl.lit(options.across).alias("between")
+    tests = [options.wording.apply(replace(test, rows=test.rows.with_columns(sides))) for test in options.tests]
     reference = _reference(options, tests, names, result)
     signs = {key: sign for test in tests for key, sign in _signs(test, result, down).items()}
 
@@ -85,12 +85,8 @@ def _signs(test: Result, result: Result, down: list[str]) -> _Signs:
         if isinstance(better := result.better.get(row["metric"]), str):
             sign = WIN if merit(row["difference"], better) > 0 else LOSS
             line = tuple(shown(row[str(key)]) for key in keys)
-            signs[row["metric"], line, shown(row["predictor"])] = sign if row["p_adjusted"] < _alpha(test) else ""
+            signs[row["metric"], line, shown(row["predictor"])] = sign if row["p_adjusted"] < alpha_of(test) else ""
     return signs
-
-
-def _alpha(test: Result) -> float:
-    return 1 - ((test.confidence and test.confidence.level) or _USUAL_LEVEL)
 
 
 class _Section:
@@ -193,7 +189,7 @@ def _legend(
     for test in tests[:1]:
         methods = " or ".join(test.title(name) for name in test.rows["method"].unique(maintain_order=True))
         legend.append(
-            f"{WIN} and {LOSS}: better and worse than {reference}, by {methods} (adjusted p < {_alpha(test):.3g})."
+            f"{WIN} and {LOSS}: better and worse than {reference}, by {methods} (adjusted p < {alpha_of(test):.3g})."
         )
     if reference is not None:
         legend.append(f"W/T/L: wins, ties and losses against {reference}, {'by that test' if tests else 'by value'}.")

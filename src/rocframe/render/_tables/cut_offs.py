@@ -1,6 +1,6 @@
 """The columns that a table of metrics gains where each line has its own cut-off."""
 
-from rocframe._problem.result import OWN_ROWS, Result
+from rocframe._problem.result import Result
 from rocframe.render._tables.model import UNDEFINED, TableCell
 from rocframe.render._text import amount, shown
 from rocframe.render._words import Row
@@ -13,9 +13,10 @@ def sizes(result: Result) -> tuple[str, str]:
     return ("Cases", "Controls") if result.clinical else ("Positives", "Negatives")
 
 
-def own_note(row: Row) -> str | None:
-    """Without what holds of the whole line."""
-    return "; ".join(part for part in (row["note"] or "").split("; ") if part != OWN_ROWS) or None
+def shared_note(rows: list[Row]) -> str | None:
+    """A note that all values at a line's cut-off have is marked once, at its rule."""
+    notes = {row["note"] for row in rows if row["rule"] is not None}
+    return notes.pop() if len(notes) == 1 else None
 
 
 def cells(rows: list[Row]) -> tuple[list[TableCell], list[TableCell]]:
@@ -23,10 +24,9 @@ def cells(rows: list[Row]) -> tuple[list[TableCell], list[TableCell]]:
     row, blank = next((row for row in rows if row["rule"] is not None), None), TableCell("")
     if row is None:
         return [blank] * (len(NAMES) + len(COUNTS)), [blank] * 2
-    flattered = any(OWN_ROWS in (row["note"] or "") for row in rows)
     cut_off = shown(row["cut_off"] or UNDEFINED)
     rule = "given" if shown(row["rule"]).removesuffix(".0") == cut_off[2:] else shown(row["rule"])
-    names = [TableCell(rule, note=OWN_ROWS if flattered else None), TableCell(cut_off)]
+    names = [TableCell(rule, note=shared_note(rows)), TableCell(cut_off)]
     if row["tp"] is None:
         return [*names, *[blank] * len(COUNTS)], [blank] * 2
     tp, fp, fn, tn = (float(row[name.lower()]) for name in COUNTS)

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-import unicodedata
 from collections.abc import Callable, Iterator
 
 from rocframe.render._latex_document import label_command
@@ -153,6 +152,8 @@ def to_html(table: Table, sortable: bool = True) -> str:
 
 def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> str:
     """For a terminal. Nothing is cut short: columns that do not fit go on in a further part."""
+    from rich.cells import cell_len
+
     marks, lines = table.footnotes(), [printable(table.caption)] if table.caption else []
     for part in table.without_repeats().slices(room, gap=3):
         headings = [
@@ -162,13 +163,13 @@ def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> 
         head = [[TableCell(([""] * tall + words)[line - tall]) for words in headings] for line in range(tall)]
         rows = [*head, *part.rows]
         tails = [[_tail(cell, marks) for cell in row] for row in rows]
-        widths = [max(_width(row[i].text) for row in rows) for i in range(len(headings))]
+        widths = [max(cell_len(row[i].text) for row in rows) for i in range(len(headings))]
         tail_widths = [max(len(row[i]) for row in tails) for i in range(len(headings))]
         rule = "─" * (sum(widths) + sum(tail_widths) + 2 * len(widths) - 2)
         for number, (row, tail) in enumerate(zip(rows, tails, strict=True)):
             cells = []
             for i, cell in enumerate(row):
-                pad, text = " " * (widths[i] - _width(cell.text)), bold(cell.text) if cell.bold else cell.text
+                pad, text = " " * (widths[i] - cell_len(cell.text)), bold(cell.text) if cell.bold else cell.text
                 cells.append((text + pad if i < part.stub else pad + text) + tail[i].ljust(tail_widths[i]))
             if number == tall or number - tall in part.rules:
                 lines.append(rule)
@@ -176,8 +177,3 @@ def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> 
         lines.append("")
     remarks = [line for remark in remarks_of(table, printable, "({}) ") for line in textwrap.wrap(remark, room)]
     return "\n".join([*lines[:-1], *remarks, ""])
-
-
-def _width(text: str) -> int:
-    """The width of text on a terminal."""
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

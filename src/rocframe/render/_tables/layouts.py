@@ -8,20 +8,30 @@ from math import ceil, floor, isfinite
 import polars as pl
 
 from rocframe._problem.options import whole_number
-from rocframe._problem.result import NOT_A_BASELINE, Result
+from rocframe._problem.result import Result
 from rocframe.errors import RenderError, SpecError
 from rocframe.render._tables.across import across_layout
 from rocframe.render._tables.listing import listed, model_names, number_column
 from rocframe.render._tables.model import MAX_ROWS, Table, TableCell, TableOptions
 from rocframe.render._text import amount, decimal, p_value, shown
-from rocframe.render._words import TESTED, Row, as_test_results, control, estimate, matrix_keys, of_cut_offs, with_rules
+from rocframe.render._words import (
+    TESTED,
+    Row,
+    as_test_results,
+    control,
+    estimate,
+    matrix_keys,
+    of_cut_offs,
+    ratings_in,
+    with_rules,
+)
 
 
 def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, options: TableOptions) -> Table:
     """A result's table, with all that a reader needs to read it alone."""
     whole_number("digits", options.digits, 0, 15)
     if result.kind == "compare" and options.between:
-        result = replace(result, sides=options.between)
+        result = replace(result, rows=result.rows.with_columns(between=pl.lit(options.between)))
     elif result.kind != "metrics" and options.between:
         raise SpecError("`between` applies to a table of metrics or comparisons", "between")
     if result.kind != "metrics" and (options.across or not options.per_class):
@@ -36,11 +46,16 @@ def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, op
     table = layout(result, options)
     if not options.bold:
         table.rows = [[replace(cell, bold=False) for cell in row] for row in table.rows]
-    if result.confidence and "lower" in result.rows.columns and result.rows["lower"].count():
-        table.legend.append(f"In brackets, {result.confidence.words}.")
+    if not options.across and "average" in result.rows.columns and (result.rows["average"] == "macro").any():
+        noun = "labels" if result.fact("multilabel") else "classes"
+        table.legend.append(f"Overall, a metric of single {noun} is their macro average.")
+    if result.kind == "require" and result.confidence:
+        table.legend.append(f"Bounds are those of {result.confidence}.")
+    elif "lower" in result.rows.columns and result.rows["lower"].count():
+        table.legend.append(f"In brackets, {result.confidence}.")
     table.legend += of_cut_offs(result, marked=result.kind in ("metrics", "compare", "require", "slices"))
-    if result.weight:
-        table.legend.append(f"Rows are weighted by {result.heading(result.weight)}.")
+    if weight := result.fact("weighted_by"):
+        table.legend.append(f"Rows are weighted by {result.heading(weight)}.")
     if shared:
         table.legend.append(f"{shared[0].upper()}{shared[1:]}.")
     return replace(table, caption=options.caption, label=options.label)
@@ -50,12 +65,10 @@ def _without_shared_note(result: Result) -> tuple[Result, str | None]:
     """A note on every one of its defined values is told once, with no marks."""
     if "note" not in result.rows.columns:
         return result, None
-    # Baselines are set apart, so a model needs no mark.
-    note = pl.col("note").cast(pl.String).str.replace(f"(; )?{NOT_A_BASELINE}", "").replace("", None)
-    rows = result.rows.with_columns(note)
+    rows = result.rows
     undefined = any(rows[name].has_nulls() for name in ("value", "p_value", "threshold") if name in rows.columns)
     if undefined or rows["note"].n_unique() != 1:
-        return replace(result, rows=rows), None
+        return result, None
     return replace(result, rows=rows.with_columns(note=pl.lit(None, pl.String))), rows["note"][0]
 
 
@@ -63,13 +76,12 @@ def thresholds_layout(result: Result, options: TableOptions) -> Table:
     digits = options.digits
 
     def cut_off(row: Row) -> str:
-        # Without its neighbour's score, a rounded cut-off could be another operating point.
-        text: str = row.get("cut_off") or repr(row["threshold"]).removesuffix(".0")
+        text: str = row["cut_off"]
         if row.get("lower") is None:
             return text
-        if row["predictor"] not in result.ratings and not re.fullmatch(r"[≥≤] [-+.e\dinf]+|none", text):
+        if not ratings_in(row) and not re.fullmatch(r"[≥≤] [-+.e\dinf]+|none", text):
             return f"{text} [positions {row['lower']:g} to {row['upper']:g}]"
-        return f"{text} [{', '.join(_end(result, row, side, digits) for side in ('lower', 'upper'))}]"
+        return f"{text} [{', '.join(_end(row, side, digits) for side in ('lower', 'upper'))}]"
 
     def sensitivity(row: Row) -> str:
         return estimate({"value": row["tpr"], "lower": row.get("tpr_lower"), "upper": row.get("tpr_upper")}, digits)
@@ -93,9 +105,9 @@ def thresholds_layout(result: Result, options: TableOptions) -> Table:
     return listed(result, model_names(result) | {"Rule": lambda row: row["rule"]}, numbers)
 
 
-def _end(result: Result, row: Row, side: str, digits: int) -> str:
+def _end(row: Row, side: str, digits: int) -> str:
     """Of a cut-off's interval, in the score's own units."""
-    if (ratings := result.ratings.get(row["predictor"])) and isfinite(row[side]):
+    if (ratings := ratings_in(row)) and isfinite(row[side]):
         return shown(ratings[floor(row[side]) if side == "lower" else ceil(row[side])])
     return f"{row[side]:z.{max(digits, len(f'{abs(row[side]):.0f}'))}g}"
 
@@ -121,7 +133,8 @@ def compare_layout(result: Result, options: TableOptions) -> Table:
 def confusion_layout(result: Result, options: TableOptions) -> Table:
     result = as_test_results(replace(result, rows=with_rules(result.rows.drop_nulls("count"))))
     keys, own = matrix_keys(result), {"predictor": "Model", "positive": "Label", "cut_off": "Cut-off"}
-    named = [name for name in keys if name != "rule" and (name != "predictor" or result.rows[name].n_unique() > 1)]
+    hidden = {"rule"} if result.lists_cut_offs else {"cut_off"}
+    named = [name for name in keys if name not in hidden and (name != "predictor" or result.rows[name].n_unique() > 1)]
     result, numbered = _by_position(result, keys)
     guesses = result.rows["prediction"].unique(maintain_order=True).to_list()
     stub = [shown(result.heading(name, own.get(name))) for name in named]
@@ -153,9 +166,9 @@ def confusion_layout(result: Result, options: TableOptions) -> Table:
 
 
 def _by_position(result: Result, keys: list[str]) -> tuple[Result, bool]:
-    """Where the matrices have different classes, the columns go by number."""
+    """Where no matrix has all the classes, the columns go by number."""
     rows, truth = result.rows, pl.col("truth")
-    if rows.select((truth.n_unique().over(keys) == truth.n_unique()).all()).item():
+    if rows.select((truth.n_unique().over(keys) == truth.n_unique()).any()).item():
         return result, False
     places = rows.select(*keys, label=truth).unique(maintain_order=True)
     places = places.with_columns(place=pl.int_range(1, pl.len() + 1).over(keys).cast(pl.String))

@@ -18,7 +18,11 @@ def listed(
     table = Table([*(shown(result.heading(name)) for name in groups), *names, *numbers], len(groups) + len(names))
     sectioned = bool(groups) and result.rows.n_unique(groups) < result.rows.height
     for row in result.rows.iter_rows(named=True):
-        group = ["all" if name in row.get("pooled", ()) else shown(row[name]) for name in groups]
+        pooled = f", {row.get('pooled')}, "
+        group = [
+            "all" if row[key] is None and f", {name}, " in pooled else shown(row[key])
+            for key, name in result.groups.items()
+        ]
         if previous not in (None, group) and sectioned:
             table.rules.add(len(table.rows))
         previous = group

@@ -42,12 +42,12 @@ def between_heading(result: Result, column: str) -> str:
 
 
 def metrics_layout(result: Result, options: TableOptions) -> Table:
-    between, rows = _between(result, options.between), result.rows
+    between, rows, multilabel = _between(result, options.between), result.rows, result.fact("multilabel")
     groups = [name for name in result.groups if name != between]
     classed = rows["positive"].drop_nulls().n_unique() > 1 or rows["average"].is_not_null().any()
     if classed and not options.per_class:
         rows = result.overall().rows
-    metrics, listed = rows["metric"].unique(maintain_order=True).to_list(), "cut_off" in rows.columns
+    metrics, listed = rows["metric"].unique(maintain_order=True).to_list(), result.lists_cut_offs
     sections = _sections(replace(result, rows=rows), groups, between, classed)
 
     every = [line for lines in sections.values() for line in lines]
@@ -62,7 +62,7 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
         heading = result.heading("predictor", "Predictor" if "Model" in names else "Model")
         names[heading] = lambda line: line.model
     if with_class:
-        names["Label" if result.multilabel else "Class"] = lambda line: line.class_name
+        names["Label" if multilabel else "Class"] = lambda line: line.class_name
 
     headings = [*(shown(result.heading(name)) for name in groups), *names]
     titles = [shown(result.title(metric)) for metric in metrics]
@@ -71,7 +71,7 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
             [*headings, *cut_offs.NAMES, *cut_offs.COUNTS, *titles, *cut_offs.sizes(result)], len(headings) + 2
         )
     else:
-        alone = with_class and not totalled and not result.multilabel
+        alone = with_class and not totalled and not multilabel
         table = Table([*headings, *titles, "n of all classes" if alone else "n"], len(headings))
     for group, lines in sections.items():
         best, previous = _best(lines, result.better, options.digits), None
@@ -82,10 +82,11 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
                 table.rules.add(len(table.rows))
             previous = section
             bests = {} if line.baseline else best.get(line.class_name, {})
+            of_line = cut_offs.shared_note(list(values.values())) if listed else None
             cells = [
                 _count(values.get(metric))
                 if metric in result.counts
-                else _cell(values.get(metric), options.digits, bests.get(metric), listed)
+                else _cell(values.get(metric), options.digits, bests.get(metric), of_line)
                 for metric in metrics
             ]
             stub = [*map(TableCell, group), *(TableCell(name(line)) for name in names.values())]
@@ -94,7 +95,7 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
             else:
                 row = next(iter(values.values()))
                 # All classes' rows are no class's own, unless each label has its own rows.
-                of_class = with_class and row["positive"] is not None and not result.multilabel
+                of_class = with_class and row["positive"] is not None and not multilabel
                 before, after = (
                     [],
                     [TableCell("") if of_class and totalled else TableCell(amount(row["n"]), number=row["n"])],
@@ -102,10 +103,6 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
             table.rows.append([*stub, *before, *cells, *after])
     if "sd" in rows.columns:
         table.legend.append("Mean ± standard deviation over folds" + ("; counts are their sums." if listed else "."))
-    if (rows["average"] == "macro").any():
-        table.legend.append(
-            f"Overall, a metric of single {'labels' if result.multilabel else 'classes'} is their macro average."
-        )
     return table
 
 
@@ -174,10 +171,10 @@ def _count(row: Row | None) -> TableCell:
     )
 
 
-def _cell(row: Row | None, digits: int, best: str | None, listed: bool) -> TableCell:
+def _cell(row: Row | None, digits: int, best: str | None, of_line: str | None) -> TableCell:
     if row is None:
         return TableCell("")
-    note = cut_offs.own_note(row) if listed else row["note"]
+    note = None if row.get("rule") and row["note"] == of_line else row["note"]
     if row["value"] is None:
         return TableCell(UNDEFINED, note=note)
     return TableCell(estimate(row, digits), decimal(row["value"], digits) == best, note, row["value"])

@@ -14,17 +14,9 @@ from rocframe.render._words import estimate, weakest_slices
 
 def require_layout(result: Result, options: TableOptions) -> Table:
     """The failures come first."""
-    # Dropped rows are counted with the metrics, and would bury the notes that explain an outcome.
-    short = (
-        pl.col("note")
-        .cast(pl.String)
-        .str.replace(r"(; )?\d+ rows? with a missing value dropped$", "")
-        .replace("", None)
-    )
-    rows = result.rows.with_columns(pl.when(pl.col("value").is_null()).then("note").otherwise(short))
-    result = replace(result, rows=rows.sort("passed", maintain_order=True))
+    result = replace(result, rows=result.rows.sort("passed", maintain_order=True))
     outcome = {"Outcome": lambda row: "passed" if row["passed"] else "FAILED"}
-    has_cut_offs = "cut_off" in result.rows.columns and result.rows["cut_off"].count()
+    has_cut_offs = result.lists_cut_offs and result.rows["cut_off"].count()
     cut_off = {"Cut-off": lambda row: row["cut_off"] or ""} if has_cut_offs else {}
     models = model_names(result)
     if result.between and result.rows["predictor"].n_unique() == 1:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 
-from rocframe._engine.progress import notify
 from rocframe._inputs.inputs import Files, Found
 from rocframe._inputs.part import Layout
 from rocframe._inputs.paths import shortest
+from rocframe._problem.findings import Finding, tell
 from rocframe._problem.options import listing
 from rocframe._spec.models import Input
 from rocframe.errors import SpecError
@@ -15,7 +15,7 @@ from rocframe.errors import SpecError
 
 def find_inputs(
     entries: Sequence[Input], folder: Path, files: Files, memory: int | None, paths: Sequence[str] = ()
-) -> tuple[list[Found], list[str]]:
+) -> tuple[list[Found], list[Finding]]:
     """The files, and any warning of others that were left out. `paths` stand in for those of the entries."""
     if paths:
         if len(entries) not in (1, len(paths)):
@@ -30,7 +30,9 @@ def find_inputs(
         _announce_whole_files(found, memory)
     suffixes = {Path(one.stored.name).suffix for one in found}
     if alike := [path for path in skipped if path.suffix in suffixes]:
-        return found, [f"Left out, as a name that starts with _ is hidden: {listing(map(shortest, alike))}."]
+        return found, [
+            Finding("hidden", f"Left out, as a name that starts with _ is hidden: {listing(map(shortest, alike))}.")
+        ]
     return found, []
 
 
@@ -39,4 +41,5 @@ def _announce_whole_files(found: list[Found], memory: int) -> None:
     if whole := [
         one.stored.name for one in found if one.stored.size * 20 > memory and one.format.read_whole(one.stored)
     ]:
-        notify(f"Read whole, and so perhaps past the `memory` given: {listing(whole)}. Parquet and CSV keep within it.")
+        text = f"Read whole, and so perhaps past the `memory` given: {listing(whole)}. Parquet and CSV keep within it."
+        tell([Finding("read_whole", text)])

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from rocframe._analyses.thresholds import Thresholds
+from rocframe._problem.findings import Finding
 from rocframe._problem.options import counted
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Results
@@ -29,7 +30,7 @@ def _cases(result: Result, detail: str = "") -> str:
     return "; ".join(cases) + (f"; and {rows.height - _EXAMPLES:,} more" if rows.height > _EXAMPLES else "")
 
 
-def warnings(contents: Contents, result: Results) -> Iterator[str]:
+def findings_in_results(contents: Contents, result: Results) -> Iterator[Finding]:
     yield from _of_rows(result(contents.balance))
     telling = [one.text for one in contents.metrics.request.metrics if not one.entry.zero_r_excels]
     yield from _of_metrics(result(contents.metrics), telling)
@@ -37,28 +38,34 @@ def warnings(contents: Contents, result: Results) -> Iterator[str]:
         yield from _of_areas(*map(result, contents.tie_bounds))
     chosen = any(isinstance(analysis, Thresholds) for analysis in contents.sections)
     if (chosen or contents.metrics.request.labelling.chooses) and not contents.metrics.problem.choose_on:
-        yield (
+        yield Finding(
+            "optimistic",
             "The cut-offs were chosen on the data that score them, so their rates are optimistic; "
-            "confirm them on other data."
+            "confirm them on other data.",
         )
 
 
-def _of_rows(balance: Result) -> Iterator[str]:
+def _of_rows(balance: Result) -> Iterator[Finding]:
     if (few := balance.filter(pl.col("count").is_between(1, FEW_ROWS - 1))).rows.height:
-        yield f"Very few rows in a class, so its estimates are unstable: {_cases(few, ' ({count:.0f})')}."
+        yield Finding(
+            "few_rows", f"Very few rows in a class, so its estimates are unstable: {_cases(few, ' ({count:.0f})')}."
+        )
     if dropped := row_counts(balance)[1]:
         rows = counted(dropped, "row")
-        yield f"{rows} with a missing value dropped; unless they are missing at random, this biases the results."
+        yield Finding(
+            "dropped",
+            f"{rows} with a missing value dropped; unless they are missing at random, this biases the results.",
+        )
 
 
-def _of_metrics(metrics: Result, telling: list[str]) -> Iterator[str]:
+def _of_metrics(metrics: Result, telling: list[str]) -> Iterator[Finding]:
     """`telling` are those in which it means something to lose to Zero-R."""
     real = metrics.rows.filter(metrics.is_model)
     on = [name for name in metrics.naming if name not in ("predictor", "rule")]
     undefined = real.filter(value.is_null()).unique({*on, "predictor", "note"} - {"metric"}, maintain_order=True)
     if undefined.height:
         cases = _cases(replace(metrics, rows=undefined), " ({note})")
-        yield f"Undefined, and left out of averages and figures: {cases}."
+        yield Finding("undefined", f"Undefined, and left out of averages and figures: {cases}.")
 
     zero_r = metrics.rows.filter(~metrics.is_model, predictor=metrics.names.get("zero_r", "zero_r")).select(
         *on, zero_r=value
@@ -67,14 +74,20 @@ def _of_metrics(metrics: Result, telling: list[str]) -> Iterator[str]:
     gain = pl.col("metric").replace_strict(signs, default=None, return_dtype=pl.Int8) * (value - pl.col("zero_r"))
     if (weak := real.join(zero_r, on=on, nulls_equal=True, maintain_order="left").filter(gain <= 1e-12)).height:
         cases = _cases(replace(metrics, rows=weak), " ({title} {value:.3f})")
-        yield f"No better than Zero-R, which ignores the data: {cases}."
+        yield Finding("no_better", f"No better than Zero-R, which ignores the data: {cases}.")
 
 
-def _of_areas(high: Result, low: Result) -> Iterator[str]:
+def _of_areas(high: Result, low: Result) -> Iterator[Finding]:
     least = low.rows["value"]
     rows = high.rows.with_columns(value=(value + least) / 2, tied=value - least).drop_nulls("positive")
     areas = replace(high, rows=rows)
     if (backward := areas.filter(value < 0.5 - 1e-12)).rows.height:
-        yield f"An AUC below 0.5 may mean a wrong direction or positive class: {_cases(backward, ' ({value:.3f})')}."
+        yield Finding(
+            "reversed",
+            f"An AUC below 0.5 may mean a wrong direction or positive class: {_cases(backward, ' ({value:.3f})')}.",
+        )
     if (tied := areas.filter(pl.col("tied") >= HEAVY_TIES)).rows.height:
-        yield f"Heavy ties, so the AUC depends on how they are counted: {_cases(tied, ' ({tied:.0%} of pairs)')}."
+        yield Finding(
+            "heavy_ties",
+            f"Heavy ties, so the AUC depends on how they are counted: {_cases(tied, ' ({tied:.0%} of pairs)')}.",
+        )

@@ -1,0 +1,123 @@
+"""The keywords that describe a problem, taken once from a Python call or a spec."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import polars as pl
+
+from rocframe._normalise.task_rule import kind_of_task
+from rocframe._problem.columns import Column, Finder
+from rocframe._problem.keywords import Keywords, Shared
+from rocframe._problem.kinds import Strategy, TaskName
+from rocframe._problem.logits import Transform
+from rocframe._problem.options import one_of, several
+from rocframe._problem.problem import Directions, Missing
+from rocframe._problem.roles import ROLES
+from rocframe.errors import SpecError
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Statement:
+    """A problem as the user stated it: with patterns, arrays and mappings by task, and with no look at the rows."""
+
+    task: TaskName
+    guessed: bool
+    """Whether no keyword told the task, so that the rows must confirm it."""
+    truth: Any
+    score: Any
+    prediction: list[Any]
+    others: Mapping[str, list[Any]]
+    """The columns of every other role, by its key."""
+    positive: Any
+    classes: Any
+    strategy: Strategy
+    direction: Directions
+    transform: Transform | None
+    drop: bool
+    choose_by: list[str] | None
+    shared: Shared
+    visible: Sequence[str] | None = None
+    """For one task among others: the columns that its patterns may match, in order."""
+    labels: tuple[str, ...] = ()
+    """Once it is expanded: the labels of a multilabel problem."""
+    lengths: tuple[Column, ...] = ()
+    pattern: str | None = None
+    left_out: tuple[str, ...] = ()
+    unseen_classes: bool = False
+    """Whether only the rows can tell which of the score columns belongs to which class."""
+
+    @staticmethod
+    def take(
+        schema: pl.Schema,
+        keywords: Keywords,
+        honours: Sequence[str] = (),
+        *,
+        regression: bool = False,
+        guessed: bool = False,
+    ) -> "Statement":
+        """`honours` names the optional roles that the call can use. `regression` is what the call or its metrics are
+        for, unless that was only `guessed`."""
+        given = {
+            role.key: keywords.take(role.key) for role in ROLES if role.key in honours or not role.optional_for_calls
+        }
+        truth, score, prediction = (given.pop(key) for key in ("truth", "score", "prediction"))
+        if score is None:
+            keywords.leave("transform", "`transform` applies to `score`, and none is given")
+        if (transform := keywords.take("transform")) is not None:
+            one_of("transform", transform, get_args(Transform))
+        task = kind_of_task(schema, keywords, regression)
+        for key in ("score", "positive", "classes") if regression else ():
+            if keywords.has(key):
+                raise SpecError(f"`{key}` does not apply to regression, which takes `prediction`", key)
+        for key in ("positive", "classes"):
+            if isinstance(keywords.peek(key), Mapping) and not several(given["tasks"]):
+                raise SpecError(f"`{key}` is a mapping only by task, and there are no `tasks`", key)
+        return Statement(
+            task=task,
+            guessed=not keywords.has("task") if task == "multilabel" else guessed,
+            truth=truth,
+            score=score,
+            prediction=several(prediction),
+            others={
+                key: several(columns) if key in _LISTED else [columns]
+                for key, columns in given.items()
+                if columns is not None
+            },
+            positive=keywords.take("positive"),
+            classes=keywords.take("classes"),
+            strategy=one_of("multiclass", keywords.take("multiclass"), get_args(Strategy)),
+            direction=keywords.take("direction"),
+            transform=transform,
+            drop=one_of("missing", keywords.take("missing"), get_args(Missing)) == "drop",
+            choose_by=_choose_by(schema, keywords),
+            shared=keywords.shared,
+        )
+
+    @property
+    def has_tasks(self) -> bool:
+        """Whether its rows are split into separate problems. Numbers have no classes, so their tasks are groups."""
+        return bool(self.others.get("tasks")) and self.task != "regression"
+
+    @property
+    def taken(self) -> set[str]:
+        """The columns that are no class's score, since they have another role."""
+        named = [self.truth, *self.prediction, *(name for names in self.others.values() for name in names)]
+        return {name for name in named if isinstance(name, str)} | self.shared.named
+
+
+_LISTED = {role.key for role in ROLES if role.inner is None or "{}" in role.inner} - {"between"}
+"""The roles that take a list of columns."""
+
+
+def _choose_by(schema: pl.Schema, keywords: Keywords) -> list[str] | None:
+    if not keywords.has("choose_on"):
+        keywords.leave("choose_by", "`choose_by` applies only with `choose_on`")
+    if not keywords.has("choose_by"):
+        return None
+    find = Finder(schema)
+    kept = [c if isinstance(c, str) else find.any("choose_by", c).name for c in several(keywords.take("choose_by"))]
+    # That of a spec holds for its outputs with fewer groups too, so only a call's own must name its groups.
+    for name in kept if keywords.is_own("choose_by") else ():
+        one_of("choose_by", name, [find.any("by", c).name for c in several(keywords.peek("by"))], "column of `by`")
+    return kept

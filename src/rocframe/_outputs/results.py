@@ -1,0 +1,102 @@
+"""From a table to its `Result`. Runs and plain frames take the same way, so that they print alike."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import polars as pl
+
+from rocframe._analyses.compare import tests
+from rocframe._analyses.rank import rank_result
+from rocframe._curves.kinds import CURVES, CurveKind
+from rocframe._engine.source import Source
+from rocframe._metrics.baselines import BASELINES
+from rocframe._metrics.catalog import known_metrics
+from rocframe._outputs.catalog import OUTPUTS
+from rocframe._outputs.upgrade import upgraded
+from rocframe._problem.options import listing, series
+from rocframe._problem.problem import key_names
+from rocframe._problem.result import Ranks, Result, is_chosen
+from rocframe._stats.intervals import INTERVALS
+from rocframe.errors import RenderError
+
+_CHOSEN_AGAIN = (
+    "bootstrap percentiles where a rule chose the cut-off, with the choice repeated in each draw, "
+    "and widened to span the interval for a given cut-off"
+)
+_TEXTS = {"predictor", "reference", "score", "positive", "negative", "average", "rule", "reference_rule", "cut_off"}
+_TEXTS |= {"reference_cut_off", "interval", "pooled", "ratings", "between", "weighted_by", "chosen_on", "note"}
+"""A file's reader may have taken these for numbers, or found no value in them."""
+
+
+def result_of(data: object) -> Result:
+    """Recognize a frame, as a call gave it or a file held it, by its columns."""
+    if isinstance(data, Ranks):
+        return rank_result(data)
+    table = Source.of(data).frame.collect()
+    start = table.columns.index("predictor") if "predictor" in table.columns else table.width
+    groups = dict(zip(key_names(start), table.columns, strict=False))
+    yielded = {f"{name}_": name for name in groups.values()}
+    own = [c.alias(yielded.get(c.name, c.name)) for c in table.get_columns()[start:] if c.name not in groups]
+    names = {column.name for column in own}
+    kind = next((name for name, show in OUTPUTS.items() if show.marks and names >= set(show.marks)), None)
+    if kind is None and not (curve := _curve(names, CURVES.values())):
+        raise RenderError(f"the columns {listing(table.columns)} are not those of a rocframe result")
+    rows = pl.DataFrame([*(table[name].alias(key) for key, name in groups.items()), *own])
+    labels = set() if kind == "residuals" else {"truth", "prediction"}
+    rows = rows.cast(dict.fromkeys((_TEXTS | labels) & names, pl.String))
+    kind = kind or curve.name  # type: ignore[union-attr]
+    return described(Result(kind=kind, rows=upgraded(rows, kind), groups=groups))
+
+
+def described(result: Result) -> Result:
+    """Look up the names in a table: its metrics, tests, baselines, interval methods and kind of curve."""
+    rows = result.rows
+    if result.kind in CURVES and (curve := _curve(set(rows.columns), [CURVES[result.kind]])):
+        result = replace(result, drawing=curve.drawing)
+    if "metric" in rows.columns:
+        metrics = list(known_metrics(rows["metric"].unique()))
+        of_tests = {name: test.title for name, test in tests().items()} if result.kind == "compare" else {}
+        result = replace(
+            result,
+            titles={metric.text: metric.title for metric in metrics} | of_tests | {"none": "no test"},
+            better={metric.text: metric.entry.better for metric in metrics},
+            ratios=tuple(metric.text for metric in metrics if metric.entry.is_ratio),
+            counts=tuple(metric.text for metric in metrics if metric.entry.is_count),
+        )
+    if "baseline" in rows.columns:
+        names = rows.filter("baseline")["predictor"].unique(maintain_order=True)
+        result = replace(result, baselines={name: BASELINES[name].title for name in names if name in BASELINES})
+    if "lower" in rows.columns or "level" in rows.columns:
+        levels = rows.get_column("level", default=pl.Series()).drop_nulls().unique().sort()
+        words = " or ".join(f"{100 * level:g}%" for level in levels) + " confidence intervals"
+        result = replace(result, confidence=" by ".join(filter(None, [words.strip(), _methods(result)])))
+    return result
+
+
+def _curve(columns: set[str], entries: Iterable[CurveKind]) -> CurveKind | None:
+    kinds = [kind for entry in reversed(list(entries)) for kind in (entry.smoothed, entry, entry.tabled) if kind]
+    drawable = [kind for kind in kinds if columns >= {kind.drawing.x, kind.drawing.y}]
+    return max(drawable, key=lambda kind: len(columns & set(kind.columns)), default=None)
+
+
+def _methods(result: Result) -> str:
+    """The methods that the column `interval` names. Where there are several, each comes with its metrics."""
+    if "interval" not in result.rows.columns:
+        return ""
+    rows = result.rows.drop_nulls("interval")
+    if {"rule", "chosen_on"} <= set(rows.columns):
+        again = is_chosen() & pl.col("chosen_on").is_null() & (pl.col("interval") == "bootstrap")
+        rows = rows.with_columns(interval=pl.when(again).then(pl.lit(_CHOSEN_AGAIN)).otherwise("interval"))
+    titles = {name: method.title for name, method in INTERVALS.items()} | {"log": "the log method"}
+    used, parts = rows["interval"].unique(maintain_order=True), []
+    for name in used:
+        subjects = []
+        if len(used) > 1 and name != _CHOSEN_AGAIN and "metric" in rows.columns:
+            kinds = (
+                rows.filter(interval=name).group_by("metric", maintain_order=True).agg(pl.col("average").has_nulls())
+            )
+            subjects = [result.title(metric) for metric, single in kinds.rows() if single]
+            averaged = [result.title(metric) for metric, single in kinds.rows() if not single]
+            subjects += [f"averages of {series(averaged)}"] if averaged else []
+        parts.append(titles.get(name, name) + (f" for {series(subjects)}" if subjects else ""))
+    return "; ".join(parts)
