@@ -3,7 +3,7 @@ version: 1
 title: Loan defaults, champion and challenger
 inputs: [../examples/data/loans.csv]
 join: {inputs: [../examples/data/loan_outcomes.csv], on: [loan]}
-missing: drop  # loans whose outcome is not in yet
+missing: {truth: drop}  # loans whose outcome is not in yet
 truth: default
 score: [champion, challenger]
 by: [{column: day, every: 1w}]

@@ -8,12 +8,14 @@ import polars as pl
 import pytest
 from oracle import binary, multiclass, regression
 from polars.testing import assert_frame_equal
-from sklearn import datasets
+from sklearn import config_context, datasets
 from sklearn import metrics as sk
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import LinearSVC
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC, LinearSVC
 
 import rocframe as rf
 
@@ -140,3 +142,44 @@ def test_a_search_in_two_processes_by_a_users_loss():
         get_reusable_executor().shutdown()
     assert search.cv_results_["mean_test_ours"] == pytest.approx(search.cv_results_["mean_test_theirs"])
     assert search.best_params_ == {"C": 1}
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("auc", "roc_auc"), ("accuracy", "accuracy"), ("brier", "neg_brier_score")]
+)
+def test_routed_weights_reach_a_scorer(ours, theirs):
+    params = {"sample_weight": np.random.default_rng(0).random(len(Y)) ** 3}
+    with config_context(enable_metadata_routing=True):
+        model = LogisticRegression().set_fit_request(sample_weight=False)
+        scoring = {"ours": rf.scorer(ours), "theirs": sk.get_scorer(theirs)}
+        scoring = {name: scorer.set_score_request(sample_weight=True) for name, scorer in scoring.items()}
+        both = cross_validate(model, X, Y > 0, cv=3, scoring=scoring, params=params)
+        alone = cross_validate(model, X, Y > 0, cv=3, scoring=scoring["ours"], params=params)
+        with pytest.raises((UnsetMetadataPassedError, TypeError)):
+            cross_validate(model, X, Y > 0, cv=3, scoring=rf.scorer(ours), params=params)
+    assert both["test_ours"] == pytest.approx(both["test_theirs"])
+    assert alone["test_score"] == pytest.approx(both["test_theirs"])
+
+
+@pytest.mark.parametrize(("y", "positive"), [(Y > 0, True), (WORDS, "ill")])
+def test_a_scorer_tunes_a_threshold(y, positive):
+    ours, theirs = (
+        TunedThresholdClassifierCV(LogisticRegression(), scoring=scoring, thresholds=10, cv=2).fit(X, y)
+        for scoring in (rf.scorer("f1", positive=positive), sk.make_scorer(sk.f1_score, pos_label=positive))
+    )
+    assert (ours.best_threshold_, ours.best_score_) == pytest.approx((theirs.best_threshold_, theirs.best_score_))
+
+
+def test_a_class_that_training_lacked():
+    model = LogisticRegression().fit(X[Y < 2], Y[Y < 2])
+    for ours, theirs in ((rf.scorer("accuracy"), "accuracy"), (rf.scorer("f1", average="macro"), "f1_macro")):
+        assert ours(model, X, Y) == pytest.approx(sk.get_scorer(theirs)(model, X, Y))
+    padded = np.pad(model.predict_proba(X), ((0, 0), (0, 1)))
+    assert rf.scorer("log_loss")(model, X, Y) == pytest.approx(-sk.log_loss(Y, padded))
+
+
+def test_margins_of_pairs_are_not_taken_for_those_of_classes():
+    model = make_pipeline(SVC(decision_function_shape="ovo")).fit(X, Y)
+    with pytest.raises(rf.DataError, match="set it to 'ovr'"):
+        rf.scorer("auc")(model, X, Y)
+    assert rf.scorer("auc")(SVC().fit(X, Y), X, Y) > 0.9

@@ -108,7 +108,7 @@ def test_delong_tests(reference, check, run):
 
 def test_demsar(reference, check):
     rows = pl.read_csv(reference / "tables/demsar.csv").unpivot(index="dataset")
-    result = rf.rank(rows, "value", between="variable", over="dataset")
+    result = rf.rank(rows, "value", between="variable", over="dataset", better="higher")
     for model, mean in result.ranks.iter_rows():
         check(f"demsar/{model}", {"mean_rank": mean})
     names = ["friedman_plain", "friedman_tie_corrected", "iman_davenport_plain"]

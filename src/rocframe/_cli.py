@@ -148,7 +148,24 @@ def apply(
             run.write()
         return print_run(run, quiet)
 
-    _exit_after(_expanded(specs), task)
+    if len(specs := _expanded(specs)) > 1:
+        _refuse_clashes(specs, output_dir)
+    _exit_after(specs, task)
+
+
+def _refuse_clashes(specs: Sequence[Path], output_dir: Path | None) -> None:
+    from rocframe._spec.loading import load_spec
+    from rocframe._spec.overwriting import refuse_overwrites_among
+
+    loaded = []
+    # A pipe can be read only once, and a spec with errors is told of in its turn.
+    for spec in filter(Path.is_file, {os.path.realpath(spec): spec for spec in specs}.values()):
+        with suppress(RocframeError):
+            loaded.append(load_spec(spec))
+    try:
+        refuse_overwrites_among(loaded, output_dir)
+    except RocframeError as error:
+        _last_words(str(error), BAD_INPUT)
 
 
 @cli.command()

@@ -24,7 +24,7 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
                 if target.exists() and not target.is_file():
                     raise RenderError(f"cannot write {path}: it exists and is not a file")
                 for folder in reversed([parent for parent in target.parents if not parent.exists()]):
-                    folder.mkdir()
+                    folder.mkdir(exist_ok=True)
                     undo.callback(_remove_if_empty, folder)
                 draft = drafts[target] = _beside(target, undo)
                 with draft.open("xb") as file:

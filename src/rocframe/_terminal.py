@@ -62,11 +62,13 @@ def print_run(run: "Run", quiet: bool) -> bool:
         _warn(finding)
     if run.outcome is None:
         return True
-    checks, failed = counted(run.outcome.rows.height, "check"), run.outcome.filter(~pl.col("passed"))
+    passed, failed = run.outcome.rows["passed"], run.outcome.filter(~pl.col("passed"))
+    checks = counted(passed.count(), "check")
+    skipped = f"; {passed.null_count():,} more skipped as undefined" if passed.has_nulls() else ""
     if failed.rows.height:
-        _print_table(run, failed, f"{failed.rows.height:,} of {checks} failed", err=True)
-    elif not quiet:
-        say(f"{checks} passed")
+        _print_table(run, failed, f"{failed.rows.height:,} of {checks} failed{skipped}", err=True)
+    elif skipped or not quiet:
+        say(f"{checks} passed{skipped}", err=quiet)
     return failed.rows.is_empty()
 
 

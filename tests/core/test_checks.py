@@ -59,7 +59,7 @@ def test_known_answers(run, frame, keywords, value):
         (four(y=["control", "case"] * 2), {}, "case in 2 rows, control in 2 rows.*`positive`"),
         (four(y=[1, 2, 1, 2]), {}, "1 in 2 rows, 2 in 2 rows.*`positive`"),
         (four(y=[0, 1, 2, 1]), {}, "3 labels.*2 in 1 row"),
-        (four(y=[0, 1, -1, 1]), {}, "3 labels"),
+        (four(y=[0, 1, -1, 1]), {}, "-1 in 1 row, which looks like a mark for no label"),
         (four(y=["Good", "Poor", "poor", "Poor"]), {"positive": "Poor"}, "differ only in spelling"),
         (four(y=["a", "b", "c", "b"]), {"positive": "b", "classes": ["a", "b"]}, "holds c in 1 row"),
         (

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -216,3 +218,31 @@ def test_a_table_never_gives_the_total_as_a_classs_count():
     assert lines[2].endswith("| 30 |  |")
     assert lines[6].endswith("| 120 | 120 |")
     assert "n of all classes" in rf.table(table.drop_nulls("positive"), renderer="markdown")
+
+
+@pytest.mark.parametrize("wrap", [lambda array: array, lambda array: pa.chunked_array([array])])
+def test_nulls_of_an_arrow_dictionary_are_missing(wrap):
+    data = {"y": wrap(pa.array(["a", "b", None, "a"]).dictionary_encode()), "s": [0.1, 0.9, 0.05, 0.2]}
+    with pytest.raises(rf.DataError, match="missing value"):
+        rf.auc(data, "y", "s", positive="b")
+    assert rf.auc(data, "y", "s", positive="b", missing="drop").select("value", "n").row(0) == (1, 3)
+
+
+def test_types_that_polars_lacks():
+    data = {
+        "y": np.array(["a", "b", "a", "b"], dtype=np.dtypes.StringDType()),
+        "s": np.array([0.1, 0.9, 0.5, 0.3], dtype=ml_dtypes.bfloat16),
+        "day": np.array(["2026-01-01"] * 2 + ["2026-01-02"] * 2, dtype="datetime64[s]"),
+    }
+    assert rf.auc(data, "y", "s", positive="b", by="day")["value"].to_list() == [1, 0]
+
+
+def test_a_stream_with_an_unused_interval(python):
+    """DuckDB's relations are such streams. Polars reads the setting that allows them once in a process."""
+    script = (
+        "import pyarrow as pa, rocframe as rf\n"
+        "gaps = pa.array([(1, 2, 3)] * 2, pa.month_day_nano_interval())\n"
+        "stream = pa.table({'y': [0, 1], 's': [0.1, 0.9], 'gap': gaps}).to_reader()\n"
+        "print(rf.auc(stream, 'y', 's')['value'].item())"
+    )
+    assert python("-c", script, text=True).stdout == "1.0\n"

@@ -132,7 +132,10 @@ def test_probabilities_that_mislead_are_noted(run):
     assert sure["value"].item() == pytest.approx(sk.log_loss([1, 0], [0.0, 0.0]))
     assert "count as" in sure["note"].item()
     ones = pl.DataFrame({"y": ["a", "b"], "p_a": 1.0, "p_b": 1.0})
-    assert "do not sum to 1" in run(rf.metrics, ones, "y", "p_{class}", metrics="log_loss")["note"].item()
+    for ci in (None, "auto", "bootstrap"):
+        table = run(rf.metrics, ones, "y", "p_{class}", metrics=["log_loss", "brier"], ci=ci)
+        assert table["value"].to_list() == [None, 0.5]
+        assert table["note"].str.contains("do not sum to 1").to_list() == [True, True]
 
 
 def test_baselines(run):
@@ -204,12 +207,12 @@ def test_expressions_never_guess_the_positive():
 
 def test_zero_r_takes_the_first_of_equal_classes(run):
     for w in ([0.1, 0.2, 0.3, 0.6], [0.3, 0.2, 0.1, 0.6]):
-        frame = pl.DataFrame({"y": list("bbba"), "w": w})
+        frame = pl.DataFrame({"y": list("bbba"), "p": list("bbba"), "w": w})
         table = run(
             rf.metrics,
             frame,
             "y",
-            prediction="y",
+            prediction="p",
             weight="w",
             metrics="recall",
             baselines="zero_r",

@@ -247,6 +247,10 @@ def test_every_metric_has_a_bootstrap_interval(problem):
     table = measure(frame, **keywords)
     real = table.filter(~pl.col("predictor").is_in(BASELINES), pl.col("value").is_not_null())
     real = real.remove(metric="support")
-    assert (real["lower"] <= real["upper"]).fill_null(False).all()
+    lacking = real.filter(pl.col("lower").is_null())
+    assert lacking["note"].str.contains("no interval holds its level|no variance").fill_null(False).all()
+    assert lacking.height < real.height / 2
+    real = real.drop_nulls("lower")
+    assert (real["lower"] < real["upper"]).all()
     assert real.select(pl.col("value").is_between(pl.col("lower") - 1e-12, pl.col("upper") + 1e-12).mean()).item() > 0.9
     assert_same(table, measure(frame.reverse(), **keywords))

@@ -75,12 +75,12 @@ def test_each_label_is_as_if_alone(run, call):
         y_art=pl.when(pl.col("w") < 1.8).then("y_art")
     )
     table = run(call, gaps, "y_{class}", ["p_{class}", "q_{class}"], by="g", missing="drop")
-    assert table.filter(g=0, predictor="p")["positive"].unique(maintain_order=True).to_list() == LABELS
+    assert table.filter(g=0, predictor="p")["positive"].drop_nulls().unique(maintain_order=True).to_list() == LABELS
     assert table["g"].is_sorted()
     for label in LABELS:
         own = gaps.select("g", y=f"y_{label}", p=f"p_{label}", q=f"q_{label}")
         alone = call(own, "y", ["p", "q"], by="g", missing="drop").drop("positive", strict=False)
-        assert_frame_equal(table.filter(positive=label).drop("positive"), alone)
+        assert_frame_equal(table.filter(positive=label).drop("positive", "multilabel", strict=False), alone)
 
 
 def test_every_form_gives_the_same(run):

@@ -56,7 +56,9 @@ def test_each_task_is_as_if_alone(call):
     function, options = CALLS[call][0], {"truth": "y", "score": "p_{class}"} | CALLS[call][1]
     alone = [function(frame, **options).with_columns(task=pl.lit(name)) for name, frame in TASKS.items()]
     wanted = pl.concat(alone).select("task", pl.exclude("task"))
-    assert_frame_equal(function(STACKED.reverse(), tasks="task", **options), wanted, rel_tol=1e-9)
+    assert_frame_equal(
+        function(STACKED.reverse(), tasks="task", **options).drop("missing_folds", strict=False), wanted, rel_tol=1e-9
+    )
 
 
 def test_a_lazy_frame_has_tasks(run):

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("here")
 
 WHOLE = pl.DataFrame({"y": [1.0, 2, 3, 4, 5, 6], "p": [1.0, 2, 4, 4, 5, 7]})
 LATE = pl.DataFrame({"y": [0] * 1000 + [1.5, 2.5, 3], "p": [0] * 1000 + [2, 2.5, 3.5]}, strict=False)
-AGES = pl.DataFrame({"y": range(20, 90), "p": range(21, 91)})
+AGES = pl.DataFrame({"y": range(20, 90), "p": [y + (-1) ** y for y in range(20, 90)]})
 SURFACES = ["frame", "data", "csv", "parquet", "jsonl"]
 
 

@@ -269,3 +269,18 @@ def test_a_hidden_folder_is_warned_of(command, path):
         saved(FOUR, f"runs/{name}")
     Path("s.yaml").write_text(f"{{version: 1, inputs: '{path}', truth: y, score: s}}")
     assert "is hidden: runs/_a/p.csv." in command("apply", "s.yaml").output
+
+
+def test_a_cell_that_is_merged_across_and_down():
+    with xlsxwriter.Workbook("p.xlsx") as book:
+        sheet = book.add_worksheet()
+        for row, values in enumerate([("region", "site", "y", "s"), *(("b", "c", *values) for values in FOUR.rows())]):
+            sheet.write_row(row, 0, values)
+        sheet.merge_range("A2:B3", "a")
+    assert apply("p.xlsx", by=["region", "site"]).select("region", "site", "n").rows() == [("a", "a", 2), ("b", "c", 2)]
+
+
+def test_arff_rows_may_be_parted_by_spaces():
+    head = "@relation r\n@attribute y {0,1}\n@attribute site string\n@attribute s numeric\n@data\n"
+    Path("p.arff").write_text(head + "".join(f"{y} 'New York'  {s}\n" for y, s in FOUR.rows()))
+    assert apply("p.arff", by="site").select("site", "value").row(0) == ("New York", 0.75)

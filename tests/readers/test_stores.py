@@ -4,6 +4,8 @@ import io
 import json
 import logging
 import os
+import re
+import shutil
 import threading
 from pathlib import Path
 
@@ -200,3 +202,71 @@ def test_workers_need_no_shared_disk(s3, here):
             assert_frame_equal(
                 rf.apply(spec(f"s3://scores/{path}", **keys), client=client, memory="4MB")["metrics"], WANTED
             )
+
+
+@pytest.mark.parametrize("marker", ["empty/", "g=1_$folder$", "g=1/"])
+def test_folder_markers_are_left_out(s3, marker):
+    folder = f"marked{len(marker)}"
+    s3.put(f"{folder}/g=1/part.csv", ROWS.drop("g"))
+    s3.client.put_object(Bucket="scores", Key=f"{folder}/{marker}", Body=b"")
+    assert rf.apply(spec(f"s3://scores/{folder}"))["metrics"].equals(WANTED)
+
+
+@pytest.mark.parametrize("place", ["cities", "s3://scores/cities"])
+def test_partitions_whose_values_are_escaped(s3, place):
+    from deltalake import write_deltalake
+
+    rows = ROWS.with_columns(city=pl.col("g").replace_strict({0: "New York", 1: "São/Paulo", 2: "100%"}))
+    write_deltalake(
+        place, rows, partition_by=["city"], storage_options={"allow_http": "true"} if ":" in place else None
+    )
+    assert_frame_equal(rf.apply(spec(place, by="city"))["metrics"], rf.auc(rows, "y", "s", by="city"))
+
+
+@pytest.mark.parametrize("folder", ["plain", "My Documents", "José"])
+def test_deleted_rows_stay_deleted_under_any_path(reference, folder):
+    shutil.copytree(reference / "delta-deleted", f"{folder}/table")
+    assert rf.apply(spec(f"{folder}/table"))["metrics"].select("value", "n").row(0) == (1, 6)
+
+
+def test_every_request_has_the_environments_keys(s3, here, monkeypatch):
+    s3.put("signed.parquet", ROWS)
+    Path(".aws").mkdir()
+    Path(".aws/credentials").write_text("[other]\naws_access_key_id=a\naws_secret_access_key=b\naws_session_token=c\n")
+    monkeypatch.setenv("HOME", str(here))
+    for key in ("first", "refreshed"):
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", key)
+        s3.requests.clear()
+        assert rf.apply(spec("s3://scores/signed.parquet"))["metrics"].equals(WANTED)
+        signed = {re.search(r"Credential=(\w+)", request["HTTP_AUTHORIZATION"])[1] for request in s3.requests}
+        assert (signed, {request.get("HTTP_X_AMZ_SECURITY_TOKEN") for request in s3.requests}) == ({key}, {None})
+
+
+def test_an_object_that_is_replaced_while_it_is_read(s3, monkeypatch):
+    from rocframe._spec.dataset import Dataset
+
+    s3.put("replaced.parquet", ROWS)
+    read = Dataset.read
+
+    def after_a_replacement(dataset, place):
+        s3.put("replaced.parquet", ROWS.with_columns(s=1 - pl.col("s")))
+        return read(dataset, place)
+
+    monkeypatch.setattr(Dataset, "read", after_a_replacement)
+    with pytest.raises(rf.DataError, match="changed"):
+        rf.apply(spec("s3://scores/replaced.parquet"))
+
+
+@pytest.mark.parametrize("scheme", ["s3a", "abfss", "https"])
+def test_other_addresses_are_refused_by_name(scheme):
+    with pytest.raises(rf.DataError, match=f"an address with {scheme}:// cannot be read"):
+        rf.apply(spec(f"{scheme}://127.0.0.1/p.csv"))
+
+
+def test_a_key_that_cannot_be_listed_is_named(s3):
+    s3.put("slashes/part.csv", ROWS)
+    s3.client.put_object(Bucket="scores", Key="slashes/a//", Body=b"")
+    with pytest.raises(rf.DataError, match='the key "slashes/a//", with two slashes'):
+        rf.apply(spec("s3://scores/slashes"))
+    s3.client.delete_object(Bucket="scores", Key="slashes/a//")
+    assert rf.apply(spec("s3://scores/slashes"))["metrics"].equals(WANTED)

@@ -144,13 +144,13 @@ def test_decimals_that_a_float_would_merge(run):
 
 
 def test_integers_of_both_signs_stack():
-    large = saved(FOUR.with_columns(s=pl.Series([2**63 + i for i in range(4)], dtype=pl.UInt64)), "a.parquet")
-    small = FOUR.with_columns(s=pl.Series(range(4)))
+    large = saved(FOUR.with_columns(t="y", s=pl.Series([2**63 + i for i in range(4)], dtype=pl.UInt64)), "a.parquet")
+    small = FOUR.with_columns(t="y", s=pl.Series(range(4)))
     assert apply([large, saved(small, "b.parquet")])["value"].item() == 10 / 16
     files = [large, saved(small.with_columns(-pl.col("s")), "b.parquet")]
     with pytest.raises(rf.DataError, match="too long for the floats"):
         apply(files)
-    assert apply(files, score="y", by="s").height == 8
+    assert apply(files, score="t", by="s").height == 8
 
 
 ODD = {

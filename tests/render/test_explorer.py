@@ -43,7 +43,7 @@ def assert_exact(page, rows, score="s", intervals=True, **keys):
 def test_typing_sliding_and_dragging(opened):
     rows = binary(0, 600, 200).with_columns(g=pl.col("g").replace_strict({0: "a", 1: AWKWARD, 2: "c"}))
     rows = rows.rename({"t": AWKWARD}).cast({AWKWARD: pl.Float32})
-    page = opened(report(rows, score=["s", AWKWARD], by="g", direction={"s": "lower"}))
+    page = opened(report(rows, explorer="exact", score=["s", AWKWARD], by="g", direction={"s": "lower"}))
     own = rows.filter(g=AWKWARD)
     page.select_option("#pick-group", AWKWARD)
     for typed in ("0,4", "0.4025", "-3", "7"):
@@ -141,3 +141,38 @@ def test_it_starts_at_the_specs_cut_offs_and_keeps_the_other_models(opened):
     assert (
         float(page.inner_text("#tp").replace(",", "")) == rf.thresholds(rows, "y", "t", rules="fpr(0.1)")["tp"].item()
     )
+
+
+def held_by(path):
+    return json.loads(re.search(r'id="counts">(.*?)</script>', path.read_text())[1])["curves"]
+
+
+@pytest.mark.parametrize(
+    "keys", [{}, {"by": "g"}, {"threshold": [0.4, 0.6], "metrics": "recall"}, {"weight": "amount"}]
+)
+@pytest.mark.parametrize("count", [240, 3000])
+def test_no_single_row_can_be_rebuilt_from_the_default_page(keys, count):
+    rows = binary(0, count, 10**9).with_columns(amount=np.random.default_rng(0).uniform(10, 999, count).round(2))
+    page = report(rows, **keys)
+    for group, curve in enumerate(held_by(page)):
+        own = rows.filter(g=group) if "by" in keys else rows
+        assert (len(curve["cuts"]) > 2, curve["scores"]) == (True, None)
+        for name, side in (("tp", 1), ("fp", 0)):
+            scores = own.filter(y=side)["s"].to_numpy()
+            steps = np.diff([0, *((scores >= float(cut)).sum() for cut in curve["cuts"])])
+            assert steps.sum() == len(scores)
+            assert steps[steps > 0].min() >= 5
+            if "weight" in keys:
+                assert np.diff(curve[name])[steps[1 - len(curve[name]) :] > 0].min() > 50
+    assert not [score for score in rows["s"] if f"{score:.9f}"[:10] in page.read_text()]
+
+
+def test_an_exact_explorer_holds_every_score():
+    rows = binary(0, 3000, 10**9)
+    (curve,) = held_by(report(rows, explorer="exact"))
+    assert sorted(score for score in curve["scores"] if score is not None) == sorted(rows["s"].unique())
+
+
+def test_too_few_rows_get_no_explorer():
+    text = report(binary(0, 8, 100, groups=1)).read_text()
+    assert ('id="counts"' in text, "explorer: exact" in text) == (False, True)

@@ -82,7 +82,7 @@ def test_labels_read_as_typed(pdf_text, program):
     frame = FOUR.with_columns(**dict.fromkeys([*LABELS, "Привет 中"], "s"))
     rf.plot(rf.curves(frame, "y", frame.columns[2:]), "roc.tex")
     rf.plot(rf.curves(frame, "y", LABELS), "roc.pdf")
-    matrix = rf.confusion(pl.DataFrame({"y": LABELS}), "y", prediction="y")
+    matrix = rf.confusion(pl.DataFrame({"y": LABELS, "p": LABELS}), "y", prediction="p")
     rf.plot(matrix, "matrix.tex")
     rf.table(matrix, "table.tex")
     texts = [pdf_text(rf"\input{{{name}}}") for name in ("roc", "matrix", "table")]

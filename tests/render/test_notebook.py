@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import matplotlib
+import polars as pl
 import pytest
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -54,3 +55,25 @@ def test_each_panel_needs_its_axes():
     assert [ax.get_title() for ax in axes.flat] == ["g 0", "g 1", "g 2", ""]
     with pytest.raises(rf.SpecError, match="has 3 panels"):
         rf.plot(curves, ax=axes[0, 0])
+
+
+def test_two_forest_plots_never_share_their_rows():
+    rows = binary(0).with_columns(g=pl.col("g").replace_strict({0: "north", 1: "south", 2: "west"}))
+    first, second = (rf.auc(rows, "y", score, by="g", ci="delong") for score in "st")
+    other = second.with_columns(g=pl.col("g") + "ern")
+    left, right = Figure().subplots(1, 2, sharey=True)
+    rf.plot(first, ax=left)
+    with pytest.raises(rf.SpecError, match="the y axis is shared with a figure that has other rows"):
+        rf.plot(other, ax=right)
+    with pytest.raises(rf.SpecError, match="these Axes hold another figure"):
+        rf.plot(second, ax=left)
+    rf.plot(second, ax=right)
+    assert [label.get_text() for label in left.get_yticklabels()] == ["north", "south", "west"]
+
+
+def test_a_second_call_keeps_the_first_within_the_limits():
+    ax, beside = Figure().subplots(1, 2)
+    for size in (100, 1):
+        rows = pl.DataFrame({"y": [1.0, 2, 4], "p": [2.0, 1, 3]}) * size
+        rf.plot(rf.residuals(rows, "y", prediction="p"), ax=[ax, beside])
+    assert ax.get_xlim()[0] <= 1 < 300 <= ax.get_xlim()[1]

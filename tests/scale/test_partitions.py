@@ -344,3 +344,14 @@ def test_a_client_that_cannot_serve(client, here, monkeypatch):
     monkeypatch.setattr(rf, "__version__", "0.0")
     with pytest.raises(rf.RocframeError, match=r"but needs rocframe 0\.0 with polars"):
         rf.apply(job, client=client)
+
+
+@pytest.mark.slow
+def test_workers_share_the_threads_that_are_allowed(python):
+    script = (
+        "import polars as pl\n"
+        "from rocframe._engine.partitions.cluster import connect\n"
+        "with connect(1, None, None, None) as client:\n"
+        "    print(client.submit(pl.thread_pool_size).result())"
+    )
+    assert python("-c", script, text=True, env={"POLARS_MAX_THREADS": "1"}).stdout == "1\n"

@@ -61,7 +61,7 @@ def test_each_data_set_is_as_if_alone(here, keel, memory):
     for name in SETS:
         own = {"path": layout.replace("{dataset}", name), "format": "keel" if keel else "csv"}
         alone = rf.apply(spec | {"inputs": [own]})["metrics"]
-        assert_frame_equal(table.filter(dataset=name).drop("dataset"), alone)
+        assert_frame_equal(table.filter(dataset=name).drop("dataset", "missing_folds"), alone)
     ranked = rf.apply(spec | {"by": ["dataset", "model"], "rank": {"between": "model", "over": "dataset"}})
     assert_frame_equal(ranked["metrics"], table)
     with pytest.raises(rf.DataError, match="in `tasks`"):
@@ -115,8 +115,9 @@ def test_a_bad_value_is_found_in_its_own_file(here):
 def test_what_is_missing_is_named(here, command, lost, keys, message):
     write(LAYOUT)
     (shutil.rmtree if Path(lost).is_dir() else Path.unlink)(Path(lost))
+    inputs = LAYOUT if "folds" in keys else LAYOUT.replace("{fold}", "*")
     Path("s.yaml").write_text(
-        f"version: 1\ninputs: {LAYOUT}\ntruth: y\nscore: p_{{class}}\ntasks: dataset\nby: model\n{keys}"
+        f"version: 1\ninputs: {inputs}\ntruth: y\nscore: p_{{class}}\ntasks: dataset\nby: model\n{keys}"
     )
     assert re.search(message, command("apply", "s.yaml").output)
 
@@ -234,7 +235,7 @@ def bars(figure):
 def test_a_diagram_by_either_test():
     # The second always beats the first by a little: plain to Wilcoxon's test, and not to Nemenyi's.
     table = pl.DataFrame({"set": range(9), "a": 0.5, "b": 0.51, "c": 0.9}).unpivot(index="set")
-    ranks = rf.rank(table, "value", between="variable", over="set")
+    ranks = rf.rank(table, "value", between="variable", over="set", better="higher")
     nemenyi, wilcoxon = rf.plot(ranks), rf.plot(ranks, test="wilcoxon")
     assert (len(bars(nemenyi)), len(bars(wilcoxon))) == (2, 0)
     assert "Nemenyi" in nemenyi.texts[-1].get_text()
@@ -245,9 +246,9 @@ def test_all_against_a_control(reference):
     table = pl.read_csv(reference / "tables/demsar.csv")
     table = table.unpivot(index=table.columns[0]) if "value" not in table.columns and table.width > 3 else table
     over, between, value = table.columns
-    every = rf.rank(table, value, between=between, over=over)
+    every = rf.rank(table, value, between=between, over=over, better="higher")
     control = every.ranks[between][-1]
-    ranks = rf.rank(table, value, between=between, over=over, reference=control, post_hoc="z")
+    ranks = rf.rank(table, value, between=between, over=over, better="higher", reference=control, post_hoc="z")
     # Demšar's own statistics, from mean ranks that he rounds to three decimals.
     assert sorted(ranks.pairs["statistic"]) == pytest.approx([-2.416, -2.342, -0.512], abs=0.08)
     p = np.sort(ranks.pairs["p_value"])
@@ -255,7 +256,7 @@ def test_all_against_a_control(reference):
     assert rf.table(ranks).count("p vs") == 1
     starred = [text for text in rf.plot(ranks).axes[0].texts if "*" in text.get_text()]
     assert len(starred) == (ranks.pairs["p_adjusted"] < 0.05).sum() == 2
-    by_values = rf.rank(table, value, between=between, over=over, reference=control).pairs
+    by_values = rf.rank(table, value, between=between, over=over, better="higher", reference=control).pairs
     own = every.pairs.filter((pl.col("predictor") == control) | (pl.col("reference") == control))
     assert sorted(by_values["p_value"]) == sorted(own["p_value"])
 

@@ -31,7 +31,7 @@ def test_rules_test_the_tables_own_values():
         tables = apply(
             gaps,
             prediction="guess",
-            missing="drop",
+            missing={"prediction": "drop"},
             metrics=["auc", "f1"],
             require={"metric": metric, "min": 0},
             outputs=output,

@@ -132,9 +132,9 @@ def test_windows_code_page(python):
         ("y,s\n0,0\n1,0\n", "score: s", "never tells rows apart"),
         ("y,s,g\n" + "0,0,a\n1,0,a\n0,1,b\n1,2,b\n" * 5, "score: s\nby: g", "s (in 1 of 2 groups)"),
         ("y,s,g\n0,0,North\n1,1,north\n", "score: s\nby: g", "letter case or spacing: North, north"),
-        ("y,p_a,p_b,p_max\na,.9,.1,.9\nb,.2,.8,.8\n", "score: p_{class}", "No row is of the class max"),
+        ("y,p_a,p_b,p_c\na,.8,.1,.1\nb,.2,.7,.1\n", "score: p_{class}", "No row is of the class c"),
         ("y,p_0,p_1,p_max\n0,.9,.1,.9\n1,.2,.8,.8\n", "score: p_{class}", "the labels are numbers: p_max"),
-        ("y,p\n1:up,1:up\n2:no,2:no\n1:?,1:up\n", "prediction: p", "looks like a missing value: 1:?"),
+        ("y,p\n1:up,1:up\n2:no,2:no\n1:?,1:?\n", "prediction: p", "looks like a missing value: 1:?"),
     ],
 )
 @pytest.mark.parametrize("flags", [[], ["--memory", "1MB"]])

@@ -1,5 +1,7 @@
 """`init` proposes only what the file shows, and what it prints runs."""
 
+import re
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -218,3 +220,134 @@ def test_arrays_of_scores(init):
     np.savez("p.npz", y=rows["y"].to_numpy().astype(str), logits=np.log(p))
     text = init(None, "p.npz")
     assert "classes: CHOOSE  # in the order of the scores, from: a, b, c\n# transform: softmax" in text
+
+
+def proposed(text):
+    return dict(line.partition("  #")[0].split(": ", 1) for line in text.splitlines() if re.match(r"\w+: ", line))
+
+
+@pytest.mark.parametrize("given", ["r", "r/*"])
+@pytest.mark.parametrize(
+    "names", ["result{}.tra result{}.tst", "result{}s0.tra result{}s0.tst", "train{}.tst test{}.tst"]
+)
+def test_training_files_are_left_out(init, names, given):
+    Path("r").mkdir()
+    head = "@relation r\n@attribute class {a, b}\n@data\n"
+    for fold in range(2):
+        for name, rows in zip(names.split(), ("a a\nb b\n" * 9, "a a\nb a\n"), strict=True):
+            Path("r", name.format(fold)).write_text(head + rows)
+    assert metrics(init(None, given), "accuracy").select("value", "n").row(0) == (0.5, 4)
+
+
+def test_a_pattern_does_not_bring_the_training_files_back(init):
+    for model, part in product(("knn", "forest_big"), ("", "_train")):
+        saved(FOUR.with_columns(s=pl.col("y" if part else "s") * 0.9), f"r/{model}{part}.csv")
+    table = metrics(init(None, "r"), "auc")
+    assert table.select("model", "value").rows() == [("forest_big", 0.75), ("knn", 0.75)]
+
+
+def test_training_rows_are_left_out(init):
+    rows = pl.concat(
+        [FOUR.with_columns(s=pl.col("y") * 0.9, set=pl.lit("Train")), FOUR.with_columns(set=pl.lit("test"))],
+        how="vertical_relaxed",
+    )
+    assert metrics(init(None, saved(rows, "p.csv")), "auc").select("value", "n").row(0) == (0.75, 4)
+    assert (
+        proposed(init(None, saved(rows.with_columns(set=pl.col("set").replace("test", "dev")), "p.csv")))["where"]
+        == "CHOOSE"
+    )
+
+
+@pytest.mark.parametrize(
+    ("columns", "by"),
+    [
+        ("id,y,model,score", "[model]"),
+        ("y,model,score", "[model]"),
+        ("rowIndex,y,mtry,score", "[mtry]"),
+        ("y,mtry,score", "[mtry]"),
+        ("id,y,model,score,sex", "[model]"),
+        ("id,y,mtry,depth,score", "CHOOSE"),
+        ("patient_id,y,model,mtry,score", "CHOOSE"),
+        ("line,y,sex,score", None),
+    ],
+)
+def test_cases_that_repeat_by_model_or_setting(init, columns, by):
+    case, turn = np.tile(np.arange(20), 2), np.repeat([0, 1], 20)
+    rng = np.random.default_rng(0)
+    values = dict.fromkeys(("id", "rowIndex", "patient_id"), case) | {
+        "y": case % 2,
+        "model": np.array(["knn", "svm"])[turn],
+        "mtry": 2 + turn,
+        "depth": 5 + turn,
+        "sex": rng.choice(["f", "m"], 20)[case],
+        "line": np.arange(40),
+        "score": rng.random(40),
+    }
+    text = init(None, saved(pl.DataFrame({name: values[name] for name in columns.split(",")}), "p.csv"))
+    assert proposed(text).get("by") == by
+    if by and by != "CHOOSE":
+        assert metrics(text, "auc")["n"].to_list() == [20, 20]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "labels 1 -1\n1 0.8 0.2\n-1 0.3 0.7\n",
+        "label,p_a,p_b\n" + "a,0.8,0.2\nb,0.3,0.7\n" * 10,
+        "text,label,score\n" + "".join(f"t{i},{'POS' if i % 2 else 'NEG'},0.9{i}\n" for i in range(6)),
+    ],
+)
+def test_a_models_own_answer_is_not_the_truth(init, content):
+    assert "truth: CHOOSE  # the file seems to have no truth" in init(content)
+
+
+def test_many_classes_that_are_numbers(init):
+    true = np.arange(240) % 60
+    rows = pl.DataFrame({"true_label": true, "pred_label": np.where(np.arange(240) < 60, (true + 7) % 60, true)})
+    assert metrics(init(None, saved(rows, "p.csv")), "accuracy")["value"].item() == 0.75
+    text = init(None, saved(rows.rename({"true_label": "y", "pred_label": "pred"}), "p.csv"))
+    assert proposed(text)["task"] == "CHOOSE"
+    assert metrics(text.replace("task: CHOOSE", "task: classification"), "accuracy")["value"].item() == 0.75
+    assert metrics(text.replace("task: CHOOSE", "task: regression"), "mae").height == 1
+
+
+def test_the_score_of_the_predicted_label_is_no_score(init):
+    s = np.array([0.85, 0.7, 0.6, 0.35, 0.58, 0.45, 0.1, 0.05])
+    rows = {"target": [1] * 4 + [0] * 4, "prediction_label": (s >= 0.5) * 1, "prediction_score": np.maximum(s, 1 - s)}
+    text = init(None, saved(pl.DataFrame(rows), "p.csv"))
+    assert "score of the predicted label" in text
+    assert "score" not in proposed(text)
+    assert metrics(text, "accuracy")["value"].item() == 0.75
+    assert proposed(init(None, saved(pl.DataFrame(rows).drop("prediction_label"), "p.csv")))["score"] == "CHOOSE"
+
+
+@pytest.mark.parametrize(
+    ("content", "key", "line"),
+    [
+        ("weekend,demand,prediction\n0,10,11.5\n1,30,28.5\n0,12,12.5\n", "truth", "one of: weekend, demand"),
+        ("sex,kind,pred\nf,cat,cat\nm,dog,cat\nf,cow,cow\n", "truth", "kind"),
+        ("y,age,bmi\n0,41,22.5\n1,63,31.5\n0,37,24.5\n", "score", "one or more of: age, bmi"),
+        ("y,size,rooms\n10.5,41,2\n22.5,63,3\n9.5,37,1\n", "prediction", "one or more of: size, rooms"),
+        ('"","s","y",""\n"1",0.2,0,5\n"2",0.9,1,6\n', "truth", "y  # 2 classes"),
+        ("y,p_a,p_b,p_value\na,.8,.2,.9\nb,.3,.7,.9\n", "classes", "[a, b]"),
+        ("y,pred\n1,1.5\n2,2.5\n5,3.5\n", "metrics", "mae"),
+        ("y,s\n0,0.1\n1,0.2\nNA,0.3\n", "missing", "{truth: drop}"),
+    ],
+)
+def test_a_role_is_filled_only_where_it_is_evident(init, content, key, line):
+    (found,) = (text for text in init(content).splitlines() if text.startswith(f"{key}:"))
+    assert line in found
+
+
+@pytest.mark.parametrize(
+    ("content", "key", "cause"),
+    [
+        ("y,pred\n0,No\n1,Yes\n", "classes", "coded differently"),
+        ("y,pred\n0,0\n1,1\n2,2\n-100,1\n", "classes", "a mark for no label"),
+        ("y,pred\nGood,Good\nPoor,Poor\npoor,Good\n", "truth", "differ only in spelling"),
+    ],
+)
+def test_what_a_run_would_refuse_is_left_to_choose(init, content, key, cause):
+    (found,) = (text for text in init(content).splitlines() if text.startswith(f"{key}:"))
+    assert found.startswith(f"{key}: CHOOSE")
+    assert cause in found

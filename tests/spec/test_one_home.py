@@ -110,8 +110,13 @@ def test_ranks_follow_the_metrics_direction():
     def first(table, value="value", **keywords):
         return rf.rank(table, value, between="predictor", over="g", **keywords).ranks["predictor"][0]
 
-    assert first(losses) == first(losses.lazy()) == first(losses, -pl.col("value")) == "good"
-    assert first(losses, better="higher") == first(losses.drop("metric")) == "s"
+    assert first(losses) == first(losses.lazy()) == first(losses, -pl.col("value"), better="higher") == "good"
+    assert first(losses, better="higher") == "s"
+    bare = losses.drop("metric").with_columns(log_loss="value", RMSE="value", my_loss="value")
+    assert first(bare, "log_loss") == first(bare, "RMSE") == "good"
+    for table, value in ((bare, "my_loss"), (bare, "value"), (losses.with_columns(metric=pl.lit("mine")), "value")):
+        with pytest.raises(rf.errors.RocframeError, match="set `better`"):
+            first(table, value)
     mixed = rf.metrics(frame, "y", ["s", "good"], by="g", metrics=["auc", "brier"])
     with pytest.raises(rf.DataError, match="mixes metrics"):
         rf.rank(mixed, "value", between="predictor", over=["g", "metric"])

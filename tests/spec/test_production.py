@@ -71,10 +71,10 @@ def test_a_gap_over_groups_that_are_undefined_or_alone():
     rows, rule = ROWS.remove(g=1, y=1), {"metric": "auc", "gap": "g", "max": 0.5}
     rules = [rule, rule | {"undefined": "skip"}, rule | {"where": {"g": 0}}]
     table = apply(rows, score="s", require=rules)["require"]
-    assert table["passed"].to_list() == [False, True, False]
+    assert table["passed"].to_list() == [False, True, None, False]
     assert table["value"][1] == pytest.approx(np.ptp([pair_auc(*rows.filter(g=g).select("y", "s")) for g in (0, 2)]))
     assert "g 1: no positive rows" in table["note"][0]
-    assert "only one g" in table["note"][2]
+    assert "only one g" in table["note"][3]
 
 
 @pytest.mark.parametrize(
@@ -189,14 +189,15 @@ def test_a_model_named_like_a_baseline_is_the_rival():
     assert table.select("model", "passed").rows() == [("s", False)] * 2
 
 
-def test_deciles_keep_models_apart_and_other_outputs_warn():
+def test_no_output_pools_models():
     long = ROWS.unpivot(["s", "t"], index=["y", "id"], variable_name="model")
     outputs = [{"show": "gain", "bins": 10, "by": [], "path": "d.md"}, {"show": "metrics", "by": [], "path": "m.md"}]
     tables = apply(
         long, score="value", compare={"between": "model"}, outputs=[*outputs, {"show": "report", "path": "r.md"}]
     )
     assert tables["gain"]["count"].to_list() == [300] * 20
-    assert "The models of model are pooled in m.md;" in Path("r.md").read_text()
+    assert tables["metrics_2" if "metrics_2" in tables else "metrics"]["n"].unique().to_list() == [3000]
+    assert "| t |" in Path("m.md").read_text()
 
 
 @pytest.mark.parametrize("week", [202551 + number // 700 + 48 * (number >= 1400), pl.format("W{}", number // 700 + 7)])

@@ -271,11 +271,18 @@ def test_progress_shows_only_on_a_terminal():
 def test_a_rule_may_skip_the_undefined_but_not_everything():
     pl.concat([FOUR.with_columns(g=1), FOUR.filter(y=0).with_columns(g=2)]).with_columns(t="s").write_csv("p.csv")
     rules = "[{metric: auc, min: 0.7, undefined: skip}, {metric: auc, min: 0.7, undefined: skip, where: {g: 2}}]"
-    assert rf.apply(saved(f"{HEAD}by: g\nrequire: {rules}"))["require"]["passed"].to_list() == [True, True, False]
+    assert rf.apply(saved(f"{HEAD}by: g\nrequire: {rules}"))["require"]["passed"].to_list() == [
+        True,
+        True,
+        None,
+        None,
+        False,
+        None,
+        None,
+    ]
 
 
 def test_the_terminal_tells_what_could_mislead(command):
-    ROWS.write_csv("q.csv")
-    shown = command("apply", saved(HEAD.replace("p.csv", "'{model}.csv'") + "weight: w\ndirection: lower")).output
-    for phrase in ("each model are pooled", "check `direction`", "weighted by w"):
+    shown = command("apply", saved(HEAD + "weight: w\ndirection: lower")).output
+    for phrase in ("check `direction`", "weighted by w"):
         assert phrase in shown

@@ -149,9 +149,10 @@ def test_an_infinite_draw_is_a_value():
     assert (row["value"], row["upper"], row["note"]) == (pytest.approx(16), float("inf"), None)
 
 
-def test_the_bootstrap_of_a_biased_metric_says_so():
+def test_a_biased_metric_has_no_bootstrap_interval():
     table = rf.metrics(ROWS, "y", "s", metrics=["ks", "ece"], ci="bootstrap", resamples=50)
-    assert table["note"].str.contains("does not hold its level").fill_null(False).all()
+    assert table.select("lower", "upper", "interval").rows() == [(None, None, None)] * 2
+    assert table["note"].str.contains("no interval holds its level").to_list() == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -284,7 +285,7 @@ def test_a_metric_that_noise_raises_has_no_test(metric):
     untested = rf.compare(binary(0, 200), method="auto", **options)
     assert untested.select("method", "p_value", "lower").row(0) == ("none", None, None)
     assert "no test holds its level" in untested["note"].item()
-    assert "may not hold" in rf.compare(binary(0, 200), method="bootstrap", resamples=20, **options)["note"].item()
+    assert rf.compare(binary(0, 200), method="bootstrap", resamples=20, **options)["p_value"].item() is None
 
 
 def test_an_intercept_of_far_too_extreme_probabilities_takes_the_sandwich():

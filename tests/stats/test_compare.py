@@ -169,12 +169,9 @@ def test_ranks_against_scipy():
         (pl.concat([long, long.head(1)]), "several values"),
     ):
         with pytest.raises(rf.DataError, match=message):
-            rf.rank(bad, "value", between="model", over="set")
-    assert rf.rank(long.with_columns(value=1), "value", between="model", over="set").overall["p_value"].to_list() == [
-        1,
-        1,
-        1,
-    ]
+            rf.rank(bad, "value", between="model", over="set", better="lower")
+    equal = rf.rank(long.with_columns(value=1), "value", between="model", over="set", better="lower")
+    assert equal.overall["p_value"].to_list() == [1, 1, 1]
 
 
 def test_ids_pair_within_their_fold():
@@ -186,13 +183,17 @@ def test_ids_pair_within_their_fold():
 def test_wilcoxon_does_not_depend_on_the_unit():
     a, b = [63, 89, 82, 50, 69, 92, 77, 51, 87, 85], [65, 88, 81, 52, 68, 93, 76, 52, 88, 86]
     frame = pl.DataFrame({"a": a, "b": b}).with_row_index().unpivot(index="index")
-    result = rf.rank(frame, pl.col("value") / 100, between="variable", over="index")
+    result = rf.rank(frame, pl.col("value") / 100, between="variable", over="index", better="higher")
     assert result.pairs["p_value"].item() == pytest.approx(stats.wilcoxon(a, b).pvalue)
 
 
 def signed_rank(gaps):
     frame = pl.DataFrame({"a": np.asarray(gaps, float), "b": 0.0}).with_row_index().unpivot(index="index")
-    return rf.rank(frame, "value", between="variable", over="index").pairs.select("statistic", "p_value").row(0)
+    return (
+        rf.rank(frame, "value", between="variable", over="index", better="higher")
+        .pairs.select("statistic", "p_value")
+        .row(0)
+    )
 
 
 @pytest.mark.parametrize("zeros", [0, 9, 10, 60])

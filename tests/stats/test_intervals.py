@@ -39,7 +39,7 @@ def test_delong_edges(run):
     assert infinite.select("lower", "upper").row(0) == (pytest.approx(0.75 - 1.959964 * 0.125**0.5), 1)
     perfect = run(rf.auc, FOUR, "y", pl.col("y").alias("same"), ci="delong_logit")
     assert perfect["lower"].item() is None
-    assert "variance is 0" in perfect["note"].item()
+    assert "no variance" in perfect["note"].item()
     assert "needs 2 rows" in run(rf.auc, FOUR.head(3), "y", "s", ci="delong")["note"].item()
 
 

@@ -131,7 +131,13 @@ def test_importing_loads_only_polars():
 
 def test_stored_files_still_open(command, here):
     shutil.copytree(HERE / "frozen", here, dirs_exist_ok=True)
-    assert command("status", "version1.yaml").stdout == "version1.yaml: up to date\n"
+    # Its files are as they were, but some results have been corrected since.
+    stale = command("status", "version1.yaml")
+    assert (stale.exit_code, "has corrected some results" in stale.stdout, "changed" in stale.stdout) == (
+        1,
+        True,
+        False,
+    )
     stored = pl.read_csv("metrics.csv")
     assert "0.750" in rf.table(stored)
     assert "AUC 0.750" in rf.plot(pl.read_csv("roc.csv"), renderer="pgfplots")

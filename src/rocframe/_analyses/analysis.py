@@ -13,6 +13,7 @@ from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source, all_at_once
 from rocframe._metrics.labelling import names_a_rule
 from rocframe._normalise.audit import Audit
+from rocframe._normalise.describe import refuse_double_roles
 from rocframe._normalise.problems import normalise
 from rocframe._normalise.statement import Statement
 from rocframe._normalise.suspects import (
@@ -95,6 +96,12 @@ class RowAnalysis(Analysis):
     """The outline by which its options were checked. While it computes, one of the statement's normalised problems."""
     inference: Inference[Any] | None = None
     """Its interval or test."""
+
+    @classmethod
+    def build(cls, schema: pl.Schema, keywords: Keywords) -> Self:
+        analysis = super().build(schema, keywords)
+        refuse_double_roles(analysis.problem)
+        return analysis
 
     @property
     @abstractmethod

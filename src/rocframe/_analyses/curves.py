@@ -24,7 +24,9 @@ from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats.inference import choose_inference, completed
 from rocframe._stats.intervals import INTERVALS, Band
-from rocframe.errors import SpecError
+from rocframe.errors import DataError, SpecError
+
+MOST_STEPS = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -92,10 +94,17 @@ class Curves(RowAnalysis):
             probabilities=f"{self.kind} needs probabilities" if self.entry.needs_probabilities else None,
             memory="bootstrap" if self.band and self.band.method == "bootstrap" else None,
             one_piece="a curve with `folds`, `average` or `ties` 'interleave'" if whole else None,
-            stages=bool(self.band or self.entry.in_stages) or self.shape.binning == "quantile",
+            stages=bool(self.band or self.entry.in_stages) or self.shape.binning == "quantile" or self._counts_steps,
         )
 
+    @property
+    def _counts_steps(self) -> bool:
+        return self.shape.ties == "interleave" and self.problem.frequency is not None
+
     def compute(self, sample: Sample) -> pl.LazyFrame:
+        if self._counts_steps and (steps := sample.groups.collect()["n"].sum() * sample.problem.cells()) > MOST_STEPS:
+            fault = f"`ties` 'interleave' takes a step for each observation, at most {MOST_STEPS:,} with `frequency`"
+            raise DataError(f"{fault} and here {steps:,.0f}; 'diagonal' has the same area", "ties")
         if self.averages:
             names = model_names(sample.problem) | {"positive": NO_TEXT}
             parts = [

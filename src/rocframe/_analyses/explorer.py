@@ -18,6 +18,8 @@ from rocframe._normalise.problems import stated_scores
 from rocframe._problem.keywords import Keywords
 
 MAX_CURVES, MAX_POINTS = 300, 1_000
+MOST_EXACT = 100_000
+"""The number of scores that an exact explorer holds, in all its curves together."""
 _STEPS = 449
 """Along each of TPR and FPR. With the hundredths of a probability, that makes `MAX_POINTS`."""
 following = pl.col("following")
@@ -28,6 +30,7 @@ class Explorer(RowAnalysis):
     call = "explorer"
 
     labelling: Labelling
+    exact: bool
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
@@ -36,14 +39,16 @@ class Explorer(RowAnalysis):
             statement=statement,
             problem=problem,
             labelling=choose_labelling(keywords, problem, needed=keywords.has("threshold")),
+            exact=bool(keywords.take("exact")),
         )
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        """A curve is `whole` if it has every distinct score. A row with a `rule` is the spec's own cut-off."""
+        """A curve is `whole` if it has every distinct score. A row with a `rule` is the spec's own cut-off.
+        `tp_rows` and `fp_rows` are the counts without weights."""
         return (
             texts("predictor", "positive", "cut_off", "rule")
-            | numbers("threshold", "tp", "fp")
+            | numbers("threshold", "tp", "fp", "tp_rows", "fp_rows")
             | {"whole": pl.Boolean()}
         )
 
@@ -60,24 +65,43 @@ class Explorer(RowAnalysis):
         side = pl.when(below > score).then(-100).otherwise(100)
         is_round = score.is_between(0, 1) & ((score * side + 1e-9).floor() != (below * side + 1e-9).floor())
 
+        most = MOST_EXACT if self.exact else MAX_POINTS
+
         def thinned(blocks: pl.LazyFrame) -> pl.LazyFrame:
             # Where a partition ends, the next score is not known, and may be the very next number.
             after = pl.when(cell == cell.shift(-1)).then(key.shift(-1)).when(~last).then(key + 1)
             marked = blocks.filter(has_both_classes, curves <= MAX_CURVES).with_columns(following=after)
             marked = marked.with_columns(
-                kept=(moves | following.is_null() | is_round).fill_null(True), few=pl.len().over(cell) <= MAX_POINTS
+                kept=(moves | following.is_null() | is_round).fill_null(True),
+                few=(pl.len() if self.exact else pl.len().over(cell)) <= most,
             )
             return marked.filter(pl.col("kept") | pl.col("few")).select(cell, key, following, tp, fp, "kept", "few")
 
         points = ranking(sample, every_block=True).map(thinned)
-        whole = (pl.col("few").all() & (pl.len() <= MAX_POINTS)).over(cell)
+        whole = (pl.col("few").all() & (pl.len() <= most)).over(cell)
         points = points.with_columns(whole=whole, tied=1.0).filter(pl.col("kept") | pl.col("whole"))
         # Two log-odds may be one probability, and then no threshold parts them.
         parted = with_text(points, problem).filter(following.ne_missing(pl.col("threshold")))
+        unweighted, parted = _without_weights(sample), sample.source.hold(parted)
+        if unweighted is sample:
+            parted = parted.with_columns(tp_rows=tp, fp_rows=fp)
+        else:
+            keys = parted.select(cell, key)
+            counts = ranking(unweighted, every_block=True).map(lambda blocks: blocks.join(keys, on=["cell", "key"]))
+            parted = parted.join(
+                counts.select(cell, key, tp_rows=tp, fp_rows=fp), on=["cell", "key"], maintain_order="left"
+            )
         parts = [name_cells(parted, sample).with_columns(rule=None)]
-        if self.labelling.cut_offs and curves <= MAX_CURVES:
-            for turn in self.labelling.each():
-                rows = sample.afresh()
-                own = cut_off_rows(rows, turn.settled(rows, printed=True)).drop_nulls("tp")
-                parts.append(with_keys(own, sample).with_columns(positive=pl.lit(problem.task.positive)))
+        for turn in self.labelling.each() if self.labelling.cut_offs and curves <= MAX_CURVES else ():
+            labelling, on = turn.settled(sample.afresh(), printed=True), ["parent", "predictor"]
+            counts = cut_off_rows(unweighted.afresh(), labelling).select(*on, tp_rows=tp, fp_rows=fp)
+            given = cut_off_rows(sample.afresh(), labelling).drop_nulls("tp").join(counts, on=on).sort(on)
+            parts.append(with_keys(given, sample).with_columns(positive=pl.lit(problem.task.positive)))
         return pl.concat(parts, how="diagonal_relaxed")
+
+
+def _without_weights(sample: Sample) -> Sample:
+    """The same rows, each with a weight of 1. A missing weight stays missing."""
+    if not sample.problem.weight:
+        return sample
+    return Sample(sample.input.then(lambda rows: rows.with_columns(pl.col("w") * 0 + 1)), sample.problem, selected=True)

@@ -196,8 +196,11 @@ class Metrics(RowAnalysis):
                 yield "Accuracy is the share of rows whose labels were all predicted right."
         elif task.positive is not None:
             yield f"The positive class was {task.positive}."
-        if problem.transform:
-            yield f"The scores were logits, and were turned into probabilities by a {problem.transform}."
+        models = {contrast.predictor: contrast.score for contrast in problem.contrasts}
+        for transform in dict.fromkeys(filter(None, problem.transforms)):
+            named = [name for name, score in models.items() if problem.transforms[score] == transform]
+            whose = "" if len(named) == len(models) else f" of {series(named)}"
+            yield f"The scores{whose} were logits, and were turned into probabilities by a {transform}."
         if lower := [column.name for column, lower in zip(problem.scores, problem.lower, strict=True) if lower]:
             names = "the scores" if all(problem.lower) else series(lower)
             yield f"Lower values of {names} were taken as more positive."

@@ -10,6 +10,7 @@ from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.metrics import Metrics
 from rocframe._engine.source import Source
 from rocframe._metrics.catalog import known_metrics
+from rocframe._metrics.metric import ChosenMetric
 from rocframe._problem.columns import Column, Finder
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.options import listing, one_of, several, share
@@ -55,9 +56,13 @@ class Rank(Analysis):
         value = find.numbers("value", keywords.take("value"))
         if better is not None:
             one_of("better", better, get_args(Direction))
-        # An expression may have turned the metric round already, and its spread or count has no direction.
-        elif "metric" not in schema or value.formula or value.name in ("sd", "n"):
-            better = "higher"
+        elif not value.formula and (named := list(known_metrics([value.name.lower()]))):
+            better = _direction(named)
+        # An expression may have turned the metric round already, and a spread or a count has no direction.
+        elif "metric" not in schema or value.formula or value.name not in ("value", "lower", "upper"):
+            raise SpecError(
+                f"nothing tells whether a higher or a lower {value.name!r} is better; set `better`", "better"
+            )
         level = share("level", keywords.take("level"))
         return cls(
             value=value,
@@ -81,7 +86,12 @@ class Rank(Analysis):
         models, values = value_matrix(frame, self.value, self.between, list(self.over))
         return Ranks(
             *rank_tables(
-                models, values, (self.better or _direction(frame)) == "lower", self.level, self.reference, self.post_hoc
+                models,
+                values,
+                (self.better or _direction_of_table(frame)) == "lower",
+                self.level,
+                self.reference,
+                self.post_hoc,
             )
         )
 
@@ -112,15 +122,22 @@ def rank_result(ranks: Ranks) -> Result:
     )
 
 
-def _direction(table: pl.LazyFrame) -> Direction:
+def _direction_of_table(table: pl.LazyFrame) -> Direction:
     names = table.select(pl.col("metric").unique().cast(pl.String).sort()).collect().to_series()
+    if len(metrics := list(known_metrics(names))) < len(names):
+        raise DataError(f"the table has a `metric` that rocframe lacks ({listing(names)}); set `better`", "better")
+    return _direction(metrics)
+
+
+def _direction(metrics: list[ChosenMetric]) -> Direction:
     directions: set[Direction] = set()
-    for metric in known_metrics(names):
+    for metric in metrics:
         if not isinstance(better := metric.entry.better, str):
             advice = "rank by another metric" + ("" if better is None else f", or rank its distance from {better:g}")
             raise DataError(f"neither higher nor lower is better in {metric.text}; {advice}", "better")
         directions.add(better)
     if len(directions) > 1:
-        message = f"the table mixes metrics of which higher and lower values are better ({listing(names)})"
+        names = listing(metric.text for metric in metrics)
+        message = f"the table mixes metrics of which higher and lower values are better ({names})"
         raise DataError(f"{message}; rank them apart, or set `better`", "better")
     return directions.pop() if directions else "higher"

@@ -11,8 +11,7 @@ from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.labels import Label
-from rocframe._problem.logits import Transform
-from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score
+from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Transforms
 
 
 @of_tables
@@ -44,7 +43,7 @@ def compare(
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
-    transform: Transform | None = None,
+    transform: Transforms | None = None,
     missing: Missing = "raise",
     level: float = LEVEL,
     resamples: int = RESAMPLES,
@@ -85,8 +84,8 @@ def compare(
         folds: The column of folds, by which models are paired. In a list, the earlier columns are repeats.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
-        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
-        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.
+        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
         level: The confidence level of the interval of each difference.
         resamples: The number of bootstrap draws.
         seed: The bootstrap's seed.

@@ -13,8 +13,7 @@ from rocframe._metrics.averages import Average
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._problem.kinds import Strategy, TaskName
-from rocframe._problem.logits import Transform
-from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
+from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties, Transforms
 
 
 @of_tables
@@ -40,7 +39,7 @@ def curves(
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
-    transform: Transform | None = None,
+    transform: Transforms | None = None,
     missing: Missing = "raise",
     ci: str | None = None,
     level: float = LEVEL,
@@ -77,8 +76,8 @@ def curves(
         folds: The column of folds, for their mean ROC curve. In a list, the earlier columns are repeats.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
-        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
-        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.
+        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
         ci: A pointwise band: "auto" or "bootstrap" for ROC; "auto", "wilson", "wald" or "bootstrap" for calibration.
         level: The confidence level of the band.
         resamples: The number of bootstrap draws.
@@ -111,7 +110,7 @@ def thresholds(
     frequency: IntoColumn | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
-    transform: Transform | None = None,
+    transform: Transforms | None = None,
     missing: Missing = "raise",
     ci: str | None = None,
     level: float = LEVEL,
@@ -141,8 +140,8 @@ def thresholds(
         frequency: A column of whole numbers: a row stands for that many identical observations.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
-        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
-        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.
+        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
         ci: "bootstrap" or "auto", for intervals of the cut-off and its rates.
         level: The confidence level.
         resamples: The number of bootstrap draws.
@@ -181,7 +180,7 @@ def residuals(
         tasks: Further group columns, such as data sets.
         weight: A column of sampling weights, finite and not negative.
         frequency: A column of whole numbers: a row stands for that many identical observations.
-        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
 
     >>> df = pl.DataFrame({"y": [1.0, 2.0], "fit": [1.5, 2.0]})
     >>> df.roc.residuals("y", prediction="fit")["residual"].to_list()

@@ -7,7 +7,6 @@ from typing import Literal
 
 import polars as pl
 
-from rocframe._api.scoring import Scorer
 from rocframe._metrics.averages import Average
 from rocframe._metrics.custom import Definition, Over
 from rocframe._problem.labels import Label
@@ -59,4 +58,6 @@ def scorer(
     >>> scorer("mae")(DummyRegressor().fit(rows, y), rows, y)
     -1.0
     """
-    return Scorer.of(metric, positive, average, threshold)
+    from rocframe._api.scoring import scorer_of
+
+    return scorer_of(metric, positive, average, threshold)

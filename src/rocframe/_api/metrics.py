@@ -12,8 +12,7 @@ from rocframe._metrics.labelling import Threshold
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._problem.kinds import Strategy, TaskName
-from rocframe._problem.logits import Transform
-from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties
+from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties, Transforms
 
 
 @of_tables
@@ -34,7 +33,7 @@ def auc(
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
-    transform: Transform | None = None,
+    transform: Transforms | None = None,
     missing: Missing = "raise",
     ci: str | None = None,
     level: float = LEVEL,
@@ -61,8 +60,8 @@ def auc(
         folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
-        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
-        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.
+        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
         ci: The interval: "auto", "delong", "delong_logit", "influence" or "bootstrap".
         level: The confidence level.
         resamples: The number of bootstrap draws.
@@ -101,7 +100,7 @@ def metrics(
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
-    transform: Transform | None = None,
+    transform: Transforms | None = None,
     missing: Missing = "raise",
     ci: str | None = None,
     level: float = LEVEL,
@@ -137,8 +136,8 @@ def metrics(
         folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
-        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
-        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.
+        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
         ci: The interval: "auto", or "wilson", "exact", "delong", "delong_logit", "wald", "influence" or "bootstrap".
         level: The confidence level.
         resamples: The number of bootstrap draws.
@@ -172,7 +171,7 @@ def confusion(
     frequency: IntoColumn | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
-    transform: Transform | None = None,
+    transform: Transforms | None = None,
     missing: Missing = "raise",
 ) -> Frame:
     """The confusion matrix in long form, zero cells included. With `weight`, `count` sums the weights.
@@ -194,8 +193,8 @@ def confusion(
         frequency: A column of whole numbers: a row stands for that many identical observations.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: Leave it "ovr": the predicted class is the one with the top score in any case.
-        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
-        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.
+        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
 
     >>> df = pl.DataFrame({"y": ["a", "a", "b"], "guess": ["a", "b", "b"]})
     >>> df.roc.confusion("y", prediction="guess").select("truth", "prediction", "count").rows()

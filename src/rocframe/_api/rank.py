@@ -30,7 +30,7 @@ def rank(
         value: The column to rank by.
         between: The column that names the model.
         over: The columns that name the data set.
-        better: "higher" or "lower". By default as the table's `metric` column has it, or else "higher".
+        better: "higher" or "lower". It is needed unless the name of `value`, or a `metric` column, is a metric.
         level: The confidence level of the critical difference.
         reference: The model that each other one is tested against. By default, all pairs are tested.
         post_hoc: The test of each pair: "wilcoxon", on the values, or "z", on the mean ranks.

@@ -1,10 +1,12 @@
-"""A metric as scikit-learn calls it: with a fitted estimator, rows, and their truth."""
+"""A metric as one of scikit-learn's own scorers, which its searches, routing and tuning of thresholds expect."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from math import nan
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
+import numpy as np
 import polars as pl
+from sklearn.metrics import make_scorer
 
 from rocframe._api.metrics import metrics
 from rocframe._metrics.averages import Average
@@ -15,78 +17,125 @@ from rocframe._problem.labels import Label, label_text
 from rocframe._problem.options import listing, one_of
 from rocframe._problem.problem import SELF_EVIDENT
 from rocframe._problem.result import merit
-from rocframe.errors import SpecError
+from rocframe.errors import DataError, SpecError
 
 
-@dataclass(frozen=True)
-class Scorer:
-    metric: str
-    positive: Label | None
-    average: Average | None
-    threshold: float | None
-    definition: Definition | None = field(repr=False)
-    """That of a user's metric, which a worker's process has not seen."""
+def scorer_of(
+    metric: str, positive: Label | None, average: Average | None, threshold: float | None
+) -> Callable[..., float]:
+    chosen = choose_metric(metric, "metric")
+    if chosen.entry.better is None:
+        raise SpecError(f"no value of {chosen.text} is better than another, so it cannot score", "metric")
+    if average is not None and (one_of("average", average, get_args(Average)) and positive is not None):
+        raise SpecError("give `positive` or `average`, and not both", "average")
+    if threshold is not None and chosen.entry.input != "label":
+        raise SpecError(f"`threshold` does not apply to {chosen.text}", "threshold")
+    if chosen.entry.input == "regression" and (positive, average) != (None, None):
+        raise SpecError("`positive` and `average` do not apply to regression", "metric")
+    is_of_labels = chosen.entry.input in ("label", "regression") and threshold is None
+    method = "predict" if is_of_labels else ("predict_proba", "decision_function")
+    options = {"metric": chosen.text, "pos_label": positive, "average": average, "threshold": threshold}
+    # A worker's process has not seen the definition of a user's metric.
+    scorer = make_scorer(rocframe_metric, response_method=method, definition=DEFINED.get(chosen.entry.name), **options)
+    scorer.__class__ = Scorer
+    return cast(Callable[..., float], scorer)
 
-    @staticmethod
-    def of(metric: str, positive: Label | None, average: Average | None, threshold: float | None) -> "Scorer":
-        chosen = choose_metric(metric, "metric")
-        if chosen.entry.better is None:
-            raise SpecError(f"no value of {chosen.text} is better than another, so it cannot score", "metric")
-        if average is not None and (one_of("average", average, get_args(Average)) and positive is not None):
-            raise SpecError("give `positive` or `average`, and not both", "average")
-        if threshold is not None and chosen.entry.input != "label":
-            raise SpecError(f"`threshold` does not apply to {chosen.text}", "threshold")
-        if chosen.entry.input == "regression" and (positive, average) != (None, None):
-            raise SpecError("`positive` and `average` do not apply to regression", "metric")
-        return Scorer(chosen.text, positive, average, threshold, DEFINED.get(chosen.entry.name))
 
-    def __call__(self, estimator: Any, rows: Any, truth: Any, sample_weight: Any = None) -> float:
-        if self.definition and self.definition.name not in METRICS:
-            self.definition.enter()
-        entry = choose_metric(self.metric).entry
-        predicted, keywords = self._predicted(entry, estimator, rows, truth)
-        data: Any = {"y": truth, "p": predicted, "w": sample_weight}
-        weight = None if sample_weight is None else "w"
-        table: pl.DataFrame = metrics(data, "y", metrics=self.metric, weight=weight, **keywords)
-        # An average follows its classes.
-        value = table["value"][-1]
-        assert entry.better is not None
-        return nan if value is None else float(merit(value, entry.better))
+class Scorer(type(make_scorer(len))):  # type: ignore[misc]
+    """It also reads the estimator's classes, which a fold's labels may not show in full."""
 
-    def _predicted(self, entry: Metric, estimator: Any, rows: Any, truth: Any) -> tuple[Any, dict[str, Any]]:
-        """What the estimator says of the rows, and the keywords that describe it."""
-        import numpy as np
+    def _score(self, method_caller: Any, estimator: Any, rows: Any, truth: Any, **routed: Any) -> float:
+        options = self._kwargs | routed
+        entry, classes = _entry(options["metric"], options["definition"]), None
+        if entry.input != "regression" and np.shape(truth)[1:] in ((), (1,)):
+            classes = list(dict.fromkeys([*np.asarray(estimator.classes_).tolist(), *_labels(truth)]))
+        if self._response_method == "predict":
+            return rocframe_metric(truth, estimator.predict(rows), classes=classes, **options)
+        return rocframe_metric(truth, _scores(entry, estimator, rows, classes), classes=classes, scored=True, **options)
 
-        if entry.input == "regression":
-            return estimator.predict(rows), {"prediction": "p"}
-        keywords: dict[str, Any] = {"positive": self.positive, "average": self.average, "threshold": self.threshold}
-        if len(shape := np.shape(truth)) == 1 or shape[1] == 1:
-            classes = np.asarray(estimator.classes_).tolist()
-            keywords["classes"] = classes
-            if len(classes) == 2 and self.average is None and self.positive is None:
-                keywords["positive"] = self._inferred(entry, classes)
-        if entry.input == "label" and self.threshold is None:
-            return estimator.predict(rows), keywords | {"prediction": "p"}
-        # Of two classes, margins rank as probabilities do, and never round to ties.
-        two = len(keywords.get("classes", ())) == 2
-        by_margin = two or not hasattr(estimator, "predict_proba")
+
+def rocframe_metric(
+    truth: Any,
+    predicted: Any,
+    *,
+    metric: str,
+    definition: Definition | None,
+    pos_label: Label | None = None,
+    average: Average | None = None,
+    threshold: float | None = None,
+    classes: list[Any] | None = None,
+    scored: bool = False,
+    sample_weight: Any = None,
+) -> float:
+    """Higher is better. What is `predicted` is labels or numbers, or if it is `scored`, a score for each class."""
+    entry = _entry(metric, definition)
+    keywords: dict[str, Any] = {
+        "score" if scored else "prediction": "p",
+        "weight": None if sample_weight is None else "w",
+    }
+    if entry.input != "regression":
+        if np.shape(truth)[1:] not in ((), (1,)):
+            keywords["task"] = "multilabel"
+        elif classes is None:
+            classes = sorted({*_labels(truth), *_labels(predicted)})
+        if classes and len(classes) == 2 and average is None:
+            pos_label = _inferred(metric, entry, classes) if pos_label is None else pos_label
+            predicted = predicted[:, classes.index(pos_label)] if scored and pos_label in classes else predicted
+        keywords |= {
+            "positive": pos_label,
+            "average": average,
+            "classes": classes,
+            "threshold": threshold if scored else None,
+        }
+    data: Any = {"y": truth, "p": predicted, "w": sample_weight}
+    # An average follows its classes.
+    value = metrics(data, "y", metrics=metric, **keywords)["value"][-1]
+    assert entry.better is not None
+    return nan if value is None else float(merit(value, entry.better))
+
+
+def _entry(metric: str, definition: Definition | None) -> Metric:
+    if definition and definition.name not in METRICS:
+        definition.enter()
+    return choose_metric(metric).entry
+
+
+def _labels(values: Any) -> list[Any]:
+    labels: list[Any] = np.unique(np.asarray(values)).tolist()
+    return labels
+
+
+def _scores(entry: Metric, estimator: Any, rows: Any, classes: list[Any] | None) -> Any:
+    """A column for each class. One that training lacked has the lowest score in every row."""
+    two = classes is not None and len(estimator.classes_) == 2
+    # Of two classes, margins rank as probabilities do, and never round to ties.
+    by_margin = hasattr(estimator, "decision_function") and (two or not hasattr(estimator, "predict_proba"))
+    if by_margin and (entry.input == "score" or (entry.of_order and not two)):
         if (
-            (entry.input == "score" or (entry.of_order and not two))
-            and by_margin
-            and hasattr(estimator, "decision_function")
+            classes
+            and not two
+            and any(k.endswith("decision_function_shape") and v == "ovo" for k, v in _settings(estimator).items())
         ):
-            scores = estimator.decision_function(rows)
-            scores = np.column_stack([-scores, scores]) if two else scores
-        else:
-            scores = estimator.predict_proba(rows)
-            scores = np.column_stack([own[:, -1] for own in scores]) if isinstance(scores, list) else scores
-        if two and keywords["positive"] in keywords["classes"]:
-            scores = scores[:, keywords["classes"].index(keywords["positive"])]
-        return scores, keywords | {"score": "p"}
+            fault = "with decision_function_shape='ovo', the margins are those of pairs and not of classes"
+            raise DataError(f"{fault}; set it to 'ovr'")
+        scores, lowest = estimator.decision_function(rows), -np.inf
+        scores = np.column_stack([-scores, scores]) if two else scores
+    else:
+        scores, lowest = estimator.predict_proba(rows), 0.0
+        scores = np.column_stack([label[:, -1] for label in scores]) if isinstance(scores, list) else scores
+    unseen = len(classes) - len(estimator.classes_) if classes else 0
+    return np.pad(scores, ((0, 0), (0, unseen)), constant_values=lowest)
 
-    def _inferred(self, entry: Metric, classes: list[Any]) -> Any:
-        """The greater of two labels, where that is evident or makes no difference."""
-        texts = {label_text(label, pl.String()) for label in classes}
-        if texts in SELF_EVIDENT or entry.from_auc or not entry.per_class:
-            return classes[1]
-        raise SpecError(f"{self.metric} is of one class; name the `positive` among {listing(classes)}", "positive")
+
+def _settings(estimator: Any) -> dict[str, Any]:
+    """Those of the estimator, of the steps of a pipeline, and of what a search has found."""
+    fitted = getattr(estimator, "best_estimator_", estimator)
+    return dict(fitted.get_params()) if hasattr(fitted, "get_params") else {}
+
+
+def _inferred(metric: str, entry: Metric, classes: list[Any]) -> Any:
+    """The greater of two labels, where that is evident or makes no difference."""
+    texts = {label_text(label, pl.String()) for label in classes}
+    if texts in SELF_EVIDENT or entry.from_auc or not entry.per_class:
+        return max(classes)
+    raise SpecError(f"{metric} is of one class; name the `positive` among {listing(classes)}", "positive")

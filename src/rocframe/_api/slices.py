@@ -9,8 +9,7 @@ from rocframe._metrics.labelling import Threshold
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL
 from rocframe._problem.kinds import Strategy, TaskName
-from rocframe._problem.logits import Transform
-from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score
+from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Transforms
 
 
 @of_tables
@@ -36,7 +35,7 @@ def slices(
     frequency: IntoColumn | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
-    transform: Transform | None = None,
+    transform: Transforms | None = None,
     missing: Missing = "raise",
     level: float = LEVEL,
     cluster: IntoColumn | None = None,
@@ -67,8 +66,8 @@ def slices(
         frequency: A column of whole numbers: a row stands for that many identical observations.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; or "ovr_max", against its strongest rival.
-        transform: For scores that are logits: "softmax" across a row's classes, or "sigmoid" for each alone.
-        missing: "raise" on a null or NaN, or "drop" its row for all predictors.
+        transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.
+        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
         level: The confidence level.
         cluster: A column whose rows are not independent, such as a patient.
 

@@ -16,7 +16,7 @@ from rocframe._problem.problem import Problem, key_names
 
 LABEL = Column("label", pl.UInt16(), pl.col("label"), "label", role="label")
 """A label's position."""
-ROW = Column("row", pl.Int64(), pl.col("row"), "row", role="unit")
+ROW = Column("row", pl.Int64(), pl.col("row"), "row")
 
 
 _AT_ONCE = 6_000_000

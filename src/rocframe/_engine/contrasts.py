@@ -95,12 +95,21 @@ def _score(value: pl.Expr, problem: Problem, position: int, scores: Scores) -> p
     value = _against_strongest_rival(value.cast(pl.Float64)) if is_rivalled(problem) else value
     if scores == "keys":
         return score_key(value, *_scale(problem, position))
-    return as_float(value, problem) if scores == "floats" else value
+    return as_float(value, problem.is_logit(position)) if scores == "floats" else value
 
 
-def as_float(score: pl.Expr, problem: Problem) -> pl.Expr:
+def as_float(score: pl.Expr, is_logit: bool) -> pl.Expr:
     """A score in the units of results."""
-    return expit(score.cast(pl.Float64)) if problem.transform else score.cast(pl.Float64)
+    return expit(score.cast(pl.Float64)) if is_logit else score.cast(pl.Float64)
+
+
+def if_logit(problem: Problem, then: pl.Expr, otherwise: pl.Expr, *, micro: bool = False) -> pl.Expr:
+    """Choose by whether the score of each row's `cell` is log-odds, which may differ between models."""
+    contrasts = problem.contrasts[:: len(problem.contrasts) // problem.cells(micro)]
+    cells = [i for i, contrast in enumerate(contrasts) if problem.is_logit(contrast.score)]
+    if len(cells) in (0, len(contrasts)):
+        return then if cells else otherwise
+    return pl.when((pl.col("cell") % len(contrasts)).is_in(cells)).then(then).otherwise(otherwise)
 
 
 def model_by_model(
@@ -119,11 +128,11 @@ def model_by_model(
 
 def threshold(key: pl.Expr, problem: Problem) -> pl.Expr:
     """A cell's key as a cut-off in the user's units. A null key is the origin, which nothing passes."""
-    cases: dict[tuple[pl.DataType, bool], list[int]] = {}
+    cases: dict[tuple[pl.DataType, bool, bool], list[int]] = {}
     for i, contrast in enumerate(problem.contrasts):
-        cases.setdefault(_scale(problem, contrast.score), []).append(i)
+        cases.setdefault((*_scale(problem, contrast.score), problem.is_logit(contrast.score)), []).append(i)
     values = [
-        as_float(key_score(key, dtype, lower), problem).fill_null(-inf if lower else inf) for dtype, lower in cases
+        as_float(key_score(key, dtype, lower), logit).fill_null(-inf if lower else inf) for dtype, lower, logit in cases
     ]
     if len(values) == 1:
         return values[0]

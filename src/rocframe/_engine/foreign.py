@@ -1,5 +1,6 @@
 """pandas, Arrow and mappings of arrays as Polars frames. Only the columns that a call names are converted."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
@@ -22,6 +23,16 @@ _UNCONVERTIBLE = (
 """How pyarrow and Polars refuse values that they have no type for."""
 
 
+_LENIENCE = ("POLARS_IMPORT_INTERVAL_AS_STRUCT", "POLARS_IGNORE_TIMEZONE_PARSE_ERROR")
+
+
+def allow_all_types() -> None:
+    """Without this, Polars panics at a table with an INTERVAL or a time zone of +05:30, even in a column not read."""
+    if unset := [name for name in _LENIENCE if name not in os.environ]:
+        os.environ.update(dict.fromkeys(unset, "1"))
+        pl.Config.reload_env_vars()
+
+
 def as_frame(data: Any, arguments: Iterable[object] | None = None, ordered: Iterable[object] = ()) -> pl.DataFrame:
     """The columns that no argument names come as nulls, so that a message can still suggest them."""
     pandas = sys.modules.get("pandas")
@@ -36,6 +47,7 @@ def as_frame(data: Any, arguments: Iterable[object] | None = None, ordered: Iter
     elif hasattr(data, "column_names") and hasattr(data, "__arrow_c_stream__"):
         names, convert = list(data.column_names), lambda i: from_arrow(data.select([i]))
     elif hasattr(data, "__arrow_c_stream__"):
+        allow_all_types()
         return pl.DataFrame(data)
     else:
         raise DataError(f"expected a Polars, pandas or Arrow table, not a {type(data).__name__}; {FOR_ARRAYS}")
@@ -63,6 +75,13 @@ def from_array(name: str, values: Any, rated: bool = False) -> pl.Series:
     if (pandas := sys.modules.get("pandas")) and isinstance(values, pandas.Series | pandas.Index | pandas.Categorical):
         return _column_of_pandas(pandas, pandas.DataFrame({name: values}), [name] if rated else [], 0)
     try:
+        if hasattr(values, "__arrow_c_array__") or (
+            hasattr(values, "__arrow_c_stream__") and not hasattr(values, "columns")
+        ):
+            # Through NumPy, the nulls of a dictionary would take its last label.
+            return pl.Series(values)
+        if str(getattr(values, "dtype", "")) == "torch.bfloat16":
+            values = values.float()
         if isinstance(values, list | tuple | range) and not any(hasattr(value, "shape") for value in values[:1]):
             # NumPy would turn a gap or a number among words into a word.
             return _from_objects(values)
@@ -70,14 +89,21 @@ def from_array(name: str, values: Any, rated: bool = False) -> pl.Series:
         if array.ndim not in (1, 2):
             raise ValueError(f"it has {array.ndim} dimensions, and not one or two")
         array = array[:, 0] if array.shape[1:] == (1,) else array
-        if array.dtype == object:
+        if array.dtype.kind in "OT":
             return _from_objects(array.tolist())
-        column = pl.Series(np.ascontiguousarray(array, np.float32 if array.dtype == np.float16 else array.dtype.type))
+        column = pl.Series(np.ascontiguousarray(array, _held_as(array.dtype)))
         if np.ma.is_masked(values):
             raise ValueError("it is masked; fill its gaps with NaN")
         return column
     except (*_UNCONVERTIBLE, RuntimeError) as error:
         raise DataError(f"{name!r} cannot be a column: {str(error).splitlines()[0]}") from error
+
+
+def _held_as(dtype: Any) -> Any:
+    """The nearest NumPy type that Polars has."""
+    if dtype.kind in "mM":
+        return dtype if dtype.name.endswith(("[D]", "[ms]", "[ns]")) else f"{dtype.kind}8[us]"
+    return "float32" if dtype.name in ("float16", "bfloat16") else dtype.type
 
 
 def _from_objects(values: Iterable[Any]) -> pl.Series:

@@ -30,10 +30,12 @@ _WHOLE = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32,
 
 def select_columns(frame: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     named = frame.select(column.expr.alias(name) for name, column in problem.columns.items())
-    if problem.transform == "softmax":
+    if "softmax" in problem.transforms:
         scores, each = list(problem.with_role("score")), len(problem.scores) // problem.cells(micro=True)
         for start in range(0, len(scores), each):
-            named = as_log_odds(named, scores[start : start + each])
+            named = (
+                as_log_odds(named, scores[start : start + each]) if problem.transforms[start] == "softmax" else named
+            )
     return named.filter(problem.counted) if problem.counted else named
 
 

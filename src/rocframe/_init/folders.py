@@ -6,6 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from rocframe._init.design import TRAINING
+from rocframe._init.table import named
+
 _TOKEN = re.compile(r"\d+|[^\W\d_]+|.", re.DOTALL)
 _SEPARATORS = "._-"
 
@@ -25,15 +28,24 @@ class Folder:
     """By file, those of all variables."""
 
 
+def without_training_files(files: Iterable[str]) -> list[str]:
+    """KEEL writes the training rows beside the test rows, and probabilities beside its hard labels."""
+    names = {name: PurePosixPath(name) for name in files}
+    # A word that all paths have, as in a folder named `training`, tells none apart.
+    counts = {name: len(named(re.split(r"[\W_\d]+", name), TRAINING)) for name in names}
+    fewest = min(counts.values())
+    names = {name: path for name, path in names.items() if counts[name] == fewest}
+    keel = {name: path for name, path in names.items() if path.suffix == ".tst"}
+    probabilities = {name: path for name, path in keel.items() if path.name.startswith("Prob-")}
+    everywhere = {path.parent for path in probabilities.values()} == {path.parent for path in keel.values()}
+    return [name for name in keel if (name in probabilities) == everywhere] or list(keel or names)
+
+
 def result_files(files: Iterable[str]) -> list[str]:
-    """Those of the commonest suffix. KEEL writes its training rows too, and probabilities beside its hard labels."""
-    names = list(map(PurePosixPath, files))
-    suffixes = Counter(name.suffix for name in names)
-    suffix = ".tst" if ".tst" in suffixes else max(suffixes, key=lambda one: suffixes[one], default=None)
-    names = [name for name in names if name.suffix == suffix]
-    probabilities = [name for name in names if suffix == ".tst" and name.name.startswith("Prob-")]
-    everywhere = {name.parent for name in probabilities} == {name.parent for name in names}
-    return [str(name) for name in names if (name in probabilities) == everywhere or not probabilities]
+    """Those of the commonest suffix."""
+    suffixes = {name: PurePosixPath(name).suffix for name in files}
+    ((commonest, _),) = Counter(suffixes.values()).most_common(1)
+    return [name for name, suffix in suffixes.items() if suffix == commonest]
 
 
 def pattern_of(names: Sequence[str]) -> Folder | None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -11,56 +11,68 @@ from typing import Any
 
 import polars as pl
 
+from rocframe._init.draft import Draft
 from rocframe._init.first_row import first_row_is
-from rocframe._init.folders import Folder, pattern_of, result_files, variable_names
-from rocframe._init.proposal import Proposal, benchmark_lines, propose, propose_lists, quoted
+from rocframe._init.folders import Folder, pattern_of, result_files, variable_names, without_training_files
+from rocframe._init.lines import Line, Proposal, choice, hint
+from rocframe._init.proposal import propose, propose_lists
 from rocframe._inputs import inputs
 from rocframe._inputs.formats import FORMATS, Format
 from rocframe._inputs.header import Needs
 from rocframe._inputs.part import Layout, Part
+from rocframe._inputs.paths import shortest
 from rocframe._inputs.remote import is_remote
 from rocframe._inputs.stacking import Stack, regrouped
 from rocframe._problem.columns import is_packed
+from rocframe._problem.options import listing
 from rocframe._spec.document import CHOOSE
 
 _MOST_VALUES = 20_000_000
 """Short of this, every row is looked at, since the first ones of a sorted file show only one class."""
+_MOST_TRIED = 200 * 10**6
+"""A spec whose files have at most this many bytes is run before it is printed."""
+_METRICS, _REPORT = {"show": "metrics", "path": "out/metrics.csv"}, {"show": "report", "path": "out/report.html"}
 
 
 def starter_spec(path: str, files: inputs.Files, encoding: str | None = None) -> str:
-    found, root = files.find(path, Path(), encoding=encoding), Path(os.path.normpath(path))
-    if root.is_dir() and found[0].stored.path.is_file():
-        by_name = {Path(os.path.relpath(one.stored.path, root)).as_posix(): one for one in found}
-        folder = pattern_of(result_files(by_name))
-        if folder and (lines := _of_benchmark(root, folder, {name: by_name[name] for name in folder.values}, encoding)):
-            return _finished(lines)
-    entry, remark, proposal, _ = _look_at(found, encoding)
-    return _finished(
-        [
-            f"  - {quoted({'path': path if is_remote(path) else root.as_posix()} | entry)}"
-            + (f"  # {remark}" if remark else ""),
-            *proposal.lines,
-            "# by: [site]  # evaluate groups separately",
-            "# ci: auto  # add confidence intervals",
-            "baselines: [zero_r]",
-            "outputs:",
-            "  - {show: metrics, path: out/metrics.csv}",
-            f"  - {{show: {proposal.figure}, path: out/{proposal.figure}.png}}",
-            "  - {show: report, path: out/report.html}",
-        ]
+    found = files.find(path, Path(), encoding=encoding)
+    by_name = {Path(file.stored.name).as_posix() if file.stored.is_local else file.stored.name: file for file in found}
+    tested = {name: by_name[name] for name in without_training_files(by_name)}
+    if len(tested) > 1 and all(file.stored.is_local and not file.named for file in found):
+        root = Path(os.path.commonpath([file.stored.path for file in found]))
+        within = {file.stored.path.relative_to(root).as_posix(): file for file in tested.values()}
+        root = Path(path) if Path(path).is_dir() and Path(path).samefile(root) else Path(shortest(root))
+        if (folder := pattern_of(result_files(within))) and (draft := _of_benchmark(root, folder, within, files)):
+            return str(_tried(draft, tested.values(), files))
+
+    entry, remark, proposal, _ = _look_at(list(tested.values()))
+    paths = [path if is_remote(path) else Path(os.path.normpath(path)).as_posix()]
+    if len(tested) < len(found):
+        paths, remark = _paths_of(list(tested), files), remark or "the test files alone"
+    figures = [{"show": proposal.figure, "path": f"out/{proposal.figure}.png"}] if proposal.figure else []
+    draft = Draft(
+        [{"path": path} | entry for path in paths],
+        remark,
+        [*proposal.lines, hint("ci", "auto", "add confidence intervals"), Line("baselines", ["zero_r"])],
+        [_METRICS, *figures, _REPORT],
     )
+    return str(_tried(draft, tested.values(), files))
 
 
-def _finished(lines: list[str]) -> str:
-    unfinished = any(re.search(f": {CHOOSE}(  #|[,}}])", line) for line in lines)
-    start = f"Replace each {CHOOSE}, then save this" if unfinished else "Save this"
-    head = [f"# {start} in this folder as spec.yaml, and run: rocframe apply spec.yaml", "version: 1", "inputs:"]
-    return "\n".join([*head, *lines]) + "\n"
+def _tried(draft: Draft, found: Iterable[inputs.Found], files: inputs.Files) -> Draft:
+    return draft.tried(files) if sum(file.stored.size for file in found) <= _MOST_TRIED else draft
 
 
-def _look_at(found: list[inputs.Found], encoding: str | None) -> tuple[dict[str, Any], str, Proposal, inputs.Found]:
+def _paths_of(names: list[str], files: inputs.Files) -> list[str]:
+    """Patterns that take these files and no others, or else their names."""
+    patterns = list(dict.fromkeys(re.sub(r"\d+(?=[^/]*$)", "*", name) for name in names))
+    taken = sum(len(files.find(pattern, Path())) for pattern in patterns)
+    return patterns if taken == len(names) else names
+
+
+def _look_at(found: list[inputs.Found]) -> tuple[dict[str, Any], str, Proposal, inputs.Found]:
     """The keys of their input and a remark on those, the rest of a spec, and the first file as it is to be read."""
-    entry: dict[str, Any] = {"encoding": encoding} if encoding else {}
+    entry: dict[str, Any] = {"encoding": found[0].stored.encoding} if found[0].stored.encoding else {}
     remark = ""
     if found[0].format.name == "csv" and (other := _other_text_format(found[0])):
         found, entry["format"] = [replace(one, format=other) for one in found], other.name
@@ -75,14 +87,14 @@ def _look_at(found: list[inputs.Found], encoding: str | None) -> tuple[dict[str,
     return entry, remark, proposal, found[0]
 
 
-def _of_benchmark(root: Path, folder: Folder, found: dict[str, inputs.Found], encoding: str | None) -> list[str] | None:
+def _of_benchmark(root: Path, folder: Folder, found: dict[str, inputs.Found], files: inputs.Files) -> Draft | None:
     """None unless the names tell models or data sets apart."""
 
     def run_of(name: str) -> list[str]:
         return [value for value in folder.values[name] if not value.isdecimal()]
 
-    first = run_of(next(iter(found)))
-    entry, _, proposal, like = _look_at([one for name, one in found.items() if run_of(name) == first], encoding)
+    first = run_of(next(iter(folder.values)))
+    entry, remark, proposal, like = _look_at([found[name] for name in folder.values if run_of(name) == first])
     if not (truth := proposal.truth) or not first:
         return None
 
@@ -91,30 +103,66 @@ def _of_benchmark(root: Path, folder: Folder, found: dict[str, inputs.Found], en
         return Counter(label for batch in part.batches() for label in batch[truth].cast(pl.String))
 
     names = variable_names(folder, labels)
-    tasks, models, folds = (
-        [name for name in names if name.startswith(roles)] for roles in ("dataset", "model", ("seed", "fold"))
-    )
     # Files of other rows of one problem, such as each day's, are pooled.
-    if not models and len({frozenset(labels(name)) for name in found}) == 1:
+    if "model" not in names and len({frozenset(labels(name)) for name in folder.values}) == 1:
         return None
-    lines = []
+    start, entries = Path(os.path.normpath(root)).as_posix(), list[dict[str, Any]]()
     for one in folder.inputs:
         constants = {"set": {names[i]: value for i, value in one.constants.items()}} if one.constants else {}
-        path = f"{root.as_posix()}/" + one.pattern.format(*(f"{{{name}}}" for name in names))
-        lines.append(f"  - {quoted({'path': path} | entry | constants)}")
-    return [
-        *lines,
-        *benchmark_lines(
-            proposal,
-            tasks,
-            models,
-            folds,
-            {
-                name: len(set(values))
-                for name, values in zip(names, zip(*folder.values.values(), strict=True), strict=True)
-            },
-        ),
+        entries.append(
+            {"path": f"{start}/" + one.pattern.format(*(f"{{{name}}}" for name in names))} | entry | constants
+        )
+    # A pattern may take more than was meant, such as the training rows.
+    if sum(len(files.find(one["path"], Path())) for one in entries) > len(folder.values):
+        entries = [
+            {"path": f"{start}/{name}"} | entry | {"set": dict(zip(names, values, strict=True))}
+            for name, values in folder.values.items()
+        ]
+    columns = zip(*folder.values.values(), strict=True)
+    counts = {name: len(set(values)) for name, values in zip(names, columns, strict=True)}
+    return Draft(entries, remark, *_benchmark_keys(proposal, counts))
+
+
+def _benchmark_keys(one_run: Proposal, counts: dict[str, int]) -> tuple[list[Line], list[dict[str, str]]]:
+    """The lines and outputs, from those for one model on one data set. `counts` has the number of values of each
+    part of the files' names."""
+    tasks, models, folds = (
+        [name for name in counts if name.startswith(roles)] for roles in ("dataset", "model", ("seed", "fold"))
+    )
+    lines = []
+    for line in one_run.lines:
+        if line.key == "folds" and not folds:
+            lines.append(Line("folds", line.value))
+        elif line.key == "positive" and tasks:
+            lines.append(choice("positive", "the class that a high score stands for; or that by data set"))
+        elif line.key == "truth" and tasks:
+            lines.append(Line("truth", line.value))
+        elif line.key == "by" and not line.is_hint:
+            grouped = [*models, *line.value] if isinstance(line.value, list) else None
+            lines.append(Line("by", grouped, "" if grouped else f"{line.comment}, {listing(models)}"))
+            models = []
+        elif not line.is_hint and line.key != "metrics" and not (line.key == "classes" and tasks):
+            lines.append(line)
+    for key, names in (("tasks", tasks), ("by", models), ("folds", folds)):
+        if names:
+            lines.append(Line(key, names, " by ".join(f"{counts[name]:,}" for name in names)))
+    if one_run.figure is None:
+        return lines, [_METRICS, _REPORT]
+
+    metrics = {"roc": ["accuracy", "auc"], "confusion": ["accuracy", "kappa"], "residuals": ["rmse", "r2"]}[
+        one_run.figure
     ]
+    metrics = ["auc"] if any(line.key == "score" and isinstance(line.value, list) for line in lines) else metrics
+    lines.append(Line("metrics", metrics))
+    ranks = []
+    if len(models) == 1 and tasks:
+        lines.append(Line("rank", {"between": "model"}))
+        table = {"show": "metrics", "path": "out/table.tex", "across": "model", "metrics": metrics[0]}
+        ranks = [table, {"show": "rank", "path": "out/ranks.pdf"}]
+    if len(models) == 1 and any(line.key == "folds" for line in lines):
+        test = {"method": "corrected_t", "metric": metrics[0], "between": "model", "reference": "NAME"}
+        lines.append(hint("compare", test, ""))
+    return lines, [_METRICS, *ranks, _REPORT]
 
 
 def _other_text_format(found: inputs.Found) -> Format | None:
@@ -127,9 +175,8 @@ def _other_text_format(found: inputs.Found) -> Format | None:
 def _of_keel(found: inputs.Found) -> Proposal:
     needs, classes = inputs.keel_needs(found), found.open(Needs()).opened.classes
     figure = "roc" if needs.patterns else "residuals" if needs.numbers else "confusion"
-    return Proposal(
-        [f"# The file declares the classes {quoted(list(classes))}"] if classes else [], figure, truth="truth"
-    )
+    lines = [hint("classes", list(classes), "as the file declares them")] if classes else []
+    return Proposal(lines, figure, truth="truth")
 
 
 def _of_table(found: list[inputs.Found]) -> Proposal:

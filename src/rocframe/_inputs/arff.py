@@ -18,6 +18,9 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNOREC
 _VALUE = re.compile(rf"""\s*({_QUOTED}|[^,\t'"%][^,\t%]*|) *(?:([,\t])|(?:%.*)?$)""")
 _ENTRY = re.compile(rf"""(\d+)\s+({_QUOTED}|[^\s,{{}}%'"]+)""")
 _SPARSE = re.compile(rf"\{{\s*((?:{_ENTRY.pattern}\s*(?:,\s*|(?=\}})))*)\}}\s*(?:%.*)?")
+_TOKEN = rf"""{_QUOTED}|[^\s,{{}}%'"]+"""
+_SPACED = re.compile(rf"(?:{_TOKEN})(?:\s+(?:{_TOKEN}))+")
+"""A row whose values are parted by spaces alone."""
 _WEIGHT = re.compile(r",\s*\{[^{}]*\}\s*(?:%.*)?$")
 
 
@@ -97,6 +100,8 @@ def _rows(stored: Stored) -> Iterator[tuple[int, Sequence[str | None]]]:
     for number, line in lines:
         text = line.strip()
         values = _sparse_values(text, unwritten) if text.startswith("{") else _values(text)
+        if len(values or ()) < len(unwritten) and _SPACED.fullmatch(text):
+            values = [_unquoted(token) for token in re.findall(_TOKEN, text)]
         if values is None or len(values) != len(unwritten):
             found = "the row is malformed" if values is None else counted(len(values), "value")
             cause = "" if line.endswith("\n") or len(values or ()) > len(unwritten) else "; the file is truncated"

@@ -1,6 +1,5 @@
 """Parquet and Arrow IPC, whose columns have types of their own."""
 
-import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -8,26 +7,18 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._engine.foreign import from_arrow, has_bare_offset
+from rocframe._engine.foreign import allow_all_types, from_arrow, has_bare_offset
 from rocframe._inputs.header import Needs, locate
 from rocframe._inputs.part import LINE, PREVIEW_ROWS, Layout, Opened, preview_of
 from rocframe._inputs.stored import Stored
 
 _BATCH = 500_000
-_LENIENCE = ("POLARS_IMPORT_INTERVAL_AS_STRUCT", "POLARS_IGNORE_TIMEZONE_PARSE_ERROR")
 _PARQUET, _IPC, _IPC_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
-
-
-def _allow_all_types() -> None:
-    """Without this, Polars panics at a file with an INTERVAL or a time zone of +05:30, even in a column not read."""
-    if unset := [name for name in _LENIENCE if name not in os.environ]:
-        os.environ.update(dict.fromkeys(unset, "1"))
-        pl.Config.reload_env_vars()
 
 
 def _open(stored: Stored, needs: Needs, scan: Callable[[], pl.LazyFrame], *, whole: bool = False) -> Opened:
     """Polars refuses a file for a column that it cannot hold, even one that is not read. Then pyarrow reads it."""
-    _allow_all_types()
+    allow_all_types()
     try:
         frame = scan()
         positions = locate(stored, frame.collect_schema().names(), needs)

@@ -1,8 +1,9 @@
 """Delta tables, read through their log."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,6 @@ from rocframe._inputs.part import LINE, PREVIEW_ROWS, Layout, Opened
 from rocframe._inputs.remote import failure, is_remote
 from rocframe._inputs.stored import Stored
 from rocframe.errors import DataError
-
-_BATCH = 250_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,10 +52,22 @@ class DeltaTable(Stored):
     def version(self) -> dict[str, Any]:
         return {"table_id": self.table_id, "table_version": self.number}
 
-    def columns(self, positions: dict[str, int] | None = None) -> pl.LazyFrame:
-        options = _options(self.address)
-        rows = pl.scan_delta(_uri(self.address), version=self.number, storage_options=options, credential_provider=None)
-        return rows if positions is None else rows.select(pl.nth(i).alias(name) for name, i in positions.items())
+    def read(self, columns: Mapping[str, str], limit: int | None = None) -> Iterator[pl.DataFrame]:
+        """Polars' own reader would miss deletions where a path holds a space or an accent."""
+        import pyarrow
+        from deltalake import QueryBuilder
+
+        names = ", ".join(
+            '"{}"'.format(column.replace('"', '""')) + f" as c{i}" for i, column in enumerate(columns.values())
+        )
+        query = f"select {names} from t" + ("" if limit is None else f" limit {limit}")
+        stream = QueryBuilder().register("t", _opened(self.address, self.number)).execute(query)
+        # pyarrow reads without Python's lock, so other threads go on while a store is slow.
+        batches = pyarrow.RecordBatchReader.from_stream(stream)
+        # The empty table comes first, so that one with no rows still has its columns.
+        for batch in chain([batches.schema.empty_table()], batches):
+            plain = pl.DataFrame(batch).cast({pl.Categorical: pl.String})
+            yield pl.DataFrame([column.alias(name) for name, column in zip(columns, plain, strict=True)])
 
 
 def _uri(address: str) -> str:
@@ -68,10 +79,10 @@ def _options(address: str) -> dict[str, str] | None:
     return {"allow_http": "true"} if is_remote(address) else None
 
 
-def _opened(address: str) -> Any:
+def _opened(address: str, version: int | None = None) -> Any:
     import deltalake
 
-    return deltalake.DeltaTable(_uri(address), storage_options=_options(address))
+    return deltalake.DeltaTable(_uri(address), version, storage_options=_options(address))
 
 
 @contextmanager
@@ -91,13 +102,14 @@ def open_delta(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     if not isinstance(stored, DeltaTable):
         raise stored.error("a Delta table is a folder, and its `path` takes no pattern", key="path")
     with _reading(stored.name):
-        positions = locate(stored, stored.columns().collect_schema().names(), needs)
-        preview = stored.columns(positions).head(PREVIEW_ROWS).collect()
+        names = [field.name for field in _opened(stored.address, stored.number).schema().fields]
+        columns = {name: names[i] for name, i in locate(stored, names, needs).items()}
+        preview = pl.concat(stored.read(columns, PREVIEW_ROWS))
 
     def batches(floats: Collection[str]) -> Iterator[pl.DataFrame]:
         before = 0
         with _reading(stored.name):
-            for batch in stored.columns(positions).collect_batches(chunk_size=_BATCH):
+            for batch in filter(len, stored.read(columns)):
                 yield batch.with_columns(pl.int_range(before + 1, before + 1 + batch.height).alias(LINE))
                 before += batch.height
 

@@ -18,6 +18,8 @@ from rocframe._problem.options import hint, listing
 from rocframe._problem.spelling import tidy_moments
 
 _MERGED = re.compile(rb'mergeCell +ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"')
+_FILLED = r'<(\w+:)?c\s([^>]*\s)?r="[A-Z]+\d+"([^>]*[^/>])?>'
+_MOST_CELLS = 10_000_000
 _DATE = r"^\d{4}-\d\d-\d\d \d\d:"
 _DAY_ZERO = "1899-12-31 "
 """What a time of day has before it."""
@@ -35,6 +37,8 @@ def _workbook(stored: Stored) -> Iterator[Any]:
         content = file.read()
     if _is_zipped(stored) and not zipfile.is_zipfile(io.BytesIO(content)):
         raise stored.error("the file is truncated")
+    if _is_zipped(stored):
+        stored.refuse_expansion(sum(info.file_size for info in zipfile.ZipFile(io.BytesIO(content)).infolist()))
     try:
         yield fastexcel.read_excel(content)
     except fastexcel.FastExcelError as error:
@@ -72,13 +76,12 @@ def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
 
         if layout.columns and len(header) != (width := cells("string").width):
             raise stored.error(f"the sheet has {width} columns, but `columns` names {len(header)}", key="columns")
-        merged = _merged_ranges(stored, name) if _is_zipped(stored) else []
+        merged = _merged_ranges(stored, name)
         positions, columns = locate(stored, header, needs), []
+        places = [column.absolute_index for column in read_as("string").available_columns()]
         for title, position in positions.items():
-            own = read_as("string").available_columns()[position].absolute_index
-            spans = [rows for across, rows in merged if across.start == own and rows.start >= top]
-            text, typed = _column(cells, position)
-            columns += [_filled_down(text, spans).alias(title), _filled_down(typed, spans).alias(TYPED + title)]
+            text, typed = _with_merged_cells(cells, position, places, [span for span in merged if span[1].start >= top])
+            columns += [text.alias(title), typed.alias(TYPED + title)]
         filled = cells("string").select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
     table = pl.DataFrame(columns).with_row_index(LINE, offset=1).filter(filled).filter(pl.col(LINE) > top)
     spelled = {title: header[i] for title, i in positions.items()}
@@ -91,6 +94,7 @@ def _find_header(stored: Stored, book: Any, needs: Needs, layout: Layout) -> tup
         raise stored.error(f"no `sheet` {layout.sheet!r}; {hint(layout.sheet, book.sheet_names)}", key="sheet")
     skipped, found = layout.skip_rows or 0, {}
     for name in [layout.sheet] if layout.sheet else book.sheet_names:
+        _refuse_stray_cells(stored, name)
         rows = _first_rows(book, name, skipped + SEARCHED_ROWS)
         if len(rows) > skipped:
             searched = range(len(rows)) if layout.skip_rows is None else [skipped]
@@ -126,29 +130,59 @@ def _column(cells: Callable[[str], pl.DataFrame], position: int) -> tuple[pl.Ser
     return text, typed
 
 
-def _filled_down(column: pl.Series, merged: list[range]) -> pl.Series:
-    """A merged cell holds its value in its first row alone, as where pandas writes an index of several levels."""
-    sources = list(range(len(column))) if merged else []
-    for rows in merged:
-        sources[rows.start : rows.stop] = [rows.start] * len(sources[rows.start : rows.stop])
-    return column.gather(sources) if merged else column
+def _with_merged_cells(
+    cells: Callable[[str], pl.DataFrame], position: int, places: list[int], merged: list[tuple[range, range]]
+) -> tuple[pl.Series, pl.Series]:
+    """What `_column` gives. A merged cell holds its value in its top left corner alone, as where pandas writes an index
+    of several levels. `places` has the place of each column on the sheet."""
+    spans = [(places.index(a.start), rows) for a, rows in merged if places[position] in a and a.start in places]
+    if not spans:
+        return _column(cells, position)
+    origins = list(dict.fromkeys([position, *(origin for origin, _ in spans)]))
+    texts, typed = (pl.concat(parts) for parts in zip(*(_column(cells, origin) for origin in origins), strict=True))
+    sources = list(range(height := len(texts) // len(origins)))
+    for origin, rows in spans:
+        sources[rows.start : rows.stop] = [origins.index(origin) * height + rows.start] * len(
+            sources[rows.start : rows.stop]
+        )
+    return texts.gather(sources), typed.gather(sources)
 
 
-def _merged_ranges(stored: Stored, sheet: str) -> list[tuple[range, range]]:
-    """The columns and rows of each, from 0. The workbook's reader does not tell them."""
+def _sheet_xml(stored: Stored, sheet: str) -> bytes:
+    """Empty for a workbook of the older, binary kind."""
+    if not _is_zipped(stored):
+        return b""
     with stored.raw() as raw, zipfile.ZipFile(raw) as archive:
         if "xl/workbook.xml" not in archive.namelist():
-            return []
+            return b""
         sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
         (link,) = (
             value for one in sheets if one.get("name") == sheet for key, value in one.items() if key.endswith("}id")
         )
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         (target,) = (one.attrib["Target"] for one in links if one.get("Id") == link)
-        content = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+        return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+
+
+def _refuse_stray_cells(stored: Stored, sheet: str) -> None:
+    """The workbook's reader holds every cell of the rectangle around those that are filled."""
+    cells = (
+        pl.Series([_sheet_xml(stored, sheet).decode(errors="replace")]).str.extract_all(_FILLED).explode().drop_nulls()
+    )
+    places = cells.str.extract_groups(r'r="([A-Z]+)(\d+)"').struct
+    if cells.len():
+        last = max(places.field("1").unique(), key=lambda letters: (len(letters), letters))
+        bottom = places.field("2").cast(pl.Int64, strict=False).sort()[-1]
+        if (_column_number(last.encode()) + 1) * bottom > max(_MOST_CELLS, 2 * cells.len()):
+            fault = f"the sheet {sheet!r} reaches to {last}{bottom}, which is over {_MOST_CELLS:,} cells"
+            raise stored.error(f"{fault}; delete the stray ones, or name another `sheet`")
+
+
+def _merged_ranges(stored: Stored, sheet: str) -> list[tuple[range, range]]:
+    """The columns and rows of each, from 0. The workbook's reader does not tell them."""
     return [
         (range(_column_number(left), _column_number(right) + 1), range(int(first) - 1, int(last)))
-        for left, first, right, last in _MERGED.findall(content)
+        for left, first, right, last in _MERGED.findall(_sheet_xml(stored, sheet))
     ]
 
 

@@ -10,6 +10,7 @@ from rocframe._inputs.stored import Stored
 from rocframe._problem.columns import CLASS, match_pattern
 from rocframe._problem.labels import label_text, likeness
 from rocframe._problem.options import hint
+from rocframe._problem.spelling import is_number
 
 SEARCHED_ROWS = 50
 """The header is looked for among this many rows."""
@@ -105,5 +106,9 @@ def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None
 def fitness(header: Sequence[str], below: Sequence[str], needs: Needs) -> tuple[int, bool, int]:
     """How well a row serves as the header: by the needs it meets, then by having the next row's width."""
     filled = sum(map(bool, header))
-    fits = len(below) - len(header) in (0, 1) and filled > 1 and filled >= sum(map(bool, below)) - 1
+    # A title leaves most of its fields empty. So may a header, but then its names stand above numbers.
+    names_numbers = not any(map(is_number, header)) and any(
+        a and is_number(b) for a, b in zip(header, below, strict=False)
+    )
+    fits = len(below) - len(header) in (0, 1) and filled > 1 and (filled >= sum(map(bool, below)) - 1 or names_numbers)
     return needs.met_by(header), fits, min(filled, 2)

@@ -1,7 +1,8 @@
 """From paths to parts."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -25,7 +26,7 @@ from rocframe._inputs.paths import (
 from rocframe._inputs.remote import Listing, is_remote
 from rocframe._inputs.spool import Spool
 from rocframe._inputs.stacking import Stack
-from rocframe._inputs.stored import Stored
+from rocframe._inputs.stored import Stored, stamp_of
 from rocframe._problem.columns import is_packed
 from rocframe._problem.labels import DECLARED
 from rocframe._problem.options import listing, one_of
@@ -44,6 +45,8 @@ class Found:
     layout: Layout = field(default_factory=Layout)
     constants: Constants = field(default_factory=dict)
     may_be_empty: bool = False
+    named: Collection[str] = ()
+    """Those of `constants` that the user has named, in the path or in `set`."""
 
     def open(self, needs: Needs) -> Part:
         for key, value in (vars(self.layout) | {"encoding": self.stored.encoding}).items():
@@ -99,15 +102,27 @@ class Files(Spool):
         if path == STDIN:
             stored = Stored("standard input", self.copy_of(None), encoding, spooled=True)
             return [Found(stored, FORMATS[format or "csv"], layout, constants or {})]
+        if not is_remote(path) and (scheme := re.match(r"[A-Za-z][\w+]+://", path)):
+            advice = "write s3://" if scheme[0] in ("s3a://", "s3n://") else "give a file, or s3://, gs:// or az://"
+            raise DataError(f"an address with {scheme[0]} cannot be read; {advice}", "path")
         skipped = [] if skipped is None else skipped
         if table := _delta_table(path, folder, format):
-            return [Found(replace(table, encoding=encoding), FORMATS["delta"], layout, constants or {})]
+            return [
+                Found(
+                    replace(table, encoding=encoding),
+                    FORMATS["delta"],
+                    layout,
+                    constants or {},
+                    named=tuple(constants or ()),
+                )
+            ]
 
         def as_found(stored: Stored, file: Path, named: Constants, within: bool) -> Found:
             if clash := named.keys() & (constants or {}):
                 raise SpecError(f"{listing(clash)} is both in the `path` and in `set`", "set")
             kind = FORMATS[format] if format else format_of(file)
-            return Found(stored, kind, layout, hive_values(file) | named | (constants or {}), may_be_empty=within)
+            named = named | (constants or {})
+            return Found(stored, kind, layout, hive_values(file) | named, within, tuple(named))
 
         if is_remote(path):
             return [
@@ -118,7 +133,8 @@ class Files(Spool):
         for match, named in expand(path, folder, skipped):
             for file in members(match, skipped) if match.is_dir() else [match]:
                 spooled = not file.is_file()
-                stored = Stored(shortest(file), self.copy_of(file) if spooled else file.absolute(), encoding, spooled)
+                place = self.copy_of(file) if spooled else file.absolute()
+                stored = Stored(shortest(file), place, encoding, spooled, stamp_of(place))
                 own = file.relative_to(folder) if file.is_relative_to(folder) else file
                 found.append(as_found(stored, own, named, file != match))
         # One file that is named in full is what the user means, wherever it lies.

@@ -18,10 +18,15 @@ def open_npz(stored: Stored, needs: Needs, layout: Layout) -> Opened:
         raise stored.not_a("an .npz archive")
     try:
         with stored.raw() as file, np.load(file, allow_pickle=False) as archive:
-            arrays = {name: archive[archive.files[i]] for name, i in locate(stored, archive.files, needs).items()}
+            wanted = {name: archive.files[i] for name, i in locate(stored, archive.files, needs).items()}
+            members = (info for info in archive.zip.infolist() if info.filename.removesuffix(".npy") in wanted.values())
+            stored.refuse_expansion(sum(info.file_size for info in members))
+            arrays = {name: archive[member] for name, member in wanted.items()}
     except BadZipFile as error:
         raise stored.error(f"the archive is truncated or damaged: {error}") from error
-    except ValueError as error:
+    except DataError:
+        raise
+    except (ValueError, MemoryError) as error:
         pickled = "an array holds Python objects, which are never unpickled; save its text with astype(str)"
         raise stored.error(pickled if "pickle" in str(error) else f"cannot be read: {error}") from error
     try:

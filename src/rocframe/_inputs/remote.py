@@ -38,24 +38,35 @@ def _connected(bucket: str, environment: Hashable) -> Any:
 
     # Plain HTTP is used only where the environment names such an endpoint, as Polars has it.
     retries: Any = {"max_retries": _RETRIES, "retry_timeout": timedelta(minutes=1)}
-    return from_url(bucket, client_options={"allow_http": True}, retry_config=retries)
+    # By default a request ends after 30 seconds, however well it is going.
+    options: Any = {"allow_http": True, "timeout": timedelta(days=1), "read_timeout": timedelta(minutes=1)}
+    return from_url(bucket, client_options=options, retry_config=retries)
+
+
+def _aws_keys() -> tuple[dict[str, str], int]:
+    """Those of the environment, which obstore uses too. Left to itself, Polars keeps the first that it has seen,
+    and adds the session token of any profile in ~/.aws/credentials. These expire at once, to be read again."""
+    names = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
+    return {name: os.environ[name.upper()] for name in names if os.environ.get(name.upper())}, 0
 
 
 def failure(name: str, error: BaseException) -> DataError:
     """A store's answer may quote the request, with its keys, so only its gist is told."""
     text = str(error) or type(error).__name__
-    if code := re.search(r"<Code>(\w+)</Code>", text):
+    if re.search(r"\b412\b [A-Z]|PreconditionFailed", text):
+        cause = "it changed while it was read"
+    elif code := re.search(r"<Code>(\w+)</Code>", text):
         cause = f"the store answers {code[1]}"
     elif _DENIED.search(text):
         cause = "access is denied"
-    elif re.search(r"\b412\b [A-Z]", text):
-        cause = "it changed while it was read"
     elif re.search(r"error sending request|(request or response|decoding response) body|timed out", text):
         cause = "the connection to the store failed"
+    elif key := re.search(r'Path (".*") contained empty path segment', text):
+        cause = f"its folder cannot be listed while it has the key {key[1]}, with two slashes in a row; delete that one"
     else:
         cause = re.sub(r"\?\S+", "", text.splitlines()[0])
-    for key, secret in os.environ.items():
-        if key.startswith(_SETTINGS) and re.search("KEY|SECRET|TOKEN|SAS", key) and len(secret) > 7:
+    for setting, secret in os.environ.items():
+        if setting.startswith(_SETTINGS) and re.search("KEY|SECRET|TOKEN|SAS", setting) and len(secret) > 7:
             cause = cause.replace(secret, "...")
     return DataError(f"{name}: cannot be read: {cause}", "path")
 
@@ -103,6 +114,10 @@ class Remote(Stored):
         with _reaching(self.name):
             return bytes(_store(self.bucket).get(self.key, options=options).bytes())
 
+    def refuse_changed(self) -> None:
+        """Polars' reads do not ask for the version that was listed."""
+        self.read(0, 1)
+
     def ends(self) -> tuple[bytes, bytes]:
         return self._ends
 
@@ -111,8 +126,9 @@ class Remote(Stored):
         return self.read(0, 8), self.read(max(0, self.length - 8), self.length)
 
     def scan(self, scanner: Callable[..., pl.LazyFrame]) -> pl.LazyFrame:
-        # With no provider, a plan that is sent to workers holds no credentials.
-        options = {"credential_provider": None, "storage_options": {"max_retries": _RETRIES}}
+        # The provider runs where the plan does, so a plan that is sent to workers holds no credentials.
+        provider = _aws_keys if self.bucket.startswith("s3:") and os.environ.get("AWS_ACCESS_KEY_ID") else None
+        options = {"credential_provider": provider, "storage_options": {"max_retries": _RETRIES}}
         return scanner(self.name, glob=False, hive_partitioning=False, **options)
 
     @contextmanager
@@ -125,6 +141,9 @@ class Remote(Stored):
             raise error from None
 
     def unreadable(self, error: BaseException) -> DataError:
+        if "out of specification" in str(error).lower():
+            # Parts of two versions look like a damaged file.
+            self.refuse_changed()
         return failure(self.name, error)
 
 
@@ -180,10 +199,10 @@ class Listing:
                 return [(remote(entry), {}, False)]
             top = pattern.text if pattern.is_plain else pattern.start.rpartition("/")[0]
             listed = {entry["path"]: entry for page in store.list(top or None, chunk_size=1000) for entry in page}
-        folders = {folder for key in listed for folder in _folders_of(key)}
+        # Some tools mark a folder by an empty object, which lacks the suffix that an empty file would have.
+        suffixes = {Path(key).suffix for key in listed if listed[key]["size"]} - {""}
         found = []
-        # Some tools mark a folder by an empty object.
-        for key in naturally_sorted(key for key in listed if listed[key]["size"] or key not in folders):
+        for key in naturally_sorted(key for key in listed if listed[key]["size"] or Path(key).suffix in suffixes):
             if (match := next(filter(pattern.fits, [*_folders_of(key), key]), None)) is None:
                 continue
             within = [name for name in key[len(match) :].split("/") if name and is_hidden(name)]

@@ -14,6 +14,9 @@ import polars as pl
 
 from rocframe.errors import DataError
 
+_MOST_RATIO, _ANY_RATIO_UP_TO = 200, 50 * 10**6
+"""A compressed file may unpack to this many times its size, or to that many bytes."""
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -25,6 +28,8 @@ class Stored:
     spooled: bool = False
     """Whether that file is a copy of a stream."""
 
+    stamp: tuple[int, ...] | None = None
+    """What `stamp_of` gave when the file was found."""
     is_local: ClassVar[bool] = True
 
     @property
@@ -46,6 +51,18 @@ class Stored:
         with self.explained(), self.raw() as file:
             return {"sha256": hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()}
 
+    def refuse_changed(self) -> None:
+        """Once all is read: a file that has changed since it was found may have given a mixture of two versions."""
+        with self.explained():
+            if self.stamp and self.stamp != stamp_of(self.path):
+                raise self.error("it changed while it was read; run the spec again")
+
+    def refuse_expansion(self, unpacked: int, packed: int | None = None) -> None:
+        """A small file that unpacks without bound would exhaust memory. `packed` bytes of it have been read."""
+        if unpacked > _ANY_RATIO_UP_TO and unpacked > _MOST_RATIO * (packed or self.size):
+            limit = f"over {_ANY_RATIO_UP_TO // 10**6} MB and over {_MOST_RATIO} times its size"
+            raise self.error(f"it unpacks to {limit}; if that is meant, save it without compression")
+
     def raw(self) -> BinaryIO:
         return self.path.open("rb")
 
@@ -56,7 +73,7 @@ class Stored:
     @contextmanager
     def binary(self) -> Iterator[BinaryIO]:
         with self.explained(), self.raw() as file:
-            yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if self.zipped else file
+            yield io.BufferedReader(_Unpacked(self, file)) if self.zipped else file
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
@@ -106,3 +123,22 @@ class Stored:
         if self.is_gzip():
             return self.error(f"is compressed with gzip, and {format} cannot be read so; unpack it")
         return self.error(f"is not {format}; set its `format`" if self.size else "the file is empty", key="format")
+
+
+def stamp_of(path: Path) -> tuple[int, ...]:
+    """What changes whenever a file is written to or replaced."""
+    file = path.stat()
+    return file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns
+
+
+class _Unpacked(io.RawIOBase):
+    def __init__(self, stored: Stored, file: BinaryIO) -> None:
+        self._stored, self._packed, self._file, self._count = stored, file, gzip.GzipFile(fileobj=file), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._count += (count := self._file.readinto(buffer))
+        self._stored.refuse_expansion(self._count, self._packed.tell())
+        return count

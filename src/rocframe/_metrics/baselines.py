@@ -40,7 +40,7 @@ def _made_up(real: Sample, name: str, rows: pl.LazyFrame) -> Sample:
     problem, count = real.problem, 1
     if isinstance(problem.task, Multiclass):
         count, problem = len(problem.task.scored), problem.with_task(names=(name,))
-    problem = replace(problem, scores=(score,) * count, lower=(False,) * count, transform=None)
+    problem = replace(problem, scores=(score,) * count, lower=(False,) * count, transforms=())
     source = Source(rows, eager=real.source.eager, small=real.source.small)
     return Prepared(source, problem, real.groups.with_columns(origin="group"), real)
 

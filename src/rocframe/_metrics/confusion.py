@@ -12,8 +12,9 @@ from rocframe._engine.sample import Sample
 from rocframe._metrics.labelling import Labelling
 from rocframe._problem.columns import Column
 from rocframe._problem.kinds import Multiclass
-from rocframe._problem.labels import NO_GUESS, NO_PREDICTION, is_label, label_code, natural_order
+from rocframe._problem.labels import MAX_CLASSES, NO_GUESS, NO_PREDICTION, is_label, label_code, natural_order
 from rocframe._problem.problem import Problem
+from rocframe.errors import DataError
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,13 @@ def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
     positive = str(task.positive)
     others = [label for label in classes if label != positive]
     pair = (positive, others[0] if len(others) == 1 else f"not {positive}")
-    scores = {column.name: (pl.col(name), column.dtype) for name, column in problem.with_role("score").items()}
+    positions = {column.name: i for i, column in enumerate(problem.scores)}
     labels = []
     for cut_off in labelling.cut_offs:
-        score, dtype = scores[cut_off.score]
-        if problem.transform and not cut_off.rule:
-            score, dtype = as_float(score, problem), pl.Float64()
+        position = positions[cut_off.score]
+        score, dtype = pl.col(f"s{position}"), problem.scores[position].dtype
+        if problem.is_logit(position) and not cut_off.rule:
+            score, dtype = as_float(score, is_logit=True), pl.Float64()
         called = labelling.called(score, dtype, cut_off)
         lacking = labelling.of_group(cut_off, "why") if cut_off.rule else None
         labels.append(
@@ -105,11 +107,10 @@ def _classes_in_rows(sample: Sample) -> pl.LazyFrame:
     groups, label = sample.groups.select("group", "parent"), pl.col("label")
     counts = [confusion_counts(sample, labels) for labels in hard_labels(sample.problem, Labelling())]
     held = pl.concat(table.select("group", code=side) for table in counts for side in ("code", "guess"))
-    seen = held.join(groups, on="group").select("parent", "code", seen=True).unique()
-    every = groups.join(sample.class_names, how="cross", maintain_order="left_right")
-    marked = every.join(seen, on=["parent", "code"], how="left", maintain_order="left")
+    seen = held.join(groups, on="group").select("parent", "code").unique().join(sample.class_names, on="code")
     # A group with no usable row has every class, so that it still gets its undefined values.
-    kept = marked.filter(pl.col("seen").is_not_null() | (pl.col("seen").count().over("group") == 0))
+    empty = groups.join(seen, on="parent", how="anti").join(sample.class_names, how="cross")
+    kept = pl.concat([groups.join(seen, on="parent"), empty]).sort("group", "code")
     # Words stand in an order that means nothing, unless there are only two.
     ordered = (pl.len() <= 2) | label.cast(pl.Float64, strict=False).is_not_null().all()
     place = pl.when(ordered).then(pl.int_range(1, pl.len() + 1).cast(pl.Float64)).otherwise(nan).over("group")
@@ -129,6 +130,8 @@ def confusion_table(sample: Sample, labelling: Labelling, listed: bool) -> pl.La
             )
         elif not listed:
             classes = classes.sort("group", *natural_order(label, pl.String()), nulls_last=True)
+        if sample.source.eager and problem.keys and len(labels.classes) > 2:
+            _refuse_too_many_cells(classes)
         guesses = classes.select("group", guess="code", prediction=label)
         if problem.predictions:
             unguessed = counts.filter(guess=NO_GUESS).select("group", "guess", prediction=pl.lit(NO_PREDICTION))
@@ -146,6 +149,14 @@ def confusion_table(sample: Sample, labelling: Labelling, listed: bool) -> pl.La
             )
         )
     return pl.concat(tables)
+
+
+def _refuse_too_many_cells(classes: pl.LazyFrame) -> None:
+    sizes = classes.group_by("group").len().select((pl.col("len").cast(pl.Float64) ** 2).sum())
+    if (cells := sizes.collect().item()) > MAX_CLASSES**2:
+        raise DataError(
+            f"confusion matrices hold at most {MAX_CLASSES**2:,} cells, not {cells:,.0f}; use fewer groups", "by"
+        )
 
 
 def cut_off_rows(sample: Sample, labelling: Labelling) -> pl.LazyFrame:

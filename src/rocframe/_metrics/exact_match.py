@@ -41,7 +41,7 @@ def zero_r(labels: ByLabel, checked: Sample) -> tuple[Problem, Source]:
     rows = labels.rows.then(partial(_beside, table=priors.rename({keys[-1]: "label"}).collect()))
     score = Column("zero_r", pl.Float64(), pl.when(_known(labels.pooled)).then("prior"), "prior", role="score")
     guess = Column("zero_r", pl.Int8(), _majority.cast(pl.Int8), "majority", role="prediction")
-    return replace(labels.pooled, scores=(score,), lower=(False,), transform=None, predictions=(guess,)), rows
+    return replace(labels.pooled, scores=(score,), lower=(False,), transforms=(), predictions=(guess,)), rows
 
 
 def baseline_matches(labels: ByLabel, checked: Sample, request: Request) -> pl.LazyFrame:
@@ -89,4 +89,4 @@ def _by_row(labels: ByLabel, long: Source, predictions: dict[str, pl.Expr]) -> t
     ]
     truths = replace(problem.truth, dtype=pl.Int8())
     matched = replace(problem, task=Binary(classes=("1", "0"), positive="1"), truth=truths, predictions=tuple(columns))
-    return replace(matched, scores=(), lower=(), transform=None), rows
+    return replace(matched, scores=(), lower=(), transforms=()), rows

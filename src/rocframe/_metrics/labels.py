@@ -1,6 +1,7 @@
 """Metrics of hard labels, from each class's counts against the rest.
 
-A row with no prediction is a false negative of its own class and a true negative of none.
+A row with no prediction is a false negative of its own class and a true negative of none. So it lowers
+recall and specificity, and raises FNR and FPR by as much.
 """
 
 from collections.abc import Sequence
@@ -15,8 +16,9 @@ from rocframe._metrics.metric import ANY_SIZE, NO_TEXT, SIGNED, UNIT, ChosenMetr
 from rocframe._problem.catalog import chance, factor
 from rocframe._problem.labels import NO_GUESS
 
-_COUNTS = ["tp", "fp", "fn", "tn", "P", "N", "total"]
-tp, fp, fn, tn, P, N, _total = map(pl.col, _COUNTS)
+_COUNTS = ["tp", "fp", "fn", "tn", "P", "N", "total", "uncleared"]
+# The negatives that are not cleared are the false positives, and those with no prediction.
+tp, fp, fn, tn, P, N, _total, _uncleared = map(pl.col, _COUNTS)
 _unguessed = pl.col("unguessed")
 # A class's position from 1, and the sum of the positions that its rows were given.
 _place, _placed = pl.col("place"), pl.col("placed")
@@ -54,7 +56,7 @@ def npv() -> pl.Expr:
 
 @_error_rate(title="FPR", trials=N, undefined="no negative rows")
 def fpr() -> pl.Expr:
-    return fp / N
+    return _uncleared / N
 
 
 @_error_rate(title="FNR", trials=P, undefined="no positive rows")
@@ -106,11 +108,11 @@ def fbeta(b: float = 1.0) -> pl.Expr:
 @_ratio(
     title="LR+",
     better="higher",
-    log_variance=1 / tp - 1 / P + 1 / fp - 1 / N,
+    log_variance=1 / tp - 1 / P + 1 / _uncleared - 1 / N,
     undefined="no false positives, or only one class",
 )
 def positive_likelihood_ratio() -> pl.Expr:
-    return recall() / (fp / N)
+    return recall() / fpr()
 
 
 @_ratio(
@@ -126,11 +128,11 @@ def negative_likelihood_ratio() -> pl.Expr:
 @_ratio(
     title="Diagnostic odds ratio",
     better="higher",
-    log_variance=1 / tp + 1 / fp + 1 / fn + 1 / tn,
+    log_variance=1 / tp + 1 / _uncleared + 1 / fn + 1 / tn,
     undefined="no false positives or no false negatives",
 )
 def diagnostic_odds_ratio() -> pl.Expr:
-    return tp * tn / (fp * fn)
+    return tp * tn / (_uncleared * fn)
 
 
 # The rest aggregate over the classes of a group.
@@ -209,13 +211,13 @@ def class_counts(sample: Sample, labels: HardLabels, counts: pl.LazyFrame | None
     by_guess = counts.filter(~right).group_by("group", code=guess).agg(fp=stable_sum(weight))
     everything = stable_sum(P).over("group")
     unit = unit_of((tp + fn).max().over("group")) if sample.problem.has_weights else pl.lit(1.0)
-    left = N - fp - (stable_sum(_unguessed).over("group") - _unguessed)
+    left = N - _uncleared
     return sample.source.hold(
         classes.join(by_truth, on=["group", "code"], how="left", maintain_order="left")
         .join(by_guess, on=["group", "code"], how="left", maintain_order="left")
         .fill_null(0)
         .with_columns(pl.col("tp", "fn", "fp", "unguessed", "placed") * unit, unit=unit)
-        .with_columns(P=tp + fn)
+        .with_columns(P=tp + fn, uncleared=fp + (stable_sum(_unguessed).over("group") - _unguessed))
         .with_columns(N=everything - P, total=everything / pl.col("unit"))
         # What subtraction leaves of sums of weights can be rounding alone.
         .with_columns(tn=pl.when(left > 1e-14 * (P + N)).then(left).otherwise(0.0))

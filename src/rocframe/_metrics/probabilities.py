@@ -4,12 +4,12 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from math import inf, log
+from math import inf, log, nan
 
 import polars as pl
 
 from rocframe._engine.arithmetic import stable_sum
-from rocframe._engine.contrasts import CELL, as_float, binarize, model_by_model
+from rocframe._engine.contrasts import CELL, as_float, binarize, if_logit, model_by_model
 from rocframe._engine.naming import cell_names, model_names
 from rocframe._metrics.confusion import top_score
 from rocframe._metrics.metric import ANY_SIZE, UNIT, metric
@@ -49,7 +49,8 @@ def brier() -> Means:
 @_of_probabilities(title="Log loss", better="lower", bounds=ANY_SIZE)
 def log_loss() -> Means:
     floored = (_boundless, f"probabilities of 0 for the true class count as {_FLOOR:.1e}")
-    term = pl.when(_boundless).then(-log(_FLOOR)).otherwise(surprise)
+    # Probabilities that add up to more than rounding explains lower the loss: a 1 for every class would make it 0.
+    term = pl.when(mass > 1.05).then(nan).when(_boundless).then(-log(_FLOOR)).otherwise(surprise)
     return Means((term,), lambda mean: mean.abs(), (_unnormalized(), floored))
 
 
@@ -71,19 +72,20 @@ def ece() -> Strata:
     return Strata(probability_bin(confidence, BINS), gaps, confidence - outcome)
 
 
-def _surprise(score: pl.Expr, problem: Problem) -> pl.Expr:
+def _surprise(score: pl.Expr, is_logit: bool) -> pl.Expr:
     """From the true class's score. A probability too small to have been stored exactly counts as 0."""
-    if problem.transform:
+    if is_logit:
         return softplus(-score).fill_null(inf)
     return pl.when(score >= _FLOOR).then(-score.log()).otherwise(inf)
 
 
 def _binary(rows: pl.LazyFrame, problem: Problem, keep: Sequence[str], micro: bool) -> pl.LazyFrame:
     score, y = pl.col("score"), pl.col("y")
-    p, other = as_float(score, problem), -score if problem.transform else 1 - score
+    choose = partial(if_logit, problem, micro=micro)
+    p, other = choose(as_float(score, is_logit=True), score), choose(-score, 1 - score)
     own, rival = pl.when(y).then(score).otherwise(other), pl.when(y).then(other).otherwise(score)
-    return binarize(rows, replace(problem, transform=None), keep=keep, micro=micro).with_columns(
-        surprise=_surprise(own, problem),
+    return binarize(rows, replace(problem, transforms=()), keep=keep, micro=micro).with_columns(
+        surprise=choose(_surprise(own, is_logit=True), _surprise(own, is_logit=False)),
         squared=(y - p) ** 2,
         confidence=p,
         outcome=y,
@@ -97,12 +99,14 @@ def _multiclass(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     assert isinstance(problem.task, Multiclass)
     codes, own = problem.task.scored_codes, pl.col("own")
     scores = [pl.col(f"s{i}").cast(pl.Float64) for i in range(len(codes))]
-    ps, is_true = [as_float(score, problem) for score in scores], [pl.col("code") == code for code in codes]
+    ps, is_true = [as_float(score, problem.is_logit(0)) for score in scores], [pl.col("code") == code for code in codes]
     true_score = pl.coalesce(pl.when(y).then(score) for score, y in zip(scores, is_true, strict=True))
+    errors = pl.sum_horizontal((y - p) ** 2 for p, y in zip(ps, is_true, strict=True)) + own.is_null()
     return rows.with_columns(own=true_score).with_columns(
         cell=pl.col("group").cast(CELL),
-        surprise=_surprise(own, problem),
-        squared=pl.sum_horizontal((y - p) ** 2 for p, y in zip(ps, is_true, strict=True)) + own.is_null(),
+        surprise=_surprise(own, problem.is_logit(0)),
+        # Both columns of two classes hold the same error, which the usual Brier score counts once.
+        squared=errors / 2 if len(problem.task.classes) == 2 else errors,
         confidence=pl.max_horizontal(ps),
         outcome=pl.lit(codes).gather(top_score(problem, 0)) == pl.col("code"),
         mass=pl.sum_horizontal(ps),

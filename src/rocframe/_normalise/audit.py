@@ -9,20 +9,21 @@ import polars as pl
 
 from rocframe._engine.contrasts import is_rivalled
 from rocframe._engine.source import Step
-from rocframe._normalise.task_rule import confirm, refuse_scores_as_predictions, witnesses
+from rocframe._normalise.classes import is_inferred, with_classes_of
+from rocframe._normalise.task_rule import confirm, witnesses
 from rocframe._problem.columns import Column
-from rocframe._problem.kinds import Binary, Multiclass, Regression
-from rocframe._problem.labels import MAX_CLASSES, NO_PREDICTION, label_text, likeness, naturally_sorted, opposite
-from rocframe._problem.options import counted, hint, listing
-from rocframe._problem.problem import SELF_EVIDENT, Problem
-from rocframe._problem.spelling import BOOLEANS
+from rocframe._problem.kinds import Multiclass, Regression
+from rocframe._problem.labels import MAX_CLASSES, label_text
+from rocframe._problem.logits import adds_up_to_one
+from rocframe._problem.options import counted, listing
+from rocframe._problem.problem import Problem
 from rocframe.errors import DataError
 
 _OUTCOMES = ("truth", "prediction")
 _HEAVIEST = 1e290
 _MOST_OFTEN = 1e12
-_MAX_NUMERIC_LABELS = 50
-"""More distinct fractions than this are measurements, not classes."""
+_TELLING_ROWS = 5
+"""Fewer logits may all look like probabilities by chance."""
 
 
 class BadRowsError(DataError):
@@ -71,13 +72,23 @@ class Audit:
                 .group_by(subject=pl.coalesce(subjects).cast(pl.String))
                 .agg(text=pl.coalesce(texts).min(), count=pl.len().cast(pl.Int64))
             )
+        if tallies := self._tallies():
+            counts = {"rows": pl.len()} | {name: met.sum() for name, met in tallies.items()}
+            sums = frame.select(**counts).cast(pl.Int64).unpivot(variable_name="subject", value_name="count")
+            parts.append(sums.select("subject", text=pl.lit(""), count="count"))
         schema = {"subject": pl.String, "text": pl.String, "count": pl.Int64}
         return pl.concat(parts) if parts else pl.LazyFrame(schema=schema)
 
     def is_clean(self, frame: pl.LazyFrame) -> pl.LazyFrame | None:
         """One Boolean, far quicker to get than `counts`. None if the labels must be looked at in any case."""
         faults, problem = [check.failed for check in self._checks()], self.problem
-        if self._inferred and problem.truth.dtype.is_integer() and not (problem.predictions or problem.task.classes):
+        if problem.transforms:
+            return None
+        if (
+            is_inferred(problem)
+            and problem.truth.dtype.is_integer()
+            and not (problem.predictions or problem.task.classes)
+        ):
             faults.append(~pl.col("truth").is_between(0, 1))
         elif self._label_columns() or self._guessed_numbers():
             return None
@@ -96,7 +107,39 @@ class Audit:
             name: {label_text(text, column.dtype): count for text, count in found[name].items()}
             for name, column in self._label_columns().items()
         }
-        return self._settle_classes(labels) if labels else self.unquestioned()
+        self._refuse_transformed_probabilities(found)
+        settled = with_classes_of(self.problem, labels) if labels else self.unquestioned()
+        # That the scores add up to 1 shows that each is a class's. Rounding may spoil a few sums.
+        doubtful = found["not adding up"].total() > 0.1 * found["rows"].total()
+        if doubtful and isinstance(task := settled.task, Multiclass) and task.unseen:
+            fault = f"{task.pattern} fits a column for {listing(task.unseen)}, but no row is of such a class"
+            raise DataError(f"{fault}; list the `classes`, with that one only if it is a class", "classes")
+        return settled
+
+    def _tallies(self) -> dict[str, pl.Expr]:
+        """Conditions that are no fault in a single row, but may be one if they hold in all rows or most."""
+        problem, tallies = self.problem, {}
+        for i, (name, column) in enumerate(problem.with_role("score").items()):
+            if problem.transforms and problem.transforms[i] == "sigmoid":
+                tallies[f"logit {name}"] = ~pl.col(name).is_between(0, 1) & ~column.is_missing(pl.col(name))
+        for name, column in problem.columns.items():
+            tallies |= {f"logit {name}": ~pl.col(name)} if column.role == "probabilities" else {}
+        if isinstance(task := problem.task, Multiclass) and task.pattern:
+            scores = [pl.col(f"s{i}").cast(pl.Float64) for i in range(len(task.scored))]
+            tallies["not adding up"] = ~adds_up_to_one(scores) | problem.is_logit(0)
+        return tallies
+
+    def _refuse_transformed_probabilities(self, found: dict[str, Counter[str]]) -> None:
+        problem = self.problem
+        if not problem.transforms or found["rows"].total() < _TELLING_ROWS:
+            return
+        models = {f"s{contrast.score}": contrast.predictor for contrast in problem.contrasts}
+        logits: Counter[str] = Counter()
+        for name in (subject[6:] for subject in self._tallies() if subject.startswith("logit ")):
+            logits[models.get(name, problem.columns[name].name)] += found[f"logit {name}"].total()
+        if plain := [model for model, count in logits.items() if not count]:
+            fault = f"the scores of {listing(plain)} are probabilities already, and `transform` is for logits"
+            raise DataError(f"{fault}; leave it out, or map only the models that give logits to it", "transform")
 
     def _refuse_rows(self, check: _Check, examples: Counter[str]) -> NoReturn:
         name, rows = self.problem.columns[check.name].name, counted(examples.total(), "row")
@@ -119,10 +162,6 @@ class Audit:
         pair = ("true", "false") if problem.truth.dtype == pl.Boolean else ("1", "0")
         return problem.with_task(classes=problem.task.classes or pair)
 
-    @property
-    def _inferred(self) -> bool:
-        return isinstance(self.problem.task, Binary) and self.problem.task.inferred
-
     def _checks(self) -> list[_Check]:
         problem, task, checks = self.problem, self.problem.task, []
         for name, column in problem.columns.items():
@@ -131,8 +170,8 @@ class Audit:
                 checks.append(_Check(name, pl.col(name).is_not_null(), found, "correct the data"))
         for name, column in problem.required.items():
             value, present = pl.col(name), ~column.is_missing(pl.col(name))
-            if not problem.drop:
-                remedy = 'correct the data, or set `missing` to "drop"'
+            if column.role and column.role not in problem.drop:
+                remedy = f"correct the data, or drop such rows by `missing`, as in {{'{column.role}': 'drop'}}"
                 checks.append(_Check(name, ~present, "a missing value", remedy))
             if column.role == "weight":
                 bad = present & ((value < 0) | value.is_infinite())
@@ -144,7 +183,7 @@ class Audit:
                 bad = present & ~(value.is_between(0, _MOST_OFTEN) & (value == value.floor()))
                 found = f"a count that is not a whole number from 0 to {_MOST_OFTEN:.0e}"
                 checks.append(_Check(name, bad, found, "correct the data, or give sampling weights as `weight`"))
-            elif column.role == "score" and self.unit_interval and not problem.transform:
+            elif column.role == "score" and self.unit_interval and not problem.is_logit(int(name[1:])):
                 bad = present & ~value.is_between(0, 1)
                 remedy = f"{self.unit_interval}; for logits, set `transform`"
                 checks.append(_Check(name, bad, "a score outside [0, 1]", remedy))
@@ -160,88 +199,7 @@ class Audit:
 
     def _label_columns(self) -> dict[str, Column]:
         problem = self.problem
-        evident = self._inferred and problem.truth.dtype == pl.Boolean and not problem.predictions
+        evident = is_inferred(problem) and problem.truth.dtype == pl.Boolean and not problem.predictions
         if isinstance(problem.task, Regression) or evident:
             return {}
         return problem.with_role(*_OUTCOMES)
-
-    def _settle_classes(self, labels: dict[str, dict[str, int]]) -> Problem:
-        problem, columns, positive = self.problem, self.problem.columns, self.problem.task.positive
-        predicted = {label for name, counts in labels.items() if name != "truth" for label in counts}
-        if problem.task.guessed:
-            confirm("classification", labels["truth"], predicted)
-        if not predicted <= set(problem.task.classes):
-            refuse_scores_as_predictions(labels["truth"], predicted)
-        for name, counts in labels.items():
-            _refuse_continuous(columns[name], counts)
-            if name != "truth" and NO_PREDICTION not in labels["truth"]:
-                counts.pop(NO_PREDICTION, None)
-        every = {label for counts in labels.values() for label in counts}
-        # Without a list of the classes, an absent label is more likely a misspelt one.
-        if positive is not None and not self._inferred and not problem.task.classes and positive not in every:
-            advice = hint(positive, naturally_sorted(every)) if every else "there are no rows"
-            message = f"`positive` {positive!r} is nowhere in column {problem.truth.name!r}"
-            raise DataError(f"{message}; {advice} (or if it has no rows here, list the `classes`)", "positive")
-        if problem.task.classes:
-            for name, counts in labels.items():
-                _refuse_unlisted(columns[name], counts, problem.task.classes)
-            unseen = tuple(label for label in problem.task.classes if label not in labels["truth"])
-            return problem.with_task(unseen=unseen) if isinstance(problem.task, Multiclass) else problem
-        _refuse_look_alikes(problem, every)
-        if positive is None:
-            if not every:
-                raise DataError(f"column {problem.truth.name!r} has no labels to evaluate", "truth")
-            return problem.with_task(classes=tuple(naturally_sorted(every)))
-        seen = {positive}
-        for name, counts in labels.items():
-            seen |= counts.keys()
-            self._refuse_third_label(columns[name], counts, seen)
-        return problem.with_task(classes=(positive, *(seen - {positive} or {opposite(positive)})))
-
-    def _refuse_third_label(self, column: Column, counts: dict[str, int], seen: set[str]) -> None:
-        evident = any(seen <= pair for pair in SELF_EVIDENT)
-        if len(seen) <= 2 and (evident or not self._inferred):
-            return
-        shown = listing(f"{label} in {counted(counts[label], 'row')}" for label in naturally_sorted(counts))
-        holds = f"column {column.name!r} holds {counted(len(counts), 'label')} ({shown})"
-        if len(counts) <= 2 and column is self.problem.truth:
-            raise DataError(f"{holds}; name the `positive` one", "positive")
-        remedy = "correct the data, or list them in `classes`"
-        if len(self.problem.scores) == len(counts) > 2:
-            remedy = "if each score belongs to a class, give `score` as a pattern such as p_{class}"
-        raise DataError(f"{holds}, but the problem is `positive` against one other; {remedy}", "truth")
-
-
-def _refuse_continuous(column: Column, counts: dict[str, int]) -> None:
-    if len(counts) <= _MAX_NUMERIC_LABELS:
-        return
-    numbers = pl.Series(list(counts)).cast(pl.Float64, strict=False)
-    if len(counts) > MAX_CLASSES or (numbers != numbers.round()).sum() > _MAX_NUMERIC_LABELS:
-        many = f"over {MAX_CLASSES:,}" if len(counts) > MAX_CLASSES else f"{len(counts):,}"
-        raise DataError(
-            f"column {column.name!r} has {many} distinct values, such as {min(counts)}, so it looks continuous "
-            "and not like classes; for regression, give `prediction` and metrics such as mae",
-            "truth",
-        )
-
-
-def _refuse_unlisted(column: Column, counts: dict[str, int], classes: tuple[str, ...]) -> None:
-    if stray := naturally_sorted(counts.keys() - set(classes)):
-        rows = counted(sum(counts[label] for label in stray), "row")
-        raise DataError(
-            f"column {column.name!r} holds {listing(stray)} in {rows}, but the classes are {listing(classes)}; "
-            "correct the data, or the labels in `classes` and `score`",
-            "classes",
-        )
-
-
-def _refuse_look_alikes(problem: Problem, labels: set[str]) -> None:
-    first: dict[str, str] = {}
-    for label in sorted(labels):
-        form = likeness(label)
-        if (other := first.setdefault(BOOLEANS.get(form, form), label)) != label:
-            raise DataError(
-                f"the labels {other!a} and {label!a} (among {listing(sorted(labels))}) of column "
-                f"{problem.truth.name!r} differ only in spelling; correct the data, or list both in `classes`",
-                "truth",
-            )

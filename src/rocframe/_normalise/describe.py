@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations, product
 from typing import Any, get_args
 
 import polars as pl
@@ -10,9 +11,9 @@ from rocframe._normalise.statement import Statement
 from rocframe._problem.columns import Column, Finder
 from rocframe._problem.kinds import Binary, Multiclass, Multilabel, Regression, Task
 from rocframe._problem.labels import MAX_CLASSES, Label, label_text, likeness
-from rocframe._problem.logits import Transform
+from rocframe._problem.logits import Transform, adds_up_to_one
 from rocframe._problem.options import distinct, hint, listing, one_of, several
-from rocframe._problem.problem import MAX_OVO_CLASSES, SELF_EVIDENT, Direction, Directions, Problem
+from rocframe._problem.problem import MAX_OVO_CLASSES, SELF_EVIDENT, Direction, Directions, Problem, Transforms
 from rocframe._problem.roles import ROLES
 from rocframe.errors import SpecError
 
@@ -73,7 +74,7 @@ def _with_roles(statement: Statement, find: Finder) -> Problem:
         pair_on=found["pair_on"],
         over=found["over"],
         choose_across=_choosing_across(statement, [c for c in by if c not in tasks]) if found["choose_on"] else (),
-        lengths=statement.lengths,
+        probes=statement.lengths,
         drop=statement.drop,
         **single,  # type: ignore[arg-type]
     )
@@ -190,16 +191,46 @@ def _with_direction(problem: Problem, direction: Directions) -> Problem:
     return replace(problem, lower=tuple(lower))
 
 
-def _with_transform(problem: Problem, transform: Transform | None) -> Problem:
+def _with_transform(problem: Problem, transform: Transforms | None) -> Problem:
     if transform is None:
         return problem
+    models = problem.task.models([column.name for column in problem.scores])
+    chosen = transform if isinstance(transform, Mapping) else dict.fromkeys(models, transform)
+    for name in sorted(chosen.keys() - set(models)):
+        raise SpecError(f"`transform` names {name!r}, which is no model's score; {hint(name, models)}", "transform")
+    each, scores, probes = len(problem.scores) // len(models), list(problem.scores), list(problem.probes)
+    for number, model in enumerate(models):
+        if (own := chosen.get(model)) is None:
+            continue
+        span = slice(number * each, (number + 1) * each)
+        _check_transform(problem, one_of("transform", own, get_args(Transform)), span)
+        if own == "softmax":
+            # The audit sees these scores only after the softmax, so it needs a probe to tell what they were.
+            values = [column.expr.cast(pl.Float64) for column in scores[span]]
+            shares = pl.all_horizontal(value >= 0 for value in values) & adds_up_to_one(values)
+            probes.append(Column(model, pl.Boolean(), shares, f"probabilities {scores[span]}", role="probabilities"))
+            # Each column now depends on the others, and so is not the column that another call reads.
+            scores[span] = [replace(c.cast(pl.Float64()), formula=f"{c.formula} in a softmax") for c in scores[span]]
+    transforms = tuple(chosen.get(model) for model in models for _ in range(each))
+    return replace(problem, transforms=transforms, scores=tuple(scores), probes=tuple(probes))
+
+
+def _check_transform(problem: Problem, transform: Transform, scores: slice) -> None:
     strategy = problem.task.strategy if isinstance(problem.task, Multiclass) else None
     if transform == "softmax" and strategy is None:
         raise SpecError("`transform` 'softmax' needs a score for each class; for one score, use 'sigmoid'", "transform")
-    if strategy == "ovr_max" or any(problem.lower) or any(column.ratings for column in problem.scores):
+    if strategy == "ovr_max" or any(problem.lower[scores]) or any(c.ratings for c in problem.scores[scores]):
         raise SpecError("`transform` takes no ratings, lower `direction` or `multiclass` 'ovr_max'", "transform")
-    if transform == "softmax":
-        # Each column now depends on the others, and so is not the column that another call reads.
-        scores = tuple(replace(c.cast(pl.Float64()), formula=f"{c.formula} in a softmax") for c in problem.scores)
-        problem = replace(problem, scores=scores)
-    return replace(problem, transform=transform)
+
+
+def refuse_double_roles(problem: Problem) -> None:
+    """A column that is its own truth, or that weighs twice, gives a result that looks real and means nothing."""
+    amounts = [column for column in (problem.weight, problem.frequency) if column]
+    judged = [*problem.scores, *problem.predictions]
+    design = [*problem.folds, *problem.pair_on, *filter(None, [problem.cluster, problem.between, problem.choose_on])]
+    # An error may well be weighted by the true or the predicted amount.
+    design += [] if isinstance(problem.task, Regression) else amounts
+    pairs = [*product([problem.truth], judged), *product([problem.truth, *judged], design), *combinations(amounts, 2)]
+    for first, second in pairs:
+        if (first.name, first.formula) == (second.name, second.formula):
+            raise SpecError(f"column {first.name!r} is both `{first.role}` and `{second.role}`", second.role)

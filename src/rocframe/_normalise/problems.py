@@ -72,7 +72,7 @@ def outline(statement: Statement, schema: pl.Schema) -> Problem:
 def normalise(statement: Statement, source: Source, outlined: Problem) -> list[tuple[Problem, TaskRows]]:
     """The problems of an eager source, each with its rows."""
     in_a_spec, of_labels = statement.shared != Shared(), isinstance(outlined.task, Multilabel)
-    if not (in_a_spec or of_labels or statement.has_tasks or outlined.lengths):
+    if not (in_a_spec or of_labels or statement.has_tasks or outlined.probes):
         return [(outlined, TaskRows(statement, source))]
     problems = []
     for task in split_tasks(statement, source) if statement.has_tasks else [TaskRows(statement, source)]:

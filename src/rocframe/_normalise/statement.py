@@ -10,9 +10,8 @@ from rocframe._normalise.task_rule import kind_of_task
 from rocframe._problem.columns import Column, Finder
 from rocframe._problem.keywords import Keywords, Shared
 from rocframe._problem.kinds import Strategy, TaskName
-from rocframe._problem.logits import Transform
 from rocframe._problem.options import one_of, several
-from rocframe._problem.problem import Directions, Missing
+from rocframe._problem.problem import Directions, IfMissing, Transforms
 from rocframe._problem.roles import ROLES
 from rocframe.errors import SpecError
 
@@ -33,8 +32,8 @@ class Statement:
     classes: Any
     strategy: Strategy
     direction: Directions
-    transform: Transform | None
-    drop: bool
+    transform: Transforms | None
+    drop: frozenset[str]
     choose_by: list[str] | None
     shared: Shared
     visible: Sequence[str] | None = None
@@ -64,8 +63,6 @@ class Statement:
         truth, score, prediction = (given.pop(key) for key in ("truth", "score", "prediction"))
         if score is None:
             keywords.leave("transform", "`transform` applies to `score`, and none is given")
-        if (transform := keywords.take("transform")) is not None:
-            one_of("transform", transform, get_args(Transform))
         task = kind_of_task(schema, keywords, regression)
         for key in ("score", "positive", "classes") if regression else ():
             if keywords.has(key):
@@ -88,8 +85,8 @@ class Statement:
             classes=keywords.take("classes"),
             strategy=one_of("multiclass", keywords.take("multiclass"), get_args(Strategy)),
             direction=keywords.take("direction"),
-            transform=transform,
-            drop=one_of("missing", keywords.take("missing"), get_args(Missing)) == "drop",
+            transform=keywords.take("transform"),
+            drop=_dropping(keywords),
             choose_by=_choose_by(schema, keywords),
             shared=keywords.shared,
         )
@@ -108,6 +105,22 @@ class Statement:
 
 _LISTED = {role.key for role in ROLES if role.inner is None or "{}" in role.inner} - {"between"}
 """The roles that take a list of columns."""
+
+
+def _dropping(keywords: Keywords) -> frozenset[str]:
+    """The roles in which a missing value drops its row."""
+    missing, roles = keywords.take("missing"), [role.key for role in ROLES if role.required]
+    by_role = missing if isinstance(missing, Mapping) else dict.fromkeys(roles, missing)
+    for role, policy in by_role.items():
+        one_of("missing", policy, get_args(IfMissing))
+        if (
+            one_of("missing", role, roles, "role")
+            and by_role is missing
+            and keywords.is_own("missing")
+            and not keywords.has(role)
+        ):
+            raise SpecError(f"`missing` names the role `{role}`, which no column has", "missing")
+    return frozenset(role for role, policy in by_role.items() if policy == "drop")
 
 
 def _choose_by(schema: pl.Schema, keywords: Keywords) -> list[str] | None:

@@ -7,12 +7,12 @@ import polars as pl
 
 from rocframe._engine.naming import fold_name
 from rocframe._engine.sample import Sample
+from rocframe._normalise.classes import looks_like_a_gap
 from rocframe._problem.columns import Column
 from rocframe._problem.findings import Finding
 from rocframe._problem.kinds import Multiclass, Regression
 from rocframe._problem.options import listing
 from rocframe._problem.problem import Problem, key_names
-from rocframe._problem.spelling import ABSENT
 
 _TELLING_ROWS = 10
 """In a smaller group, equal scores may be chance."""
@@ -55,11 +55,6 @@ def suspects(problem: Problem, signs: Sequence[tuple[str, str, int]]) -> Iterato
         if task.left_out:
             found = f"Fitting {task.pattern}, but left out as the labels are numbers"
             yield Finding("pattern", f"{found}: {listing(task.left_out)}.")
-
-
-def looks_like_a_gap(label: str) -> bool:
-    """Weka writes an unknown class as `1:?`."""
-    return (label.lower() in ABSENT and label.lower() != "none") or label.rpartition(":")[2] == "?"
 
 
 def look_alikes(texts: pl.Expr) -> pl.Expr:

@@ -13,7 +13,7 @@
 A lazy frame shows no values, so its types pick the task, and its check raises if the values disagree.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import get_args
 
 import polars as pl
@@ -46,7 +46,9 @@ def kind_of_task(schema: pl.Schema, keywords: Keywords, regression: bool) -> Tas
         return "regression"
     if has_several_columns(keywords.peek("truth"), schema):
         # A softmax makes the classes exclude each other.
-        return stated or ("classification" if keywords.peek("transform") == "softmax" else "multilabel")
+        transform = keywords.peek("transform")
+        transforms = transform.values() if isinstance(transform, Mapping) else [transform]
+        return stated or ("classification" if "softmax" in transforms else "multilabel")
     if stated == "multilabel":
         raise SpecError("multilabel `truth` is a pattern such as y_{class}, or a column of lists", "task")
     return "classification"

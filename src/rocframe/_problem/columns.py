@@ -145,7 +145,7 @@ class Finder:
             raise DataError(f"`{key}`: {str(error).splitlines()[0]}", key) from error
         if len(schema) != 1:
             raise SpecError(f"an expression in `{key}` must give one column, not {len(schema)}", key)
-        return Column(schema.names()[0], schema.dtypes()[0], expr, str(expr))
+        return Column(schema.names()[0], schema.dtypes()[0], expr, "" if expr.meta.is_column() else str(expr))
 
 
 def match_pattern(pattern: str, names: Iterable[str], taken: Collection[str], any_case: bool = False) -> dict[str, str]:

@@ -9,6 +9,11 @@ import polars as pl
 Transform = Literal["sigmoid", "softmax"]
 
 
+def adds_up_to_one(probabilities: Sequence[pl.Expr]) -> pl.Expr:
+    """Within what rounding to two decimals leaves."""
+    return (pl.sum_horizontal(probabilities) - 1).abs() <= 0.02
+
+
 def logit(p: pl.Expr) -> pl.Expr:
     return p.log() - (-p).log1p()
 

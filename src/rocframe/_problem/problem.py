@@ -20,7 +20,9 @@ Positive = Label | Mapping[Any, Label]
 Classes = Sequence[Label] | Mapping[Any, Sequence[Label]]
 Direction = Literal["higher", "lower"]
 Directions = Direction | Mapping[str, Direction]
-Missing = Literal["raise", "drop"]
+IfMissing = Literal["raise", "drop"]
+Missing = IfMissing | Mapping[str, IfMissing]
+Transforms = Transform | Mapping[str, Transform | None]
 Ties = Literal["diagonal", "interleave", "optimistic", "pessimistic"]
 
 SELF_EVIDENT = ({"false", "true"}, {"0", "1"}, {"-1", "1"})
@@ -53,13 +55,17 @@ class Problem:
     """The names of those of `by` whose groups share their cut-offs."""
     over: tuple[Column, ...] = ()
     """The columns that are cut into slices."""
-    lengths: tuple[Column, ...] = ()
-    """For each column of lists, its rows' lengths where they are not the expected one."""
+    probes: tuple[Column, ...] = ()
+    """Columns that only the audit reads, such as the length of a list where it is not the expected one."""
     kept: Column | None = None
     """Null in the rows that a whole run drops, for a gap in a column that only some of its analyses read."""
-    drop: bool = False
-    transform: Transform | None = None
-    """What makes probabilities of the scores. With one, a sample's scores are log-odds."""
+    drop: frozenset[str] = frozenset()
+    """The roles in which a missing value drops its row. In any other it is an error."""
+    transforms: tuple[Transform | None, ...] = ()
+    """For each score, what makes a probability of it, if any has one. With one, a sample's score is log-odds."""
+
+    def is_logit(self, score: int) -> bool:
+        return bool(self.transforms and self.transforms[score])
 
     @property
     def keys(self) -> tuple[Column, ...]:
@@ -144,7 +150,7 @@ class Problem:
     @cached_property
     def columns(self) -> dict[str, Column]:
         others = {name: column for role in ROLES if not role.required for name, column in self._named(role).items()}
-        return self.required | others | {f"length{i}": column for i, column in enumerate(self.lengths)} | self._keys
+        return self.required | others | {f"probe{i}": column for i, column in enumerate(self.probes)} | self._keys
 
     @property
     def _keys(self) -> dict[str, Column]:
@@ -164,7 +170,12 @@ class Problem:
         count, models = len(self.task.scored), []
         for i, name in enumerate(self.task.names):
             own = slice(i * count, (i + 1) * count)
-            alone = replace(self.with_task(names=(name,)), scores=self.scores[own], lower=self.lower[own])
+            alone = replace(
+                self.with_task(names=(name,)),
+                scores=self.scores[own],
+                lower=self.lower[own],
+                transforms=self.transforms[own],
+            )
             models.append((alone, {f"s{k}": pl.col(f"s{own.start + k}") for k in range(count) if i}))
         return models
 

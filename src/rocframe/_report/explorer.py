@@ -1,11 +1,12 @@
 """What a report's explorer holds: counts by threshold, and the words that go with them."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import polars as pl
 
-from rocframe._analyses.explorer import MAX_CURVES, Explorer
+from rocframe._analyses.explorer import MAX_CURVES, MOST_EXACT, Explorer
 from rocframe._analyses.metrics import Metrics
 from rocframe._problem.keywords import LEVEL
 from rocframe._problem.kinds import Multiclass
@@ -19,10 +20,22 @@ from rocframe.render._words import naming
 
 _POINTS = 25_000
 """Of all curves together, which keeps them under 1 MB."""
+_FEWEST = 5
+"""Unless the explorer is exact, a step between its cut-offs holds this many rows of a class, or none."""
 
 
 def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Wording, digits: int) -> Interactive:
     keys = [*result.groups, "predictor", "positive"]
+    points = result.filter(pl.col("rule").is_null()).rows
+    if analysis.exact and (points.height > MOST_EXACT or not points["whole"].all()):
+        raise RenderError(f"an exact one holds at most {MOST_EXACT:,} distinct scores")
+    if points.height and not analysis.exact:
+        curves = pl.concat(map(_without_small_steps, result.rows.partition_by(keys)))
+        result = replace(result, rows=curves.filter(pl.col("rule").is_null().sum().over(keys) > 1))
+        if result.rows.is_empty():
+            raise RenderError(
+                f"every cut-off would set apart fewer than {_FEWEST} rows of a class; see `explorer: exact`"
+            )
     result = result.filter(pl.col("rule").is_null().any().over(keys))
     if not 0 < (count := result.rows.n_unique(keys) if result.rows.height else 0) <= MAX_CURVES:
         raise RenderError(f"it takes 1 to {MAX_CURVES} curves that have both classes")
@@ -33,7 +46,12 @@ def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Word
     return Interactive(
         {
             "curves": [
-                _curve(analysis, own, _names(worded, named.row(0, named=True)), _POINTS // count)
+                _curve(
+                    analysis,
+                    own,
+                    _names(worded, named.row(0, named=True)),
+                    MOST_EXACT if analysis.exact else _POINTS // count,
+                )
                 for own, named in pairs
             ],
             "z": z,
@@ -43,6 +61,24 @@ def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Word
             "remark": " ".join(filter(None, [pooled, remark, "A cut-off that is picked on these rows flatters them."])),
         }
     )
+
+
+def _without_small_steps(curve: pl.DataFrame) -> pl.DataFrame:
+    """Keep the points between which no few rows can be told apart, by their class, score or weight.
+
+    The last point stays, and so do the spec's own cut-offs, whose counts the report shows in any case.
+    """
+
+    def is_large(start: tuple[float, ...], end: tuple[float, ...]) -> bool:
+        return all(a == b or abs(a - b) >= _FEWEST for a, b in zip(start, end, strict=True))
+
+    counts, given = curve.select("tp_rows", "fp_rows").rows(), curve["rule"].is_not_null().to_list()
+    fixed = {max(counts), *compress(counts, given)}
+    kept, last = [], (0.0, 0.0)
+    for point in counts:
+        kept.append(point in fixed or all(is_large(point, other) for other in (last, *fixed)))
+        last = point if kept[-1] else last
+    return curve.filter(kept).with_columns(pl.col("whole") & all(kept))
 
 
 def _intervals(main: Metrics) -> tuple[float | None, str | None]:
@@ -75,7 +111,7 @@ def _curve(analysis: Explorer, points: pl.DataFrame, names: dict[str, str], most
     beside: dict[str, Any] | None = {}
     if isinstance(task := problem.task, Multiclass):
         beside = None
-        if task.strategy == "ovr" and not (problem.transform or problem.tasks) and first["positive"] in task.scored:
+        if task.strategy == "ovr" and not (problem.transforms or problem.tasks) and first["positive"] in task.scored:
             place = task.names.index(first["predictor"]) * len(task.scored) + task.scored.index(first["positive"])
             # A spec cannot name one place in a column of lists, such as p[0].
             if not (name := problem.scores[place].name).endswith("]"):
@@ -92,7 +128,7 @@ def _curve(analysis: Explorer, points: pl.DataFrame, names: dict[str, str], most
         ],
         "lower": lower,
         "rated": bool(column.ratings),
-        "single": column.dtype == pl.Float32 and not problem.transform,
+        "single": column.dtype == pl.Float32 and not problem.transforms,
         "cuts": points["cut_off"].str.slice(2).to_list(),
         "scores": points.select(finite).to_series().to_list()
         if (first["whole"] and every == 1) or column.ratings

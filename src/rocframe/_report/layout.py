@@ -4,14 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import polars as pl
-
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.slices import Slices
 from rocframe._outputs.catalog import OUTPUTS, chart_of, shows, table_of
 from rocframe._problem.findings import Finding
-from rocframe._problem.options import counted, series
+from rocframe._problem.options import series
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Exhibit, Results
 from rocframe._report.explorer import explorer_of
@@ -22,7 +20,7 @@ from rocframe.render._charts.trend import trend_column
 from rocframe.render._report_model import Element, Report, Verdict, Warnings
 from rocframe.render._tables.model import MAX_ROWS, Table, TableCell, TableOptions
 from rocframe.render._text import amount, shown
-from rocframe.render._words import naming
+from rocframe.render._words import naming, verdict
 
 _CLASSES_ACROSS, _MANY_GROUPS = 30, 5
 
@@ -77,14 +75,11 @@ def report_of(
     for other in contents.sections:
         body |= {} if other in slices else section(other)
     body["Methods"] = [wording.prose(methods_paragraph(contents, result), result(contents.metrics))]
-    return Report(title or OUTPUTS["report"].title, body, _verdict(outcome.rows["passed"]) if outcome else None)
-
-
-def _verdict(passed: pl.Series) -> Verdict:
-    checks = counted(len(passed), "check")
-    if passed.all():
-        return Verdict(True, f"Passed: all {checks}" if len(passed) > 1 else "Passed: the one check")
-    return Verdict(False, f"FAILED: {(~passed).sum():,} of {checks}")
+    return Report(
+        title or OUTPUTS["report"].title,
+        body,
+        Verdict(outcome.rows["passed"].all(), verdict(outcome)) if outcome else None,
+    )
 
 
 def _overview_title(metrics: Result) -> str | None:

@@ -127,8 +127,10 @@ class Compiler:
         return [*(Group(column=name) for name in self.spec.tasks if name not in named), *by]
 
     def _keywords(self, own: dict[str, Any]) -> Keywords:
-        """An output may pool the data sets that are ranked over, but not those that `tasks` names."""
-        own = own | ({"by": self._with_tasks(own["by"])} if "by" in own else {})
+        """An output may pool the data sets that are ranked over, but not those that `tasks` names, nor models."""
+        if "by" in own:
+            models = [] if own.get("between") == self.between else [self.between]
+            own = own | {"by": _with_columns(self._with_tasks(own["by"]), models)}
         by = {group.column for group in own.get("by", self.by)}
         tasks = [name for name in self.roles.tasks if name in by]
         return Keywords(_as_keywords(own), _as_keywords(self._top | {"tasks": tasks}), self.shared)
@@ -157,9 +159,6 @@ class Compiler:
         if show.analysis is Slices:
             usual = {"by": self.undated, "metric": self._first_metric}
             own = usual | {key: value for key, value in self.spec.slices or () if value is not None} | own
-            own["by"] = _with_columns(own["by"], [self.between])
-        if show.tabled_by and own.get(show.tabled_by) and "by" in own:
-            own = own | {"by": _with_columns(own["by"], [self.between])}
         if show.analysis is Thresholds and (rules := own.pop("thresholds", None)):
             own = {"rules": rules} | own
         return self.build(show.analysis, own | dict(show.keywords))

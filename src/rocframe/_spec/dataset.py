@@ -19,7 +19,7 @@ from rocframe._normalise.task_rule import has_several_columns
 from rocframe._problem.columns import CLASS, Alias, Finder, is_packed
 from rocframe._problem.findings import Finding
 from rocframe._spec import rows
-from rocframe._spec.input_files import find_inputs
+from rocframe._spec.input_files import check_pooling, find_inputs
 from rocframe._spec.models import Group, Spec
 from rocframe._spec.roles import Roles, groups_of
 from rocframe.errors import DataError, SpecError
@@ -66,6 +66,11 @@ class Dataset:
     def every_part(self) -> list[Part]:
         """The inputs, and then the files that are joined to them."""
         return [*self.parts, *(part for join in self._joins for part in join.stack.parts)]
+
+    def refuse_changed(self) -> None:
+        for part in self.every_part:
+            if part.stored.is_local or part.opened.scan is not None:
+                part.stored.refuse_changed()
 
     def _length(self, name: str) -> int:
         """That of a column's first list."""
@@ -117,10 +122,7 @@ class Dataset:
         self._stack = Stack([one.open(needs) for one in found], roles.tasks)
         self.parts, self.schema = self._stack.parts, self._stack.schema
 
-        unused = (name for name in found[0].constants if name not in self.parts[0].constants)
-        if pooled := [name for name in unused if len({one.constants.get(name) for one in found}) > 1]:
-            text = f"The files of each {' and '.join(pooled)} are pooled; `by` would keep them apart."
-            self.findings.append(Finding("pooled_files", text))
+        self.findings += check_pooling(self.spec, found, roles)
         self.findings += findings
         declared = next((list(part.opened.classes) for part in self.parts if part.opened.classes), None)
         return replace(roles, classes=roles.classes or (None if roles.regression or roles.tasks else declared))

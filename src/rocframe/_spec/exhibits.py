@@ -88,7 +88,7 @@ class Exhibits:
             distribution=self._add(compiler.of_show("distribution", problem | {"bins": 50})),
         )
 
-    def report(self, figures: bool, explorer: bool) -> Contents:
+    def report(self, figures: bool, explorer: bool | str) -> Contents:
         spec, compiler, roles = self.spec, self.compiler, self.compiler.roles
         main = compiler.main()
         if "zero_r" not in main.problem.predictors:
@@ -116,11 +116,13 @@ class Exhibits:
                 {"average": ["macro"]} | ({"folds": None} if main.multilabel else {}),
             )
         # The change over time is in the figure of metrics.
-        pooled = {"by": compiler.undated} if compiler.undated != compiler.by else {}
+        pooled: dict[str, Any] = {"by": compiler.undated} if compiler.undated != compiler.by else {}
         shown = [compiler.of_show(name, own.get(name, {}) | pooled) for name in drawn if figures]
         explored = explorer and roles.score and not main.problem.task.pairwise
         return Contents(
-            explorer=self._add(compiler.build(Explorer, pooled)) if explored else None,
+            explorer=self._add(compiler.build(Explorer, pooled | ({"exact": True} if explorer == "exact" else {})))
+            if explored
+            else None,
             balance=self._add(compiler.balance()),
             metrics=self._add(main),
             tie_bounds=bounds,

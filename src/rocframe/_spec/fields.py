@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from math import isfinite
 from numbers import Real
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -28,8 +28,9 @@ from rocframe._metrics.catalog import METRICS
 from rocframe._metrics.rules import RULES
 from rocframe._outputs.catalog import shows
 from rocframe._problem.catalog import Catalog
+from rocframe._problem.logits import Transform
 from rocframe._problem.options import several
-from rocframe._problem.problem import Direction
+from rocframe._problem.problem import Direction, IfMissing
 from rocframe._stats.adjust import ADJUSTMENTS
 from rocframe._stats.intervals import INTERVALS
 
@@ -158,6 +159,16 @@ Score = Annotated[
 Directions = Annotated[
     Annotated[dict[Text, Direction], Tag("<mapping>")] | Annotated[Direction, Tag("<other>")],
     Discriminator(_tag),
+]
+Transforms = Annotated[
+    Annotated[dict[Text, Transform], Tag("<mapping>")] | Annotated[Transform, Tag("<other>")], Discriminator(_tag)
+]
+Missing = Annotated[
+    Annotated[dict[Text, IfMissing], Tag("<mapping>")] | Annotated[IfMissing, Tag("<other>")], Discriminator(_tag)
+]
+Explorer = Annotated[
+    Annotated[Literal["exact"], Tag("<exact>")] | Annotated[bool, Tag("<other>")],
+    Discriminator(lambda value: "<exact>" if value == "exact" else "<other>"),
 ]
 _CUT = {"anyOf": [{"type": "number"}, {"type": "string"}]}
 _Cut = Annotated[float | str, PlainValidator(_cut), WithJsonSchema(_CUT)]

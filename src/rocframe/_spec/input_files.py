@@ -1,15 +1,19 @@
 """From a spec's entries to the files that they name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
+from itertools import product
 from pathlib import Path
 
 from rocframe._inputs.inputs import Files, Found
 from rocframe._inputs.part import Layout
 from rocframe._inputs.paths import shortest
 from rocframe._problem.findings import Finding, tell
-from rocframe._problem.options import listing
-from rocframe._spec.models import Input
+from rocframe._problem.labels import naturally_sorted
+from rocframe._problem.options import listing, several
+from rocframe._spec.document import Fault
+from rocframe._spec.models import Input, Spec
+from rocframe._spec.roles import Roles
 from rocframe.errors import SpecError
 
 
@@ -43,3 +47,28 @@ def _announce_whole_files(found: list[Found], memory: int) -> None:
     ]:
         text = f"Read whole, and so perhaps past the `memory` given: {listing(whole)}. Parquet and CSV keep within it."
         tell([Finding("read_whole", text)])
+
+
+def check_pooling(spec: Spec, files: Sequence[Found], roles: Roles) -> Iterator[Finding]:
+    """A part of a path that has a name, such as {model}, tells files apart. To pool them unasked may mix two models."""
+    sections = [section for section in (spec, spec.compare, spec.rank, spec.slices) if section]
+    kept_apart = {group.column for group in spec.by} | {*roles.tasks, *spec.choose_on}
+    for section, key in product(sections, ("folds", "cluster", "between", "pair_on", "over")):
+        kept_apart.update(several(section.given().get(key)))
+    kept_apart |= {name for join in spec.join for name in join.on} | {*roles.outcomes, *roles.weight}
+    kept_apart |= {output.between for output in spec.outputs if output.between}
+    for name in dict.fromkeys(name for file in files for name in file.constants):
+        values = {file.constants.get(name) for file in files}
+        if name in kept_apart or len(spec.where.get(name, values)) < 2:
+            continue
+        pooled = f"The files of each {name} ({listing(naturally_sorted(map(str, values)), 4)}) are pooled"
+        # A folder such as day=2026-01-05 is a column of its table, and `where` pools what it lists on purpose.
+        if (
+            name in spec.where
+            or not any(name in file.named for file in files)
+            or (name in roles.keys and not spec.require)
+        ):
+            yield Finding("pooled_files", f"{pooled}; `by` would keep them apart.")
+        else:
+            advice = f"add {name} to `by`; or to pool them, write * in place of {{{name}}} and leave it out of `set`"
+            raise spec._origin.error([Fault(("inputs",), f"t{pooled[1:]}; {advice}")])

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +17,8 @@ from rocframe._version import __version__
 from rocframe.errors import SpecError
 
 VERSION = 1
+_LAST_CORRECTED = (2, 0, 0)
+"""The latest release whose changelog corrects a result."""
 _PACKAGES = ("polars", "numpy", "scipy", "matplotlib")
 
 
@@ -85,11 +88,14 @@ def staleness(plan: Plan) -> Iterator[str]:
             raise SpecError(
                 f"{plan.manifest}: its version is {record['manifest_version']!r}; upgrade rocframe to read it"
             )
-        then = dict(record["spec"])
+        then, writer = dict(record["spec"]), str(record["packages"]["rocframe"])
         read, written = (_versions(record[key]) for key in ("inputs", "outputs"))
     except (OSError, UnicodeError, json.JSONDecodeError, KeyError, TypeError) as error:
         raise SpecError(f"{plan.manifest}: is not a readable manifest; `rocframe apply` writes it anew") from error
 
+    if tuple(map(int, re.findall(r"\d+", writer))) < _LAST_CORRECTED:
+        corrected = ".".join(map(str, _LAST_CORRECTED))
+        yield f"rocframe {writer} wrote them, and {corrected} has corrected some results; see its changelog"
     now = _spec(plan)
     for key in dict.fromkeys([*now, *then]):
         if json.dumps(now.get(key)) != json.dumps(then.get(key)) and not _reordered(key, now, then):

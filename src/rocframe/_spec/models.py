@@ -7,8 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr,
 from rocframe._curves.shape import Binning, Points
 from rocframe._metrics.averages import Average
 from rocframe._problem.kinds import Strategy, TaskName
-from rocframe._problem.logits import Transform
-from rocframe._problem.problem import Missing, Ties
+from rocframe._problem.problem import Ties
 from rocframe._problem.result import PostHoc
 from rocframe._spec import fields
 from rocframe._spec.document import Origin
@@ -261,8 +260,8 @@ class Output(Words, Call):
     """The title of the x axis."""
     ylabel: Text | None = None
     """The title of the y axis."""
-    explorer: bool = True
-    """Whether an HTML report has the explorer of cut-offs."""
+    explorer: fields.Explorer = True
+    """Whether an HTML report has the explorer of cut-offs. With exact, it holds every score, and so single rows."""
     standalone: bool = False
     """Write a whole LaTeX document, not a fragment."""
 
@@ -306,10 +305,10 @@ class Spec(Words, Evaluation):
     """The column whose rows are not independent, such as a patient."""
     direction: fields.Directions | None = None
     """Whether higher or lower is more positive, or that by score column."""
-    transform: Transform | None = None
-    """For scores that are logits: softmax across a row's classes, or sigmoid for each alone."""
-    missing: Missing | None = None
-    """Refuse rows with a missing value, or drop them."""
+    transform: fields.Transforms | None = None
+    """For scores that are logits: softmax across a row's classes, sigmoid for each alone, or those by model."""
+    missing: fields.Missing | None = None
+    """Whether a missing value is an error or drops its row; or that by role, as in {truth: drop}."""
     compare: Compare | None = None
     """A significance test between models."""
     rank: Rank | None = None

@@ -1,7 +1,5 @@
 """All that a spec will compute and write, checked before any row is read."""
 
-import filecmp
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
@@ -12,17 +10,17 @@ from rocframe._analyses.analysis import Analysis, RowAnalysis
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.rank import Rank
-from rocframe._inputs.paths import portable
 from rocframe._metrics.baselines import BASELINES
 from rocframe._outputs.catalog import shows
 from rocframe._report.contents import Contents, Exhibit
 from rocframe._spec.compiler import Compiler
 from rocframe._spec.dataset import Dataset
-from rocframe._spec.document import Fault, Location
+from rocframe._spec.document import Fault
 from rocframe._spec.exhibits import Exhibits
 from rocframe._spec.gates import Gate, gate_of
 from rocframe._spec.models import Call, Model, Output, Words
 from rocframe._spec.outputs import Medium, medium_of, suffix_of
+from rocframe._spec.overwriting import overwrites, path_in
 from rocframe.errors import RocframeError, SpecError
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._names import Wording
@@ -58,7 +56,7 @@ class Plan:
         self.gates: list[Gate] = []
         self._exhibits = Exhibits(self.compiler, self.sections, self._add)
         self.products: list[Product] = []
-        self.manifest = None if self.spec.manifest is None else self._path(self.spec.manifest)
+        self.manifest = None if self.spec.manifest is None else path_in(self.folder, self.spec.manifest)
         self._faults: list[Fault] = []
 
         self._plan_sections()
@@ -67,7 +65,7 @@ class Plan:
                 self._plan_output(output)
         if not self._faults:
             self._faults += [Fault((key,), message, on_key=True) for key, message in self.compiler.unused().items()]
-        self._check_paths()
+        self._faults += overwrites(self.spec, self.folder, [part.stored for part in dataset.every_part])
         if self._faults:
             raise self.spec._origin.error(self._faults)
 
@@ -78,7 +76,7 @@ class Plan:
     def located(self, error: SpecError) -> SpecError:
         """An error that only the rows could show, at the key of the spec that it names."""
         at = (error.key,) if error.key in self.spec.given() else ()
-        return self.spec._origin.error([Fault(at, str(error))])
+        return SpecError(str(self.spec._origin.error([Fault(at, str(error))])), error.key)
 
     @contextmanager
     def _at(self, *at: str | int, own: object = None) -> Iterator[None]:
@@ -149,7 +147,7 @@ class Plan:
                 drawing = analysis.entry.drawing if isinstance(analysis, Curves) else None
                 self.figure_options(output).check(show.name, show.figure_keys, drawing)
                 content = self._exhibits.figure(analysis, own, rules)
-        self.products.append(Product(output, medium, self._path(output.path), content))
+        self.products.append(Product(output, medium, path_in(self.folder, output.path), content))
 
     def wording(self, output: Words | None = None) -> Wording:
         own = output or Words()
@@ -186,30 +184,3 @@ class Plan:
         if isinstance(analysis, RowAnalysis):
             analysis.schema()
         self.named[name] = analysis
-
-    def _path(self, path: str) -> Path:
-        return Path(os.path.normpath(self.folder / Path(portable(path)).expanduser()))
-
-    def _check_paths(self) -> None:
-        origin, stored = self.spec._origin, [part.stored for part in self.dataset.every_part if part.stored.is_local]
-        # The spec's own inputs are data too when others stand in for them.
-        named = [origin.folder / Path(portable(entry.path)).expanduser() for entry in self.spec.inputs]
-        read = [*(one.path for one in stored), *filter(os.path.isfile, named), *([origin.file] if origin.file else [])]
-        taken = {_identity(path): "an input" for path in read}
-        tables = [one.path for one in stored if one.path.is_dir()]
-        written: dict[Location, str] = {
-            ("outputs", i, "path"): output.path for i, output in enumerate(self.spec.outputs)
-        }
-        for at, text in (written | ({("manifest",): self.spec.manifest} if self.spec.manifest else {})).items():
-            path = self._path(text)
-            # A stream has no name, but its bytes tell where it came from.
-            piped = os.path.isfile(path) and any(filecmp.cmp(path, one.path, False) for one in stored if one.spooled)  # noqa: PTH113
-            in_table = any(path.resolve().is_relative_to(table) for table in tables)
-            if victim := "an input" if piped or in_table else taken.get(_identity(path)):
-                self._faults.append(Fault(at, f"{text} would overwrite {victim}"))
-            taken[_identity(path)] = "another output"
-
-
-def _identity(path: Path) -> str:
-    """Letter case is ignored, since on many disks it does not tell files apart."""
-    return os.path.realpath(path).casefold()

@@ -1,14 +1,16 @@
 """`require`: rules on the metrics table, and their outcome as a table."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 
 import polars as pl
 
 from rocframe._analyses.analysis import Analysis
 from rocframe._engine.naming import notes
+from rocframe._engine.sample import Sample
 from rocframe._outputs.results import described
 from rocframe._problem.respelling import matching
 from rocframe._problem.result import Result, merit
@@ -18,33 +20,85 @@ from rocframe._spec.models import Requirement
 value, limit = pl.col("value"), pl.col("limit")
 
 
-def outcomes(gates: Sequence[Gate], common: Result, results: Callable[[Analysis], Result]) -> Result:
-    """A row per rule and value, named as in `common`. What is undefined fails, as does a rule that covers nothing."""
-    parts = []
-    for gate in gates:
-        rule, result = gate.rule, results(gate.analysis)
-        result = result if rule.versus is None else as_values(result, common)
-        result = result if rule.gap is None else comparable(result, rule.gap)
-        covered = replace(result, rows=_covered(rule, result))
-        covered = covered if rule.gap is None else gaps(covered, rule.gap)
-        for text, limited, passes in _tests(rule, covered.rows, result):
-            lacking = pl.when(value.is_null()).then(pl.lit(f"the {rule.bound} is undefined"))
-            unmatched = pl.when(limit.is_null()).then(pl.lit(f"{rule.beats} has no defined value here"))
-            note = notes(lacking, unmatched, pl.col("note"))
-            if limited.is_empty():
-                limited = limited.clear(1).with_columns(metric=pl.lit(rule.metric))
-                note = pl.lit(f"the rule matches no row{_unmatched(rule, result)}").alias("note")
-            requirement = pl.lit(f"{_subject(rule)} {text}").alias("requirement")
-            checked = limited.with_columns(requirement, passes.fill_null(False).alias("passed"), note)
-            parts.append(_named_alike(replace(covered, rows=checked), common))
-    rules = [gate.rule for gate in gates]
+def outcomes(
+    gates: Sequence[Gate], common: Result, results: Callable[[Analysis], Result], unscored: Mapping[str, float]
+) -> Result:
+    """A row for each check, named as in `common`. `passed` is null for one that was skipped.
+
+    What is undefined fails, as does a rule that covers nothing, and a model that left some rows `unscored`.
+    """
+    parts = [part for gate in gates for part in _checks(gate.rule, results(gate.analysis), common)]
+    for model, count in unscored.items():
+        why = "rows that it did not score were dropped; to allow that, write `missing: {score: drop}`"
+        row = {"predictor": model, "requirement": "rows without a score <= 0", "value": count, "limit": 0.0}
+        check = pl.DataFrame(row | {"passed": False, "note": why})
+        parts.append(_named_alike(Result(kind="require", rows=check), common))
     facts = {name: pl.lit(common.fact(name), pl.String) for name in ("weighted_by", "chosen_on") if name in common.rows}
     if bounded := [results(gate.analysis) for gate in gates if gate.rule.bound != "value"]:
         facts["level"] = pl.lit(bounded[0].fact("level"), pl.Float64)
     rows = pl.concat(parts).with_columns(**facts).select(pl.exclude("note"), "note")
-    if all(rule.by is None and rule.gap is None for rule in rules):
+    if not unscored and all(gate.rule.by is None and gate.rule.gap is None for gate in gates):
         rows = rows.drop("pooled")
     return described(Result(kind="require", rows=rows, groups=common.groups, between=common.between))
+
+
+def unscored_rows(samples: Sequence[Sample]) -> dict[str, float]:
+    """For each model that has any, the number of rows in which its score or prediction is missing."""
+    counts: Counter[str] = Counter()
+    for sample in samples:
+        problem, gaps = sample.problem, dict[str, list[pl.Expr]]()
+        models = {f"s{contrast.score}": contrast.predictor for contrast in problem.contrasts}
+        for name, column in problem.with_role("score", "prediction").items():
+            gaps.setdefault(models.get(name, column.name), []).append(column.is_missing(pl.col(name)))
+        sums = [pl.any_horizontal(own).sum().cast(pl.Int64).alias(str(i)) for i, own in enumerate(gaps.values())]
+        found = sample.input.map(partial(_selected, columns=sums)).sum().collect()
+        counts.update(dict(zip(gaps, found.row(0), strict=True)))
+    return {model: float(count) for model, count in counts.items() if count}
+
+
+def _selected(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
+    return rows.select(columns)
+
+
+def _checks(rule: Requirement, result: Result, common: Result) -> Iterator[pl.DataFrame]:
+    result = result if rule.versus is None else as_values(result, common)
+    result = _with_absent_models(result if rule.gap is None else comparable(result, rule.gap), rule)
+    rows = _covered(rule, result)
+    is_skipped = value.is_null() & (rule.undefined == "skip")
+    covered, skipped = (
+        replace(result, rows=rows.remove(is_skipped).with_columns(value=rule.bound)),
+        rows.filter(is_skipped),
+    )
+    covered = covered if rule.gap is None else gaps(covered, rule.gap)
+    for text, limited, passes in _tests(rule, covered.rows, result):
+        lacking = pl.when(value.is_null()).then(pl.lit(f"the {rule.bound} is undefined"))
+        unmatched = pl.when(limit.is_null()).then(pl.lit(f"{rule.beats} has no defined value here"))
+        note = notes(lacking, unmatched, pl.col("note"))
+        if limited.is_empty():
+            limited = limited.clear(1).with_columns(metric=pl.lit(rule.metric))
+            note = pl.lit(f"the rule matches no row{_unmatched(rule, result)}").alias("note")
+        requirement = pl.lit(f"{_subject(rule)} {text}").alias("requirement")
+        checked = limited.with_columns(requirement, passes.fill_null(False).alias("passed"), note)
+        yield _named_alike(replace(covered, rows=checked), common)
+        unchecked = skipped.with_columns(requirement, limit=pl.lit(None, pl.Float64), passed=pl.lit(None, pl.Boolean))
+        yield _named_alike(replace(result, rows=unchecked), common)
+
+
+def _with_absent_models(result: Result, rule: Requirement) -> Result:
+    """A model in long form that has no rows in a group is undefined there, so that no rule passes over it."""
+    rows, model = result.rows, result.between
+    if model is None or rule.versus is not None:
+        return result
+    others = [name for name in (*result.naming, "baseline") if name != model and name in rows.columns]
+    groups = [name for name in result.groups if name != model]
+    every = (
+        rows.select(others)
+        .unique(maintain_order=True)
+        .join(rows.select(model).unique(maintain_order=True), how="cross")
+    )
+    absent = every.join(rows, on=[*groups, model], how="anti", nulls_equal=True, maintain_order="left")
+    absent = absent.with_columns(note=pl.lit("the model has no rows here"))
+    return replace(result, rows=pl.concat([rows, absent], how="diagonal"))
 
 
 def _subject(rule: Requirement) -> str:
@@ -87,9 +141,7 @@ def _covered(rule: Requirement, result: Result) -> pl.DataFrame:
     rows = rows.filter(True, *(reduce(or_, choices) for choices in masks))
     if rule.beats is not None:
         rows = rows.filter(~matching(rows[_rival_column(rule, result)], rule.beats))
-    if rule.undefined == "skip":
-        rows = rows.drop_nulls("value")
-    return rows.with_columns(value=pl.col(rule.bound))
+    return rows
 
 
 def _rival_column(rule: Requirement, result: Result) -> str:

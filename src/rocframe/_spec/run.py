@@ -20,15 +20,15 @@ from rocframe._normalise.suspects import differing_in_case, look_alikes
 from rocframe._outputs.catalog import chart_of, table_of
 from rocframe._outputs.results import described
 from rocframe._problem.findings import Finding
-from rocframe._problem.options import listing
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Exhibit
 from rocframe._report.findings import findings_in_results
 from rocframe._spec.dataset import Dataset
 from rocframe._spec.models import Spec
+from rocframe._spec.names import check_names
 from rocframe._spec.outputs import suffix_of
 from rocframe._spec.plan import Plan, Product
-from rocframe._spec.requirements import outcomes
+from rocframe._spec.requirements import outcomes, unscored_rows
 from rocframe.errors import DataError, RenderError, SpecError
 from rocframe.render._files import data_content, report_content, table_content
 from rocframe.render._registry import figure_content
@@ -55,20 +55,21 @@ class Run:
             analysis: self._computed(analysis, source) for analysis in track(analyses, "Computing", len(analyses))
         }
         self.sections = {name: self.result(analysis) for name, analysis in plan.sections.items()}
-        self.outcome = outcomes(plan.gates, self.result(plan.required), self.result) if plan.required else None
+        self.outcome = None
+        if plan.required:
+            # A bare `drop` is mostly meant for labels that have not come, and does not excuse a model.
+            samples = plan.compiler.balance().samples(source) if plan.spec.missing == "drop" else []
+            self.outcome = outcomes(plan.gates, self.result(plan.required), self.result, unscored_rows(samples))
         self._suspects = list(self._findings_in_rows(source))
+        check_names(plan, source, self._results.values())
 
     def _findings_in_rows(self, source: Source) -> Iterator[Finding]:
         plan, main = self.plan, self.plan.sections["metrics"]
         assert isinstance(main, Metrics)
         yield from plan.dataset.findings
-        between = plan.compiler.between
-        if between and (paths := [product.output.path for product in plan.products if _pools(product, between)]):
-            text = f"The models of {between} are pooled in {listing(paths)}; add it to that output's `by`."
-            yield Finding("pooled_models", text)
         yield from main.findings(source, self.result(main))
         if slices := self.sections.get("slices"):
-            alike = slices.rows.select(look_alikes(pl.col("slice").unique())).to_series()
+            alike = slices.rows.select("slice").unique().select(look_alikes(pl.col("slice"))).to_series()
             yield from differing_in_case("slices", alike.to_list())
 
     def findings(self, report: Product | None = None) -> list[Finding]:
@@ -139,13 +140,10 @@ class Run:
             from rocframe._spec.manifest import manifest_content
 
             contents[plan.manifest] = manifest_content(plan, contents)
+            # It has read the inputs again for their digests.
+            plan.dataset.refuse_changed()
         write_together(contents)
         self.written = list(contents)
-
-
-def _pools(product: Product, column: str) -> bool:
-    analysis = product.content.analysis if isinstance(product.content, Exhibit) else None
-    return isinstance(analysis, RowAnalysis) and all(one.name != column for one in analysis.problem.by)
 
 
 def _width(analysis: Analysis) -> int:
@@ -175,10 +173,12 @@ def run_spec(
         source = dataset.read(place)
         token = in_a_spec.set(True)
         try:
-            return Run(plan, source)
+            run = Run(plan, source)
         except DataError as error:
             raise dataset.explained(error) from error
         except SpecError as error:
-            raise plan.located(error) from error
+            raise (plan.located(error) if error.key else error) from error
         finally:
             in_a_spec.reset(token)
+    dataset.refuse_changed()
+    return run

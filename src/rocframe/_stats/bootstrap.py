@@ -10,7 +10,7 @@ from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import NAME, is_kind
 from rocframe._metrics.table import Request, values
-from rocframe._stats.inference import Inference
+from rocframe._stats.inference import BIASED, Inference
 from rocframe._stats.resampling import Floats, Resampler
 
 _HUGE = 1e307
@@ -74,10 +74,9 @@ def percentiles(draws: Floats, wanted: Inference[Any]) -> pl.DataFrame:
 def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any]) -> pl.LazyFrame:
     names, draws = draw_values(sample, replace(request, baselines=()), wanted, len(sample.problem.by))
     joined = table.join(names.hstack(percentiles(draws, wanted)).lazy(), on=NAME, how="left", nulls_equal=True)
-    lower, upper = (pl.when(pl.col("value").is_not_null()).then(end) for end in ("lower", "upper"))
     biased = pl.any_horizontal(False, *(pl.col("metric") == one.text for one in request.metrics if one.entry.biased))
-    doubt = pl.when(biased & lower.is_not_null()).then(
-        pl.lit("this metric is biased upward, so its interval does not hold its level")
-    )
-    undrawn = pl.when(pl.col("value").is_not_null()).then("undrawn")
-    return joined.with_columns(notes(pl.col("note"), undrawn, doubt), lower=lower, upper=upper).drop("undrawn")
+    defined = pl.col("value").is_not_null() & request.is_model
+    why = pl.when(defined, biased).then(pl.lit(BIASED)).when(defined).then("undrawn")
+    return joined.with_columns(
+        notes(pl.col("note"), why), pl.when(defined, ~biased).then(pl.col("lower", "upper"))
+    ).drop("undrawn")

@@ -14,10 +14,10 @@ from rocframe._engine.naming import cell_names, notes
 from rocframe._engine.sample import Sample
 from rocframe._metrics.rules import ChosenRule, best_cut_offs, counts_at, found
 from rocframe._stats.bootstrap import percentiles
+from rocframe._stats.extremes import EXTREME, FEWEST
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.units import Classes
 from rocframe._stats.proportions import wilson
-from rocframe._stats.recommended import EXTREME, FEWEST
 from rocframe._stats.resampling import Resampler, in_each_draw
 
 _ON, _RATES, _ENDS = ["cell", "rule"], {"tpr_": tpr, "fpr_": fpr}, ("lower", "upper")

@@ -22,7 +22,7 @@ _TRIALS = {
     specificity: (actual != about, (guess != about) & pl.col("guessed")),
     hamming_loss: (pl.lit(True), guess != actual),
     fnr: (actual == about, guess != about),
-    fpr: (actual != about, guess == about),
+    fpr: (actual != about, (guess == about) | ~pl.col("guessed")),
     selection_rate: (pl.lit(True), guess == about),
 }
 """The rows that a metric is a share of, and those that it counts. The truth alone decides the first, so that both

@@ -17,6 +17,8 @@ from rocframe.errors import SpecError
 
 MAX_RESAMPLES = 1_000_000
 
+BIASED = "no interval holds its level, since noise alone raises this metric"
+
 _DESIGNS = {
     "cluster": "takes rows to be independent, so it is not valid with `cluster`",
     "weight": "is not valid with `weight` (give counts of identical rows as `frequency`)",

@@ -14,7 +14,9 @@ from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.metric import NAME
 from rocframe._metrics.table import Request, is_smooth
 from rocframe._problem.catalog import Catalog, imported_later
+from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats import delong, proportions, recommended
+from rocframe._stats.extremes import with_extremes_handled
 from rocframe._stats.inference import ANY_DESIGN, Inference, Method, completed
 
 
@@ -123,9 +125,13 @@ def with_intervals(
     elif estimates.metrics:
         parts.append(_by_method(values, sample, estimates, inference))
     table = pl.concat(parts, how="diagonal_relaxed") if len(parts) > 1 else parts[0]
-    still = pl.when(interval="bootstrap", lower=pl.col("upper"))
-    doubt = still.then(pl.lit("the draws do not vary, which understates the uncertainty"))
-    return table.with_columns(notes(pl.col("note"), doubt))
+    if inference.method.in_stages or any(map(inference.method.resamples, estimates.metrics)):
+        table = with_extremes_handled(table, sample, estimates, inference)
+    # An interval of no width would claim a certainty that no sample gives.
+    flat = (pl.col("lower") == pl.col("upper")).fill_null(False)
+    advice = "" if inference.method.chooses else " to this method; try `ci` 'auto'"
+    why = pl.when(flat).then(pl.lit(f"the rows show no variance{advice}"))
+    return table.with_columns(notes(pl.col("note"), why), pl.when(~flat).then(pl.col(*INTERVAL_COLUMNS)))
 
 
 def _by_method(

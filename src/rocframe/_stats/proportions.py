@@ -44,7 +44,7 @@ def _by_logs(counts: pl.LazyFrame, metric: ChosenMetric, tail: float) -> tuple[p
     """A ratio of 0 has no logarithm. Its upper end is that of the table with half a row more in each cell."""
     assert metric.entry.log_variance is not None
     ratio, half = metric.formula(), pl.when(pl.col("estimate") == 0).then(0.5).otherwise(0.0)
-    padded = counts.with_columns(pl.col("tp", "fp", "fn", "tn") + half, pl.col("P", "N") + 2 * half)
+    padded = counts.with_columns(pl.col("tp", "fp", "fn", "tn", "uncleared") + half, pl.col("P", "N") + 2 * half)
     error = metric.entry.log_variance.clip(0).sqrt()
     ends = [ratio * (sign * normal_quantile(1 - tail) * error).exp() for sign in (-1, 1)]
     return padded.with_columns(interval=pl.lit("log"), se=ratio * error), ends

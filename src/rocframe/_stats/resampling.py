@@ -22,6 +22,7 @@ from rocframe._engine.ranking import Reweighted, rows_to_rank
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._problem.kinds import Regression
+from rocframe._problem.labels import naturally_sorted
 from rocframe._problem.problem import key_names
 from rocframe._stats.inference import Inference
 
@@ -70,14 +71,14 @@ class Resampler:
         strata = keys + classes if by_class else keys
         cluster = problem.unit
         # An order that the values alone decide makes the draws independent of the input's order.
-        content = [name for name in problem.measured if name != "truth"]
+        content = [name for name in problem.measured if name not in ("truth", *cluster)]
         order = ["group", *keys, *classes, *content, *(["truth"] if regression else [])]
         rows = sample.map_rows(lambda rows: rows).join(self.groups.lazy().select("group", "family"), on="group")
-        self.rows = rows.sort(order).collect()
+        self.rows = _by_value(rows.collect(), keys, order)
 
         units, self._unit = self.rows, None
         if cluster:
-            units, strata = _clusters(self.rows, cluster, strata), [f"{name}_stratum" for name in strata]
+            units, strata = _clusters(self.rows, cluster, strata, order), [f"{name}_stratum" for name in strata]
             numbered = units.select("family", *cluster).with_row_index("unit")
             found = self.rows.join(numbered, on=["family", *cluster], nulls_equal=True, maintain_order="left")
             self._unit = _positions(found["unit"])
@@ -174,15 +175,31 @@ class Resampler:
         return _Layout((positives, negatives), (bounds["P"], bounds["N"]), of_cell, places)
 
 
-def _clusters(rows: pl.DataFrame, cluster: list[str], strata: list[str]) -> pl.DataFrame:
-    """A row per cluster. Clusters are stratified by whatever none of them, in their family, straddles."""
+def _by_value(rows: pl.DataFrame, ids: list[str], order: list[str]) -> pl.DataFrame:
+    """Sort rows so that the text "10" follows "2" as the number does. Text in the `ids` becomes its place."""
+    places = {}
+    for column in (rows[name] for name in dict.fromkeys([*order, *ids])):
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            texts = naturally_sorted(column.unique().drop_nulls().cast(pl.String))
+            places[column.name] = pl.col(column.name).cast(pl.String).cast(pl.Enum(texts)).to_physical()
+    ordered = rows.sort([places.get(name, name) for name in order])
+    return ordered.with_columns(places[name] for name in dict.fromkeys(ids) if name in places)
+
+
+def _clusters(rows: pl.DataFrame, cluster: list[str], strata: list[str], content: list[str]) -> pl.DataFrame:
+    """A row per cluster. Clusters are stratified by whatever none of them, in their family, straddles.
+
+    They are in the order of what their rows hold, so that their ids have no part in the draws.
+    """
     pure = {f"{name}_pure": pl.col(name).n_unique() == 1 for name in strata}
-    units = rows.group_by("family", *cluster).agg(
-        *(pl.col(name).first().alias(f"{name}_stratum") for name in strata), **pure
+    units = (
+        rows.with_columns(kinds=run_numbers(content))
+        .group_by("family", *cluster)
+        .agg("kinds", *(pl.col(name).first().alias(f"{name}_stratum") for name in strata), **pure)
     )
     names = [f"{name}_stratum" for name in strata]
     kept = [pl.when(pl.col(flag).all().over("family")).then(name) for flag, name in zip(pure, names, strict=True)]
-    return units.with_columns(kept).sort("family", *names, *cluster)
+    return units.with_columns(kept).sort("family", *names, "kinds")
 
 
 class _Redrawn(Reweighted):

@@ -148,7 +148,8 @@ def delong_joint(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 @_test(title="a bootstrap test", designs=ANY_DESIGN, resamples=lambda metric: True)
 def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     """The p-value is the level at which the percentile interval just reaches the null."""
-    (metric,) = sides.wanted.request.metrics
+    if sides.wanted.request.metrics[0].entry.biased:
+        return _untested(pairs, sides)
     names, draws = draw_values(sides.sample, sides.wanted.request, sides.wanted.inference, sides.shared)
     # A side with no rows in a family reads the added last row, of undefined draws.
     rows = sides.both(names.with_row_index("row"), "row").select("row_a", "row_b").fill_null(len(draws))
@@ -162,11 +163,10 @@ def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     p = np.where(defined > 0, _p_value(sides, greater, less), np.nan)
     tested = _with(pairs, p_value=p, error=standard_deviations(gaps))
     flat, same = pl.col("error") <= 1e-13 * pl.col("size"), pl.col("p_value") == 1
-    biased = pl.lit(f"the test may not hold its level, since {_BIASED}" if metric.entry.biased else None, pl.String)
     return tested.hstack(percentiles(gaps, sides.wanted.inference)).with_columns(
         statistic=pl.when(~flat).then((difference - null) / pl.col("error")).when(same).then(0.0),
-        p_value=pl.when(~flat | same).then("p_value"),
-        remark=notes(pl.col("undrawn"), pl.when(flat & ~same).then(pl.lit(_NO_SPREAD)), biased),
+        **{name: pl.when(~flat | same).then(name) for name in ("lower", "upper", "p_value")},
+        remark=notes(pl.col("undrawn"), pl.when(flat & ~same).then(pl.lit(_NO_SPREAD))),
     )
 
 

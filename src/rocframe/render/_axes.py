@@ -1,8 +1,10 @@
 """Charts on the user's own Axes, in the user's colours, type and grid."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import matplotlib
 import numpy as np
@@ -12,10 +14,14 @@ from matplotlib.font_manager import FontProperties
 
 from rocframe._problem.options import counted
 from rocframe.errors import SpecError
-from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Points
+from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Points
 from rocframe.render._charts.layout import COLOURS
+from rocframe.render._charts.scales import even_ticks
 from rocframe.render._matplotlib import draw_marks, legend_key
 from rocframe.render._measures import INCH, wrapped
+
+_DRAWN: WeakKeyDictionary[Axes, Panel] = WeakKeyDictionary()
+"""The panel that was last drawn on each of the user's Axes."""
 
 
 def draw_on(ax: Any, chart: Chart) -> None:
@@ -26,6 +32,7 @@ def draw_on(ax: Any, chart: Chart) -> None:
         advice = "give as many Axes, or for curves in one, `panels=[]`"
         raise SpecError(f"this figure has {counted(len(chart.panels), 'panel')}; {advice}", "ax")
     for axes, panel in zip(every, chart.panels, strict=False):
+        _DRAWN[axes] = panel = _beside_earlier(panel, axes)
         _draw(axes, _recoloured(panel, axes), chart.title if len(chart.panels) == 1 else None, chart.width)
     if chart.title and len(chart.panels) > 1:
         every[0].figure.suptitle(chart.title, parse_math=False)
@@ -36,6 +43,41 @@ def draw_on(ax: Any, chart: Chart) -> None:
         under = last.xaxis.label if chart.panels[-1].framed else "axes fraction"
         place = {"xycoords": under, "xytext": (0, -4), "textcoords": "offset points", "ha": "center", "va": "top"}
         last.annotate(text, (0.5, 0), size="x-small", parse_math=False, **place)
+
+
+def _beside_earlier(panel: Panel, axes: Axes) -> Panel:
+    """Fit the panel to what was drawn before on these Axes, or on any that share an axis with them."""
+    if axes in _DRAWN and axes.has_data() and not (panel.grid and _DRAWN[axes].grid):
+        raise SpecError(
+            "these Axes hold another figure, whose rows would mix with these; draw both results in one call", "ax"
+        )
+    for name, shared in (("x", axes.get_shared_x_axes()), ("y", axes.get_shared_y_axes())):
+        for other in (other for other in shared.get_siblings(axes) if other in _DRAWN and other.has_data()):
+            axis = _for_both(vars(panel)[name], vars(_DRAWN[other])[name], name)
+            panel = replace(panel, x=axis) if name == "x" else replace(panel, y=axis)
+    return panel
+
+
+def _for_both(axis: Axis, earlier: Axis, name: str) -> Axis:
+    """One axis that shows all of both. That takes the same ticks, or ticks that are the numbers where they stand."""
+    plain = all(_is_number_at(at, text) for at, text in (*axis.ticks, *earlier.ticks))
+    if axis.log != earlier.log or not (plain or axis.ticks == earlier.ticks):
+        raise SpecError(
+            f"the {name} axis is shared with a figure that has other rows or another scale; give each its own", "ax"
+        )
+    limits = min(axis.limits[0], earlier.limits[0]), max(axis.limits[1], earlier.limits[1])
+    wider = max(axis, earlier, key=lambda own: own.limits[1] - own.limits[0])
+    return replace(
+        axis,
+        limits=limits,
+        ticks=wider.ticks if axis.log or not plain or limits == wider.limits else even_ticks(*limits),
+    )
+
+
+def _is_number_at(at: float, text: str) -> bool:
+    with suppress(ValueError):
+        return math.isclose(float(text.replace("−", "-")), at, rel_tol=1e-3, abs_tol=1e-9)
+    return False
 
 
 def _recoloured(panel: Panel, axes: Axes) -> Panel:

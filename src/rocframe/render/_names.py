@@ -1,7 +1,7 @@
 """A result in its reader's words: the user's `names`, and the `terms` of a field."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
@@ -32,6 +32,9 @@ TERMS: dict[str, dict[str, str]] = {
 _MODELS, _CLASSES = ("predictor", "reference", "score"), ("positive", "negative", "truth", "prediction")
 
 
+_USUAL_CLASSES = {"true", "false", "yes", "no", "positive", "negative"}
+
+
 @dataclass(frozen=True)
 class Wording:
     names: Mapping[str, str] = field(default_factory=dict)
@@ -58,10 +61,9 @@ class Wording:
         pieces = re.split(rf"(?<!\w)({words})(?!\w)", text) if named else [text]
         return "".join(named[piece] if i % 2 else self.phrase(piece) for i, piece in enumerate(pieces))
 
-    def label(self, columns: Sequence[str | None], value: object) -> str:
-        """`columns` are the names that the user may know its column by."""
-        keys = [*(f"{column}={shown(value)}" for column in columns if column), shown(value)]
-        return next((self.names[key] for key in keys if key in self.names), shown(value))
+    def label(self, columns: Sequence[str | None], value: object, *, bare: bool = True) -> str:
+        """`columns` are the names that the user may know its column by. A `bare` value needs none of them."""
+        return next((self.names[key] for key in _keys(columns, value, bare) if key in self.names), shown(value))
 
     def apply(self, result: Result) -> Result:
         if self == Wording():
@@ -91,31 +93,55 @@ class Wording:
         """A slice of one column, such as region=north or 30≤age<40."""
         column, equals, value = text.partition("=")
         if equals:
-            return f"{self.names.get(column, column)}={self.label([column], value)}"
+            return f"{self.names.get(column, column)}={self.label([column], value, bare=False)}"
         pieces = re.split("([<≤≥])", text)
         at = 2 if "≤" in pieces else 0
         return "".join(self.names.get(piece, piece) if i == at else piece for i, piece in enumerate(pieces))
 
     def _relabelled(self, rows: pl.DataFrame, result: Result) -> pl.DataFrame:
-        for column in rows.select(
-            name for name in (*result.groups, *_MODELS, *_CLASSES, "rule") if name in rows.columns
-        ):
-            if column.name not in result.groups and column.dtype.is_float():
-                continue
-            known_as, values = self._known_as(column.name, result), column.unique().drop_nulls()
-            texts = pl.Series([self.label(known_as, value) for value in values], dtype=pl.String)
+        for name, values, known_as, bare in _labelled_columns(rows, result):
+            texts = pl.Series([self.label(known_as, value, bare=bare) for value in values], dtype=pl.String)
             if texts.to_list() == [shown(value) for value in values]:
                 continue
             if texts.is_duplicated().any():
-                raise SpecError(
-                    f"`names` gives two values of {known_as[0]!r} one text, {texts.mode().min()!r}", "names"
-                )
-            rows = rows.with_columns(column.replace_strict(values, texts, default=None))
+                twice = texts.mode().min()
+                raise SpecError(f"`names` gives two values of {known_as[0]!r} one text, {twice!r}", "names")
+            rows = rows.with_columns(rows[name].replace_strict(values, texts, default=None))
         return rows
 
-    def _known_as(self, column: str, result: Result) -> list[str | None]:
-        if column in _CLASSES:
-            return [column, "truth"]
-        if column in _MODELS:
-            return [column, "predictor", None if column == "score" else result.sides]
-        return [result.name_of(column)]
+
+def keys_for(result: Result) -> set[str]:
+    """All the keys of `names` that would name something in a result."""
+    keys = {*map(result.name_of, result.rows.columns), *_MODELS, *_CLASSES}
+    for _, values, known_as, bare in _labelled_columns(result.rows, result):
+        keys.update(key for value in values for key in _keys(known_as, value, bare))
+    if result.kind == "slices":
+        keys.update(condition for text in result.rows["slice"].unique() for condition in text.split(", "))
+    return keys
+
+
+def _keys(columns: Sequence[str | None], value: object, bare: bool) -> list[str]:
+    return [*(f"{column}={shown(value)}" for column in columns if column), *([shown(value)] if bare else [])]
+
+
+def _labelled_columns(rows: pl.DataFrame, result: Result) -> Iterator[tuple[str, pl.Series, list[str | None], bool]]:
+    """Each column of labels with its distinct values, the names that it is known by, and whether a bare key names one.
+
+    A bare key is a class's. It names a model or a group only where their values are words that no class could be.
+    """
+    held = {
+        name: rows[name].unique().drop_nulls() for name in (*result.groups, *_MODELS, *_CLASSES, "rule") if name in rows
+    }
+    held = {name: values for name, values in held.items() if name in result.groups or not values.dtype.is_float()}
+    classes = {shown(label).lower() for name in held.keys() & set(_CLASSES) for label in held[name]} | _USUAL_CLASSES
+    for name, values in held.items():
+        texts = [shown(value).lower() for value in values]
+        are_words = classes.isdisjoint(texts) and all(any(map(str.isalpha, text)) for text in texts)
+        if name in _CLASSES:
+            yield name, values, [name, "truth"], True
+        elif name in _MODELS and not (result.sides and name != "score"):
+            yield name, values, [name, "predictor"], True
+        elif name in _MODELS:
+            yield name, values, [name, "predictor", result.sides], are_words
+        else:
+            yield name, values, [result.name_of(name)], are_words or name == "rule"

@@ -148,3 +148,13 @@ def weakest_slices(result: Result, mark: str) -> tuple[Result, list[str]]:
     if left := [f"{counted(count, 'slice')} {why}" for why, count in counts.items() if count]:
         remarks.append(f"Not shown: {series(left)}.")
     return replace(result, rows=kept), remarks
+
+
+def verdict(outcome: Result) -> str:
+    """As in "Passed: 27 checks; 8 more skipped as undefined"."""
+    passed = outcome.rows["passed"]
+    made, failed, skipped = counted(passed.count(), "check"), (~passed).sum(), passed.null_count()
+    if not (failed or skipped):
+        return f"Passed: all {made}" if len(passed) > 1 else "Passed: the one check"
+    text = f"FAILED: {failed:,} of {made}" if failed else f"Passed: {made}"
+    return f"{text}; {skipped:,} more skipped as undefined" if skipped else text

@@ -176,7 +176,7 @@ def connect(workers: int | None, address: str | None, memory: int | None, scratc
                 dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL,
-                env={"POLARS_MAX_THREADS": str(max(1, (os.cpu_count() or 1) // count))},
+                env={"POLARS_MAX_THREADS": str(max(1, pl.thread_pool_size() // count))},
                 **{"memory_limit": memory} if memory else {},
             )
             client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))

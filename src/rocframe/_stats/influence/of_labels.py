@@ -30,15 +30,15 @@ _ROLES = {
     "true_positive": ["tp", "P"],
     "false_negative": ["fn", "P"],
     "abstained_positive": ["fn", "P", "unguessed"],
-    "false_positive": ["fp", "N"],
+    "false_positive": ["fp", "N", "uncleared"],
     "true_negative": ["tn", "N"],
-    "abstained_negative": ["N"],
+    "abstained_negative": ["N", "uncleared"],
     "step": ["placed"],
 }
 """The counts of a class that a row adds to. A row that abstained has no guess. A row of this class also takes a step
 for each place up to that of its guess."""
 
-_COUNTS = ["tp", "fp", "fn", "tn", "P", "N", "unguessed", "placed"]
+_COUNTS = ["tp", "fp", "fn", "tn", "P", "N", "uncleared", "unguessed", "placed"]
 CELL = ["group", "code", "guess"]
 code, guess, weight = pl.col("code"), pl.col("guess"), pl.col("weight")
 

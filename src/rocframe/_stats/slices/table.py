@@ -92,14 +92,16 @@ def _rows(sample: Sample, request: Request) -> tuple[dict[int, pl.DataFrame], Pr
     A score that is cut becomes 0 or 1, so that all slices share its cut-off.
     """
     given, changes = sample.problem, {}
-    problem = replace(given, tasks=(), choose_on=None, choose_across=(), over=(), lengths=(), kept=None, drop=False)
+    problem = replace(
+        given, tasks=(), choose_on=None, choose_across=(), over=(), probes=(), kept=None, drop=frozenset()
+    )
     if given.weight and given.frequency:
         changes["w"] = pl.col("w") / pl.col("f")
     if request.labelling.cut_offs:
         labels = zip(given.with_role("score"), hard_labels(given, request.labelling), strict=True)
         changes |= {name: (own.guess == 0).cast(pl.Float64) for name, own in labels}
         calls = tuple(Column(one.name, pl.Float64(), one.expr, role="score") for one in given.scores)
-        problem = replace(problem, scores=calls, lower=(False,) * len(calls), transform=None)
+        problem = replace(problem, scores=calls, lower=(False,) * len(calls), transforms=())
         cut_offs = tuple(CutOff(one.name, False, 0.5) for one in calls)
         request = replace(request, labelling=Labelling(cut_offs))
     rows = sample.map_rows(lambda rows: rows.with_columns(**changes)).collect()

@@ -13,9 +13,11 @@ from rocframe.render._words import estimate, weakest_slices
 
 
 def require_layout(result: Result, options: TableOptions) -> Table:
-    """The failures come first."""
-    result = replace(result, rows=result.rows.sort("passed", maintain_order=True))
-    outcome = {"Outcome": lambda row: "passed" if row["passed"] else "FAILED"}
+    """The failures come first, and then the checks that were skipped."""
+    result = replace(
+        result, rows=result.rows.sort(pl.col("passed").cast(pl.Float32).fill_null(0.5), maintain_order=True)
+    )
+    outcome = {"Outcome": lambda row: {True: "passed", False: "FAILED", None: "skipped"}[row["passed"]]}
     has_cut_offs = result.lists_cut_offs and result.rows["cut_off"].count()
     cut_off = {"Cut-off": lambda row: row["cut_off"] or ""} if has_cut_offs else {}
     models = model_names(result)
@@ -24,7 +26,7 @@ def require_layout(result: Result, options: TableOptions) -> Table:
     names = models | cut_off | {"Requirement": lambda row: shown(row["requirement"])} | outcome
     # More digits than elsewhere, or a near miss would look like a pass.
     numbers = {name.capitalize(): number_column(name, decimal, options.digits + 2) for name in ("value", "limit")}
-    passed = result.rows["passed"]
+    passed = result.rows["passed"].fill_null(True)
     table = with_flags(listed(result, names, numbers), (~passed).to_list())
     return replace(table, rules={int((~passed).sum())} - {0, len(passed)})
 

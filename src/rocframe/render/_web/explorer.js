@@ -200,7 +200,8 @@
     byId("side").textContent = `Positive at ${curve.lower ? "most" : "least"}`;
     byId("slider").max = curve.tp.length - 1;
     byId("prevalence").placeholder = `${(P / (P + N)).toPrecision(3)}, as here`;
-    const state = stateOf(curve), start = curve.given.length ? "the spec's cut-off" : "Youden's cut-off";
+    const best = curve.scores && !curve.rated ? "Youden's cut-off" : "the best by Youden's rule of the cut-offs that this page holds";
+    const state = stateOf(curve), start = curve.given.length ? "the spec's cut-off" : best;
     show(state, { said: chosen.has(curve) ? "" : `It starts at ${start}.` });
   }
 

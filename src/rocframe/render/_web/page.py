@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from dataclasses import replace
 from importlib.resources import files
 
@@ -58,12 +59,21 @@ def _element(element: Element) -> str:
     return f"<p>{html(element)}</p>\n"
 
 
+def _as_seen(svg: bytes) -> bytes:
+    """Round positions to a tenth of a point. Further digits would tell the weight of each row on a curve."""
+
+    def rounded(attribute: re.Match[bytes]) -> bytes:
+        return re.sub(rb"\d+\.\d{2,}", lambda number: b"%.1f" % float(number[0]), attribute[0])
+
+    return re.sub(rb' [dxy]="[^"]*"', rounded, svg)
+
+
 def _figure(chart: Chart) -> str:
     """An image per panel, so that they flow to fit a phone."""
     images = []
     for panel in chart.panels:
         alone = replace(chart, panels=(panel,), columns=1, width=max(chart.width, 5.6), title=None, notes=())
-        data = base64.b64encode(get_renderer("matplotlib").render(alone, ".svg")).decode()
+        data = base64.b64encode(_as_seen(get_renderer("matplotlib").render(alone, ".svg"))).decode()
         words = [chart.title, panel.title or panel.y.label or panel.x.label, *(entry.label for entry in panel.entries)]
         images.append(f'<img alt="{html("; ".join(filter(None, words)))}" src="data:image/svg+xml;base64,{data}">')
     title = f"<figcaption>{html(chart.title)}</figcaption>" if chart.title else ""

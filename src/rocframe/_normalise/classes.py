@@ -1,0 +1,162 @@
+"""The classes that the rows' labels make, and the labels that are no classes. `classes` settles every doubt here."""
+
+import re
+
+import polars as pl
+
+from rocframe._normalise.task_rule import confirm, refuse_scores_as_predictions
+from rocframe._problem.columns import Column
+from rocframe._problem.kinds import Binary, Multiclass
+from rocframe._problem.labels import MAX_CLASSES, NO_PREDICTION, likeness, naturally_sorted, opposite
+from rocframe._problem.options import counted, hint, listing
+from rocframe._problem.problem import SELF_EVIDENT, Problem
+from rocframe._problem.spelling import ABSENT, BOOLEANS
+from rocframe.errors import DataError
+
+_MAX_NUMERIC_LABELS = 50
+"""More distinct fractions than this are measurements, not classes."""
+_CODES_FOR_GAPS = {-1, -9, -99, -100, -999, -9999, 99, 255, 999, 9999}
+"""What programs write for a row that is unlabelled, padding or to be ignored."""
+_OR_LIST = "or if they are meant so, list the `classes`"
+
+
+def is_inferred(problem: Problem) -> bool:
+    return isinstance(problem.task, Binary) and problem.task.inferred
+
+
+def looks_like_a_gap(label: str) -> bool:
+    """Weka writes an unknown class as `1:?`."""
+    return (label.lower() in ABSENT and label.lower() != "none") or label.strip().rpartition(":")[2] in ("?", "")
+
+
+def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Problem:
+    """`labels` has the number of rows of each label, for the truth and each prediction."""
+    columns, positive = problem.columns, problem.task.positive
+    predicted = {label for name, counts in labels.items() if name != "truth" for label in counts}
+    if problem.task.guessed:
+        confirm("classification", labels["truth"], predicted)
+    if not predicted <= set(problem.task.classes):
+        refuse_scores_as_predictions(labels["truth"], predicted)
+    for name, counts in labels.items():
+        _refuse_continuous(columns[name], counts)
+        if name != "truth" and NO_PREDICTION not in labels["truth"]:
+            counts.pop(NO_PREDICTION, None)
+    every = {label for counts in labels.values() for label in counts}
+    # Without a list of the classes, an absent label is more likely a misspelt one.
+    if positive is not None and not is_inferred(problem) and not problem.task.classes and positive not in every:
+        advice = hint(positive, naturally_sorted(every)) if every else "there are no rows"
+        message = f"`positive` {positive!r} is nowhere in column {problem.truth.name!r}"
+        raise DataError(f"{message}; {advice} (or if it has no rows here, list the `classes`)", "positive")
+    if problem.task.classes:
+        for name, counts in labels.items():
+            _refuse_unlisted(columns[name], counts, problem.task.classes)
+        unseen = tuple(label for label in problem.task.classes if label not in labels["truth"])
+        return problem.with_task(unseen=unseen) if isinstance(problem.task, Multiclass) else problem
+    _refuse_look_alikes(problem, every)
+    _refuse_gaps(problem.truth, labels["truth"], {*predicted, *filter(None, [positive])})
+    if positive is None:
+        if not every:
+            raise DataError(f"column {problem.truth.name!r} has no labels to evaluate", "truth")
+        for name in labels.keys() - {"truth"}:
+            _refuse_other_coding(problem, columns[name], set(labels["truth"]), set(labels[name]))
+        _refuse_sets(problem.truth, every)
+        return problem.with_task(classes=tuple(naturally_sorted(every)))
+    seen = {positive}
+    for name, counts in labels.items():
+        seen |= counts.keys()
+        _refuse_third_label(problem, columns[name], counts, seen)
+    return problem.with_task(classes=(positive, *(seen - {positive} or {opposite(positive)})))
+
+
+def _refuse_third_label(problem: Problem, column: Column, counts: dict[str, int], seen: set[str]) -> None:
+    evident = any(seen <= pair for pair in SELF_EVIDENT)
+    if len(seen) <= 2 and (evident or not is_inferred(problem)):
+        return
+    shown = listing(f"{label} in {counted(counts[label], 'row')}" for label in naturally_sorted(counts))
+    holds = f"column {column.name!r} holds {counted(len(counts), 'label')} ({shown})"
+    if len(counts) <= 2 and column is problem.truth:
+        raise DataError(f"{holds}; name the `positive` one", "positive")
+    remedy = "correct the data, or list them in `classes`"
+    if len(problem.scores) == len(counts) > 2:
+        remedy = "if each score belongs to a class, give `score` as a pattern such as p_{class}"
+    raise DataError(f"{holds}, but the problem is `positive` against one other; {remedy}", "truth")
+
+
+def _refuse_continuous(column: Column, counts: dict[str, int]) -> None:
+    if len(counts) <= _MAX_NUMERIC_LABELS:
+        return
+    numbers = pl.Series(list(counts)).cast(pl.Float64, strict=False)
+    if len(counts) > MAX_CLASSES or (numbers != numbers.round()).sum() > _MAX_NUMERIC_LABELS:
+        many = f"over {MAX_CLASSES:,}" if len(counts) > MAX_CLASSES else f"{len(counts):,}"
+        raise DataError(
+            f"column {column.name!r} has {many} distinct values, such as {min(counts)}, so it looks continuous "
+            "and not like classes; for regression, give `prediction` and metrics such as mae",
+            "truth",
+        )
+
+
+def _refuse_unlisted(column: Column, counts: dict[str, int], classes: tuple[str, ...]) -> None:
+    if stray := naturally_sorted(counts.keys() - set(classes)):
+        rows = counted(sum(counts[label] for label in stray), "row")
+        raise DataError(
+            f"column {column.name!r} holds {listing(stray)} in {rows}, but the classes are {listing(classes)}; "
+            "correct the data, or the labels in `classes` and `score`",
+            "classes",
+        )
+
+
+def _refuse_look_alikes(problem: Problem, labels: set[str]) -> None:
+    first: dict[str, str] = {}
+    for label in sorted(labels):
+        form = likeness(label)
+        if (other := first.setdefault(BOOLEANS.get(form, form), label)) != label:
+            raise DataError(
+                f"the labels {other!a} and {label!a} (among {listing(sorted(labels))}) of column "
+                f"{problem.truth.name!r} differ only in spelling; correct the data, or list both in `classes`",
+                "truth",
+            )
+
+
+def _refuse_gaps(truth: Column, counts: dict[str, int], known: set[str]) -> None:
+    """Refuse a true label that marks rows as no cases. One that is `known`, as it is predicted, is a class."""
+    gaps = [label for label in counts if looks_like_a_gap(label)]
+    if len(counts) > 2 and all(re.fullmatch(r"-?\d+", label) for label in counts):
+        numbers = set(map(int, counts))
+        # Among the classes 0 to 99, 99 is one. So is -1 beside -2.
+        lone = (x for x in numbers & _CODES_FOR_GAPS if (x - 1 not in numbers and (x == -1 or x + 1 not in numbers)))
+        gaps += map(str, lone)
+    if gaps := sorted(set(gaps) - known):
+        found = f"column {truth.name!r} holds {listing(gaps)} in {counted(sum(map(counts.__getitem__, gaps)), 'row')}"
+        advice = "make those null (in a spec, by `missing_values`) and set `missing` to 'drop'"
+        raise DataError(f"{found}, which looks like a mark for no label; {advice}, {_OR_LIST}", "classes")
+
+
+def _refuse_other_coding(problem: Problem, prediction: Column, true: set[str], predicted: set[str]) -> None:
+    """Refuse No and Yes, or -1 and 1, for a truth of 0 and 1; and labels that count from another start."""
+    if not predicted or true == predicted or any(true | predicted <= pair for pair in SELF_EVIDENT):
+        return
+    shifted = False
+    if len(true) > 1 and all(re.fullmatch(r"-?\d+", label) for label in true | predicted):
+        shifted = any({str(int(label) + step) for label in predicted} == true for step in (-1, 1))
+    if shifted or not true & predicted or (true in SELF_EVIDENT and predicted in SELF_EVIDENT):
+        found = [
+            f"{listing(naturally_sorted(labels))} in {column.name!r}"
+            for labels, column in ((true, problem.truth), (predicted, prediction))
+        ]
+        advice = f"give both the same labels, {_OR_LIST}"
+        raise DataError(
+            f"the truth and the prediction are coded differently: {' but '.join(found)}; {advice}", "classes"
+        )
+
+
+def _refuse_sets(truth: Column, labels: set[str]) -> None:
+    """A text such as "cat,dog" or "['cat']" holds the labels of a multilabel problem."""
+    parts = {label: re.split(r"\s*[,;|]\s*", label) for label in labels}
+    shared = {part for label in labels for part in parts[label] if part in labels}
+    for label in sorted(labels):
+        words = label.split()
+        is_list = re.fullmatch(r"\[.*\]|\{.*\}", label) and ("," in label or "'" in label or '"' in label)
+        joined = len(parts[label]) > 1 and len(shared.intersection(parts[label])) >= len(parts[label]) - 1
+        if is_list or joined or (len(words) > 1 and labels.issuperset(words)):
+            advice = f"give multilabel `truth` as a column of 0 and 1 for each label, {_OR_LIST}"
+            raise DataError(f"labels of {truth.name!r} such as {label!r} look like sets of labels; {advice}", "classes")

@@ -1,0 +1,92 @@
+"""A gate cannot pass on what it did not check."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+import yaml
+from oracle import binary
+
+import rocframe as rf
+
+pytestmark = pytest.mark.usefixtures("here")
+ROWS = binary(0, 300, 50)
+RULE = {"metric": "auc", "min": 0.5}
+
+
+def saved(rows=ROWS, **keys):
+    rows.write_csv("p.csv")
+    spec = {"version": 1, "inputs": "p.csv", "truth": "y", "score": "s", "metrics": "auc", "require": RULE} | keys
+    Path("s.yaml").write_text(yaml.safe_dump(spec))
+    return "s.yaml"
+
+
+@pytest.mark.parametrize("inputs", ["r/{model}.csv", [{"path": f"r/{m}.csv", "set": {"model": m}} for m in "ab"]])
+def test_a_named_part_of_a_path_is_not_pooled(command, inputs):
+    Path("r").mkdir()
+    ROWS.write_csv("r/a.csv")
+    ROWS.with_columns(s="t").write_csv("r/b.csv")
+    done = command("apply", saved(inputs=inputs))
+    assert (done.exit_code, "add model to `by`; or to pool them, write *" in done.stderr) == (2, True)
+    assert rf.apply(saved(inputs=inputs, by="model"))["metrics"]["n"].to_list() == [300, 300]
+    assert rf.apply(saved(inputs=inputs, where={"model": "a"}))["metrics"]["n"].item() == 300
+    assert rf.apply(saved(inputs="r/*.csv"))["metrics"]["n"].item() == 600
+
+
+@pytest.mark.parametrize("flags", [[], ["--memory", "1MB"]])
+def test_rows_that_a_model_did_not_score_count_against_it(command, flags):
+    rows = ROWS.with_columns(t=pl.when(pl.row_index() % 5 < 2).then("t"), y=pl.when(pl.row_index() > 0).then("y"))
+
+    def status(missing):
+        return command("apply", saved(rows, score=["s", "t"], missing=missing), *flags)
+
+    assert (status("drop").exit_code, "missing: {score: drop}" in " ".join(status("drop").stderr.split())) == (1, True)
+    assert status({"truth": "drop"}).exit_code == 2
+    assert status({"truth": "drop", "score": "drop"}).exit_code == 0
+    failed = rf.apply(saved(rows, score=["s", "t"], missing="drop"))["require"].filter(~pl.col("passed"))
+    assert failed.select("predictor", "value").rows() == [("t", 180)]
+
+
+def test_a_model_without_rows_in_a_group_fails_there():
+    long = ROWS.unpivot(["s", "t"], index=["y", "g"], variable_name="model", value_name="p").with_row_index("id")
+    long = long.remove(model="t", g=2).with_columns(pl.col("id") % 300)
+    spec = saved(long, score="p", by=["g", "model"], compare={"between": "model", "pair_on": "id"})
+    failed = rf.apply(spec)["require"].filter(~pl.col("passed"))
+    assert failed.select("g", "model", "note").rows() == [
+        ("2", "t", "the value is undefined; the model has no rows here")
+    ]
+
+
+def test_skipped_checks_are_counted_in_every_verdict(command):
+    paths = ["r.html", "r.md", "r.tex"]
+    outputs = [*({"show": "report", "path": path} for path in paths), {"show": "require", "path": "checks.md"}]
+    spec = saved(ROWS.remove(g=2, y=1), by="g", require=RULE | {"undefined": "skip"}, outputs=outputs)
+    for flags in ([], ["--quiet"]):
+        done = command("apply", spec, *flags)
+        assert (done.exit_code, "2 checks passed; 1 more skipped" in done.output) == (0, True)
+    for path in paths:
+        assert "2 checks; 1 more skipped" in Path(path).read_text()
+    assert "skipped" in Path("checks.md").read_text()
+
+
+@pytest.mark.parametrize("metric", ["ks", "ece"])
+def test_an_interval_that_does_not_hold_passes_nothing(metric):
+    spec = saved(metrics=metric, ci="bootstrap", resamples=20, require={"metric": metric, "min": 0, "bound": "lower"})
+    assert rf.apply(spec)["require"].select("value", "passed").row(0) == (None, False)
+
+
+def test_an_interval_of_no_width_passes_nothing():
+    perfect = ROWS.with_columns(s=pl.col("s") + pl.col("y"))
+    rule = {"metric": "auc", "min": 0.999, "bound": "lower"}
+    for ci in ("delong", "bootstrap", "auto"):
+        assert not rf.apply(saved(perfect, ci=ci, require=rule))["require"]["passed"].item()
+
+
+def test_a_bare_name_is_a_classs_and_not_a_groups(command):
+    outputs = {"show": "metrics", "path": "m.md"}
+    rf.apply(saved(by="g", names={"1": "Relapse", "g=2": "Late"}, outputs=outputs))
+    groups = [line.split("|")[1].strip() for line in Path("m.md").read_text().splitlines() if line.startswith("|")]
+    assert groups[2:] == ["0", "1", "Late"]
+    for key, advice in (("2", "as in g=2"), ("aucc", "names nothing")):
+        done = command("apply", saved(by="g", names={key: "Late"}, outputs=outputs))
+        assert (done.exit_code, advice in done.stderr) == (2, True)
