@@ -1,39 +1,55 @@
-"""How often intervals cover the truth, and tests reject a true null: python benchmarks/simulation.py [PART...]
+"""How often intervals cover the truth, and how often tests reject: python benchmarks/simulation.py [NAME...]
 
-The parts are `auto`, `bootstrap` and `tests`, each over every metric in the catalog;
-and `cut-offs`, `bands`, `slices` and `classic`. Any metrics that are named beside them are the only ones tried.
+The parts are `intervals` and `tests`, each over every metric in the catalog and every design in studies.py; and
+`cut-offs`, `bands`, `slices` and `classic`. Any parts, metrics or designs that are named are the only ones tried.
+`formulas` leaves the bootstrap out, which takes most of the time.
 """
 
+import os
 import sys
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import cache
+from multiprocessing import get_context
 
 import numpy as np
 import polars as pl
 from measure import print_table
 from scipy.special import ndtri
-from studies import DESIGNS
+from studies import DESIGNS, SKILLS
 
 import rocframe as rf
 from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.catalog import METRICS, choose_metric
+from rocframe._stats.intervals import INTERVALS
 from rocframe._stats.recommended import is_resampled
 
-STUDIES = 2000
-RESAMPLED = 400
-"""The number of studies, where each is resampled."""
-RESAMPLES = 300
-REFITTED = 200, 100
-"""The numbers of studies and of draws, where each draw needs a fit."""
+STUDIES, WIDE_STUDIES = 2000, 200
+FITTED, RESAMPLED = 1000, 400
+"""The numbers of studies where each needs a fit, and where each is resampled."""
+RESAMPLES = 200
+warnings.simplefilter("ignore", rf.errors.RocframeWarning)
 rng = np.random.default_rng(0)
-ONLY = set(sys.argv[1:]) & METRICS.keys()
+ASKED = set(sys.argv[1:])
+ONLY = ASKED & METRICS.keys()
+OF_WIDE = {"accuracy", "precision", "recall", "f1", "macro_accuracy", "g_mean", "mcc", "positive_likelihood_ratio"}
+OF_WIDE |= {"ppv_at_prevalence", "auc", "average_precision", "partial_auc", "scaled_brier", "oe_ratio"}
+"""One of each kind of formula, for the designs with many classes, which take long."""
 NAME = ["positive", "average", "metric"]
+lower, upper = pl.col("lower"), pl.col("upper")
 
 
 def catalog(design):
     """One name for each formula."""
     suited = [entry for entry in METRICS.values() if (entry.input == "regression") == design.regression]
-    suited = [entry for entry in suited if not (entry.is_count or (entry.of_order and design.classes == 2))]
+    of_two = design.classes == 2 or design.multilabel
+    suited = [entry for entry in suited if not (entry.is_count or (entry.of_order and of_two))]
     suited = [entry for entry in suited if entry.name in ONLY or not ONLY]
-    return list({(entry.formula, entry.parameter): entry.example for entry in reversed(suited)}.values())[::-1]
+    names = list({(entry.formula, entry.parameter): entry.example for entry in reversed(suited)}.values())[::-1]
+    if design.is_wide and not ONLY:
+        return [name for name in names if choose_metric(name).entry.name in OF_WIDE]
+    return [name for name in names if not ("formulas" in ASKED and is_resampled(choose_metric(name)))]
 
 
 def options_for(design, metrics):
@@ -41,74 +57,132 @@ def options_for(design, metrics):
     return {key: value for key, value in design.options.items() if labelled or key != "threshold"}
 
 
+def pooled(table, design):
+    """Classes that are all alike count as one."""
+    return table.with_columns(pl.col("positive").str.slice(0, 0)) if design.is_wide else table
+
+
 def truths(design, metrics):
-    """The value on 3M rows. A mean over folds aims at what folds of that size give on average."""
+    """The value on 1M rows, or 200,000 of many classes. A mean over folds aims at what such folds give on average."""
     by = "study" if "folds" in design.options else None
     options = options_for(design, metrics) | design.roles("p")
-    table = rf.metrics(design.studies(6000, 1), metrics=metrics, by=by, **options)
-    return table.group_by(NAME).agg(truth=pl.col("value").mean())
+    many = design.studies((200_000 if design.is_wide else 1_000_000) // design.rows, 1)
+    return (
+        pooled(rf.metrics(many, metrics=metrics, by=by, **options), design).group_by(NAME).agg(truth=pl.mean("value"))
+    )
+
+
+def rates(table, event, given):
+    """By class and average. One that nine studies in ten leave without an answer counts as having none."""
+    found = table.group_by(NAME).agg(rate=event.filter(given).mean(), lacking=1 - given.mean())
+    return found.with_columns(pl.when(pl.col("lacking") < 0.9).then("rate"))
 
 
 def share(table, event, given, worst):
-    """By metric: the worst class or average, and how many studies have no answer, if more than a few.
-
-    One that nine studies in ten leave without an answer counts as having none.
-    """
-    rates = table.group_by(NAME).agg(rate=event.filter(given).mean(), lacking=1 - given.mean())
-    answered = rates.with_columns(pl.when(pl.col("lacking") < 0.9).then(pl.col("rate", "lacking")))
-    worsts = answered.group_by("metric").agg(worst(pl.col("rate")), pl.col("lacking").max())
+    """By metric: the worst class or average, and how many studies have no answer, if more than a few."""
+    found = rates(table, event, given)
+    lacking = pl.col("lacking").filter(pl.col("rate") == worst(pl.col("rate"))).max()
     return {
         metric: "none" if rate is None else f"{100 * rate:.1f}" + (f" ({lacking:.0%} null)" if lacking > 0.02 else "")
-        for metric, rate, lacking in worsts.iter_rows()
+        for metric, rate, lacking in found.group_by("metric").agg(worst(pl.col("rate")), lacking).iter_rows()
     }
 
 
-def effort(metric, resampled):
-    """The number of studies, and the options for their draws."""
-    if not resampled:
-        return STUDIES, None
-    return REFITTED if is_fitted(choose_metric(metric)) else (RESAMPLED, RESAMPLES)
+def effort(design, metric, resampled):
+    """The number of studies, and that of their draws."""
+    if resampled:
+        return RESAMPLED, RESAMPLES
+    return WIDE_STUDIES if design.is_wide else FITTED if metric and is_fitted(choose_metric(metric)) else STUDIES, None
 
 
-def coverage(design, ci):
-    metrics, found, batches = catalog(design), {}, {}
-    truth, lower = truths(design, metrics), pl.col("lower")
+def is_rival(ci, metric):
+    """Whether a method may give another interval than `auto` does. Refitting each draw would take too long."""
+    chosen = choose_metric(metric)
+    if is_resampled(chosen) or chosen.entry.biased or ci == "influence":
+        return ci == "influence" and is_fitted(chosen)
+    return not (ci == "bootstrap" and is_fitted(chosen))
+
+
+def intervals_by(ci, design, frame, metrics):
+    """The intervals of each study, for the metrics and the design that the method takes."""
+    method, batches = INTERVALS[ci], {}
     for metric in metrics:
-        batches.setdefault(effort(metric, ci != "auto" or is_resampled(choose_metric(metric))), []).append(metric)
+        if method.covers(chosen := choose_metric(metric)):
+            batches.setdefault(effort(design, metric, method.resamples(chosen)), []).append(metric)
     for (count, draws), some in batches.items():
         options = options_for(design, some) | design.roles("p") | ({"resamples": draws} if draws else {})
-        table = rf.metrics(design.studies(count), metrics=some, by="study", ci=ci, cluster=design.cluster, **options)
-        table = table.drop_nulls("value").join(truth, on=NAME, nulls_equal=True)
-        found |= share(table, pl.col("truth").is_between(lower, "upper"), lower.is_not_null(), pl.Expr.min)
-    return found
+        studies = frame.filter(pl.col("study") < count)
+        with suppress(rf.SpecError):
+            table = rf.metrics(studies, metrics=some, by="study", ci=ci, cluster=design.cluster, **options)
+            yield table.drop_nulls("value").select("study", *NAME, lower, upper, which="positive", ci=pl.lit(ci))
 
 
-def false_alarms(design):
-    found, p = {}, pl.col("p_value")
+def coverage(name):
+    """By metric: the coverage of `auto` with its width, and that of the bootstrap.
+
+    The width is the mean over the studies, divided by that of the narrowest method which covers on the same studies.
+    """
+    design = DESIGNS[name]
+    metrics, frame = catalog(design), design.studies(effort(design, None, False)[0])
+    methods = [ci for ci in INTERVALS if ci != "bootstrap" or not (design.is_wide or "formulas" in ASKED)]
+    tried = {ci: [metric for metric in metrics if ci == "auto" or is_rival(ci, metric)] for ci in methods}
+    table = pl.concat(part for ci, some in tried.items() for part in intervals_by(ci, design, frame, some))
+    table = pooled(table, design).join(truths(design, metrics), on=NAME, nulls_equal=True)
+    table = table.with_columns(width=upper - lower, covered=pl.col("truth").is_between(lower, upper))
+    auto, covered, given = table.filter(ci="auto"), pl.col("covered"), lower.is_not_null()
+    rivals = table.filter(covered.fill_null(False).mean().over("ci", *NAME) >= design.least)
+    both = auto.join(rivals, on=["study", "which", *NAME], nulls_equal=True).filter(
+        (pl.col("width") + pl.col("width_right")).is_finite()
+    )
+    ratios = both.group_by("ci_right", *NAME).agg(ratio=pl.mean("width") / pl.mean("width_right"))
+    widths = dict(ratios.group_by("metric").agg(pl.max("ratio")).iter_rows())
+    of_auto = share(auto, covered, given, pl.Expr.min)
+    with_widths = {m: text + (f" ×{widths[m]:.2f}" if m in widths else "") for m, text in of_auto.items()}
+    return with_widths, share(table.filter(ci="bootstrap"), covered, given, pl.Expr.min)
+
+
+def rejections(name):
+    """By metric: how often `auto` rejects two equal models, and how often it finds that `r` is worse."""
+    design, p, alarms, power = DESIGNS[name], pl.col("p_value"), {}, {}
     for metric in catalog(design):
-        count, draws = effort(metric, is_resampled(choose_metric(metric)) and "folds" not in design.options)
-        frame = design.studies(count)
-        options = options_for(design, [metric]) | design.roles("p", "q") | ({"resamples": draws} if draws else {})
-        if design.classes > 2:
-            frame = frame.with_row_index("id")
-            own = {f"q_{k}": f"p_{k}" for k in range(design.classes)}
-            frame = pl.concat(
-                [frame.drop(*own).with_columns(model=0), frame.drop(*own.values()).rename(own).with_columns(model=1)]
-            )
-            options |= {"between": "model", "pair_on": "id"}
-        table = rf.compare(frame, metric=metric, method="auto", by="study", cluster=design.cluster, **options)
-        table = table.drop_nulls("difference").with_columns(average=pl.lit(None, pl.String))
-        found |= share(table, p < 0.05, p.is_not_null(), pl.Expr.max)
-    return found
-
-
-def print_designs(title, measure):
-    for regression in (False, True):
-        designs = {name: design for name, design in DESIGNS.items() if design.regression == regression}
-        if not (metrics := catalog(list(designs.values())[-1])):
+        count, draws = effort(design, metric, is_resampled(choose_metric(metric)) and "folds" not in design.options)
+        options = options_for(design, [metric]) | design.roles(*SKILLS) | ({"resamples": draws} if draws else {})
+        if design.is_wide and metric not in ("f1", "auc", "average_precision"):
             continue
-        columns = [measure(design) for design in designs.values()]
-        print_table([title, *designs], [[f"`{one}`", *(column.get(one, "") for column in columns)] for one in metrics])
+        frame = studies_of(name, count if design.is_wide else count // 2)
+        table = rf.compare(frame, metric=metric, reference="p", by="study", cluster=design.cluster, **options)
+        table = pooled(table.drop_nulls("difference"), design)
+        alarms |= share(table.filter(predictor="q"), p < 0.05, p.is_not_null(), pl.Expr.max)
+        overall = table.filter(pl.col("positive").is_null() | (design.classes == 2), predictor="r")
+        power[metric] = overall.select((p < 0.05).fill_null(False).mean()).item()
+    return (
+        {
+            m: text if text == "none" or power[m] is None else f"{text} / {100 * power[m]:.0f}"
+            for m, text in alarms.items()
+        },
+    )
+
+
+@cache
+def studies_of(name, count):
+    return DESIGNS[name].studies(count)
+
+
+def print_designs(titles, measure):
+    """Each design has a process with one thread, which is quicker than one process with all."""
+    names = [name for name in DESIGNS if name in ASKED or not ASKED & DESIGNS.keys()]
+    names = [name for name in names if catalog(DESIGNS[name])]
+    os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+    with ProcessPoolExecutor(mp_context=get_context("spawn"), max_tasks_per_child=1) as pool:
+        found = dict(zip(names, pool.map(measure, names), strict=True))
+    of_errors = [name for name in names if DESIGNS[name].regression]
+    of_classes = [name for name in names if name not in of_errors]
+    for i, title in enumerate(titles):
+        for some in filter(None, (of_classes[:7], of_classes[7:], of_errors)):
+            metrics = dict.fromkeys(metric for name in some[::-1] for metric in catalog(DESIGNS[name]))
+            order = [entry.example for entry in METRICS.values() if entry.example in metrics]
+            rows = [[f"`{metric}`", *(found[name][i].get(metric, "") for name in some)] for metric in order]
+            print_table([title, *some], [row for row in rows if any(row[1:])])
 
 
 def chosen_cut_offs(design, rule):
@@ -148,7 +222,7 @@ def of_two_classes():
     return {
         name: one
         for name, one in DESIGNS.items()
-        if not one.regression and one.classes == 2 and "folds" not in one.options
+        if not one.regression and one.classes == 2 and "folds" not in one.options and not name.startswith("0.98")
     }
 
 
@@ -258,7 +332,9 @@ def rank_tests(sets=14, models=4, count=500):
     frame = pl.DataFrame({"set": np.repeat(np.arange(sets), models), "model": np.tile(np.arange(models), sets)})
     found = []
     for _ in range(count):
-        result = rf.rank(frame.with_columns(v=rng.normal(size=frame.height)), "v", between="model", over="set")
+        result = rf.rank(
+            frame.with_columns(v=rng.normal(size=frame.height)), "v", between="model", over="set", better="higher"
+        )
         span = result.ranks["mean_rank"].max() - result.ranks["mean_rank"].min()
         overall = result.overall
         found.append(
@@ -280,9 +356,8 @@ def classic():
 
 
 PARTS = {
-    "auto": lambda: print_designs("`auto` covers, %", lambda design: coverage(design, "auto")),
-    "bootstrap": lambda: print_designs("`bootstrap` covers, %", lambda design: coverage(design, "bootstrap")),
-    "tests": lambda: print_designs("`auto` rejects, %", false_alarms),
+    "intervals": lambda: print_designs(["`auto`", "`bootstrap`"], coverage),
+    "tests": lambda: print_designs(["False alarms / power"], rejections),
     "cut-offs": print_cut_offs,
     "bands": print_bands,
     "slices": print_slices,
@@ -290,5 +365,5 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    for part in [name for name in sys.argv[1:] if name not in ONLY] or PARTS:
+    for part in [name for name in PARTS if name in ASKED] or PARTS:
         PARTS[part]()

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("own_metrics")
 
 TWINS = {
     "f1": (lambda tp, fp, fn, tn: 2 * tp / (2 * tp + fp + fn), "counts", "higher", (0, 1)),
-    "brier": (lambda y, p: (y - p) ** 2, "probabilities", "lower", (0, np.inf)),
+    "log_loss": (lambda y, p: -(y * p + (1 - y) * (1 - p)).log(), "probabilities", "lower", (0, np.inf)),
     "mae": (lambda y, guess: (y - guess).abs(), "numbers", "lower", (0, np.inf)),
 }
 

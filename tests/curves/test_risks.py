@@ -59,7 +59,9 @@ def test_whiskers_allow_for_clusters():
         rf.curves(frame, "y", "s", **options),
         rf.curves(pl.concat([frame] * 3), "y", "s", cluster="id", **options),
     )
-    assert_frame_equal(once.drop("count"), thrice.drop("count"), abs_tol=1e-3)
+    assert_frame_equal(once.drop("count"), thrice.drop("count"), abs_tol=3e-3)
+    independent = rf.curves(pl.concat([frame] * 3), "y", "s", **options)
+    assert (independent["lower"] - thrice["lower"]).min() > 0.01
 
 
 @pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32])

@@ -126,12 +126,21 @@ def test_the_choice_is_repeated_in_each_draw():
     for rows in rng.integers(0, len(y), (1500, len(y))):
         cut = youden(y[rows], s[rows])
         drawn.append((cut, (s[rows][y[rows] == 1] >= cut).mean()))
-    wanted = np.quantile(drawn, [0.1, 0.9], axis=0)
+    # Youden's rule searches, so each tail is 0.6 times that of the level.
+    wanted = np.quantile(drawn, [0.06, 0.94], axis=0)
     point = rf.thresholds(frame, "y", "s", ci="bootstrap", level=0.8)
     assert point.select("lower", "upper").row(0) == pytest.approx(wanted[:, 0], abs=0.03)
     assert point.select("tpr_lower", "tpr_upper").row(0) == pytest.approx(wanted[:, 1], abs=0.02)
     rate = rf.metrics(frame, "y", "s", metrics="recall", threshold="youden", ci="auto", level=0.8)
     assert rate.select("lower", "upper").row(0) == pytest.approx(point.select("tpr_lower", "tpr_upper").row(0))
+
+
+def test_a_best_cut_off_next_to_the_last_positive_has_no_interval():
+    frame = pl.DataFrame({"y": [0] * 30 + [1, 0] + [1] * 30, "s": range(62)})
+    point = rf.thresholds(frame, "y", "s", ci="bootstrap", resamples=50).row(0, named=True)
+    assert point["lower"] is None
+    assert "fewer than 4 rows" in point["note"]
+    assert point["tpr_lower"] < 0.9
 
 
 @pytest.mark.parametrize("ci", ["auto", "bootstrap"])

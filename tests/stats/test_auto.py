@@ -316,3 +316,9 @@ def test_a_perfect_rate_that_is_resampled_has_wilsons_interval(metric, trials):
     row = rf.metrics(rows, "y", "s", metrics=metric, ci="auto", resamples=20).row(0, named=True)
     wanted = binomtest(0 if metric == "eer" else trials, trials).proportion_ci(method="wilson")
     assert (row["lower"], row["upper"], row["note"]) == (pytest.approx(wanted.low), pytest.approx(wanted.high), None)
+
+
+def test_a_draw_without_the_one_miss_has_an_infinite_odds_ratio():
+    rows = pl.DataFrame({"y": [1] * 20 + [0] * 20, "s": [1] * 19 + [0] * 11 + [1] * 10})
+    row = rf.metrics(rows, "y", "s", metrics="diagnostic_odds_ratio", ci="bootstrap", resamples=100).row(0, named=True)
+    assert (row["upper"], row["note"]) == (float("inf"), None)

@@ -79,7 +79,14 @@ def scaled_brier() -> Means:
     return Means((squared, _event, 1 - _event), finish)
 
 
-@_of_risks(title="Net benefit at {}", better="higher", bounds=(-inf, 1.0), parameter=chance("t", "0.2"))
+@_of_risks(
+    title="Net benefit at {}",
+    better="higher",
+    bounds=(-inf, 1.0),
+    narrower_bounds=lambda t: (-t / (1 - t), 1.0),
+    parameter=chance("t", "0.2"),
+    unbiased=True,
+)
 def net_benefit(t: float) -> Means:
     return Means((reaches(confidence, pl.lit(t)) * (_event - (1 - _event) * t / (1 - t)),))
 

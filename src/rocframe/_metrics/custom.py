@@ -59,6 +59,8 @@ class Definition:
             better=self.better,
             bounds=(float(low), float(high)),
             per_class=kind != "regression",
+            long_tailed=kind != "label" and high - low == inf,
+            unbiased=kind != "label",
             undefined="its formula gives no number within its bounds",
         )
 

@@ -51,6 +51,10 @@ class Labelling:
         return self.chooses and not self.held_out
 
     @property
+    def searches(self) -> bool:
+        return any(RULES.parse("threshold", cut_off.rule)[1].searches for cut_off in self.cut_offs if cut_off.rule)
+
+    @property
     def columns(self) -> list[str]:
         """The columns that state a score's one cut-off in a result."""
         return ["rule", "cut_off"] if self.chooses else ["cut_off"] if self.cut_offs else []

@@ -25,6 +25,7 @@ _place, _placed = pl.col("place"), pl.col("placed")
 
 _of_class = partial(metric, input="label")
 _of_matrix = partial(metric, input="label", per_class=False)
+_of_recalls = partial(_of_matrix, better="higher", bounds=UNIT, within_classes=True, over_classes=True)
 _proportion = partial(_of_class, better="higher", bounds=UNIT, zero_r_excels=True)
 _error_rate = partial(_proportion, better="lower", within_classes=True)
 _ratio = partial(_of_class, bounds=ANY_SIZE, within_classes=True, is_ratio=True)
@@ -148,13 +149,13 @@ def hamming_loss() -> pl.Expr:
     return stable_sum(fn) / stable_sum(P)
 
 
-@_of_matrix(name="balanced_accuracy", title="Balanced accuracy", better="higher", bounds=UNIT, within_classes=True)
-@_of_matrix(title="Macro accuracy", better="higher", bounds=UNIT, within_classes=True)
+@_of_recalls(name="balanced_accuracy", title="Balanced accuracy", unbiased=True)
+@_of_recalls(title="Macro accuracy", unbiased=True)
 def macro_accuracy() -> pl.Expr:
     return stable_sum(recall().filter(P > 0)) / (P > 0).sum()
 
 
-@_of_matrix(title="G-mean", better="higher", bounds=UNIT, within_classes=True)
+@_of_recalls(title="G-mean")
 def g_mean() -> pl.Expr:
     return (stable_sum(recall().filter(P > 0).log()) / (P > 0).sum()).exp()
 
@@ -216,7 +217,8 @@ def class_counts(sample: Sample, labels: HardLabels, counts: pl.LazyFrame | None
         classes.join(by_truth, on=["group", "code"], how="left", maintain_order="left")
         .join(by_guess, on=["group", "code"], how="left", maintain_order="left")
         .fill_null(0)
-        .with_columns(pl.col("tp", "fn", "fp", "unguessed", "placed") * unit, unit=unit)
+        # An empty sum may be -0.0, which would turn an infinite ratio negative.
+        .with_columns(pl.col("tp", "fn", "fp", "unguessed", "placed").abs() * unit, unit=unit)
         .with_columns(P=tp + fn, uncleared=fp + (stable_sum(_unguessed).over("group") - _unguessed))
         .with_columns(N=everything - P, total=everything / pl.col("unit"))
         # What subtraction leaves of sums of weights can be rounding alone.

@@ -35,8 +35,10 @@ class Metric(Entry):
     bounds: tuple[float, float]
     words: str | None = None
     """A sentence for a methods paragraph, where its title does not say how it is made."""
-    best: Callable[[float], float] | None = None
-    """Its greatest value, where that depends on its parameter."""
+    narrower_bounds: Callable[[float], tuple[float, float]] | None = None
+    """Its least and greatest value, where those depend on its parameter."""
+    most: Callable[[int], float] | None = None
+    """Its greatest value, where that depends on the number of classes."""
     undefined: str = "no rows"
     """The note on a value that is not a finite number."""
     per_class: bool = True
@@ -58,6 +60,12 @@ class Metric(Entry):
     """If it is a share of rows at a cut-off that moves with them: of how many, by `P`, `N` and its parameter."""
     biased: bool = False
     """Whether noise alone raises it, as it does a largest gap, so that no interval holds its level."""
+    long_tailed: bool = False
+    """Whether a single row's error has no bound, so that a few rows may make up most of its variance."""
+    unbiased: bool = False
+    """Whether it is right on average even in a small class. A proportion always is."""
+    over_classes: bool = False
+    """Whether it is a mean over the classes in itself."""
     in_parts: bool = True
     """Whether it can be computed on partitions."""
     is_count: bool = False
@@ -100,8 +108,11 @@ class ChosenMetric:
 
     @property
     def bounds(self) -> tuple[float, float]:
-        low, high = self.entry.bounds
-        return low, self.entry.best(*self.arguments) if self.entry.best else high
+        return self.entry.narrower_bounds(*self.arguments) if self.entry.narrower_bounds else self.entry.bounds
+
+    def bounds_among(self, classes: int) -> tuple[float, float]:
+        low, high = self.bounds
+        return low, self.entry.most(classes) if self.entry.most else high
 
     def formula(self, *inputs: object) -> Any:
         return self.entry.formula(*inputs, *self.arguments)

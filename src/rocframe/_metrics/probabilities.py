@@ -41,12 +41,18 @@ def _unnormalized() -> tuple[pl.Expr, str]:
     return (mass - 1).abs() > 0.02, "the classes' probabilities do not sum to 1"
 
 
-@_of_probabilities(title="Brier score", better="lower", bounds=ANY_SIZE)
+@_of_probabilities(
+    title="Brier score",
+    better="lower",
+    bounds=ANY_SIZE,
+    most=lambda classes: 1.0 if classes <= 2 else 2.0,
+    unbiased=True,
+)
 def brier() -> Means:
     return Means((squared,), caveats=(_unnormalized(),))
 
 
-@_of_probabilities(title="Log loss", better="lower", bounds=ANY_SIZE)
+@_of_probabilities(title="Log loss", better="lower", bounds=ANY_SIZE, long_tailed=True, unbiased=True)
 def log_loss() -> Means:
     floored = (_boundless, f"probabilities of 0 for the true class count as {_FLOOR:.1e}")
     # Probabilities that add up to more than rounding explains lower the loss: a 1 for every class would make it 0.
@@ -59,6 +65,7 @@ def log_loss() -> Means:
     better="higher",
     bounds=UNIT,
     of_order=True,
+    unbiased=True,
     parameter=Parameter("k", "2", "that is whole, from 1", lambda k: k >= 1 and k % 1 == 0),
 )
 def top_k_accuracy(k: float) -> Means:

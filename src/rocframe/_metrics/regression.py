@@ -18,7 +18,7 @@ y = pl.col("truth").cast(pl.Float64)
 predicted, absolute, squared = map(pl.col, ["predicted", "absolute", "squared"])
 centre, least, most = map(pl.col, ["centre", "least", "most"])
 
-_of_errors = partial(metric, input="regression", per_class=False)
+_of_errors = partial(metric, input="regression", per_class=False, long_tailed=True)
 
 
 @_of_errors(title="MAE", better="lower", bounds=ANY_SIZE)

@@ -26,6 +26,11 @@ class Rule(Entry):
     quantile_of: Literal["P", "N"] | None = None
     """The class of which its parameter is a share, if it picks a quantile of that class's scores."""
 
+    @property
+    def searches(self) -> bool:
+        """Whether it takes the cut-off at which the rows look best."""
+        return self.quantile_of is None
+
 
 def _youden() -> pl.Expr:
     """TPR - FPR, as one fraction so that equally good cut-offs tie exactly."""

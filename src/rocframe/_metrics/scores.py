@@ -106,9 +106,11 @@ class Reduction:
     """Without weights the terms are half-integers, whose sum is the same in any order."""
     slopes: Slopes | None = None
     """For a sum, of which `finish` must then be a straight-line function."""
+    bias: Callable[[pl.Expr], pl.Expr] | None = None
+    """For a sum: from the weight of one positive, what its term is too high by on average."""
 
 
-@_of_roc(title="AUC", better="higher", bounds=UNIT, from_auc=(1, 0))
+@_of_roc(title="AUC", better="higher", bounds=UNIT, from_auc=(1, 0), unbiased=True)
 def auc(r: Rise) -> Reduction:
     start, end = r.drawn
     below = r.N - (start + end) / 2
@@ -116,7 +118,7 @@ def auc(r: Rise) -> Reduction:
     return Reduction("sum", r.p * below, lambda pairs: pairs / (r.P * r.N), exact=True, slopes=slopes)
 
 
-@_of_roc(title="Gini", better="higher", bounds=SIGNED, from_auc=(2, -1))
+@_of_roc(title="Gini", better="higher", bounds=SIGNED, from_auc=(2, -1), unbiased=True)
 def gini(r: Rise) -> Reduction:
     area = auc(r)
     return replace(area, finish=lambda pairs: 2 * area.finish(pairs) - 1)
@@ -126,7 +128,18 @@ def gini(r: Rise) -> Reduction:
 def average_precision(r: Rise) -> Reduction:
     share = r.p / (r.tp + r.fp)
     slopes = Slopes(r.precision, tp=share * (1 - r.precision), fp=-share * r.precision)
-    return Reduction("sum", r.p * r.precision, lambda summed: summed / r.P, slopes=slopes)
+
+    def bias(one: pl.Expr) -> pl.Expr:
+        """Each positive counts itself in its precision, and without itself would have (tp - 1) / (tp + fp - 1).
+
+        That says nothing of the top row, whose bias is on average twice that of a positive in second place. And beside
+        any one positive there are only P - 1 others, which lowers the precision again.
+        """
+        others = pl.max_horizontal(r.tp + r.fp - one, one)
+        own_part = one / others * pl.when(others <= one * 1.001).then(3).otherwise(1)
+        return r.p * (1 - r.precision) * (own_part - r.precision * one / r.P)
+
+    return Reduction("sum", r.p * r.precision, lambda summed: summed / r.P, slopes=slopes, bias=bias)
 
 
 @_of_roc(title="KS", better="higher", bounds=UNIT, biased=True)
@@ -146,7 +159,7 @@ def eer(r: Rise) -> Reduction:
     title="pAUC to FPR {}",
     better="higher",
     bounds=UNIT,
-    best=lambda f: f,
+    narrower_bounds=lambda f: (0.0, f),
     parameter=_MAX_FPR,
     ties=_STRAIGHT,
     beyond=lambda f: f * N,
@@ -165,6 +178,7 @@ def partial_auc(r: Rise, f: float) -> Reduction:
     title="Std. pAUC to FPR {}",
     better="higher",
     bounds=UNIT,
+    narrower_bounds=lambda f: ((1 - f) / (2 - f), 1.0),
     parameter=_MAX_FPR,
     ties=_STRAIGHT,
     beyond=lambda f: f * N,
@@ -179,7 +193,7 @@ def partial_auc_standardized(r: Rise, f: float) -> Reduction:
     title="pAUC above recall {}",
     better="higher",
     bounds=UNIT,
-    best=lambda r: 1 - r,
+    narrower_bounds=lambda r: (0.0, 1 - r),
     beyond=lambda r: (1 - r) * P,
     parameter=Parameter("r", "0.8", "from 0 to below 1", lambda x: 0 <= x < 1),
     ties=_STRAIGHT,

@@ -16,9 +16,9 @@ from rocframe._metrics.calibration import fit_of
 from rocframe._metrics.recalibration import SPLINE
 from rocframe._stats import wald
 from rocframe._stats.bootstrap import percentiles
+from rocframe._stats.ends import named, wilson, wilson_in_design
 from rocframe._stats.inference import Inference
-from rocframe._stats.influence.products import covariances, t_factor
-from rocframe._stats.proportions import wilson
+from rocframe._stats.influence.products import kish_sizes, products
 from rocframe._stats.resampling import Resampler, in_each_draw
 
 
@@ -77,20 +77,13 @@ def of_refits(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Infere
 
 
 def of_bins(bins: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:
-    """Wilson's interval. With weights or clusters, for as many independent rows as would have the same variance, and
-    no more than Kish's effective number."""
-    table, observed = bins.collect(), pl.col("observed")
-    size: pl.Series = table["count"]
-    if sample.problem.has_weights or sample.problem.unit:
-        totals, on = table.select("cell", "bin", observed, weight="count"), ["cell", "bin"]
-        rows_of = partial(binned_rows, sample, shape)
-        spread, units = covariances(sample, rows_of, [pl.col("y") - observed], totals, on)
-        rows = sample.afresh(sample.problem.unclustered())
-        squares, count = covariances(rows, rows_of, [pl.lit(1.0)], totals, on)
-        kish = pl.Series(count / (count - 1).clip(1) / squares[:, 0, 0], nan_to_null=True).fill_null(1.0)
-        variance = pl.Series(spread[:, 0, 0] * t_factor(units - 1, wanted.tails[1]), nan_to_null=True)
-        # A bin that shows no variance may be as few rows as it has units.
-        shown = pl.when(observed.is_between(0, 1, closed="none")).then(observed * (1 - observed) / variance)
-        size = table.select(pl.min_horizontal(shown.fill_null(pl.Series(units)), kish)).to_series()
-    lower, upper = wilson(observed, pl.lit(size), wanted.tails[0])
-    return table.with_columns(lower=lower.clip(0, observed), upper=upper.clip(observed, 1)).lazy()
+    """Wilson's interval, as for any proportion."""
+    table, observed, tail = bins.collect(), pl.col("observed"), wanted.tails[0]
+    if not (sample.problem.has_weights or sample.problem.unit):
+        return table.with_columns(**named(wilson(observed, pl.col("count"), tail))).lazy()
+    totals, on = table.select("cell", "bin", observed, weight="count"), ["cell", "bin"]
+    rows_of = partial(binned_rows, sample, shape)
+    squares, units = products(sample, rows_of, [pl.col("y") - observed], totals, on)
+    rows, _ = kish_sizes(sample, rows_of, totals, on)
+    n, summed, count = (pl.lit(pl.Series(column)) for column in (rows, squares[:, 0, 0], units))
+    return table.with_columns(**named(wilson_in_design(observed, n, summed, count, tail))).lazy()

@@ -10,6 +10,7 @@ from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import NAME, is_kind
 from rocframe._metrics.table import Request, values
+from rocframe._stats.ends import few_units
 from rocframe._stats.inference import BIASED, Inference
 from rocframe._stats.resampling import Floats, Resampler
 
@@ -33,7 +34,26 @@ def draw_values(sample: Sample, request: Request, wanted: Inference[Any], shared
         kept = names.select(pl.any_horizontal(is_kind(one, average) for one, average in kinds)).to_series()
         named.append(names.filter(kept))
         drawn.append(draws[kept.to_numpy()])
-    return pl.concat(named), np.concatenate(drawn)
+    names, draws = pl.concat(named), np.concatenate(drawn)
+    return names, _spread_out(names, draws, sample, request, wanted) if sample.problem.cluster else draws
+
+
+def _spread_out(names: pl.DataFrame, draws: Floats, sample: Sample, request: Request, wanted: Inference[Any]) -> Floats:
+    """Draws of a few clusters vary too little. Move them away from their median, as far as a t interval would be."""
+    unit, times = sample.problem.unit, pl.col("f") if sample.problem.frequency else pl.lit(1.0)
+    rows = sample.map_rows(lambda rows: rows.select("group", *unit, times=times))
+    rows = rows.join(sample.groups.select("group", "parent"), on="group")
+    sizes = rows.group_by("parent").agg(rows=pl.sum("times"), units=pl.struct(unit).n_unique()).collect()
+    for_t, for_bias = few_units(pl.col("rows").cast(pl.Float64), pl.col("units").cast(pl.Float64), wanted.tails[0])
+    factors = names.join(sizes, on="parent", how="left", maintain_order="left").select((for_t * for_bias).sqrt())
+    bounds = {metric.text: metric.bounds for metric in request.metrics}
+    low, high = np.array([bounds[text] for text in names["metric"]]).reshape(-1, 2).T[:, :, None]
+    finite = np.isfinite(draws)
+    # A value with no finite draw has no median, and any stand-in leaves its draws as they are.
+    usable = np.where(finite.any(axis=1, keepdims=True), np.where(finite, draws, np.nan), 0)
+    middle = np.nanmedian(usable, axis=1, keepdims=True)
+    spread: Floats = (middle + factors.fill_null(1.0).to_numpy() * (draws - middle)).clip(low, high)
+    return spread
 
 
 def _draws(resampler: Resampler, request: Request, wanted: Inference[Any]) -> tuple[pl.DataFrame, Floats]:

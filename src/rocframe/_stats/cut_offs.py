@@ -14,10 +14,10 @@ from rocframe._engine.naming import cell_names, notes
 from rocframe._engine.sample import Sample
 from rocframe._metrics.rules import ChosenRule, best_cut_offs, counts_at, found
 from rocframe._stats.bootstrap import percentiles
+from rocframe._stats.ends import named, spanning, wilson
 from rocframe._stats.extremes import EXTREME, FEWEST
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.units import Classes
-from rocframe._stats.proportions import wilson
 from rocframe._stats.resampling import Resampler, in_each_draw
 
 _ON, _RATES, _ENDS = ["cell", "rule"], {"tpr_": tpr, "fpr_": fpr}, ("lower", "upper")
@@ -38,38 +38,49 @@ def with_intervals(
         return counts_at(draws, in_each_draw(table.select(*_ON, "key", "tied"), sample, draws))
 
     choose = partial(best_cut_offs, rules=rules)
-    again = _drawn(choosing, len(rules), wanted, choose, cut_off | ({} if sample.choosing else _RATES))
-    given = _drawn(sample, len(rules), wanted, at_the_same_keys, _RATES)
-    rates = table.select(*_ON, **_RATES).join(_sizes(sample), on="cell")
-    ends = {
-        name + side: end
-        for name, size in zip(_RATES, (P, N), strict=True)
-        for side, end in zip(_ENDS, wilson(pl.col(name), size, wanted.tails[0]), strict=True)
-    }
-    parts = [given, rates.with_columns(**ends).fill_nan(None), *([] if sample.choosing else [again])]
-    spans = pl.concat(part.select(*_ON, *ends) for part in parts).group_by(_ON)
-    widest = spans.agg(pl.col("^.*lower$").min().clip(0, 1), pl.col("^.*upper$").max().clip(0, 1))
-
+    searched = [wanted.after_a_search() if rule.entry.searches else wanted for rule in rules]
+    of_rates = [wanted] * len(rules) if sample.choosing else searched
+    again = _drawn(choosing, searched, choose, cut_off | ({} if sample.choosing else _RATES))
+    given = _drawn(sample, of_rates, at_the_same_keys, _RATES)
+    widest = table.select(*_ON, **_RATES).join(_sizes(sample), on="cell")
+    for name, size in zip(_RATES, (P, N), strict=True):
+        lowers, uppers = zip(*(wilson(pl.col(name), size, level.tails[0]) for level in of_rates), strict=True)
+        ends = pl.concat_list(lowers).list.get("rule"), pl.concat_list(uppers).list.get("rule")
+        for i, drawn in enumerate([given] if sample.choosing else [given, again]):
+            widest = widest.join(drawn.select(*_ON, pl.col(f"{name}lower", f"{name}upper").name.suffix(str(i))), on=_ON)
+            ends = spanning(ends, (pl.col(f"{name}lower{i}"), pl.col(f"{name}upper{i}")))
+        widest = widest.with_columns(end.fill_nan(None).alias(name + side) for side, end in named(ends).items())
+    rate_ends = [name + side for name in _RATES for side in _ENDS]
     own = _of_thresholds(again, choosing, rules, wanted).rename({"cell": "origin"})
     table = table if sample.choosing else table.with_columns(origin="cell")
-    both = table.join(own, on=["origin", "rule"], how="left").join(widest, on=_ON)
-    return both.with_columns(pl.when(found).then(pl.col(*_ENDS, *ends, "se", "remark"))).lazy()
+    both = table.join(own, on=["origin", "rule"], how="left").join(widest.select(*_ON, *rate_ends), on=_ON)
+    return both.with_columns(pl.when(found).then(pl.col(*_ENDS, *rate_ends, "se", "remark"))).lazy()
 
 
 def _of_thresholds(
     drawn: pl.DataFrame, sample: Sample, rules: Sequence[ChosenRule], wanted: Inference[Any]
 ) -> pl.DataFrame:
-    """Draws understate the spread of a quantile, so its interval spans the quantiles at Wilson's ends too."""
+    """Draws understate the spread of a quantile, so its interval spans the quantiles at Wilson's ends too.
+
+    No draw sees past a class's most extreme row, so a cut-off near that row gets no interval.
+    """
     sizes, fewest, parts = _sizes(sample), FEWEST["bootstrap"], []
+    rates = best_cut_offs(sample, rules).select(*_ON, **_RATES).collect()
+    beyond = [
+        pl.min_horizontal(pl.col(rate), 1 - pl.col(rate)) * size for rate, size in zip(_RATES, (P, N), strict=True)
+    ]
     for i, rule in enumerate(rules):
-        own, extreme = drawn.filter(rule=i).join(sizes, on="cell"), pl.lit(False)
+        own = drawn.filter(rule=i).join(sizes, on="cell").join(rates, on=_ON)
+        extreme = (pl.min_horizontal(beyond) < fewest - 1e-9).fill_null(False)
         if side := rule.entry.quantile_of:
             share, size = pl.lit(0.0) + rule.arguments[0], pl.lit(sizes[side]).gather("cell")
             shifted = [replace(rule, arguments=(end,)) for end in wilson(share, size, wanted.tails[0])]
             cuts = best_cut_offs(sample, shifted).filter(found).with_columns(cut=threshold(key, sample.problem))
             spans = cuts.group_by("cell").agg(low=pl.min("cut"), high=pl.max("cut")).collect()
             own = own.join(spans, on="cell", how="left")
-            own = own.with_columns(pl.min_horizontal("lower", "low"), pl.max_horizontal("upper", "high"))
+            own = own.with_columns(
+                **named(spanning((pl.col("lower"), pl.col("upper")), (pl.col("low"), pl.col("high"))))
+            )
             extreme = (pl.min_horizontal(share, 1 - share) * pl.col(side) < fewest - 1e-9).fill_null(False)
         remark = notes(pl.col("undrawn"), pl.when(extreme).then(pl.lit(EXTREME.format(fewest))))
         parts.append(own.select(*_ON, *(pl.when(~extreme).then(end) for end in (*_ENDS, "se")), remark=remark))
@@ -85,19 +96,24 @@ def _sizes(sample: Sample) -> pl.DataFrame:
 
 def _drawn(
     sample: Sample,
-    rules: int,
-    wanted: Inference[Any],
+    by_rule: Sequence[Inference[Any]],
     measure: Callable[[Sample], pl.LazyFrame],
     values: dict[str, pl.Expr],
 ) -> pl.DataFrame:
-    """By cell and rule, the percentiles of each value, under its name as a prefix."""
-    each = pl.LazyFrame().select(rule=pl.int_range(rules, dtype=pl.Int32))
-    table = sample.cell_numbers(sample.problem.cells()).join(each, how="cross", maintain_order="left_right").collect()
-    draws = np.empty((wanted.resamples, 0, len(values)))
-    if table.height:
+    """By cell and rule, the percentiles of each value, under its name as a prefix. Each rule has its own level."""
+    cells, wanted = sample.cell_numbers(sample.problem.cells()).collect(), by_rule[0]
+    shape = (cells.height, len(by_rule), len(values))
+    draws = np.empty((wanted.resamples, *shape))
+    if cells.height:
         resampler = Resampler(sample, len(sample.problem.by), bool(wanted.stratify))
         batches = resampler.batches(wanted, lambda drawn: measure(drawn).sort(_ON).select(**values))
-        draws = np.concatenate([batch.to_numpy().reshape(-1, table.height, len(values)) for batch in batches])
-    for i, name in enumerate(values):
-        table = table.with_columns(end.alias(name + end.name) for end in percentiles(draws[:, :, i].T, wanted))
-    return table
+        draws = np.concatenate([batch.to_numpy().reshape(-1, *shape) for batch in batches])
+    tables = []
+    for rule, level in enumerate(by_rule):
+        ends = [
+            end.alias(name + end.name)
+            for i, name in enumerate(values)
+            for end in percentiles(draws[:, :, rule, i].T, level)
+        ]
+        tables.append(cells.with_columns(*ends, rule=pl.lit(rule, pl.Int32)))
+    return pl.concat(tables)

@@ -14,9 +14,10 @@ from rocframe._engine.blocks import N, P, fp, fp0, fpr, fpr0, tp, tp0, tpr, tpr0
 from rocframe._engine.naming import cell_names, notes
 from rocframe._engine.ranking import ranking
 from rocframe._engine.sample import Sample
-from rocframe._metrics.metric import IDENTITY, ChosenMetric
+from rocframe._metrics.metric import IDENTITY, UNIT, ChosenMetric
 from rocframe._metrics.scores import Reduction, auc, reduce_rises, table_rise
 from rocframe._metrics.table import Request
+from rocframe._stats.ends import Bounds, Ends
 from rocframe._stats.inference import Inference, normal_quantile
 
 TOO_FEW = "DeLong's variance needs 2 rows of each class"
@@ -47,21 +48,12 @@ def covers(metric: ChosenMetric) -> bool:
     return metric.entry.from_auc is not None
 
 
-def symmetric(area: pl.Expr, margin: pl.Expr) -> list[pl.Expr]:
-    return [(area + sign * margin).clip(0, 1) for sign in (-1, 1)]
-
-
-def on_logit_scale(area: pl.Expr, margin: pl.Expr) -> list[pl.Expr]:
-    logit, spread = (area / (1 - area)).log(), _spread(area)
-    return [pl.when(spread != 0).then(1 / (1 + (sign * margin / spread - logit).exp())) for sign in (1, -1)]
-
-
 def with_interval(
     table: pl.LazyFrame,
     sample: Sample,
     request: Request,
     wanted: Inference[Any],
-    ends: Callable[[pl.Expr, pl.Expr], list[pl.Expr]],
+    ends: Callable[[pl.Expr, pl.Expr, Bounds], Ends],
 ) -> pl.LazyFrame:
     metric = pl.col("metric")
     lines = {one.text: one.entry.from_auc for one in request.metrics if one.entry.from_auc}
@@ -71,7 +63,7 @@ def with_interval(
         pl.coalesce(
             pl.when(covered, metric == text).then(slope * end + start) for text, (slope, start) in lines.items()
         )
-        for end in ends(pl.col("auc"), margin)
+        for end in ends(pl.col("auc"), margin, UNIT)
     )
     error = pl.col("variance").sqrt() * metric.replace_strict(
         {text: abs(line[0]) for text, line in lines.items()}, default=None

@@ -9,8 +9,8 @@ from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import NAME
 from rocframe._metrics.table import Request
 from rocframe._problem.result import INTERVAL_COLUMNS
+from rocframe._stats.ends import named, spanning, wilson
 from rocframe._stats.inference import Inference
-from rocframe._stats.proportions import wilson
 
 FEWEST = {"bootstrap": 4, "influence": 6}
 """The rows beyond a cut-off that each method needs."""
@@ -32,14 +32,6 @@ def with_extremes_handled(
     return pl.concat(parts).lazy()
 
 
-def _sizes(rows: pl.DataFrame, sample: Sample) -> pl.DataFrame:
-    """The effective `P` and `N` of each value, in each fold."""
-    from rocframe._stats.influence.units import Classes
-
-    by_fold = rows.select(NAME).join(sample.groups.select("group", "parent").collect(), on="parent")
-    return Classes(sample.afresh(sample.problem.unclustered())).effective(by_fold)
-
-
 def _past_the_draws(rows: pl.DataFrame, sample: Sample, request: Request, wanted: Inference[Any]) -> pl.DataFrame:
     """If the rows hold no miss, no draw holds one either. So an interval that reaches 0 or 1 is widened to Wilson's."""
     counts = [
@@ -49,14 +41,13 @@ def _past_the_draws(rows: pl.DataFrame, sample: Sample, request: Request, wanted
     ]
     if not counts:
         return rows
-    sizes = _sizes(rows, sample).group_by(NAME).agg(trials=pl.coalesce(counts).sum())
+    from rocframe._stats.influence.units import sizes_by_fold
+
+    sizes = sizes_by_fold(rows, sample).group_by(NAME).agg(trials=pl.coalesce(counts).sum())
     widened = ((pl.col("lower") < 1e-12) | (pl.col("upper") > 1 - 1e-12)) & (pl.col("trials") > 0)
-    low, high = (
-        pl.when(widened).then(end.clip(0, 1)) for end in wilson(pl.col("value"), pl.col("trials"), wanted.tails[0])
-    )
-    joined = rows.join(sizes, on=NAME, nulls_equal=True)
-    spans = {"lower": pl.min_horizontal("lower", low), "upper": pl.max_horizontal("upper", high)}
-    return joined.with_columns(**spans).drop("trials")
+    wilsons = wilson(pl.col("value"), pl.when(widened).then("trials"), wanted.tails[0])
+    ends = named(spanning((pl.col("lower"), pl.col("upper")), wilsons))
+    return rows.join(sizes, on=NAME, nulls_equal=True).with_columns(**ends).drop("trials")
 
 
 def _unless_extreme(rows: pl.DataFrame, sample: Sample, request: Request, fewest: int) -> pl.DataFrame:
@@ -69,7 +60,13 @@ def _unless_extreme(rows: pl.DataFrame, sample: Sample, request: Request, fewest
     ]
     if not counts:
         return rows
-    few = _sizes(rows, sample).group_by(NAME).agg(few=(pl.coalesce(counts).mean() < fewest - 1e-9).fill_null(False))
+    from rocframe._stats.influence.units import sizes_by_fold
+
+    few = (
+        sizes_by_fold(rows, sample)
+        .group_by(NAME)
+        .agg(few=(pl.coalesce(counts).mean() < fewest - 1e-9).fill_null(False))
+    )
     # An average is no surer than its classes.
     extreme = pl.col("few") | (
         (pl.col("average").is_not_null()) & pl.col("few").any().over("parent", "predictor", "metric")

@@ -1,7 +1,7 @@
 """What intervals and tests have in common: the facts of a method, and its checked options."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import polars as pl
@@ -75,6 +75,13 @@ class Inference(Generic[M]):
     @property
     def tails(self) -> tuple[float, float]:
         return (1 - self.level) / 2, (1 + self.level) / 2
+
+    def after_a_search(self) -> "Inference[M]":
+        """For the best of many cut-offs and for its rates: a level of 97% in place of 95%, and so on.
+
+        Draws that search again allow for only part of that search. The factor is from simulation.
+        """
+        return replace(self, level=1 - 0.6 * (1 - self.level))
 
     def draws_in_words(self, problem: Problem, metrics: Sequence[ChosenMetric]) -> str:
         unit = f"clusters ({problem.cluster.name})" if problem.cluster else "rows"

@@ -16,6 +16,8 @@ from rocframe._metrics.table import Request, is_smooth
 from rocframe._problem.catalog import Catalog, imported_later
 from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats import delong, proportions, recommended
+from rocframe._stats.bias import with_bias_allowed_for
+from rocframe._stats.ends import named, on_open_scale, spanning, symmetric, wilson
 from rocframe._stats.extremes import with_extremes_handled
 from rocframe._stats.inference import ANY_DESIGN, Inference, Method, completed
 
@@ -59,13 +61,13 @@ for _method in (
     IntervalMethod(
         name="delong",
         title="DeLong's method",
-        formula=partial(delong.with_interval, ends=delong.symmetric),
+        formula=partial(delong.with_interval, ends=symmetric),
         covers=delong.covers,
     ),
     IntervalMethod(
         name="delong_logit",
         title="DeLong's method on the logit scale",
-        formula=partial(delong.with_interval, ends=delong.on_logit_scale),
+        formula=partial(delong.with_interval, ends=on_open_scale),
         covers=delong.covers,
     ),
     IntervalMethod(
@@ -79,7 +81,7 @@ for _method in (
     IntervalMethod(
         name="wilson",
         title="Wilson's method",
-        formula=partial(proportions.with_interval, ends=proportions.wilson),
+        formula=partial(proportions.with_interval, ends=wilson),
         bands={"bins": _OF_BINS},
         covers=proportions.covers,
         designs=("ties",),
@@ -94,7 +96,7 @@ for _method in (
     IntervalMethod(
         name="influence",
         title="influence functions",
-        formula=imported_later("_stats.influence.ends", "with_interval"),
+        formula=imported_later("_stats.influence.intervals", "with_interval"),
         covers=is_smooth,
         designs=ANY_DESIGN,
         in_stages=True,
@@ -126,7 +128,10 @@ def with_intervals(
         parts.append(_by_method(values, sample, estimates, inference))
     table = pl.concat(parts, how="diagonal_relaxed") if len(parts) > 1 else parts[0]
     if inference.method.in_stages or any(map(inference.method.resamples, estimates.metrics)):
-        table = with_extremes_handled(table, sample, estimates, inference)
+        table = with_bias_allowed_for(with_extremes_handled(table, sample, estimates, inference), sample, estimates)
+    for metric in (metric for metric in estimates.metrics if metric.entry.most):
+        most = pl.max_horizontal("value", metric.bounds_among(len(sample.problem.task.classes))[1])
+        table = table.with_columns(upper=pl.col("upper").clip(upper_bound=pl.when(metric=metric.text).then(most)))
     # An interval of no width would claim a certainty that no sample gives.
     flat = (pl.col("lower") == pl.col("upper")).fill_null(False)
     advice = "" if inference.method.chooses else " to this method; try `ci` 'auto'"
@@ -150,12 +155,9 @@ def _at_chosen_cut_off(
     """Draws that choose again allow for the choice. But a rule such as recall(0.9) holds its own rate still in every
     draw, though not in new rows. So the interval also spans that of the cut-off taken as given."""
     inference = replace(inference, stratify=bool(inference.stratify))
+    inference = inference.after_a_search() if request.labelling.searches else inference
     given = _by_method(values, sample, request.at(replace(request.labelling, held_out=True)), inference)
     drawn = INTERVALS["bootstrap"].formula(values, sample, request, inference)
     both = given.drop("interval", "df").join(drawn.select(*NAME, "lower", "upper", "se"), on=NAME, nulls_equal=True)
-    spanned = both.with_columns(
-        lower=pl.when(pl.col("lower").is_not_null()).then(pl.min_horizontal("lower", "lower_right")),
-        upper=pl.max_horizontal("upper", "upper_right"),
-        se=pl.max_horizontal("se", "se_right"),
-    )
-    return completed(spanned, "bootstrap")
+    ends = spanning((pl.col("lower"), pl.col("upper")), (pl.col("lower_right"), pl.col("upper_right")))
+    return completed(both.with_columns(**named(ends), se=pl.max_horizontal("se", "se_right")), "bootstrap")

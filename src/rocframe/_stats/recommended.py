@@ -9,7 +9,7 @@ import polars as pl
 from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._metrics.calibration import is_fitted
-from rocframe._metrics.metric import ChosenMetric, is_kind
+from rocframe._metrics.metric import NAME, ChosenMetric, is_kind
 from rocframe._metrics.table import Request, is_smooth
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS
@@ -31,12 +31,9 @@ def recommend(metric: ChosenMetric, average: str | None, problem: Problem) -> st
         return "wald" if is_fitted(metric) and average is None and not problem.parts else None
     if is_resampled(metric):
         return "bootstrap"
-    if average is None and not designs_of(problem):
-        if proportions.covers(metric):
-            return "wilson"
-        if is_fitted(metric):
-            return "wald"
-    return "influence"
+    if average is None and proportions.covers(metric) and not designs_of(problem):
+        return "wilson"
+    return "wald" if average is None and is_fitted(metric) and not problem.parts else "influence"
 
 
 def _kinds(problem: Problem, request: Request) -> dict[str | None, list[tuple[ChosenMetric, str | None]]]:
@@ -67,5 +64,12 @@ def with_interval(
         if name is None:
             parts.append(own.with_columns(notes(pl.col("note"), pl.lit(BIASED))))
             continue
-        parts.append(by(name, own))
+        found = by(name, own)
+        if name == "wald":
+            # It declines where the model's own variance does not hold. Influence functions give the sandwich.
+            smooth = [metric.text for metric, _ in kinds if is_smooth(metric)]
+            declined = pl.col("lower").is_null() & pl.col("metric").is_in(smooth)
+            if (rest := own.join(found.filter(declined), on=NAME, how="semi", nulls_equal=True)).height:
+                found = pl.concat([found.remove(declined), by("influence", rest)])
+        parts.append(found)
     return pl.concat(parts, how="diagonal").lazy()

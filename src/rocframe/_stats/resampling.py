@@ -71,10 +71,10 @@ class Resampler:
         strata = keys + classes if by_class else keys
         cluster = problem.unit
         # An order that the values alone decide makes the draws independent of the input's order.
-        content = [name for name in problem.measured if name not in ("truth", *cluster)]
+        content = [name for name in problem.measured if name not in ("truth", "f", *cluster)]
         order = ["group", *keys, *classes, *content, *(["truth"] if regression else [])]
         rows = sample.map_rows(lambda rows: rows).join(self.groups.lazy().select("group", "family"), on="group")
-        self.rows = _by_value(rows.collect(), keys, order)
+        self.rows = _by_value(rows.collect(), keys, [*order, *problem.with_role("frequency")])
 
         units, self._unit = self.rows, None
         if cluster:
@@ -189,17 +189,20 @@ def _by_value(rows: pl.DataFrame, ids: list[str], order: list[str]) -> pl.DataFr
 def _clusters(rows: pl.DataFrame, cluster: list[str], strata: list[str], content: list[str]) -> pl.DataFrame:
     """A row per cluster. Clusters are stratified by whatever none of them, in their family, straddles.
 
-    They are in the order of what their rows hold, so that their ids have no part in the draws.
+    They are in the order of the kinds of row that they hold, and of how often they hold each. So their ids have no part
+    in the draws, and a table of counts is drawn as its repeated rows would be.
     """
     pure = {f"{name}_pure": pl.col(name).n_unique() == 1 for name in strata}
-    units = (
-        rows.with_columns(kinds=run_numbers(content))
-        .group_by("family", *cluster)
-        .agg("kinds", *(pl.col(name).first().alias(f"{name}_stratum") for name in strata), **pure)
+    times = pl.sum("f") if "f" in rows.columns else pl.len()
+    kinds = rows.group_by("family", *cluster, kind=run_numbers(content), maintain_order=True).agg(
+        *map(pl.first, strata), times=times
+    )
+    units = kinds.group_by("family", *cluster).agg(
+        "kind", "times", *(pl.col(name).first().alias(f"{name}_stratum") for name in strata), **pure
     )
     names = [f"{name}_stratum" for name in strata]
     kept = [pl.when(pl.col(flag).all().over("family")).then(name) for flag, name in zip(pure, names, strict=True)]
-    return units.with_columns(kept).sort("family", *names, "kinds")
+    return units.with_columns(kept).sort("family", *names, "kind", "times")
 
 
 class _Redrawn(Reweighted):

@@ -19,8 +19,9 @@ from rocframe._problem.problem import Problem
 from rocframe._stats import discordance
 from rocframe._stats.bootstrap import draw_values, percentiles, standard_deviations
 from rocframe._stats.delong import TOO_FEW, covers
+from rocframe._stats.ends import named, student_quantile, symmetric
 from rocframe._stats.inference import ANY_DESIGN, Method, designs_of
-from rocframe._stats.influence import ends
+from rocframe._stats.influence import intervals
 from rocframe._stats.influence.spreads import spreads
 from rocframe._stats.resampling import Floats
 from rocframe._stats.sides import PLACE, Sides
@@ -87,11 +88,12 @@ def _studentized(pairs: pl.DataFrame, sides: Sides, degrees: pl.Expr, lacking: s
     statistic = _floats(pairs, pl.when(~flat).then(gap / variance.sqrt()).when(flat & none).then(0.0))
     df = _floats(pairs, degrees.fill_nan(np.inf))
     error = _floats(pairs, pl.when(~flat | none).then(variance.sqrt()))
-    margin, middle = special.stdtrit(df, sides.wanted.inference.tails[1]) * error, _floats(pairs, difference)
+    low, high = sides.wanted.request.metrics[0].bounds_among(len(sides.sample.problem.task.classes))
+    margin = student_quantile(pl.col("df"), sides.wanted.inference.tails[1]) * pl.col("se")
     p = _p_value(sides, special.stdtr(df, -statistic), special.stdtr(df, statistic))
     remark = pl.when(variance.is_null()).then(pl.lit(lacking)).when(flat & ~none).then(pl.lit(_NO_SPREAD))
-    tested = _with(pairs, lower=middle - margin, upper=middle + margin, se=error, df=df, statistic=statistic, p_value=p)
-    return tested.with_columns(remark=remark)
+    tested = _with(pairs, se=error, df=df, statistic=statistic, p_value=p)
+    return tested.with_columns(**named(symmetric(difference, margin, (low - high, high - low))), remark=remark)
 
 
 def _with_spreads(pairs: pl.DataFrame, sides: Sides, phantoms: bool) -> pl.DataFrame:
@@ -113,7 +115,8 @@ def delong(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     if sides.baseline and isinstance(sides.sample.problem.task, Regression):
         raise SpecError("a baseline of regression needs `method` 'auto' or 'bootstrap'", "method")
-    return _studentized(_with_spreads(pairs, sides, phantoms=True), sides, ends.degrees_of_freedom(), ends.TOO_FEW)
+    degrees = intervals.degrees_of_freedom(intervals.fewest_degrees(sides.wanted.request.metrics[0]))
+    return _studentized(_with_spreads(pairs, sides, phantoms=True), sides, degrees, intervals.TOO_FEW)
 
 
 @_test(title="DeLong's joint test", covers=covers, averages=False, joint=True)

@@ -16,7 +16,7 @@ from rocframe._metrics.quantiles import quantiles
 from rocframe._metrics.recalibration import fitted
 from rocframe._metrics.table import Request
 from rocframe._stats.inference import Inference
-from rocframe._stats.influence.products import covariances, t_factor
+from rocframe._stats.influence.products import covariances, kish_sizes, products, t_factor
 
 _PLACES = 50
 """So many quantiles stand for a cell's rows."""
@@ -28,18 +28,35 @@ def covariance(fit: Fit, wanted: Inference[Any]) -> tuple[Floats, Floats]:
     """The covariance of each cell's coefficients, and its degrees of freedom.
 
     It is the model's own, with infinite degrees, or with weights or clusters the sandwich. That is widened so that a
-    normal interval from it is the t interval.
+    normal interval from it is the t interval. Under "auto", equal weights and clusters of one row count as none.
     """
-    problem = fit.sample.problem
-    if problem.has_weights or problem.unit:
-        return _sandwich(fit, wanted)
-    own: Floats = fit.covariance / fit.cells["weight"].to_numpy()[:, None, None]
-    if not (fit.model.offset and wanted.method.chooses):
-        return own, np.full(len(own), np.inf)
-    # With the slope held at 1, probabilities that are far too extreme claim too little variance.
+    rows = _independent_rows(fit)
+    of_model: Floats = fit.covariance / rows[:, None, None]
+    if not (fit.sample.problem.has_weights or fit.sample.problem.unit):
+        return of_model, np.full(len(rows), np.inf)
     sandwich, degrees = _sandwich(fit, wanted)
-    doubtful = sandwich > _DOUBTFUL * own
-    return np.where(doubtful, sandwich, own), np.where(doubtful[:, -1, -1], degrees, np.inf)
+    is_plain = np.isfinite(rows) & wanted.method.chooses
+    return np.where(is_plain[:, None, None], of_model, sandwich), np.where(is_plain, np.inf, degrees)
+
+
+def _independent_rows(fit: Fit) -> Floats:
+    """The number of rows in each cell, or NaN where they differ in weight or share clusters."""
+    sample, totals = fit.sample, fit.cells.select("cell", "weight")
+    if not (sample.problem.has_weights or sample.problem.unit):
+        return totals["weight"].to_numpy()
+    effective, rows = kish_sizes(sample, fit.beside, totals, ["cell"])
+    units = products(sample, fit.beside, [pl.lit(1.0)], totals, ["cell"])[1] if sample.problem.unit else rows
+    return np.where((units == rows) & (effective > rows * (1 - 1e-9)), rows, np.nan)
+
+
+def _errors_of_model(fit: Fit, wanted: Inference[Any]) -> Floats:
+    """For "auto": the last coefficient's standard error by the model, or NaN where that cannot be trusted."""
+    variance: Floats = fit.covariance[:, -1, -1] / _independent_rows(fit)
+    if fit.model.offset and np.isfinite(variance).any():
+        # With the slope held at 1, probabilities that are far too extreme claim too little variance.
+        variance = np.where(_sandwich(fit, wanted)[0][:, -1, -1] > _DOUBTFUL * variance, np.nan, variance)
+    errors: Floats = np.sqrt(variance.clip(0))
+    return errors
 
 
 def _sandwich(fit: Fit, wanted: Inference[Any]) -> tuple[Floats, Floats]:
@@ -56,7 +73,10 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted:
         formula: Fitted = one.formula()
         fit = fit_of(sample, formula.model)
         error = degrees = np.full(fit.cells.height, np.nan)
-        if formula.gap is None:
+        if formula.gap is None and wanted.method.chooses:
+            error = _errors_of_model(fit, wanted)
+            below = above = special.ndtri(wanted.tails[1]) * error
+        elif formula.gap is None:
             spread, degrees = covariance(fit, wanted)
             below = above = special.ndtri(wanted.tails[1]) * np.sqrt(spread[:, -1, -1].clip(0))
             error = below / special.stdtrit(degrees, wanted.tails[1])

@@ -95,12 +95,17 @@ def _by_stratum(whole: pl.DataFrame, sides: pl.DataFrame) -> pl.DataFrame:
 
 
 def of_phantoms(phantoms: pl.DataFrame, terms: pl.DataFrame) -> pl.DataFrame:
-    """By `target`, what they add to each of the higher moments."""
-    weighed = phantoms.join(terms, on="source", maintain_order="left_right").group_by(
-        "target", "phantom", maintain_order=True
-    )
-    units = weighed.agg(stable_sum(u * pl.col("coefficient")))
-    return units.group_by("target").agg(**{f"m{k}": PHANTOM * stable_sum(u**k) for k in (2, 4)})
+    """By `target`, what they add to each of the higher moments.
+
+    In a mean over many classes, the other classes show the variance. So a target's phantoms together count as one unit
+    at most, and as less where under half of its sources have one.
+    """
+    weighed = phantoms.join(terms, on="source", maintain_order="left_right")
+    units = weighed.group_by("target", "phantom", maintain_order=True).agg(stable_sum(u * pl.col("coefficient")))
+    units = units.join(terms.group_by("target").agg(sources=pl.len()), on="target", maintain_order="left")
+    share = pl.min_horizontal(1.0, 2 * pl.len() / pl.first("sources"))
+    count = pl.min_horizontal(PHANTOM, 1 / pl.len()) * share**2
+    return units.group_by("target").agg(**{f"m{k}": count * stable_sum(u**k) for k in (2, 4)})
 
 
 def variances(strata: pl.DataFrame, phantoms: pl.DataFrame) -> pl.DataFrame:

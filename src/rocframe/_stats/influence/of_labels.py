@@ -56,11 +56,16 @@ def labelled(sample: Sample, labels: Sequence[HardLabels]) -> Observations:
 
 
 def of_labels(
-    sample: Sample, seen: Observations, metric: ChosenMetric, labels: Sequence[HardLabels], sources: pl.DataFrame
+    sample: Sample,
+    seen: Observations,
+    metric: ChosenMetric,
+    labels: Sequence[HardLabels],
+    sources: pl.DataFrame,
+    smoothed: bool,
 ) -> Influence:
     parts, phantoms = [], [pl.DataFrame(schema=PHANTOMS)]
     for i, one in enumerate(labels):
-        cells, counts = sample.remember(("smoothed", one.predictor), partial(_with_phantoms, sample, one))
+        cells, counts = sample.remember(("cells", one.predictor, smoothed), partial(_cells, sample, one, smoothed))
         slopes = _of_cells(cells, _roles(counts, metric, one, sources), len(one.classes))
         real = slopes.filter(pl.col("typical").is_null()).select(*CELL, "source", "slope")
         parts.append(seen.rows.then(partial(_of_rows, number=i, slopes=real, columns=seen.influence(pl.col("slope")))))
@@ -81,12 +86,12 @@ def _of_rows(rows: pl.LazyFrame, number: int, slopes: pl.DataFrame, columns: lis
     return rows.join(slopes.lazy(), left_on=own, right_on=CELL, maintain_order="left").select(columns)
 
 
-def _with_phantoms(sample: Sample, labels: HardLabels) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _cells(sample: Sample, labels: HardLabels, smoothed: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The cells of the confusion matrix, those of phantoms with their `typical` weight; and the classes' counts."""
     # A phantom error goes to the next class of the group, and the last class's to the first.
     following, alarms = (pl.col(name).shift(-1).fill_null(pl.first(name)).over("group") for name in ("code", "fp"))
     present = class_counts(sample, labels).with_columns(following=following, alarms=alarms)
-    present = present.filter(pl.col("P") > 0)
+    present = present.filter(pl.col("P") > 0, smoothed)
     right = present.filter(tp=0).select("group", code, guess=code)
     wrong = present.filter((pl.col("fn") == 0) | (pl.col("alarms") == 0)).select("group", code, guess="following")
     empty = pl.concat([right, wrong]).collect()

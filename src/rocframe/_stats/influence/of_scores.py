@@ -52,8 +52,13 @@ def _of_rows(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
     return rows.drop_nulls("source").select(columns)
 
 
+def has_plain_rows(sample: Sample, terms: pl.DataFrame) -> bool:
+    """Whether every row is a unit of weight 1, with one influence on each target."""
+    return not (sample.problem.has_weights or terms["joint"].any())
+
+
 def summed_from_rises(sample: Sample, metric: ChosenMetric, ties: Ties, sources: pl.DataFrame) -> Summed:
-    """Where every row is a unit of weight 1, all of a kind have one influence, and the rises tell how many they are."""
+    """Among plain rows, all of a kind have one influence, and the rises tell how many they are."""
     parts = []
     for micro in poolings(sources):
         ranked = ranking(sample, micro=micro)

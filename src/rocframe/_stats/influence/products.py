@@ -14,10 +14,10 @@ from rocframe._metrics.logistic import Floats, symmetric
 from rocframe._stats.influence.units import Observations
 
 
-def covariances(
+def products(
     sample: Sample, rows_of: Callable[[list[str]], Step], terms: Sequence[pl.Expr], totals: pl.DataFrame, on: list[str]
 ) -> tuple[Floats, Floats]:
-    """For each row of `totals`: the covariance of the terms' weighted means, which must be 0, and the number of units.
+    """For each row of `totals`: the summed products of the influences on the terms' means, and the number of units.
 
     `rows_of` gives the step to the rows, from the columns that they must keep. `totals` has `on`, their `weight`, and
     whatever else the terms read.
@@ -36,13 +36,28 @@ def covariances(
 
     if unit:
         rows = rows.then(by_unit).gathered(unit).then(by_unit)
-    products = {f"{a} {b}": pl.col("times") * pl.col(a) * pl.col(b) for a, b in combinations_with_replacement(names, 2)}
-    sums = [stable_sum(pl.col(name)) for name in ("times", *products)]
-    parts = rows.map(lambda rows: rows.with_columns(**products).group_by(on).agg(sums))
+    pairs = {f"{a} {b}": pl.col("times") * pl.col(a) * pl.col(b) for a, b in combinations_with_replacement(names, 2)}
+    sums = [stable_sum(pl.col(name)) for name in ("times", *pairs)]
+    parts = rows.map(lambda rows: rows.with_columns(**pairs).group_by(on).agg(sums))
     table = known.select(on).join(parts.group_by(on).agg(sums), on=on, how="left", maintain_order="left").collect()
-    units = table["times"].to_numpy()
+    return symmetric(table.select(*pairs).to_numpy(), len(terms)), table["times"].to_numpy()
+
+
+def covariances(
+    sample: Sample, rows_of: Callable[[list[str]], Step], terms: Sequence[pl.Expr], totals: pl.DataFrame, on: list[str]
+) -> tuple[Floats, Floats]:
+    """The covariance of the terms' weighted means, which must be 0, and the number of units."""
+    summed, units = products(sample, rows_of, terms, totals, on)
     unbiased = np.divide(units, units - 1, out=np.full(len(units), np.nan), where=units > 1)
-    return symmetric(table.select(*products).to_numpy(), len(terms)) * unbiased[:, None, None], units
+    return summed * unbiased[:, None, None], units
+
+
+def kish_sizes(
+    sample: Sample, rows_of: Callable[[list[str]], Step], totals: pl.DataFrame, on: list[str]
+) -> tuple[Floats, Floats]:
+    """Kish's effective number of rows, (Σw)² / Σw², and their real number."""
+    squares, rows = products(sample.afresh(sample.problem.unclustered()), rows_of, [pl.lit(1.0)], totals, on)
+    return 1 / squares[:, 0, 0], rows
 
 
 def t_factor(degrees: Floats, tail: float) -> Floats:

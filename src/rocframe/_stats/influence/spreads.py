@@ -40,14 +40,14 @@ def spreads(
     sizes = None if sizes is None else sizes.filter(pl.col("source").is_in(used))
 
     strata = None
-    if metric.entry.input == "score" and not (problem.has_weights or terms["joint"].any()):
+    if metric.entry.input == "score" and of_scores.has_plain_rows(sample, terms):
         strata = moments.of_single_units(of_scores.summed_from_rises(sample, metric, request.ties, sources), terms)
     elif of_pairs.applies(sample, request, metric, terms):
         strata = of_pairs.strata(sample, metric, sources, terms)
     if strata is not None:
         unseen = of_scores.phantoms(sample, metric, sources) if phantoms else pl.DataFrame(schema=PHANTOMS)
         return _finished(strata, unseen, terms)
-    seen, influence = _influence(sample, request, metric, sources)
+    seen, influence = _influence(sample, request, metric, sources, phantoms)
     if sizes is not None and sizes.height:
         of_sizes = partial(
             _of_sizes, sizes=sizes.select("group", "code", "source"), columns=seen.influence(pl.lit(1.0))
@@ -86,12 +86,13 @@ def _finished(strata: pl.DataFrame, phantoms: pl.DataFrame, terms: pl.DataFrame)
 
 
 def _influence(
-    sample: Sample, request: Request, metric: ChosenMetric, sources: pl.DataFrame
+    sample: Sample, request: Request, metric: ChosenMetric, sources: pl.DataFrame, phantoms: bool
 ) -> tuple[Observations, Influence]:
     if metric.entry.input == "label":
         labels = hard_labels(sample.problem, request.labelling)
         seen = sample.remember("labelled", partial(labelled, sample, labels))
-        return seen, of_labels(sample, seen, metric, labels, sources)
+        # Without phantoms in the counts, a perfect proportion would have no influences that tell its number of units.
+        return seen, of_labels(sample, seen, metric, labels, sources, smoothed=phantoms or not metric.entry.is_ratio)
     seen = Observations.of(sample)
     if metric.entry.input == "score":
         return seen, of_scores.of_scores(sample, seen, metric, request.ties, sources)

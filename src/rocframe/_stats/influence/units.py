@@ -9,7 +9,7 @@ import polars as pl
 from rocframe._engine.arithmetic import stable_sum, unit_of
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
-from rocframe._metrics.metric import IDENTITY, NO_TEXT
+from rocframe._metrics.metric import IDENTITY, NAME, NO_TEXT
 from rocframe._problem.problem import Problem
 
 STEP = 2.0**-17
@@ -136,3 +136,9 @@ class Classes:
         counted = paired.with_columns(**{name: size * side.fill_null(True) for name, side in sides.items()})
         sums = counted.group_by("row").agg(stable_sum(pl.col(name)) for name in sides)
         return numbered.join(sums, on="row", maintain_order="left").drop("row")
+
+
+def sizes_by_fold(values: pl.DataFrame, sample: Sample) -> pl.DataFrame:
+    """The effective numbers of rows, `P` and `N`, of each value in each of its folds."""
+    by_fold = values.select(NAME).join(sample.groups.select("group", "parent").collect(), on="parent")
+    return Classes(sample.afresh(sample.problem.unclustered())).effective(by_fold)

@@ -11,11 +11,18 @@ import numpy as np
 import polars as pl
 
 from rocframe._engine.accelerator.chunks import Array
-from rocframe._metrics.metric import UNIT
+from rocframe._metrics.catalog import choose_metric
+from rocframe._metrics.metric import ChosenMetric
+from rocframe._problem.kinds import Binary
+from rocframe._problem.problem import Problem
 from rocframe._stats.inference import Inference
-from rocframe._stats.influence.ends import degrees_of_freedom, interval_ends
+from rocframe._stats.influence.intervals import LONG_TAIL, by_t, degrees_of_freedom
 from rocframe._stats.influence.units import PHANTOM
 from rocframe._stats.slices.cuts import Cut
+
+
+def applies(metric: ChosenMetric, problem: Problem) -> bool:
+    return metric.text == "auc" and isinstance(problem.task, Binary) and not (problem.weighted or problem.cluster)
 
 
 class InOrder:
@@ -88,10 +95,10 @@ def finished(moments: pl.DataFrame, wanted: Inference[Any]) -> pl.DataFrame:
         pl.col("rest_variance") + phantom("rest", "rest_fewer", 2),
         degrees=pl.col("m0") - 1,
     )
-    ends = interval_ends(table.with_columns(variance="own_variance"), UNIT, wanted)
+    ends = by_t(table.with_columns(variance="own_variance"), choose_metric("auc"), wanted)
     return table.join(ends, on="target").with_columns(
         variance=pl.col("own_variance") + pl.col("rest_variance"),
-        own_degrees=degrees_of_freedom(),
+        own_degrees=degrees_of_freedom(LONG_TAIL),
         rest_degrees=None,
         interval=pl.when(pl.col("lower").is_not_null()).then(pl.lit("influence")),
         note="why",

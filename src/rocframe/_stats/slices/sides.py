@@ -16,7 +16,7 @@ from rocframe._problem.columns import Column
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats.inference import Inference
-from rocframe._stats.influence.ends import degrees_of_freedom
+from rocframe._stats.influence.intervals import LONG_TAIL, degrees_of_freedom
 from rocframe._stats.influence.spreads import spreads
 from rocframe._stats.intervals import with_intervals
 
@@ -72,7 +72,9 @@ def _measured(sample: Sample, request: Request, wanted: Inference[Any]) -> pl.Da
     pair = (pl.col("target") // 2 + table.height).alias("target")
     defined = table.filter(pl.col("value").count().over("k0", "predictor") == 2)
     targets = pl.concat([alone, defined.select(pair, *NAME, sign=pl.when(inside).then(1).otherwise(-1))])
-    found = spreads(sample, request, metric, targets).select("target", "variance", degrees=degrees_of_freedom())
+    found = spreads(sample, request, metric, targets).select(
+        "target", "variance", degrees=degrees_of_freedom(LONG_TAIL)
+    )
     table = table.join(found, on="target", how="left")
     own = table.filter(inside).select(
         "k0", *NAME, "value", pair, reason="note", own_variance="variance", own_degrees="degrees"

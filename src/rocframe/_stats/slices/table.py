@@ -25,7 +25,7 @@ from rocframe._problem.problem import Problem
 from rocframe._problem.result import merit
 from rocframe._stats.adjust import Adjustment, with_adjusted
 from rocframe._stats.inference import Inference
-from rocframe._stats.influence.ends import FLAT, TOO_FEW
+from rocframe._stats.influence.intervals import FLAT, TOO_FEW
 from rocframe._stats.sides import compared_predictors
 from rocframe._stats.slices import of_auc
 from rocframe._stats.slices.cuts import MAX_SLICES, Cut, combined, combined_count, cut_column, too_many
@@ -60,7 +60,7 @@ def slice_table(
     request = replace(request, labelling=request.labelling.settled(sample, printed=True))
     groups, problem, labelled = _rows(sample, request)
     (metric,), singles = labelled.metrics, _single_cuts(groups, sample.problem, depth)
-    quick = metric.text == "auc" and isinstance(problem.task, Binary) and not (problem.weighted or problem.cluster)
+    quick = of_auc.applies(metric, problem)
     listed, measured, first = [pl.DataFrame(schema=_LISTED)], list[pl.DataFrame](), 0
     left: list[tuple[pl.DataFrame, _Slices]] = []
     for group, rows in groups.items():

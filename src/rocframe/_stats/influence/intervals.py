@@ -1,0 +1,127 @@
+"""Intervals from influence functions."""
+
+from math import isfinite, log
+from typing import Any
+
+import polars as pl
+
+from rocframe._engine.naming import notes
+from rocframe._engine.sample import Sample
+from rocframe._metrics.metric import NAME, NO_TEXT, ChosenMetric
+from rocframe._metrics.table import Request, is_smooth
+from rocframe._stats import proportions
+from rocframe._stats.ends import few_units, named, on_open_scale, spanning, student_quantile, wilson, wilson_in_design
+from rocframe._stats.inference import Inference
+from rocframe._stats.influence.effective import effective_sizes
+from rocframe._stats.influence.spreads import spreads
+from rocframe._stats.influence.units import sizes_by_fold
+
+TOO_FEW = "too few rows or clusters for a variance"
+FLAT = 1e-10
+"""A standard error below this share of its value is rounding."""
+LONG_TAIL = 2
+"""The fewest degrees of freedom of a variance that a single row may make up."""
+
+value, error = pl.col("value"), pl.col("variance").sqrt()
+m0, m2, m4 = (pl.col(f"m{k}") for k in (0, 2, 4))
+
+
+def degrees_of_freedom(fewest: float) -> pl.Expr:
+    """The number of units less one; or where a few large influences make up the variance, as few as `fewest`.
+
+    That takes half of Satterthwaite's degrees, since a sample mostly shows less of a long tail than there is.
+    """
+    heavy = (m2**2 / (m4 - m2**2 / m0)).fill_nan(None)
+    return pl.min_horizontal("degrees", pl.when(heavy > 0).then(heavy.clip(fewest)))
+
+
+def fewest_degrees(metric: ChosenMetric) -> int:
+    """A few large influences are the normal state of a good result. They point to more only where errors have no bound,
+    and somewhat in a partial area, which rests on the few rows beyond its cut-off."""
+    return LONG_TAIL if metric.entry.long_tailed else 6 if metric.entry.beyond else 20
+
+
+def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any]) -> pl.LazyFrame:
+    rows = table.collect().with_row_index("target")
+    defined = rows.filter(value.is_not_null(), request.is_model)
+    parts = [rows.clear().select("target", why=NO_TEXT)]
+    for metric in request.metrics:
+        if (targets := defined.filter(metric=metric.text)).is_empty():
+            continue
+        if not is_smooth(metric):
+            parts.append(targets.select("target", why=pl.lit("no influence function; try `ci` 'auto'")))
+            continue
+        # A mean of proportions over folds is still one, but a mean of ratios is no ratio of counts.
+        has_formula = metric.entry.trials is not None or (proportions.covers(metric) and not sample.problem.parts)
+        by_formula = pl.col("average").is_null() & has_formula
+        if (some := targets.filter(by_formula)).height:
+            parts.append(
+                _of_counts(_with_spreads(some, sample, request, metric, False), sample, request, metric, wanted)
+            )
+        if (some := targets.remove(by_formula)).height:
+            some = _with_spreads(some, sample, request, metric, True)
+            parts.append(by_t(_with_smaller_class(some, sample) if metric.entry.from_auc else some, metric, wanted))
+    joined = rows.join(pl.concat(parts, how="diagonal"), on="target", how="left")
+    return joined.with_columns(notes(pl.col("note"), pl.col("why"))).drop("target", "why").lazy()
+
+
+def _with_spreads(
+    targets: pl.DataFrame, sample: Sample, request: Request, metric: ChosenMetric, phantoms: bool
+) -> pl.DataFrame:
+    found = spreads(sample, request, metric, targets.select("target", *NAME, sign=1), phantoms=phantoms)
+    return targets.select("target", *NAME, value).join(found, on="target", how="left")
+
+
+def _with_smaller_class(table: pl.DataFrame, sample: Sample) -> pl.DataFrame:
+    """Add `fewer`, its effective size. That takes a pass, so only where few rows set a value off its bound."""
+    is_near_a_bound = error > 0.1 * pl.min_horizontal(value.abs(), 1 - value.abs())
+    if (near := table.filter(is_near_a_bound, pl.col("average").is_null())).is_empty():
+        return table.with_columns(fewer=pl.lit(None, pl.Float64))
+    sizes = sizes_by_fold(near, sample).group_by(NAME).agg(fewer=pl.min_horizontal(pl.sum("P"), pl.sum("N")))
+    return table.join(sizes, on=NAME, how="left", nulls_equal=True)
+
+
+def _of_counts(
+    table: pl.DataFrame, sample: Sample, request: Request, metric: ChosenMetric, wanted: Inference[Any]
+) -> pl.DataFrame:
+    """The textbook's interval for the effective rows, with whatever further variance the influences show."""
+    sizes = effective_sizes(sample, request, metric)
+    table = table.join(sizes, on=["parent", "predictor", "positive"], how="left", nulls_equal=True)
+    rows, tail, clustered = pl.col("rows"), wanted.tails[0], sample.problem.clustered
+    units = m0.fill_null(rows) if clustered else rows
+    if metric.entry.trials is None:
+        widening, unbiased = few_units(rows, units, tail)
+        shown = pl.when(value > 0).then(m2 * unbiased / value**2)
+        columns = proportions.by_logs(pl.max_horizontal("log_variance", shown) * widening, tail)
+    else:
+        is_inside = value.is_between(0, 1, closed="none")
+        squares = pl.when(is_inside).then(m2).fill_null(0.0)
+        columns = named(wilson_in_design(value, rows, squares, units, tail)) | {"se": pl.when(is_inside).then(error)}
+    table = table.select("target", df=pl.when(clustered).then(units - 1), **columns)
+    return table.with_columns(why=pl.when(pl.col("lower").is_null()).then(pl.lit(TOO_FEW)))
+
+
+def by_t(table: pl.DataFrame, metric: ChosenMetric, wanted: Inference[Any]) -> pl.DataFrame:
+    """A t interval on the scale that the metric's bounds suggest, from each `target`'s `value` and its `spreads`."""
+    (low, high), degrees = metric.bounds, degrees_of_freedom(fewest_degrees(metric))
+    lower, upper = on_open_scale(value, student_quantile(degrees, wanted.tails[1]) * error, metric.bounds)
+    if metric.entry.from_auc:
+        # A few cases that are all ranked almost perfectly show almost no variance, by chance. So an AUC is taken to be
+        # no surer than a share of independent pairs would be, if both classes were as small as the smaller.
+        least, most = wilson((value - low) / (high - low), pl.col("fewer") ** 2, wanted.tails[0])
+        known_size = pl.when(pl.col("fewer").is_not_null())
+        lower, upper = spanning(
+            (lower, upper), (known_size.then(low + (high - low) * least), known_size.then(low + (high - low) * most))
+        )
+    # At a bound there is no such scale. The other end is then as far as the misses that could have gone unseen would
+    # move the value, each by as much as the largest influences do.
+    reach = -log(wanted.tails[0]) * (m4 / m2).sqrt()
+    if isfinite(span := high - low):
+        reach = span * (1 - (-reach / span).exp())
+    is_least, is_most = value - low <= 1e-12, high - value <= 1e-12
+    lower = pl.when(is_least).then(value).when(is_most).then(value - reach).otherwise(lower)
+    upper = pl.when(is_most).then(value).when(is_least).then(value + reach).otherwise(upper)
+    known = error > FLAT * value.abs()
+    why = pl.when(error.is_null()).then(pl.lit(TOO_FEW)).when(~known).then(pl.lit("the rows show no variance"))
+    columns = {"lower": lower, "upper": upper, "se": error, "df": degrees}
+    return table.select("target", *(pl.when(known).then(x).alias(name) for name, x in columns.items()), why=why)
