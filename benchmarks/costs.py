@@ -8,24 +8,15 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from data import binary, multiclass
-from measure import best_time, machine, print_table
-from sklearn.metrics import roc_auc_score
+from measure import best_time, machine, print_table, ratio
 
 import rocframe as rf
 from rocframe._inputs.inputs import Files
 from rocframe._spec.dataset import Dataset
 
 ROWS = 10_000_000
-
-
-def ratio(title, call, base, repeats=11):
-    """The two take turns, and the median pair counts, so that a slow spell of the machine falls on both."""
-    pairs = [(best_time(call, 1)[0], best_time(base, 1)[0]) for _ in range(repeats)]
-    ours, other = sorted(pairs, key=lambda pair: pair[0] / pair[1])[repeats // 2]
-    return [title, f"{ours:.3g}", f"{other:.3g}", f"{ours / other:.2f}"]
 
 
 def auc(frame, score="s", **keywords):
@@ -51,11 +42,6 @@ def types_and_sizes():
     for mode in ("ovr", "ovr_max"):
         calls = (auc(frame, "p_{class}", multiclass=mode) for frame in (many, fewer))
         yield ratio(f"1,000 classes / 100, {mode}, 20k rows", *calls, repeats=3)
-    small = binary(1000)
-    y, s = small["y"].to_numpy(), small["s"].to_numpy()
-    yield ratio("1,000 rows / scikit-learn", auc(small), lambda: roc_auc_score(y, s), repeats=201)
-    coded = small.cast({"y": pl.Int64})
-    yield ratio("The same, labels 0 and 1", auc(coded), lambda: roc_auc_score(y.astype(int), s), repeats=201)
 
 
 def intervals():
@@ -63,16 +49,6 @@ def intervals():
     for metric in ("auc", "average_precision", "f1", "brier"):
         calls = (partial(rf.metrics, df, "y", "s", metrics=metric, ci=ci) for ci in ("auto", None))
         yield ratio(f'`{metric}` with `ci="auto"` / without', *calls, repeats=7)
-
-
-def slices():
-    df, rng = binary(ROWS // 10), np.random.default_rng(0)
-    columns = {f"c{i}": rng.integers(0, 10, df.height) for i in range(10)}
-    df = df.with_columns(**columns)
-    for metric in ("auc", "recall", "brier"):
-        call = partial(rf.slices, df, "y", "s", over=list(columns), metric=metric)
-        repeats = 1 if metric == "brier" else 5
-        yield ratio(f"`slices` by `{metric}`, 1M rows, 10 columns of 10 values / one AUC", call, auc(df), repeats)
 
 
 def files(folder):
@@ -108,5 +84,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         print_table(
             ["Job / base", "Seconds", "Base", "Ratio"],
-            [*files(Path(scratch)), *types_and_sizes(), *intervals(), *slices()],
+            [*files(Path(scratch)), *types_and_sizes(), *intervals()],
         )

@@ -5,9 +5,8 @@ from unittest.mock import patch
 
 import numpy as np
 import polars as pl
-from costs import ratio
 from data import binary
-from measure import machine, print_table
+from measure import machine, print_table, ratio
 
 import rocframe as rf
 

@@ -62,13 +62,45 @@ def text_files(folder, rows):
 def ranks(models):
     values = np.random.default_rng(0).integers(0, 8, (13, models))
     table = pl.DataFrame(values).with_row_index().unpivot(index="index")
-    return best_time(lambda: rf.rank(table, "value", between="variable", over="index"))[0]
+    return best_time(lambda: rf.rank(table, "value", between="variable", over="index", better="higher"))[0]
+
+
+def mean_curve(folds):
+    df = binary(500 * folds, groups=folds)
+    return best_time(lambda: rf.curves(df, "y", "s", folds="g"))[0]
+
+
+def hard_labels(classes):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, classes, 25 * classes)
+    df = pl.DataFrame({"y": y, "guess": np.where(rng.random(len(y)) < 0.7, y, rng.permutation(y))})
+    options = {"metrics": ["accuracy", "f1", "kappa", "mcc"], "ci": "auto", "baselines": ["zero_r", "random"]}
+    return best_time(lambda: rf.metrics(df, "y", prediction="guess", **options))[0]
+
+
+def join(rows):
+    with tempfile.TemporaryDirectory() as scratch:
+        df, folder = binary(rows).with_row_index("id"), Path(scratch)
+        df.drop("y").write_parquet(folder / "scores.parquet")
+        df.drop("s").reverse().write_parquet(folder / "labels.parquet")
+        labels = {"inputs": folder / "labels.parquet", "on": "id"}
+        spec = {"version": 1, "inputs": folder / "scores.parquet", "join": labels, "truth": "y", "score": "s"}
+        return best_time(lambda: rf.apply(spec | {"metrics": "brier"}, memory="1MB"), 2)[0]
+
+
+def others():
+    for title, job, size in (
+        ("`rank` on 13 data sets with ties: 2 models", ranks, 2),
+        ("The mean ROC curve of 20 folds of 500 rows", mean_curve, 20),
+        ('Hard labels with `ci="auto"` and baselines: 400 classes', hard_labels, 400),
+        ("A join of 20,000 rows under `--memory 1MB`", join, 20_000),
+    ):
+        small, large = job(size), job(10 * size)
+        yield [title, f"{small:.3g} s", f"{large:.3g} s", f"{large / small:.1f}"]
 
 
 if __name__ == "__main__":
     print(machine(), "\n")
     with tempfile.TemporaryDirectory() as scratch:
         table = list(text_files(Path(scratch), int(float(sys.argv[1] if sys.argv[1:] else 6) * 1e6)))
-    few, many = ranks(2), ranks(20)
-    table.append(["`rank` on 13 data sets with ties: 2 models", f"{few:.3f} s", f"{many:.3f} s", f"{many / few:.1f}"])
-    print_table(["Job", "As given", "Ten times that", "Ratio"], table)
+    print_table(["Job", "As given", "Ten times that", "Ratio"], [*table, *others()])

@@ -20,6 +20,13 @@ def best_time(call, repeats=5, patience=3.0):
     return min(times), result
 
 
+def ratio(title, call, base, repeats=11):
+    """The two take turns, and the median pair counts, so that a slow spell of the machine falls on both."""
+    pairs = [(best_time(call, 1)[0], best_time(base, 1)[0]) for _ in range(repeats)]
+    ours, other = sorted(pairs, key=lambda pair: pair[0] / pair[1])[repeats // 2]
+    return [title, f"{ours:.3g}", f"{other:.3g}", f"{ours / other:.2f}"]
+
+
 def peak_memory(call, process=None):
     """The most resident bytes seen during the call, in this process or the one given, and the call's result."""
     process, done, peak = process or psutil.Process(), threading.Event(), [0]

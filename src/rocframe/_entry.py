@@ -55,7 +55,9 @@ def apply(
 
     folder = None if output_dir is None else Path(output_dir)
     with Files() as files:
-        run = run_spec(loading.load_spec(spec), files, data, output_dir=folder, scale=Scale(memory, client))
+        run = run_spec(
+            loading.load_spec(spec), files, data, output_dir=folder, scale=Scale(memory, client), returns_tables=True
+        )
         run.write()
     tell(run.findings())
     return run.tables()

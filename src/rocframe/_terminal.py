@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import polars as pl
 
-from rocframe._engine.progress import tracker
+from rocframe._engine.progress import silent, tracker
 from rocframe._inputs.paths import shortest
 from rocframe._problem.findings import Finding, listener
 from rocframe._problem.options import counted
@@ -75,12 +75,13 @@ def print_run(run: "Run", quiet: bool) -> bool:
 @contextmanager
 def progress(quiet: bool) -> Iterator[None]:
     """Show what a run finds as it starts, and its progress unless `quiet`."""
-    token = listener.set(_warn)
+    token, tracked = listener.set(_warn), tracker.set(silent)
     try:
         with _bars() if not quiet and sys.stderr and sys.stderr.isatty() else nullcontext():
             yield
     finally:
         listener.reset(token)
+        tracker.reset(tracked)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import average_precision_score, roc_auc_score, roc_curve
 
 import rocframe as rf
-from rocframe._engine import contrasts
+from rocframe._engine import contrasts, source
 from rocframe._engine.accelerator import ranked
 
 
@@ -42,6 +42,15 @@ def test_a_branch_for_each_contrast_equals_stacking_them(run, monkeypatch, mode,
     branched = function(frame, "y", "p_{class}", **options)
     monkeypatch.setattr(contrasts, "_ONE_BY_ONE", 0)
     assert_frame_equal(run(function, frame, "y", "p_{class}", **options), branched)
+
+
+@pytest.mark.parametrize("function", [rf.auc, rf.curves])
+@pytest.mark.parametrize("keys", [{}, {"weight": "w"}, {"multiclass": "ovo"}])
+def test_classes_that_are_sorted_apart_equal_the_plan(monkeypatch, function, keys):
+    monkeypatch.setattr(source, "_SMALL", 0)
+    frame = multiclass(0).with_columns(w=pl.row_index() % 3 + 0.5)
+    wanted = function(frame.lazy(), "y", "p_{class}", **keys).collect()
+    assert_frame_equal(function(frame, "y", "p_{class}", **keys), wanted, rel_tol=1e-12)
 
 
 def test_large_counts_do_not_overflow(run):

@@ -10,6 +10,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve, roc_auc_score
 
 import rocframe as rf
+from rocframe._curves.selection import within
 
 CREDIT = {"diagonal": 0.5, "interleave": 0.5, "optimistic": 1, "pessimistic": 0}
 ROWS = st.lists(st.tuples(st.booleans(), st.integers(-3, 3)), max_size=25).map(
@@ -105,6 +106,34 @@ def test_the_mean_curve_has_the_mean_area(run, ties):
     keywords = {"folds": "fold", "by": "g", "ties": ties}
     areas = [area(curve) for curve in run(rf.curves, frame, "y", "p_{class}", **keywords).partition_by("g", "positive")]
     assert areas == pytest.approx(rf.auc(frame, "y", "p_{class}", average=[], **keywords)["value"].to_list())
+
+
+@pytest.mark.parametrize(("folds", "levels"), [(5, 6), (45, 6), (45, 10**6)])
+def test_the_mean_and_sd_of_many_folds_are_those_of_their_heights(run, folds, levels):
+    frame = binary(0, 30 * folds, levels, folds)
+    mean = run(rf.curves, frame, "y", "s", folds="g").unique("fpr", keep="last", maintain_order=True)
+    heights = [
+        np.interp(mean["fpr"], curve["fpr"], curve["tpr"])
+        for curve in rf.curves(frame, "y", "s", by="g").partition_by("g")
+    ]
+    np.testing.assert_allclose(mean["tpr"], np.mean(heights, axis=0), atol=1e-13)
+    np.testing.assert_allclose(mean["sd"], np.std(heights, axis=0, ddof=1), atol=1e-13)
+    assert mean.row(-1, named=True).items() >= {"fpr": 1.0, "tpr": 1.0, "sd": 0.0}.items()
+
+
+def test_a_thinned_curve_stays_close_where_axes_magnify_it():
+    rng = np.random.default_rng(0)
+    y = rng.random(400_000) < 0.5
+    curve = rf.curves({"y": y, "s": 5 * y + rng.normal(size=len(y))}, "y", "s")
+    points = curve.with_columns(cell=0, P=pl.max("tp"), N=pl.max("fp"))
+    kept = within(points.lazy(), 1e-3).collect()
+    assert kept.height < 6000
+    before = points.join_asof(
+        kept.select("tpr", "fpr", at=pl.col("tp") + pl.col("fp")), left_on=pl.col("tp") + pl.col("fp"), right_on="at"
+    )
+    gaps = before.with_columns(gap=pl.col("tpr") - pl.col("tpr_right") + pl.col("fpr") - pl.col("fpr_right"))
+    assert 5e-4 < gaps["gap"].max() <= 1e-3
+    assert gaps.filter(pl.col("fpr") < 0.01, pl.col("tpr") > 0.99)["gap"].max() < 3e-4
 
 
 def test_ovr_max_against_its_definition(run):

@@ -19,6 +19,8 @@ from polars.testing import assert_frame_equal
 import rocframe as rf
 from rocframe._engine.partitions import ranges
 from rocframe._engine.partitions.cluster import OnDask, connect
+from rocframe._engine.partitions.partitioned import Partitioned, Workplace
+from rocframe._engine.partitions.runner import InTurn
 
 SCORES = [
     "auc",
@@ -355,3 +357,12 @@ def test_workers_share_the_threads_that_are_allowed(python):
         "    print(client.submit(pl.thread_pool_size).result())"
     )
     assert python("-c", script, text=True, env={"POLARS_MAX_THREADS": "1"}).stdout == "1\n"
+
+
+def test_gathering_many_parts_takes_few_pieces_of_each(tmp_path):
+    rows = pl.DataFrame({"key": np.random.default_rng(0).integers(0, 500, 3000)}).with_row_index()
+    chunks = [part.lazy for part in rows.iter_slices(50)]
+    source = Partitioned(Workplace(InTurn(tmp_path), 10**6), chunks, rows.clear().lazy()).gathered(["key"])
+    parts = source.map(lambda part: part.group_by("key").agg("index")).collect()
+    assert_frame_equal(parts.sort("key"), rows.group_by("key").agg("index").sort("key"))
+    assert len(list(tmp_path.iterdir())) < len(chunks) ** 2 / 3

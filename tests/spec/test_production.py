@@ -137,7 +137,7 @@ def test_deciles_and_gates_beyond_memory():
     whole, split = rf.apply(spec), rf.apply(spec, memory="1MB")
     for name in ("gain", "require", "thresholds"):
         assert_frame_equal(whole[name], split[name])
-    with pytest.raises(rf.SpecError, match="`slices` needs all rows at once"):
+    with pytest.raises(rf.SpecError, match="`slices` by auc needs all rows at once"):
         rf.apply(spec | {"slices": {"over": "sex"}}, memory="1MB")
 
 

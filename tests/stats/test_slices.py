@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +9,7 @@ from scipy import stats
 from sklearn import metrics as sk
 
 import rocframe as rf
+from rocframe._stats.slices import of_labels, of_means
 
 ROWS = binary(0, 900, 25).with_columns(
     region=pl.Series(np.random.default_rng(1).choice(["n", "s", "e", "rare"], 900, p=[0.6, 0.2, 0.19, 0.01])),
@@ -57,6 +60,51 @@ def test_the_quick_route_equals_the_general_one(score):
     assert_frame_equal(
         quick.sort("predictor", "slice"), general.sort("predictor", "slice"), rel_tol=1e-8, abs_tol=1e-10
     )
+
+
+def _designed(rows):
+    rng = np.random.default_rng(3)
+    big = rng.choice(3, rows.height, p=[0.7, 0.2, 0.1])
+    return rows.with_columns(
+        big=big, heavy=rng.lognormal(size=rows.height) * 1e90, times=rng.integers(1, 4, rows.height)
+    )
+
+
+# One wild error must not cost the other slices their digits.
+FITS = regression(0, 600).with_columns(pl.when(pl.row_index() == 0).then(1e7).otherwise("fit").alias("fit"))
+SUMMED = {
+    "two classes": (ROWS, {"score": ["s", "t"]}, ["brier", "log_loss", "oe_ratio", "scaled_brier", "precision", "mcc"]),
+    "three classes": (multiclass(0, 600), {"score": "p_{class}"}, ["brier", "top_k_accuracy(3)", "f1"]),
+    "numbers": (FITS, {"prediction": "fit"}, ["mse", "r2"]),
+}
+
+
+@pytest.mark.parametrize("design", [{}, {"weight": "heavy", "frequency": "times"}])
+@pytest.mark.parametrize("name", SUMMED)
+def test_sums_by_column_equal_a_copy_of_the_rows_for_each_slice(monkeypatch, name, design):
+    rows, roles, metrics = SUMMED[name]
+    call = partial(rf.slices, _designed(rows), "y", over="big", **roles, **design)
+    quick = [call(metric=metric) for metric in metrics]
+    for module in (of_labels, of_means):
+        monkeypatch.setattr(module, "applies", lambda metric, problem: False)
+    for metric, table in zip(metrics, quick, strict=True):
+        assert table["p_value"].count() >= 3
+        order = ["predictor", "slice"]
+        assert_frame_equal(table.sort(order), call(metric=metric).sort(order), rel_tol=1e-6)
+
+
+@pytest.mark.usefixtures("here")
+@pytest.mark.parametrize("keys", [{"metric": "log_loss"}, {"metric": "recall", "depth": 2, "by": "g"}])
+def test_sums_are_sliced_beyond_memory(keys):
+    rng = np.random.default_rng(0)
+    amount = pl.Series(rng.lognormal(3, 1, 9000)).scatter([5, 7000], None)
+    binary(0, 9000, 10**6).with_columns(amount=amount, kind=rng.choice(["a", "b"], 9000)).write_csv("p.csv")
+    spec = {"version": 1, "inputs": "p.csv", "truth": "y", "score": "s", "weight": "w", "metrics": keys["metric"]}
+    spec |= {"slices": {"over": ["amount", "kind"]} | {key: value for key, value in keys.items() if key != "by"}}
+    spec |= {"by": keys["by"]} if "by" in keys else {}
+    whole = rf.apply(spec)["slices"]
+    assert whole["slice"].str.contains("≤amount<").sum() >= 3
+    assert_frame_equal(rf.apply(spec, memory="2MB")["slices"], whole, rel_tol=1e-9)
 
 
 def test_p_is_near_that_of_delongs_variances():

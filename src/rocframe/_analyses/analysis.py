@@ -213,9 +213,10 @@ class RowAnalysis(Analysis):
 
     def sample(self, source: Source) -> Sample:
         """The rows of an eager source, checked, and with the classes that they decide."""
-        audit, rows = self._audit, Sample(source, self.problem).input
+        audit = self._audit
 
         def settle() -> Problem:
+            rows = Sample(source, self.problem).input
             clean = None if source.split else audit.is_clean(rows.frame)
             if clean is not None and source.collect(clean)[0].item():
                 return audit.unquestioned()

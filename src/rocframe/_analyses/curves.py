@@ -1,11 +1,11 @@
 """`curves`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, get_args
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, ratings_of, texts
+from rocframe._analyses.analysis import Analysis, Needs, RowAnalysis, numbers, ratings_of, texts
 from rocframe._curves.interpolation import mean_curves
 from rocframe._curves.kinds import CURVES, OPTIONS, CurveKind
 from rocframe._curves.shape import Binning, Points, Shape
@@ -75,6 +75,16 @@ class Curves(RowAnalysis):
             band=band,
             averages=averages,
         )
+
+    def for_drawing(self) -> Self:
+        """The same curves, thinned as they are made. Only plain curves have a point for every score."""
+        is_plain = self.entry.drawing.of_counts and self.shape.points == "all" and self.shape.ties != "interleave"
+        if not is_plain or self.band or self.problem.parts or self.averages or "bin" in self.columns:
+            return self
+        return replace(self, shape=replace(self.shape, thinned=True))
+
+    def is_like(self, other: Analysis) -> bool:
+        return isinstance(other, Curves) and super().is_like(other) and self.shape == other.shape
 
     @property
     def kind(self) -> str:

@@ -71,14 +71,14 @@ class Explorer(RowAnalysis):
             # Where a partition ends, the next score is not known, and may be the very next number.
             after = pl.when(cell == cell.shift(-1)).then(key.shift(-1)).when(~last).then(key + 1)
             marked = blocks.filter(has_both_classes, curves <= MAX_CURVES).with_columns(following=after)
-            marked = marked.with_columns(
-                kept=(moves | following.is_null() | is_round).fill_null(True),
-                few=(pl.len() if self.exact else pl.len().over(cell)) <= most,
-            )
-            return marked.filter(pl.col("kept") | pl.col("few")).select(cell, key, following, tp, fp, "kept", "few")
+            # One more than the most that are kept whole is enough to tell that there are too many.
+            earlier = cell.shift(most + 1)
+            is_early = earlier.is_null() if self.exact else cell.ne_missing(earlier)
+            marked = marked.with_columns(kept=(moves | following.is_null() | is_round).fill_null(True))
+            return marked.filter(pl.col("kept") | is_early).select(cell, key, following, tp, fp, "kept")
 
         points = ranking(sample, every_block=True).map(thinned)
-        whole = (pl.col("few").all() & (pl.len() <= most)).over(cell)
+        whole = (pl.len() if self.exact else pl.len().over(cell)) <= most
         points = points.with_columns(whole=whole, tied=1.0).filter(pl.col("kept") | pl.col("whole"))
         # Two log-odds may be one probability, and then no threshold parts them.
         parted = with_text(points, problem).filter(following.ne_missing(pl.col("threshold")))

@@ -75,7 +75,12 @@ class Slices(RowAnalysis):
 
     @property
     def needs(self) -> Needs:
-        return Needs(probabilities=self.request.unit_interval, memory="`slices`")
+        from rocframe._stats.slices import of_labels, of_means
+
+        (metric,) = self.request.metrics
+        is_summed = of_labels.applies(metric, self.problem) or of_means.applies(metric, self.problem)
+        whole = "`slices` with `cluster`" if self.problem.unit else f"`slices` by {metric.text}"
+        return Needs(probabilities=self.request.unit_interval, memory=None if is_summed else whole, stages=True)
 
     def for_problem(self, problem: Problem) -> Self:
         return replace(self, problem=problem, request=self.request.suited_to(problem))

@@ -12,6 +12,10 @@ from rocframe._engine.sample import Sample
 from rocframe._problem.problem import Ties
 
 x, below, above = pl.col("fpr"), pl.col("below"), pl.col("above")
+_SIDES = ("below", "above")
+_SQUARES = ("below_squares", "above_squares", "climb_squares")
+_AT_ONCE, _LAZY_ROUNDS = 6, 3
+"""The curves that are pooled in one round. A lazy plan cannot count them, so its last round takes all that are left."""
 
 
 def corners(ranked: Ranking, ties: Ties) -> pl.LazyFrame:
@@ -69,18 +73,70 @@ def mean_curves(sample: Sample, ties: Ties, average: str | None = None) -> pl.La
 
 
 def _mean_of(sample: Sample, curves: pl.LazyFrame) -> pl.LazyFrame:
-    """By `mean`: the mean TPR and its `sd` at every FPR where some curve turns, so the area is exactly the mean AUC."""
-    folds = sample.source.hold(curves)
-    at = folds.select("mean", "cell").unique().join(folds.select("mean", x).unique(), on="mean").sort(cell, x)
-    summary = {
-        f"{name}_{side}": statistic
-        for side in ("below", "above")
-        for name, statistic in (
-            ("tpr", stable_sum(pl.col(side)) / pl.len()),
-            ("sd", pl.col(side).implode().list.std()),
-        )
+    """By `mean`: the mean TPR and its `sd` at every FPR where some curve turns, so the area is exactly the mean AUC.
+
+    To read each of k curves at the corners of all would take k² steps. So a few are pooled at a time, in rounds.
+    """
+    y, member = pl.col("tpr"), pl.col("member")
+    pools = sample.source.hold(
+        curves.group_by("mean", cell, x, maintain_order=True)
+        .agg(below=y.min(), above=y.max())
+        .with_columns(member=cell.rank("dense").over("mean") - 1, count=1.0, **dict.fromkeys(_SQUARES, 0.0))
+        .drop("cell")
+    )
+    most = (pools.select(member.max()).collect().item() or 0) + 1 if sample.source.eager else _AT_ONCE**_LAZY_ROUNDS
+    while (most := -(-most // _AT_ONCE)) > 1:
+        pools = sample.source.hold(_pooled(pools, member // _AT_ONCE))
+    count = pl.col("count")
+    deviations = {
+        f"sd_{side}": pl.when(count > 1).then((pl.col(f"{side}_squares") / (count - 1)).sqrt()) for side in _SIDES
     }
-    posts = tpr_at(folds, at).group_by("mean", x).agg(**summary).rename({"mean": "cell"})
-    feet = posts.filter(pl.col("tpr_below") < pl.col("tpr_above")).select(cell, x, tpr="tpr_below", sd="sd_below")
-    tops = posts.select(cell, x, tpr="tpr_above", sd="sd_above")
-    return pl.concat([feet, tops]).sort("cell", "fpr", "tpr")
+    posts = sample.source.hold(_pooled(pools, member * 0)).with_columns(**deviations).rename({"mean": "cell"})
+    feet = posts.filter(below < above).select(cell, x, tpr=below, sd="sd_below")
+    return pl.concat([feet, posts.select(cell, x, tpr=above, sd="sd_above")]).sort("cell", "fpr", "tpr")
+
+
+def _pooled(pools: pl.LazyFrame, into: pl.Expr) -> pl.LazyFrame:
+    """Merge the `member`s of each `mean` that go `into` one pool.
+
+    A pool of `count` curves has a row for each `fpr` at which one of them turns. There it has their mean height just
+    `below` and `above`; and the sums of squared deviations of those heights, and of the `climb` to the next row.
+    At a share t of the way between two rows, that of the height is (1 - t) S₀ + t S₁ - t (1 - t) S_climb.
+    """
+    pools = pools.with_columns(into=into)
+    corners = pools.select("mean", "into", x).unique().sort("mean", "into", x)
+    corners = corners.with_columns(step=(x.shift(-1) - x).clip(0).fill_null(0.0))
+    at = pools.select("mean", "into", "member").unique().join(corners, on=["mean", "into"]).sort("mean", "member", x)
+    following = pl.col("fpr", "below", "below_squares").shift(-1).name.prefix("next_")
+    segments = pools.drop("into").with_columns(following, start=x)
+    read = at.join_asof(segments, on="fpr", by=["mean", "member"], check_sortedness=False)
+
+    is_inside, width = x > pl.col("start"), pl.col("next_fpr") - pl.col("start")
+    t, share = (x - pl.col("start")) / width, pl.when(x < 1).then(pl.col("step") / width).otherwise(0.0)
+    climb, climb_squares = (pl.col("next_below") - above).fill_null(0.0), pl.col("climb_squares")
+    squares = (1 - t) * pl.col("above_squares") + t * pl.col("next_below_squares") - t * (1 - t) * climb_squares
+    read = read.with_columns(
+        pl.when(is_inside).then(above + t * climb).otherwise(below).alias("below"),
+        pl.when(is_inside).then(above + t * climb).otherwise(above).alias("above"),
+        *(pl.when(is_inside).then(squares.clip(0)).otherwise(name).alias(name) for name in _SQUARES[:2]),
+        climb=share * climb,
+        climb_squares=share**2 * climb_squares,
+    )
+
+    # Chan, Golub and LeVeque's pooling. Distances from the first member keep equal curves exactly equal.
+    pool, count, names = ["mean", "into", "fpr"], pl.col("count"), [*_SIDES, "climb"]
+    gaps = {name: pl.col(name) - pl.col(name).first() for name in names}
+    summed = read.group_by(pool).agg(
+        count.sum(),
+        pl.col(names).first(),
+        *(stable_sum(count * gap).alias(f"{name}_gaps") for name, gap in gaps.items()),
+        *(stable_sum(pl.col(f"{name}_squares") + count * gap**2) for name, gap in gaps.items()),
+    )
+    return summed.sort(pool).select(
+        "mean",
+        x,
+        count,
+        *(pl.col(side) + pl.col(f"{side}_gaps") / count for side in _SIDES),
+        *((pl.col(f"{name}_squares") - pl.col(f"{name}_gaps") ** 2 / count).clip(0) for name in names),
+        member="into",
+    )

@@ -14,14 +14,14 @@ from rocframe._curves.selection import COLLINEAR, FLAT, UPRIGHT, critical, hull,
 from rocframe._curves.shape import Shape
 from rocframe._engine.blocks import N, P, fp, fpr, key, tp, tpr
 from rocframe._engine.contrasts import threshold
-from rocframe._engine.ranking import ranking
+from rocframe._engine.ranking import ranked_by, ranking
 from rocframe._engine.sample import Sample
 from rocframe._metrics.probabilities import BINS
 from rocframe._problem.catalog import Catalog, Entry
 from rocframe._problem.result import Drawing
 
-PARTITIONED_ERROR = 1e-4
-"""How far, in FPR plus TPR, a curve computed on partitions may lie from the exact one."""
+THINNED_ERROR = 1e-4
+"""How far, in FPR plus TPR, a curve that is drawn, or computed on partitions, may lie from the exact one."""
 
 COUNTS = {"tp": tp, "fp": fp, "fn": P - tp, "tn": N - fp}
 OPTIONS = ("points", "ties", "bins", "binning", "smooth", "folds", "average", "ci")
@@ -55,9 +55,14 @@ class CurveKind(Entry):
 CURVES = Catalog[CurveKind]("kind")
 
 
+def _thinned(sample: Sample, shape: Shape) -> pl.LazyFrame:
+    thin = partial(within, error=THINNED_ERROR)
+    return sample.source.hold(curve_points(ranking(sample, every_block=True), shape.ties, thin))
+
+
 def _at_thresholds(sample: Sample, shape: Shape, axes: Mapping[str, pl.Expr], straight: pl.Expr) -> pl.LazyFrame:
-    if sample.source.split:
-        points = curve_points(ranking(sample, every_block=True), shape.ties, partial(within, error=PARTITIONED_ERROR))
+    if sample.source.split or shape.thinned:
+        points = sample.source.remember(("thinned", ranked_by(sample), shape.ties), partial(_thinned, sample, shape))
     else:
         points = curve_points(ranking(sample, every_block=True), shape.ties)
     if shape.points != "all":

@@ -45,8 +45,11 @@ def hull(points: pl.LazyFrame) -> pl.LazyFrame:
 def within(points: pl.LazyFrame, error: float) -> pl.LazyFrame:
     """Keep the first and last point in each stretch of `error` along the curve.
 
-    What is dropped lies within `error` of what is kept, in FPR plus TPR. The stretches shrink toward
-    the origin, where a log axis and precision magnify them.
+    What is dropped lies within `error` of what is kept, in FPR plus TPR. The stretches shrink as either rate
+    nears 0 or 1, where precision, and a log or probit axis, magnify them.
     """
-    stretch = ((tp / P + fp / N).sqrt() * (2 * 2**0.5 / error)).floor()
-    return points.filter(_ends | (stretch != stretch.shift()) | (stretch != stretch.shift(-1)))
+    # For a rate r, the slope of √r - √(1 - r) is at least √2.
+    travelled = pl.sum_horizontal(rate.sqrt() - (1 - rate).abs().sqrt() for rate in (tp / P, fp / N))
+    stretch = pl.col("stretch")
+    marked = points.with_columns(stretch=(travelled / (2**0.5 * error)).floor())
+    return marked.filter(_ends | (stretch != stretch.shift()) | (stretch != stretch.shift(-1))).drop("stretch")

@@ -15,3 +15,5 @@ class Shape:
     ties: Ties
     bins: int
     binning: Binning
+    thinned: bool = False
+    """Whether it is only drawn, and so needs no more points than can be told apart."""

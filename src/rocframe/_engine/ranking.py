@@ -1,7 +1,7 @@
 """The ranking of a sample: its tie blocks, wherever its rows are."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +10,7 @@ import polars as pl
 
 from rocframe._engine import trace
 from rocframe._engine.blocks import Ranking
-from rocframe._engine.contrasts import Scores, binarize, common_scale, contrast_rows, has_few_contrasts
+from rocframe._engine.contrasts import CELL, Scores, binarize, common_scale, contrast_rows, has_few_contrasts
 from rocframe._engine.sample import Prepared, Sample
 from rocframe._engine.sorting import SortedClasses, side_by_side
 from rocframe._engine.source import Source, Step
@@ -27,7 +27,8 @@ class Reweighted(Prepared, ABC):
     """Rows that were sorted once, and have only been given new weights."""
 
     @abstractmethod
-    def rises(self, micro: bool) -> Ranking: ...
+    def rises(self, micro: bool, keyed: bool = False) -> Ranking:
+        """If they are `keyed`, they have their `key` too."""
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,17 @@ def ranking(sample: Sample, *, micro: bool = False, every_block: bool = False) -
     """
     if isinstance(sample, Reweighted) and not every_block:
         return sample.rises(micro)
+    identity = ("ranking", ranked_by(sample), micro)
+    rankings = sample.source.remember(identity, partial(_rankings, sample, micro))
+    return sample.source.remember((identity, every_block), partial(rankings, every_block))
+
+
+def ranked_by(sample: Sample) -> Hashable:
+    """Equal for those samples of a source that have the same ranking."""
     problem = sample.problem
     # Other columns change the ranking only where their gaps drop rows.
     ranked = (problem.truth, problem.scores, problem.weight, problem.frequency, problem.keys)
-    read = sample.identity if problem.drop else ranked
-    identity = ("ranking", read, problem.lower, problem.task, micro)
-    rankings = sample.source.remember(identity, partial(_rankings, sample, micro))
-    return sample.source.remember((identity, every_block), partial(rankings, every_block))
+    return sample.identity if problem.drop else ranked, problem.lower, problem.task
 
 
 def members(sample: Sample, usable: Source, keep: Sequence[str], *, micro: bool = False) -> Members:
@@ -82,6 +87,15 @@ def members(sample: Sample, usable: Source, keep: Sequence[str], *, micro: bool 
         ranked.ranking(every_block=True, cell_count=numbers.height),
         lambda step: Source(ranked.beside(rows, step), eager=True, small=source.small),
     )
+
+
+def ranking_of_keys(rows: Source) -> Ranking:
+    """Every block of an eager source's rows, which are one cell: `score` as a key, `y`, and perhaps `w`."""
+    from rocframe._engine.accelerator.ranked import Ranked
+
+    if isinstance(rows, InParts):
+        return rows.rankings(pl.LazyFrame({"cell": [0]}, {"cell": CELL}))(True)
+    return Ranked(rows.collect(rows.frame)[0], lower=True).ranking(every_block=True, cell_count=1)
 
 
 def rows_to_rank(
@@ -108,20 +122,27 @@ def _rankings(sample: Sample, micro: bool) -> Callable[[bool], Ranking]:
     prepare = sample.preparation(in_order=not sample.counts)
     accelerated = _is_accelerated(sample)
     step, lower = rows_to_rank(problem, micro=micro, keyed=not accelerated)
-    rows, cells = source.then(lambda rows: step(prepare(rows))), sample.cell_numbers(problem.cells(micro))
+    rows = source.then(lambda rows: step(prepare(rows)))
     if isinstance(rows, InParts):
-        return rows.rankings(cells)
+        return rows.rankings(sample.cell_numbers(problem.cells(micro)))
+    one_by_one = not (problem.keys or micro) and has_few_contrasts(problem)
+    columns = ["y", "score", *(["w"] if problem.weighted else [])]
     if accelerated:
-        from rocframe._engine.accelerator.ranked import Ranked
+        from rocframe._engine.accelerator.ranked import Ranked, each_alone
 
+        if one_by_one and problem.cells() > 1 and not source.small:
+            parts = contrast_rows(prepare(source.frame), problem, "as they are" if common_scale(problem) else "keys")
+            alone = [Ranked(part, lower) for part in source.collect(*(part.select(columns) for part in parts))]
+            return lambda every_block: side_by_side(each_alone(alone, every_block))
         count = problem.cells(micro) * (sample.groups.collect().height if problem.keys else 1)
-        return partial(Ranked(rows.collect(rows.frame)[0], lower).ranking, cell_count=count)
+        narrow = rows.frame.cast({"cell": pl.UInt32}) if count > 1 else rows.frame
+        return partial(Ranked(rows.collect(narrow)[0], lower).ranking, cell_count=count)
     trace.note(f"Polars sorts these rows. From {ACCELERATED_FROM:,} ranked rows on, NumPy does that in its place")
-    if source.eager or problem.keys or micro or not has_few_contrasts(problem):
+    cells = sample.cell_numbers(problem.cells(micro))
+    if source.eager or not one_by_one:
         return SortedClasses(rows.frame, cells, source.hold).ranking
-    columns, one_cell = ["y", "score", *(["w"] if problem.weighted else [])], cells.head(1)
     parts = contrast_rows(prepare(source.frame), problem, "keys")
-    each = [SortedClasses(part.select(columns), one_cell, source.hold) for part in parts]
+    each = [SortedClasses(part.select(columns), cells.head(1), source.hold) for part in parts]
     return lambda every_block: side_by_side([classes.ranking(every_block) for classes in each])
 
 

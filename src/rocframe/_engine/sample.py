@@ -191,13 +191,13 @@ class Sample:
         """
         problem, incomplete = self.problem, self._incomplete() if self.problem.drop else None
         keys = key_names(len(problem.keys))
-        numbers, number_of_key = None, pl.lit(0, pl.UInt32)
+        number_of_key = None if keys else pl.lit(0, pl.UInt32)
         if self._may_be_dense:
             from rocframe._engine.accelerator import dense
 
-            number_of_key = pl.col(keys[0]).map_batches(dense.numbers, pl.UInt32)
-        elif keys:
-            numbers = self.groups.select(*keys, "group")
+            distinct = self.groups.collect()[keys[0]]
+            number_of_key = dense.place_among(pl.col(keys[0]), distinct, self.input.height or 0)
+        numbers = self.groups.select(*keys, "group") if number_of_key is None else None
         derived, codes = problem.task.coded(pl.col("truth"), problem.truth.dtype), {}
         if problem.predictions and derived and not problem.task.classes:
             codes = code_tables(self.input.frame, problem, self.class_names)

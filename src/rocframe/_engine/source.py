@@ -1,6 +1,7 @@
 """Where the rows are, and when work on them runs."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 import polars as pl
 
@@ -12,6 +13,8 @@ Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 _SMALL = 400_000
 """Up to this many values, the streaming engine takes longer to start than to work."""
+_FEW_PASSES = pl.QueryOptFlags.none(predicate_pushdown=True, projection_pushdown=True, comm_subplan_elim=True)
+"""On so few values, the optimizer's other passes take longer than they save."""
 
 
 def all_at_once(
@@ -31,9 +34,12 @@ class Source:
 
     def __init__(self, frame: pl.LazyFrame, *, eager: bool, height: int | None = None, small: bool = False) -> None:
         self.frame, self.eager, self.height = frame, eager, height
-        self.schema = frame.collect_schema()
         self.small = small or (height is not None and height * len(self.schema) <= _SMALL)
         self.remember = Memory()
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return self.frame.collect_schema()
 
     @staticmethod
     def of(data: object, arguments: Iterable[object] | None = None, ordered: Iterable[object] = ()) -> "Source":
@@ -48,9 +54,7 @@ class Source:
         trace.plans(*frames)
         if not self.small:
             return pl.collect_all(frames)
-        # The other passes of the optimizer take longer than they save here.
-        passes = pl.QueryOptFlags.none(predicate_pushdown=True, projection_pushdown=True, comm_subplan_elim=True)
-        return pl.collect_all(frames, engine="in-memory", optimizations=passes)
+        return pl.collect_all(frames, engine="in-memory", optimizations=_FEW_PASSES)
 
     def hold(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """A stage that several plans read, to be computed once."""

@@ -7,7 +7,7 @@ import polars as pl
 from rocframe._engine.arithmetic import stable_sum
 from rocframe._engine.sample import Prepared, Sample
 from rocframe._engine.source import Source
-from rocframe._metrics.confusion import HardLabels, group_classes
+from rocframe._metrics.confusion import HardLabels
 from rocframe._metrics.regression import centre, errors_of, least, most, y
 from rocframe._problem.catalog import Catalog, Entry
 from rocframe._problem.columns import Column
@@ -53,14 +53,11 @@ def _class_sizes(sample: Sample, classes: pl.Expr) -> pl.LazyFrame:
 def guessing(sample: Sample, baseline: str, like: HardLabels) -> tuple[Sample, HardLabels]:
     """A baseline's hard labels, among the classes that `like` tells apart."""
     rows = _class_sizes(sample, like.code)
-    if baseline == "random":
-        guesses = group_classes(sample, like).select("group", guess=code, count=pl.len().over("group"))
-        rows = rows.join(guesses, on="group", maintain_order="left_right").with_columns(w / pl.col("count"))
-    else:
-        # The first of the largest classes, where sizes that differ only by rounding are equal.
-        majority = code.filter(w >= w.max() * (1 - 1e-13)).min().over("group")
-        rows = rows.with_columns(guess=code if baseline == "oracle" else majority)
-    return _made_up(sample, baseline, rows), HardLabels(baseline, like.classes, code, pl.col("guess"))
+    # The first of the largest classes, where sizes that differ only by rounding are equal.
+    majority = code.filter(w >= w.max() * (1 - 1e-13)).min().over("group")
+    rows = rows.with_columns(guess=majority if baseline == "zero_r" else code)
+    labels = HardLabels(baseline, like.classes, code, pl.col("guess"), at_random=baseline == "random")
+    return _made_up(sample, baseline, rows), labels
 
 
 def scoring(sample: Sample, baseline: str) -> Sample:

@@ -7,6 +7,7 @@ from math import nan
 import polars as pl
 
 from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.blocks import N, P, fp, tp
 from rocframe._engine.contrasts import as_float
 from rocframe._engine.sample import Sample
 from rocframe._metrics.labelling import Labelling
@@ -28,6 +29,8 @@ class HardLabels:
     guess: pl.Expr
     lacking: pl.Expr | None = None
     """Why a `group` has no cut-off, if a rule was to choose one."""
+    at_random: bool = False
+    """Whether each row is spread evenly over its group's classes, whatever its `guess`."""
 
 
 def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
@@ -84,6 +87,22 @@ def confusion_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
         ("confusion", labels.predictor),
         lambda: sample.totals(lambda rows: rows.with_columns(code=code, guess=guess), ["group", "code", "guess"]),
     )
+
+
+def remember_chosen_counts(sample: Sample, labelling: Labelling) -> None:
+    """A rule that has chosen on the sample's own rows has counted them too, which saves `confusion_counts` a pass."""
+    assert labelling.chosen is not None
+    cells = {(0, 0): tp, (0, 1): P - tp, (1, 0): fp, (1, 1): N - fp}
+    for cut_off in (cut_off for cut_off in labelling.cut_offs if cut_off.rule):
+        # Where no cut-off was found, no row is called positive.
+        chosen = labelling.chosen.filter(predictor=cut_off.score).with_columns(pl.col("tp", "fp").fill_null(0.0))
+        counts = pl.concat(
+            chosen.select("group", code=pl.lit(code, pl.UInt32), guess=pl.lit(guess, pl.UInt32), weight=weight)
+            for (code, guess), weight in cells.items()
+        )
+        sample.remember["confusion", cut_off.score] = (
+            counts.filter(pl.col("weight") > 0).sort("group", "code", "guess").lazy()
+        )
 
 
 def group_classes(sample: Sample, labels: HardLabels) -> pl.LazyFrame:

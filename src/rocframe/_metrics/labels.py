@@ -4,8 +4,10 @@ A row with no prediction is a false negative of its own class and a true negativ
 recall and specificity, and raises FNR and FPR by as much.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from operator import truediv
 
 import polars as pl
 
@@ -136,37 +138,51 @@ def diagnostic_odds_ratio() -> pl.Expr:
     return tp * tn / (_uncleared * fn)
 
 
-# The rest aggregate over the classes of a group.
+# The rest are of all classes of a group.
+
+
+@dataclass(frozen=True)
+class Totals:
+    """A function of some terms' sums over the classes."""
+
+    terms: tuple[pl.Expr, ...]
+    finish: Callable[..., pl.Expr]
+
+
+def label_formula(chosen: ChosenMetric) -> pl.Expr:
+    """On `class_counts`: that of each class, or the aggregate of a group."""
+    formula: Totals | pl.Expr = chosen.formula()
+    return formula.finish(*map(stable_sum, formula.terms)) if isinstance(formula, Totals) else formula
 
 
 @_of_matrix(title="Accuracy", better="higher", bounds=UNIT, trials=stable_sum(P), across_labels="rows")
-def accuracy() -> pl.Expr:
-    return stable_sum(tp) / stable_sum(P)
+def accuracy() -> Totals:
+    return Totals((tp, P), truediv)
 
 
 @_of_matrix(title="Hamming loss", better="lower", bounds=UNIT, trials=stable_sum(P), across_labels="pooled")
-def hamming_loss() -> pl.Expr:
-    return stable_sum(fn) / stable_sum(P)
+def hamming_loss() -> Totals:
+    return Totals((fn, P), truediv)
+
+
+def _over_present_classes(term: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+    return pl.when(P > 0).then(term).otherwise(0.0), (P > 0).cast(pl.Float64)
 
 
 @_of_recalls(name="balanced_accuracy", title="Balanced accuracy", unbiased=True)
 @_of_recalls(title="Macro accuracy", unbiased=True)
-def macro_accuracy() -> pl.Expr:
-    return stable_sum(recall().filter(P > 0)) / (P > 0).sum()
+def macro_accuracy() -> Totals:
+    return Totals(_over_present_classes(recall()), truediv)
 
 
 @_of_recalls(title="G-mean")
-def g_mean() -> pl.Expr:
-    return (stable_sum(recall().filter(P > 0).log()) / (P > 0).sum()).exp()
-
-
-def _beyond_chance() -> pl.Expr:
-    return stable_sum(tp) * stable_sum(P) - stable_sum(P * (tp + fp))
+def g_mean() -> Totals:
+    return Totals(_over_present_classes(recall().log()), lambda logs, classes: (logs / classes).exp())
 
 
 @_of_matrix(title="Kappa", better="higher", bounds=SIGNED, undefined="one class is all that is present and predicted")
-def kappa() -> pl.Expr:
-    return _beyond_chance() / (stable_sum(P) ** 2 - stable_sum(P * (tp + fp)))
+def kappa() -> Totals:
+    return Totals((tp, P, P * (tp + fp)), lambda right, n, by_chance: (right * n - by_chance) / (n**2 - by_chance))
 
 
 @_of_matrix(
@@ -175,30 +191,63 @@ def kappa() -> pl.Expr:
     bounds=SIGNED,
     undefined="it needs two classes, a prediction in every row, and `classes` to order labels that are not numbers",
 )
-def quadratic_kappa() -> pl.Expr:
+def quadratic_kappa() -> Totals:
     """Twice the covariance of the true and the predicted position, over their mean squared distance by chance."""
-    n, predicted = stable_sum(P), tp + fp
-    true, guessed = stable_sum(P * _place) / n, stable_sum(predicted * _place) / n
-    covariance = stable_sum((_place - true) * _placed) / n
-    spreads = stable_sum(P * (_place - true) ** 2 + predicted * (_place - guessed) ** 2) / n
-    return pl.when(stable_sum(_unguessed) == 0).then(2 * covariance / (spreads + (true - guessed) ** 2))
+
+    def finish(
+        n: pl.Expr, true: pl.Expr, guessed: pl.Expr, products: pl.Expr, squares: pl.Expr, unguessed: pl.Expr
+    ) -> pl.Expr:
+        by_chance = true * guessed / n
+        return pl.when(unguessed == 0).then(2 * (products - by_chance) / (squares - 2 * by_chance))
+
+    # Positions count from that of the largest class, so that no digits are lost in the differences.
+    origin = pl.col("origin")
+    place, predicted = _place - origin, tp + fp
+    products = place * (_placed - origin * P)
+    return Totals((P, P * place, predicted * place, products, (P + predicted) * place**2, _unguessed), finish)
 
 
 @_of_matrix(title="MCC", better="higher", bounds=SIGNED, undefined="only one class is present or predicted")
-def mcc() -> pl.Expr:
-    # Each spread comes from its own total, so that it is exactly zero when one class takes everything.
-    predicted, unguessed = tp + fp, stable_sum(_unguessed)
-    spread_of_guesses = (stable_sum(predicted) + unguessed) ** 2 - stable_sum(predicted**2) - unguessed**2
-    spread_of_truth = stable_sum(P) ** 2 - stable_sum(P**2)
-    return _beyond_chance() / (spread_of_guesses * spread_of_truth).sqrt()
+def mcc() -> Totals:
+    def finish(
+        right: pl.Expr,
+        n: pl.Expr,
+        by_chance: pl.Expr,
+        true_squares: pl.Expr,
+        guesses: pl.Expr,
+        squares: pl.Expr,
+        unguessed: pl.Expr,
+    ) -> pl.Expr:
+        # Each spread comes from its own total, so that it is exactly zero when one class takes everything.
+        spread_of_guesses = (guesses + unguessed) ** 2 - squares - unguessed**2
+        return (right * n - by_chance) / (spread_of_guesses * (n**2 - true_squares)).sqrt()
+
+    predicted = tp + fp
+    return Totals((tp, P, P * predicted, P**2, predicted, predicted**2, _unguessed), finish)
 
 
 def class_counts(sample: Sample, labels: HardLabels, counts: pl.LazyFrame | None = None) -> pl.LazyFrame:
     """A row per group and class, from the sample's confusion `counts` or others. They are multiples of `unit`."""
     counts = confusion_counts(sample, labels) if counts is None else counts
+    classes = group_classes(sample, labels)
+    counted = _guessed_at_random(counts, classes) if labels.at_random else _guessed(counts, classes, sample)
+    everything = stable_sum(P).over("group")
+    unit = unit_of((tp + fn).max().over("group")) if sample.problem.has_weights else pl.lit(1.0)
+    left = N - _uncleared
+    return sample.source.hold(
+        counted
+        # An empty sum may be -0.0, which would turn an infinite ratio negative.
+        .with_columns(pl.col("tp", "fn", "fp", "unguessed", "placed").abs() * unit, unit=unit)
+        .with_columns(P=tp + fn, uncleared=fp + (stable_sum(_unguessed).over("group") - _unguessed))
+        .with_columns(N=everything - P, total=everything / pl.col("unit"), origin=_place.get(P.arg_max()).over("group"))
+        # What subtraction leaves of sums of weights can be rounding alone.
+        .with_columns(tn=pl.when(left > 1e-14 * (P + N)).then(left).otherwise(0.0))
+    )
+
+
+def _guessed(counts: pl.LazyFrame, classes: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
     weight, guess = pl.col("weight"), pl.col("guess")
     right = pl.col("code") == guess
-    classes = group_classes(sample, labels)
     by_truth = (
         with_guess_places(counts, classes, sample)
         .group_by("group", "code")
@@ -210,19 +259,23 @@ def class_counts(sample: Sample, labels: HardLabels, counts: pl.LazyFrame | None
         )
     )
     by_guess = counts.filter(~right).group_by("group", code=guess).agg(fp=stable_sum(weight))
-    everything = stable_sum(P).over("group")
-    unit = unit_of((tp + fn).max().over("group")) if sample.problem.has_weights else pl.lit(1.0)
-    left = N - _uncleared
-    return sample.source.hold(
+    return (
         classes.join(by_truth, on=["group", "code"], how="left", maintain_order="left")
         .join(by_guess, on=["group", "code"], how="left", maintain_order="left")
         .fill_null(0)
-        # An empty sum may be -0.0, which would turn an infinite ratio negative.
-        .with_columns(pl.col("tp", "fn", "fp", "unguessed", "placed").abs() * unit, unit=unit)
-        .with_columns(P=tp + fn, uncleared=fp + (stable_sum(_unguessed).over("group") - _unguessed))
-        .with_columns(N=everything - P, total=everything / pl.col("unit"))
-        # What subtraction leaves of sums of weights can be rounding alone.
-        .with_columns(tn=pl.when(left > 1e-14 * (P + N)).then(left).otherwise(0.0))
+    )
+
+
+def _guessed_at_random(sizes: pl.LazyFrame, classes: pl.LazyFrame) -> pl.LazyFrame:
+    """The expected counts, without the confusion matrix, in which every cell would be filled."""
+    weight, count = pl.col("weight").fill_null(0.0), pl.len().over("group")
+    return classes.join(sizes.drop("guess"), on=["group", "code"], how="left", maintain_order="left").select(
+        pl.exclude("weight"),
+        tp=weight / count,
+        fn=weight / count * (count - 1),
+        unguessed=0.0,
+        placed=weight * stable_sum(_place).over("group") / count,
+        fp=(stable_sum(weight).over("group") - weight) / count,
     )
 
 
@@ -252,7 +305,7 @@ def label_values(sample: Sample, chosen: Sequence[ChosenMetric], labels: HardLab
         if micro:
             parts.append(value_rows(pooled(counts), per_class, predictor=predictor, average=pl.lit("micro")))
     if whole := {f"m{i}": one for i, one in enumerate(chosen) if not one.entry.per_class}:
-        sheet = counts.group_by("group").agg(**{name: one.formula() for name, one in whole.items()})
+        sheet = counts.group_by("group").agg(**{name: label_formula(one) for name, one in whole.items()})
         values = [(one, pl.col(name), NO_TEXT) for name, one in whole.items()]
         parts.append(value_rows(sheet, values, predictor=predictor))
     if (why := labels.lacking) is None:

@@ -43,7 +43,12 @@ def mape() -> Means:
 
 @_of_errors(title="R²", better="higher", bounds=(-inf, 1.0), undefined="the truth does not vary")
 def r2() -> Means:
-    return Means((squared, (y - centre) ** 2), lambda mse, variance: pl.when(variance > 0).then(1 - mse / variance))
+    def explained(mse: pl.Expr, square: pl.Expr, offset: pl.Expr) -> pl.Expr:
+        # The offset is 0 in a whole group, but not in a slice of one.
+        variance = square - offset**2
+        return pl.when(variance > 1e-13 * square).then(1 - mse / variance)
+
+    return Means((squared, (y - centre) ** 2, y - centre), explained)
 
 
 @_of_errors(title="Median AE", better="lower", bounds=ANY_SIZE, in_parts=False)

@@ -66,14 +66,20 @@ def term_sums(sample: Sample, chosen: Sequence[ChosenMetric], rows: Judged) -> p
     return sample.remember((rows.name, *terms), lambda: sample.totals(rows.step, ["cell"], tallies, **terms))
 
 
+def from_sums(metric: ChosenMetric) -> tuple[pl.Expr, pl.Expr]:
+    """A metric of means and its note, from the columns of `term_sums`."""
+    formula: Means = metric.formula()
+    caveats = [pl.when(pl.col(text) > 0).then(pl.lit(text)) for _, text in formula.caveats]
+    value = formula.finish(*(pl.col(name) / pl.col("weight") for name in term_names(metric)))
+    return value, pl.coalesce(*caveats, NO_TEXT)
+
+
 def row_values(sample: Sample, chosen: Sequence[ChosenMetric], rows: Judged) -> pl.LazyFrame:
     sheet, values = sample.cell_numbers(rows.per_group), []
     for i, one in enumerate(chosen):
         formula: Means | Strata = one.formula()
         if isinstance(formula, Means):
-            caveats = [pl.when(pl.col(text) > 0).then(pl.lit(text)) for _, text in formula.caveats]
-            value = formula.finish(*(pl.col(name) / pl.col("weight") for name in term_names(one)))
-            values.append((one, value, pl.coalesce(*caveats, NO_TEXT)))
+            values.append((one, *from_sums(one)))
         else:
             sheet = sheet.join(_over_strata(sample, rows.step, formula, f"m{i}"), on="cell", how="left")
             values.append((one, pl.col(f"m{i}"), NO_TEXT))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from rocframe._engine.arithmetic import unit_of
 from rocframe._engine.blocks import SLACK, N, P, cell, fp, fpr, has_both_classes, key, tp, tpr, why_no_curve
 from rocframe._engine.contrasts import CELL
-from rocframe._engine.ranking import ranking
+from rocframe._engine.ranking import Reweighted, ranking
 from rocframe._engine.sample import Sample
 from rocframe._problem.catalog import FPR, SPECIFICITY, Catalog, Entry, factor, rate
 from rocframe._problem.options import distinct, several
@@ -25,6 +26,8 @@ class Rule(Entry):
     """Of a cut-off, at most 1 in size. Null where the cut-off is not allowed."""
     quantile_of: Literal["P", "N"] | None = None
     """The class of which its parameter is a share, if it picks a quantile of that class's scores."""
+    at_rises: bool = False
+    """Whether flagging only more negatives never raises its merit, so that its best cut-off is at a rise."""
 
     @property
     def searches(self) -> bool:
@@ -51,14 +54,15 @@ def _reaching_precision(p: float) -> pl.Expr:
 
 
 RULES = Catalog[Rule]("rule")
-RULES.add(Rule(name="youden", merit=_youden))
-RULES.add(Rule(name="f1", merit=lambda: 2 * tp / (tp + fp + P)))
-RULES.add(Rule(name="cost", parameter=factor("k", "5"), merit=lambda k: -(k * (P - tp) + fp) / (k * P + N)))
-RULES.add(Rule(name="fpr", parameter=FPR, merit=_within_fpr, quantile_of="N"))
-RULES.add(Rule(name="recall", parameter=rate("r", "0.9"), merit=_reaching_recall, quantile_of="P"))
-RULES.add(Rule(name="precision", parameter=rate("p", "0.9"), merit=_reaching_precision))
-RULES.add(Rule(name="sensitivity", parameter=rate("r", "0.9"), merit=_reaching_recall, quantile_of="P"))
-RULES.add(Rule(name="specificity", parameter=SPECIFICITY, merit=lambda s: _within_fpr(1 - s), quantile_of="N"))
+_rule = partial(Rule, at_rises=True)
+RULES.add(_rule(name="youden", merit=_youden))
+RULES.add(_rule(name="f1", merit=lambda: 2 * tp / (tp + fp + P)))
+RULES.add(_rule(name="cost", parameter=factor("k", "5"), merit=lambda k: -(k * (P - tp) + fp) / (k * P + N)))
+RULES.add(_rule(name="fpr", parameter=FPR, merit=_within_fpr, quantile_of="N"))
+RULES.add(_rule(name="recall", parameter=rate("r", "0.9"), merit=_reaching_recall, quantile_of="P"))
+RULES.add(_rule(name="precision", parameter=rate("p", "0.9"), merit=_reaching_precision))
+RULES.add(_rule(name="sensitivity", parameter=rate("r", "0.9"), merit=_reaching_recall, quantile_of="P"))
+RULES.add(_rule(name="specificity", parameter=SPECIFICITY, merit=lambda s: _within_fpr(1 - s), quantile_of="N"))
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,12 @@ def _each_rule(cells: pl.LazyFrame, count: int) -> pl.LazyFrame:
 
 
 def _best(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
-    ranked, merit = ranking(sample, every_block=True), pl.col("merit")
+    # Draws need not count how many cut-offs tie, and their rises take no new sort.
+    if isinstance(sample, Reweighted) and all(rule.entry.at_rises for rule in rules):
+        ranked = sample.rises(micro=False, keyed=True)
+    else:
+        ranked = ranking(sample, every_block=True)
+    merit = pl.col("merit")
     rounding = SLACK if sample.problem.has_weights else 4e-16
 
     def best(candidates: pl.LazyFrame, *within: str) -> pl.LazyFrame:

@@ -289,7 +289,7 @@ def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduc
             return values.sum() if reduction.exact and sample.counts else stable_sum(values)
         return values.max() if reduction.how == "max" else values.min()
 
-    scaled = _as_they_are if sample.counts else in_units
+    scaled = _as_they_are if sample.counts or _are_moderate(sample, ranked) else in_units
     terms = {name: reduction.term for name, reduction in reductions.items()}
     reduced = {name: reduce(pl.col(name), reduction) for name, reduction in reductions.items()}
     parts = ranked.map(
@@ -302,6 +302,13 @@ def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduc
         return scaled(ranked.cells).join(parts, on="cell", how="left").with_columns(**finished)
     cells = scaled(ranked.cells.with_columns(sizes=pl.struct(P, N)))
     return cells.join(parts, on="cell", how="left").select("cell", pl.col("sizes").struct.unnest(), **finished)
+
+
+def _are_moderate(sample: Sample, ranked: Ranking) -> bool:
+    """Whether the weights are known to need no scaling, which would take a pass over many rises."""
+    if not sample.source.eager or sample.source.small:
+        return False
+    return bool(ranked.cells.filter(has_both_classes).select((P + N).is_between(1e-30, 1e30).all()).collect().item())
 
 
 def _as_they_are(counts: pl.LazyFrame) -> pl.LazyFrame:

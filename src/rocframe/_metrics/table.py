@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import get_args
 
 import polars as pl
@@ -11,7 +12,7 @@ from rocframe._engine.sample import Sample
 from rocframe._metrics.averages import Average, over_classes, over_parts
 from rocframe._metrics.baselines import BASELINES, baseline_errors, guessing, scoring
 from rocframe._metrics.calibration import fitted_values, is_fitted
-from rocframe._metrics.confusion import hard_labels
+from rocframe._metrics.confusion import hard_labels, remember_chosen_counts
 from rocframe._metrics.labelling import Labelling, choose_labelling, names_a_rule
 from rocframe._metrics.labels import label_values
 from rocframe._metrics.metric import ChosenMetric, Input
@@ -53,7 +54,11 @@ class Request:
 
     def redrawn(self, draws: Sample) -> "Request":
         """What chose its cut-offs on the real rows chooses again in each draw."""
-        return replace(self, labelling=self.labelling.settled(draws)) if self.labelling.on_own_rows else self
+        if not self.labelling.on_own_rows:
+            return self
+        labelling = self.labelling.settled(draws)
+        remember_chosen_counts(draws, labelling)
+        return replace(self, labelling=labelling)
 
     @property
     def is_model(self) -> pl.Expr:
@@ -81,6 +86,7 @@ class Request:
         return f"{probabilistic[0].text} needs probabilities" if probabilistic else self.labelling.unit_interval
 
 
+@lru_cache(maxsize=256)
 def is_smooth(metric: ChosenMetric) -> bool:
     """Whether it changes smoothly with every row's weight, and so has an influence function."""
     if metric.entry.input == "score":

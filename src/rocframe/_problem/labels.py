@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 import polars as pl
 
@@ -51,6 +52,7 @@ def can_be(label: str, dtype: pl.DataType) -> bool:
     return _number(label) is not None or not (dtype.is_numeric() or dtype == pl.Boolean)
 
 
+@lru_cache(maxsize=4 * MAX_CLASSES)
 def _native(label: str, dtype: pl.DataType) -> Label | None:
     """The label as a value of the column's type, or None if no such value exists."""
     if dtype == pl.Boolean:

@@ -34,6 +34,7 @@ class Exhibits:
 
     def figure(self, analysis: Analysis, own: dict[str, Any], rules: list[str] | None) -> Exhibit:
         """With curves go the legend's values, which also tell which curves are undefined, and the points to mark."""
+        analysis = self._add(analysis.for_drawing() if isinstance(analysis, Curves) else analysis)
         if isinstance(analysis, Metrics):
             return Exhibit(analysis, limits=() if "by" in own else limits_of(self.spec.require))
         if not isinstance(analysis, Curves):
@@ -127,6 +128,6 @@ class Exhibits:
             metrics=self._add(main),
             tie_bounds=bounds,
             overview=self.figure(self.sections["metrics"], {}, None) if figures else None,
-            figures=[self.figure(self._add(analysis), pooled, rules) for analysis in shown],
+            figures=[self.figure(analysis, pooled, rules) for analysis in shown],
             sections=[analysis for name, analysis in self.sections.items() if name != "metrics"],
         )

@@ -42,8 +42,11 @@ class Product:
 
 
 class Plan:
-    def __init__(self, dataset: Dataset, output_dir: Path | None = None, split: bool = False) -> None:
-        """With `split`, it is checked for a run on partitions."""
+    def __init__(
+        self, dataset: Dataset, output_dir: Path | None = None, split: bool = False, returns_tables: bool = False
+    ) -> None:
+        """With `split`, it is checked for a run on partitions. If it `returns_tables`, those of figures are whole."""
+        self._returns_tables = returns_tables
         self.dataset, self.spec, self._split = dataset, dataset.spec, split
         self.folder = output_dir or self.spec._origin.folder
         self.compiler = Compiler(self.spec, dataset.roles, dataset.outline())
@@ -140,8 +143,11 @@ class Plan:
             reference = own.pop("reference", None) if output.across else None
             overlaid = medium == "figure" and own.get("smooth")
             call = {key: value for key, value in own.items() if not (overlaid and key in ("bins", "binning"))}
-            analysis = self._add(self.compiler.of_show(show.name, call))
-            self._name(output, analysis)
+            analysis = self.compiler.of_show(show.name, call)
+            is_only_drawn = medium == "figure" and isinstance(analysis, Curves) and not self._returns_tables
+            if output.name or not is_only_drawn:
+                analysis = self._add(analysis)
+                self._name(output, analysis)
             content = self._exhibits.across(analysis, output, reference) if output.across else Exhibit(analysis)
             if medium == "figure":
                 drawing = analysis.entry.drawing if isinstance(analysis, Curves) else None

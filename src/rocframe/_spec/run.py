@@ -158,6 +158,7 @@ def run_spec(
     paths: Sequence[str] = (),
     output_dir: Path | None = None,
     scale: Scale = Scale(),
+    returns_tables: bool = False,
 ) -> Run:
     """Compute all of a spec's results. Nothing is written until the run is told to `write`."""
     split, memory = scale != Scale(), None
@@ -166,7 +167,7 @@ def run_spec(
 
         memory = parse_memory(DEFAULT_MEMORY if scale.memory is None else scale.memory)
     dataset = Dataset(spec, files, data, paths, memory)
-    plan = Plan(dataset, output_dir, split)
+    plan = Plan(dataset, output_dir, split, returns_tables)
     for part in dataset.every_part:
         trace.note(f"read {part.stored.name}: {', '.join(part.schema)}")
     with workplace(scale.memory, scale.client, scale.workers, scale.scheduler) if split else nullcontext() as place:

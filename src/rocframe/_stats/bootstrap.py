@@ -60,7 +60,7 @@ def _draws(resampler: Resampler, request: Request, wanted: Inference[Any]) -> tu
     names = values(resampler.sample, request).select(NAME).sort(NAME).collect()
     if names.is_empty():
         return names, np.empty((0, wanted.resamples))
-    rises_only = len(request.with_input("score")) == len(request.metrics) and not request.baselines
+    rises_only = all(one.entry.input == "score" or one.tuned for one in request.metrics) and not request.baselines
 
     def measure(drawn: Sample) -> pl.LazyFrame:
         return values(drawn, request.redrawn(drawn)).sort(NAME).select("value")

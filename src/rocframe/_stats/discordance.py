@@ -73,11 +73,11 @@ def counts(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 
 def _guess_of(sides: Sides) -> pl.Expr:
     sample, baseline = sides.sample, str(sides.baseline)
-    made_up, _ = guessing(sample, baseline, hard_labels(sample.problem, sides.wanted.request.labelling)[0])
-    guesses = made_up.input.frame.select("group", "code", "guess").collect()
-    if guesses.select("group", "code").is_duplicated().any():
+    made_up, labels = guessing(sample, baseline, hard_labels(sample.problem, sides.wanted.request.labelling)[0])
+    if labels.at_random:
         raise SpecError(
             f"McNemar's test needs one guess per row, which {baseline!r} lacks; use `method` 'auto'", "method"
         )
+    guesses = made_up.input.frame.select("group", "code", "guess").collect()
     keys = [pl.col("group").cast(pl.Int64) * 2**32 + pl.col(name) for name in ("code", "actual")]
     return keys[1].replace_strict(guesses.select(keys[0]).to_series(), guesses["guess"], return_dtype=pl.UInt32)

@@ -114,8 +114,8 @@ def choose_inference(
     name = keywords.take(key)
     method = None if name is None else catalog.choose(key, name)
     if method is None or not any(map(method.resamples, metrics)):
+        resampling = _names(catalog, lambda other: any(map(other.resamples, metrics)))
         for option in filter(keywords.has, ("resamples", "seed", "stratify")):
-            resampling = _names(catalog, lambda other: any(map(other.resamples, metrics)))
             keywords.leave(option, f"`{option}` applies only with `{key}` {resampling}")
     if method is None:
         for option in ("level", "cluster"):

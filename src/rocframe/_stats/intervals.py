@@ -1,6 +1,6 @@
 """The interval methods. Those that need NumPy import it only when they run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -11,9 +11,10 @@ from rocframe._curves.shape import Shape
 from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._metrics.calibration import is_fitted
-from rocframe._metrics.metric import NAME
+from rocframe._metrics.metric import NAME, ChosenMetric
 from rocframe._metrics.table import Request, is_smooth
 from rocframe._problem.catalog import Catalog, imported_later
+from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats import delong, proportions, recommended
 from rocframe._stats.bias import with_bias_allowed_for
@@ -129,14 +130,20 @@ def with_intervals(
     table = pl.concat(parts, how="diagonal_relaxed") if len(parts) > 1 else parts[0]
     if inference.method.in_stages or any(map(inference.method.resamples, estimates.metrics)):
         table = with_bias_allowed_for(with_extremes_handled(table, sample, estimates, inference), sample, estimates)
-    for metric in (metric for metric in estimates.metrics if metric.entry.most):
-        most = pl.max_horizontal("value", metric.bounds_among(len(sample.problem.task.classes))[1])
-        table = table.with_columns(upper=pl.col("upper").clip(upper_bound=pl.when(metric=metric.text).then(most)))
+    table = within_range(table, estimates.metrics, sample.problem)
     # An interval of no width would claim a certainty that no sample gives.
     flat = (pl.col("lower") == pl.col("upper")).fill_null(False)
     advice = "" if inference.method.chooses else " to this method; try `ci` 'auto'"
     why = pl.when(flat).then(pl.lit(f"the rows show no variance{advice}"))
     return table.with_columns(notes(pl.col("note"), why), pl.when(~flat).then(pl.col(*INTERVAL_COLUMNS)))
+
+
+def within_range(table: pl.LazyFrame, metrics: Sequence[ChosenMetric], problem: Problem) -> pl.LazyFrame:
+    """Cut off the upper ends of those metrics whose greatest value depends on the number of classes."""
+    for metric in (metric for metric in metrics if metric.entry.most):
+        most = pl.max_horizontal("value", metric.bounds_among(len(problem.task.classes))[1])
+        table = table.with_columns(upper=pl.col("upper").clip(upper_bound=pl.when(metric=metric.text).then(most)))
+    return table
 
 
 def _by_method(

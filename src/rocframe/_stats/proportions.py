@@ -8,7 +8,7 @@ import polars as pl
 from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import HardLabels, hard_labels
-from rocframe._metrics.labels import class_counts
+from rocframe._metrics.labels import class_counts, label_formula
 from rocframe._metrics.metric import ANY_SIZE, NAME, NO_TEXT, ChosenMetric
 from rocframe._metrics.table import Request
 from rocframe._stats.ends import Ends, named, on_open_scale
@@ -72,11 +72,11 @@ def _intervals(
 ) -> pl.LazyFrame:
     counts, trials = class_counts(sample, labels), metric.entry.trials
     if trials is None:
-        sheet = evaluated(counts, metric, value=metric.formula())
+        sheet = evaluated(counts, metric, value=label_formula(metric))
         sheet = sheet.join(log_variances(counts, metric), on=["group", "positive"])
         columns = by_logs(pl.col("log_variance"), tail) | {"interval": pl.lit("log")}
     else:
-        sheet = evaluated(counts, metric, value=metric.formula(), trials=trials)
+        sheet = evaluated(counts, metric, value=label_formula(metric), trials=trials)
         columns = named(ends(value, pl.col("trials"), tail)) | {"se": pl.lit(None, pl.Float64), "interval": NO_TEXT}
     names = {"predictor": pl.lit(labels.predictor), "negative": NO_TEXT, "average": NO_TEXT}
     return sheet.filter(value.is_finite()).select(

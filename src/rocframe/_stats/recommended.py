@@ -48,14 +48,14 @@ def _kinds(problem: Problem, request: Request) -> dict[str | None, list[tuple[Ch
 def with_interval(
     table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any], methods: Methods
 ) -> pl.LazyFrame:
-    rows, open_ = table.collect(), pl.col("value").is_not_null() & request.is_model
+    rows, open_ = sample.source.collect(table)[0], pl.col("value").is_not_null() & request.is_model
     parts = [rows.filter(~open_)]
 
     def by(name: str, own: pl.DataFrame) -> pl.DataFrame:
         # Only the bootstrap costs more with each metric. The others reuse sums that were made for the whole request.
         asked = replace(request, metrics=tuple(one for one in request.metrics if one.text in own["metric"]))
         found = methods[name].formula(own.lazy(), sample, request if name == "influence" else asked, wanted)
-        return completed(found, name).select(*rows.columns, *INTERVAL_COLUMNS).collect()
+        return completed(found, name).select(*rows.columns, *INTERVAL_COLUMNS).collect(engine="in-memory")
 
     for name, kinds in _kinds(sample.problem, request).items():
         own = rows.filter(open_, pl.any_horizontal(is_kind(*kind) for kind in kinds))

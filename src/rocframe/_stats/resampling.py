@@ -58,6 +58,8 @@ class _Layout:
     bounds: tuple[Positions, Positions]
     cell: Positions
     places: dict[str, Positions]
+    keys: npt.NDArray[np.int64]
+    """Those of the rises."""
 
 
 class Resampler:
@@ -162,8 +164,8 @@ class Resampler:
         step, lower = rows_to_rank(problem, micro=micro, keep=["row"])
         rows = step(self.rows.lazy().with_row_index("row")).drop("w", strict=False).collect()
         ranked = Ranked(rows, lower, numbered=True)
-        counted = ranked.ranking(every_block=False, cell_count=self.groups.height * problem.cells(micro))
-        cells, rises = counted.cells.collect(), counted.map(lambda rises: rises).collect()
+        counted = ranked.ranking(every_block=True, cell_count=self.groups.height * problem.cells(micro))
+        cells, rises = counted.cells.collect(), counted.map(lambda blocks: blocks.filter(tp > tp0)).collect()
         bounds = {name: np.concatenate([[0], np.cumsum(_positions(cells[name]))]) for name in "PN"}
         of_cell = _positions(rises["cell"])
         places = {
@@ -172,7 +174,7 @@ class Resampler:
         }
         in_order = rows.select("row", "y")[ranked.rows()]
         positives, negatives = (_positions(in_order.filter(y=side)["row"]) for side in (True, False))
-        return _Layout((positives, negatives), (bounds["P"], bounds["N"]), of_cell, places)
+        return _Layout((positives, negatives), (bounds["P"], bounds["N"]), of_cell, places, rises["key"].to_numpy())
 
 
 def _by_value(rows: pl.DataFrame, ids: list[str], order: list[str]) -> pl.DataFrame:
@@ -194,9 +196,8 @@ def _clusters(rows: pl.DataFrame, cluster: list[str], strata: list[str], content
     """
     pure = {f"{name}_pure": pl.col(name).n_unique() == 1 for name in strata}
     times = pl.sum("f") if "f" in rows.columns else pl.len()
-    kinds = rows.group_by("family", *cluster, kind=run_numbers(content), maintain_order=True).agg(
-        *map(pl.first, strata), times=times
-    )
+    keys = dict.fromkeys(["family", *cluster, *strata])
+    kinds = rows.group_by(*keys, kind=run_numbers(content), maintain_order=True).agg(times=times)
     units = kinds.group_by("family", *cluster).agg(
         "kind", "times", *(pl.col(name).first().alias(f"{name}_stratum") for name in strata), **pure
     )
@@ -225,7 +226,7 @@ class _Redrawn(Reweighted):
         group = pl.col("group") + pl.Series(draw * self._resampler.groups.height, dtype=pl.UInt32)
         return Source.of(self._resampler.rows[row].with_columns(group, w=self._weights[draw, row].astype(np.float64)))
 
-    def rises(self, micro: bool) -> Ranking:
+    def rises(self, micro: bool, keyed: bool = False) -> Ranking:
         layout, weights = self._resampler.layout(micro), self._weights
         draws, cells = len(weights), len(layout.bounds[0]) - 1
         rises = {name: np.empty((draws, len(layout.cell)), weights.dtype) for name in layout.places}
@@ -242,6 +243,7 @@ class _Redrawn(Reweighted):
         per_cell = {"cell": numbers, **totals}
         sizes = np.tile(np.bincount(layout.cell, minlength=cells), draws)
         per_rise = rises | {name: np.repeat(values.ravel(), sizes) for name, values in per_cell.items()}
+        per_rise |= {"key": np.tile(layout.keys, draws)} if keyed else {}
         table = pl.LazyFrame({name: values.ravel() for name, values in per_rise.items()})
         drawn = table.filter(tp > tp0).cast(dict.fromkeys(layout.places, pl.Float64))
         return Ranking(pl.LazyFrame({name: values.ravel() for name, values in per_cell.items()}), drawn.pipe)

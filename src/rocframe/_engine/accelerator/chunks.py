@@ -5,6 +5,7 @@ The threads call nothing that needs Polars' pool, whose own threads may all be w
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import accumulate, pairwise
 from timeit import repeat
@@ -21,8 +22,16 @@ Array = npt.NDArray[Any]
 _CHUNK = 2**17
 
 
-@cache
+_cores_are_taken: ContextVar[bool] = ContextVar("cores_are_taken", default=False)
+
+
 def _cores() -> int:
+    """Those that are free. Work within one of many tasks stays on its core."""
+    return 1 if _cores_are_taken.get() else _all_cores()
+
+
+@cache
+def _all_cores() -> int:
     """As many as Polars uses. Asked from within a plan it says 1, so another thread asks."""
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(pl.thread_pool_size).result()
@@ -30,20 +39,21 @@ def _cores() -> int:
 
 def each(task: Callable[[T], R], items: Sequence[T]) -> list[R]:
     results: dict[int, R] = {}
-    waiting = iter(range(len(items)))
+    waiting, cores = iter(range(len(items))), _cores()
 
     def work() -> None:
+        _cores_are_taken.set(len(items) >= cores)
         # NaN is an answer here: to a cell with one class, or to rows that a plan's check is about to refuse.
         with np.errstate(invalid="ignore", over="ignore"):
             for i in waiting:
                 results[i] = task(items[i])
 
-    if (helpers := min(len(items), _cores()) - 1) < 1:
-        work()
+    if (helpers := min(len(items), cores) - 1) < 1:
+        copy_context().run(work)
     else:
         with ThreadPoolExecutor(helpers) as pool:
             started = [pool.submit(work) for _ in range(helpers)]
-            work()
+            copy_context().run(work)
             for helper in started:
                 helper.result()
     return [results[i] for i in range(len(items))]

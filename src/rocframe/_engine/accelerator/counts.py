@@ -7,6 +7,7 @@ again in each cell, or a heavy group would swallow the digits of the light one a
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,11 +20,10 @@ KeysOf = Callable[[Array], Array]
 
 @dataclass(frozen=True)
 class _Chunk:
-    blocks: Columns
     cells: Array
     """Those that it has rows of, in order."""
     sizes: Array
-    """How many of `blocks` each has."""
+    """How many blocks each of those has."""
     reached: Columns
     """`tp` and `fp` at the end of each."""
 
@@ -32,63 +32,56 @@ class _Chunk:
 class Counts:
     cells: Columns
     """`cell`, `P` and `N`, up to the last cell that has rows or was asked for."""
-    parts: list[Columns]
-    """The columns of the blocks, a chunk at a time."""
+    blocks: Columns
+    """Their counts; and `cell`, if there are several."""
+    filled: list[slice]
+    """The stretches of those columns that hold blocks. Room was made for the most that each chunk could have."""
 
 
 def count(order: Order, weights: Array | None, keys_of: KeysOf | None, cell_count: int = 0) -> Counts:
     """Blocks have `tp0`, `fp0`, `tp` and `fp`. With `keys_of`, which gives the keys of words, they are the points of
     curves: every block is kept, and has `key` in place of `tp0` and `fp0`."""
     rises_only, cuts = not keys_of, chunks_of_runs(order.last)
+    cell_count = max(cell_count, int(order.layout.cells(order.words[-1:]).sum()) + 1 if cuts else 0)
     # One allocation for each column, since large ones come in large pages, which take a fraction of the time to fill.
-    ends = np.cumsum([0, *each(partial(_most_blocks, order, rises_only), cuts)])
-    names = ["cell", "P", "N", "tp", "fp", *(["key"] if keys_of else ["tp0", "fp0"])]
-    room = {name: np.empty(ends[-1], np.int64 if name in ("cell", "key") else np.float64) for name in names}
+    ends = np.cumsum([0, *each(partial(_most_blocks, order, rises_only), cuts)]).tolist()
+    # Without ties, a rise holds no negative.
+    upright = rises_only and order.last.all()
+    names = ["tp", "fp", *(["key"] if keys_of else ["tp0"] if upright else ["tp0", "fp0"])]
+    room = {name: np.empty(ends[-1], np.int64 if name == "key" else np.float64) for name in names}
+    rooms = [{name: column[start:stop] for name, column in room.items()} for start, stop in pairwise(ends)]
+    chunks = each(lambda i: _count_chunk(order, weights, keys_of, cuts[i], rooms[i]), range(len(cuts)))
 
-    def count_chunk(i: int) -> _Chunk:
-        own = {name: column[ends[i] : ends[i + 1]] for name, column in room.items()}
-        return _count_chunk(order, weights, keys_of, cuts[i], own)
-
-    chunks = each(count_chunk, range(len(cuts)))
-    size = max(cell_count, chunks[-1].cells[-1] + 1 if chunks else 0)
-    totals, before = {"tp": np.zeros(size), "fp": np.zeros(size)}, []
+    totals, carried = {"tp": np.zeros(cell_count), "fp": np.zeros(cell_count)}, []
     for chunk in chunks:
-        before.append({name: total[chunk.cells[0]] for name, total in totals.items()})
+        carried.append({name: total[chunk.cells[0]] for name, total in totals.items()})
         for name, total in totals.items():
             total[chunk.cells] += chunk.reached[name]
-    of_cells = {"cell": np.arange(size), "P": totals["tp"], "N": totals["fp"]}
-    constants = _Constants(np.diff(ends).max(initial=0))
-    large = (
-        np.bincount(np.array([chunk.cells[0] for chunk in chunks if len(chunk.cells) == 1], int), minlength=size) > 2
-    )
+    blocks = room | ({"fp0": room["fp"]} if upright else {})
+    if cell_count > 1:
+        blocks["cell"] = np.empty(ends[-1], np.uint32)
 
-    def finish(i: int) -> Columns:
-        chunk, blocks = chunks[i], chunks[i].blocks
-        for name, carried in before[i].items():
-            blocks[name][: chunk.sizes[0]] += carried
-            if (earlier := blocks.get(f"{name}0", blocks[name])) is not blocks[name]:
-                earlier[: chunk.sizes[0]] += carried
-        for name, values in of_cells.items():
-            if len(chunk.cells) == 1 and large[chunk.cells[0]]:
-                blocks[name] = constants.of(values[chunk.cells[0]])[: chunk.sizes[0]]
-            else:
-                blocks[name][:] = np.repeat(values[chunk.cells], chunk.sizes)
-        return blocks
+    def finish(i: int) -> slice:
+        chunk, filled = chunks[i], slice(ends[i], ends[i] + int(chunks[i].sizes.sum()))
+        for name in rooms[i].keys() - {"key"}:
+            rooms[i][name][: chunk.sizes[0]] += carried[i][name.removesuffix("0")]
+        if cell_count > 1:
+            blocks["cell"][filled] = np.repeat(chunk.cells.astype(np.uint32), chunk.sizes)
+        return filled
 
-    return Counts(of_cells, each(finish, range(len(chunks))))
+    cells = {"cell": np.arange(cell_count), "P": totals["tp"], "N": totals["fp"]}
+    return Counts(cells, blocks, _merged(each(finish, range(len(chunks)))))
 
 
-class _Constants:
-    """The chunks within one large cell share the memory of their constant columns."""
-
-    def __init__(self, length: int) -> None:
-        self._length = length
-        self._made: dict[object, Array] = {}
-
-    def of(self, value: np.generic) -> Array:
-        if (identity := (value.dtype, value)) not in self._made:
-            self._made[identity] = np.full(self._length, value)
-        return self._made[identity]
+def _merged(stretches: list[slice]) -> list[slice]:
+    """Join those that touch."""
+    merged = stretches[:1]
+    for stretch in stretches[1:]:
+        if merged[-1].stop == stretch.start:
+            merged[-1] = slice(merged[-1].start, stretch.stop)
+        else:
+            merged.append(stretch)
+    return merged
 
 
 def _most_blocks(order: Order, rises_only: bool, chunk: slice) -> int:
@@ -113,12 +106,14 @@ def _count_chunk(order: Order, weights: Array | None, keys_of: KeysOf | None, ch
             reached = _weigh_at(places, firsts, starts, weights.take(layout.rows(words)), room)
         # A weight can be lost in rounding, and then makes no rise.
         if weights is None or (room["tp"] > room["tp0"]).all():
-            return _Chunk(room | {"fp0": room["fp"]}, cells, _sizes(firsts, len(places)), reached)
+            if "fp0" in room:
+                room["fp0"][:] = room["fp"]
+            return _Chunk(cells, _sizes(firsts, len(places)), reached)
     columns, starts, reached = _blocks(order, chunk, starts, weights, keys_of)
     kept = len(columns["tp"])
-    for name, column in columns.items():
-        room[name][:kept] = column
-    return _Chunk({name: column[:kept] for name, column in room.items()}, cells, _sizes(starts, kept), reached)
+    for name, column in room.items():
+        column[:kept] = columns[name]
+    return _Chunk(cells, _sizes(starts, kept), reached)
 
 
 def _blocks(
@@ -168,7 +163,9 @@ def _weigh_at(places: Array, firsts: Array, starts: Array, weights: Array, room:
 
 
 def _sizes(starts: Array, end: int) -> Array:
-    sizes: Array = np.diff(starts, append=end)
+    sizes = np.empty_like(starts)
+    sizes[:-1], sizes[-1:] = starts[1:], end
+    sizes -= starts
     return sizes
 
 

@@ -13,7 +13,7 @@ from rocframe._engine.accelerator.chunks import Array, chunks, each, joined
 def sizes(keys: pl.DataFrame) -> pl.DataFrame:
     """The distinct values of the one column, each with its `n`."""
     key = keys.to_series()
-    if not (span := _span(key)):
+    if not (span := _span(key, len(key))):
         return keys.group_by(key.name).len("n").cast({"n": pl.Float64})
     values, counts = joined(key), np.zeros(len(span))
     # Each chunk has a table of its own, so it must be much longer than one.
@@ -24,33 +24,24 @@ def sizes(keys: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([pl.Series(key.name, found + span.start).cast(key.dtype), pl.Series("n", counts[found])])
 
 
-def numbers(key: pl.Series) -> pl.Series:
-    """Each value's place among the distinct ones, rising, with null last."""
-    if not (span := _span(key)):
-        distinct = key.unique().sort(nulls_last=True).to_frame().with_row_index("group")
-        found = key.to_frame().join(distinct, on=key.name, nulls_equal=True, maintain_order="left")
-        return found["group"].cast(pl.UInt32)
-    values, present, numbered = joined(key), np.zeros(len(span), bool), np.empty(len(key), np.uint32)
-
-    def mark(chunk: slice) -> None:
-        places = _places(values[chunk], span)
-        numbered[chunk] = places
-        if len(span) > len(places) or not present.all():
-            present[places] = True
-
-    each(mark, chunks(len(values)))
-    if not present.all():
-        table = np.cumsum(present, dtype=np.uint32) - np.uint32(1)
-        each(lambda chunk: np.copyto(numbered[chunk], table.take(numbered[chunk])), chunks(len(values)))
-    return pl.Series(numbered)
+def place_among(key: pl.Expr, distinct: pl.Series, rows: int) -> pl.Expr | None:
+    """The place of each key among its `distinct` values, which rise. None if they do not lie close together."""
+    if not (span := _span(distinct, rows)):
+        return None
+    offset = key.cast(pl.Int64) - span.start
+    if len(span) == len(distinct):
+        return offset.cast(pl.UInt32)
+    table = np.zeros(len(span), np.uint32)
+    table[_places(distinct.to_numpy(), span)] = np.arange(len(distinct))
+    return pl.lit(pl.Series(table)).gather(offset)
 
 
-def _span(key: pl.Series) -> range | None:
-    """From the least value to the greatest, if a table of that length is no longer than the column."""
+def _span(key: pl.Series, rows: int) -> range | None:
+    """From the least value to the greatest, if a table of that length has no more entries than there are `rows`."""
     low, high = key.min(), key.max()
     if key.has_nulls() or not (isinstance(low, int) and isinstance(high, int)):
         return None
-    return range(low, high + 1) if high - low < len(key) and high < 2**63 - 1 else None
+    return range(low, high + 1) if high - low < rows and high < 2**63 - 1 else None
 
 
 def _places(values: Array, span: range) -> Array:

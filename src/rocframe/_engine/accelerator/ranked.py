@@ -1,6 +1,6 @@
 """The accelerator's ranking of rows in memory. Here Polars hands over to NumPy, and takes the tie blocks back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -8,14 +8,13 @@ import polars as pl
 
 from rocframe._engine import trace
 from rocframe._engine.accelerator.chunks import Array, chunks, each, joined
-from rocframe._engine.accelerator.counts import count
+from rocframe._engine.accelerator.counts import Counts, count
 from rocframe._engine.accelerator.order import KeysAt, Order, Piece, in_order
-from rocframe._engine.blocks import N, P, Ranking, cell, w, y
+from rocframe._engine.arithmetic import divisor
+from rocframe._engine.blocks import N, P, Ranking, cell, tp, w, y
+from rocframe._engine.contrasts import CELL
 from rocframe._engine.source import Step
 
-_COUNTS = {"cell": pl.Int64(), **dict.fromkeys(["P", "N", "tp", "fp"], pl.Float64())}
-_RISES = pl.Schema(_COUNTS | {"tp0": pl.Float64(), "fp0": pl.Float64()})
-_BLOCKS = pl.Schema(_COUNTS | {"key": pl.Int64()})
 _STRIDE = 251
 """A prime, so that the sample does not fall in step with a pattern in the rows."""
 _FEW = 400_000
@@ -32,27 +31,33 @@ class Ranked:
             rows = _counted(rows)
         self._rows, self._lower = rows, lower
         trace.note(f"NumPy sorts {rows.height:,} rows by cell and score, and counts their tie blocks")
-        keys, pieces, scores = np.empty(rows.height, np.int64), [], []
-        for start, columns in _as_stored(rows, ["score", "y", "cell"]):
+        self._numbered = numbered or "w" in rows.columns
+        self._stored = list(_as_stored(rows, ["score", "y", "cell"]))
+        self._order: Order | None = None
+
+    @property
+    def order(self) -> Order:
+        if self._order is None:
+            self._order = self._sorted()
+            self._stored.clear()
+        return self._order
+
+    def _sorted(self) -> Order:
+        keys, pieces, scores = np.empty(self._rows.height, np.int64), [], []
+        for start, columns in self._stored:
             for chunk in chunks(len(columns["score"])):
                 cells = columns["cell"][chunk] if "cell" in columns else None
                 pieces.append(Piece(slice(start + chunk.start, start + chunk.stop), cells, columns["y"][chunk]))
                 scores.append(columns["score"][chunk])
-        each(lambda i: score_keys(scores[i], lower, out=keys[pieces[i].rows]), range(len(pieces)))
-        self.order: Order = in_order(keys, pieces, self._keys_at, numbered=numbered or "w" in rows.columns)
+        each(lambda i: score_keys(scores[i], self._lower, out=keys[pieces[i].rows]), range(len(pieces)))
+        return in_order(keys, pieces, self._keys_at, numbered=self._numbered)
+
+    def counts(self, every_block: bool, cell_count: int = 0) -> Counts:
+        return count(self.order, self._weights(), self._keys_of_words() if every_block else None, cell_count)
 
     def ranking(self, every_block: bool, cell_count: int = 0) -> Ranking:
         """The rises, or `every_block`. Its cells run to the last that has rows, or to `cell_count`."""
-        counts = count(self.order, self._weights(), self._keys_of_words() if every_block else None, cell_count)
-        schema = _BLOCKS if every_block else _RISES
-        parts = [pl.DataFrame([pl.Series(name, part[name]) for name in schema]) for part in counts.parts]
-        blocks = (pl.concat(parts, rechunk=False) if parts else pl.DataFrame(schema=schema)).lazy()
-        if every_block:
-            # Few plans read these two, so they are worked out only where one does.
-            follows = cell == cell.shift()
-            earlier = {f"{name}0": pl.when(follows).then(pl.col(name).shift()).otherwise(0.0) for name in ("tp", "fp")}
-            blocks = blocks.with_columns(**earlier)
-        return Ranking(pl.LazyFrame([pl.Series(*column) for column in counts.cells.items()]), blocks.pipe)
+        return _in_polars(self.counts(every_block, cell_count))
 
     def beside(self, rows: pl.DataFrame, step: Step) -> pl.LazyFrame:
         """The rows that were sorted, in their first order, each with the columns that `step` gives its block."""
@@ -89,6 +94,30 @@ class Ranked:
             return layout.keys
         keys_at = self._keys_at()
         return lambda words: keys_at(layout.rows(words))
+
+
+def each_alone(cells: Sequence[Ranked], every_block: bool) -> list[Ranking]:
+    """The rankings of separate cells. Each takes a core of its own, in whose cache its rows may fit."""
+    return [_in_polars(counts) for counts in each(lambda ranked: ranked.counts(every_block, 1), cells)]
+
+
+def _in_polars(counts: Counts) -> Ranking:
+    """Columns that follow from the others are left to the plan, which makes them only if they are read."""
+    cells = pl.DataFrame([pl.Series(*column) for column in counts.cells.items()])
+    room = pl.DataFrame([pl.Series(*column) for column in counts.blocks.items()])
+    parts = [room.slice(filled.start, filled.stop - filled.start) for filled in counts.filled]
+    blocks = (pl.concat(parts, rechunk=False) if parts else room).lazy()
+    if "cell" in counts.blocks:
+        columns = {"cell": cell.cast(CELL)} | {name: pl.lit(cells[name]).gather(cell) for name in "PN"}
+    else:
+        sizes = {name: divisor(pl.lit(float(counts.cells[name].sum())), tp) for name in "PN"}
+        columns = {"cell": pl.lit(0, CELL)} | sizes
+    if "key" in counts.blocks:
+        for name in ("tp", "fp"):
+            earlier = pl.col(name).shift(fill_value=0.0)
+            is_first = cell != cell.shift()
+            columns[f"{name}0"] = pl.when(is_first).then(0.0).otherwise(earlier) if "cell" in counts.blocks else earlier
+    return Ranking(cells.lazy(), blocks.with_columns(**columns).pipe)
 
 
 def _as_stored(rows: pl.DataFrame, names: list[str]) -> Iterator[tuple[int, dict[str, Array]]]:

@@ -26,6 +26,8 @@ LEAST_MEMORY = 10**6
 
 _PROGRAM = 400 * 10**6
 """What Python and Polars take before any data."""
+_PIECES = 12
+"""The most into which a chunk is cut at once, when rows are gathered by their keys."""
 _PER_VALUE = 80
 """Bytes at the peak of a task, per row and column, and twice that per ranked row."""
 
@@ -74,12 +76,32 @@ def _meeting(rows: pl.LazyFrame, condition: pl.Expr) -> pl.LazyFrame:
     return rows.filter(condition)
 
 
-def _by_hash(item: Any, rows: Rows, keys: Sequence[str], count: int) -> dict[int, pl.DataFrame]:
+def _by_hash(item: Any, rows: Rows, keys: Sequence[str], count: int, runs: list[range]) -> dict[int, pl.DataFrame]:
+    """A row belongs to one of `count` parts. Give the rows of each of some `runs` of those parts."""
     # A category's hash is that of its number, which differs between processes.
     frame = rows(item).collect()
     part = frame.select(keys).cast({pl.Categorical: pl.String}).hash_rows() % count
-    found = frame.with_columns(part.alias("part")).partition_by("part", as_dict=True, include_key=False)
-    return {number: found.get((number,), frame.clear()) for number in range(count)}
+    run = (part - runs[0].start) // len(runs[0])
+    found = frame.with_columns(run.alias("\0run")).partition_by("\0run", as_dict=True, include_key=False)
+    return {number: found.get((number,), frame.clear()) for number in range(len(runs))}
+
+
+def _hashed(
+    runner: Runner, items: Sequence[Any], rows: Rows, keys: Sequence[str], count: int, parts: range
+) -> list[Any]:
+    """The rows of each of these `parts`, in their order.
+
+    To cut each of n chunks into n pieces would take n² pieces. So a chunk is cut into a few, and those are cut again.
+    """
+    width = -(-len(parts) // _PIECES)
+    runs = [parts[start : start + width] for start in range(0, len(parts), width)]
+    scatter = partial(_by_hash, rows=rows, keys=keys, count=count, runs=runs)
+    if width == 1:
+        return runner.shuffle(scatter, items, len(runs))
+    # As many chunks are mixed as there are runs, so that the new chunks are no larger than the old.
+    mixed = [runner.shuffle(scatter, items[i : i + len(runs)], len(runs)) for i in range(0, len(items), len(runs))]
+    of_runs = zip(runs, zip(*mixed, strict=True), strict=True)
+    return [part for run, chunks in of_runs for part in _hashed(runner, chunks, call, keys, count, run)]
 
 
 class Partitioned(InParts):
@@ -137,8 +159,8 @@ class Partitioned(InParts):
 
     def gathered(self, keys: Sequence[str]) -> "Partitioned":
         count = len(self._items)
-        scatter = partial(_by_hash, rows=self._rows, keys=keys, count=count)
-        return Partitioned(self._place, self._place.runner.shuffle(scatter, self._items, count), self.frame)
+        parts = _hashed(self._place.runner, self._items, self._rows, keys, count, range(count)) if count else []
+        return Partitioned(self._place, parts, self.frame)
 
     def followed_by(self, other: Source) -> "Partitioned":
         assert isinstance(other, Partitioned)

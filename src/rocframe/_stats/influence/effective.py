@@ -5,7 +5,7 @@ import polars as pl
 from rocframe._engine.arithmetic import stable_sum
 from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import HardLabels, hard_labels
-from rocframe._metrics.labels import class_counts
+from rocframe._metrics.labels import class_counts, label_formula
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import Request
 from rocframe._stats.influence.units import Classes
@@ -59,7 +59,7 @@ def _of_proportion(counts: pl.LazyFrame, metric: ChosenMetric) -> pl.LazyFrame:
     """A proportion p of a total weight T has the variance p (1 - p) / n, where n = T / ((1 - p) a + p b), and a and b
     are the typical weights of a success and of a failure. Those differ for precision, if the classes' weights do."""
     assert metric.entry.trials is not None
-    trials, share = metric.entry.trials, metric.formula()
+    trials, share = metric.entry.trials, label_formula(metric)
     if not metric.entry.per_class:
         # Either may be of any class. The rows' number must not move with the errors, or fewer could give a worse end.
         return evaluated(counts, metric, rows=trials**2 / stable_sum(P * pl.col("typical_positive")))

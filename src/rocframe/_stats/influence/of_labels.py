@@ -13,7 +13,7 @@ from rocframe._engine.arithmetic import stable_sum
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._metrics.confusion import HardLabels, confusion_counts, group_classes
-from rocframe._metrics.labels import class_counts, pooled, with_guess_places
+from rocframe._metrics.labels import Totals, class_counts, label_formula, pooled, with_guess_places
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._stats.influence.units import (
     PHANTOM,
@@ -109,7 +109,7 @@ def _cells(sample: Sample, labels: HardLabels, smoothed: bool) -> tuple[pl.DataF
 def _roles(counts: pl.DataFrame, metric: ChosenMetric, labels: HardLabels, sources: pl.DataFrame) -> pl.DataFrame:
     """For each source and each class that it reads, its derivative by a row in each role."""
     formula, named, table = metric.formula(), {"predictor": pl.lit(labels.predictor)}, counts.lazy()
-    read = [name for name in _COUNTS if name in formula.meta.root_names()]
+    read = [name for name in _COUNTS if name in label_formula(metric).meta.root_names()]
     classes = table.select("group", "code", "unit")
     if metric.entry.per_class:
         own = with_sources(_by_count(table, formula, read), sources, **named, positive=pl.col("label"))
@@ -143,14 +143,15 @@ def _by_count(counts: pl.LazyFrame, formula: pl.Expr, read: list[str]) -> pl.Laz
     return _derivatives(table, read, lambda name, by: table.with_columns(pl.col(name) * by).select(value=formula))
 
 
-def _by_class(counts: pl.LazyFrame, formula: pl.Expr, read: list[str]) -> pl.LazyFrame:
-    """A formula of the whole matrix is evaluated on a copy of it for each class."""
-    moved = counts.select("group", moved=code).with_row_index("copy")
-    copies = moved.join(counts, on="group", maintain_order="left_right").collect().lazy()
+def _by_class(counts: pl.LazyFrame, formula: Totals, read: list[str]) -> pl.LazyFrame:
+    """A count of one class moves a formula of all classes through that class's terms alone."""
+    terms = {f"term{i}": term for i, term in enumerate(formula.terms)}
+    totals = {f"{name}_total": stable_sum(pl.col(name)).over("group") for name in terms}
+    table = counts.with_columns(**terms).with_columns(**totals).collect().lazy()
+    moved = [pl.col(f"{name}_total") + (term - pl.col(name)) for name, term in terms.items()]
 
     def value(name: str, by: float) -> pl.LazyFrame:
-        changed = copies.with_columns(pl.when(code == pl.col("moved")).then(pl.col(name) * by).otherwise(name))
-        return changed.group_by("copy").agg(value=formula).sort("copy").select("value")
+        return table.with_columns(pl.col(name) * by).select(value=formula.finish(*moved))
 
     return _derivatives(counts, read, value)
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from rocframe._engine.sample import Sample
 from rocframe._metrics.calibration import fit_of
-from rocframe._metrics.metric import ChosenMetric
+from rocframe._metrics.metric import UNIT, ChosenMetric
 from rocframe._metrics.probabilities import outcome, probability_rows
 from rocframe._metrics.recalibration import fitted
 from rocframe._metrics.regression import model_errors, regression_rows
@@ -17,6 +17,7 @@ from rocframe._metrics.table import summed_together
 from rocframe._stats.influence.units import (
     PHANTOMS,
     STEP,
+    Classes,
     Influence,
     Observations,
     looked_up,
@@ -41,10 +42,25 @@ def of_means(
     parts = []
     for rows in judged:
         cells = with_sources(term_sums(sample, alike, rows), sources, **rows.names)
-        step = partial(_of_rows, rows=rows, terms=metric.formula().terms, slopes=_slopes(cells, metric))
+        slopes = cells.select("cell", "source", **slopes_by_means(metric))
+        step = partial(_of_rows, rows=rows, terms=metric.formula().terms, slopes=slopes)
         columns = seen.influence(pl.col("slope"))
         parts.append(seen.rows.then(step).then(partial(_selected, columns=columns)))
-    return Influence(stacked(parts), pl.DataFrame(schema=PHANTOMS))
+    return Influence(stacked(parts), _phantoms(sample, sources.filter(is_perfect_share(pl.col("value"), metric))))
+
+
+def is_perfect_share(value: pl.Expr, metric: ChosenMetric) -> pl.Expr:
+    return ((value < 1e-12) | (value > 1 - 1e-12)) & (metric.entry.input == "probability" and metric.bounds == UNIT)
+
+
+def _phantoms(sample: Sample, perfect: pl.DataFrame) -> pl.DataFrame:
+    """A perfect share has no variance. Its phantom is a unit of typical weight that goes the other way."""
+    if perfect.is_empty():
+        return pl.DataFrame(schema=PHANTOMS)
+    sizes = Classes(sample).typical(pl.lit(0))
+    return perfect.join(sizes, on="group").select(
+        phantom="source", source="source", u=pl.col("typical") / pl.col("weight")
+    )
 
 
 def of_fits(sample: Sample, seen: Observations, metric: ChosenMetric, sources: pl.DataFrame) -> Influence:
@@ -69,7 +85,8 @@ def _selected(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
     return rows.select(columns)
 
 
-def _slopes(cells: pl.DataFrame, metric: ChosenMetric) -> pl.DataFrame:
+def slopes_by_means(metric: ChosenMetric) -> dict[str, pl.Expr]:
+    """From the columns of `term_sums`: each term's `mean`, and the value's `slope` by that term's sum."""
     formula: Means = metric.formula()
     means = [pl.col(name) / pl.col("weight") for name in term_names(metric)]
     columns: dict[str, pl.Expr] = {}
@@ -77,7 +94,7 @@ def _slopes(cells: pl.DataFrame, metric: ChosenMetric) -> pl.DataFrame:
         step = STEP * pl.when(mean != 0).then(mean.abs()).otherwise(1.0)
         up, down = (formula.finish(*means[:i], mean + sign * step, *means[i + 1 :]) for sign in (1, -1))
         columns |= {f"mean{i}": mean, f"slope{i}": ((up - down) / (2 * step)).fill_nan(0.0) / pl.col("weight")}
-    return cells.select("cell", "source", **columns)
+    return columns
 
 
 def _of_rows(frame: pl.LazyFrame, rows: Judged, terms: Sequence[pl.Expr], slopes: pl.DataFrame) -> pl.LazyFrame:

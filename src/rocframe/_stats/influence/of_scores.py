@@ -63,17 +63,18 @@ def summed_from_rises(sample: Sample, metric: ChosenMetric, ties: Ties, sources:
     for micro in poolings(sources):
         ranked = ranking(sample, micro=micro)
         step, cells = _slopes_of_blocks(sample, ranked, metric.formula(table_rise(ties)), sources, micro)
-        parts.append(ranked.map(partial(_of_rises, step=step)))
+        parts.append(ranked.map(partial(_of_rises, step=step, small=sample.source.small)))
         tails = cells.lazy().select(influence_columns(pl.col("tail"), N - pl.col("reached"), pl.lit(True)))
         parts.append(power_sums(tails))
-    return pl.concat(parts).collect()
+    return sample.source.collect(pl.concat(parts))[0]
 
 
-def _of_rises(rises: pl.LazyFrame, step: Step) -> pl.LazyFrame:
+def _of_rises(rises: pl.LazyFrame, step: Step, small: bool) -> pl.LazyFrame:
     earlier = pl.when(cell == cell.shift()).then(fp.shift()).otherwise("fp_before")
     kinds = {"positive": tp - tp0, "tied": fp - fp0, "above": fp0 - earlier}
     counted = {f"{name}s": times for name, times in kinds.items()}
-    table = step(rises).select("source", *kinds, **counted).drop_nulls("source").collect().lazy()
+    table = step(rises).select("source", *kinds, **counted).drop_nulls("source")
+    table = table.collect(engine="in-memory" if small else "auto").lazy()
     return pl.concat(
         power_sums(table.select(influence_columns(pl.col(name), pl.col(f"{name}s"), pl.lit(name != "positive"))))
         for name in kinds
@@ -110,7 +111,7 @@ def _slopes_of_blocks(
             .agg(pl.col("part").first(), reached=fp.max(), **totals)
         )
     )
-    parts = parts.sort("cell", "part").collect().lazy()
+    parts = sample.source.hold(parts.sort("cell", "part"))
 
     sizes = ranked.cells if counts else in_units(ranked.cells.with_columns(scale=unit_of(P + N)))
     scale = _rate(reduction.finish)
@@ -128,7 +129,7 @@ def _slopes_of_blocks(
             fp_before=pl.col("reached").shift(fill_value=0.0).over("cell"),
         )
         .join(cells.lazy().select("cell", "source", "scale", "head", "tail"), on="cell", how="left")
-        .collect()
+        .collect(engine="in-memory")
     )
 
     def step(blocks: pl.LazyFrame) -> pl.LazyFrame:

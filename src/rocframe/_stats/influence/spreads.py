@@ -9,7 +9,7 @@ from rocframe._engine.arithmetic import stable_sum
 from rocframe._engine.sample import Sample
 from rocframe._metrics.calibration import is_fitted
 from rocframe._metrics.confusion import hard_labels
-from rocframe._metrics.metric import NAME, UNIT, ChosenMetric
+from rocframe._metrics.metric import NAME, ChosenMetric
 from rocframe._metrics.table import Request, group_values
 from rocframe._problem.kinds import Regression
 from rocframe._stats.influence import moments, of_pairs, of_scores
@@ -98,10 +98,7 @@ def _influence(
         return seen, of_scores.of_scores(sample, seen, metric, request.ties, sources)
     if is_fitted(metric):
         return seen, of_fits(sample, seen, metric, sources)
-    influence = of_means(sample, seen, metric, request.with_input(metric.entry.input), sources)
-    if metric.entry.input == "probability" and metric.bounds == UNIT:
-        influence = replace(influence, phantoms=of_scores.phantoms(sample, metric, sources))
-    return seen, influence
+    return seen, of_means(sample, seen, metric, request.with_input(metric.entry.input), sources)
 
 
 def _of_sizes(rows: pl.LazyFrame, sizes: pl.DataFrame, columns: list[pl.Expr]) -> pl.LazyFrame:

@@ -77,7 +77,7 @@ def with_sources(table: pl.LazyFrame, sources: pl.DataFrame, **names: pl.Expr) -
     named = table.with_columns(**dict.fromkeys(on[1:], NO_TEXT) | names)
     return named.join(
         sources.lazy().select(*on, "source", "value"), on=on, nulls_equal=True, maintain_order="left"
-    ).collect()
+    ).collect(engine="in-memory")
 
 
 def looked_up(rows: pl.LazyFrame, table: pl.DataFrame, on: list[str]) -> pl.LazyFrame:
@@ -129,13 +129,21 @@ class Classes:
         """Add the effective sizes `P` and `N` to rows that name a `group` and a contrast. Without one, all count."""
         classes = self._sample.remember("typical", lambda: self.typical(pl.col("code")))
         label, size = pl.lit(pl.Series(self.problem.task.classes)).gather("code"), pl.col("weight") / pl.col("typical")
-        positive, negative = pl.col("positive"), pl.col("negative")
-        sides = {"P": label == positive, "N": (label == negative).fill_null(label != positive)}
-        numbered = values.with_row_index("row")
-        paired = numbered.join(classes, on="group", maintain_order="left_right")
-        counted = paired.with_columns(**{name: size * side.fill_null(True) for name, side in sides.items()})
-        sums = counted.group_by("row").agg(stable_sum(pl.col(name)) for name in sides)
-        return numbered.join(sums, on="row", maintain_order="left").drop("row")
+        sizes = classes.select("group", label=label, size=size)
+        totals = sizes.group_by("group").agg(total=stable_sum(pl.col("size")))
+        table = values.join(totals, on="group", maintain_order="left")
+        for side in ("positive", "negative"):
+            of_side = sizes.rename({"label": side, "size": f"{side}_size"})
+            table = table.join(of_side, on=["group", side], how="left", maintain_order="left")
+        total, own, other = (
+            pl.col("total"),
+            *(pl.col(f"{side}_size").fill_null(0.0) for side in ("positive", "negative")),
+        )
+        is_of_all = pl.col("positive").is_null()
+        return table.with_columns(
+            P=pl.when(is_of_all).then(total).otherwise(own),
+            N=pl.when(is_of_all).then(total).when(pl.col("negative").is_null()).then(total - own).otherwise(other),
+        ).drop("total", "positive_size", "negative_size")
 
 
 def sizes_by_fold(values: pl.DataFrame, sample: Sample) -> pl.DataFrame:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations, pairwise
-from typing import Any
 
-import numpy as np
 import polars as pl
 
-from rocframe._engine.accelerator import dense
-from rocframe._engine.accelerator.chunks import Array
+from rocframe._engine.blocks import P, Ranking, key, tp, tp0
+from rocframe._engine.keys import key_score, score_key
+from rocframe._engine.ranking import ranking_of_keys
+from rocframe._engine.source import Source
 from rocframe._problem.labels import natural_order
 from rocframe._problem.spelling import as_ordered, as_text, doubtful_thousands
 from rocframe.errors import DataError
@@ -24,33 +24,47 @@ MOST_VALUES, BINS = 12, 5
 class Cut:
     """Slices that share no row."""
 
-    codes: Array
+    code: pl.Expr
     """Each row's position in `names`."""
     names: list[str]
 
     def crossed(self, other: "Cut") -> "Cut":
         names = [f"{first}, {second}" for first in self.names for second in other.names]
-        return Cut(self.codes * np.uint16(len(other.names)) + other.codes, names)
+        return Cut(self.code * len(other.names) + other.code, names)
 
 
-def cut_column(values: pl.Series, name: str, frequency: pl.Series | None) -> Cut:
-    values = _without_nan(values)
-    distinct = values.unique()
+def cut_column(rows: Source, column: str, name: str, frequency: bool) -> Cut:
+    """Cut by an inner `column`, which the user knows by `name`."""
+    value = _without_nan(pl.col(column), rows.schema[column])
+    distinct = _distinct(rows, value)
     if distinct.count() > MOST_VALUES and distinct.dtype == pl.String and (example := doubtful_thousands(distinct)):
         advice = "whose mark may stand for decimals or thousands; save them without separators"
         raise DataError(f"column {name!r} holds numbers such as {example!r}, {advice}", "over")
     if distinct.count() > MOST_VALUES and (ordered := as_ordered(distinct)) is not None:
-        return _at_quantiles(
-            values if ordered is distinct else values.replace_strict(distinct, ordered), name, frequency
-        )
+        if ordered is not distinct and rows.split and len(distinct) > MAX_SLICES:
+            value = value.map_batches(partial(_read_as, dtype=ordered.dtype, name=name), ordered.dtype)
+        elif ordered is not distinct:
+            value = value.replace_strict(distinct, ordered, default=None)
+        return _at_quantiles(rows, value, ordered.dtype, name, frequency)
     if len(distinct) > MAX_SLICES:
-        raise too_many(f"column {name!r} has {len(distinct):,} values")
-    distinct = distinct.to_frame("value").sort(natural_order(pl.first(), values.dtype), nulls_last=True).to_series()
-    if values.dtype.is_integer() and values.dtype not in (pl.Int128, pl.UInt128):
-        codes = dense.numbers(values.alias("value")).cast(pl.UInt16)
-    else:
-        codes = values.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt16)
-    return Cut(codes.to_numpy(), [f"{name}={text}" for text in as_text(distinct).fill_null("(none)")])
+        raise too_many(f"column {name!r} has {len(distinct):,} values{' or more' if rows.split else ''}")
+    distinct = distinct.to_frame("value").sort(natural_order(pl.first(), distinct.dtype), nulls_last=True).to_series()
+    code = value.replace_strict(distinct, range(len(distinct)), return_dtype=pl.UInt16)
+    return Cut(code, [f"{name}={text}" for text in as_text(distinct).fill_null("(none)")])
+
+
+def _distinct(rows: Source, value: pl.Expr) -> pl.Series:
+    """All of them; but of each partition, only enough to tell that they are too many to be slices."""
+    most = MAX_SLICES + 1 if rows.split else None
+    found = rows.map(lambda part: part.select(value=value).unique().slice(0, most))
+    return rows.collect(found.unique() if rows.split else found)[0].to_series()
+
+
+def _read_as(texts: pl.Series, dtype: pl.DataType, name: str) -> pl.Series:
+    """Read a partition's texts as the numbers or dates that a sample of the column spells."""
+    if (ordered := as_ordered(texts)) is None or (ordered.count() and ordered.dtype != dtype):
+        raise too_many(f"column {name!r} has over {MAX_SLICES:,} values that are not all plain numbers or dates")
+    return ordered.cast(dtype)
 
 
 def too_many(found: str) -> DataError:
@@ -72,37 +86,56 @@ def combined(cuts: Sequence[Cut], depth: int) -> Iterator[Cut]:
             yield reduce(Cut.crossed, some)
 
 
-def _without_nan(values: pl.Series) -> pl.Series:
-    if values.dtype.is_float():
+def _without_nan(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype.is_float():
         # -0.0 equals 0.0, and must not be the one that names their slice.
-        return values.fill_nan(None).replace(0.0, 0.0)
-    return values.cast(pl.String) if values.dtype in (pl.Categorical, pl.Null) else values
+        return value.fill_nan(None).replace(0.0, 0.0)
+    return value.cast(pl.String) if dtype in (pl.Categorical, pl.Null) else value
 
 
-def _at_quantiles(values: pl.Series, name: str, frequency: pl.Series | None) -> Cut:
-    values = values if values.dtype.is_temporal() or values.dtype == pl.Float32 else values.cast(pl.Float64)
-    rows = pl.DataFrame({"value": values, "times": frequency if frequency is not None else np.ones(len(values))})
-    rows = rows.drop_nulls().sort("value")
-    reached = rows["times"].cum_sum()
-    places = reached.search_sorted(pl.Series([reached[-1] * k / BINS for k in range(1, BINS)]), "right")
-    ordered = rows["value"]
+def _at_quantiles(rows: Source, value: pl.Expr, dtype: pl.DataType, name: str, frequency: bool) -> Cut:
+    dtype = dtype if dtype.is_temporal() or dtype == pl.Float32 else pl.Float64()
+    value = value.cast(dtype)
+    columns = {"score": score_key(value.to_physical(), dtype, lower=True), "y": pl.lit(True)}
+    columns |= {"w": pl.col("f").cast(pl.Float64)} if frequency else {}
+    ranked = ranking_of_keys(rows.then(lambda part: part.select(**columns).drop_nulls("score")))
+    score = key_score(key, dtype, lower=True) if dtype.is_float() else key
+
+    def passing(blocks: pl.LazyFrame) -> pl.LazyFrame:
+        """The values at which the running count passes each share, and the two least values of each part."""
+        passes = [(tp0 <= P * k / BINS) & (tp > P * k / BINS) for k in range(1, BINS)]
+        marked = blocks.select(tp0, value=score.cast(dtype), is_edge=pl.any_horizontal(passes))
+        return marked.filter(pl.col("is_edge") | (pl.int_range(pl.len()) < 2))
+
+    found = rows.collect(ranked.map(passing))[0]
     # Where most rows have the least value, it gets a bin of its own.
-    places = places.clip(ordered.search_sorted(ordered[0], "right"), len(ordered) - 1)
-    edges = ordered.gather(places).unique().sort()
-    if values.dtype.is_float():
-        edges = _rounded(edges, ordered)
-    texts = [text.removesuffix(".0") for text in as_text(edges)]
+    second = min(1, found.height - 1)
+    edges = found[found["is_edge"].arg_true().clip(second).unique().sort()]
+    ends = _rounded(edges, ranked, dtype) if dtype.is_float() else edges["value"]
+    texts = [text.removesuffix(".0") for text in as_text(ends)]
     inner = [f"{low}≤{name}<{high}" for low, high in pairwise(texts)]
-    names = [f"{name}<{texts[0]}", *inner, f"{name}≥{texts[-1]}", f"{name}=(none)"]
-    codes = edges.search_sorted(values, "right").scatter(values.is_null().arg_true(), len(names) - 1)
-    return Cut(codes.cast(pl.UInt16).to_numpy(), names if values.has_nulls() else names[:-1])
+    names = [f"{name}<{texts[0]}", *inner, f"{name}≥{texts[-1]}"]
+    passed = pl.sum_horizontal(value >= pl.lit(ends).get(i) for i in range(len(ends)))
+    code = pl.when(value.is_null()).then(len(names)).otherwise(passed).cast(pl.UInt16)
+    has_nulls = rows.collect(rows.map(lambda part: part.select(value.has_nulls())))[0].to_series().any()
+    return Cut(code, [*names, f"{name}=(none)"] if has_nulls else names)
 
 
-def _rounded(edges: pl.Series, ordered: pl.Series) -> pl.Series:
-    """With the fewest digits, from 3, that move hardly a row. A slice's name is then its exact condition."""
-    places: Any = ordered.search_sorted(edges, "left").cast(pl.Int64)
-    for digits in range(3, 16):
-        short = edges.cast(pl.Float64).round_sig_figs(digits).cast(edges.dtype)
-        if ((ordered.search_sorted(short, "left").cast(pl.Int64) - places).abs() <= len(ordered) // 100).all():
-            return short.unique().sort()
-    return edges
+def _rounded(edges: pl.DataFrame, ranked: Ranking, dtype: pl.DataType) -> pl.Series:
+    """The edges with the fewest digits, from 3, that move hardly a row. A slice's name is then its exact condition."""
+    exact = pl.col("value").cast(pl.Float64)
+    short = pl.concat(
+        edges.select(value=exact.round_sig_figs(digits).cast(dtype), below=tp0, digits=digits)
+        for digits in range(3, 16)
+    )
+    sought = short.with_columns(key=score_key(pl.col("value"), dtype, lower=True)).sort("key").lazy()
+
+    def reached(blocks: pl.LazyFrame) -> pl.LazyFrame:
+        below = blocks.select(key, tp, P)
+        return sought.join_asof(below, on="key", allow_exact_matches=False, check_sortedness=False)
+
+    found = ranked.map(reached).group_by("digits", "value", "below").agg(tp.max().fill_null(0), P.max()).collect()
+    moved = (tp - pl.col("below")).abs() <= (P.max() // 100)
+    harmless = found.with_columns(harmless=moved).filter(pl.col("harmless").all().over("digits"))
+    fewest = harmless.filter(pl.col("digits") == pl.min("digits"))
+    return (fewest if fewest.height else edges)["value"].unique().sort()

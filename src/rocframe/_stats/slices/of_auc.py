@@ -18,7 +18,6 @@ from rocframe._problem.problem import Problem
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.intervals import LONG_TAIL, by_t, degrees_of_freedom
 from rocframe._stats.influence.units import PHANTOM
-from rocframe._stats.slices.cuts import Cut
 
 
 def applies(metric: ChosenMetric, problem: Problem) -> bool:
@@ -39,10 +38,10 @@ class InOrder:
         self._sums = [(counts[side].sum(), (counts[side] * self._ahead[1 - side]).sum()) for side in (0, 1)]
         self._counts_behind = [own.sum() - np.cumsum(own) + own / 2 for own in counts]
 
-    def moments(self, cut: Cut, wanted: Array) -> list[dict[str, float]]:
-        """Of the slices with these codes, which have two rows or more of each class on each side."""
-        codes = cut.codes[self._order]
-        places, ends = np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=len(cut.names)))
+    def moments(self, codes: Array, wanted: Array) -> list[dict[str, float]]:
+        """Of the slices with the `wanted` codes, which have two rows or more of each class on each side."""
+        codes = codes[self._order]
+        places, ends = np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))
         members = np.split(places, ends)
         # One at a time, so that its arrays stay in the processor's cache.
         return [self._of_slice(members[code]) for code in wanted]

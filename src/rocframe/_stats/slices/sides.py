@@ -8,11 +8,14 @@ import polars as pl
 
 from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
-from rocframe._engine.source import Source
+from rocframe._engine.source import Source, Step
 from rocframe._metrics.averages import of_the_same_classes
+from rocframe._metrics.confusion import hard_labels, top_score
+from rocframe._metrics.labelling import Labelling
 from rocframe._metrics.metric import IDENTITY, NAME
 from rocframe._metrics.table import Request, values
 from rocframe._problem.columns import Column
+from rocframe._problem.cut_off import CutOff
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats.inference import Inference
@@ -30,6 +33,31 @@ SIDES = pl.Schema(
 _AT_ONCE = 3_000_000
 _KEYS = (Column("slice", pl.Int64(), pl.col("k0")), Column("inside", pl.Boolean(), pl.col("k1")))
 inside = pl.col("k1")
+
+
+def for_any_part(problem: Problem, request: Request) -> tuple[Step, Problem, Request]:
+    """The step that makes usable rows fit to be copied, and the problem and request by which to evaluate a copy.
+
+    Scores that only decide hard labels become 0 or 1. So all slices share a cut-off, and like rows can be merged.
+    """
+    names, changes, tops = list(problem.with_role("score")), {}, {}
+    if problem.weight and problem.frequency:
+        changes["w"] = pl.col("w") / pl.col("f")
+    part = replace(problem, tasks=(), choose_on=None, choose_across=(), over=(), probes=(), kept=None, drop=frozenset())
+    if names and request.with_input("label"):
+        calls = [pl.lit(False)] * len(names)
+        if request.labelling.cut_offs:
+            calls = [labels.guess == 0 for labels in hard_labels(problem, request.labelling)]
+            request = replace(
+                request, labelling=Labelling(tuple(CutOff(one.name, False, 0.5) for one in problem.scores))
+            )
+        elif not problem.predictions:
+            tops = {f"top{i}": top_score(problem, i) for i in range(problem.cells(micro=True))}
+            calls = [pl.col(top) == place for top in tops for place in range(len(names) // len(tops))]
+        changes |= {name: call.cast(pl.UInt8) for name, call in zip(names, calls, strict=True)}
+        scores = tuple(Column(one.name, pl.UInt8(), one.expr, role="score") for one in problem.scores)
+        part = replace(part, scores=scores, lower=(False,) * len(scores), transforms=())
+    return lambda rows: rows.with_columns(**tops).with_columns(**changes), part, request
 
 
 def of_copies(
@@ -87,6 +115,11 @@ def _measured(sample: Sample, request: Request, wanted: Inference[Any]) -> pl.Da
         .join(ends.select(*NAME, *INTERVAL_COLUMNS, "note").collect(), on=NAME, nulls_equal=True)
         .join(found, on="target", how="left")
     )
+    return with_note_of_sides(both.with_columns(slice="k0"))
+
+
+def with_note_of_sides(both: pl.DataFrame) -> pl.DataFrame:
+    """Give the columns of `SIDES`, from the `reason` for an undefined value, and `why` the rest's is undefined."""
     defined_here, why = pl.col("value").is_not_null(), "in the other rows, " + pl.col("why")
     note = (
         pl.when(defined_here)
@@ -94,4 +127,4 @@ def _measured(sample: Sample, request: Request, wanted: Inference[Any]) -> pl.Da
         .otherwise("reason")
     )
     ends_here = pl.when(defined_here).then(pl.col(*INTERVAL_COLUMNS))
-    return both.with_columns(ends_here, note=note, slice="k0").select(SIDES.names()).cast(SIDES)
+    return both.with_columns(ends_here, note=note).select(SIDES.names()).cast(SIDES)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from math import isfinite
 from typing import Any
 
@@ -13,13 +14,12 @@ from scipy import special
 from rocframe._engine.accelerator.chunks import Array, each
 from rocframe._engine.keys import score_key
 from rocframe._engine.naming import dropped_note, notes, with_keys
+from rocframe._engine.progress import track
 from rocframe._engine.sample import Sample
-from rocframe._metrics.confusion import cut_off_rows, hard_labels
-from rocframe._metrics.labelling import Labelling
+from rocframe._engine.source import Source
+from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import Request
-from rocframe._problem.columns import Column
-from rocframe._problem.cut_off import CutOff
 from rocframe._problem.kinds import Binary
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import merit
@@ -27,9 +27,9 @@ from rocframe._stats.adjust import Adjustment, with_adjusted
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.intervals import FLAT, TOO_FEW
 from rocframe._stats.sides import compared_predictors
-from rocframe._stats.slices import of_auc
+from rocframe._stats.slices import of_auc, of_labels, of_means
 from rocframe._stats.slices.cuts import MAX_SLICES, Cut, combined, combined_count, cut_column, too_many
-from rocframe._stats.slices.sides import SIDES, of_copies
+from rocframe._stats.slices.sides import SIDES, for_any_part, of_copies
 
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 30, 10
 """On each side, for a slice to be tested. The second is for a metric that ranks two classes."""
@@ -43,14 +43,24 @@ value, rest = pl.col("value"), pl.col("rest")
 class _Slices:
     """Those of one cut of one group. Their numbers start from `first`."""
 
+    group: int
+    rows: Source
     cut: Cut
     first: int
-    rows: Array
+    sizes: Array
     tested: Array
 
-    def listed(self, group: int) -> pl.DataFrame:
-        numbers = self.first + np.arange(len(self.rows))
-        columns = [numbers, np.full(len(numbers), group), self.cut.names, self.rows, self.tested]
+    @property
+    def is_large(self) -> Array:
+        larger: Array = 2 * self.sizes > self.sizes.sum()
+        return larger
+
+    def those(self, wanted: Array) -> "_Slices":
+        return replace(self, tested=self.tested & wanted)
+
+    def listed(self) -> pl.DataFrame:
+        numbers = self.first + np.arange(len(self.sizes))
+        columns = [numbers, np.full(len(numbers), self.group), self.cut.names, self.sizes, self.tested]
         return pl.DataFrame(dict(zip(_LISTED, columns, strict=True)), _LISTED).filter(pl.col("rows") > 0)
 
 
@@ -58,114 +68,115 @@ def slice_table(
     sample: Sample, request: Request, wanted: Inference[Any], depth: int, adjustment: Adjustment
 ) -> pl.LazyFrame:
     request = replace(request, labelling=request.labelling.settled(sample, printed=True))
-    groups, problem, labelled = _rows(sample, request)
-    (metric,), singles = labelled.metrics, _single_cuts(groups, sample.problem, depth)
-    quick = of_auc.applies(metric, problem)
-    listed, measured, first = [pl.DataFrame(schema=_LISTED)], list[pl.DataFrame](), 0
-    left: list[tuple[pl.DataFrame, _Slices]] = []
-    for group, rows in groups.items():
-        parts = []
-        for cut in combined(singles[group], depth):
-            parts.append(_counted(rows, cut, first, problem, metric))
-            listed.append(parts[-1].listed(group))
-            first += len(cut.names)
-        if quick:
-            # The rest of a large slice is small, and its degrees of freedom then matter.
-            small = [replace(part, tested=part.tested & (2 * part.rows <= rows.height)) for part in parts]
-            parts = [replace(part, tested=part.tested & (2 * part.rows > rows.height)) for part in parts]
-            measured += _by_one_sort(rows, [part for part in small if part.tested.any()], problem)
-        left += [(rows, part) for part in parts if part.tested.any()]
-    found = [of_auc.finished(pl.concat(measured), wanted).select(SIDES.names()).cast(SIDES)] if measured else []
-    if metric.entry.input == "label" and not (problem.has_weights or problem.cluster):
-        copies, problem = _copies(left, problem, merged=True), _with_frequency(problem)
+    (metric,), problem = request.metrics, sample.problem
+    slices: list[_Slices] = []
+    for group, (rows, cuts) in _cut_groups(sample, depth).items():
+        for cut in combined(cuts, depth):
+            first = slices[-1].first + len(slices[-1].sizes) if slices else 0
+            slices.append(_Slices(group, rows, cut, first, *_counted(rows, cut, problem, metric)))
+    listed = pl.concat([pl.DataFrame(schema=_LISTED), *(part.listed() for part in slices)])
+    found, left = [pl.DataFrame(schema=SIDES)], [part for part in slices if part.tested.any()]
+    if of_means.applies(metric, problem):
+        found += _from_sums(left, sample, metric, wanted)
     else:
-        copies = _copies(left, problem, merged=False)
-    slices = pl.concat(listed)
-    found += of_copies(copies, problem, labelled, wanted, (sample, slices.select(k0="slice", origin="parent")))
-    table = _every_slice(slices, pl.concat([pl.DataFrame(schema=SIDES), *found]), sample, request)
-    return _in_order(with_adjusted(_with_test(table, metric), adjustment, ["parent"]), sample.problem, metric).lazy()
+        if of_auc.applies(metric, problem):
+            # The rest of a large slice is small, and its degrees of freedom then matter.
+            found += _by_one_sort([part.those(~part.is_large) for part in left], problem, wanted)
+            left = [part.those(part.is_large) for part in left]
+        found += _by_copies(left, sample, request, wanted, listed.select(k0="slice", origin="parent"))
+    table = _every_slice(listed, pl.concat(found), sample, request)
+    return _in_order(with_adjusted(_with_test(table, metric), adjustment, ["parent"]), problem, metric).lazy()
 
 
-def _rows(sample: Sample, request: Request) -> tuple[dict[int, pl.DataFrame], Problem, Request]:
-    """Each group's usable rows, and the problem and request by which to evaluate any part of them.
-
-    A score that is cut becomes 0 or 1, so that all slices share its cut-off.
-    """
-    given, changes = sample.problem, {}
-    problem = replace(
-        given, tasks=(), choose_on=None, choose_across=(), over=(), probes=(), kept=None, drop=frozenset()
-    )
-    if given.weight and given.frequency:
-        changes["w"] = pl.col("w") / pl.col("f")
-    if request.labelling.cut_offs:
-        labels = zip(given.with_role("score"), hard_labels(given, request.labelling), strict=True)
-        changes |= {name: (own.guess == 0).cast(pl.Float64) for name, own in labels}
-        calls = tuple(Column(one.name, pl.Float64(), one.expr, role="score") for one in given.scores)
-        problem = replace(problem, scores=calls, lower=(False,) * len(calls), transforms=())
-        cut_offs = tuple(CutOff(one.name, False, 0.5) for one in calls)
-        request = replace(request, labelling=Labelling(cut_offs))
-    rows = sample.map_rows(lambda rows: rows.with_columns(**changes)).collect()
-    if (count := rows["group"].n_unique()) > MAX_SLICES:
-        raise too_many(f"there are {count:,} groups")
-    groups = rows.partition_by("group") if given.by else [rows]
-    return dict(sorted((own["group"][0], own) for own in groups if own.height)), problem, request
-
-
-def _single_cuts(groups: dict[int, pl.DataFrame], problem: Problem, depth: int) -> dict[int, list[Cut]]:
-    cuts, count = {}, 0
-    for group, rows in groups.items():
-        frequency = rows["f"] if problem.frequency else None
-        cuts[group] = [cut_column(rows[f"over{i}"], one.name, frequency) for i, one in enumerate(problem.over)]
-        if (count := count + combined_count(cuts[group], depth)) > MAX_SLICES:
+def _cut_groups(sample: Sample, depth: int) -> dict[int, tuple[Source, list[Cut]]]:
+    """Each group's usable rows, and their cut by each column."""
+    problem, groups = sample.problem, sample.groups.collect()
+    if groups.height > MAX_SLICES:
+        raise too_many(f"there are {groups.height:,} groups")
+    usable, filled = sample.input.piped(sample.preparation()), groups.filter(pl.col("n") > 0)["group"]
+    place = pl.col("group").replace_strict(filled, range(len(filled)), return_dtype=pl.UInt32)
+    found, count = {}, 0
+    for group, rows in zip(filled, usable.apart(place, len(filled)) if problem.by else [usable], strict=False):
+        cuts = [cut_column(rows, f"over{i}", one.name, bool(problem.frequency)) for i, one in enumerate(problem.over)]
+        if (count := count + combined_count(cuts, depth)) > MAX_SLICES:
             raise too_many(f"the columns' values make {count:,} slices or more")
-    return cuts
+        found[group] = _coded(rows, cuts)
+    return found
 
 
-def _counted(rows: pl.DataFrame, cut: Cut, first: int, problem: Problem, metric: ChosenMetric) -> _Slices:
-    times = rows["f"].to_numpy() if problem.frequency else None
+def _coded(rows: Source, cuts: list[Cut]) -> tuple[Source, list[Cut]]:
+    """Put each row's codes in place of its values, so that rows in memory are cut only once."""
+    codes = {f"over{i}": cut.code for i, cut in enumerate(cuts)}
+    coded = [Cut(pl.col(name), cut.names) for name, cut in zip(codes, cuts, strict=True)]
+    return rows.piped(lambda part: part.with_columns(**codes)), coded
+
+
+def _counted(rows: Source, cut: Cut, problem: Problem, metric: ChosenMetric) -> tuple[Array, Array]:
+    """The number of rows in each slice, and whether it has enough on both sides to be tested."""
     ranks = metric.entry.input == "score" and isinstance(problem.task, Binary)
-    y = rows["y"].to_numpy() if ranks else False
-    by_class = np.bincount(cut.codes * np.uint16(2) + y, times, 2 * len(cut.names)).reshape(-1, 2)
-    sizes = by_class.sum(axis=1)
-    tested = np.minimum(sizes, sizes.sum() - sizes) >= FEWEST_ROWS
-    if ranks:
-        tested &= np.minimum(by_class, by_class.sum(axis=0) - by_class).min(axis=1) >= FEWEST_OF_A_CLASS
-    if metric.entry.within_classes and not metric.entry.per_class:
-        # Such a metric averages over the classes that it sees, so both sides must have them all.
-        seen = pl.DataFrame({"slice": cut.codes, "code": rows["code"]}).unique()
-        alone = seen.filter(pl.len().over("code") == 1)["slice"].to_numpy()
-        tested &= np.bincount(seen["slice"], minlength=len(tested)) == seen["code"].n_unique()
-        tested[alone] = False
-    return _Slices(cut, first, sizes.astype(np.float64), tested)
+    # Such a metric averages over the classes that it sees, so both sides must have them all.
+    needs_every_class = metric.entry.within_classes and not metric.entry.per_class
+    keys = {"part": cut.code} | ({"class": pl.col("y" if ranks else "code")} if ranks or needs_every_class else {})
+    times = (pl.sum("f") if problem.frequency else pl.len()).cast(pl.Float64)
+    counts = rows.collect(rows.map(lambda part: part.with_columns(**keys).group_by(*keys).agg(rows=times)))[0]
+    classes = counts["class"].rank("dense").to_numpy() - 1 if "class" in keys else np.zeros(counts.height, int)
+    by_class = np.zeros((len(cut.names), 2 if ranks else classes.max() + 1))
+    np.add.at(by_class, (counts["part"].to_numpy(), classes), counts["rows"].to_numpy())
+    sizes, fewest = by_class.sum(axis=1), FEWEST_OF_A_CLASS if ranks else 1
+    has_classes = np.minimum(by_class, by_class.sum(axis=0) - by_class).min(axis=1) >= fewest
+    return sizes, has_classes & (np.minimum(sizes, sizes.sum() - sizes) >= FEWEST_ROWS)
 
 
-def _by_one_sort(rows: pl.DataFrame, parts: list[_Slices], problem: Problem) -> Iterator[pl.DataFrame]:
-    def of_part(ranked: of_auc.InOrder, part: _Slices) -> list[dict[str, float]]:
-        return ranked.moments(part.cut, np.flatnonzero(part.tested))
-
-    if not parts:
-        return
-    numbers = np.concatenate([part.first + np.flatnonzero(part.tested) for part in parts])
-    for (name, column), lower in zip(problem.with_role("score").items(), problem.lower, strict=True):
-        keys = rows.select(score_key(pl.col(name), column.dtype, lower)).to_series()
-        found = each(partial(of_part, of_auc.InOrder(keys.to_numpy(), rows["y"].to_numpy())), parts)
-        table = pl.DataFrame([one for own in found for one in own])
-        yield table.with_columns(slice=numbers, predictor=pl.lit(column.name), positive=pl.lit(problem.task.positive))
-
-
-def _with_frequency(problem: Problem) -> Problem:
-    return replace(problem, frequency=Column("f", pl.Float64(), pl.col("f"), role="frequency"))
+def _from_sums(
+    slices: list[_Slices], sample: Sample, metric: ChosenMetric, wanted: Inference[Any]
+) -> list[pl.DataFrame]:
+    measured = [
+        table.filter(pl.lit(pl.Series(part.tested)).gather("part")).with_columns(
+            slice=pl.col("part").cast(pl.Int64) + part.first
+        )
+        for part in track(slices, "Slicing", len(slices))
+        for table in of_means.moments(sample, part.rows, part.cut, metric)
+    ]
+    return [of_means.finished(pl.concat(measured), metric, sample.problem, wanted)] if measured else []
 
 
-def _copies(left: list[tuple[pl.DataFrame, _Slices]], problem: Problem, merged: bool) -> Iterator[pl.DataFrame]:
-    """Rows of hard labels are mostly alike, so if they may be `merged`, a copy is a few counts."""
-    for rows, part in left:
-        own = rows.select(*problem.measured).with_columns(part=part.cut.codes)
-        if merged:
-            alike, times = [name for name in own.columns if name != "f"], pl.sum("f") if problem.frequency else pl.len()
-            own = own.group_by(alike).agg(f=times.cast(pl.Float64)).sort(alike)
-        for code in np.flatnonzero(part.tested).tolist():
-            yield own.with_columns(k0=pl.lit(part.first + code, pl.Int64), k1=pl.col("part") == code)
+def _by_one_sort(slices: list[_Slices], problem: Problem, wanted: Inference[Any]) -> list[pl.DataFrame]:
+    def of_part(ranked: of_auc.InOrder, part: tuple[Array, _Slices]) -> list[dict[str, float]]:
+        return ranked.moments(part[0], np.flatnonzero(part[1].tested))
+
+    measured = []
+    for rows, of_group in groupby((part for part in slices if part.tested.any()), lambda part: part.rows):
+        frame, parts = rows.frame.collect(), list(of_group)
+        coded = [(frame.select(part.cut.code).to_series().to_numpy(), part) for part in parts]
+        numbers = np.concatenate([part.first + np.flatnonzero(part.tested) for part in parts])
+        for (name, column), lower in zip(problem.with_role("score").items(), problem.lower, strict=True):
+            keys = frame.select(score_key(pl.col(name), column.dtype, lower)).to_series()
+            found = each(partial(of_part, of_auc.InOrder(keys.to_numpy(), frame["y"].to_numpy())), coded)
+            table = pl.DataFrame([moments for own in found for moments in own])
+            names = {"predictor": pl.lit(column.name), "positive": pl.lit(problem.task.positive)}
+            measured.append(table.with_columns(slice=numbers, **names))
+    return [of_auc.finished(pl.concat(measured), wanted).select(SIDES.names()).cast(SIDES)] if measured else []
+
+
+def _by_copies(
+    slices: list[_Slices], sample: Sample, request: Request, wanted: Inference[Any], origins: pl.DataFrame
+) -> Iterator[pl.DataFrame]:
+    step, problem, request = for_any_part(sample.problem, request)
+    merges = of_labels.applies(request.metrics[0], problem)
+
+    def copies() -> Iterator[pl.DataFrame]:
+        tested = [part for part in slices if part.tested.any()]
+        for part in track(tested, "Slicing", len(tested)):
+            rows = part.rows.then(step)
+            if merges:
+                own = of_labels.merged(rows, part.cut, problem)
+            else:
+                own = rows.collect(rows.frame.select(*problem.measured, part=part.cut.code))[0]
+            for code in np.flatnonzero(part.tested).tolist():
+                yield own.with_columns(k0=pl.lit(part.first + code, pl.Int64), k1=pl.col("part") == code)
+
+    of_copy = of_labels.with_frequency(problem) if merges else problem
+    return of_copies(copies(), of_copy, request, wanted, (sample, origins))
 
 
 def _every_slice(listed: pl.DataFrame, found: pl.DataFrame, sample: Sample, request: Request) -> pl.DataFrame:
