@@ -43,6 +43,7 @@ lower, upper = pl.col("lower"), pl.col("upper")
 def catalog(design):
     """One name for each formula."""
     suited = [entry for entry in METRICS.values() if (entry.input == "regression") == design.regression]
+    suited = [entry for entry in suited if entry.input != "time" or "time" in design.options]
     of_two = design.classes == 2 or design.multilabel
     suited = [entry for entry in suited if not (entry.is_count or (entry.of_order and of_two))]
     suited = [entry for entry in suited if entry.name in ONLY or not ONLY]
@@ -178,7 +179,7 @@ def print_designs(titles, measure):
     of_errors = [name for name in names if DESIGNS[name].regression]
     of_classes = [name for name in names if name not in of_errors]
     for i, title in enumerate(titles):
-        for some in filter(None, (of_classes[:7], of_classes[7:], of_errors)):
+        for some in filter(None, (of_classes[:8], of_classes[8:], of_errors)):
             metrics = dict.fromkeys(metric for name in some[::-1] for metric in catalog(DESIGNS[name]))
             order = [entry.example for entry in METRICS.values() if entry.example in metrics]
             rows = [[f"`{metric}`", *(found[name][i].get(metric, "") for name in some)] for metric in order]
@@ -222,7 +223,10 @@ def of_two_classes():
     return {
         name: one
         for name, one in DESIGNS.items()
-        if not one.regression and one.classes == 2 and "folds" not in one.options and not name.startswith("0.98")
+        if not one.regression
+        and one.classes == 2
+        and not {"folds", "time"} & one.options.keys()
+        and not name.startswith("0.98")
     }
 
 

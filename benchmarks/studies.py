@@ -72,6 +72,17 @@ def events(prevalence, auc, weights=0.0, clusters=0, overfit=1.0):
     return draw
 
 
+def followed(rate):
+    """Events come evenly until the horizon of 1. Follow-up ends at random, at this rate."""
+
+    def draw(rng, rows):
+        columns = events(0.3, 0.8)(rng, rows)
+        event, end = rng.random(rows) + ~columns["y"], rng.exponential(1 / rate, rows)
+        return columns | {"time": np.minimum(event, end), "y": event <= end}
+
+    return draw
+
+
 def classes(shares, gap):
     def draw(rng, rows):
         y, shared = rng.choice(len(shares), rows, p=shares), rng.normal(size=(rows, len(shares)))
@@ -124,6 +135,8 @@ DESIGNS = {
     # At this cut-off the sensitivity is 0.98.
     "0.98, weights": Design(events(0.12, 0.95, weights=1.0), {"threshold": 0.017, "weight": "w"}),
     "0.98, clusters": Design(events(0.12, 0.95, clusters=30), {"threshold": 0.017}, "cluster"),
+    "30% censored": Design(followed(0.43), {"threshold": 0.3, "time": "time", "horizon": 1}, least=0.93),
+    "60% censored": Design(followed(1.14), {"threshold": 0.3, "time": "time", "horizon": 1}, least=0.93),
     "77 classes": Design(classes(np.full(77, 1 / 77), 3.0), classes=77),
     "50 labels": Design(labels(50, 0.02, 1.5), {"threshold": 0.1}, classes=50, rows=1000, multilabel=True),
     "Skewed errors": Design(errors(0.5), regression=True, least=0.93),

@@ -169,6 +169,29 @@ def validation_study():
     save(pl.DataFrame(columns), "data/validation.csv")
 
 
+def prognosis():
+    """All drawn at random: relapse within 1, 3 and 5 years, with death as a competing event and loss to follow-up.
+
+    `clinical` knows one of two risk factors, and `full` both. Each gives the risks that held in an earlier cohort, in
+    which relapse came a little sooner.
+    """
+    rng, rows, dying = np.random.default_rng(0), 1500, 0.03
+    stage, marker = rng.normal(size=(2, rows))
+    relapse = rng.exponential(1 / (0.07 * np.exp(0.6 * stage + 0.5 * marker)))
+    ends = np.stack([rng.uniform(0.5, 9, rows), relapse, rng.exponential(1 / dying, rows)])
+    columns = {
+        "years": ends.min(axis=0).round(2),
+        "status": np.array(["censored", "relapse", "death"])[ends.argmin(axis=0)],
+    }
+    for name, hazard in {
+        "clinical": 0.085 * np.exp(0.55 * stage),
+        "full": 0.08 * np.exp(0.6 * stage + 0.5 * marker),
+    }.items():
+        for years in (1, 3, 5):
+            columns[f"{name}_{years}"] = (hazard / (hazard + dying) * (1 - np.exp(-(hazard + dying) * years))).round(5)
+    save(pl.DataFrame(columns), "data/prognosis.csv")
+
+
 def production():
     """All drawn at random: two models score loans for 12 weeks, and most labels follow in another file.
 
@@ -198,4 +221,5 @@ def production():
 if __name__ == "__main__":
     for make in (breast_cancer, wine, diabetes, digit_views, benchmark, payments, diagnostic_study, validation_study):
         make()
+    prognosis()
     production()

@@ -123,7 +123,8 @@ REFERENCES = {
     "median_ae": sk.median_absolute_error,
     "mape": sk.mean_absolute_percentage_error,
 }
-SPELLED = {name: metric.example for name, metric in METRICS.items()}
+# Those over follow-up have the same tests in test_censored.py.
+SPELLED = {name: metric.example for name, metric in METRICS.items() if metric.input != "time"}
 NUMERIC = [SPELLED[name] for name, metric in METRICS.items() if metric.input == "regression"]
 OF_CLASSES = [text for text in SPELLED.values() if text not in NUMERIC]
 BASELINES = ["zero_r", "random", "oracle"]
@@ -138,7 +139,7 @@ PROBLEMS = {
 }
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", SPELLED)
 def test_reference_value(name):
     for seed, levels in enumerate([3, 8, 10**6, 10**6]):
         if METRICS[name].input == "regression":

@@ -12,7 +12,7 @@ import rocframe as rf
 from rocframe._metrics.catalog import METRICS, choose_metric
 from rocframe._metrics.table import is_smooth
 
-EVERY = [entry.example for entry in METRICS.values() if entry.input != "regression"]
+EVERY = [entry.example for entry in METRICS.values() if entry.input not in ("regression", "time")]
 SMOOTH = [text for text in EVERY if is_smooth(choose_metric(text))]
 
 

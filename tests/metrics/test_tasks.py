@@ -10,7 +10,7 @@ from scipy import stats
 import rocframe as rf
 from rocframe._metrics.catalog import METRICS
 
-OF_CLASSES = [entry.example for entry in METRICS.values() if entry.input != "regression"]
+OF_CLASSES = [entry.example for entry in METRICS.values() if entry.input not in ("regression", "time")]
 OF_LABELS = [entry.example for entry in METRICS.values() if entry.input == "label"]
 BASELINES = ["zero_r", "random", "oracle"]
 

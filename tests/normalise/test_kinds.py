@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import rocframe as rf
 from rocframe._normalise import describe
-from rocframe._problem.kinds import Binary, OverAllRows
+from rocframe._problem.kinds import Binary, Estimated
 
 ROWS = binary(0, 600, 50).with_columns(w=1 + 2 * pl.col("y"))
 pytestmark = pytest.mark.usefixtures("here")
@@ -26,7 +26,7 @@ class Oversampled(Binary):
 class Balanced(Binary):
     @property
     def weight(self):
-        return OverAllRows(1 / pl.len().over("group", "y"), "balancing the classes")
+        return Estimated(("y",), 1 / pl.col("size"), -pl.col("influence") / pl.col("size"), pl.lit(None, pl.String))
 
 
 def as_kind(monkeypatch, kind):
@@ -47,13 +47,15 @@ def test_methods_for_plain_counts_are_refused(monkeypatch):
         rf.metrics(ROWS, "y", "s", metrics="recall", ci="wilson")
 
 
-def test_partitions_use_weights_of_single_rows_and_refuse_those_of_all(monkeypatch):
+def test_partitions_use_weights_of_single_rows_and_estimate_those_of_all(monkeypatch):
     ROWS.write_csv("p.csv")
     spec = {"version": 1, "inputs": "p.csv", "truth": "y", "score": "s", "metrics": "average_precision"}
     wanted = rf.apply(spec | {"weight": "w"})["metrics"]["value"].item()
     as_kind(monkeypatch, Oversampled)
     assert rf.apply(spec, memory="1MB")["metrics"]["value"].item() == pytest.approx(wanted)
     as_kind(monkeypatch, Balanced)
-    assert rf.apply(spec | {"metrics": "prevalence"})["metrics"]["value"].item() == pytest.approx(0.5)
-    with pytest.raises(rf.SpecError, match="balancing the classes needs all rows at once"):
-        rf.apply(spec, memory="1MB")
+    # With balanced classes, accuracy is balanced accuracy, and has its variance.
+    balanced = rf.apply(spec | {"metrics": "accuracy", "ci": "auto"}, memory="1MB")["metrics"]
+    monkeypatch.undo()
+    wanted = rf.metrics(ROWS, "y", "s", metrics="balanced_accuracy", ci="auto")
+    assert balanced.select("value", "se").row(0) == pytest.approx(wanted.select("value", "se").row(0))

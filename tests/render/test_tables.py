@@ -99,3 +99,8 @@ def test_a_long_table_compiles_in_two_columns(pdf_text):
 def test_a_label_cannot_carry_code():
     with pytest.raises(rf.SpecError, match="`label`"):
         rf.table(rf.auc(FOUR, "y", "s"), renderer="latex", caption="c", label=r"a}\input{x")
+
+
+def test_a_comparison_of_several_metrics_names_that_of_each_row():
+    text = rf.table(rf.compare(binary(0), "y", ["s", "t"], metric=["auc", "brier"]), renderer="markdown")
+    assert [line.split("|")[3].strip() for line in text.splitlines()[:4]][2:] == ["AUC", "Brier score"]

@@ -10,7 +10,8 @@ from rocframe._metrics.catalog import METRICS, choose_metric
 from rocframe._metrics.table import is_smooth
 
 ROWS = 300
-SMOOTH = [one.example for one in METRICS.values() if one.better is not None and is_smooth(choose_metric(one.example))]
+JUDGED = [entry.example for entry in METRICS.values() if entry.better is not None and entry.input != "time"]
+SMOOTH = [text for text in JUDGED if is_smooth(choose_metric(text))]
 OF_ERRORS = [text for text in SMOOTH if choose_metric(text).entry.input == "regression"]
 # Of two classes, the top two are always right.
 _TELLING = {"top_k_accuracy(2)": "top_k_accuracy(1)"}

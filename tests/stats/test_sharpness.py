@@ -9,7 +9,8 @@ from scipy import optimize, stats
 import rocframe as rf
 from rocframe._metrics.catalog import METRICS, choose_metric
 
-EXAMPLES = list({(m.formula, m.parameter): m.example for m in METRICS.values() if not m.is_count}.values())
+ESTIMATES = [entry for entry in METRICS.values() if not entry.is_count and entry.input != "time"]
+EXAMPLES = list({(entry.formula, entry.parameter): entry.example for entry in ESTIMATES}.values())
 OF_ERRORS = [name for name in EXAMPLES if choose_metric(name).entry.input == "regression"]
 OF_CLASSES = [name for name in EXAMPLES if name not in OF_ERRORS]
 PROPORTIONS = [name for name in OF_CLASSES if choose_metric(name).entry.trials is not None]
@@ -169,3 +170,12 @@ def test_the_named_method_gives_the_same_interval(design, power):
         # A cluster for each row is no design.
         again = rf.metrics(frame, "y", "s", metrics=metric, ci=method, **({} if method == "wald" else design))
         assert again.select("lower", "upper").row(0) == pytest.approx(tuple(ends)), metric
+
+
+def test_a_difference_of_means_over_small_classes_has_the_variance_that_it_claims():
+    rng, studies, classes, rows = np.random.default_rng(0), 300, 30, 150
+    y = rng.integers(0, classes, studies * rows)
+    guesses = {name: np.where(rng.random(len(y)) < 0.6, y, rng.permutation(y)) for name in "ab"}
+    frame = pl.DataFrame({"study": np.arange(len(y)) // rows, "y": y, **guesses})
+    tests = rf.compare(frame, "y", prediction=["a", "b"], metric="macro_accuracy", by="study", task="classification")
+    assert 0.93 < (tests["se"] ** 2).mean() ** 0.5 / tests["difference"].std() < 1.15

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import polars as pl
 
 from rocframe._engine.by_label import ByLabel
+from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source, all_at_once
 from rocframe._metrics.labelling import names_a_rule
@@ -17,6 +18,7 @@ from rocframe._normalise.describe import refuse_double_roles
 from rocframe._normalise.problems import normalise
 from rocframe._normalise.statement import Statement
 from rocframe._normalise.suspects import (
+    findings_of_task,
     gaps_in_benchmark,
     may_be_constant,
     model_areas,
@@ -169,6 +171,7 @@ class RowAnalysis(Analysis):
         for sample in samples:
             tables = signs(sample, constants=may_be_constant(sample, areas), by_group=True)
             found += suspects(sample.problem, [row for table in tables for row in source.collect(table)[0].rows()])
+            found += findings_of_task(sample)
         if self.problem.tasks and samples:
             found += gaps_in_benchmark(samples, self.statement.shared.between)
         return list(dict.fromkeys([*found, *reversed_areas(areas)]))
@@ -184,7 +187,8 @@ class RowAnalysis(Analysis):
         """The user's table from a lazy source. The rows are checked when it is collected."""
         schema = self.schema()
         unseen = isinstance(task := self.problem.task, Multiclass) and self.problem.scores and not task.scored
-        if self.statement.has_tasks or self.multilabel or unseen or self.needs.memory or self.needs.stages:
+        is_several = self.statement.has_tasks or self.multilabel or self.problem.estimated
+        if is_several or unseen or self.needs.memory or self.needs.stages:
             return pl.defer(lambda: self.table(Source(source.frame, eager=True)), schema=schema)
 
         def gate(counts: pl.DataFrame) -> pl.DataFrame:
@@ -258,10 +262,27 @@ class RowAnalysis(Analysis):
     def _table_of_problem(self, source: Source, whole: "RowAnalysis") -> pl.DataFrame:
         """The table of one of the problems of the `whole` analysis, whose columns it has."""
         if not self.multilabel:
-            return source.collect(whole._selected(self.compute(self.sample(source).scored())))[0]
+            sample = self.sample(source).scored()
+            return source.collect(whole._selected(self._with_causes(self.compute(sample), sample)))[0]
         table = self._in_order(self.compute_per_label(source))
         absent = [pl.lit(None, dtype).alias(name) for name, dtype in self.columns.items() if name not in table.columns]
         return whole._selected(table.with_columns(absent).lazy()).collect()
+
+    def _with_causes(self, table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
+        """A group for which the task has no weights has no usable rows, and its notes should say why."""
+        if "note" not in self.columns or not sample.problem.estimated or sample.unweighable.is_empty():
+            return table
+        keys, cause = list(self.groups), pl.col("cause")
+        groups = sample.groups.join(sample.unweighable.lazy(), on="group")
+        causes = groups.group_by(*keys, every=pl.lit(0)).agg(cause=pl.min("why"))
+        joined = table.with_columns(every=0).join(
+            causes, on=[*keys, "every"], how="left", nulls_equal=True, maintain_order="left"
+        )
+        is_undefined = pl.col(
+            next(name for name in ("difference", "value", "threshold") if name in self.columns)
+        ).is_null()
+        in_part = notes(pl.col("note"), pl.when(bool(sample.problem.parts)).then(cause + " in some folds"))
+        return joined.with_columns(note=pl.when(is_undefined, cause.is_not_null()).then(cause).otherwise(in_part))
 
     def _selected(self, table: pl.LazyFrame) -> pl.LazyFrame:
         columns = {name: pl.col(name).cast(dtype) for name, dtype in self.columns.items()} | self.facts

@@ -17,7 +17,7 @@ from rocframe._problem.kinds import Regression
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Balance(RowAnalysis):
-    """Per group, its rows `n` and `dropped`, and per class (`positive`) its `count` of rows."""
+    """Per group, its rows `n` and `dropped`, and per class or other outcome (`positive`) its `count` of rows."""
 
     call = "balance"
 
@@ -35,11 +35,11 @@ class Balance(RowAnalysis):
         return labels.named(self.on(labels.each, labels.rows).filter(positive="1"))
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
-        groups, classes = sample.groups.select("group", "parent"), sample.problem.task.classes
+        groups, (classes, outcome) = sample.groups.select("group", "parent"), sample.problem.task.outcomes
         if isinstance(self.problem.task, Regression):
             return with_keys(groups.with_columns(predictor=None, positive=None, count=None), sample)
         count = pl.col("f").sum() if self.problem.frequency else pl.len().cast(pl.Float64)
-        parts = sample.map_rows(lambda rows: rows.group_by("group", "code").agg(count=count))
+        parts = sample.every_row().map_rows(lambda rows: rows.group_by("group", code=outcome).agg(count=count))
         counts = parts.group_by("group", "code").sum()
         codes = pl.LazyFrame().select(code=pl.int_range(len(classes), dtype=pl.UInt32))
         table = groups.join(codes, how="cross").join(counts, on=["group", "code"], how="left").sort("group", "code")

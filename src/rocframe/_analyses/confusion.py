@@ -37,11 +37,12 @@ class Confusion(RowAnalysis):
         return Needs(probabilities=self.labelling.unit_interval, stages=self.labelling.chooses)
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
-        tables = []
+        # The `classes` of a censored outcome are how follow-up ended, and not those of the matrix.
+        tables, is_listed = [], bool(self.problem.task.classes) and not self.problem.time
         for turn in self.labelling.each():
             rows = sample.afresh()
             labelling = turn.settled(rows, printed=True)
-            table = confusion_table(rows, labelling, listed=bool(self.problem.task.classes))
+            table = confusion_table(rows, labelling, listed=is_listed)
             if labelling.listed:
                 table = table.join(cut_off_rows(rows, labelling), on=["parent", "predictor"], maintain_order="left")
             tables.append(table.with_columns(positive=pl.lit(self.problem.task.positive, pl.String)))

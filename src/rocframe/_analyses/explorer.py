@@ -10,7 +10,7 @@ from rocframe._engine.blocks import N, P, cell, fp, fpr, fpr0, has_both_classes,
 from rocframe._engine.contrasts import threshold
 from rocframe._engine.naming import name_cells, with_keys
 from rocframe._engine.ranking import ranking
-from rocframe._engine.sample import Sample
+from rocframe._engine.sample import Prepared, Sample
 from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.cut_off_text import with_text
 from rocframe._metrics.labelling import Labelling, choose_labelling
@@ -101,7 +101,11 @@ class Explorer(RowAnalysis):
 
 
 def _without_weights(sample: Sample) -> Sample:
-    """The same rows, each with a weight of 1. A missing weight stays missing."""
-    if not sample.problem.weight:
+    """The same usable rows, each with a weight of 1."""
+    if not sample.problem.has_weights:
         return sample
-    return Sample(sample.input.then(lambda rows: rows.with_columns(pl.col("w") * 0 + 1)), sample.problem, selected=True)
+    times = pl.col("f") if sample.problem.frequency else pl.lit(1.0)
+    rows = sample.input.then(sample.preparation()).then(
+        lambda rows: rows.with_columns(w=times).drop("factor", strict=False)
+    )
+    return Prepared(rows, sample.problem, sample.groups.with_columns(origin="group"), sample)

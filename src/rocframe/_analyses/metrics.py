@@ -194,8 +194,8 @@ class Metrics(RowAnalysis):
             yield f"Each of {counted(len(task.labels), 'label')} was evaluated as a two-class problem."
             if any(one.entry.across_labels == "rows" for one in request.metrics):
                 yield "Accuracy is the share of rows whose labels were all predicted right."
-        elif task.positive is not None:
-            yield f"The positive class was {task.positive}."
+        else:
+            yield from task.words()
         models = {contrast.predictor: contrast.score for contrast in problem.contrasts}
         for transform in dict.fromkeys(filter(None, problem.transforms)):
             named = [name for name, score in models.items() if problem.transforms[score] == transform]
@@ -231,6 +231,8 @@ class Metrics(RowAnalysis):
             yield f"{which} {result.confidence}{draws}."
             if problem.cluster and len(resampled) < len(covered):
                 yield f"They allow for clusters of rows ({problem.cluster.name})."
+            if problem.estimated:
+                yield "They allow for the weights having been estimated."
             if problem.folds:
                 yield "They are for the mean over the models fitted in these folds, and not for the learning algorithm."
         if request.baselines:

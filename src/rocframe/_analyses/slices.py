@@ -79,7 +79,11 @@ class Slices(RowAnalysis):
 
         (metric,) = self.request.metrics
         is_summed = of_labels.applies(metric, self.problem) or of_means.applies(metric, self.problem)
-        whole = "`slices` with `cluster`" if self.problem.unit else f"`slices` by {metric.text}"
+        whole = (
+            "`slices` with `cluster` or `time`"
+            if self.problem.unit or self.problem.time
+            else f"`slices` by {metric.text}"
+        )
         return Needs(probabilities=self.request.unit_interval, memory=None if is_summed else whole, stages=True)
 
     def for_problem(self, problem: Problem) -> Self:

@@ -11,7 +11,7 @@ from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.labels import Label
-from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Transforms
+from rocframe._problem.problem import Classes, Columns, Directions, Horizons, Missing, Positive, Score, Transforms
 
 
 @of_tables
@@ -40,6 +40,9 @@ def compare(
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
+    time: IntoColumn | None = None,
+    horizon: Horizons | None = None,
+    censored: Label | None = None,
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
@@ -81,6 +84,9 @@ def compare(
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, finite and not negative.
         frequency: A column of whole numbers: a row stands for that many identical observations.
+        time: For a censored outcome, the column of follow-up. The outcome is then `positive` by the `horizon`.
+        horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
+        censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
         folds: The column of folds, by which models are paired. In a list, the earlier columns are repeats.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.

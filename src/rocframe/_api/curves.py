@@ -13,7 +13,8 @@ from rocframe._metrics.averages import Average
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._problem.kinds import Strategy, TaskName
-from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties, Transforms
+from rocframe._problem.labels import Label
+from rocframe._problem.problem import Classes, Columns, Directions, Horizons, Missing, Positive, Score, Ties, Transforms
 
 
 @of_tables
@@ -36,6 +37,9 @@ def curves(
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
+    time: IntoColumn | None = None,
+    horizon: Horizons | None = None,
+    censored: Label | None = None,
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
@@ -73,6 +77,9 @@ def curves(
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, finite and not negative.
         frequency: A column of whole numbers: a row stands for that many identical observations.
+        time: For a censored outcome, the column of follow-up. The outcome is then `positive` by the `horizon`.
+        horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
+        censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
         folds: The column of folds, for their mean ROC curve. In a list, the earlier columns are repeats.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
@@ -108,6 +115,9 @@ def thresholds(
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
+    time: IntoColumn | None = None,
+    horizon: Horizons | None = None,
+    censored: Label | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     transform: Transforms | None = None,
@@ -138,6 +148,9 @@ def thresholds(
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, finite and not negative.
         frequency: A column of whole numbers: a row stands for that many identical observations.
+        time: For a censored outcome, the column of follow-up. The outcome is then `positive` by the `horizon`.
+        horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
+        censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
         transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.

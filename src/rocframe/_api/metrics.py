@@ -12,7 +12,8 @@ from rocframe._metrics.labelling import Threshold
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._problem.kinds import Strategy, TaskName
-from rocframe._problem.problem import Classes, Columns, Directions, Missing, Positive, Score, Ties, Transforms
+from rocframe._problem.labels import Label
+from rocframe._problem.problem import Classes, Columns, Directions, Horizons, Missing, Positive, Score, Ties, Transforms
 
 
 @of_tables
@@ -30,6 +31,9 @@ def auc(
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
+    time: IntoColumn | None = None,
+    horizon: Horizons | None = None,
+    censored: Label | None = None,
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
@@ -57,6 +61,9 @@ def auc(
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, finite and not negative.
         frequency: A column of whole numbers: a row stands for that many identical observations.
+        time: For a censored outcome, the column of follow-up. The outcome is then `positive` by the `horizon`.
+        horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
+        censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
         folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
@@ -97,6 +104,9 @@ def metrics(
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
+    time: IntoColumn | None = None,
+    horizon: Horizons | None = None,
+    censored: Label | None = None,
     folds: Columns | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
@@ -133,6 +143,9 @@ def metrics(
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, finite and not negative.
         frequency: A column of whole numbers: a row stands for that many identical observations.
+        time: For a censored outcome, the column of follow-up. The outcome is then `positive` by the `horizon`.
+        horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
+        censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
         folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
@@ -169,6 +182,9 @@ def confusion(
     tasks: Columns | None = None,
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
+    time: IntoColumn | None = None,
+    horizon: Horizons | None = None,
+    censored: Label | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     transform: Transforms | None = None,
@@ -191,6 +207,9 @@ def confusion(
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
         weight: A column of sampling weights, which `count` then sums.
         frequency: A column of whole numbers: a row stands for that many identical observations.
+        time: For a censored outcome, the column of follow-up. The outcome is then `positive` by the `horizon`.
+        horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
+        censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: Leave it "ovr": the predicted class is the one with the top score in any case.
         transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.

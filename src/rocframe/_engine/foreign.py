@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._problem.columns import CLASS, FOR_ARRAYS, match_pattern
+from rocframe._problem.columns import CLASS, FOR_ARRAYS, HORIZON, match_pattern
 from rocframe._problem.options import listing
 from rocframe.errors import DataError
 
@@ -121,7 +121,8 @@ def _named(arguments: Iterable[object], names: list[str]) -> Iterator[str]:
             plain = not argument.meta.has_multiple_outputs() and argument.meta.root_names()
             yield from plain or names
         elif isinstance(argument, str):
-            yield from match_pattern(argument, names, ()).values() if CLASS in argument else [argument]
+            pattern = argument.replace(HORIZON, CLASS)
+            yield from match_pattern(pattern, names, ()).values() if CLASS in pattern else [argument]
         elif isinstance(argument, Iterable):
             yield from _named(argument.values() if isinstance(argument, Mapping) else argument, names)
 

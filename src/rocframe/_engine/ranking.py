@@ -69,7 +69,7 @@ def ranked_by(sample: Sample) -> Hashable:
     """Equal for those samples of a source that have the same ranking."""
     problem = sample.problem
     # Other columns change the ranking only where their gaps drop rows.
-    ranked = (problem.truth, problem.scores, problem.weight, problem.frequency, problem.keys)
+    ranked = (problem.truth, problem.scores, problem.weight, problem.frequency, problem.time, problem.keys)
     return sample.identity if problem.drop else ranked, problem.lower, problem.task
 
 

@@ -19,11 +19,10 @@ from rocframe._engine.contrasts import CELL
 from rocframe._engine.memory import Memory
 from rocframe._engine.source import Source, Step
 from rocframe._problem.columns import Column
-from rocframe._problem.kinds import OverAllRows
+from rocframe._problem.kinds import Estimated
 from rocframe._problem.labels import natural_order
 from rocframe._problem.logits import as_log_odds
 from rocframe._problem.problem import Problem, key_names
-from rocframe.errors import SpecError
 
 _WHOLE = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64)
 
@@ -59,6 +58,7 @@ class Sample:
     def __init__(self, source: Source, problem: Problem, *, selected: bool = False) -> None:
         """With `selected`, the source's columns already have the problem's inner names."""
         self.source, self.problem, self._selected = source, problem, selected
+        self._every_row = False
         self.counts = not problem.has_weights
         """Whether all weights are whole numbers, so that their sums are exact."""
         self.identity = (tuple(problem.columns.items()), problem.drop, problem.parts)
@@ -189,6 +189,47 @@ class Sample:
 
         Groups are numbered in a half to a third of the time if the rows need not stay `in_order`.
         """
+        coded, of_task, every_row = self._coding(in_order), self.problem.task.weight, self._every_row
+        if of_task is None:
+            return coded
+        if not isinstance(of_task, Estimated):
+            return lambda frame: _with_task_weights(coded(frame).with_columns(factor=of_task), every_row)
+        factors, on = self.strata.drop("size").lazy(), ["group", *of_task.strata]
+        return lambda frame: _with_task_weights(coded(frame).join(factors, on, maintain_order="left"), every_row)
+
+    def every_row(self) -> "Sample":
+        """With the user's weights alone, and so with those rows too to which the task gives a `factor` of 0."""
+        if self.problem.task.weight is None or self._every_row:
+            return self
+        view = self.remember("every row", self.afresh)
+        view._every_row = True
+        return view
+
+    @property
+    def strata(self) -> pl.DataFrame:
+        """If the task's weights are estimated: the `size` and `factor` of each `group`'s strata, in order."""
+        estimated = self.problem.estimated
+        assert estimated
+
+        def estimate() -> pl.DataFrame:
+            keys, coded = ["group", *estimated.strata], self._coding(in_order=bool(self.problem.weight))
+            given = pl.col("given")
+            size = stable_sum(given) if self.problem.weight else given.sum()
+            parts = self.input.then(coded).map(lambda rows: rows.group_by(keys).agg(size=size))
+            if self.source.split:
+                parts = parts.group_by(keys).agg(stable_sum(pl.col("size")))
+            return self.source.collect(parts.sort(keys).with_columns(factor=estimated.factor.over("group")))[0]
+
+        return self.source.remember(("strata", self.identity, self.problem.task), estimate)
+
+    @property
+    def unweighable(self) -> pl.DataFrame:
+        """Each `group` for which those weights cannot be estimated, and `why`."""
+        assert self.problem.estimated
+        return self.strata.group_by("group").agg(why=self.problem.estimated.why).drop_nulls()
+
+    def _coding(self, in_order: bool) -> Step:
+        """All of the preparation but the task's weights. Where there are such, the user's are `given`."""
         problem, incomplete = self.problem, self._incomplete() if self.problem.drop else None
         keys = key_names(len(problem.keys))
         number_of_key = None if keys else pl.lit(0, pl.UInt32)
@@ -203,12 +244,10 @@ class Sample:
             codes = code_tables(self.input.frame, problem, self.class_names)
             del derived["code"]
         weights = [pl.col(name) for name in problem.with_role("weight", "frequency")]
-        if isinstance(of_task := problem.task.weight, OverAllRows) and self.source.split:
-            raise SpecError(f"{of_task.name} needs all rows at once, so it cannot run on partitions")
-        if of_task is not None:
-            weights.append(of_task.expr if isinstance(of_task, OverAllRows) else of_task)
+        if problem.frequency or problem.task.weight is not None:
+            derived["w" if problem.task.weight is None else "given"] = reduce(mul, weights or [pl.lit(1.0)])
 
-        def prepare(frame: pl.LazyFrame) -> pl.LazyFrame:
+        def code(frame: pl.LazyFrame) -> pl.LazyFrame:
             if numbers is None:
                 rows = frame.with_columns(group=number_of_key)
             else:
@@ -216,11 +255,14 @@ class Sample:
             rows = (rows if incomplete is None else rows.filter(~incomplete)).with_columns(**derived)
             for name, table in codes.items():
                 rows = rows.join(table, on=name, maintain_order="left")
-            if problem.frequency or of_task is not None:
-                rows = rows.with_columns(w=reduce(mul, weights))
-            return rows if of_task is None else rows.filter(pl.col("w") > 0)
+            return rows
 
-        return prepare
+        return code
+
+
+def _with_task_weights(rows: pl.LazyFrame, every_row: bool) -> pl.LazyFrame:
+    given, factor = pl.col("given"), pl.col("factor")
+    return rows.with_columns(w=given) if every_row else rows.filter(factor > 0).with_columns(w=given * factor)
 
 
 class Prepared(Sample):
@@ -235,4 +277,6 @@ class Prepared(Sample):
         self.groups, self.origin = groups, (real, groups)
 
     def preparation(self, *, in_order: bool = True) -> Step:
-        return lambda rows: rows
+        """Rows that are made up have no `factor` of the task's."""
+        every_row = self._every_row
+        return lambda rows: _with_task_weights(rows, every_row) if "factor" in rows.collect_schema() else rows

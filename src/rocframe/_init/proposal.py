@@ -9,6 +9,7 @@ from dataclasses import replace
 import polars as pl
 
 from rocframe._init.design import design_lines
+from rocframe._init.follow_up import propose_censored
 from rocframe._init.lines import Line, Proposal, choice, hint, quoted
 from rocframe._init.table import MOST_CLASSES, SCORE, Table, named, pattern_of
 from rocframe._init.truth import TRUTH, candidates_for_truth, is_confidence, why_predicted
@@ -23,6 +24,8 @@ _OF_CLASSES = r".*(class|label).*"
 def propose(rows: pl.DataFrame, whole: bool) -> Proposal:
     """`whole` says that these are all the file's rows."""
     table = Table(rows)
+    if censored := propose_censored(table):
+        return censored
     if len(candidates := candidates_for_truth(table)) != 1:
         return _without_truth(table, f"the column of true labels, one of: {listing(candidates or table.names)}")
     (truth,) = candidates

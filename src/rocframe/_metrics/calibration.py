@@ -39,7 +39,7 @@ class Fitted:
     title="O:E", better=1.0, bounds=ANY_SIZE, is_ratio=True, undefined="every probability is 0, or there are no rows"
 )
 def oe_ratio() -> Means:
-    return Means((_event, confidence), lambda observed, expected: observed / expected)
+    return Means((_event, confidence), lambda observed, expected: observed / expected, unlabelled=(1,))
 
 
 @_of_calibration(

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from rocframe._metrics import calibration, labels, probabilities, regression, scores  # noqa: F401
+from rocframe._metrics import calibration, concordance, labels, probabilities, regression, scores  # noqa: F401
 from rocframe._metrics.metric import METRICS, ChosenMetric
 from rocframe._normalise.task_rule import is_regression_by_type
 from rocframe._problem.keywords import Keywords

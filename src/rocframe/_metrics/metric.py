@@ -11,7 +11,7 @@ from rocframe._problem.catalog import Catalog, Entry
 from rocframe._problem.problem import Ties
 from rocframe._problem.result import Better
 
-Input = Literal["label", "score", "probability", "regression"]
+Input = Literal["label", "score", "probability", "time", "regression"]
 Formula = TypeVar("Formula", bound=Callable[..., Any])
 
 IDENTITY = ["predictor", "positive", "negative", "average", "metric"]

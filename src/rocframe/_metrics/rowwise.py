@@ -18,6 +18,8 @@ class Means:
     finish: Callable[..., pl.Expr] = lambda mean: mean
     caveats: tuple[tuple[pl.Expr, str], ...] = ()
     """Conditions on a row, each with the note that it earns the value."""
+    unlabelled: tuple[int, ...] = ()
+    """The positions of those terms whose mean is over all rows, also over those whose outcome is not known."""
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,27 @@ def term_sums(sample: Sample, chosen: Sequence[ChosenMetric], rows: Judged) -> p
     """By `cell`, in one pass: `weight`, the sums of all terms of means, and how many rows earn each caveat."""
     terms: dict[str, pl.Expr] = {}
     tallies: dict[str, pl.Expr] = {}
+    unlabelled: list[str] = []
     for one in chosen:
         if isinstance(formula := one.formula(), Means):
+            unlabelled += [term_names(one)[i] for i in formula.unlabelled]
             terms |= dict(zip(term_names(one), formula.terms, strict=True))
             tallies |= {text: when for when, text in formula.caveats}
-    return sample.remember((rows.name, *terms), lambda: sample.totals(rows.step, ["cell"], tallies, **terms))
+
+    def summed() -> pl.LazyFrame:
+        sums = sample.totals(rows.step, ["cell"], tallies, **terms)
+        if not unlabelled or sample.every_row() is sample:
+            return sums
+        of_all = sample.every_row().totals(rows.step, ["cell"], None, **{name: terms[name] for name in unlabelled})
+        rescaled = pl.col(unlabelled) / pl.col("weight_right") * pl.col("weight")
+        return (
+            sums.drop(unlabelled)
+            .join(of_all, on="cell", maintain_order="left")
+            .with_columns(rescaled)
+            .drop("weight_right")
+        )
+
+    return sample.remember((rows.name, *terms), summed)
 
 
 def from_sums(metric: ChosenMetric) -> tuple[pl.Expr, pl.Expr]:

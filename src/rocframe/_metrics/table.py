@@ -12,6 +12,7 @@ from rocframe._engine.sample import Sample
 from rocframe._metrics.averages import Average, over_classes, over_parts
 from rocframe._metrics.baselines import BASELINES, baseline_errors, guessing, scoring
 from rocframe._metrics.calibration import fitted_values, is_fitted
+from rocframe._metrics.concordance import concordance_values
 from rocframe._metrics.confusion import hard_labels, remember_chosen_counts
 from rocframe._metrics.labelling import Labelling, choose_labelling, names_a_rule
 from rocframe._metrics.labels import label_values
@@ -93,7 +94,7 @@ def is_smooth(metric: ChosenMetric) -> bool:
         return metric.formula(table_rise()).slopes is not None
     if is_fitted(metric):
         return metric.formula().gap is None
-    return metric.entry.input == "label" or isinstance(metric.formula(), Means)
+    return metric.entry.input in ("label", "time") or isinstance(metric.formula(), Means)
 
 
 def tuned(metrics: tuple[ChosenMetric, ...], keywords: Keywords) -> tuple[ChosenMetric, ...]:
@@ -113,7 +114,9 @@ def request(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, .
     """Check that the problem has what the metrics need."""
     task, by_class = problem.task, isinstance(problem.task, Multiclass)
     for one in metrics:
-        if one.entry.input in ("score", "probability") and not problem.scores:
+        if one.entry.input == "time" and not problem.time:
+            raise SpecError(f"{one.text} is over follow-up, so it needs `time` and `horizon`", "metrics")
+        if one.entry.input in ("score", "probability", "time") and not problem.scores:
             raise SpecError(f"metric {one.text!r} needs `score`", "metrics")
         if one.entry.input == "probability" and any(column.ratings for column in problem.scores):
             raise SpecError(f"{one.text} needs probabilities, and not ratings", "metrics")
@@ -131,7 +134,7 @@ def request(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, .
 def tie_policy(keywords: Keywords, problem: Problem) -> Ties:
     ties: Ties = one_of("ties", keywords.take("ties"), get_args(Ties))
     if ties == "interleave" and problem.has_weights:
-        message = "`ties` 'interleave' takes one step per row, so it cannot use `weight`"
+        message = "`ties` 'interleave' takes one step per row, so it cannot use `weight` or `time`"
         raise SpecError(f"{message}; 'diagonal' has the same area", "ties")
     return ties
 
@@ -192,6 +195,8 @@ def group_values(sample: Sample, wanted: Request, *, models: bool = True) -> pl.
                     parts.append(score_values(rows, chosen, ties, micro=pooled, at_random=name == "random"))
             if chosen := wanted.with_input("probability"):
                 parts += _probability_values(rows, chosen, wanted.averages)
+    if chosen := wanted.with_input("time"):
+        parts.append(concordance_values(sample, chosen, wanted.baselines, models))
     table = pl.concat(parts)
     if not wanted.infinite:
         table = table.with_columns(value=pl.when(pl.col("value").is_finite()).then("value"))

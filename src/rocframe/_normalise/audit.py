@@ -179,6 +179,8 @@ class Audit:
                 checks.append(
                     _Check(name, present & (value > _HEAVIEST), "a weight too large to add up", "scale it down")
                 )
+            elif column.role == "time":
+                checks.append(_Check(name, present & (value < 0), "a negative time", "correct the data"))
             elif column.role == "frequency":
                 bad = present & ~(value.is_between(0, _MOST_OFTEN) & (value == value.floor()))
                 found = f"a count that is not a whole number from 0 to {_MOST_OFTEN:.0e}"

@@ -4,7 +4,9 @@ import re
 
 import polars as pl
 
+from rocframe._normalise.follow_up import check_labels
 from rocframe._normalise.task_rule import confirm, refuse_scores_as_predictions
+from rocframe._problem.censoring import Censored
 from rocframe._problem.columns import Column
 from rocframe._problem.kinds import Binary, Multiclass
 from rocframe._problem.labels import MAX_CLASSES, NO_PREDICTION, likeness, naturally_sorted, opposite
@@ -33,6 +35,8 @@ def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Prob
     """`labels` has the number of rows of each label, for the truth and each prediction."""
     columns, positive = problem.columns, problem.task.positive
     predicted = {label for name, counts in labels.items() if name != "truth" for label in counts}
+    if isinstance(problem.task, Censored):
+        return _checked_censored(problem, problem.task, labels)
     if problem.task.guessed:
         confirm("classification", labels["truth"], predicted)
     if not predicted <= set(problem.task.classes):
@@ -66,6 +70,22 @@ def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Prob
         seen |= counts.keys()
         _refuse_third_label(problem, columns[name], counts, seen)
     return problem.with_task(classes=(positive, *(seen - {positive} or {opposite(positive)})))
+
+
+def _checked_censored(problem: Problem, task: Censored, labels: dict[str, dict[str, int]]) -> Problem:
+    """Its classes are known: the event by the horizon, or not. The truth has the labels of how follow-up ended."""
+    truth = labels.pop("truth")
+    _refuse_continuous(problem.truth, truth)
+    if task.listed:
+        _refuse_unlisted(problem.truth, truth, task.listed)
+    else:
+        _refuse_look_alikes(problem, set(truth))
+        _refuse_gaps(problem.truth, truth, {task.positive, task.censored})
+        check_labels(task, problem.truth, truth)
+    for name, counts in labels.items():
+        counts.pop(NO_PREDICTION, None)
+        _refuse_unlisted(problem.columns[name], counts, task.classes)
+    return problem
 
 
 def _refuse_third_label(problem: Problem, column: Column, counts: dict[str, int], seen: set[str]) -> None:

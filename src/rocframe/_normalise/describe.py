@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 import polars as pl
 
+from rocframe._normalise.follow_up import with_censoring
 from rocframe._normalise.statement import Statement
 from rocframe._problem.columns import Column, Finder
 from rocframe._problem.kinds import Binary, Multiclass, Multilabel, Regression, Task
@@ -34,7 +35,7 @@ def describe(statement: Statement, schema: pl.Schema) -> Problem:
     if statement.strategy != "ovr" and not (isinstance(problem.task, Multiclass) and problem.scores):
         example = 'a pattern such as "p_{class}", or a mapping from label to column'
         raise SpecError(f"`multiclass` {statement.strategy!r} needs a score for each class: {example}", "multiclass")
-    problem = problem.with_task(guessed=statement.guessed)
+    problem = problem.with_task(guessed=statement.guessed and not statement.follow_up)
     return _with_transform(_with_direction(problem, statement.direction), statement.transform)
 
 
@@ -63,7 +64,7 @@ def _with_roles(statement: Statement, find: Finder) -> Problem:
     if found["frequency"] and found["pair_on"]:
         fault = "`pair_on` matches single rows, so it cannot use `frequency`"
         raise SpecError(f"{fault}; give each model a column", "pair_on")
-    single = {key: next(iter(found[key]), None) for key in ("weight", "frequency", "cluster", "choose_on")}
+    single = {key: next(iter(found[key]), None) for key in ("weight", "frequency", "time", "cluster", "choose_on")}
     return Problem(
         task=Regression(),
         truth=found["truth"][0],
@@ -91,6 +92,11 @@ def _with_classes(problem: Problem, find: Finder, statement: Statement) -> Probl
     classes = _listed_classes(statement.classes, dtype)
     positive = None if statement.positive is None else label_text(statement.positive, dtype)
     task: Task
+    if follow_up := statement.follow_up:
+        if isinstance(statement.score, Mapping):
+            raise SpecError("with `time`, `score` is the risk of one event, and not one for each class", "score")
+        scores = tuple(follow_up.score(column, find) for column in statement.score)
+        return with_censoring(replace(problem, scores=scores), follow_up, positive, classes)
     if isinstance(statement.score, Mapping):
         task, scores = _with_a_score_per_class(statement, find, dtype, classes)
         if positive in task.classes and positive not in task.scored:
@@ -225,7 +231,7 @@ def _check_transform(problem: Problem, transform: Transform, scores: slice) -> N
 
 def refuse_double_roles(problem: Problem) -> None:
     """A column that is its own truth, or that weighs twice, gives a result that looks real and means nothing."""
-    amounts = [column for column in (problem.weight, problem.frequency) if column]
+    amounts = [column for column in (problem.weight, problem.frequency, problem.time) if column]
     judged = [*problem.scores, *problem.predictions]
     design = [*problem.folds, *problem.pair_on, *filter(None, [problem.cluster, problem.between, problem.choose_on])]
     # An error may well be weighted by the true or the predicted amount.

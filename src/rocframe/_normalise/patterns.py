@@ -42,8 +42,8 @@ def pattern_columns(
     return models
 
 
-def model_name(pattern: str) -> str:
-    return re.sub(r"[_. -]?\{class\}", "", pattern).strip("_. -")
+def model_name(pattern: str, placeholder: str = CLASS) -> str:
+    return re.sub(f"[_. -]?{re.escape(placeholder)}", "", pattern).strip("_. -")
 
 
 def class_columns(

@@ -1,7 +1,7 @@
 """The normalising stage, for Python and specs alike: from a statement and its rows to problems in normal form.
 
 `outline` needs only the schema, so that a call or a spec is checked before any row is read. `normalise` then splits the
-tasks, settles the spelling of labels, expands the shorthand, and decides which rows the whole run uses.
+tasks and horizons, settles the spelling of labels, expands the shorthand, and decides which rows the whole run uses.
 """
 
 from collections.abc import Mapping, Sequence
@@ -54,7 +54,9 @@ def stated_scores(
 def outline(statement: Statement, schema: pl.Schema) -> Problem:
     """The roles and the kind of task. What differs between tasks, such as their classes, is left open."""
     if not statement.has_tasks:
-        return describe(expanded(statement, schema, {}), schema)
+        # Each horizon may have columns of its own, which must all be there.
+        first, *_ = (describe(stated, schema) for stated in expanded(statement, schema, {}).at_each_horizon())
+        return first
     positive, classes = (
         None if isinstance(given, Mapping) else given for given in (statement.positive, statement.classes)
     )
@@ -72,17 +74,17 @@ def outline(statement: Statement, schema: pl.Schema) -> Problem:
 def normalise(statement: Statement, source: Source, outlined: Problem) -> list[tuple[Problem, TaskRows]]:
     """The problems of an eager source, each with its rows."""
     in_a_spec, of_labels = statement.shared != Shared(), isinstance(outlined.task, Multilabel)
-    if not (in_a_spec or of_labels or statement.has_tasks or outlined.probes):
+    if not (in_a_spec or of_labels or statement.has_tasks or outlined.probes or statement.follow_up):
         return [(outlined, TaskRows(statement, source))]
     problems = []
     for task in split_tasks(statement, source) if statement.has_tasks else [TaskRows(statement, source)]:
         with task.named():
             task = _expanded(task)
-            problem = describe(with_evident_classes(task), task.source.schema)
-            if isinstance(problem.task, Multilabel) and problem.task.guessed:
+            for stated in with_evident_classes(task).at_each_horizon():
+                problems.append(_with_common_rows(describe(stated, task.source.schema), task))
+            if of_labels and problems[-1][0].task.guessed:
                 every_label = expanded(replace(statement, positive=None), source.schema, _lengths(statement, source))
                 source.remember(("one-hot", every_label.truth), partial(refuse_one_hot, every_label.truth, source))
-            problems.append(_with_common_rows(problem, task))
     return problems
 
 

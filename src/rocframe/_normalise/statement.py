@@ -1,11 +1,12 @@
 """The keywords that describe a problem, taken once from a Python call or a spec."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import polars as pl
 
+from rocframe._normalise.follow_up import FollowUp
 from rocframe._normalise.task_rule import kind_of_task
 from rocframe._problem.columns import Column, Finder
 from rocframe._problem.keywords import Keywords, Shared
@@ -36,6 +37,7 @@ class Statement:
     drop: frozenset[str]
     choose_by: list[str] | None
     shared: Shared
+    follow_up: FollowUp | None
     visible: Sequence[str] | None = None
     """For one task among others: the columns that its patterns may match, in order."""
     labels: tuple[str, ...] = ()
@@ -64,6 +66,8 @@ class Statement:
         if score is None:
             keywords.leave("transform", "`transform` applies to `score`, and none is given")
         task = kind_of_task(schema, keywords, regression)
+        if given["time"] is not None and task != "classification":
+            raise SpecError(f"`time` is for one event, and does not apply to {task}", "time")
         for key in ("score", "positive", "classes") if regression else ():
             if keywords.has(key):
                 raise SpecError(f"`{key}` does not apply to regression, which takes `prediction`", key)
@@ -89,12 +93,16 @@ class Statement:
             drop=_dropping(keywords),
             choose_by=_choose_by(schema, keywords),
             shared=keywords.shared,
+            follow_up=FollowUp.take(keywords),
         )
 
     @property
     def has_tasks(self) -> bool:
         """Whether its rows are split into separate problems. Numbers have no classes, so their tasks are groups."""
         return bool(self.others.get("tasks")) and self.task != "regression"
+
+    def at_each_horizon(self) -> list["Statement"]:
+        return [replace(self, follow_up=follow_up) for follow_up in self.follow_up.each()] if self.follow_up else [self]
 
     @property
     def taken(self) -> set[str]:

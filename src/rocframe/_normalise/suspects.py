@@ -8,6 +8,8 @@ import polars as pl
 from rocframe._engine.naming import fold_name
 from rocframe._engine.sample import Sample
 from rocframe._normalise.classes import looks_like_a_gap
+from rocframe._normalise.follow_up import findings_of_follow_up
+from rocframe._problem.censoring import Censored
 from rocframe._problem.columns import Column
 from rocframe._problem.findings import Finding
 from rocframe._problem.kinds import Multiclass, Regression
@@ -55,6 +57,12 @@ def suspects(problem: Problem, signs: Sequence[tuple[str, str, int]]) -> Iterato
         if task.left_out:
             found = f"Fitting {task.pattern}, but left out as the labels are numbers"
             yield Finding("pattern", f"{found}: {listing(task.left_out)}.")
+
+
+def findings_of_task(sample: Sample) -> Iterator[Finding]:
+    """Those that only some kinds of task have, in the rows of an eager source."""
+    if isinstance(sample.problem.task, Censored):
+        yield from findings_of_follow_up(sample)
 
 
 def look_alikes(texts: pl.Expr) -> pl.Expr:

@@ -12,7 +12,7 @@ from rocframe._problem.spelling import as_floats, as_text, is_of_pandas
 from rocframe.errors import DataError, SpecError
 
 IntoColumn = str | pl.Expr
-CLASS = "{class}"
+CLASS, HORIZON = "{class}", "{horizon}"
 
 FOR_ARRAYS = 'give arrays by name, as in rf.auc({"y": y_true, "p": y_score}, "y", "p")'
 
@@ -146,6 +146,11 @@ class Finder:
         if len(schema) != 1:
             raise SpecError(f"an expression in `{key}` must give one column, not {len(schema)}", key)
         return Column(schema.names()[0], schema.dtypes()[0], expr, "" if expr.meta.is_column() else str(expr))
+
+
+def at_horizon(pattern: str, horizon: float) -> str:
+    """The column that a pattern such as `risk_{horizon}` names."""
+    return pattern.replace(HORIZON, repr(float(horizon)).removesuffix(".0"))
 
 
 def match_pattern(pattern: str, names: Iterable[str], taken: Collection[str], any_case: bool = False) -> dict[str, str]:

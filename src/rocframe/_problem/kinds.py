@@ -1,7 +1,7 @@
 """The kinds of task. Each says how its truth is coded, what a row weighs, what is sampled independently, and which
 two-class contrasts it has. The engine, the intervals and the partitions ask the task, and never its name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -15,11 +15,22 @@ TaskName = Literal["classification", "multilabel", "regression"]
 
 
 @dataclass(frozen=True)
-class OverAllRows:
-    """An expression whose value in one row depends on other rows. Partitions refuse it, as each holds only some."""
+class Estimated:
+    """A weight that is estimated from all rows of a group, and so is never made from a part of them.
 
-    expr: pl.Expr
-    name: str
+    The rows are summed by stratum. Each expression is over one group's strata, in order, and reads their `size`: the
+    sum of the user's weights.
+    """
+
+    strata: tuple[str, ...]
+    """The `coded` columns that tell them apart."""
+    factor: pl.Expr
+    """What a stratum's weights are multiplied by."""
+    feedback: pl.Expr
+    """The derivative of a value by a stratum's size, through the factors. It also reads `influence`, the derivative of
+    that value by the logarithm of each factor."""
+    why: pl.Expr
+    """If a group has no such weights, the reason."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +57,19 @@ class Task:
     """The column whose values are sampled independently, if the task's own rows are not."""
 
     @property
-    def weight(self) -> pl.Expr | OverAllRows | None:
+    def weight(self) -> pl.Expr | Estimated | None:
         """What the task itself makes a row weigh, beside the user's weights. It may read `group` and `coded`."""
         return None
+
+    @property
+    def outcomes(self) -> tuple[Sequence[str], pl.Expr]:
+        """What can have become of a row, as a report counts it, and each row's position among that."""
+        return self.classes, pl.col("code")
+
+    def words(self) -> Iterator[str]:
+        """Say how it treats the truth, as sentences of a methods paragraph."""
+        if self.positive is not None:
+            yield f"The positive class was {self.positive}."
 
     @property
     def averaged(self) -> bool:

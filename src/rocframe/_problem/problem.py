@@ -8,7 +8,7 @@ from typing import Any, Literal
 import polars as pl
 
 from rocframe._problem.columns import Column, IntoColumn
-from rocframe._problem.kinds import Contrast, Multiclass, Task
+from rocframe._problem.kinds import Contrast, Estimated, Multiclass, Task
 from rocframe._problem.labels import Label
 from rocframe._problem.logits import Transform
 from rocframe._problem.options import several
@@ -19,6 +19,7 @@ Score = Columns | Mapping[Any, IntoColumn] | Mapping[str, Mapping[Any, IntoColum
 Positive = Label | Mapping[Any, Label]
 Classes = Sequence[Label] | Mapping[Any, Sequence[Label]]
 Direction = Literal["higher", "lower"]
+Horizons = float | Sequence[float]
 Directions = Direction | Mapping[str, Direction]
 IfMissing = Literal["raise", "drop"]
 Missing = IfMissing | Mapping[str, IfMissing]
@@ -40,13 +41,15 @@ class Problem:
     """For each score, whether lower is more positive."""
     predictions: tuple[Column, ...] = ()
     by: tuple[Column, ...] = ()
-    """The group columns: those of `tasks`, of `by`, and last that of `between`."""
+    """The group columns: those of `tasks` and of `by`, the `horizon`, and last that of `between`."""
     tasks: tuple[str, ...] = ()
     """The names of those of `by` whose values are separate problems."""
     parts: tuple[Column, ...] = ()
     """Within a group, the columns by which values are computed apart and then averaged: folds, or labels."""
     weight: Column | None = None
     frequency: Column | None = None
+    time: Column | None = None
+    """The length of follow-up, if the outcome is censored."""
     cluster: Column | None = None
     pair_on: tuple[Column, ...] = ()
     choose_on: Column | None = None
@@ -91,10 +94,15 @@ class Problem:
         named = zip(key_names(len(self.by)), self.by, strict=True)
         return [key for key, column in named if column.name in self.choose_across]
 
-    @property
+    @cached_property
     def has_weights(self) -> bool:
         """Whether rows have weights that are no counts, so that no method for plain counts holds."""
         return self.weight is not None or self.task.weight is not None
+
+    @cached_property
+    def estimated(self) -> Estimated | None:
+        """The task's weights, if they are estimated from the rows."""
+        return self.task.weight if isinstance(self.task.weight, Estimated) else None
 
     @property
     def weighted(self) -> bool:

@@ -26,6 +26,7 @@ ROLES = (
     Role("pair_on", "pair_on", "keys", "id{}", optional_for_calls=True),
     Role("weight", "weight", "amounts", "w"),
     Role("frequency", "frequency", "amounts", "f"),
+    Role("time", "time", "amounts", "time"),
     Role("cluster", "cluster", "keys", "cluster", optional_for_calls=True),
     Role("choose_on", "choose_on", "condition", "choosing"),
     Role("over", "over", "keys", "over{}", required=False, optional_for_calls=True),

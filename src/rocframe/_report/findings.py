@@ -6,11 +6,12 @@ from dataclasses import replace
 import polars as pl
 
 from rocframe._analyses.thresholds import Thresholds
+from rocframe._problem.censoring import OUTCOMES
 from rocframe._problem.findings import Finding
 from rocframe._problem.options import counted
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Results
-from rocframe._report.methods import row_counts
+from rocframe._report.methods import horizon_of, row_counts
 from rocframe.render._words import naming
 
 FEW_ROWS = 20
@@ -46,7 +47,9 @@ def findings_in_results(contents: Contents, result: Results) -> Iterator[Finding
 
 
 def _of_rows(balance: Result) -> Iterator[Finding]:
-    if (few := balance.filter(pl.col("count").is_between(1, FEW_ROWS - 1))).rows.height:
+    # Few competing events or censored rows do no harm.
+    is_class = ~pl.col("positive").is_in(OUTCOMES[1:3] if horizon_of(balance) else ())
+    if (few := balance.filter(pl.col("count").is_between(1, FEW_ROWS - 1) & is_class)).rows.height:
         yield Finding(
             "few_rows", f"Very few rows in a class, so its estimates are unstable: {_cases(few, ' ({count:.0f})')}."
         )

@@ -2,25 +2,35 @@
 
 import polars as pl
 
+from rocframe._problem.censoring import OUTCOMES
 from rocframe._problem.options import counted, series
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Results
 from rocframe._version import __version__
 
 
+def horizon_of(balance: Result) -> str | None:
+    """The group column of the horizons, if the outcome is censored. Each horizon counts the same rows again."""
+    return balance.column_named("horizon") if tuple(balance.rows["positive"][: len(OUTCOMES)]) == OUTCOMES else None
+
+
 def row_counts(balance: Result) -> tuple[float, float]:
     """The rows evaluated, and those dropped."""
     groups = balance.rows.unique(list(balance.groups) or ["n"])
+    if horizon := horizon_of(balance):
+        groups = groups.filter(pl.col(horizon) == pl.min(horizon))
     evaluated, dropped = groups.select(pl.col("n", "dropped").sum()).row(0)
     return evaluated, dropped
 
 
 def methods_paragraph(contents: Contents, result: Results) -> str:
     problem, (evaluated, dropped) = contents.metrics.problem, row_counts(result(contents.balance))
-    separately = (
-        f", separately by {series([column.words or column.name for column in problem.by])}" if problem.by else ""
-    )
+    groups = [column.words or column.name for column in problem.by if column.role != "horizon"]
+    separately = f", separately by {series(groups)}" if groups else ""
     sentences = [f"Predictions of {problem.truth.name} were evaluated on {counted(evaluated, 'row')}{separately}."]
+    if horizon := horizon_of(balance := result(contents.balance)):
+        horizons = [f"{value:.12g}" for value in balance.rows[horizon].unique().sort()]
+        sentences.append(f"The horizon{'s were' if horizons[1:] else ' was'} {series(horizons)}.")
     if dropped:
         sentences.append(
             f"A further {counted(dropped, 'row')} with a missing value in any evaluated column were left out."

@@ -26,7 +26,7 @@ from rocframe.errors import SpecError
 
 A = TypeVar("A", bound=Analysis)
 
-_OF_PROBLEM = ("weight", "frequency", "cluster", "direction", "transform", "missing")
+_OF_PROBLEM = ("weight", "frequency", "time", "censored", "cluster", "direction", "transform", "missing")
 """Top-level keys that go to every analysis, and that no output may set."""
 
 
@@ -74,10 +74,11 @@ class Compiler:
         required = [*roles.design, *predictions, *filter(None, [choosing_column(spec.choose_on)])]
         ids = spec.compare.pair_on if spec.compare and self.between else None
         groups = [group.column for group in self.by if group.column != self.between]
+        named = spec.positive.values() if isinstance(spec.positive, dict) else spec.positive
         return Shared(
             named=frozenset([*roles.outcomes, *roles.keys, *roles.weight]),
             text_labels=tuple(roles.outcomes if as_text else ()),
-            positives=tuple(several(spec.positive.values() if isinstance(spec.positive, dict) else spec.positive)),
+            positives=(*several(named), *several(spec.censored)),
             required=tuple(required),
             case=(*groups, *several(spec.folds), *ids) if ids else (),
             repeats=tuple(several(spec.folds)[:-1]),

@@ -40,7 +40,7 @@ class Exhibits:
         if not isinstance(analysis, Curves):
             return Exhibit(analysis)
         drawing = analysis.entry.drawing
-        problem: dict[str, Any] = {key: own[key] for key in ("by", "positive", "multiclass") if key in own}
+        problem: dict[str, Any] = {key: own[key] for key in ("by", "positive", "horizon", "multiclass") if key in own}
         if drawing.overlays:
             return self._overlaid(analysis, problem, own)
         if not drawing.of_counts:
@@ -69,7 +69,11 @@ class Exhibits:
         reference = reference or next((one.reference for one in (test, self.spec.rank) if one and one.reference), None)
         if not (test and reference) or (test.between or "predictor") != output.across:
             return Exhibit(values, reference=reference)
-        own = {key: value for key, value in output.given().items() if key in ("by", "folds", "positive", "multiclass")}
+        own = {
+            key: value
+            for key, value in output.given().items()
+            if key in ("by", "folds", "positive", "horizon", "multiclass")
+        }
         tests = [
             self._add(self.compiler.of_show("compare", own | {"metric": one.text, "reference": reference}))
             for one in values.request.metrics

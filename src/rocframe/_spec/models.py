@@ -76,6 +76,8 @@ class Evaluation(Model):
     """A column: compute per fold, then average. In a list, the last is the fold and the others are repeats."""
     positive: fields.Positive | None = None
     """The positive label, or that by task."""
+    horizon: Many[Annotated[Number, Field(gt=0)]] | None = None
+    """With time: the time by which the event is predicted, or several. A score may be such as risk_{horizon}."""
     multiclass: Strategy | None = None
     """How classes are set against each other."""
     ties: Ties | None = None
@@ -301,6 +303,10 @@ class Spec(Words, Evaluation):
     """The column of row weights."""
     frequency: Text | None = None
     """The column that says how many identical observations each row stands for."""
+    time: Text | None = None
+    """For a censored outcome, the column of follow-up. The outcome is then `positive` by the `horizon`."""
+    censored: Text | None = None
+    """The label of truth that means follow-up ended without an event. By default 0 or false."""
     cluster: Text | None = None
     """The column whose rows are not independent, such as a patient."""
     direction: fields.Directions | None = None

@@ -45,7 +45,8 @@ def outcomes(
 def unscored_rows(samples: Sequence[Sample]) -> dict[str, float]:
     """For each model that has any, the number of rows in which its score or prediction is missing."""
     counts: Counter[str] = Counter()
-    for sample in samples:
+    # Horizons may share their columns, whose gaps then count once.
+    for sample in {(id(sample.source), sample.problem.scores): sample for sample in samples}.values():
         problem, gaps = sample.problem, dict[str, list[pl.Expr]]()
         models = {f"s{contrast.score}": contrast.predictor for contrast in problem.contrasts}
         for name, column in problem.with_role("score", "prediction").items():

@@ -12,7 +12,7 @@ from rocframe._inputs.stacking import Stack, regrouped
 from rocframe._metrics.catalog import choose_metric
 from rocframe._normalise.task_rule import task_of_rows
 from rocframe._outputs.catalog import shows
-from rocframe._problem.columns import CLASS
+from rocframe._problem.columns import CLASS, at_horizon
 from rocframe._problem.options import distinct, one_of, several
 from rocframe._problem.roles import keys_of_roles
 from rocframe._problem.spelling import tidied
@@ -45,6 +45,7 @@ class Roles:
     ratings: Mapping[str, list[str]] = field(default_factory=dict)
     """Of the scores that are ratings."""
     tasks: list[str] = field(default_factory=list)
+    horizons: list[float] = field(default_factory=list)
 
     @staticmethod
     def stated_by(spec: Spec) -> "Roles":
@@ -62,7 +63,7 @@ class Roles:
             regression = spec.task == "regression"
         elif not metrics and any(shows()[name].regression for name in named("show")):
             regression = True
-        elif not metrics and (score or spec.positive is not None or spec.classes):
+        elif not metrics and (score or spec.time or spec.positive is not None or spec.classes):
             regression = False
         keys = [*(group.column for group in groups_of(spec)), *spec.where, *spec.choose_on]
         keys += named(*(key for key in keys_of_roles("keys") if key != "by"), "gap")
@@ -78,6 +79,7 @@ class Roles:
             regression,
             ratings=_ratings(spec, [name for name in score or [] if isinstance(score, list) and CLASS not in name]),
             tasks=list(dict.fromkeys([*spec.tasks, *_ranked_over(spec)])),
+            horizons=[horizon for section in sections for horizon in section.given().get("horizon") or ()],
         )
 
     @property
@@ -93,7 +95,8 @@ class Roles:
     def score_columns(self) -> list[str]:
         if isinstance(self.score, dict):
             return [name for own in self.score.values() for name in (own.values() if isinstance(own, dict) else [own])]
-        return [] if self.patterns else self.score or []
+        names = [] if self.patterns else self.score or []
+        return list(dict.fromkeys(at_horizon(name, horizon) for name in names for horizon in self.horizons)) or names
 
     @property
     def patterns(self) -> list[str]:

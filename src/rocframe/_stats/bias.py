@@ -43,6 +43,25 @@ def with_bias_allowed_for(table: pl.LazyFrame, sample: Sample, request: Request)
     return table
 
 
+def variance_factors(sample: Sample, metric: ChosenMetric) -> pl.DataFrame:
+    """By `parent`, where its classes are many and small: the `factor` by which a mean over them has more variance than
+    its influences show.
+
+    Those of a class of n rows lie about their own mean, which leaves (n - 1) / n of a mean's variance. In simulation
+    a metric that is not a mean loses about as much again.
+    """
+    from rocframe._stats.influence.units import Classes
+
+    size = pl.col("weight") / pl.col("typical")
+    sizes = Classes(sample.afresh(sample.problem.unclustered())).typical(pl.col("code"))
+    power = 1 if metric.entry.unbiased or metric.entry.trials is not None else 2
+    factor = ((size.clip(2) / (size.clip(2) - 1)) ** power).mean()
+    by_group = (
+        sizes.group_by("group").agg(factor=factor, smallness=stable_sum(1 / size)).filter(pl.col("smallness") > 1)
+    )
+    return by_group.join(sample.groups.collect(), on="group").group_by("parent").agg(pl.max("factor"))
+
+
 def _corrected(table: pl.LazyFrame, means: pl.DataFrame, metric: ChosenMetric) -> pl.LazyFrame:
     # In a class of n rows a bias is of the order 1 / n, and the standard error of a mean of k such is 1 / √(k n).
     matters = (bias.abs() > _HARMLESS * pl.col("se")).fill_null(pl.col("smallness") > 1) & pl.col("lower").is_not_null()

@@ -41,7 +41,7 @@ def draw_values(sample: Sample, request: Request, wanted: Inference[Any], shared
 def _spread_out(names: pl.DataFrame, draws: Floats, sample: Sample, request: Request, wanted: Inference[Any]) -> Floats:
     """Draws of a few clusters vary too little. Move them away from their median, as far as a t interval would be."""
     unit, times = sample.problem.unit, pl.col("f") if sample.problem.frequency else pl.lit(1.0)
-    rows = sample.map_rows(lambda rows: rows.select("group", *unit, times=times))
+    rows = sample.every_row().map_rows(lambda rows: rows.select("group", *unit, times=times))
     rows = rows.join(sample.groups.select("group", "parent"), on="group")
     sizes = rows.group_by("parent").agg(rows=pl.sum("times"), units=pl.struct(unit).n_unique()).collect()
     for_t, for_bias = few_units(pl.col("rows").cast(pl.Float64), pl.col("units").cast(pl.Float64), wanted.tails[0])

@@ -22,6 +22,7 @@ BIASED = "no interval holds its level, since noise alone raises this metric"
 _DESIGNS = {
     "cluster": "takes rows to be independent, so it is not valid with `cluster`",
     "weight": "is not valid with `weight` (give counts of identical rows as `frequency`)",
+    "estimated": "takes each row to count as it is, so it is not valid with `time`, whose weights are estimated",
     "folds": "is not valid for a mean over `folds`, unless they are pooled",
     "ties": "gives ties half credit, so it is not valid with these `ties`",
 }
@@ -148,7 +149,8 @@ def designs_of(problem: Problem, ties: Ties = "diagonal") -> list[str]:
     """Those of `ANY_DESIGN` that the problem has."""
     present = {
         "cluster": problem.clustered,
-        "weight": problem.has_weights,
+        "weight": problem.weight or (problem.has_weights and not problem.estimated),
+        "estimated": problem.estimated,
         "folds": problem.parts,
         "ties": ties in ("optimistic", "pessimistic"),
     }

@@ -74,8 +74,12 @@ class Resampler:
         cluster = problem.unit
         # An order that the values alone decide makes the draws independent of the input's order.
         content = [name for name in problem.measured if name not in ("truth", "f", *cluster)]
-        order = ["group", *keys, *classes, *content, *(["truth"] if regression else [])]
-        rows = sample.map_rows(lambda rows: rows).join(self.groups.lazy().select("group", "family"), on="group")
+        order = ["group", *keys, *classes, *content, *(["truth"] if regression or problem.time else [])]
+        rows = (
+            sample.every_row()
+            .map_rows(lambda rows: rows)
+            .join(self.groups.lazy().select("group", "family"), on="group")
+        )
         self.rows = _by_value(rows.collect(), keys, [*order, *problem.with_role("frequency")])
 
         units, self._unit = self.rows, None
@@ -154,6 +158,24 @@ class Resampler:
             counts *= self.rows["w"].to_numpy() / (1 if self._frequencies is None else self._frequencies)
         return counts
 
+    def factors(self, given: Floats) -> Floats | None:
+        """The task's factor for each row in each draw, from the user's weights in those. What was estimated from the
+        rows is estimated again."""
+        if (estimated := self.sample.problem.estimated) is None:
+            return self.rows["factor"].to_numpy() * np.ones_like(given) if "factor" in self.rows.columns else None
+        strata, of_row = self._strata
+        sizes = np.concatenate([np.bincount(of_row, draw, strata.height) for draw in given])
+        drawn = pl.DataFrame({"draw": range(len(given))}).join(strata, how="cross", maintain_order="left_right")
+        factors = drawn.with_columns(size=sizes).select(estimated.factor.over("draw", "group"))
+        return factors.to_series().to_numpy().reshape(len(given), -1).take(of_row, axis=1)
+
+    @cached_property
+    def _strata(self) -> tuple[pl.DataFrame, Positions]:
+        """Those by which the task's weights are estimated, and each row's place among them."""
+        strata = self.sample.strata.drop("size", "factor")
+        found = self.rows.join(strata.with_row_index("place"), on=strata.columns, maintain_order="left")
+        return strata, _positions(found["place"])
+
     def layout(self, micro: bool) -> _Layout:
         if micro not in self._layouts:
             self._layouts[micro] = self._lay_out(micro)
@@ -208,7 +230,8 @@ def _clusters(rows: pl.DataFrame, cluster: list[str], strata: list[str], content
 
 class _Redrawn(Reweighted):
     def __init__(self, resampler: Resampler, weights: Floats) -> None:
-        self._resampler, self._weights = resampler, weights
+        self._resampler, self._given, self._factors = resampler, weights, resampler.factors(weights)
+        self._weights = weights if self._factors is None else weights * self._factors
         groups = resampler.groups
         draw = pl.col("draw")
         repeated = (
@@ -222,9 +245,11 @@ class _Redrawn(Reweighted):
 
     @cached_property
     def input(self) -> Source:
-        draw, row = np.nonzero(self._weights)
+        draw, row = np.nonzero(self._given)
         group = pl.col("group") + pl.Series(draw * self._resampler.groups.height, dtype=pl.UInt32)
-        return Source.of(self._resampler.rows[row].with_columns(group, w=self._weights[draw, row].astype(np.float64)))
+        given = self._given[draw, row].astype(np.float64)
+        weights = {"w": given} if self._factors is None else {"given": given, "factor": self._factors[draw, row]}
+        return Source.of(self._resampler.rows[row].with_columns(group, **weights))
 
     def rises(self, micro: bool, keyed: bool = False) -> Ranking:
         layout, weights = self._resampler.layout(micro), self._weights

@@ -17,6 +17,7 @@ from rocframe._problem.kinds import Regression
 from rocframe._problem.options import listing
 from rocframe._problem.problem import Problem
 from rocframe._stats import discordance
+from rocframe._stats.bias import variance_factors
 from rocframe._stats.bootstrap import draw_values, percentiles, standard_deviations
 from rocframe._stats.delong import TOO_FEW, covers
 from rocframe._stats.ends import named, student_quantile, symmetric
@@ -116,7 +117,14 @@ def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     if sides.baseline and isinstance(sides.sample.problem.task, Regression):
         raise SpecError("a baseline of regression needs `method` 'auto' or 'bootstrap'", "method")
     degrees = intervals.degrees_of_freedom(intervals.fewest_degrees(sides.wanted.request.metrics[0]))
-    return _studentized(_with_spreads(pairs, sides, phantoms=True), sides, degrees, intervals.TOO_FEW)
+    pairs = _with_spreads(pairs, sides, phantoms=True)
+    (metric,), problem = sides.wanted.request.metrics, sides.sample.problem
+    if len(problem.task.classes) > 2 and not problem.parts and (metric.entry.per_class or metric.entry.over_classes):
+        factors = sides.members.join(variance_factors(sides.sample, metric), on="parent").group_by("family")
+        pairs = pairs.join(factors.agg(pl.max("factor")), on="family", how="left", maintain_order="left")
+        factor = pl.when(pl.col("positive").is_null()).then("factor").fill_null(1.0)
+        pairs = pairs.with_columns(variance * factor).drop("factor")
+    return _studentized(pairs, sides, degrees, intervals.TOO_FEW)
 
 
 @_test(title="DeLong's joint test", covers=covers, averages=False, joint=True)

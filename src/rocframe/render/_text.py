@@ -20,6 +20,8 @@ def shown(value: object) -> str:
         return {True: "true", False: "false", None: "(none)"}[value]
     if isinstance(value, bytes):
         return bytes_text(value)
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
     return printable(str(value).removesuffix(" 00:00:00") if hasattr(value, "hour") else str(value))
 
 

@@ -21,6 +21,8 @@ FLAT = 1e-10
 """A standard error below this share of its value is rounding."""
 LONG_TAIL = 2
 """The fewest degrees of freedom of a variance that a single row may make up."""
+_LEAST_SHARE = 0.25
+"""Of a variance, that is left when its weights are estimated."""
 
 value, error = pl.col("value"), pl.col("variance").sqrt()
 m0, m2, m4 = (pl.col(f"m{k}") for k in (0, 2, 4))
@@ -88,6 +90,12 @@ def _of_counts(
     sizes = effective_sizes(sample, request, metric)
     table = table.join(sizes, on=["parent", "predictor", "positive"], how="left", nulls_equal=True)
     rows, tail, clustered = pl.col("rows"), wanted.tails[0], sample.problem.clustered
+    if sample.problem.estimated:
+        # Kish's sizes take the weights as known. To estimate them lowers the variance, and so the rows are worth more.
+        targets = table.select("target", *NAME, sign=1)
+        known = spreads(sample, request, metric, targets, phantoms=False, as_given=True).select("target", known=m2)
+        share = (m2 / pl.col("known")).fill_nan(None).fill_null(1.0).clip(_LEAST_SHARE, 1)
+        table = table.join(known, on="target", how="left").with_columns(rows / share, pl.col("^log_variance$") * share)
     units = m0.fill_null(rows) if clustered else rows
     if metric.entry.trials is None:
         widening, unbiased = few_units(rows, units, tail)

@@ -5,6 +5,7 @@ differentiated with it.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -49,7 +50,7 @@ def labelled(sample: Sample, labels: Sequence[HardLabels]) -> Observations:
     columns = {"actual": labels[0].code} | {f"guess{i}": one.guess.cast(pl.UInt32) for i, one in enumerate(labels)}
     rows = seen.rows.then(lambda rows: rows.with_columns(**columns))
     if problem.has_weights or problem.unit:
-        return Observations(rows, seen.unit, seen.each, seen.times)
+        return replace(seen, rows=rows)
     keys, times = ["group", "code", *columns], pl.col("f").sum() if problem.frequency else pl.len().cast(pl.Float64)
     kinds = rows.map(lambda rows: rows.group_by(keys).agg(f=times)).group_by(keys).sum().sort(keys)
     return Observations(Source.of(rows.collect(kinds)[0]).numbered(), ["row"], pl.lit(1.0), pl.col("f"))

@@ -7,6 +7,7 @@ from operator import add
 import polars as pl
 
 from rocframe._engine.sample import Sample
+from rocframe._engine.source import Source
 from rocframe._metrics.calibration import fit_of
 from rocframe._metrics.metric import UNIT, ChosenMetric
 from rocframe._metrics.probabilities import outcome, probability_rows
@@ -39,14 +40,23 @@ def of_means(
         ]
     else:
         judged = [regression_rows(sample, alike, *own) for own in model_errors(sample.problem).items()]
-    parts = []
+    formula: Means = metric.formula()
+    of_all = formula.unlabelled if sample.problem.task.weight is not None else ()
+    terms, parts, direct = dict(enumerate(formula.terms)), [], []
     for rows in judged:
         cells = with_sources(term_sums(sample, alike, rows), sources, **rows.names)
         slopes = cells.select("cell", "source", **slopes_by_means(metric))
-        step = partial(_of_rows, rows=rows, terms=metric.formula().terms, slopes=slopes)
-        columns = seen.influence(pl.col("slope"))
-        parts.append(seen.rows.then(step).then(partial(_selected, columns=columns)))
-    return Influence(stacked(parts), _phantoms(sample, sources.filter(is_perfect_share(pl.col("value"), metric))))
+        parts.append(_through(seen, rows, {i: term for i, term in terms.items() if i not in of_all}, slopes))
+        if of_all:
+            direct.append(_through(Observations.of(sample.every_row()), rows, {i: terms[i] for i in of_all}, slopes))
+    phantoms = _phantoms(sample, sources.filter(is_perfect_share(pl.col("value"), metric)))
+    return Influence(stacked(parts), phantoms, stacked(direct) if direct else None)
+
+
+def _through(seen: Observations, rows: Judged, terms: dict[int, pl.Expr], slopes: pl.DataFrame) -> Source:
+    """The influence through the means of some terms."""
+    step = partial(_of_rows, rows=rows, terms=terms, slopes=slopes)
+    return seen.rows.then(step).then(partial(_selected, columns=seen.influence(pl.col("slope"))))
 
 
 def is_perfect_share(value: pl.Expr, metric: ChosenMetric) -> pl.Expr:
@@ -97,6 +107,6 @@ def slopes_by_means(metric: ChosenMetric) -> dict[str, pl.Expr]:
     return columns
 
 
-def _of_rows(frame: pl.LazyFrame, rows: Judged, terms: Sequence[pl.Expr], slopes: pl.DataFrame) -> pl.LazyFrame:
-    slope = reduce(add, (pl.col(f"slope{i}") * (term - pl.col(f"mean{i}")) for i, term in enumerate(terms)))
+def _of_rows(frame: pl.LazyFrame, rows: Judged, terms: dict[int, pl.Expr], slopes: pl.DataFrame) -> pl.LazyFrame:
+    slope = reduce(add, (pl.col(f"slope{i}") * (term - pl.col(f"mean{i}")) for i, term in terms.items()))
     return looked_up(rows.step(frame), slopes, ["cell"]).with_columns(slope=slope)

@@ -8,26 +8,38 @@ import polars as pl
 from scipy import special
 
 from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.naming import cell_names
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Step
 from rocframe._metrics.logistic import Floats, symmetric
+from rocframe._stats.influence.estimated import feedback
 from rocframe._stats.influence.units import Observations
 
 
 def products(
-    sample: Sample, rows_of: Callable[[list[str]], Step], terms: Sequence[pl.Expr], totals: pl.DataFrame, on: list[str]
+    sample: Sample,
+    rows_of: Callable[[list[str]], Step],
+    terms: Sequence[pl.Expr],
+    totals: pl.DataFrame,
+    on: list[str],
+    as_given: bool = True,
 ) -> tuple[Floats, Floats]:
     """For each row of `totals`: the summed products of the influences on the terms' means, and the number of units.
 
     `rows_of` gives the step to the rows, from the columns that they must keep. `totals` has `on`, their `weight`, and
-    whatever else the terms read.
+    whatever else the terms read. Unless the task's weights are taken `as_given`, `on` is the cell.
     """
     seen, unit, names = Observations.of(sample), sample.problem.unit, [f"t{i}" for i in range(len(terms))]
     shares = {name: term * (seen.each / pl.col("weight")) for name, term in zip(names, terms, strict=True)}
+    has_feedback = sample.problem.estimated is not None and not as_given
+    unit, strata = (seen.unit, seen.strata) if has_feedback else (unit, ())
     times, known, kept = seen.times, totals.lazy(), [*on, *unit]
     rows = seen.rows.then(rows_of(seen.carried)).then(
-        lambda rows: rows.join(known, on=on, maintain_order="left").select(*kept, times=times, **shares)
+        lambda rows: rows.join(known, on=on, maintain_order="left").select(*kept, *strata, times=times, **shares)
     )
+    if has_feedback:
+        cells = totals.drop_nulls("weight").select("cell", group=cell_names(sample.problem)["group"])
+        rows = rows.followed_by(feedback(sample, rows, cells, names))
 
     def by_unit(rows: pl.LazyFrame) -> pl.LazyFrame:
         return rows.group_by(kept, maintain_order=True).agg(
@@ -47,7 +59,7 @@ def covariances(
     sample: Sample, rows_of: Callable[[list[str]], Step], terms: Sequence[pl.Expr], totals: pl.DataFrame, on: list[str]
 ) -> tuple[Floats, Floats]:
     """The covariance of the terms' weighted means, which must be 0, and the number of units."""
-    summed, units = products(sample, rows_of, terms, totals, on)
+    summed, units = products(sample, rows_of, terms, totals, on, as_given=False)
     unbiased = np.divide(units, units - 1, out=np.full(len(units), np.nan), where=units > 1)
     return summed * unbiased[:, None, None], units
 

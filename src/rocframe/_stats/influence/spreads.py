@@ -13,16 +13,27 @@ from rocframe._metrics.metric import NAME, ChosenMetric
 from rocframe._metrics.table import Request, group_values
 from rocframe._problem.kinds import Regression
 from rocframe._stats.influence import moments, of_pairs, of_scores
+from rocframe._stats.influence.estimated import feedback
 from rocframe._stats.influence.of_labels import labelled, of_labels
 from rocframe._stats.influence.of_means import of_fits, of_means
+from rocframe._stats.influence.of_times import of_times
 from rocframe._stats.influence.terms import terms_of_values
-from rocframe._stats.influence.units import PHANTOMS, Classes, Influence, Observations, looked_up
+from rocframe._stats.influence.units import PHANTOMS, Classes, Influence, Observations, looked_up, stacked
 
 
 def spreads(
-    sample: Sample, request: Request, metric: ChosenMetric, targets: pl.DataFrame, *, phantoms: bool = True
+    sample: Sample,
+    request: Request,
+    metric: ChosenMetric,
+    targets: pl.DataFrame,
+    *,
+    phantoms: bool = True,
+    as_given: bool = False,
 ) -> pl.DataFrame:
-    """What `moments.variances` gives. `targets` has the `NAME` of each value in a `target`, and its `sign`."""
+    """What `moments.variances` gives. `targets` has the `NAME` of each value in a `target`, and its `sign`.
+
+    With `as_given`, weights that the task has estimated are taken as known.
+    """
     problem = sample.problem
     every = sample.remember(("values", request), lambda: sample.source.collect(group_values(sample, request))[0])
     values = every.filter(pl.col("value").is_not_null(), metric=metric.text)
@@ -53,6 +64,12 @@ def spreads(
             _of_sizes, sizes=sizes.select("group", "code", "source"), columns=seen.influence(pl.lit(1.0))
         )
         influence = replace(influence, rows=influence.rows.followed_by(seen.rows.then(of_sizes)))
+    if problem.estimated:
+        values = pl.concat(table.select("source", "group") for table in (sources, sizes) if table is not None)
+        rows = influence.rows.piped(pl.LazyFrame.lazy)
+        second = ~pl.col("y") if metric.entry.input == "score" else pl.lit(False)
+        further = [influence.direct, None if as_given else feedback(sample, rows, values, ["u"], second=second)]
+        influence = replace(influence, rows=stacked([rows, *filter(None, further)]))
     return summed_up(influence if phantoms else replace(influence, phantoms=influence.phantoms.clear()), seen, terms)
 
 
@@ -67,7 +84,9 @@ def plan(sample: Sample, terms: pl.DataFrame, targets: pl.DataFrame) -> pl.DataF
     return summed.sort("target", "group", "source").with_columns(
         stratum=pl.struct("target", "group").rle_id().cast(pl.Int64),
         sample=pl.lit(0) if clustered else "parent",
-        joint=pl.lit(True) if clustered else (pl.len() > pl.col("group").n_unique()).over("target") | pl.col("pooled"),
+        joint=pl.lit(True)
+        if clustered or sample.problem.estimated
+        else (pl.len() > pl.col("group").n_unique()).over("target") | pl.col("pooled"),
     )
 
 
@@ -96,6 +115,8 @@ def _influence(
     seen = Observations.of(sample)
     if metric.entry.input == "score":
         return seen, of_scores.of_scores(sample, seen, metric, request.ties, sources)
+    if metric.entry.input == "time":
+        return seen, of_times(sample, metric, sources)
     if is_fitted(metric):
         return seen, of_fits(sample, seen, metric, sources)
     return seen, of_means(sample, seen, metric, request.with_input(metric.entry.input), sources)

@@ -32,7 +32,8 @@ def terms_of_values(
         parts += _weighted(
             classes, sizes.with_columns(label=pl.lit(pl.Series(sample.problem.task.classes)).gather(code))
         )
-    if request.baselines and sizes is not None:
+    # A baseline's concordance is a constant.
+    if request.baselines and sizes is not None and not request.with_input("time"):
         parts.append(_of_baselines(sample, request, sizes))
     terms = pl.concat(part.select(_TERM) for part in parts)
     folds = values.join(sample.groups.select("group", "parent").collect(), on="group").select("group", *NAME)

@@ -29,23 +29,26 @@ class Observations:
     """The weight of one of the observations that a row stands for."""
     times: pl.Expr
     """How many units a row stands for."""
+    strata: Sequence[str] = ()
+    """The columns by which the task's weights were estimated."""
 
     @staticmethod
     def of(sample: Sample) -> "Observations":
         problem, one = sample.problem, pl.lit(1.0)
         rows, w = sample.input.numbered().then(sample.preparation()), pl.col("w") if problem.weighted else one
+        strata = problem.estimated.strata if problem.estimated else ()
         if problem.frequency and not problem.unit:
-            return Observations(rows, ["row"], w / pl.col("f"), pl.col("f"))
-        return Observations(rows, problem.unit or ["row"], w, one)
+            return Observations(rows, ["row"], w / pl.col("f"), pl.col("f"), strata)
+        return Observations(rows, problem.unit or ["row"], w, one, strata)
 
     @property
     def carried(self) -> list[str]:
         """The columns, beside `w`, that must stay with a row."""
-        return [*self.unit, *self.times.meta.root_names()]
+        return [*self.unit, *self.strata, *self.times.meta.root_names()]
 
     def influence(self, slope: pl.Expr, second: pl.Expr | None = None) -> list[pl.Expr]:
         """The columns of `Influence.rows`, from a value's derivative by a row's weight."""
-        return [*map(pl.col, self.unit), *influence_columns(slope * self.each, self.times, second)]
+        return [*map(pl.col, [*self.unit, *self.strata]), *influence_columns(slope * self.each, self.times, second)]
 
 
 def influence_columns(u: pl.Expr, times: pl.Expr, second: pl.Expr | None = None) -> list[pl.Expr]:
@@ -60,6 +63,8 @@ class Influence:
     samples that a ranking compares. A unit that does not enter a value has no row for it."""
     phantoms: pl.DataFrame
     """The same for phantom units."""
+    direct: Source | None = None
+    """Further rows, of the influence that does not come by way of the task's weights."""
 
 
 def stacked(parts: Sequence[Source]) -> Source:

@@ -36,7 +36,7 @@ weight, rows_in = pl.col("weight"), pl.col("m0")
 def applies(metric: ChosenMetric, problem: Problem) -> bool:
     is_averaged = metric.entry.per_class and problem.task.averaged
     of_rows = metric.entry.input in ("probability", "regression")
-    return of_rows and isinstance(metric.formula(), Means) and not (problem.unit or is_averaged)
+    return of_rows and isinstance(metric.formula(), Means) and not (problem.unit or problem.estimated or is_averaged)
 
 
 def moments(sample: Sample, rows: Source, cut: Cut, metric: ChosenMetric) -> Iterator[pl.DataFrame]:

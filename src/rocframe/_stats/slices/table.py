@@ -93,7 +93,9 @@ def _cut_groups(sample: Sample, depth: int) -> dict[int, tuple[Source, list[Cut]
     problem, groups = sample.problem, sample.groups.collect()
     if groups.height > MAX_SLICES:
         raise too_many(f"there are {groups.height:,} groups")
-    usable, filled = sample.input.piped(sample.preparation()), groups.filter(pl.col("n") > 0)["group"]
+    # A copy of the rows estimates the task's weights for itself, and from all its rows.
+    prepare = (sample.every_row() if problem.estimated else sample).preparation()
+    usable, filled = sample.input.piped(prepare), groups.filter(pl.col("n") > 0)["group"]
     place = pl.col("group").replace_strict(filled, range(len(filled)), return_dtype=pl.UInt32)
     found, count = {}, 0
     for group, rows in zip(filled, usable.apart(place, len(filled)) if problem.by else [usable], strict=False):

@@ -124,6 +124,8 @@ def compare_layout(result: Result, options: TableOptions) -> Table:
     if result.rows["reference"].is_not_null().any():
         names = model_names(result, Reference=lambda row: shown(row["reference"]))
         numbers = {"Difference": ("difference", lambda row: estimate(row, digits, "difference"))} | numbers
+    if result.rows["metric"].n_unique() > 1:
+        names["Metric"] = lambda row: result.title(row["metric"])
     table = listed(result, names, numbers)
     for metric, method in result.rows.select("metric", "method").unique(maintain_order=True).iter_rows():
         table.legend.append(f"{result.title(metric)}, by {result.title(method)}.")

@@ -1,0 +1,58 @@
+"""A table of a prognostic model: a column of follow-up, one of how it ended, and risks."""
+
+from rocframe._init.design import design_lines
+from rocframe._init.lines import Line, Proposal, choice, hint
+from rocframe._init.table import SCORE, Table, named
+from rocframe._problem.options import listing
+
+_SPAN = r"time|days|weeks|months|years"
+_OF_WHAT = r"surv(ival)?|follow_?up|fu?|event|os|[pdr]fs"
+_TIME = rf"(({_OF_WHAT})[_. ]?)?({_SPAN})([_. ](to[_. ]\w+|(in[_. ])?({_SPAN})))?|follow_?up|tte|duration"
+_STATUS = r"(.*[_. ])?(event|f?stat(us)?|dead|death|died|delta|censor(ed)?|cens)([_. ](type|observed))?"
+_OF_CENSORING = r".*cens.*"
+_MOST_ENDS, _FEWEST_TIMES = 5, 4
+
+
+def propose_censored(table: Table) -> Proposal | None:
+    """None unless the names and the values of two columns say that this is such a table."""
+    times = [name for name in named(table.numbers, _TIME) if _could_be_time(table, name)]
+    ends = [name for name in named(table.free, _STATUS) if table.has_few_labels(name)]
+    ends = [name for name in ends if 2 <= len(table.labels(name)) <= _MOST_ENDS]
+    if not (times and ends):
+        return None
+    numbers = [name for name in table.free if name in table.numbers and name not in (*times, *ends)]
+    scores = named(numbers, SCORE) or [name for name in numbers if table.is_probability(name)]
+    longest = table.numbers[times[0]].max()
+    lines = [
+        Line("truth", ends[0], listing(table.labels(ends[0])))
+        if len(ends) == 1
+        else choice("truth", f"one of: {listing(ends)}"),
+        Line("time", times[0])
+        if len(times) == 1
+        else choice("time", f"the column of follow-up, one of: {listing(times)}"),
+        choice(
+            "horizon", f"the time by which the event is predicted; {times[0]} runs to {longest!s}".removesuffix(".0")
+        ),
+        *_label_lines(table, ends[0]),
+        Line("score", scores, "risks of the event, and not chances of survival")
+        if scores
+        else choice("score", f"the columns of risks, one or more of: {listing(numbers or table.names)}"),
+        *design_lines(table, ends[0], [*scores, *times]),
+    ]
+    return Proposal(lines, "roc", truth=ends[0])
+
+
+def _could_be_time(table: Table, name: str) -> bool:
+    values = table.numbers[name].drop_nulls()
+    return bool((values >= 0).all()) and values.n_unique() >= _FEWEST_TIMES
+
+
+def _label_lines(table: Table, truth: str) -> list[Line]:
+    """Only 0 and 1, or false and true, speak for themselves; and in a column named `censored`, not even those."""
+    labels = table.labels(truth)
+    if named([truth], _OF_CENSORING) or not ({"0", "1"} <= set(labels) or set(labels) == {"false", "true"}):
+        return [
+            choice("censored", f"the label for follow-up that ended without an event, one of: {listing(labels)}"),
+            choice("positive", "the label of the event; any third label is a competing event"),
+        ]
+    return [hint("positive", 1, "the event; 0 is censored, and any other a competing event")] if len(labels) > 2 else []

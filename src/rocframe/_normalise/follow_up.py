@@ -1,0 +1,124 @@
+"""The keywords and the labels of a censored outcome, and what is suspect in its rows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from math import inf
+from numbers import Real
+from typing import Any
+
+import polars as pl
+
+from rocframe._engine.contrasts import as_float
+from rocframe._engine.sample import Sample
+from rocframe._normalise.patterns import model_name
+from rocframe._problem.censoring import Censored
+from rocframe._problem.columns import HORIZON, Column, Finder, at_horizon
+from rocframe._problem.findings import Finding
+from rocframe._problem.keywords import Keywords
+from rocframe._problem.labels import label_text, naturally_sorted, opposite
+from rocframe._problem.options import counted, distinct, listing, several
+from rocframe._problem.problem import Problem
+from rocframe.errors import DataError, SpecError
+
+MAX_HORIZONS = 100
+_EVENT_BESIDE = {"0": "1", "-1": "1", "1": "0", "false": "true", "true": "false"}
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    horizons: tuple[float, ...]
+    """A problem is described for the first."""
+    censored: Any
+
+    @staticmethod
+    def take(keywords: Keywords) -> "FollowUp | None":
+        if not keywords.has("time"):
+            for key in filter(keywords.has, ("horizon", "censored")):
+                raise SpecError(f"`{key}` applies to a censored outcome; name its column of follow-up in `time`", key)
+            return None
+        horizons = several(keywords.take("horizon"))
+        if not 1 <= len(horizons) <= MAX_HORIZONS:
+            wanted = f"the time by which the event is predicted, or a list of up to {MAX_HORIZONS}"
+            raise SpecError(f"`time` needs `horizon`: {wanted}", "horizon" if horizons else "time")
+        for given in horizons:
+            if isinstance(given, bool) or not isinstance(given, Real) or not 0 < float(given) < inf:
+                raise SpecError(f"`horizon` takes numbers above 0, in the units of `time`, not {given!r}", "horizon")
+        distinct("horizon", [str(float(horizon)) for horizon in horizons])
+        return FollowUp(tuple(sorted(map(float, horizons))), keywords.take("censored"))
+
+    def each(self) -> list["FollowUp"]:
+        return [replace(self, horizons=(horizon,)) for horizon in self.horizons]
+
+    def score(self, given: Any, find: Finder) -> Column:
+        """A pattern's columns are one model, which is named as the pattern is."""
+        if not isinstance(given, str) or HORIZON not in given:
+            return find.scores("score", given)
+        column = find.scores("score", at_horizon(given, self.horizons[0]))
+        return replace(column, name=model_name(given, HORIZON) or "score", formula=column.name)
+
+
+def with_censoring(problem: Problem, follow_up: FollowUp, positive: str | None, classes: tuple[str, ...]) -> Problem:
+    """The problem at the first horizon, which becomes one more of its groups."""
+    assert problem.time, "there is no follow-up without it"
+    censored = label_text(0 if follow_up.censored is None else follow_up.censored, problem.truth.dtype)
+    if (positive := positive or _EVENT_BESIDE.get(censored)) is None:
+        raise SpecError(f"name the label of the event in `positive`, since `censored` is {censored!r}", "positive")
+    if positive == censored:
+        raise SpecError(f"{positive!r} cannot be both `positive` and `censored`; set `censored`", "censored")
+    for key, label in (("positive", positive), ("censored", censored)):
+        if classes and label not in classes:
+            raise SpecError(f"`{key}` {label!r} is not among the `classes`, {listing(classes)}", key)
+    horizon = follow_up.horizons[0]
+    pair = (positive, opposite(positive))
+    task = Censored(
+        classes=pair, positive=positive, horizon=horizon, censored=censored, time_name=problem.time.name, listed=classes
+    )
+    column = Column("horizon", pl.Float64(), pl.lit(horizon, pl.Float64), repr(horizon), role="horizon")
+    place = len(problem.by) - bool(problem.between)
+    by = (*problem.by[:place], column, *problem.by[place:])
+    distinct("by", [group.name for group in by])
+    return replace(problem, task=task, by=by)
+
+
+def check_labels(task: Censored, truth: Column, counts: Mapping[str, int]) -> None:
+    """A label that is taken for a competing event might be a misspelt or otherwise coded event or censoring."""
+    others = naturally_sorted(counts.keys() - {task.positive, task.censored})
+    if task.listed or not others:
+        return
+    holds = f"column {truth.name!r} holds {listing(naturally_sorted(counts))}"
+    for key, label, meaning in (("censored", task.censored, "censoring"), ("positive", task.positive, "the event")):
+        if label not in counts:
+            advice = f"name the label for {meaning} in `{key}`, or if no row has it, list the `classes`"
+            raise DataError(f"{holds}, but not the `{key}` label {label!r}; {advice}", key)
+
+
+def findings_of_follow_up(sample: Sample) -> Iterator[Finding]:
+    task, groups = sample.problem.task, sample.groups.collect().height
+    assert isinstance(task, Censored)
+    if short := sample.unweighable.height:
+        where = f" in {short:,} of {counted(groups, 'group')}" if groups > 1 else ""
+        found = f"Follow-up ends before the horizon {task.horizon:.12g}{where}, so there is no result there"
+        yield Finding("follow_up", f"{found}; `horizon` is in the units of {task.time_name}.")
+    if backward := list(_like_survival(sample)):
+        advice = "a score must be the risk of the event, so take 1 less a chance of survival, or set `direction`"
+        yield Finding("survival", f"More like a chance of survival than a risk: {listing(backward)}; {advice}.")
+
+
+def _like_survival(sample: Sample) -> Iterator[str]:
+    """The scores that are clearly lower before an event, or whose mean is near the share of rows without one."""
+    problem, y = sample.problem, pl.col("y")
+    scores = {f"s{i}": as_float(pl.col(f"s{i}"), problem.is_logit(i)) for i in range(len(problem.scores))}
+    terms = scores | {f"{name} squared": score**2 for name, score in scores.items()}
+    tallies = {f"{name} outside": ~score.is_between(0, 1) for name, score in scores.items()} | {"rows": y | ~y}
+    sums = sample.totals(lambda rows: rows, ["y"], tallies, **terms).collect()
+    if sums.height < 2:
+        return
+    (others, events), rows = sums["weight"], sums["rows"]
+    risk = events / (others + events)
+    for name, column, lower in zip(scores, problem.scores, problem.lower, strict=True):
+        means = sums[name] / sums["weight"]
+        error = float(((sums[f"{name} squared"] / sums["weight"] - means**2).clip(0) / rows).sum()) ** 0.5
+        is_backward = (means[0] - means[1]) * (-1 if lower else 1) > 2.5 * error > 0
+        mean, is_chance = (1 - risk) * means[0] + risk * means[1], not (lower or sums[f"{name} outside"].sum())
+        if is_backward or (is_chance and abs(mean - risk) > max(0.3, 4 * abs(mean - (1 - risk)))):
+            yield column.name
