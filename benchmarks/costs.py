@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from rocframe._inputs.inputs import Files
 from rocframe._spec.dataset import Dataset
 
 ROWS = 10_000_000
+warnings.simplefilter("ignore", rf.errors.RocframeWarning)
 
 
 def auc(frame, score="s", **keywords):

@@ -4,7 +4,9 @@ It needs scikit-survival and lifelines, which the `bench` extra leaves out since
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 
 import numpy as np
 import polars as pl
@@ -29,9 +31,10 @@ def ours(df, metric, horizon):
     return rf.metrics(df, "event", "s", metrics=metric, time="time", horizon=horizon)["value"].item()
 
 
-def megabytes(call):
+def megabytes(metric, rows):
+    df = cohort(rows)
     before = psutil.Process().memory_info().rss
-    return f"{(peak_memory(call)[0] - before) / 1e6:.0f}"
+    return f"{(peak_memory(partial(ours, df, metric, 1.0))[0] - before) / 1e6:.0f}"
 
 
 if __name__ == "__main__":
@@ -47,6 +50,8 @@ if __name__ == "__main__":
         if abs(value - wanted) > 1e-9:
             sys.exit(f"{metric}: {name} gives {wanted}, rocframe {value}")
         table.append([f"`{metric}`", f"{seconds:.2f}", f"{theirs:.2f} {name}", f"{theirs / seconds:.1f}"])
-    for row in table:
-        row += [megabytes(partial(ours, cohort(rows), row[0].strip("`"), 1.0)) for rows in (1_000_000, 10_000_000)]
+    # Each in a fresh process, so that no memory is at hand from an earlier call.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for row, metric in zip(table, ("auc", "harrell_c"), strict=True):
+            row += pool.map(megabytes, [metric] * 2, [1_000_000, 10_000_000])
     print_table(["1M rows", "Seconds", "Peer", "Times faster", "Peak extra MB", "On 10M rows"], table)

@@ -189,7 +189,7 @@ class Sample:
 
         Groups are numbered in a half to a third of the time if the rows need not stay `in_order`.
         """
-        coded, of_task, every_row = self._coding(in_order), self.problem.task.weight, self._every_row
+        coded, of_task, every_row = self.coding(in_order), self.problem.task.weight, self._every_row
         if of_task is None:
             return coded
         if not isinstance(of_task, Estimated):
@@ -212,13 +212,14 @@ class Sample:
         assert estimated
 
         def estimate() -> pl.DataFrame:
-            keys, coded = ["group", *estimated.strata], self._coding(in_order=bool(self.problem.weight))
+            keys, coded = ["group", *estimated.strata], self.coding(in_order=bool(self.problem.weight))
             given = pl.col("given")
             size = stable_sum(given) if self.problem.weight else given.sum()
             parts = self.input.then(coded).map(lambda rows: rows.group_by(keys).agg(size=size))
             if self.source.split:
                 parts = parts.group_by(keys).agg(stable_sum(pl.col("size")))
-            return self.source.collect(parts.sort(keys).with_columns(factor=estimated.factor.over("group")))[0]
+            sizes = self.source.collect(parts)[0]
+            return sizes.sort(keys).with_columns(factor=estimated.factor.over("group"))
 
         return self.source.remember(("strata", self.identity, self.problem.task), estimate)
 
@@ -226,14 +227,16 @@ class Sample:
     def unweighable(self) -> pl.DataFrame:
         """Each `group` for which those weights cannot be estimated, and `why`."""
         assert self.problem.estimated
-        return self.strata.group_by("group").agg(why=self.problem.estimated.why).drop_nulls()
+        why = self.problem.estimated.why
+        return self.remember("unweighable", lambda: self.strata.group_by("group").agg(why=why).drop_nulls())
 
-    def _coding(self, in_order: bool) -> Step:
+    def coding(self, in_order: bool = True) -> Step:
         """All of the preparation but the task's weights. Where there are such, the user's are `given`."""
         problem, incomplete = self.problem, self._incomplete() if self.problem.drop else None
         keys = key_names(len(problem.keys))
-        number_of_key = None if keys else pl.lit(0, pl.UInt32)
-        if self._may_be_dense:
+        is_one_group = not keys or (self.source.eager and self.groups.collect().height == 1)
+        number_of_key = pl.lit(0, pl.UInt32) if is_one_group else None
+        if self._may_be_dense and not is_one_group:
             from rocframe._engine.accelerator import dense
 
             distinct = self.groups.collect()[keys[0]]

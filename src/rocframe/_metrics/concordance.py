@@ -38,7 +38,7 @@ def harrell_c() -> Concordance:
 
 @_of_times(
     title="Uno's C",
-    words="Uno's C counts the pairs whose first event is by the horizon, with inverse probability of censoring weights.",
+    words="Uno's C counts the pairs whose first event is by the horizon, weighted for censoring.",
 )
 def uno_c() -> Concordance:
     return Concordance(weighted=True)

@@ -11,7 +11,7 @@ from rocframe._engine.blocks import cell, w, y
 from rocframe._engine.contrasts import binarize
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
-from rocframe._problem.censoring import competing, lost, until
+from rocframe._problem.censoring import competing, lost
 
 _SUMS = ("concordant", "pairs")
 
@@ -34,15 +34,13 @@ def with_pairs(
     kept = list(dict.fromkeys(["group", "until", "lost", "competing", "factor", *keep]))
     rows = source.collect(binarize(source.frame, sample.problem, scores="keys", keep=kept))[0]
     rows = rows.filter(pl.col("factor").max().over(cell) > 0)
-    time, weight = until.rank("dense").cast(pl.Int64), w * unit_of(w.max().over(cell))
+    time, weight = pl.lit(pl.Series(_ranks(rows["until"]))), w * unit_of(w.max().over(cell))
     factor = pl.col("factor") if weighted else pl.lit(1.0)
     # Each kind of pair has an order in which the other row comes later, two weights, and their powers of the factor.
     kinds = [(2 * time + (lost | ~(y | competing)), y * weight * factor**2, weight, (2, 0))]
     if rows["competing"].any():
         kinds.append((-2 * time - y, y * weight * factor, competing * weight * factor, (1, 1)))
-    cells, ranks = (
-        column.to_numpy() for column in rows.select(cell, pl.col("score").rank("dense").over(cell).cast(pl.Int64))
-    )
+    cells, ranks = rows["cell"].to_numpy(), _ranks(rows["score"])
     sums, by_factor = np.zeros((2, 2, rows.height))
     for place, of_event, of_other, powers in kinds:
         places, events, others = (c.to_numpy() for c in rows.select(place=place, event=of_event, other=of_other))
@@ -58,6 +56,12 @@ def with_pairs(
     return rows.with_columns(**columns)
 
 
+def _ranks(values: pl.Series) -> Array:
+    """From 0, and the same for equal values."""
+    ranks: Array = np.unique(values.to_numpy(), return_inverse=True)[1]
+    return ranks
+
+
 def _beaten(cells: Array, places: Array, ranks: Array, weights: Array) -> Array:
     """For each row, among its cell's rows of a later place: the weight of those with a greater rank, with equal ranks
     as halves; and the weight of all.
@@ -66,14 +70,16 @@ def _beaten(cells: Array, places: Array, ranks: Array, weights: Array) -> Array:
     the top, keeping that order. Rows that agree in all higher bits stand together. Among those, a row whose bit is 0 is
     beaten by the earlier ones whose bit is 1. Rows of one place stand with their ranks rising, so none counts another.
     """
-    columns = {"cell": cells, "place": -places, "rank": ranks}
-    order = pl.DataFrame(columns).select(pl.arg_sort_by(*columns, maintain_order=True)).to_series().to_numpy()
     bits = int(ranks.max(initial=0)).bit_length()
+    order = np.argsort(-places << bits | ranks)
+    order = order[np.argsort(cells[order], kind="stable")]
     keys, weights = (cells << bits | ranks)[order], weights[order]
     found, greater = np.empty((2, len(keys))), np.zeros(len(keys))
     found[1, order] = _of_later_places(weights, keys >> bits, places[order])
+    # Each pass moves these, and so takes less time if they are narrow.
+    keys, order = (column.astype(np.min_scalar_type(column.max(initial=0))) for column in (keys, order))
     for bit in reversed(range(bits)):
-        is_high = (keys & 1 << bit).astype(bool)
+        is_high = (keys >> bit & 1).astype(bool)
         running = _before(weights * is_high)
         running -= _at_start(running, _starts(keys >> bit + 1))
         greater += running * ~is_high

@@ -106,19 +106,25 @@ def findings_of_follow_up(sample: Sample) -> Iterator[Finding]:
 
 def _like_survival(sample: Sample) -> Iterator[str]:
     """The scores that are clearly lower before an event, or whose mean is near the share of rows without one."""
-    problem, y = sample.problem, pl.col("y")
-    scores = {f"s{i}": as_float(pl.col(f"s{i}"), problem.is_logit(i)) for i in range(len(problem.scores))}
-    terms = scores | {f"{name} squared": score**2 for name, score in scores.items()}
-    tallies = {f"{name} outside": ~score.is_between(0, 1) for name, score in scores.items()} | {"rows": y | ~y}
-    sums = sample.totals(lambda rows: rows, ["y"], tallies, **terms).collect()
-    if sums.height < 2:
+    problem, weight = sample.problem, pl.col("size") * pl.col("factor")
+    risk = sample.strata.select(weight.filter("event").sum() / weight.sum()).item()
+    sums = {"rows": pl.len()}
+    for i in range(len(problem.scores)):
+        score = as_float(pl.col(f"s{i}"), problem.is_logit(i))
+        sums |= {
+            f"sum{i}": score.sum(),
+            f"squares{i}": (score**2).sum(),
+            f"outside{i}": (~score.is_between(0, 1)).sum(),
+        }
+    parts = sample.input.then(sample.coding(in_order=False)).map(lambda rows: rows.group_by("y").agg(**sums))
+    table = parts.cast(dict.fromkeys(sums, pl.Float64)).group_by("y").sum().sort("y").collect()
+    if table.height < 2:
         return
-    (others, events), rows = sums["weight"], sums["rows"]
-    risk = events / (others + events)
-    for name, column, lower in zip(scores, problem.scores, problem.lower, strict=True):
-        means = sums[name] / sums["weight"]
-        error = float(((sums[f"{name} squared"] / sums["weight"] - means**2).clip(0) / rows).sum()) ** 0.5
-        is_backward = (means[0] - means[1]) * (-1 if lower else 1) > 2.5 * error > 0
-        mean, is_chance = (1 - risk) * means[0] + risk * means[1], not (lower or sums[f"{name} outside"].sum())
+    rows = table["rows"]
+    for i, (column, lower) in enumerate(zip(problem.scores, problem.lower, strict=True)):
+        others, events = means = table[f"sum{i}"] / rows
+        error = float(((table[f"squares{i}"] / rows - means**2).clip(0) / rows).sum()) ** 0.5
+        is_backward = (events - others if lower else others - events) > 2.5 * error > 0
+        mean, is_chance = float(table[f"sum{i}"].sum()) / float(rows.sum()), not (lower or table[f"outside{i}"].sum())
         if is_backward or (is_chance and abs(mean - risk) > max(0.3, 4 * abs(mean - (1 - risk)))):
             yield column.name

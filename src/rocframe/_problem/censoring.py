@@ -36,6 +36,7 @@ class Censored(Binary):
         return {
             "code": (~y).cast(pl.UInt32),
             "y": y,
+            "event": y,
             "until": time.clip(upper_bound=self.horizon),
             "lost": is_censored & (time < self.horizon),
             "competing": ~is_event & ~is_censored & (time <= self.horizon),
@@ -53,7 +54,7 @@ class Censored(Binary):
         later = influence.cum_sum(reverse=True).shift(-1, fill_value=0.0)
         by_remaining, by_after = (pl.when(is_lost).then(later / x).otherwise(0.0).cum_sum() for x in (remaining, after))
         return Estimated(
-            strata=("until", "lost"),
+            strata=("until", "lost", "event"),
             factor=pl.when(lost | ends_early).then(0.0).otherwise(product),
             feedback=by_remaining - by_after.shift(fill_value=0.0),
             why=pl.when(ends_early).then(pl.lit("follow-up ends before the horizon")),
