@@ -1,7 +1,8 @@
 """How often intervals cover the truth, and how often tests reject: python benchmarks/simulation.py [NAME...]
 
 The parts are `intervals` and `tests`, each over every metric in the catalog and every design in studies.py; and
-`cut-offs`, `bands`, `slices` and `classic`. Any parts, metrics or designs that are named are the only ones tried.
+`combined`, `cut-offs`, `bands`, `slices` and `classic`.
+Any parts, metrics or designs that are named are the only ones tried.
 `formulas` leaves the bootstrap out, which takes most of the time.
 """
 
@@ -14,6 +15,7 @@ from functools import cache
 from multiprocessing import get_context
 
 import numpy as np
+import parts
 import polars as pl
 from measure import print_table
 from scipy.special import ndtri
@@ -186,6 +188,28 @@ def print_designs(titles, measure):
             print_table([title, *some], [row for row in rows if any(row[1:])])
 
 
+def combined(design):
+    """By metric: how often the combined interval covers, and how often the test rejects two equal models."""
+    frame, truth = design.studies(STUDIES), design.truth(design)
+    for metric in design.metrics:
+        keywords = design.keywords([metric]) | design.unit
+        values = rf.metrics(frame, score="p", metrics=metric, ci="auto", **keywords)
+        tests = rf.compare(frame, score=["p", "q"], metric=metric, **keywords)
+        covered = values.select(pl.lit(truth[metric]).is_between(lower, upper).fill_null(False).mean()).item()
+        yield f"`{metric}`", f"{100 * covered:.1f}", f"{100 * (tests['p_value'] < 0.05).mean():.1f}"
+
+
+def print_combined():
+    rows = [
+        [name, f"`{rule}`", *cells]
+        for name, design in parts.DESIGNS.items()
+        if name in ASKED or not ASKED & parts.DESIGNS.keys()
+        for rule in design.combine.values()
+        for cells in combined(design)
+    ]
+    print_table(["Design", "Rule", "Metric", "Covers, %", "Rejects, %"], rows)
+
+
 def chosen_cut_offs(design, rule):
     """The worse of sensitivity and specificity, as they are in new rows at each study's own cut-off."""
     frame, many = design.studies(RESAMPLED), design.studies(6000, 1)
@@ -258,8 +282,8 @@ def sliced(design, metric, weakened=False, count=300, rows=4):
         lost = (pl.col("b") == 3) & pl.Series(rng.random(frame.height) < 0.5)
         frame = frame.with_columns(pl.when(~lost).then(own := pl.col("^p(_.)?$")).otherwise(own.shuffle(0)))
     options = options_for(design, [metric]) | design.roles("p") | {"cluster": design.cluster, "by": "study"}
-    parts = frame.with_columns(part=pl.col("study") // 100).partition_by("part")
-    firsts = pl.concat(rf.slices(part, over=list(columns), metric=metric, **options) for part in parts).unique(
+    batches = frame.with_columns(part=pl.col("study") // 100).partition_by("part")
+    firsts = pl.concat(rf.slices(part, over=list(columns), metric=metric, **options) for part in batches).unique(
         "study", keep="first"
     )
     return f"{100 * ((firsts['slice'] == 'b=3') if weakened else (firsts['p_adjusted'] < 0.05)).sum() / count:.1f}"
@@ -362,6 +386,7 @@ def classic():
 PARTS = {
     "intervals": lambda: print_designs(["`auto`", "`bootstrap`"], coverage),
     "tests": lambda: print_designs(["False alarms / power"], rejections),
+    "combined": print_combined,
     "cut-offs": print_cut_offs,
     "bands": print_bands,
     "slices": print_slices,

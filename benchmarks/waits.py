@@ -1,10 +1,11 @@
 """Whole jobs that users wait for, each beside a base: python benchmarks/waits.py [PART...]
 
-The parts are `small`, `slices`, `cut-off` and `report`.
+The parts are `small`, `slices`, `cut-off`, `users` and `report`.
 """
 
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -48,6 +49,15 @@ def cut_off():
     yield ratio(title, chosen, partial(rf.auc, df, "y", "s", ci="bootstrap"), 3)
 
 
+def users():
+    df = binary(10_000_000).with_columns(user=np.random.default_rng(0).integers(0, 500_000, 10_000_000))
+    # Among so many short lists, some are ranked the wrong way round.
+    warnings.simplefilter("ignore", rf.errors.RocframeWarning)
+    combined = partial(rf.auc, df, "y", "s", combine={"user": "mean"}, ci="auto")
+    title = "The mean AUC of 500,000 users in 10M rows, with its interval / their AUCs with `by`"
+    yield ratio(title, combined, partial(rf.auc, df, "y", "s", by="user"), 7)
+
+
 def report():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -59,7 +69,7 @@ def report():
         yield ratio(title, partial(rf.apply, page), partial(rf.apply, table), 3)
 
 
-PARTS = {"small": small, "slices": slices, "cut-off": cut_off, "report": report}
+PARTS = {"small": small, "slices": slices, "cut-off": cut_off, "users": users, "report": report}
 
 if __name__ == "__main__":
     print(machine(), "\n")

@@ -121,6 +121,18 @@ def benchmark():
             save(pl.DataFrame({"fold": fold, "label": y, **scores}), f"data/benchmark/{name}/{model}.csv")
 
 
+def runs():
+    """The benchmark as a suite would publish it: only the accuracy of each run."""
+    tables = []
+    for path in sorted(HERE.glob("data/benchmark/*/*.csv")):
+        rows = pl.read_csv(path, schema_overrides={"label": pl.String})
+        scores = rows.select(pl.col("^p_.*$"))
+        is_right = np.array(scores.columns)[scores.to_numpy().argmax(axis=1)] == ("p_" + rows["label"]).to_numpy()
+        folds = rows.with_columns(accuracy=is_right).group_by("fold").agg(pl.mean("accuracy").round(4)).sort("fold")
+        tables.append(folds.select(pl.lit(path.parent.name).alias("dataset"), pl.lit(path.stem).alias("model"), "*"))
+    save(pl.concat(tables), "data/runs.csv")
+
+
 def payments():
     """A stand-in for fraud: the scores are a real model's for the digit 8; days, segments and amounts are drawn."""
     x, y = datasets.load_digits(return_X_y=True)
@@ -167,6 +179,18 @@ def validation_study():
         model = LogisticRegression(C=1e6).fit(developed[0][:, :count], developed[1])
         columns[name] = model.predict_proba(x[:, :count])[:, 1].round(6)
     save(pl.DataFrame(columns), "data/validation.csv")
+
+
+def reader_study():
+    """All drawn at random: six readers rate 150 scans from 1 to 5, once without a computer's aid and once with it."""
+    rng, readers, cases = np.random.default_rng(0), 6, 150
+    aided, reader, case = np.indices((2, readers, cases)).reshape(3, -1)
+    cancer = rng.random(cases) < 0.4
+    skill = rng.normal(1.3, 0.2, readers)[reader] + aided * rng.normal(0.35, 0.1, readers)[reader]
+    evidence = 0.7 * rng.normal(size=cases)[case] + 0.7 * rng.normal(size=len(case)) + skill * cancer[case]
+    columns = {"reading": np.array(["unaided", "aided"])[aided], "reader": reader + 1, "scan": case + 1}
+    columns |= {"cancer": cancer[case].astype(int), "rating": np.digitize(evidence, [-0.3, 0.4, 1.1, 1.8]) + 1}
+    save(pl.DataFrame(columns), "data/readers.csv")
 
 
 def prognosis():
@@ -221,5 +245,7 @@ def production():
 if __name__ == "__main__":
     for make in (breast_cancer, wine, diabetes, digit_views, benchmark, payments, diagnostic_study, validation_study):
         make()
+    runs()
+    reader_study()
     prognosis()
     production()

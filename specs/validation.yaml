@@ -16,7 +16,8 @@ outputs:
   - {show: calibration, path: out/validation/calibration.tex, smooth: true}
   - {show: decision, path: out/validation/decision.eps, xlim: [0, 0.5], size: [3.5, 3]}
   - {show: distribution, path: out/validation/risks.pdf, xlabel: Predicted risk}
-  - {show: forest, path: out/validation/centres.tex, by: [centre], metrics: [auc, oe_ratio]}
-  - {show: forest, path: out/validation/centres.pdf, by: [centre], metrics: [auc, oe_ratio]}
+  - {show: metrics, path: out/validation/combined.docx, combine: {centre: random_effects}, metrics: [auc, oe_ratio]}
+  - {show: forest, path: out/validation/centres.tex, combine: {centre: random_effects}, metrics: [auc, oe_ratio]}
+  - {show: forest, path: out/validation/centres.pdf, combine: {centre: random_effects}, metrics: [auc, oe_ratio]}
   - {show: report, path: out/validation/report.docx}
   - {show: report, path: out/validation/report.tex}

@@ -8,6 +8,7 @@ import rocframe as rf
 
 MERITS = {
     "youden": lambda tp, fp, P, N: tp / P - fp / N,
+    "eer": lambda tp, fp, P, N: -abs(fp / N - (P - tp) / P),
     "f1": lambda tp, fp, P, N: 2 * tp / (tp + fp + P),
     "cost(3)": lambda tp, fp, P, N: -(3 * (P - tp) + fp),
     "cost(0.1)": lambda tp, fp, P, N: -((P - tp) / 10 + fp),

@@ -39,9 +39,14 @@ def equal_error(y, s):
     return np.interp(1, along, fpr)
 
 
-def calibration_error(y, s):
-    bins = np.searchsorted(np.linspace(0, 1, 11)[1:-1], s)
-    return sum(abs((y - s)[bins == b].sum()) for b in range(10)) / len(y)
+def least_detection_cost(y, s, prior=0.01):
+    fpr, tpr, _ = sk.roc_curve(y, s, drop_intermediate=False)
+    return (prior * (1 - tpr) + (1 - prior) * fpr).min() / min(prior, 1 - prior)
+
+
+def calibration_error(y, s, count=10):
+    bins = np.searchsorted(np.arange(1, count) / count, s)
+    return sum(abs((y - s)[bins == b].sum()) for b in range(count)) / len(y)
 
 
 def at_prevalence(y, s, label):
@@ -108,6 +113,7 @@ REFERENCES = {
     "average_precision": sk.average_precision_score,
     "ks": lambda y, s: ks_2samp(s[y == 1], s[y == 0], method="asymp").statistic,
     "eer": equal_error,
+    "min_dcf": least_detection_cost,
     "partial_auc": partial_area,
     "partial_auc_standardized": partial(sk.roc_auc_score, max_fpr=0.1),
     "recall_at_fpr": best(lambda tp, fp, P, N: tp / P, lambda tpr, fpr: float(fpr) <= 0.05),
@@ -255,3 +261,12 @@ def test_every_metric_has_a_bootstrap_interval(problem):
     assert (real["lower"] < real["upper"]).all()
     assert real.select(pl.col("value").is_between(pl.col("lower") - 1e-12, pl.col("upper") + 1e-12).mean()).item() > 0.9
     assert_same(table, measure(frame.reverse(), **keywords))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_other_priors_and_numbers_of_bins(run, seed):
+    rows = binary(seed, 300, 50)
+    y, s = rows["y"].to_numpy().astype(int), rows["s"].to_numpy()
+    wanted = {f"min_dcf({prior})": least_detection_cost(y, s, prior) for prior in (0.3, 0.5, 0.9)}
+    wanted |= {f"ece({count})": calibration_error(y, s, count) for count in (1, 7, 15)}
+    assert run(rf.metrics, rows, "y", "s", metrics=list(wanted))["value"].to_list() == pytest.approx([*wanted.values()])

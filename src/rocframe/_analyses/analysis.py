@@ -35,6 +35,7 @@ from rocframe._problem.labels import natural_order
 from rocframe._problem.options import several
 from rocframe._problem.problem import Problem, key_names
 from rocframe._problem.result import Result, public_name
+from rocframe._stats.combining.rules import Combining
 from rocframe._stats.inference import Inference
 from rocframe.errors import DataError, SpecError
 
@@ -98,6 +99,7 @@ class RowAnalysis(Analysis):
     """The outline by which its options were checked. While it computes, one of the statement's normalised problems."""
     inference: Inference[Any] | None = None
     """Its interval or test."""
+    combinings: tuple[Combining, ...] = ()
 
     @classmethod
     def build(cls, schema: pl.Schema, keywords: Keywords) -> Self:
@@ -124,6 +126,8 @@ class RowAnalysis(Analysis):
         problem, facts = self.problem, {}
         if self.inference:
             facts["level"] = pl.lit(self.inference.level, pl.Float64)
+        if self.combinings:
+            facts["combined"] = pl.lit(", and then over ".join(step.words for step in self.combinings))
         if problem.weight:
             facts["weighted_by"] = pl.lit(problem.weight.name)
         if problem.choose_on or self.call == "thresholds" or names_a_rule(self.keywords.get("threshold")):
@@ -132,7 +136,17 @@ class RowAnalysis(Analysis):
 
     @property
     def groups(self) -> dict[str, Column]:
-        return dict(zip(key_names(len(self.problem.by)), self.problem.by, strict=True))
+        every = zip(key_names(len(self.problem.by)), self.problem.by, strict=True)
+        return {key: column for key, column in every if column.role != "combine"}
+
+    @property
+    def combined_columns(self) -> dict[str, pl.DataType]:
+        return numbers(*self.combinings[-1].rule.columns, "parts") if self.combinings else {}
+
+    def combining_words(self) -> Iterator[str]:
+        for step in self.combinings:
+            yield f"Values were computed for each {step.column}, and combined by {step.rule.title}."
+            yield from filter(None, [step.rule.words])
 
     @cached_property
     def inner_schema(self) -> pl.Schema:

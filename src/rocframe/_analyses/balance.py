@@ -10,9 +10,12 @@ from rocframe._engine.by_label import ByLabel
 from rocframe._engine.naming import pick, with_keys
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
+from rocframe._metrics.metric import NO_TEXT
 from rocframe._normalise.problems import stated_problem
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Regression
+from rocframe._stats.combining.rules import choose_combinings
+from rocframe._stats.combining.values import amounts, part_keys
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -23,8 +26,11 @@ class Balance(RowAnalysis):
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
-        statement, problem = stated_problem(schema, keywords, regression=keywords.peek("task") == "regression")
-        return cls(statement=statement, problem=problem)
+        combinings, keywords = choose_combinings(keywords)
+        # Only its fold tells a given value from the others of its model.
+        honours = ["combine", "folds"] if keywords.has("value") else ["combine"]
+        statement, problem = stated_problem(schema, keywords, honours, regression=keywords.peek("task") == "regression")
+        return cls(statement=statement, problem=problem, combinings=combinings)
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
@@ -35,15 +41,23 @@ class Balance(RowAnalysis):
         return labels.named(self.on(labels.each, labels.rows).filter(positive="1"))
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
+        table, keys = self._of_each_part(sample), part_keys(sample.problem)
+        for i, step in enumerate(self.combinings):
+            on = [*self.groups, *keys[i + 1 :], "predictor", "positive"]
+            table = table.group_by(on, maintain_order=True).agg(amounts(["count", "n"], step, keys[i]))
+        return table
+
+    def _of_each_part(self, sample: Sample) -> pl.LazyFrame:
         groups, (classes, outcome) = sample.groups.select("group", "parent"), sample.problem.task.outcomes
         if isinstance(self.problem.task, Regression):
-            return with_keys(groups.with_columns(predictor=None, positive=None, count=None), sample)
+            nulls = {"predictor": NO_TEXT, "positive": NO_TEXT, "count": pl.lit(None, pl.Float64)}
+            return with_keys(groups.select(pl.col("parent").unique().sort(), **nulls), sample)
         count = pl.col("f").sum() if self.problem.frequency else pl.len().cast(pl.Float64)
         parts = sample.every_row().map_rows(lambda rows: rows.group_by("group", code=outcome).agg(count=count))
         counts = parts.group_by("group", "code").sum()
         codes = pl.LazyFrame().select(code=pl.int_range(len(classes), dtype=pl.UInt32))
         table = groups.join(codes, how="cross").join(counts, on=["group", "code"], how="left").sort("group", "code")
         named = table.with_columns(
-            pl.col("count").fill_null(0.0), predictor=None, positive=pick(classes, pl.col("code"))
+            pl.col("count").fill_null(0.0), predictor=NO_TEXT, positive=pick(classes, pl.col("code"))
         )
         return with_keys(named, sample)

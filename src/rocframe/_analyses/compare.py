@@ -30,6 +30,7 @@ from rocframe._problem.options import one_of, series, share
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import Result
 from rocframe._stats.adjust import ADJUSTMENTS, with_adjusted
+from rocframe._stats.combining.rules import check_units, choose_combinings
 from rocframe._stats.inference import check_design, choose_inference, not_covered
 from rocframe.errors import SpecError
 
@@ -58,14 +59,23 @@ class Compare(RowAnalysis):
         if test.metric and not keywords.has("metric"):
             keywords, guessed = keywords.but(metric=test.metric), False
         metrics = table.tuned(named_or_usual(schema, keywords, "metric"), keywords)
+        combinings, keywords = choose_combinings(keywords)
+        if combinings and not test.chooses:
+            raise SpecError(f"{combinings[-1].rule.name!r} has a test of its own, so `method` must be 'auto'", "method")
         inference = choose_inference(keywords, "method", tests(), metrics)
         assert inference is not None, "`method` has a default"
         for metric in metrics:
             _check_metric(metric, test, keywords)
         table.leave_unread_predictions(keywords, metrics)
-        regression, honours = metrics[0].entry.input == "regression", ("folds", "cluster", "pair_on", "between")
+        regression, honours = (
+            metrics[0].entry.input == "regression",
+            ("folds", "cluster", "pair_on", "between", "combine"),
+        )
         statement, problem = stated_problem(schema, keywords, honours, regression=regression, guessed=guessed)
         check_design(test, "method", tests(), problem)
+        check_units(combinings, problem)
+        if statement.has_given_values and not (combinings or (problem.folds and (test.by_fold or test.chooses))):
+            raise SpecError("given values are tested over their `folds`, by `method` 'corrected_t'", "method")
         request = table.request(keywords, problem, metrics)
         if len(request.labelling.cut_offs) > len(problem.scores):
             raise SpecError("a comparison takes one `threshold` for each score", "threshold")
@@ -91,11 +101,14 @@ class Compare(RowAnalysis):
             test_fraction=None if fraction is None else share("test_fraction", fraction),
             alternative=one_of("alternative", keywords.take("alternative"), get_args(Alternative)),
             margin=_margin(keywords),
+            combinings=combinings,
         )
         for wanted in comparison.each_metric():
             if isinstance(problem.task, Multilabel) and wanted.request.metrics[0].entry.across_labels:
                 _check_across_labels(problem, wanted)
-        return cls(statement=statement, problem=problem, inference=inference, comparison=comparison)
+        return cls(
+            statement=statement, problem=problem, inference=inference, comparison=comparison, combinings=combinings
+        )
 
     @property
     def groups(self) -> dict[str, Column]:
@@ -106,7 +119,8 @@ class Compare(RowAnalysis):
     def columns(self) -> dict[str, pl.DataType]:
         predictor, *classes = contrast_columns(self.problem)
         subject = texts("score") if self._of_several else {}
-        own = numbers("difference", "lower", "upper", "se", "df", "statistic", "p_value", "p_adjusted", "n")
+        own = numbers("difference", "lower", "upper", "se", "df", "statistic", "p_value", "p_adjusted")
+        own |= self.combined_columns | numbers("n")
         cut_offs = [side + name for side in ("", "reference_") for name in self.comparison.request.labelling.columns]
         named = texts(predictor, "reference") | subject | texts(*classes, "average", "metric", "method")
         return named | own | texts(*cut_offs, "note")
@@ -114,12 +128,15 @@ class Compare(RowAnalysis):
     @property
     def facts(self) -> dict[str, pl.Expr]:
         between = {"between": pl.lit(column.name)} if (column := self.problem.between) else {}
-        return between | super().facts
+        better = self.comparison.request.metrics[0].entry.better
+        stated = {"better": pl.lit(better)} if self.statement.has_given_values and isinstance(better, str) else {}
+        return between | stated | super().facts
 
     @property
     def needs(self) -> Needs:
         request = self.comparison.request
-        resampled = [metric.text for metric in request.metrics if self._tests(metric)[0].resamples(metric)]
+        tested = request.metrics if not self.combinings or self.combinings[0].rule.needs == "variance" else ()
+        resampled = [metric.text for metric in tested if self._tests(metric)[0].resamples(metric)]
         return Needs(
             probabilities=request.unit_interval,
             memory=f"the bootstrap test of {resampled[0]}" if resampled else None,
@@ -195,6 +212,11 @@ class Compare(RowAnalysis):
         if wanted.reference is not None:
             which = f"Each model was compared with {wanted.reference}"
         for metric in wanted.request.metrics:
+            if self.combinings:
+                last = self.combinings[-1]
+                details = [f"on the difference in each {last.column}", wanted.hypothesis or "two-sided"]
+                yield f"{which} in {metric.title} by {last.rule.interval} ({'; '.join(details)})."
+                continue
             test, *of_averages = self._tests(metric)
             details = [self._pairing(test), wanted.hypothesis or "two-sided"]
             if test.resamples(metric):

@@ -19,9 +19,10 @@ from rocframe._metrics.table import choose_averages, tie_policy
 from rocframe._normalise.problems import stated_scores
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Multilabel
-from rocframe._problem.options import one_of, whole_number
+from rocframe._problem.options import listing, one_of, whole_number
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS
+from rocframe._stats.combining.rules import Combining, choose_combinings, combinings_in
 from rocframe._stats.inference import choose_inference, completed
 from rocframe._stats.intervals import INTERVALS, Band
 from rocframe.errors import DataError, SpecError
@@ -44,7 +45,10 @@ class Curves(RowAnalysis):
         # The metric stands for the band, so that only one that is drawn takes the bootstrap's options.
         like = choose_metric("eer" if band is None or band.method == "bootstrap" else "auc")
         inference = choose_inference(keywords, "ci", INTERVALS, [like])
-        statement, problem = stated_scores(schema, keywords, entry.name, honours=("folds", "cluster"))
+        combinings, keywords = _choose_combinings(keywords, entry)
+        statement, problem = stated_scores(schema, keywords, entry.name, honours=("folds", "cluster", "combine"))
+        if combinings and (band or problem.folds or keywords.peek("points") != "all"):
+            raise SpecError("a combined curve has only its corners, and no band or `folds`", "combine")
         bins = keywords.take("bins")
         shape = Shape(
             one_of("points", keywords.take("points"), get_args(Points)),
@@ -74,12 +78,13 @@ class Curves(RowAnalysis):
             inference=inference,
             band=band,
             averages=averages,
+            combinings=combinings,
         )
 
     def for_drawing(self) -> Self:
         """The same curves, thinned as they are made. Only plain curves have a point for every score."""
         is_plain = self.entry.drawing.of_counts and self.shape.points == "all" and self.shape.ties != "interleave"
-        if not is_plain or self.band or self.problem.parts or self.averages or "bin" in self.columns:
+        if not is_plain or self.band or self.problem.parts or self._is_a_mean or "bin" in self.columns:
             return self
         return replace(self, shape=replace(self.shape, thinned=True))
 
@@ -87,23 +92,27 @@ class Curves(RowAnalysis):
         return isinstance(other, Curves) and super().is_like(other) and self.shape == other.shape
 
     @property
+    def _is_a_mean(self) -> bool:
+        return bool(self.averages or self.combinings)
+
+    @property
     def kind(self) -> str:
         return self.entry.name
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        own = ("fpr", "tpr", "sd") if self.problem.folds else ("fpr", "tpr") if self.averages else self.entry.columns
+        own = ("fpr", "tpr", "sd") if self.problem.folds else ("fpr", "tpr") if self._is_a_mean else self.entry.columns
         names = ["predictor", "positive", "average"] if self.averages else contrast_columns(self.problem)
         columns = texts(*names) | numbers(*own) | (INTERVAL_COLUMNS if self.band else {})
         return columns | (texts("truth") if "truth" in own else {})
 
     @property
     def needs(self) -> Needs:
-        whole = self.problem.folds or self.averages or self.shape.ties == "interleave"
+        whole = self.problem.folds or self._is_a_mean or self.shape.ties == "interleave"
         return Needs(
             probabilities=f"{self.kind} needs probabilities" if self.entry.needs_probabilities else None,
             memory="bootstrap" if self.band and self.band.method == "bootstrap" else None,
-            one_piece="a curve with `folds`, `average` or `ties` 'interleave'" if whole else None,
+            one_piece="a curve with `folds`, `combine`, `average` or `ties` 'interleave'" if whole else None,
             stages=bool(self.band or self.entry.in_stages) or self.shape.binning == "quantile" or self._counts_steps,
         )
 
@@ -115,6 +124,10 @@ class Curves(RowAnalysis):
         if self._counts_steps and (steps := sample.groups.collect()["n"].sum() * sample.problem.cells()) > MOST_STEPS:
             fault = f"`ties` 'interleave' takes a step for each observation, at most {MOST_STEPS:,} with `frequency`"
             raise DataError(f"{fault} and here {steps:,.0f}; 'diagonal' has the same area", "ties")
+        if combined := sample.problem.combined:
+            # The mean of curves is made from all parts' rankings at once, as it is for folds.
+            problem = replace(sample.problem, by=sample.problem.by[: -len(combined)], parts=combined)
+            sample = Sample(sample.source, problem)
         if self.averages:
             names = model_names(sample.problem) | {"positive": NO_TEXT}
             parts = [
@@ -122,7 +135,7 @@ class Curves(RowAnalysis):
                 for average in self.averages
             ]
             return with_keys(pl.concat(parts).sort("cell", maintain_order=True).rename({"group": "parent"}), sample)
-        table = mean_curves(sample, self.shape.ties) if self.problem.parts else self.entry.table(sample, self.shape)
+        table = mean_curves(sample, self.shape.ties) if sample.problem.parts else self.entry.table(sample, self.shape)
         if self.band and self.inference:
             table = completed(self.band.formula(table, sample, self.shape, self.inference), self.band.method)
         return name_cells(table, sample)
@@ -158,6 +171,22 @@ def _choose_kind(keywords: Keywords) -> CurveKind:
             suited = " and ".join(name for name, other in CURVES.items() if option in other.options)
             keywords.leave(option, f"`{option}` does not apply to a {name} curve, only to {suited}")
     return entry
+
+
+def _choose_combinings(keywords: Keywords, entry: CurveKind) -> tuple[tuple[Combining, ...], Keywords]:
+    """A spec's centres or users are pooled in a curve, unless the output itself combines them."""
+    if not keywords.is_own("combine") and not any(step.rule.shares_rows for step in combinings_in(keywords)):
+        return (), keywords.but(combine=None)
+    combinings, keywords = choose_combinings(keywords)
+    if keywords.has("folds") and "folds" not in entry.options:
+        raise SpecError(f"a {entry.name} curve cannot be averaged over folds", "combine")
+    if len(combinings) > 1 or not all(step.rule.averages_curves and "folds" in entry.options for step in combinings):
+        rules = listing(repr(step.rule.name) for step in combinings)
+        advice = (
+            f"only ROC curves can, by 'mean' or 'readers' alone; draw one for each {combinings[0].column} with `by`"
+        )
+        raise SpecError(f"{entry.name} curves cannot be combined by {rules}: {advice}", "combine")
+    return combinings, keywords
 
 
 def _choose_averages(keywords: Keywords, problem: Problem, entry: CurveKind) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._analyses.multilabel import LabelMetrics, check_across_labels
 from rocframe._curves.kinds import COUNTS
 from rocframe._engine.by_label import ByLabel
-from rocframe._engine.naming import contrast_columns, notes
+from rocframe._engine.naming import contrast_columns, dropped_note, notes
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._metrics import table
@@ -18,6 +18,7 @@ from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import named_or_usual
 from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.labelling import Labelling, rows_that_choose
+from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.missing_folds import with_missing_folds
 from rocframe._normalise.problems import stated_problem
 from rocframe._normalise.task_rule import is_open
@@ -27,8 +28,11 @@ from rocframe._problem.kinds import Multiclass, Multilabel
 from rocframe._problem.options import counted, series
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS, Result
-from rocframe._stats.inference import check_design, choose_inference, not_covered
+from rocframe._stats.combining.of_metrics import combined_metrics, with_covariances
+from rocframe._stats.combining.rules import Combining, check_units, choose_combinings
+from rocframe._stats.inference import Inference, check_design, choose_inference, not_covered
 from rocframe._stats.intervals import INTERVALS, with_intervals
+from rocframe.errors import SpecError
 
 _BY_TASK = ("tasks", "score", "positive", "classes")
 """The keywords that decide what each task's problem is."""
@@ -52,20 +56,23 @@ class Metrics(RowAnalysis):
     call = "metrics"
 
     request: table.Request
+    of_parts: Inference[Any] | None = None
+    """What gives each value its interval, or each part its variance."""
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
         metrics, guessed = named_or_usual(schema, keywords, "metrics"), is_open(schema, keywords)
+        combinings, keywords = choose_combinings(keywords)
         table.leave_unread_predictions(keywords, metrics)
         metrics = table.tuned(metrics, keywords)
         if keywords.peek("ci") is not None:
             method = INTERVALS.choose("ci", keywords.peek("ci"))
             if not any(map(method.covers, metrics)):
                 keywords.leave("ci", not_covered(method, "ci", INTERVALS, metrics[0]))
-        inference = choose_inference(keywords, "ci", INTERVALS, metrics)
+        inference, of_parts = _choose_intervals(keywords, metrics, combinings)
         regression = metrics[0].entry.input == "regression"
         statement, problem = stated_problem(
-            schema, keywords, regression=regression, guessed=guessed, honours=("folds", "cluster")
+            schema, keywords, regression=regression, guessed=guessed, honours=("folds", "cluster", "combine")
         )
         request = replace(
             table.request(keywords, problem, metrics),
@@ -75,9 +82,18 @@ class Metrics(RowAnalysis):
         )
         if isinstance(problem.task, Multilabel):
             check_across_labels(request)
+        if of_parts:
+            check_design(of_parts.method, "ci", INTERVALS, problem, request.ties)
         if inference:
-            check_design(inference.method, "ci", INTERVALS, problem, request.ties)
-        return cls(statement=statement, problem=problem, request=request, inference=inference)
+            check_units(combinings, problem)
+        return cls(
+            statement=statement,
+            problem=problem,
+            request=request,
+            inference=inference,
+            of_parts=of_parts,
+            combinings=combinings,
+        )
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
@@ -85,9 +101,14 @@ class Metrics(RowAnalysis):
         columns = texts(*contrast_columns(self.problem), "average")
         if labelling.listed:
             columns |= texts("rule") | numbers("threshold") | texts("cut_off")
-        columns |= texts("metric") | numbers("value", *(["sd"] if self.problem.folds else []))
-        columns |= (INTERVAL_COLUMNS if self.inference else {}) | numbers(*(COUNTS if labelling.listed else ()), "n")
-        return columns | texts(*(["missing_folds"] if self.problem.tasks and self.problem.folds else []), "note")
+        columns |= texts("metric") | numbers("value", *(["sd"] if self.problem.folds and not self.combinings else []))
+        columns |= (INTERVAL_COLUMNS if self.inference else {}) | self.combined_columns
+        columns |= numbers(*(COUNTS if labelling.listed else ()), "n")
+        return columns | texts(*(["missing_folds"] if self._names_missing_folds else []), "note")
+
+    @property
+    def _names_missing_folds(self) -> bool:
+        return bool(self.problem.tasks and self.problem.folds and not self.combinings)
 
     @property
     def facts(self) -> dict[str, pl.Expr]:
@@ -98,14 +119,17 @@ class Metrics(RowAnalysis):
         # Without the column, a model that is named like a baseline would pass for one in a stored table.
         if request.baselines or BASELINES.keys() & self.problem.predictors:
             facts["baseline"] = ~request.is_model
+        if self.statement.has_given_values and isinstance(better := request.metrics[0].entry.better, str):
+            facts["better"] = pl.lit(better)
         return facts | ({"multilabel": pl.lit(True)} if self.multilabel else {}) | super().facts
 
     @property
     def needs(self) -> Needs:
         return Needs(
             probabilities=self.request.unit_interval,
-            memory=self.inference.method.needs_memory(self.request.metrics) if self.inference else None,
-            stages=self.request.in_stages or bool(self.inference and self.inference.method.in_stages),
+            memory=self.of_parts.method.needs_memory(self.request.metrics) if self.of_parts else None,
+            stages=self.request.in_stages
+            or bool(self.combinings or (self.of_parts and self.of_parts.method.in_stages)),
             one_piece=next((one.text for one in self.request.metrics if not one.entry.in_parts), None),
         )
 
@@ -115,7 +139,11 @@ class Metrics(RowAnalysis):
     def compute(self, sample: Sample) -> pl.LazyFrame:
         values = self._at_each_cut_off(sample) if self.request.labelling.listed else self._values(sample, self.request)
         values = table.finish(values, sample, self.request)
-        return with_missing_folds(values, sample) if self.problem.tasks and self.problem.folds else values
+        if self.combinings:
+            level = self.inference.level if self.inference else None
+            values = combined_metrics(values, sample, self.request, self.combinings, level)
+        values = values.with_columns(notes(pl.col("note"), dropped_note())) if sample.problem.drop else values
+        return with_missing_folds(values, sample) if self._names_missing_folds else values
 
     def compute_per_label(self, source: Source) -> pl.DataFrame:
         of_rows = any(one.entry.across_labels == "rows" for one in self.request.metrics)
@@ -128,7 +156,12 @@ class Metrics(RowAnalysis):
 
     def _values(self, sample: Sample, request: table.Request) -> pl.LazyFrame:
         values = table.values(sample, request)
-        return with_intervals(values, sample, request, self.inference) if self.inference else values
+        if not self.combinings:
+            return with_intervals(values, sample, request, self.inference) if self.inference else values
+        if self.combinings[0].rule.needs == "covariance" and sample.problem.unit:
+            return with_covariances(values, sample, request)
+        values = with_intervals(values, sample, request, self.of_parts) if self.of_parts else values
+        return values.with_columns(covariance=pl.lit(None, pl.Float64))
 
     def _at_each_cut_off(self, sample: Sample) -> pl.LazyFrame:
         """What no cut-off changes comes once: the other metrics, and the baselines."""
@@ -171,7 +204,7 @@ class Metrics(RowAnalysis):
             and (theirs.labelling == mine.labelling or not theirs.with_input("label"))
             and other.problem == (self.problem if theirs.with_input("label") or not other.problem.scores else scored)
             and all(other.keywords.get(key) == self.keywords.get(key) for key in _BY_TASK if self.statement.has_tasks)
-            and other.inference == self.inference
+            and (other.inference, other.of_parts, other.combinings) == (self.inference, self.of_parts, self.combinings)
         )
 
     def _cut_from(self, wider: Result) -> Result:
@@ -223,7 +256,10 @@ class Metrics(RowAnalysis):
         if problem.folds:
             folds = series([column.name for column in problem.folds])
             yield f"Each was computed per fold ({folds}), and is given as the mean and standard deviation over folds."
-        if self.inference:
+        yield from self.combining_words()
+        if self.inference and self.combinings:
+            yield f"They have {result.confidence}."
+        elif self.inference:
             covered = [one.title for one in request.metrics if self.inference.method.covers(one)]
             which = "They have" if len(covered) == len(request.metrics) else f"For {series(covered)} there are"
             resampled = [one for one in request.metrics if self.inference.method.resamples(one)]
@@ -237,6 +273,19 @@ class Metrics(RowAnalysis):
                 yield "They are for the mean over the models fitted in these folds, and not for the learning algorithm."
         if request.baselines:
             yield f"For reference, the same was computed for {series([BASELINES[b].words for b in request.baselines])}."
+
+
+def _choose_intervals(
+    keywords: Keywords, metrics: tuple[ChosenMetric, ...], combinings: tuple[Combining, ...]
+) -> tuple[Inference[Any] | None, Inference[Any] | None]:
+    """The interval that is asked for; and the method for single values, which a rule may need even if none is."""
+    if combinings and combinings[0].rule.needs == "variance":
+        of_parts = choose_inference(keywords.but(ci=keywords.peek("ci") or "auto"), "ci", INTERVALS, metrics)
+        return of_parts if keywords.has("ci") else None, of_parts
+    inference = choose_inference(keywords, "ci", INTERVALS, metrics)
+    if combinings and inference and not inference.method.chooses:
+        raise SpecError(f"{combinings[0].rule.name!r} has an interval of its own, so `ci` must be 'auto'", "ci")
+    return inference, None if combinings else inference
 
 
 def _in_order(some: tuple[Any, ...], among: tuple[Any, ...]) -> bool:

@@ -8,9 +8,11 @@ import polars as pl
 
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.metrics import Metrics
+from rocframe._engine.arithmetic import stable_sum
 from rocframe._engine.source import Source
 from rocframe._metrics.catalog import known_metrics
 from rocframe._metrics.metric import ChosenMetric
+from rocframe._normalise.runs import Failed, completed
 from rocframe._problem.columns import Column, Finder
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.options import listing, one_of, several, share
@@ -41,6 +43,8 @@ class Rank(Analysis):
     level: float
     reference: object
     post_hoc: str
+    folds: tuple[Column, ...]
+    failed: str
     values: Metrics | None = None
     """In a spec, the analysis that makes that table."""
 
@@ -72,27 +76,33 @@ class Rank(Analysis):
             level=level,
             reference=keywords.take("reference"),
             post_hoc=one_of("post_hoc", keywords.take("post_hoc"), get_args(PostHoc)),
+            folds=tuple(find.any("folds", column) for column in several(keywords.take("folds"))),
+            failed=one_of("failed", keywords.take("failed"), get_args(Failed)),
         )
 
     def ranks(self, source: Source) -> Ranks:
         from rocframe._stats.ranks import rank_tables, value_matrix
 
         frame = source.frame if self.better else source.frame.collect().lazy()
-        if "missing_folds" in source.schema:
+        value = self.value.expr
+        if "missing_folds" in source.schema and self.failed != "raise":
+            value = pl.when(pl.col("missing_folds").is_null()).then(value)
+        elif "missing_folds" in source.schema:
             named = frame.select(*(column.expr for column in (*self.over, self.between)), "missing_folds")
             for *group, folds in named.drop_nulls("missing_folds").head(1).collect().rows():
                 fault = f"{listing(group)} cannot be ranked: unlike the rest of its task, it lacks {folds}"
                 raise DataError(fault, "over")
-        models, values = value_matrix(frame, self.value, self.between, list(self.over))
+        sets = {f"set{i}": column.expr for i, column in enumerate(self.over)}
+        folds = {f"fold{i}": column.expr for i, column in enumerate(self.folds)}
+        runs = frame.select(**sets, **folds, model=self.between.expr, value=value.cast(pl.Float64)).collect()
+        if folds:
+            names = [column.name for column in (*self.over, self.between, *self.folds)]
+            runs = completed(runs, list(sets), ["model"], list(folds), names, self.failed)
+            runs = runs.group_by(*sets, "model").agg(stable_sum(pl.col("value")) / pl.len())
+        models, values = value_matrix(runs, self.value.name, self.failed)
+        lower = (self.better or _direction_of_table(frame)) == "lower"
         return Ranks(
-            *rank_tables(
-                models,
-                values,
-                (self.better or _direction_of_table(frame)) == "lower",
-                self.level,
-                self.reference,
-                self.post_hoc,
-            )
+            *rank_tables(models.rename(self.between.name), values, lower, self.level, self.reference, self.post_hoc)
         )
 
     def run(self, source: Source) -> Result:
@@ -103,6 +113,9 @@ class Rank(Analysis):
     def words(self, result: Result) -> Iterator[str]:
         if self.values:
             yield f"Models were ranked by {self.values.request.metrics[0].title} on each data set."
+        if self.failed != "raise":
+            outcome = "that data set was left out" if self.failed == "drop" else "its model was ranked last there"
+            yield f"Where a run had failed, {outcome}."
         which = "pairs were compared" if self.reference is None else f"each model was compared with {self.reference}"
         yield (
             f"The ranks were tested by Friedman's test with Nemenyi's critical difference, and {which} "

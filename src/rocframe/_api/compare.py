@@ -11,7 +11,17 @@ from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.labels import Label
-from rocframe._problem.problem import Classes, Columns, Directions, Horizons, Missing, Positive, Score, Transforms
+from rocframe._problem.problem import (
+    Classes,
+    Columns,
+    Combine,
+    Directions,
+    Horizons,
+    Missing,
+    Positive,
+    Score,
+    Transforms,
+)
 
 
 @of_tables
@@ -44,6 +54,7 @@ def compare(
     horizon: Horizons | None = None,
     censored: Label | None = None,
     folds: Columns | None = None,
+    combine: Combine | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     transform: Transforms | None = None,
@@ -88,6 +99,7 @@ def compare(
         horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
         censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
         folds: The column of folds, by which models are paired. In a list, the earlier columns are repeats.
+        combine: Columns of parts and their rules, as in {"user": "mean"}. The parts' differences are combined.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
         transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.

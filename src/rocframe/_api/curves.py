@@ -14,7 +14,18 @@ from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.labels import Label
-from rocframe._problem.problem import Classes, Columns, Directions, Horizons, Missing, Positive, Score, Ties, Transforms
+from rocframe._problem.problem import (
+    Classes,
+    Columns,
+    Combine,
+    Directions,
+    Horizons,
+    Missing,
+    Positive,
+    Score,
+    Ties,
+    Transforms,
+)
 
 
 @of_tables
@@ -41,6 +52,7 @@ def curves(
     horizon: Horizons | None = None,
     censored: Label | None = None,
     folds: Columns | None = None,
+    combine: Combine | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     transform: Transforms | None = None,
@@ -81,6 +93,7 @@ def curves(
         horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
         censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
         folds: The column of folds, for their mean ROC curve. In a list, the earlier columns are repeats.
+        combine: A column and "mean" or "readers", as in {"reader": "readers"}: the mean ROC curve of its parts.
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
         transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.

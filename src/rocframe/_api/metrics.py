@@ -13,7 +13,18 @@ from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.labels import Label
-from rocframe._problem.problem import Classes, Columns, Directions, Horizons, Missing, Positive, Score, Ties, Transforms
+from rocframe._problem.problem import (
+    Classes,
+    Columns,
+    Combine,
+    Directions,
+    Horizons,
+    Missing,
+    Positive,
+    Score,
+    Ties,
+    Transforms,
+)
 
 
 @of_tables
@@ -35,6 +46,7 @@ def auc(
     horizon: Horizons | None = None,
     censored: Label | None = None,
     folds: Columns | None = None,
+    combine: Combine | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     transform: Transforms | None = None,
@@ -65,6 +77,7 @@ def auc(
         horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
         censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
         folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
+        combine: Columns of parts, each with its rule: "mean", "weighted_mean", "random_effects", "rubin" or "readers".
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
         transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.
@@ -108,6 +121,7 @@ def metrics(
     horizon: Horizons | None = None,
     censored: Label | None = None,
     folds: Columns | None = None,
+    combine: Combine | None = None,
     direction: Directions = "higher",
     multiclass: Strategy = "ovr",
     transform: Transforms | None = None,
@@ -147,6 +161,7 @@ def metrics(
         horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
         censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
         folds: A column: compute per fold, then average. In a list, the last is the fold and the others are repeats.
+        combine: Columns of parts, each with its rule: "mean", "weighted_mean", "random_effects", "rubin" or "readers".
         direction: Whether "higher" or "lower" scores are more positive, or that by score column.
         multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
         transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.

@@ -4,6 +4,7 @@ from typing import Any
 
 from rocframe._analyses.rank import Rank
 from rocframe._engine.source import Source
+from rocframe._normalise.runs import Failed
 from rocframe._outputs.upgrade import with_missing_folds
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL, Keywords
@@ -22,6 +23,8 @@ def rank(
     level: float = LEVEL,
     reference: Label | None = None,
     post_hoc: PostHoc = "wilcoxon",
+    folds: Columns | None = None,
+    failed: Failed = "raise",
 ) -> Ranks:
     """Rank the models in `between` on each data set in `over`, and test the ranks. This collects.
 
@@ -34,11 +37,13 @@ def rank(
         level: The confidence level of the critical difference.
         reference: The model that each other one is tested against. By default, all pairs are tested.
         post_hoc: The test of each pair: "wilcoxon", on the values, or "z", on the mean ranks.
+        folds: The columns of folds and repeats, if there is a value for each. Their mean is ranked.
+        failed: If a run has no value: "raise", "drop" that data set, or rank that model "last" there.
 
     >>> df = pl.DataFrame({"set": [1, 1, 2, 2], "model": ["a", "b", "a", "b"], "auc": [0.7, 0.8, 0.6, 0.9]})
     >>> df.roc.rank("auc", between="model", over="set").ranks.rows()
     [('b', 1.0), ('a', 2.0)]
     """
     keywords = Keywords({key: given for key, given in locals().items() if key != "data"})
-    source = Source.of(data, [value, between, over, "metric", "missing_folds", "note"]).then(with_missing_folds)
+    source = Source.of(data, [value, between, over, folds, "metric", "missing_folds", "note"]).then(with_missing_folds)
     return Rank.build(source.schema, keywords).ranks(source)

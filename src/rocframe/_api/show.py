@@ -53,6 +53,7 @@ def plot(
     standalone: bool = False,
     binned: pl.DataFrame | pl.LazyFrame | None = None,
     distribution: pl.DataFrame | pl.LazyFrame | None = None,
+    parts: pl.DataFrame | pl.LazyFrame | None = None,
     size: float | Sequence[float] | None = None,
     dpi: int | None = None,
     xlabel: str | None = None,
@@ -87,6 +88,7 @@ def plot(
         standalone: Whether LaTeX is a whole document, and not a fragment.
         binned: Calibration bins, to go under a smooth curve.
         distribution: The scores' distribution, to go under a smooth calibration curve.
+        parts: For combined metrics, those of each part, to stand above them. Their `support` gives the events.
         size: The whole figure's width, or its width and height, in inches.
         dpi: Dots per inch. By default 200, and 300 for TIFF.
         xlabel: The title of the x axis.
@@ -110,7 +112,13 @@ def plot(
     from rocframe.render._charts.options import FigureOptions
     from rocframe.render._registry import figure_content, get_renderer
 
-    results = {"metrics": metrics, "thresholds": thresholds, "binned": binned, "distribution": distribution}
+    results = {
+        "metrics": metrics,
+        "thresholds": thresholds,
+        "binned": binned,
+        "distribution": distribution,
+        "parts": parts,
+    }
     given |= {key: result_of(table) for key, table in results.items() if table is not None}
     options = FigureOptions(**{key: value for key, value in given.items() if key in FigureOptions.__dataclass_fields__})
     chart = chart_of(result_of(data), options)

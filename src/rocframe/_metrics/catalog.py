@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
+from math import inf
 
 import polars as pl
 
 from rocframe._metrics import calibration, concordance, labels, probabilities, regression, scores  # noqa: F401
-from rocframe._metrics.metric import METRICS, ChosenMetric
+from rocframe._metrics.metric import METRICS, ChosenMetric, Metric
+from rocframe._metrics.rowwise import Means
 from rocframe._normalise.task_rule import is_regression_by_type
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.options import distinct, several
+from rocframe._problem.result import Better
 from rocframe.errors import SpecError
 
 __all__ = ["METRICS", "choose_metric", "choose_metrics", "known_metrics", "named_or_usual", "usual_metrics"]
@@ -44,8 +48,33 @@ def usual_metrics(*, of_numbers: bool, has_scores: bool, hard_labels: bool) -> l
     return ["auc", "average_precision", *of_labels] if has_scores or not hard_labels else of_labels
 
 
+def _given(keywords: Keywords, key: str) -> ChosenMetric:
+    """The column `value` as a metric. One that is named like a metric of ours is better in the same direction."""
+    name = keywords.peek("value")
+    if several(keywords.take(key)) not in ([], [name]):
+        raise SpecError(f"with `value`, the one metric is its column {name!r}", key)
+    better = keywords.take("better") or next((known.entry.better for known in known_metrics([name.lower()])), None)
+    return ChosenMetric(name, _given_entry(name, better), ())
+
+
+@cache
+def _given_entry(name: str, better: Better) -> Metric:
+    return Metric(
+        name=name,
+        formula=lambda: Means((regression.y,)),
+        input="regression",
+        title=name.replace("{", "{{").replace("}", "}}"),
+        better=better,
+        bounds=(-inf, inf),
+        per_class=False,
+        undefined="the run failed",
+    )
+
+
 def named_or_usual(schema: pl.Schema, keywords: Keywords, key: str) -> tuple[ChosenMetric, ...]:
     """Those under `key`. Without them, `metrics` has all that are usual for the task, and `metric` the first."""
+    if keywords.has("value"):
+        return (_given(keywords, key),)
     if (names := keywords.take(key)) is None:
         usual = usual_metrics(
             of_numbers=is_regression_by_type(schema, keywords),

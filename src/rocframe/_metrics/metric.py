@@ -59,7 +59,7 @@ class Metric(Entry):
     share_of: Callable[..., pl.Expr] | None = None
     """If it is a share of rows at a cut-off that moves with them: of how many, by `P`, `N` and its parameter."""
     biased: bool = False
-    """Whether noise alone raises it, as it does a largest gap, so that no interval holds its level."""
+    """Whether noise alone moves it one way, as it raises a largest gap, so that no interval holds its level."""
     long_tailed: bool = False
     """Whether a single row's error has no bound, so that a few rows may make up most of its variance."""
     unbiased: bool = False
@@ -104,7 +104,10 @@ class ChosenMetric:
 
     @property
     def title(self) -> str:
-        return self.entry.title.format(*(f"{argument:g}" for argument in self.arguments))
+        texts = [f"{argument:g}" for argument in self.arguments]
+        if self.entry.parameter and self.entry.parameter.optional:
+            return self.entry.title + "".join(f" ({text} {self.entry.parameter.symbol})" for text in texts)
+        return self.entry.title.format(*texts)
 
     @property
     def bounds(self) -> tuple[float, float]:

@@ -84,7 +84,7 @@ def _beaten(cells: Array, places: Array, ranks: Array, weights: Array) -> Array:
         running -= _at_start(running, _starts(keys >> bit + 1))
         greater += running * ~is_high
         moved = np.concatenate([np.flatnonzero(~is_high), np.flatnonzero(is_high)])
-        keys, weights, greater, order = (column.take(moved) for column in (keys, weights, greater, order))
+        keys, weights, greater, order = keys.take(moved), weights.take(moved), greater.take(moved), order.take(moved)
     found[0, order] = greater + _of_later_places(weights, keys, places[order]) / 2
     return found
 

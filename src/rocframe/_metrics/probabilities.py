@@ -73,10 +73,19 @@ def top_k_accuracy(k: float) -> Means:
     return Means((pl.when(_level > 0).then(((k - _ahead) / _level).clip(0, 1)).otherwise(0.0),))
 
 
-@_of_probabilities(title="ECE", better="lower", bounds=UNIT, zero_r_excels=True, biased=True)
-def ece() -> Strata:
+@_of_probabilities(
+    title="ECE",
+    better="lower",
+    bounds=UNIT,
+    zero_r_excels=True,
+    biased=True,
+    parameter=Parameter(
+        "bins", "15", "that is whole, from 1 to 10,000", lambda k: 1 <= k <= 10_000 and k % 1 == 0, optional=True
+    ),
+)
+def ece(bins: float = BINS) -> Strata:
     gaps = stable_sum(pl.col("sum").abs()) / stable_sum(pl.col("weight"))
-    return Strata(probability_bin(confidence, BINS), gaps, confidence - outcome)
+    return Strata(probability_bin(confidence, int(bins)), gaps, confidence - outcome)
 
 
 def _surprise(score: pl.Expr, is_logit: bool) -> pl.Expr:

@@ -41,6 +41,12 @@ def _youden() -> pl.Expr:
     return (tp * unit * N - fp * unit * P) / (P * unit * N)
 
 
+def _equal_errors() -> pl.Expr:
+    """Minus the gap between FPR and FNR, as one fraction too."""
+    unit = unit_of(P + N)
+    return -(fp * unit * P - (P - tp) * unit * N).abs() / (P * unit * N)
+
+
 def _within_fpr(f: float) -> pl.Expr:
     return pl.when(fpr <= f + SLACK).then(tpr)
 
@@ -56,6 +62,7 @@ def _reaching_precision(p: float) -> pl.Expr:
 RULES = Catalog[Rule]("rule")
 _rule = partial(Rule, at_rises=True)
 RULES.add(_rule(name="youden", merit=_youden))
+RULES.add(Rule(name="eer", merit=_equal_errors))
 RULES.add(_rule(name="f1", merit=lambda: 2 * tp / (tp + fp + P)))
 RULES.add(_rule(name="cost", parameter=factor("k", "5"), merit=lambda k: -(k * (P - tp) + fp) / (k * P + N)))
 RULES.add(_rule(name="fpr", parameter=FPR, merit=_within_fpr, quantile_of="N"))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import nan
 from typing import Literal
 
 import polars as pl
@@ -14,8 +13,8 @@ from rocframe._engine.blocks import SLACK, N, P, Ranking, has_both_classes, in_u
 from rocframe._engine.naming import cell_names, model_names
 from rocframe._engine.ranking import ranking
 from rocframe._engine.sample import Sample
-from rocframe._metrics.metric import ANY_SIZE, NO_TEXT, SIGNED, UNIT, ChosenMetric, metric, value_rows
-from rocframe._problem.catalog import FPR, SPECIFICITY, Parameter, rate
+from rocframe._metrics.metric import ANY_SIZE, SIGNED, UNIT, ChosenMetric, metric, value_rows
+from rocframe._problem.catalog import FPR, SPECIFICITY, Parameter, chance, rate
 from rocframe._problem.problem import Problem, Ties
 
 
@@ -33,7 +32,6 @@ _at_top = partial(
     _of_scores,
     better="higher",
     parameter=Parameter("k", "0.1", "between 0 and 1, or whole", lambda k: 0 < k < 1 or (k >= 1 and k % 1 == 0)),
-    undefined="there are fewer rows than that",
     beyond=_at_the_top,
 )
 _unit = pl.col("unit")
@@ -108,6 +106,16 @@ class Reduction:
     """For a sum, of which `finish` must then be a straight-line function."""
     bias: Callable[[pl.Expr], pl.Expr] | None = None
     """For a sum: from the weight of one positive, what its term is too high by on average."""
+    in_lists: pl.Expr | None = None
+    """Which of the lists that are combined have a value, if not only those with both classes. To leave a query out
+    would bias the mean. A group that stands alone has none then, since a gate would pass on what no ranking earned."""
+    places: float = 0
+    """The rows that it takes from the top. In a list that is combined, the last places may be empty."""
+
+    def is_defined(self, problem: Problem, rows: pl.Expr) -> pl.Expr:
+        if problem.combined and self.in_lists is not None:
+            return self.in_lists
+        return has_both_classes & (self.places <= rows * (1 + SLACK)) if self.places >= 1 else has_both_classes
 
 
 @_of_roc(title="AUC", better="higher", bounds=UNIT, from_auc=(1, 0), unbiased=True)
@@ -139,7 +147,7 @@ def average_precision(r: Rise) -> Reduction:
         own_part = one / others * pl.when(others <= one * 1.001).then(3).otherwise(1)
         return r.p * (1 - r.precision) * (own_part - r.precision * one / r.P)
 
-    return Reduction("sum", r.p * r.precision, lambda summed: summed / r.P, slopes=slopes, bias=bias)
+    return Reduction("sum", r.p * r.precision, lambda summed: summed / r.P, slopes=slopes, bias=bias, in_lists=P > 0)
 
 
 @_of_roc(title="KS", better="higher", bounds=UNIT, biased=True)
@@ -153,6 +161,13 @@ def eer(r: Rise) -> Reduction:
     fpr, fnr, run, climb = r.fp0 / r.N, 1 - (r.tp - r.p) / r.P, (r.fp - r.fp0) / r.N, r.p / r.P
     along = ((fnr - fpr) / (run + climb)).clip(0, 1)
     return Reduction("min", pl.max_horizontal(fpr + along * run, fnr - along * climb))
+
+
+@_of_roc(title="minDCF at prior {}", better="lower", bounds=UNIT, parameter=chance("p", "0.01"), biased=True)
+def min_dcf(r: Rise, prior: float) -> Reduction:
+    """The least of p FNR + (1 - p) FPR, over the cost of accepting all or rejecting all, whichever is less."""
+    cost = (prior * (r.P - r.tp) / r.P + (1 - prior) * r.fpr) / min(prior, 1 - prior)
+    return Reduction("min", cost, lambda least: least.clip(upper_bound=1.0))
 
 
 @_of_roc(
@@ -244,7 +259,7 @@ def sensitivity_at_specificity(r: Rise, s: float) -> Reduction:
     share_of=lambda r: r * P,
 )
 def precision_at_recall(r: Rise, recall: float) -> Reduction:
-    return Reduction("max", pl.when(r.recall >= recall - SLACK).then(r.precision))
+    return Reduction("max", pl.when(r.recall >= recall - SLACK).then(r.precision), in_lists=P > 0)
 
 
 @_specificity_at(name="specificity_at_sensitivity", title="Specificity at sensitivity {}")
@@ -254,10 +269,8 @@ def specificity_at_recall(r: Rise, recall: float) -> Reduction:
 
 
 def _top(r: Rise, k: float) -> pl.Expr:
-    """How many rows are taken. NaN if there are not so many."""
-    if k < 1:
-        return k * (r.P + r.N)
-    return pl.when(k * _unit <= (r.P + r.N) * (1 + SLACK)).then(k * _unit).otherwise(nan)
+    """How many places are taken. In a shorter list, the last of them are empty."""
+    return k * (r.P + r.N) if k < 1 else k * _unit
 
 
 def _found_at_top(r: Rise, k: float) -> pl.Expr:
@@ -268,21 +281,25 @@ def _found_at_top(r: Rise, k: float) -> pl.Expr:
 
 @_at_top(title="Precision at top {}", bounds=UNIT, share_of=_at_the_top)
 def precision_at_top(r: Rise, k: float) -> Reduction:
-    return Reduction("sum", _found_at_top(r, k), lambda found: found / _top(r, k))
+    """An empty place counts as a miss, as it does in information retrieval."""
+    return Reduction("sum", _found_at_top(r, k), lambda found: found / _top(r, k), in_lists=P + N > 0, places=k)
 
 
 @_at_top(title="Recall at top {}", bounds=UNIT, share_of=lambda k: P)
 def recall_at_top(r: Rise, k: float) -> Reduction:
-    return Reduction("sum", _found_at_top(r, k), lambda found: found / r.P)
+    return Reduction("sum", _found_at_top(r, k), lambda found: found / r.P, in_lists=P > 0, places=k)
 
 
 @_at_top(title="Lift at top {}", bounds=ANY_SIZE, is_ratio=True)
 def lift_at_top(r: Rise, k: float) -> Reduction:
-    return Reduction("sum", _found_at_top(r, k), lambda found: found / _top(r, k) * ((r.P + r.N) / r.P))
+    taken = pl.min_horizontal(_top(r, k), r.P + r.N)
+    return Reduction(
+        "sum", _found_at_top(r, k), lambda found: found / taken * ((r.P + r.N) / r.P), in_lists=P > 0, places=k
+    )
 
 
 def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduction]) -> pl.LazyFrame:
-    """A row per cell: `P`, `N`, and each reduction's result, which is null without both classes."""
+    """A row per cell: `P`, `N`, and each reduction's result, which is null without the classes that it needs."""
 
     def reduce(values: pl.Expr, reduction: Reduction) -> pl.Expr:
         if reduction.how == "sum":
@@ -297,7 +314,11 @@ def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduc
     )
     if sample.source.split:
         parts = parts.group_by("cell").agg(**reduced)
-    finished = {name: pl.when(has_both_classes).then(r.finish(pl.col(name))) for name, r in reductions.items()}
+    # A cell without positives has no rise.
+    finished = {
+        name: pl.when(r.is_defined(sample.problem, (P + N) / _unit)).then(r.finish(pl.col(name).fill_null(0.0)))
+        for name, r in reductions.items()
+    }
     if sample.counts:
         return scaled(ranked.cells).join(parts, on="cell", how="left").with_columns(**finished)
     cells = scaled(ranked.cells.with_columns(sizes=pl.struct(P, N)))
@@ -308,7 +329,7 @@ def _are_moderate(sample: Sample, ranked: Ranking) -> bool:
     """Whether the weights are known to need no scaling, which would take a pass over many rises."""
     if not sample.source.eager or sample.source.small:
         return False
-    return bool(ranked.cells.filter(has_both_classes).select((P + N).is_between(1e-30, 1e30).all()).collect().item())
+    return bool(ranked.cells.filter(P + N > 0).select((P + N).is_between(1e-30, 1e30).all()).collect().item())
 
 
 def _as_they_are(counts: pl.LazyFrame) -> pl.LazyFrame:
@@ -333,6 +354,7 @@ def score_values(
     identity = score_names(sample.problem, micro)
     if not micro:
         identity["support"] = P + N if sample.problem.task.pairwise else P
-    why = pl.when(has_both_classes).then(NO_TEXT).otherwise(why_no_curve)
+    why = pl.when(has_both_classes).then(pl.lit("there are fewer rows than that")).otherwise(why_no_curve)
+    whys = [pl.when(~r.is_defined(sample.problem, P + N)).then(why) for r in reductions.values()]
     sheet = sample.source.hold(sheet) if len(chosen) > 1 else sheet
-    return value_rows(sheet, [(one, value, why) for one, value in zip(chosen, values, strict=True)], **identity)
+    return value_rows(sheet, zip(chosen, values, whys, strict=True), **identity)

@@ -7,7 +7,7 @@ from typing import get_args
 
 import polars as pl
 
-from rocframe._engine.naming import dropped_note, notes, pick, with_keys
+from rocframe._engine.naming import pick, with_keys
 from rocframe._engine.sample import Sample
 from rocframe._metrics.averages import Average, over_classes, over_parts
 from rocframe._metrics.baselines import BASELINES, baseline_errors, guessing, scoring
@@ -258,5 +258,4 @@ def finish(table: pl.LazyFrame, sample: Sample, wanted: Request) -> pl.LazyFrame
         *listed("metric", [one.text for one in wanted.metrics]),
     ]
     table = with_keys(table, sample)
-    table = table.sort(order, nulls_last=True) if order else table
-    return table.with_columns(notes(pl.col("note"), dropped_note())) if problem.drop else table
+    return table.sort(order, nulls_last=True) if order else table

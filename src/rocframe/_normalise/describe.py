@@ -10,7 +10,7 @@ import polars as pl
 from rocframe._normalise.follow_up import with_censoring
 from rocframe._normalise.statement import Statement
 from rocframe._problem.columns import Column, Finder
-from rocframe._problem.kinds import Binary, Multiclass, Multilabel, Regression, Task
+from rocframe._problem.kinds import Binary, GivenValues, Multiclass, Multilabel, Regression, Task
 from rocframe._problem.labels import MAX_CLASSES, Label, label_text, likeness
 from rocframe._problem.logits import Transform, adds_up_to_one
 from rocframe._problem.options import distinct, hint, listing, one_of, several
@@ -26,6 +26,9 @@ def describe(statement: Statement, schema: pl.Schema) -> Problem:
     if statement.task == "multilabel":
         task = Multilabel(positive="1", inferred=True, labels=statement.labels, picked=statement.positive is not None)
         problem = replace(problem, task=task, scores=tuple(statement.score))
+    elif statement.has_given_values:
+        truth, prediction = (replace(column, keeps_gaps=True) for column in (problem.truth, *problem.predictions))
+        problem = replace(problem, task=GivenValues(), truth=truth, predictions=(prediction,))
     elif statement.task == "classification":
         problem = _with_classes(_with_one_label_type(problem), find, statement)
     if not isinstance(problem.task, Multiclass):
@@ -59,22 +62,26 @@ def _with_roles(statement: Statement, find: Finder) -> Problem:
         distinct(key, [column.name for column in columns])
     if set(folds) & set(groups):
         raise SpecError("the `folds` column is also in `by`; choose one of the two", "folds")
+    for column in set(found["combine"]) & {*groups, *folds, *found["between"]}:
+        raise SpecError(f"{column.name!r} cannot be both in `combine` and in `by`, `folds` or `between`", "combine")
     for column in set(found["between"]) & {*groups, *folds}:
         raise SpecError(f"{column.name!r} cannot be both `between` and in `by` or `folds`", "between")
     if found["frequency"] and found["pair_on"]:
         fault = "`pair_on` matches single rows, so it cannot use `frequency`"
         raise SpecError(f"{fault}; give each model a column", "pair_on")
     single = {key: next(iter(found[key]), None) for key in ("weight", "frequency", "time", "cluster", "choose_on")}
+    # Parts that are combined share one cut-off.
+    sharing = (*_choosing_across(statement, [c for c in by if c not in tasks]), *(c.name for c in found["combine"]))
     return Problem(
         task=Regression(),
         truth=found["truth"][0],
         predictions=found["prediction"],
-        by=(*groups, *found["between"]),
+        by=(*groups, *found["combine"], *found["between"]),
         tasks=tuple(column.name for column in tasks),
         parts=folds,
         pair_on=found["pair_on"],
         over=found["over"],
-        choose_across=_choosing_across(statement, [c for c in by if c not in tasks]) if found["choose_on"] else (),
+        choose_across=sharing if found["choose_on"] else (),
         probes=statement.lengths,
         drop=statement.drop,
         **single,  # type: ignore[arg-type]
@@ -231,9 +238,16 @@ def _check_transform(problem: Problem, transform: Transform, scores: slice) -> N
 
 def refuse_double_roles(problem: Problem) -> None:
     """A column that is its own truth, or that weighs twice, gives a result that looks real and means nothing."""
+    if isinstance(problem.task, GivenValues):
+        return
     amounts = [column for column in (problem.weight, problem.frequency, problem.time) if column]
     judged = [*problem.scores, *problem.predictions]
-    design = [*problem.folds, *problem.pair_on, *filter(None, [problem.cluster, problem.between, problem.choose_on])]
+    design = [
+        *problem.folds,
+        *problem.combined,
+        *problem.pair_on,
+        *filter(None, [problem.cluster, problem.between, problem.choose_on]),
+    ]
     # An error may well be weighted by the true or the predicted amount.
     design += [] if isinstance(problem.task, Regression) else amounts
     pairs = [*product([problem.truth], judged), *product([problem.truth, *judged], design), *combinations(amounts, 2)]

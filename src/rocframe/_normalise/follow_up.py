@@ -74,7 +74,7 @@ def with_censoring(problem: Problem, follow_up: FollowUp, positive: str | None, 
         classes=pair, positive=positive, horizon=horizon, censored=censored, time_name=problem.time.name, listed=classes
     )
     column = Column("horizon", pl.Float64(), pl.lit(horizon, pl.Float64), repr(horizon), role="horizon")
-    place = len(problem.by) - bool(problem.between)
+    place = len(problem.by) - len(problem.combined) - bool(problem.between)
     by = (*problem.by[:place], column, *problem.by[place:])
     distinct("by", [group.name for group in by])
     return replace(problem, task=task, by=by)

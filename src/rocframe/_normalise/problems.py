@@ -15,6 +15,7 @@ from rocframe._normalise.arrays import first_length
 from rocframe._normalise.describe import describe
 from rocframe._normalise.expand import expanded
 from rocframe._normalise.multilabel import refuse_one_hot
+from rocframe._normalise.runs import completed
 from rocframe._normalise.statement import Statement
 from rocframe._normalise.tasks import TaskRows, split_tasks, with_evident_classes
 from rocframe._normalise.text_labels import label_step, label_type
@@ -22,8 +23,8 @@ from rocframe._problem.columns import Column, Finder, is_packed
 from rocframe._problem.keywords import Keywords, Shared
 from rocframe._problem.kinds import Multilabel
 from rocframe._problem.options import several
-from rocframe._problem.problem import Problem
-from rocframe.errors import SpecError
+from rocframe._problem.problem import Problem, key_names
+from rocframe.errors import DataError, SpecError
 
 _KEPT = "\0kept"
 
@@ -80,6 +81,7 @@ def normalise(statement: Statement, source: Source, outlined: Problem) -> list[t
     for task in split_tasks(statement, source) if statement.has_tasks else [TaskRows(statement, source)]:
         with task.named():
             task = _expanded(task)
+            task = _with_every_run(task, outlined) if statement.has_given_values else task
             for stated in with_evident_classes(task).at_each_horizon():
                 problems.append(_with_common_rows(describe(stated, task.source.schema), task))
             if of_labels and problems[-1][0].task.guessed:
@@ -110,6 +112,23 @@ def _expanded(task: TaskRows) -> TaskRows:
     classes = tuple(map(str, statement.classes or scored))
     step = label_step(source, labels, classes, statement.shared.positives)
     return _after(replace(task, statement=statement), ("spelt", classes), step)
+
+
+def _with_every_run(task: TaskRows, problem: Problem) -> TaskRows:
+    """The rows of given values, with a row for each run that failed."""
+    shared, keys = task.statement.shared, dict(zip(key_names(len(problem.keys)), problem.keys, strict=True))
+    columns = {key: column.expr for key, column in keys.items()} | {"value": problem.truth.expr}
+    runs = task.source.map(lambda rows: rows.select(**columns)).collect()
+    folds, models = problem.part_keys, [key for key, column in keys.items() if column.name == shared.between]
+    sets = [key for key in keys if key not in (*folds, *models)]
+    names = [keys[key].name for key in (*sets, *models, *folds)]
+    runs = completed(runs, sets, models, folds, names, shared.failed)
+    if runs.is_empty():
+        raise DataError("some run has failed in every data set, so none is left", "failed")
+    own = {column.formula or column.name: runs[key] for key, column in keys.items()} | {
+        problem.truth.name: runs["value"]
+    }
+    return replace(task, source=Source.of(pl.DataFrame(own)))
 
 
 def _with_common_rows(problem: Problem, task: TaskRows) -> tuple[Problem, TaskRows]:

@@ -38,6 +38,8 @@ class Statement:
     choose_by: list[str] | None
     shared: Shared
     follow_up: FollowUp | None
+    has_given_values: bool
+    """Whether the rows hold a metric's values, which were computed elsewhere."""
     visible: Sequence[str] | None = None
     """For one task among others: the columns that its patterns may match, in order."""
     labels: tuple[str, ...] = ()
@@ -66,6 +68,8 @@ class Statement:
         if score is None:
             keywords.leave("transform", "`transform` applies to `score`, and none is given")
         task = kind_of_task(schema, keywords, regression)
+        if given.get("combine") and task == "multilabel":
+            raise SpecError("`combine` takes no multilabel `truth`; evaluate the parts with `by`", "combine")
         if given["time"] is not None and task != "classification":
             raise SpecError(f"`time` is for one event, and does not apply to {task}", "time")
         for key in ("score", "positive", "classes") if regression else ():
@@ -94,6 +98,7 @@ class Statement:
             choose_by=_choose_by(schema, keywords),
             shared=keywords.shared,
             follow_up=FollowUp.take(keywords),
+            has_given_values=keywords.take("value") is not None,
         )
 
     @property

@@ -12,7 +12,7 @@ from rocframe._normalise.follow_up import findings_of_follow_up
 from rocframe._problem.censoring import Censored
 from rocframe._problem.columns import Column
 from rocframe._problem.findings import Finding
-from rocframe._problem.kinds import Multiclass, Regression
+from rocframe._problem.kinds import GivenValues, Multiclass, Regression
 from rocframe._problem.options import listing
 from rocframe._problem.problem import Problem, key_names
 
@@ -103,6 +103,8 @@ def may_be_constant(sample: Sample, areas: pl.Series) -> bool:
 
 
 def _judged(problem: Problem) -> dict[str, Column]:
+    if isinstance(problem.task, GivenValues):
+        return {}
     return problem.with_role("prediction" if isinstance(problem.task, Regression) else "score")
 
 

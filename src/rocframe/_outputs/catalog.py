@@ -54,13 +54,13 @@ def _metrics_chart(result: Result, options: FigureOptions) -> Chart:
     from rocframe.render._charts.forest import forest_chart
     from rocframe.render._charts.trend import trend_chart, trend_column
 
-    if along := trend_column(result):
+    if not options.parts and (along := trend_column(result)):
         return trend_chart(result, options, along)
     options.check("forest", OUTPUTS["forest"].figure_keys)
     return forest_chart(result, options)
 
 
-_OF_METRICS = WITH_AXES | {"xlim", "limits", "per_class"}
+_OF_METRICS = WITH_AXES | {"xlim", "limits", "per_class", "parts"}
 OUTPUTS = Catalog[Show]("show")
 for _show in (
     Show(name="require", title="Requirements", marks=("requirement", "passed"), layout=monitoring.require_layout),

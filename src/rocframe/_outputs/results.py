@@ -16,6 +16,7 @@ from rocframe._outputs.upgrade import upgraded
 from rocframe._problem.options import listing, series
 from rocframe._problem.problem import key_names
 from rocframe._problem.result import Ranks, Result, is_chosen
+from rocframe._stats.combining.rules import COMBINATIONS
 from rocframe._stats.intervals import INTERVALS
 from rocframe.errors import RenderError
 
@@ -25,6 +26,7 @@ _CHOSEN_AGAIN = (
 )
 _TEXTS = {"predictor", "reference", "score", "positive", "negative", "average", "rule", "reference_rule", "cut_off"}
 _TEXTS |= {"reference_cut_off", "interval", "pooled", "ratings", "between", "weighted_by", "chosen_on", "note"}
+_TEXTS |= {"combined", "better"}
 """A file's reader may have taken these for numbers, or found no value in them."""
 
 
@@ -56,10 +58,12 @@ def described(result: Result) -> Result:
     if "metric" in rows.columns:
         metrics = list(known_metrics(rows["metric"].unique()))
         of_tests = {name: test.title for name, test in tests().items()} if result.kind == "compare" else {}
+        of_tests |= _of_combinations() if of_tests else {}
+        stated = rows.select("metric", "better").drop_nulls().unique().rows() if "better" in rows.columns else []
         result = replace(
             result,
             titles={metric.text: metric.title for metric in metrics} | of_tests | {"none": "no test"},
-            better={metric.text: metric.entry.better for metric in metrics},
+            better={metric.text: metric.entry.better for metric in metrics} | dict(stated),
             ratios=tuple(metric.text for metric in metrics if metric.entry.is_ratio),
             counts=tuple(metric.text for metric in metrics if metric.entry.is_count),
         )
@@ -71,6 +75,10 @@ def described(result: Result) -> Result:
         words = " or ".join(f"{100 * level:g}%" for level in levels) + " confidence intervals"
         result = replace(result, confidence=" by ".join(filter(None, [words.strip(), _methods(result)])))
     return result
+
+
+def _of_combinations() -> dict[str, str]:
+    return {name: rule.interval for name, rule in COMBINATIONS.items()}
 
 
 def _curve(columns: set[str], entries: Iterable[CurveKind]) -> CurveKind | None:
@@ -87,7 +95,7 @@ def _methods(result: Result) -> str:
     if {"rule", "chosen_on"} <= set(rows.columns):
         again = is_chosen() & pl.col("chosen_on").is_null() & (pl.col("interval") == "bootstrap")
         rows = rows.with_columns(interval=pl.when(again).then(pl.lit(_CHOSEN_AGAIN)).otherwise("interval"))
-    titles = {name: method.title for name, method in INTERVALS.items()} | {"log": "the log method"}
+    titles = {name: method.title for name, method in INTERVALS.items()} | {"log": "the log method"} | _of_combinations()
     used, parts = rows["interval"].unique(maintain_order=True), []
     for name in used:
         subjects = []

@@ -19,6 +19,7 @@ class Parameter:
     example: str
     wanted: str
     accepts: Callable[[float], bool]
+    optional: bool = False
 
 
 FPR = Parameter("f", "0.05", "from 0 to 1", lambda x: 0 <= x <= 1)
@@ -44,7 +45,7 @@ class Entry:
 
     @property
     def example(self) -> str:
-        return f"{self.name}({self.parameter.example})" if self.parameter else self.name
+        return f"{self.name}({self.parameter.example})" if self.parameter and not self.parameter.optional else self.name
 
 
 E = TypeVar("E", bound=Entry)
@@ -84,7 +85,7 @@ class Catalog(dict[str, E], Generic[E]):
         """Split `fbeta(2)` into its spelling in results, its entry and its arguments."""
         call = re.fullmatch(r"\s*(\w+)\s*\(\s*([^()\s]*)\s*\)\s*", str(text))
         entry = self.choose(key, call[1] if call else text)
-        if entry.parameter is None:
+        if entry.parameter is None or (entry.parameter.optional and not call):
             if call:
                 raise SpecError(f"{self.noun} {entry.name!r} takes no parameter", key)
             return entry.name, entry, ()
@@ -94,7 +95,9 @@ class Catalog(dict[str, E], Generic[E]):
             value = math.nan
         if not call or not entry.parameter.accepts(value):
             wanted = entry.parameter.wanted
-            raise SpecError(f"{self.noun} {text!r} needs a number {wanted}, as in {entry.example}", key)
+            raise SpecError(
+                f"{self.noun} {text!r} needs a number {wanted}, as in {entry.name}({entry.parameter.example})", key
+            )
         return f"{entry.name}({call[2]})", entry, (value,)
 
 

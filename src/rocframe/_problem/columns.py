@@ -36,6 +36,8 @@ class Column:
     """If it holds ordered ratings, their names. Its values are then their positions."""
     period: bool = field(default=False, compare=False)
     """Whether it holds dates, or is said to name periods of time."""
+    keeps_gaps: bool = field(default=False, compare=False)
+    """Whether NaN in it is a value, and so neither an error nor a reason to drop its row."""
 
     def cast(self, dtype: pl.DataType) -> "Column":
         return replace(self, dtype=dtype, expr=self.expr.cast(dtype), was_whole=self.is_whole)
@@ -54,7 +56,7 @@ class Column:
         )
 
     def is_missing(self, value: pl.Expr) -> pl.Expr:
-        return value.is_nan().fill_null(True) if self.dtype.is_float() else value.is_null()
+        return value.is_nan().fill_null(True) if self.dtype.is_float() and not self.keeps_gaps else value.is_null()
 
 
 @dataclass(frozen=True)

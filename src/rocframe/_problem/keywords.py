@@ -22,6 +22,7 @@ DEFAULTS: dict[str, Any] = {
     "method": "auto",
     "adjust": "holm",
     "post_hoc": "wilcoxon",
+    "failed": "raise",
     "alternative": "two_sided",
     "margin": 0.0,
     "depth": 1,
@@ -49,6 +50,8 @@ class Shared:
     """The columns that tell apart cross-validations of the same rows."""
     between: str | None = None
     """The column that names the models, in long form."""
+    failed: str = "raise"
+    """What becomes of a run that has no value."""
 
 
 class Keywords:

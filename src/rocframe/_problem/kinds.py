@@ -173,3 +173,8 @@ class Regression(Task):
 
     def coded(self, truth: pl.Expr, dtype: pl.DataType) -> dict[str, pl.Expr]:
         return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class GivenValues(Regression):
+    """Each row holds the value of one run, which was computed elsewhere. That number is all that there is to judge."""

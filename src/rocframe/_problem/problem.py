@@ -19,6 +19,7 @@ Score = Columns | Mapping[Any, IntoColumn] | Mapping[str, Mapping[Any, IntoColum
 Positive = Label | Mapping[Any, Label]
 Classes = Sequence[Label] | Mapping[Any, Sequence[Label]]
 Direction = Literal["higher", "lower"]
+Combine = Mapping[str, str]
 Horizons = float | Sequence[float]
 Directions = Direction | Mapping[str, Direction]
 IfMissing = Literal["raise", "drop"]
@@ -41,7 +42,7 @@ class Problem:
     """For each score, whether lower is more positive."""
     predictions: tuple[Column, ...] = ()
     by: tuple[Column, ...] = ()
-    """The group columns: those of `tasks` and of `by`, the `horizon`, and last that of `between`."""
+    """The group columns: those of `tasks` and `by`, the `horizon`, those of `combine`, and last that of `between`."""
     tasks: tuple[str, ...] = ()
     """The names of those of `by` whose values are separate problems."""
     parts: tuple[Column, ...] = ()
@@ -82,6 +83,11 @@ class Problem:
     @property
     def between(self) -> Column | None:
         return next((column for column in self.by if column.role == "between"), None)
+
+    @property
+    def combined(self) -> tuple[Column, ...]:
+        """Those of `by` whose groups are parts, and whose values an analysis combines."""
+        return tuple(column for column in self.by if column.role == "combine")
 
     @property
     def part_keys(self) -> list[str]:
@@ -152,8 +158,8 @@ class Problem:
     @property
     def required(self) -> dict[str, Column]:
         """The columns in which a null is a missing value."""
-        folds = {key: column for key, column in self._keys.items() if column.role == "folds"}
-        return self.measured | folds | ({"kept": self.kept} if self.kept else {})
+        parts = {key: column for key, column in self._keys.items() if column.role in ("folds", "combine")}
+        return self.measured | parts | ({"kept": self.kept} if self.kept else {})
 
     @cached_property
     def columns(self) -> dict[str, Column]:

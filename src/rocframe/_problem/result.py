@@ -27,6 +27,7 @@ INTERVAL_COLUMNS = {
 """The ends of a value's interval, the method that gave them, and its standard error and degrees of freedom."""
 _FACTS = {"level", "interval", "se", "df", "cut_off", "baseline", "average", "rule", "tested", "positive"}
 _FACTS |= {"weighted_by", "chosen_on", "missing_folds", "multilabel", "between", "ratings", "pooled"}
+_FACTS |= {"parts", "combined", "better"}
 
 
 def public_name(column: str, groups: Collection[str]) -> str:
@@ -116,6 +117,8 @@ class Result:
     between: str | None = None
     """The group column whose values are competing models."""
     pools_folds: bool = False
+    pools: tuple[str, ...] = ()
+    """The columns whose parts the spec combines elsewhere, but not here."""
     names: Mapping[str, str] = field(default_factory=dict)
     """What a reader sees in place of a column's name."""
     clinical: bool = False

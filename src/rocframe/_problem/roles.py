@@ -32,6 +32,7 @@ ROLES = (
     Role("over", "over", "keys", "over{}", required=False, optional_for_calls=True),
     Role("tasks", "by", "keys", required=False),
     Role("by", "by", "keys", required=False),
+    Role("combine", "by", "keys", optional_for_calls=True),
     Role("between", "by", "keys", required=False, optional_for_calls=True),
     Role("folds", "parts", "keys", optional_for_calls=True),
 )

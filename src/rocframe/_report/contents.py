@@ -3,10 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+import polars as pl
+
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.balance import Balance
 from rocframe._analyses.explorer import Explorer
 from rocframe._analyses.metrics import Metrics
+from rocframe._problem.censoring import OUTCOMES
 from rocframe._problem.result import Result
 from rocframe.render._charts.options import FigureOptions, Limit
 
@@ -26,12 +29,26 @@ class Exhibit:
     tests: tuple[Analysis, ...] = ()
     """For a table with models across: those against the reference."""
     limits: tuple[Limit, ...] = ()
+    parts: Analysis | None = None
+    """For combined metrics: those of each part, and the balance that counts their `events`."""
+    events: Balance | None = None
 
     def options(self, options: FigureOptions, result: Results) -> FigureOptions:
         others = (self.legend, self.marks, self.binned, self.distribution)
         metrics, thresholds, binned, distribution = (result(other) if other else None for other in others)
-        options = replace(options, limits=self.limits or None)
+        options = replace(options, limits=self.limits or None, parts=self._parts(result))
         return replace(options, metrics=metrics, thresholds=thresholds, binned=binned, distribution=distribution)
+
+    def _parts(self, result: Results) -> Result | None:
+        if self.parts is None or self.events is None:
+            return None
+        parts, task = result(self.parts), self.events.problem.task
+        of_events = pl.col("positive") == pl.lit(OUTCOMES[0] if self.events.problem.time else task.positive, pl.String)
+        counts = result(self.events).filter(of_events).rows.select(*parts.groups, events="count")
+        return replace(
+            parts,
+            rows=parts.rows.join(counts, on=list(parts.groups), how="left", nulls_equal=True, maintain_order="left"),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ from rocframe.errors import RenderError
 from rocframe.render._names import Wording
 from rocframe.render._report_model import Interactive
 from rocframe.render._text import shown
-from rocframe.render._words import naming
+from rocframe.render._words import naming, of_parts
 
 _POINTS = 25_000
 """Of all curves together, which keeps them under 1 MB."""
@@ -42,7 +42,7 @@ def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Word
     worded = wording.apply(replace(result, rows=result.rows.drop("rule")))
     pairs = zip(result.rows.partition_by(keys), worded.rows.partition_by(keys), strict=True)
     z, remark = _intervals(main)
-    pooled = "Folds are pooled." if main.problem.folds else None
+    pooled = "Folds are pooled." if main.problem.folds else " ".join(of_parts(result)) or None
     return Interactive(
         {
             "curves": [

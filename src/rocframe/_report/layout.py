@@ -44,7 +44,7 @@ def report_of(
             grouped = contents.metrics.problem
             if grouped.folds:
                 title += ", mean ± sd over folds" if analysis.problem.folds else ", folds pooled"
-            if len(analysis.problem.by) < len(grouped.by):
+            if len(analysis.groups) < len(contents.metrics.groups):
                 title += ", periods pooled"
         options = exhibit.options(
             FigureOptions(title=title, digits=style.digits, names=wording.names, terms=wording.terms), result
@@ -60,8 +60,10 @@ def report_of(
     body: dict[str, list[Element]] = {"Requirements": [table(outcome)]} if outcome else {}
     if findings:
         body["Warnings"] = [Warnings([finding.text for finding in findings])]
-    if contents.overview and (title_of_overview := _overview_title(wording.apply(result(contents.metrics)))):
-        body[title_of_overview] = [figure(contents.overview, None, per_class=False)]
+    if overview := contents.overview:
+        drawn = wording.apply(result(overview.parts or contents.metrics))
+        if title_of_overview := _overview_title(drawn, has_parts=overview.parts is not None):
+            body[title_of_overview] = [figure(overview, None, per_class=False)]
     slices = [analysis for analysis in contents.sections if isinstance(analysis, Slices)]
     for analysis in slices:
         body |= section(analysis)
@@ -82,12 +84,12 @@ def report_of(
     )
 
 
-def _overview_title(metrics: Result) -> str | None:
+def _overview_title(metrics: Result, has_parts: bool) -> str | None:
     """None where the groups are few enough to take in from the table."""
     groups = [name for name in metrics.groups if name != metrics.between]
-    if along := trend_column(metrics):
+    if not has_parts and (along := trend_column(metrics)):
         return "Over time" if along in metrics.periods else f"By {shown(metrics.heading(along))}"
-    if groups and not metrics.tasks and metrics.rows.n_unique(groups) >= _MANY_GROUPS:
+    if has_parts or (groups and not metrics.tasks and metrics.rows.n_unique(groups) >= _MANY_GROUPS):
         return f"By {series([shown(metrics.heading(name)) for name in groups])}"
     return None
 

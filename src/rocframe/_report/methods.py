@@ -25,9 +25,11 @@ def row_counts(balance: Result) -> tuple[float, float]:
 
 def methods_paragraph(contents: Contents, result: Results) -> str:
     problem, (evaluated, dropped) = contents.metrics.problem, row_counts(result(contents.balance))
-    groups = [column.words or column.name for column in problem.by if column.role != "horizon"]
+    groups = [column.words or column.name for column in problem.by if column.role not in ("horizon", "combine")]
     separately = f", separately by {series(groups)}" if groups else ""
     sentences = [f"Predictions of {problem.truth.name} were evaluated on {counted(evaluated, 'row')}{separately}."]
+    if contents.metrics.statement.has_given_values:
+        sentences = [f"Values of {problem.truth.name} had been computed elsewhere, for {counted(evaluated, 'run')}."]
     if horizon := horizon_of(balance := result(contents.balance)):
         horizons = [f"{value:.12g}" for value in balance.rows[horizon].unique().sort()]
         sentences.append(f"The horizon{'s were' if horizons[1:] else ' was'} {series(horizons)}.")

@@ -22,11 +22,23 @@ from rocframe._spec import models
 from rocframe._spec.models import Evaluation, Group, Spec
 from rocframe._spec.roles import Roles
 from rocframe._spec.rows import choosing_column, group_key
+from rocframe._stats.combining.rules import combinings_in
 from rocframe.errors import SpecError
 
 A = TypeVar("A", bound=Analysis)
 
-_OF_PROBLEM = ("weight", "frequency", "time", "censored", "cluster", "direction", "transform", "missing")
+_OF_PROBLEM = (
+    "weight",
+    "frequency",
+    "time",
+    "censored",
+    "cluster",
+    "direction",
+    "transform",
+    "missing",
+    "value",
+    "better",
+)
 """Top-level keys that go to every analysis, and that no output may set."""
 
 
@@ -49,6 +61,7 @@ class Compiler:
         usual = usual_metrics(
             of_numbers=bool(roles.regression and not roles.score), has_scores=bool(roles.score), hard_labels=hard_labels
         )
+        usual = [spec.value] if spec.value else usual
         self.metric_names = spec.metrics or list(dict.fromkeys([*usual, *(rule.metric for rule in spec.require)]))
         self._top = self._written | {
             "by": self.by,
@@ -80,9 +93,10 @@ class Compiler:
             text_labels=tuple(roles.outcomes if as_text else ()),
             positives=(*several(named), *several(spec.censored)),
             required=tuple(required),
-            case=(*groups, *several(spec.folds), *ids) if ids else (),
+            case=(*groups, *several(spec.folds), *several(spec.combine), *ids) if ids else (),
             repeats=tuple(several(spec.folds)[:-1]),
             between=self.between,
+            failed=(spec.rank and spec.rank.failed) or "raise",
         )
 
     def unused(self) -> dict[str, str]:
@@ -109,6 +123,10 @@ class Compiler:
     def build(self, kind: type[A], own: dict[str, Any], schema: pl.Schema | None = None) -> A:
         keywords = self._keywords(own)
         analysis = kind.build(self.schema if schema is None else schema, keywords)
+        shared = [step.column for step in combinings_in(keywords) if step.rule.shares_rows]
+        if shared and "combine" not in analysis.keywords:
+            fault = f"{analysis.call} cannot be combined over {shared[0]}, and pooled, each case would count again"
+            raise SpecError(f"{fault}; add {shared[0]} to its `by`", "combine")
         self._used |= analysis.keywords.keys() - own.keys()
         self._reasons = keywords.reasons | self._reasons
         return analysis
@@ -134,21 +152,26 @@ class Compiler:
             own = own | {"by": _with_columns(self._with_tasks(own["by"]), models)}
         by = {group.column for group in own.get("by", self.by)}
         tasks = [name for name in self.roles.tasks if name in by]
-        return Keywords(_as_keywords(own), _as_keywords(self._top | {"tasks": tasks}), self.shared)
+        # An output that keeps some parts apart does not combine them.
+        apart = {*by, own.get("between")} - {group.column for group in self.by}
+        combine = {column: rule for column, rule in (self.spec.combine or {}).items() if column not in apart}
+        return Keywords(_as_keywords(own), _as_keywords(self._top | {"tasks": tasks, "combine": combine}), self.shared)
 
     def main(self, **own: Any) -> Metrics:
         """The spec's own table of metrics, which may not go without the interval that it asks for."""
         self._used.add("ci")
         return self.build(Metrics, {"ci": self.spec.ci} | own)
 
-    def balance(self) -> Balance:
-        return Balance.build(self.schema, self._keywords({}))
+    def balance(self, **own: Any) -> Balance:
+        return Balance.build(self.schema, self._keywords(own))
 
     def of_show(self, name: str, own: dict[str, Any]) -> Analysis:
         show = shows()[name]
         if show.regression not in (None, self.roles.regression):
             task = "regression, with `prediction`" if show.regression else "classes, and this is regression"
             raise SpecError(f"{name} is for {task}", "show")
+        if self.spec.value and show.analysis not in (Metrics, Compare, Rank):
+            raise SpecError(f"{name} needs the rows that were scored, and `value` has only their metric", "show")
         assert show.analysis, "an output without one is not compiled"
         if show.analysis is Rank:
             return self._rank(own)
@@ -169,7 +192,7 @@ class Compiler:
         between, over = own.pop("between", None) or self.between or "predictor", own.pop("over", None)
         metric, level = own.pop("metric", None) or self.metric_names[0], own.pop("level", None)
         by = _with_columns(self._with_tasks(own.pop("by", self.by)), [*(over or []), between])
-        tests = {key: own.pop(key) for key in ("reference", "post_hoc") if key in own}
+        tests = {key: own.pop(key) for key in ("reference", "post_hoc", "failed") if key in own}
         fixed = {"by": by, "metrics": metric, "ci": None, "baselines": None, "average": None}
         if len(several(metric)) > 1:
             raise SpecError("ranks take one `metric`", "metric")
@@ -185,6 +208,10 @@ class Compiler:
             named = f"`over` lacks {listing(set(others) - set(over))}" if over else "give `over`"
             raise SpecError(f"ranks need one value per model and data set; {named}", "rank")
         own = {"value": "value", "between": between, "over": others} | tests | ({"level": level} if level else {})
+        # The table of values has combined all parts already.
+        own |= {"folds": None, "combine": None}
+        if self.spec.value and isinstance(better := values.request.metrics[0].entry.better, str):
+            own["better"] = better
         rank = self.build(Rank, own, values.schema())
         return replace(rank, values=values, keywords={**rank.keywords, "values": values.keywords})
 
@@ -198,7 +225,7 @@ def _of_subgroups(output: models.Output, roles: Roles) -> bool:
 def _as_keywords(keys: dict[str, Any]) -> dict[str, Any]:
     """An empty list turns a key off, but for those keys of which none is a choice too."""
     keywords = {
-        key: None if value == [] and key not in ("average", "metrics", "choose_by") else value
+        key: None if value in ([], {}) and key not in ("average", "metrics", "choose_by") else value
         for key, value in keys.items()
     }
     return keywords | ({"by": [group_key(group) for group in keys["by"]]} if "by" in keys else {})

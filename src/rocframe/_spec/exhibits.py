@@ -1,6 +1,7 @@
 """The further analyses that go with a figure or a table, and those that make a report."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from rocframe._analyses.analysis import Analysis
@@ -15,7 +16,7 @@ from rocframe._problem.options import one_of
 from rocframe._report.contents import Contents, Exhibit
 from rocframe._spec.compiler import Compiler
 from rocframe._spec.gates import limits_of
-from rocframe._spec.models import Output
+from rocframe._spec.models import Group, Output
 from rocframe.errors import SpecError
 
 A = TypeVar("A", bound=Analysis)
@@ -36,11 +37,12 @@ class Exhibits:
         """With curves go the legend's values, which also tell which curves are undefined, and the points to mark."""
         analysis = self._add(analysis.for_drawing() if isinstance(analysis, Curves) else analysis)
         if isinstance(analysis, Metrics):
-            return Exhibit(analysis, limits=() if "by" in own else limits_of(self.spec.require))
+            return self._with_parts(Exhibit(analysis, limits=() if "by" in own else limits_of(self.spec.require)), own)
         if not isinstance(analysis, Curves):
             return Exhibit(analysis)
         drawing = analysis.entry.drawing
         problem: dict[str, Any] = {key: own[key] for key in ("by", "positive", "horizon", "multiclass") if key in own}
+        problem["combine"] = analysis.keywords.get("combine")
         if drawing.overlays:
             return self._overlaid(analysis, problem, own)
         if not drawing.of_counts:
@@ -56,10 +58,24 @@ class Exhibits:
             if unfit or drawing.metric is None:
                 legend["ci"] = None
         values = self.compiler.build(Metrics, legend | {"metrics": [drawing.metric or "auc"], "baselines": None})
-        if rules and (analysis.problem.folds or analysis.averages):
+        if rules and (analysis.problem.folds or analysis.averages or analysis.combinings):
             raise SpecError("a mean curve has no cut-offs to mark; add `folds: null` to pool the folds", "thresholds")
         marks = self._add(self.compiler.build(Thresholds, problem | {"rules": rules})) if rules else None
         return Exhibit(analysis, self._add(values), marks)
+
+    def _with_parts(self, exhibit: Exhibit, own: dict[str, Any]) -> Exhibit:
+        """Centres or readers are drawn above their combined value, unless that is drawn along a time."""
+        combined = exhibit.analysis
+        assert isinstance(combined, Metrics)
+        by = own.get("by", self.compiler.by)
+        is_a_trend = any(group.is_period for group in by) or len(combined.keywords.get("horizon", ())) > 1
+        if not combined.combinings or not combined.combinings[-1].rule.lists_parts or is_a_trend:
+            return exhibit
+        *earlier, last = combined.combinings
+        apart = {"by": [*by, Group(column=last.column)], "combine": {step.column: step.rule.name for step in earlier}}
+        counted = {key: own[key] for key in ("positive", "horizon") if key in own}
+        parts, events = self.compiler.build(Metrics, own | apart), self.compiler.balance(**counted | apart)
+        return replace(exhibit, parts=self._add(parts), events=self._add(events))
 
     def across(self, values: Analysis, output: Output, reference: str | None) -> Exhibit:
         """The spec's test, if it has one, marks each metric's wins and losses against the reference."""
@@ -72,7 +88,7 @@ class Exhibits:
         own = {
             key: value
             for key, value in output.given().items()
-            if key in ("by", "folds", "positive", "horizon", "multiclass")
+            if key in ("by", "folds", "combine", "positive", "horizon", "multiclass")
         }
         tests = [
             self._add(self.compiler.of_show("compare", own | {"metric": one.text, "reference": reference}))
@@ -96,11 +112,11 @@ class Exhibits:
     def report(self, figures: bool, explorer: bool | str) -> Contents:
         spec, compiler, roles = self.spec, self.compiler, self.compiler.roles
         main = compiler.main()
-        if "zero_r" not in main.problem.predictors:
+        if "zero_r" not in main.problem.predictors and not spec.value:
             main = compiler.main(baselines=list(dict.fromkeys([*main.request.baselines, "zero_r"])))
         drawn, bounds = [], None
         if roles.score:
-            plain = {"metrics": ["auc"], "ci": None, "baselines": None, "folds": None}
+            plain = {"metrics": ["auc"], "ci": None, "baselines": None, "folds": None, "combine": None}
             high, low = (compiler.build(Metrics, plain | {"ties": ties}) for ties in ("optimistic", "pessimistic"))
             drawn, bounds = ["roc", "pr"], (self._add(high), self._add(low))
         of_risks = any(one.entry.per_class for one in main.request.of_probabilities)
@@ -108,7 +124,7 @@ class Exhibits:
             drawn += ["calibration", "decision", "distribution"] if of_risks else ["calibration"]
         if main.request.with_input("label"):
             drawn.append("confusion")
-        if roles.regression:
+        if roles.regression and not spec.value:
             drawn.append("residuals")
         rules = None if spec.folds else spec.thresholds
         own: dict[str, dict[str, Any]] = {"calibration": {"smooth": True} if of_risks else {}}
@@ -120,6 +136,10 @@ class Exhibits:
                 None,
                 {"average": ["macro"]} | ({"folds": None} if main.multilabel else {}),
             )
+        # Parts that hold the same cases cannot be pooled, and only some have a mean curve.
+        if shared := [step.rule for step in main.combinings if step.rule.shares_rows]:
+            has_mean_curve = len(main.combinings) == 1 and shared[0].averages_curves and roles.score and not spec.folds
+            drawn, rules, explorer = ["roc"] if has_mean_curve else [], None, False
         # The change over time is in the figure of metrics.
         pooled: dict[str, Any] = {"by": compiler.undated} if compiler.undated != compiler.by else {}
         shown = [compiler.of_show(name, own.get(name, {}) | pooled) for name in drawn if figures]

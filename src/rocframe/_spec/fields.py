@@ -32,6 +32,7 @@ from rocframe._problem.logits import Transform
 from rocframe._problem.options import several
 from rocframe._problem.problem import Direction, IfMissing
 from rocframe._stats.adjust import ADJUSTMENTS
+from rocframe._stats.combining.rules import COMBINATIONS
 from rocframe._stats.intervals import INTERVALS
 
 T = TypeVar("T")
@@ -150,6 +151,7 @@ IntervalName = Annotated[str, _Named(lambda: INTERVALS)]
 TestName = Annotated[str, _Named(tests)]
 AdjustmentName = Annotated[str, _Named(lambda: ADJUSTMENTS)]
 FormatName = Annotated[str, _Named(lambda: FORMATS)]
+CombinationName = Annotated[str, _Named(lambda: COMBINATIONS)]
 ShowName = Annotated[str, _Named(shows)]
 
 Score = Annotated[

@@ -99,9 +99,29 @@ def _valid_items(data: dict[str, Any], key: str, model: type[M]) -> Iterator[tup
                 continue
 
 
+_OF_ROWS = (
+    "truth",
+    "score",
+    "prediction",
+    "task",
+    "ci",
+    "baselines",
+    "weight",
+    "frequency",
+    "cluster",
+    "time",
+    "missing",
+)
+
+
 def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
     formats = [FORMATS[item.format] for _, item in _valid_items(data, "inputs", models.Input) if item.format]
-    if data.get("inputs") and not any(entry.names_roles for entry in formats):
+    if data.get("value") is not None:
+        for key in (key for key in _OF_ROWS if data.get(key) not in (None, [], {})):
+            yield Fault(
+                (key,), f"`{key}` needs the rows that were scored, and `value` has only their metric", on_key=True
+            )
+    elif data.get("inputs") and not any(entry.names_roles for entry in formats):
         if data.get("truth") is None:
             yield Fault((), "`truth` is required")
         if not data.get("score") and not data.get("prediction"):

@@ -1,13 +1,15 @@
 """The keys of a spec. Their docstrings become the descriptions in the JSON Schema."""
 
+from itertools import takewhile
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
 from rocframe._curves.shape import Binning, Points
 from rocframe._metrics.averages import Average
+from rocframe._normalise.runs import Failed
 from rocframe._problem.kinds import Strategy, TaskName
-from rocframe._problem.problem import Ties
+from rocframe._problem.problem import Direction, Ties
 from rocframe._problem.result import PostHoc
 from rocframe._spec import fields
 from rocframe._spec.document import Origin
@@ -74,6 +76,8 @@ class Evaluation(Model):
     """The columns whose groups are evaluated separately."""
     folds: fields.Folds | None = None
     """A column: compute per fold, then average. In a list, the last is the fold and the others are repeats."""
+    combine: dict[Text, fields.CombinationName] | None = None
+    """Columns of parts, each with the rule that combines their values, as in {centre: random_effects}."""
     positive: fields.Positive | None = None
     """The positive label, or that by task."""
     horizon: Many[Annotated[Number, Field(gt=0)]] | None = None
@@ -102,6 +106,16 @@ class Evaluation(Model):
     """The bootstrap's seed. By default 0."""
     stratify: bool | None = None
     """Whether the bootstrap draws within classes. By default, where class balance does not move the metric."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_folds(cls, keys: Any) -> Any:
+        """Folds that lead `combine` are the same as `folds`."""
+        if not isinstance(keys, dict) or not isinstance(combine := keys.get("combine"), dict) or keys.get("folds"):
+            return keys
+        folds = list(takewhile(lambda column: combine[column] == "folds", combine))
+        others = {column: rule for column, rule in combine.items() if column not in folds}
+        return keys | {"folds": folds[::-1], "combine": others or None} if folds else keys
 
 
 class Compare(Model):
@@ -136,6 +150,8 @@ class Rank(Model):
     """Compare each model with this one. By default, all pairs."""
     post_hoc: PostHoc | None = None
     """The test of each pair: wilcoxon, on the values, or z, on the mean ranks."""
+    failed: Failed | None = None
+    """If a run has no value: raise, which is the default; drop that data set; or rank that model last there."""
 
 
 class Slices(Model):
@@ -285,6 +301,10 @@ class Spec(Words, Evaluation):
     """The column of true labels or values."""
     score: fields.Score | None = None
     """A column or a pattern such as p_{class}, a list of those that compete, or a mapping from label to column."""
+    value: Text | None = None
+    """In place of truth and score: a column of values that were computed elsewhere, with a row for each run."""
+    better: Direction | None = None
+    """With value: whether higher or lower is better. It is needed unless the column is named like a metric."""
     ratings: fields.Ratings | None = None
     """For scores that are ordered ratings: their labels from the lowest up, or that by score column."""
     choose_on: fields.Where = {}

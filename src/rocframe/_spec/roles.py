@@ -59,7 +59,9 @@ class Roles:
 
         metrics = named("metrics", "metric")
         regression = choose_metric(metrics[0]).entry.input == "regression" if metrics else None
-        if spec.task or CLASS in (spec.truth or ""):
+        if spec.value:
+            regression = True
+        elif spec.task or CLASS in (spec.truth or ""):
             regression = spec.task == "regression"
         elif not metrics and any(shows()[name].regression for name in named("show")):
             regression = True
@@ -69,13 +71,13 @@ class Roles:
         keys += named(*(key for key in keys_of_roles("keys") if key != "by"), "gap")
         keys = [name for name in dict.fromkeys(keys) if name != "predictor"]
         return Roles(
-            spec.truth or "truth",
+            spec.value or spec.truth or "truth",
             score,
-            spec.prediction or [],
+            [spec.value] if spec.value else spec.prediction or [],
             None if isinstance(spec.classes, dict) else spec.classes,
             named(*keys_of_roles("amounts")),
             keys,
-            [name for name in dict.fromkeys(named("cluster", "folds", "pair_on")) if name],
+            [name for name in dict.fromkeys(named("cluster", "folds", "combine", "pair_on")) if name],
             regression,
             ratings=_ratings(spec, [name for name in score or [] if isinstance(score, list) and CLASS not in name]),
             tasks=list(dict.fromkeys([*spec.tasks, *_ranked_over(spec)])),

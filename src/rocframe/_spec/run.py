@@ -90,7 +90,11 @@ class Run:
         # Models in long form compete for the bold type and share a panel, as competing columns do.
         between = (key for key, name in result.groups.items() if name == self.plan.compiler.between)
         pools_folds = bool(self.plan.spec.folds) and result.kind in ("confusion", "thresholds", "slices")
-        return replace(result, between=next(between, result.between), pools_folds=pools_folds)
+        pools: tuple[str, ...] = ()
+        if isinstance(analysis, RowAnalysis):
+            kept = {column.name for column in analysis.problem.by}
+            pools = tuple(name for name in self.plan.spec.combine or () if name not in kept)
+        return replace(result, between=next(between, result.between), pools_folds=pools_folds, pools=pools)
 
     def result(self, analysis: Analysis) -> Result:
         return self._results[analysis]

@@ -11,6 +11,7 @@ from rocframe._metrics.table import class_order, values
 from rocframe._problem.cut_off import OWN_ROWS
 from rocframe._problem.problem import key_names
 from rocframe._stats.adjust import with_adjusted
+from rocframe._stats.combined_differences import combined_test
 from rocframe._stats.pairing import matched
 from rocframe._stats.resampling import with_families
 from rocframe._stats.sides import Comparison, Sides, compared_predictors, find_sides
@@ -59,7 +60,7 @@ def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
             both.select(rule="rule_a", cut_off="cut_off_a", reference_rule="rule_b", reference_cut_off="cut_off_b")
         )
     test: Test = wanted.inference.method
-    tested = test.formula(pairs, sides)
+    tested = combined_test(pairs, sides) if wanted.combinings else test.formula(pairs, sides)
     unsaid = dict.fromkeys(TESTED, pl.lit(None, pl.Float64)) | {"method": pl.lit(test.name)}
     tested = tested.with_columns(x.alias(name) for name, x in unsaid.items() if name not in tested.columns)
     families = with_families(sample.groups, sides.shared).group_by("family")

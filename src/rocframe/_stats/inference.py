@@ -17,7 +17,7 @@ from rocframe.errors import SpecError
 
 MAX_RESAMPLES = 1_000_000
 
-BIASED = "no interval holds its level, since noise alone raises this metric"
+BIASED = "no interval holds its level, since noise alone moves this metric one way"
 
 _DESIGNS = {
     "cluster": "takes rows to be independent, so it is not valid with `cluster`",

@@ -77,7 +77,8 @@ def _intervals(
         columns = by_logs(pl.col("log_variance"), tail) | {"interval": pl.lit("log")}
     else:
         sheet = evaluated(counts, metric, value=label_formula(metric), trials=trials)
-        columns = named(ends(value, pl.col("trials"), tail)) | {"se": pl.lit(None, pl.Float64), "interval": NO_TEXT}
+        error = pl.when(value > 0, value < 1).then((value * (1 - value) / pl.col("trials")).sqrt())
+        columns = named(ends(value, pl.col("trials"), tail)) | {"se": error, "interval": NO_TEXT}
     names = {"predictor": pl.lit(labels.predictor), "negative": NO_TEXT, "average": NO_TEXT}
     return sheet.filter(value.is_finite()).select(
         "positive", parent="group", metric=pl.lit(metric.text), **names, **columns

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from rocframe._problem.columns import Column
+from rocframe._normalise.runs import ADVICE
 from rocframe._problem.labels import label_text, natural_order
 from rocframe._problem.options import counted, hint, listing
 from rocframe._stats.adjust import HOLM, with_adjusted
@@ -18,14 +18,19 @@ EXACT_UP_TO, EXACT_WITH_TIES = 50, 13
 """With more differences than this, Wilcoxon's test takes the normal approximation, as SciPy's does."""
 
 
-def value_matrix(frame: pl.LazyFrame, value: Column, between: Column, over: list[Column]) -> tuple[pl.Series, Floats]:
-    """The models, and their values with a row per data set."""
-    sets = [f"set{i}" for i in range(len(over))]
-    model = pl.col("model")
-    named = [column.expr.alias(name) for name, column in zip(sets, over, strict=True)]
-    table = frame.select(*named, model=between.expr, value=value.expr.cast(pl.Float64).fill_nan(None))
-    rows = table.sort(*sets, *natural_order(model, between.dtype)).collect()
-    models = rows.select(model.unique()).sort(natural_order(model, between.dtype)).to_series()
+def value_matrix(runs: pl.DataFrame, name: str, failed: str) -> tuple[pl.Series, Floats]:
+    """The models, and their values with a row per data set. Those of runs that have failed are NaN.
+
+    `runs` has `model`, `value`, which the user knows by `name`, and columns that name the data set.
+    """
+    sets, model, value = (
+        [key for key in runs.columns if key not in ("model", "value")],
+        pl.col("model"),
+        pl.col("value"),
+    )
+    in_order = natural_order(model, runs["model"].dtype)
+    rows = runs.sort(*sets, *in_order)
+    models = rows.select(model.unique()).sort(in_order).to_series()
     if not 2 <= len(models) <= MAX_SIDES or models.has_nulls():
         raise DataError(f"`between` must name 2 to {MAX_SIDES} models, not {listing(models)}", "between")
     per_set = rows.group_by(sets, maintain_order=True).agg(
@@ -35,27 +40,32 @@ def value_matrix(frame: pl.LazyFrame, value: Column, between: Column, over: list
     )
     faults = {
         "repeated": "has several values for one model; average them first, or add to `over`",
-        "lacking": "lacks a defined value for some model; ranks need every model on every data set",
+        "lacking": "lacks a defined value for some model; ranks need every model on every data set, or " + ADVICE,
     }
     for fault, text in faults.items():
-        if (bad := per_set.filter(fault)).height:
+        if (bad := per_set.filter(fault)).height and (fault == "repeated" or failed == "raise"):
             example = listing(bad.select(sets).row(0))
-            absent = [name for name in models if name not in bad["defined"][0]]
+            absent = [one for one in models if one not in bad["defined"][0]]
             text = text.replace("some model", listing(absent))
             raise DataError(
-                f"column {value.name!r}, in {counted(bad.height, 'data set')} such as {example}, {text}",
+                f"column {name!r}, in {counted(bad.height, 'data set')} such as {example}, {text}",
                 "over",
             )
+    per_set = per_set.remove("lacking") if failed == "drop" else per_set
     if per_set.height < 2:
         raise DataError(f"ranks need at least 2 data sets in `over`, not {per_set.height}", "over")
+    every = per_set.select(sets).join(models.to_frame(), how="cross", maintain_order="left_right")
+    every = every.join(rows, on=[*sets, "model"], how="left", nulls_equal=True, maintain_order="left")
     # Values that differ only by rounding must tie.
-    return models.rename(between.name), rows["value"].round_sig_figs(13).to_numpy().reshape(-1, len(models))
+    return models, every.select(pl.when(value.is_finite()).then(value.round_sig_figs(13))).to_numpy().reshape(
+        -1, len(models)
+    )
 
 
 def rank_tables(
     models: pl.Series, values: Floats, lower: bool, level: float, reference: object, post_hoc: str
 ) -> tuple[pl.DataFrame, ...]:
-    ranks = stats.rankdata(values if lower else -values, axis=1)
+    ranks = stats.rankdata(np.nan_to_num(values if lower else -values, nan=np.inf), axis=1)
     means = ranks.mean(axis=0)
     table = pl.DataFrame([models, pl.Series("mean_rank", means)]).sort("mean_rank", maintain_order=True)
     names = models.cast(pl.String).to_list()
@@ -65,7 +75,7 @@ def rank_tables(
         if (text := label_text(reference, models.dtype)) not in spelled:
             raise DataError(f"`reference` {text!r} is not a model; {hint(text, spelled)}", "reference")
         pairs = [(i, spelled.index(text)) for i, name in enumerate(spelled) if name != text]
-    return table, _overall(ranks, level), _pairs(names, pairs, values, means, post_hoc).with_columns(level=level)
+    return table, _overall(ranks, level), _pairs(names, pairs, values, means, post_hoc, lower).with_columns(level=level)
 
 
 def _overall(ranks: Floats, level: float) -> pl.DataFrame:
@@ -111,14 +121,22 @@ def _signed_rank(gaps: Floats) -> tuple[float, float]:
     return smaller / 2, min(1.0, 2 * ways[: smaller + 1].sum() / 2 ** len(gaps))
 
 
-def _pairs(names: list[str], pairs: list[tuple[int, int]], values: Floats, means: Floats, method: str) -> pl.DataFrame:
-    rows, (n, k) = [], values.shape
+def _pairs(
+    names: list[str], pairs: list[tuple[int, int]], values: Floats, means: Floats, method: str, lower: bool
+) -> pl.DataFrame:
+    rows, (n, k), largest = [], values.shape, np.abs(np.nan_to_num(values)).max() or 1
     for a, b in pairs:
         # Differences that are equal but for rounding must tie.
-        gaps = (values[:, a] - values[:, b]).round(12 - int(np.ceil(np.log10(np.abs(values).max() or 1))))
+        gaps = (values[:, a] - values[:, b]).round(12 - int(np.ceil(np.log10(largest))))
+        known = gaps[~np.isnan(gaps)]
+        # A run that failed loses by more than any that did not.
+        losses = np.isnan(values[:, a]).astype(float) - np.isnan(values[:, b])
+        gaps = np.where(np.isnan(gaps), 3 * largest * (losses if lower else -losses), gaps)
         z = (means[a] - means[b]) / np.sqrt(k * (k + 1) / (6 * n))
         statistic, p = (z, 2 * stats.norm.sf(abs(z))) if method == "z" else _signed_rank(gaps[gaps != 0])
-        rows.append((names[a], names[b], method, gaps.mean(), means[a] - means[b], statistic, p))
+        rows.append(
+            (names[a], names[b], method, known.mean() if len(known) else None, means[a] - means[b], statistic, p)
+        )
     numbers = ["difference", "rank_difference", "statistic", "p_value"]
     schema = dict.fromkeys(["predictor", "reference", "method"], pl.String) | dict.fromkeys(numbers, pl.Float64)
     table = with_adjusted(pl.DataFrame(rows, schema=schema, orient="row"), HOLM)

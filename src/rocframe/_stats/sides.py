@@ -17,6 +17,7 @@ from rocframe._problem.labels import label_text, natural_order
 from rocframe._problem.options import hint, listing
 from rocframe._problem.problem import Problem, key_names
 from rocframe._stats.adjust import Adjustment
+from rocframe._stats.combining.rules import Combining
 from rocframe._stats.inference import Inference
 from rocframe._stats.resampling import with_families
 from rocframe.errors import DataError
@@ -42,6 +43,7 @@ class Comparison:
     test_fraction: float | None
     alternative: Alternative
     margin: float
+    combinings: tuple[Combining, ...] = ()
 
     def each_metric(self) -> list["Comparison"]:
         """A comparison for each of its metrics alone."""

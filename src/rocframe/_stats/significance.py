@@ -31,7 +31,7 @@ from rocframe.errors import DataError, SpecError
 EXACT_BELOW = 25
 """McNemar's test is exact when fewer rows than this are discordant."""
 
-_BIASED = "noise raises this metric on each side by its own amount"
+_BIASED = "noise moves this metric on each side by its own amount"
 _NO_SPREAD = "the difference has no variance, so it cannot be tested"
 difference, variance = pl.col("difference"), pl.col("variance")
 
@@ -81,7 +81,7 @@ def _p_value(sides: Sides, greater: Floats, less: Floats) -> Floats:
     return by_alternative[sides.wanted.alternative]
 
 
-def _studentized(pairs: pl.DataFrame, sides: Sides, degrees: pl.Expr, lacking: str) -> pl.DataFrame:
+def studentized(pairs: pl.DataFrame, sides: Sides, degrees: pl.Expr, lacking: str) -> pl.DataFrame:
     """A t test from `variance`; with infinite degrees of freedom, a z test."""
     # Differences that are the same but for rounding have no spread, and may be no difference.
     gap = difference - sides.wanted.null
@@ -109,7 +109,7 @@ def _with_spreads(pairs: pl.DataFrame, sides: Sides, phantoms: bool) -> pl.DataF
 def delong(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     # Unpaired, it has Welch and Satterthwaite's degrees of freedom, as in pROC.
     degrees = pl.lit(np.inf) if sides.paired else pl.col("degrees")
-    return _studentized(_with_spreads(pairs, sides, phantoms=False), sides, degrees, TOO_FEW)
+    return studentized(_with_spreads(pairs, sides, phantoms=False), sides, degrees, TOO_FEW)
 
 
 @_test(title="a t test on influence functions", covers=is_smooth, designs=ANY_DESIGN)
@@ -124,7 +124,7 @@ def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         pairs = pairs.join(factors.agg(pl.max("factor")), on="family", how="left", maintain_order="left")
         factor = pl.when(pl.col("positive").is_null()).then("factor").fill_null(1.0)
         pairs = pairs.with_columns(variance * factor).drop("factor")
-    return _studentized(pairs, sides, degrees, intervals.TOO_FEW)
+    return studentized(pairs, sides, degrees, intervals.TOO_FEW)
 
 
 @_test(title="DeLong's joint test", covers=covers, averages=False, joint=True)
@@ -160,7 +160,7 @@ def delong_joint(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     """The p-value is the level at which the percentile interval just reaches the null."""
     if sides.wanted.request.metrics[0].entry.biased:
-        return _untested(pairs, sides)
+        return untested(pairs, sides)
     names, draws = draw_values(sides.sample, sides.wanted.request, sides.wanted.inference, sides.shared)
     # A side with no rows in a family reads the added last row, of undefined draws.
     rows = sides.both(names.with_row_index("row"), "row").select("row_a", "row_b").fill_null(len(draws))
@@ -244,16 +244,16 @@ def corrected_t(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         raise DataError("a repeat of one fold does not tell the share that was tested; give `test_fraction`", "folds")
     ratio = 1 / (pl.col("k_a") - 1) if test_fraction is None else test_fraction / (1 - test_fraction)
     measured = both.select(difference=gaps.mean(), variance=(1 / used + ratio) * gaps.var(), degrees=used - 1)
-    return _studentized(pairs.with_columns(measured), sides, pl.col("degrees"), "the test needs 2 folds")
+    return studentized(pairs.with_columns(measured), sides, pl.col("degrees"), "the test needs 2 folds")
 
 
-def _untested(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
+def untested(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     (metric,) = sides.wanted.request.metrics
     why = "choosing flatters each side by its own amount; see `choose_on`" if metric.tuned else _BIASED
     return pairs.with_columns(remark=pl.lit(f"no test holds its level, since {why}"))
 
 
-_NONE = Test(name="none", title="no test", formula=_untested)
+_NONE = Test(name="none", title="no test", formula=untested)
 
 
 def _is_unfair(metric: ChosenMetric) -> bool:

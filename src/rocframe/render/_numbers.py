@@ -16,7 +16,7 @@ _MACRO = r"""% Made by rocframe. Cite a number with \rocframe{key}; an unknown k
   \PackageError{rocframe}{Unknown key `\detokenize{#1}'}{The keys are listed in the file of numbers.}\fi}
 """
 MAX_NUMBERS = 50_000
-_COUNTS = {"n", "tp", "fp", "fn", "tn", "tied"}
+_COUNTS = {"n", "tp", "fp", "fn", "tn", "tied", "parts"}
 
 
 def _key(parts: Sequence[object]) -> str:

@@ -90,7 +90,27 @@ def of_cut_offs(result: Result, marked: bool = False) -> list[str]:
         sentences.append(f"The rows of {shown(chosen_on)} choose the cut-offs, and are not scored.")
     elif "chosen_on" in rows.columns and not marked:
         sentences.append("Rules chose their cut-offs on these rows, which flatters them.")
-    return [*sentences, *(["Folds are pooled."] if result.pools_folds else [])]
+    sentences += ["Folds are pooled."] if result.pools_folds else []
+    return [*sentences, *of_parts(result)]
+
+
+def of_parts(result: Result) -> list[str]:
+    """Which parts are combined, and which are pooled."""
+    sentences = [f"The rows of every {shown(result.names.get(name, name))} are pooled." for name in result.pools]
+    if combined := result.fact("combined"):
+        steps = (step.rpartition(" by ") for step in combined.split(", and then over "))
+        words = ", and then over ".join(f"{result.names.get(column, column)} by {rule}" for column, _, rule in steps)
+        count = result.fact("parts")
+        sentences.insert(0, f"Combined over {shown(words)}" + (f" ({counted(count, 'part')})." if count else "."))
+    return sentences
+
+
+def heterogeneity(row: Row, digits: int) -> dict[str, str]:
+    """By their headings, what a meta-analysis adds to a value."""
+    if row.get("prediction_lower") is None:
+        return {}
+    ends = ", ".join(decimal(row[f"prediction_{side}"], digits) for side in ("lower", "upper"))
+    return {"Prediction interval": f"[{ends}]", "I²": f"{row['i2']:.0%}"}
 
 
 def _cut_offs_by_score(rows: pl.DataFrame) -> list[tuple[str, str]]:
@@ -118,7 +138,7 @@ def spread_notes(result: Result, marks: str) -> list[str]:
     if "sd" in rows.columns and "lower" not in rows.columns:
         notes = [f"{marks} are ± one standard deviation over folds."]
     if reasons := rows.filter(pl.col("value").is_null())["note"].drop_nulls().unique(maintain_order=True).to_list():
-        lead = "n/a" if marks == "Whiskers" else "A line has a gap where its value is undefined"
+        lead = "A line has a gap where its value is undefined" if marks == "Bands" else "n/a"
         notes.append(f"{lead}: {'; '.join(reasons[:4])}.")
     return [*notes, *of_cut_offs(result)]
 

@@ -8,15 +8,16 @@ import polars as pl
 
 from rocframe._problem.result import Result
 from rocframe.errors import RenderError, SpecError
-from rocframe.render._chart import Axis, Chart, Line, Mark, Panel, Points, Style, Text
+from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Points, Style, Text
 from rocframe.render._charts.layout import GUIDE, LIMIT, MAX_PANELS, assemble, check_count, series_style, with_one_key
 from rocframe.render._charts.options import FigureOptions
+from rocframe.render._charts.parts import DIAMOND, RANGE, above
 from rocframe.render._charts.scales import even_ticks
 from rocframe.render._measures import INCH
 from rocframe.render._tables.metrics import class_name
 from rocframe.render._tables.model import UNDEFINED
 from rocframe.render._text import shown
-from rocframe.render._words import Row, estimate, naming, spread_notes, with_rules
+from rocframe.render._words import Row, estimate, heterogeneity, naming, spread_notes, with_rules
 
 MAX_VALUES = 600
 # In centimetres.
@@ -25,6 +26,11 @@ _LEAST = 5.5
 
 
 def forest_chart(result: Result, options: FigureOptions) -> Chart:
+    notes = spread_notes(result, "Diamonds" if options.parts else "Whiskers")
+    if options.parts:
+        notes[:0] = [f"Whiskers are {options.parts.confidence}."] if options.parts.confidence else []
+        result = above(options.parts, result)
+        notes.append(f"In brackets, each part's {'events and ' if result.rows['events'].count() else ''}rows.")
     rows = with_rules(result.rows)
     if rows.is_empty():
         raise RenderError("there are no rows to draw")
@@ -33,7 +39,7 @@ def forest_chart(result: Result, options: FigureOptions) -> Chart:
     parts = rows.partition_by("metric")
     width = axes_width(options, max(len(name) for own in parts for name in _lines(result, own)))
     panels = with_one_key([_panel(result, own, options, width) for own in parts])
-    return assemble(panels, options, notes=spread_notes(result, "Whiskers"), columns=1, width=width)
+    return assemble(panels, options, notes=notes, columns=1, width=width)
 
 
 def model_of(result: Result, row: Row, several: bool) -> str:
@@ -72,11 +78,7 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions, width: fl
     models = list(dict.fromkeys(model for values in lines.values() for model, _ in values))
     keyed = len(models) > 1 and list(lines) != models
     defined = rows.drop_nulls("value").rows(named=True)
-    texts = {
-        id(row): estimate(row, options.digits) if row["value"] is not None else UNDEFINED
-        for own in lines.values()
-        for _, row in own
-    }
+    texts = {id(row): _text(row, options.digits) for own in lines.values() for _, row in own}
 
     ideal = 1.0 if metric in result.ratios else result.better.get(metric)
     neutral = [ideal] if isinstance(ideal, float) else []
@@ -97,7 +99,7 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions, width: fl
             style = replace(series_style(models.index(model) if keyed else 0, markers=True), dashes=(), size=4.0)
             marks.append(Text(at=(edge, y), text=texts[id(row)], align="right"))
             if row["value"] is not None:
-                marks += whisker(row, y, low, high, style)
+                marks += _marks(row, y, low, high, style)
             y -= 1
         y -= 0.4 if keyed else 0
     bottom = y + (0.7 if keyed else 0.3)
@@ -114,6 +116,25 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions, width: fl
     label = ", ".join(shown(result.heading(name)) for name in result.groups if name != result.between)
     axis = Axis(label=label, limits=(bottom, 0.7), ticks=tuple(ticks))
     return Panel(x=x, y=axis, marks=(*guides, *marks, *key), grid=False, aspect=(0.7 - bottom) * ROW / width)
+
+
+def _text(row: Row, digits: int) -> str:
+    if row.get("shape") == RANGE:
+        texts = heterogeneity(row, digits)
+        return f"I² {texts['I²']}, {texts['Prediction interval']}"
+    return UNDEFINED if row["value"] is None else estimate(row, digits)
+
+
+def _marks(row: Row, y: float, low: float, high: float, style: Style) -> list[Mark]:
+    """A diamond that does not fit the axis is a point with whiskers, like any other value."""
+    (lower, upper), value = ends_of(row), row["value"]
+    if row.get("shape") == RANGE:
+        return whisker(row, y, low, high, replace(style, width=2.0))[:1]
+    if row.get("shape") == DIAMOND and low <= lower < upper <= high:
+        return [
+            Band(outline=((lower, y), (value, y + 0.4), (upper, y), (value, y - 0.4)), colour=style.colour, opacity=1.0)
+        ]
+    return whisker(row, y, low, high, style)
 
 
 def axes_width(options: FigureOptions, letters: int) -> float:

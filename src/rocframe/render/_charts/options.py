@@ -59,6 +59,7 @@ class FigureOptions:
     thresholds: Result | None = None
     binned: Result | None = None
     distribution: Result | None = None
+    parts: Result | None = None
     limits: Sequence[Limit] | None = None
 
     @property

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from math import ceil, floor, isfinite
 
 import polars as pl
@@ -20,6 +21,7 @@ from rocframe.render._words import (
     as_test_results,
     control,
     estimate,
+    heterogeneity,
     matrix_keys,
     of_cut_offs,
     ratings_in,
@@ -112,6 +114,10 @@ def _end(row: Row, side: str, digits: int) -> str:
     return f"{row[side]:z.{max(digits, len(f'{abs(row[side]):.0f}'))}g}"
 
 
+def _of_heterogeneity(row: Row, heading: str, digits: int) -> str:
+    return heterogeneity(row, digits)[heading]
+
+
 def compare_layout(result: Result, options: TableOptions) -> Table:
     digits = options.digits
     numbers = {
@@ -120,6 +126,12 @@ def compare_layout(result: Result, options: TableOptions) -> Table:
         "Adjusted p": number_column("p_adjusted", p_value, digits),
         "n": number_column("n", amount),
     }
+    if "i2" in result.rows.columns:
+        further = {
+            heading: ("prediction_lower", partial(_of_heterogeneity, heading=heading, digits=digits))
+            for heading in ("Prediction interval", "I²")
+        }
+        numbers = further | numbers
     names = model_names(result)
     if result.rows["reference"].is_not_null().any():
         names = model_names(result, Reference=lambda row: shown(row["reference"]))

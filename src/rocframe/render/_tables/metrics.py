@@ -13,7 +13,7 @@ from rocframe.errors import SpecError
 from rocframe.render._tables import cut_offs
 from rocframe.render._tables.model import UNDEFINED, Table, TableCell, TableOptions
 from rocframe.render._text import amount, decimal, shown
-from rocframe.render._words import Row, estimate
+from rocframe.render._words import Row, estimate, heterogeneity
 
 
 class _Line(NamedTuple):
@@ -101,6 +101,11 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
                     [TableCell("") if of_class and totalled else TableCell(amount(row["n"]), number=row["n"])],
                 )
             table.rows.append([*stub, *before, *cells, *after])
+            further = [heterogeneity(values.get(metric, {}), options.digits) for metric in metrics]
+            for heading in dict.fromkeys(heading for texts in further for heading in texts):
+                blanks = [[TableCell("")] * len(part) for part in (before, after)]
+                own = [TableCell(texts.get(heading, "")) for texts in further]
+                table.rows.append([*stub[:-1], TableCell(f"{stub[-1].text}: {heading}"), *blanks[0], *own, *blanks[1]])
     if "sd" in rows.columns:
         table.legend.append("Mean ± standard deviation over folds" + ("; counts are their sums." if listed else "."))
     return table

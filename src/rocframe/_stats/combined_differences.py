@@ -1,0 +1,39 @@
+"""The test of two models over parts: their difference is found in each part, and those differences are combined."""
+
+import polars as pl
+
+from rocframe._problem.problem import key_names
+from rocframe._stats.combining.shared_cases import covariances
+from rocframe._stats.combining.values import Combiner, outer_keys, part_keys, part_weights, why_no_interval
+from rocframe._stats.resampling import with_families
+from rocframe._stats.sides import Sides
+from rocframe._stats.significance import studentized, untested
+
+
+def combined_test(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
+    """What a test's formula gives, but with a row for each pair in each group, and not in each part."""
+    sample, wanted = sides.sample, sides.wanted
+    (metric,), steps, problem = wanted.request.metrics, wanted.combinings, sample.problem
+    names = ["a", "b", "positive", "negative", *(name for name in ("rule", "reference_rule") if name in pairs.columns)]
+    if steps[0].rule.needs == "variance":
+        tested = wanted.inference.method.formula(pairs, sides)
+        pairs = tested.select(*pairs.columns, pl.col("^(se|df)$"))
+    families = with_families(sample.groups, sides.shared).unique("parent")
+    if any(step.rule.needs == "weight" for step in steps):
+        families = families.join(part_weights(sample), on="parent", how="left")
+    families = families.group_by("family").agg(pl.col(key_names(sides.shared)).first(), pl.col("^weight$").mean())
+    parts = pairs.join(families.collect(), on="family").sort("family", *names)
+    if steps[0].rule.needs == "covariance":
+        parts = parts.with_row_index("target")
+        targets = sides.targets(parts.drop("target")).join(parts.drop_nulls("difference"), on="target", how="semi")
+        on = [*outer_keys(problem), *part_keys(problem)[1:], *names]
+        parts = covariances(sample, wanted.request, metric, parts, on, targets)
+    combiner = Combiner(problem, steps, names, wanted.inference.tails[0], is_difference=True)
+    found = combiner.combined(parts.rename({"difference": "value"})).rename({"value": "difference"})
+    found = found.drop(*outer_keys(problem), "lower", "upper").with_columns(method=pl.lit(steps[-1].rule.name))
+    if metric.tuned:
+        return untested(found.drop("se", "df"), sides)
+    # Parts that all have the same difference show no variance, which is a result of its own.
+    variance = pl.coalesce(pl.col("se") ** 2, pl.when(pl.col("parts") > 1, pl.col("least") == pl.col("most")).then(0.0))
+    tested = studentized(found.with_columns(variance=variance), sides, pl.col("df").fill_null(float("inf")), "")
+    return tested.with_columns(remark=pl.when(pl.col("variance").is_null()).then(why_no_interval()).otherwise("remark"))

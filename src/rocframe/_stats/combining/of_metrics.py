@@ -1,0 +1,58 @@
+"""A table of metrics, combined over its parts."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from rocframe._engine.naming import notes, with_keys
+from rocframe._engine.sample import Sample
+from rocframe._metrics.metric import IDENTITY, NAME
+from rocframe._metrics.table import Request
+from rocframe._problem.keywords import LEVEL
+from rocframe._stats.combining.rules import Combining
+from rocframe._stats.combining.values import Combiner, outer_keys, part_keys, part_weights, why_no_interval
+
+
+def with_covariances(values: pl.LazyFrame, sample: Sample, request: Request) -> pl.LazyFrame:
+    """For parts that share their cases."""
+    from rocframe._stats.combining.shared_cases import covariances
+
+    keys = [*outer_keys(sample.problem), *part_keys(sample.problem)[1:]]
+    table = values.collect()
+    keyed = with_keys(table.lazy(), sample).collect().with_row_index("target")
+    parts = [keyed.clear().with_columns(covariance=pl.lit(None, pl.Float64))]
+    for metric in request.metrics:
+        own = keyed.filter(metric=metric.text)
+        targets = own.filter(pl.col("value").is_not_null(), request.is_model, not metric.entry.is_count)
+        parts.append(
+            covariances(sample, request, metric, own, [*keys, *IDENTITY], targets.select("target", *NAME, sign=1))
+        )
+    return pl.concat(parts).select(*table.columns, "covariance").lazy()
+
+
+def combined_metrics(
+    table: pl.LazyFrame, sample: Sample, request: Request, steps: Sequence[Combining], level: float | None
+) -> pl.LazyFrame:
+    """`table` is in the order of results, with its keys. Without a `level`, no interval is asked for."""
+    if any(step.rule.needs == "weight" for step in steps):
+        table = table.join(part_weights(sample), on="parent", how="left", maintain_order="left")
+    rows = sample.source.collect(table.with_row_index("order"))[0]
+    names = [*IDENTITY, *(["rule"] if request.labelling.listed else [])]
+    tail, parts = (1 - (level or LEVEL)) / 2, []
+    for metric in request.metrics:
+        combiner = Combiner(sample.problem, steps, names, tail, metric.bounds, is_count=metric.entry.is_count)
+        own = rows.filter(metric=metric.text)
+        parts.append(combiner.combined(own.filter(request.is_model)))
+        if request.baselines:
+            parts.append(combiner.combined(own.remove(request.is_model), as_means=True))
+    known = pl.col("lower").is_not_null()
+    lacking = pl.col("value").is_not_null() & request.is_model & ~pl.col("metric").is_in(request.counts) & ~known
+    return (
+        pl.concat(parts, how="diagonal_relaxed")
+        .sort("order")
+        .with_columns(
+            notes(pl.col("note"), pl.when(lacking, level is not None).then(why_no_interval())),
+            interval=pl.when(known).then(pl.lit(steps[-1].rule.name)),
+        )
+        .lazy()
+    )

@@ -1,0 +1,180 @@
+"""From a table with a row for each part to one with a row for each combined value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
+
+import polars as pl
+
+from rocframe._engine.arithmetic import stable_sum
+from rocframe._engine.naming import count_text, notes
+from rocframe._engine.sample import Sample
+from rocframe._problem.problem import Problem, key_names
+from rocframe._stats.combining.rules import COMBINATIONS, Combining
+from rocframe._stats.combining.scales import Scale
+from rocframe._stats.ends import Bounds, student_quantile
+from rocframe._stats.inference import normal_quantile
+
+_AMOUNTS = ("n", "weight", "count", "tp", "fp", "fn", "tn")
+"""They add up over parts, unless those share their rows."""
+_STATED = ("value", "lower", "upper", "se", "df", "note")
+_WIDENED = "the parts agree closely, so the interval is widened to the conventional one"
+value, note = pl.col("value"), pl.col("note")
+is_defined = value.is_not_null()
+
+
+def part_keys(problem: Problem) -> list[str]:
+    """The engine's names for the columns of `combine`."""
+    return [key for key, column in zip(key_names(len(problem.by)), problem.by, strict=True) if column.role == "combine"]
+
+
+def outer_keys(problem: Problem) -> list[str]:
+    """Those for the groups that a combined result keeps."""
+    return key_names(len(problem.by))[: key_names(len(problem.by)).index(part_keys(problem)[0])]
+
+
+def part_weights(sample: Sample) -> pl.LazyFrame:
+    """By `parent`, the `weight` of its rows."""
+    sizes = sample.groups.select("parent", weight="n")
+    if sample.problem.weight:
+        sizes = sample.every_row().totals(lambda rows: rows, ["group"]).join(sample.groups, on="group")
+    return sizes.group_by("parent").agg(stable_sum(pl.col("weight")))
+
+
+def amounts(columns: Sequence[str], step: Combining, key: str) -> list[pl.Expr]:
+    """The aggregates that count each case once. Rows whose part is missing were dropped, and are no part."""
+    parts = pl.col(key).count().clip(1) if step.rule.shares_rows else 1
+    summed = [
+        pl.when(pl.col(name).count() > 0).then(stable_sum(pl.col(name)) / parts) for name in _AMOUNTS if name in columns
+    ]
+    return [*(total.name.keep() for total in summed), pl.sum("dropped")]
+
+
+@dataclass(frozen=True)
+class Combiner:
+    """For the values of one metric, or their differences."""
+
+    problem: Problem
+    steps: Sequence[Combining]
+    names: Sequence[str]
+    """The columns, beside the groups, that tell the values apart."""
+    tail: float
+    bounds: Bounds = (-inf, inf)
+    is_difference: bool = False
+    is_count: bool = False
+
+    def combined(self, table: pl.DataFrame, as_means: bool = False) -> pl.DataFrame:
+        """`table` has the problem's keys, the `names`, `value`, `n`, `dropped`, `note` and what the first rule needs.
+
+        With `as_means`, the values have no variance and get none, as is so for a baseline's.
+        """
+        absent = [pl.lit(None, pl.Float64).alias(name) for name in _STATED if name not in table.columns]
+        table, keys = table.with_columns(absent), part_keys(self.problem)
+        if not self.problem.unit:
+            table = table.with_columns(df=pl.col("n") - 1)
+        for i, step in enumerate(self.steps):
+            table = self._over(table, step, keys[i], [*outer_keys(self.problem), *keys[i + 1 :], *self.names], as_means)
+        return table
+
+    def _over(self, table: pl.DataFrame, step: Combining, key: str, on: list[str], as_means: bool) -> pl.DataFrame:
+        rule = COMBINATIONS["mean"] if as_means and step.rule.needs != "weight" else step.rule
+        scale = Scale(*self.bounds) if rule.on_open_scale and not self.is_difference else Scale()
+        assert rule.formula, "folds are combined with their values"
+        sets = table.with_row_index("place").group_by(on, maintain_order=True).agg(self._summary(table, step, key))
+        sets = sets.with_row_index("set")
+        numbers = sets.select("set", "place").explode("place").sort("place")["set"]
+        parts = table.select(pl.col("^(df|weight|covariance)$"), set=numbers, **scale.columns(self.tail))
+        found = sets.drop("place").join(
+            rule.formula(parts.drop_nulls("x")), on="set", how="left", maintain_order="left"
+        )
+        if self.is_count:
+            return found.drop("x", "v", "df").with_columns(value="total", note=None, **_nulls(_STATED[1:-1]))
+        if "used" in found.columns:
+            found = found.with_columns(parts=pl.col("used").fill_null(0.0))
+        return self._stated(found, step, rule.fewest, scale, as_means).drop("set", "x", "v")
+
+    def _summary(self, table: pl.DataFrame, step: Combining, key: str) -> list[pl.Expr]:
+        """All of a set that its rule does not give."""
+        remarks = note.filter(is_defined).drop_nulls()
+        columns = {
+            "parts": value.count().cast(pl.Float64),
+            "every": pl.col(key).count(),
+            "least": value.min(),
+            "most": value.max(),
+            "total": stable_sum(value) / (value.count() if step.rule.shares_rows else 1),
+            "why": note.filter(~is_defined).min(),
+            "remark": pl.format(
+                "{} in {}", remarks.unique().sort().head(3).str.join(" or "), count_text(remarks.len(), "part")
+            ),
+            "remarks": remarks.len(),
+        }
+        for name in {"threshold", "cut_off", "reference_cut_off"} & set(table.columns):
+            own = pl.col(name).drop_nulls()
+            otherwise = None if name == "threshold" else own.first().str.head(2) + "each part's own"
+            columns[name] = pl.when(own.n_unique() <= 1).then(own.first()).otherwise(otherwise)
+        firsts = [pl.first(name) for name in ("parent", "family", "order", "size") if name in table.columns]
+        return [
+            pl.col("place"),
+            *firsts,
+            *amounts(table.columns, step, key),
+            *(x.alias(name) for name, x in columns.items()),
+        ]
+
+    def _stated(self, found: pl.DataFrame, step: Combining, fewest: int, scale: Scale, as_means: bool) -> pl.DataFrame:
+        """The value with its interval, on the metric's own scale."""
+        x, v, parts, least, most = map(pl.col, ["x", "v", "parts", "least", "most"])
+        enough = parts >= fewest
+        # Values that are all at a bound stay there.
+        combined = pl.when(least == most).then(least).otherwise(scale.back(x).clip(least, most))
+        found = found.with_columns(
+            value=pl.when(enough).then(combined),
+            quantile=student_quantile(pl.col("df").fill_nan(inf), 1 - self.tail),
+            conventional=pl.col("conventional") if "conventional" in found.columns else 0.0,
+        )
+        # No interval is narrower than the conventional one, which has the normal quantile (Jackson et al. 2017).
+        floor = pl.col("conventional") * (normal_quantile(1 - self.tail) / pl.col("quantile")) ** 2
+        found = found.with_columns(is_widened=enough & (v < floor), v=pl.when(v < floor).then(floor).otherwise(v))
+        found = found.with_columns(v=pl.when(enough, v.sqrt() > 1e-13 * x.abs(), v.is_finite(), not as_means).then(v))
+
+        def ends(variance: pl.Expr, prefix: str = "") -> dict[str, pl.Expr]:
+            bounds = (-inf, inf) if step.rule.on_open_scale else self.bounds
+            lower, upper = map(scale.back, step.rule.ends(x, pl.col("quantile") * variance.sqrt(), bounds))
+            return {
+                f"{prefix}lower": lower.clip(self.bounds[0], value),
+                f"{prefix}upper": upper.clip(value, self.bounds[1]),
+            }
+
+        columns = ends(v) | {
+            "se": v.sqrt() / scale.slope,
+            "df": pl.when(v.is_not_null(), pl.col("df").is_finite()).then("df"),
+        }
+        if "tau2" in found.columns:
+            columns |= ends(v + pl.col("tau2"), "prediction_") | {
+                name: pl.when(enough).then(name) for name in ("tau2", "i2")
+            }
+        needed = pl.lit("a value and its variance" if step.rule.fewest > 1 and not as_means else "a value")
+        lacking = pl.format("{} of {} parts of {} have {}", parts.cast(pl.Int64), "every", pl.lit(step.column), needed)
+        few = pl.lit(f"{step.rule.title} needs {fewest} parts")
+        return found.with_columns(**columns).with_columns(
+            notes(
+                pl.when(~enough, fewest > 1).then(few),
+                pl.when(parts < pl.col("every")).then(pl.concat_str(lacking, "why", separator=": ", ignore_nulls=True)),
+                pl.when(pl.col("every") == 0).then(pl.lit("no rows")),
+                pl.when(pl.col("remarks") > 0).then("remark"),
+                pl.when("is_widened").then(pl.lit(_WIDENED)),
+            )
+        )
+
+
+def why_no_interval() -> pl.Expr:
+    """For a combined value that has none."""
+    known = pl.when(pl.col("parts") < 2).then(pl.lit("an interval needs 2 parts"))
+    return (
+        known.when(pl.col("least") == pl.col("most"))
+        .then(pl.lit("the parts show no variance"))
+        .otherwise(pl.lit("the parts' values have no variance to combine"))
+    )
+
+
+def _nulls(names: Sequence[str]) -> dict[str, pl.Expr]:
+    return dict.fromkeys(names, pl.lit(None, pl.Float64))
