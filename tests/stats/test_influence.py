@@ -96,14 +96,14 @@ def test_every_class_and_average_has_the_jackknifes_error(design, multiclass):
         else ["auc", "average_precision", "f1", "specificity", "mcc", "brier", "oe_ratio", "calibration_slope"]
     )
     options |= {"metrics": metrics, "average": ["macro", "weighted", *(["micro"] if multiclass == "ovr" else [])]}
-    # So narrow an interval is straight on any scale, and its t is that of the normal distribution within 1%.
-    table = rf.metrics(frame, "y", "p_{class}", ci="influence", level=0.1, **options)
+    table = rf.metrics(frame, "y", "p_{class}", ci="influence", **options)
     wanted = jackknife(
         frame,
         options.get("cluster", "id"),
         lambda rows: rf.metrics(rows, "y", "p_{class}", by="left_out", **without_cluster(options))["value"].to_numpy(),
     )
-    np.testing.assert_allclose((table["upper"] - table["lower"]) / (2 * 0.12566), wanted, rtol=0.06)
+    # With few clusters, the jackknife is known to run high, most of all for a fit.
+    np.testing.assert_allclose(table["se"], wanted, rtol=0.08 if design == "clusters" else 0.06)
 
 
 @pytest.mark.parametrize("pairing", [{}, {"pair_on": "id"}, {"cluster": "patient"}])

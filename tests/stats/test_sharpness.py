@@ -145,10 +145,10 @@ def test_a_few_cases_at_the_top_do_not_make_an_auc_sure():
 @pytest.mark.slow
 def test_the_macro_average_precision_of_rare_labels():
     rng = np.random.default_rng(0)
-    y = rng.random((40_000, 50)) < 0.02
-    data = {"y": y * 1, "s": rng.normal(size=y.shape) + 1.5 * y, "study": np.arange(40_000) // 1000}
+    y = rng.random((160_000, 50)) < 0.02
+    data = {"y": y * 1, "s": rng.normal(size=y.shape) + 1.5 * y, "study": np.arange(160_000) // 1000}
     table = rf.metrics(data, "y", "s", by="study", metrics="average_precision", ci="auto").filter(average="macro")
-    assert table.select(pl.lit(0.19).is_between("lower", "upper").sum()).item() >= 36
+    assert table.select(pl.lit(0.19).is_between("lower", "upper").sum()).item() >= 0.9 * 160
     assert (table["upper"] - table["lower"]).mean() < 0.09
 
 
