@@ -1,7 +1,7 @@
 """How often intervals cover the truth, and how often tests reject: python benchmarks/simulation.py [NAME...]
 
 The parts are `intervals` and `tests`, each over every metric in the catalog and every design in studies.py; and
-`combined`, `cut-offs`, `bands`, `slices` and `classic`.
+`combined`, `proxy`, `cut-offs`, `bands`, `slices` and `classic`.
 Any parts, metrics or designs that are named are the only ones tried.
 `formulas` leaves the bootstrap out, which takes most of the time.
 """
@@ -14,6 +14,7 @@ from contextlib import suppress
 from functools import cache
 from multiprocessing import get_context
 
+import judges
 import numpy as np
 import parts
 import polars as pl
@@ -47,7 +48,8 @@ def catalog(design):
     suited = [entry for entry in METRICS.values() if (entry.input == "regression") == design.regression]
     suited = [entry for entry in suited if entry.input != "time" or "time" in design.options]
     of_two = design.classes == 2 or design.multilabel
-    suited = [entry for entry in suited if not (entry.is_count or (entry.of_order and of_two))]
+    suited = [entry for entry in suited if entry.is_estimate and not (entry.of_order and of_two)]
+    suited = [entry for entry in suited if not entry.counts_abstentions]
     suited = [entry for entry in suited if entry.name in ONLY or not ONLY]
     names = list({(entry.formula, entry.parameter): entry.example for entry in reversed(suited)}.values())[::-1]
     if design.is_wide and not ONLY:
@@ -208,6 +210,11 @@ def print_combined():
         for cells in combined(design)
     ]
     print_table(["Design", "Rule", "Metric", "Covers, %", "Rejects, %"], rows)
+
+
+def print_proxy():
+    found = {name: judges.measured(judge) for name, judge in judges.JUDGES.items()}
+    print_table(["Proxy", *found], [[f"`{m}`", *(cells[m] for cells in found.values())] for m in judges.METRICS])
 
 
 def chosen_cut_offs(design, rule):
@@ -387,6 +394,7 @@ PARTS = {
     "intervals": lambda: print_designs(["`auto`", "`bootstrap`"], coverage),
     "tests": lambda: print_designs(["False alarms / power"], rejections),
     "combined": print_combined,
+    "proxy": print_proxy,
     "cut-offs": print_cut_offs,
     "bands": print_bands,
     "slices": print_slices,

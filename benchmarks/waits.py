@@ -1,6 +1,6 @@
 """Whole jobs that users wait for, each beside a base: python benchmarks/waits.py [PART...]
 
-The parts are `small`, `slices`, `cut-off`, `users` and `report`.
+The parts are `small`, `slices`, `cut-off`, `users`, `drift` and `report`.
 """
 
 import sys
@@ -58,6 +58,15 @@ def users():
     yield ratio(title, combined, partial(rf.auc, df, "y", "s", by="user"), 7)
 
 
+def drift():
+    rng, rows = np.random.default_rng(0), 10_000_000
+    columns = pl.DataFrame({f"c{i}": rng.normal(size=rows) for i in range(20)})
+    df = columns.with_columns(week=np.arange(rows) * 54 // rows)
+    measured = partial(rf.drift, df, columns.columns, against=pl.col("week") < 4, by="week")
+    title = "Drift of 20 columns of 10M rows, in 50 weeks against 4 / Polars' sort of those columns"
+    yield ratio(title, measured, partial(columns.select, pl.all().sort()), 3)
+
+
 def report():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -69,7 +78,7 @@ def report():
         yield ratio(title, partial(rf.apply, page), partial(rf.apply, table), 3)
 
 
-PARTS = {"small": small, "slices": slices, "cut-off": cut_off, "users": users, "report": report}
+PARTS = {"small": small, "slices": slices, "cut-off": cut_off, "users": users, "drift": drift, "report": report}
 
 if __name__ == "__main__":
     print(machine(), "\n")

@@ -3,6 +3,7 @@
 See README.md in this folder for the sources.
 """
 
+import json
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -216,6 +217,25 @@ def prognosis():
     save(pl.DataFrame(columns), "data/prognosis.csv")
 
 
+def judge():
+    """All drawn at random, by no model and no person: a judge grades 600 answers under three prompts.
+
+    A third of the answers also have a reference verdict. The judge is unsure where its probability is near a half.
+    """
+    rng, answers = np.random.default_rng(0), 600
+    is_right, is_reviewed = rng.random(answers) < 0.7, rng.random(answers) < 1 / 3
+    difficulty, lines = rng.normal(size=answers), []
+    for prompt, skill in {"plain": 1.7, "rubric": 2.4, "reasoned": 2.5}.items():
+        chances = 1 / (1 + np.exp(-(0.3 + skill * (2 * is_right - 1) + 1.2 * difficulty + rng.normal(size=answers))))
+        for i, chance in enumerate(chances.round(3).tolist()):
+            reference = ("pass" if is_right[i] else "fail") if is_reviewed[i] else None
+            verdict = "unsure" if abs(chance - 0.5) < 0.1 else "pass" if chance > 0.5 else "fail"
+            graded = {"verdict": verdict, "probs": {"pass": chance, "fail": round(1 - chance, 3)}}
+            record = {"item": i + 1, "prompt": prompt, "data": {"expected": reference}, "judge": graded}
+            lines.append(json.dumps(record, separators=(",", ":")) + "\n")
+    (HERE / "data/judge.jsonl").write_text("".join(lines))
+
+
 def production():
     """All drawn at random: two models score loans for 12 weeks, and most labels follow in another file.
 
@@ -248,4 +268,5 @@ if __name__ == "__main__":
     runs()
     reader_study()
     prognosis()
+    judge()
     production()

@@ -1,4 +1,3 @@
-# A model in production: how it moves by week, where it fails, and whether the challenger may ship.
 version: 1
 title: Loan defaults, champion and challenger
 inputs: [../examples/data/loans.csv]
@@ -8,15 +7,16 @@ truth: default
 score: [champion, challenger]
 by: [{column: day, every: 1w}]
 choose_on: {split: validation}
-choose_by: []  # one cut-off for all groups
 threshold: fpr(0.1)
 metrics: [auc, recall, selection_rate]
 ci: auto
 slices: {over: [region, sex, age]}
+drift: {against: {split: validation}, columns: [champion, challenger, age, region]}
 require:
   - {metric: auc, versus: champion, min: 0, bound: lower, by: []}
   - {metric: auc, min: 0.7, undefined: skip, where: {predictor: challenger}}
   - {metric: recall, gap: sex, max: 0.1, by: []}
+  - {metric: psi, max: 0.2}  # needs no labels
 manifest: out/production/manifest.json
 outputs:
   - {show: metrics, path: out/production/trend.png}

@@ -6,6 +6,7 @@ Importing the package adds the namespace `roc` to DataFrame, LazyFrame and Expr.
 from rocframe import _namespace  # noqa: F401
 from rocframe._api.compare import compare
 from rocframe._api.curves import curves, residuals, thresholds
+from rocframe._api.drift import drift
 from rocframe._api.extend import define_metric, scorer
 from rocframe._api.metrics import auc, confusion, metrics
 from rocframe._api.rank import rank
@@ -30,6 +31,7 @@ __all__ = [
     "confusion",
     "curves",
     "define_metric",
+    "drift",
     "load_spec",
     "metrics",
     "plot",

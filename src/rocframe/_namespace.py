@@ -8,6 +8,7 @@ import polars as pl
 
 from rocframe._api.compare import compare
 from rocframe._api.curves import curves, residuals, thresholds
+from rocframe._api.drift import drift
 from rocframe._api.metrics import auc, confusion, metrics
 from rocframe._api.rank import rank
 from rocframe._api.show import plot, table
@@ -39,6 +40,7 @@ class FrameNamespace:
     residuals = _method(residuals)
     compare = _method(compare)
     slices = _method(slices)
+    drift = _method(drift)
     rank = _method(rank)
     plot = _method(plot)
     table = _method(table)

@@ -50,6 +50,7 @@ def _print_table(run: "Run", result: Result, heading: str | None, err: bool = Fa
 def print_run(run: "Run", quiet: bool) -> bool:
     """Print the results unless `quiet`, and the findings and failed requirements always. Say whether all passed."""
     from rocframe._outputs.catalog import OUTPUTS
+    from rocframe.render._words import is_failure, unchecked
 
     if not quiet:
         for name, result in run.sections.items():
@@ -62,14 +63,18 @@ def print_run(run: "Run", quiet: bool) -> bool:
         _warn(finding)
     if run.outcome is None:
         return True
-    passed, failed = run.outcome.rows["passed"], run.outcome.filter(~pl.col("passed"))
-    checks = counted(passed.count(), "check")
-    skipped = f"; {passed.null_count():,} more skipped as undefined" if passed.has_nulls() else ""
-    if failed.rows.height:
-        _print_table(run, failed, f"{failed.rows.height:,} of {checks} failed{skipped}", err=True)
-    elif skipped or not quiet:
-        say(f"{checks} passed{skipped}", err=quiet)
-    return failed.rows.is_empty()
+    passed, unmet = run.outcome.rows["passed"], run.outcome.filter(~pl.col("passed"))
+    failed, rest = unmet.filter(is_failure(unmet)).rows.height, unchecked(run.outcome)
+    heading = (
+        f"{failed:,} of {counted(passed.count(), 'check')} failed"
+        if failed
+        else f"{counted(int(passed.sum()), 'check')} passed"
+    )
+    if unmet.rows.height:
+        _print_table(run, unmet, heading + rest, err=True)
+    elif rest or not quiet:
+        say(heading + rest, err=quiet)
+    return not failed
 
 
 @contextmanager

@@ -74,6 +74,9 @@ REFERENCES = {
     "fpr": lambda y, s: sk.confusion_matrix(y, s >= 0.5, normalize="true")[0, 1],
     "fnr": lambda y, s: sk.confusion_matrix(y, s >= 0.5, normalize="true")[1, 0],
     "selection_rate": lambda y, s: (s >= 0.5).mean(),
+    "mean_score": lambda y, s: s.mean(),
+    "answer_rate": lambda y, s: 1.0,
+    "labelled_share": lambda y, s: 1.0,
     "support": lambda y, s: y.sum(),
     "hamming_loss": of_labels(sk.hamming_loss),
     "quadratic_kappa": of_labels(sk.cohen_kappa_score, weights="quadratic"),
@@ -253,7 +256,7 @@ def test_every_metric_has_a_bootstrap_interval(problem):
     keywords = {"ci": "bootstrap", "resamples": 40, "by": "g"}
     table = measure(frame, **keywords)
     real = table.filter(~pl.col("predictor").is_in(BASELINES), pl.col("value").is_not_null())
-    real = real.remove(metric="support")
+    real = real.remove(pl.col("metric").is_in(["support", "labelled_share", "answer_rate"]))
     lacking = real.filter(pl.col("lower").is_null())
     assert lacking["note"].str.contains("no interval holds its level|no variance").fill_null(False).all()
     assert lacking.height < real.height / 2

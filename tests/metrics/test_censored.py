@@ -64,7 +64,7 @@ def test_every_metric_is_that_of_the_weighted_rows(run):
     rows = cohort()
     parts = [part.with_columns(ipcw=pl.col("w") * censoring_factors(part)) for part in rows.partition_by("g")]
     keys = {
-        "metrics": [text for text in OF_TWO_CLASSES if text != "oe_ratio"],
+        "metrics": [text for text in OF_TWO_CLASSES if text not in ("oe_ratio", "selection_rate", "mean_score")],
         "by": "g",
         "baselines": ["zero_r", "random"],
     }
@@ -73,6 +73,8 @@ def test_every_metric_is_that_of_the_weighted_rows(run):
     assert found["value"].count() > 0.8 * found.height
     assert_frame_equal(found.select("g", "metric", "value"), wanted.select("g", "metric", "value"), rel_tol=1e-7)
     assert found["n"].unique().to_list() == [75]
+    of_all = run(rf.metrics, rows, "status", "s", metrics=["selection_rate", "mean_score"], **AT)["value"]
+    assert of_all.to_list() == pytest.approx([(rows["s"] >= 0.5).mean(), rows["s"].mean()])
 
 
 @pytest.mark.parametrize("competing", [False, True])

@@ -90,3 +90,64 @@ def test_a_bare_name_is_a_classs_and_not_a_groups(command):
     for key, advice in (("2", "as in g=2"), ("aucc", "names nothing")):
         done = command("apply", saved(by="g", names={key: "Late"}, outputs=outputs))
         assert (done.exit_code, advice in done.stderr) == (2, True)
+
+
+WEEKS = ROWS.with_columns(week=pl.row_index() // 50 + 8)
+
+
+def checks(rule, rows=WEEKS, **keys):
+    return rf.apply(saved(rows, **{"by": "week", "require": rule} | keys))["require"]
+
+
+def test_ratio():
+    rates = ROWS.group_by("g").agg((pl.col("s") >= 0.5).mean())["s"]
+    found = checks({"metric": "selection_rate", "ratio": "g", "min": 0.99, "by": []})
+    assert found.select("value", "passed").row(0) == (pytest.approx(rates.min() / rates.max()), False)
+    nobody = checks({"metric": "selection_rate", "ratio": "g", "min": 0, "by": []}, threshold=2)
+    assert nobody.select("value", "passed").row(0) == (None, False)
+
+
+@pytest.mark.parametrize("by", ["week", {"column": "week", "period": True}])
+def test_last(by):
+    each = checks(RULE | {"last": 2}, by=by)
+    assert (each["week"].cast(int).to_list(), each["requirement"][0]) == ([12, 13], "auc in the last 2 periods >= 0.5")
+    pooled = checks(RULE | {"last": 2, "by": []}, by=by)
+    assert pooled["value"].item() == rf.auc(WEEKS[-100:], "y", "s")["value"].item()
+    paired = checks({"metric": "auc", "versus": "t", "min": -1, "last": 2, "by": []}, by=by, score=["s", "t"])
+    assert paired["value"].item() == rf.compare(WEEKS[-100:], "y", ["s", "t"])["difference"].item()
+    with pytest.raises(rf.SpecError, match="`last` needs one column of periods"):
+        checks(RULE | {"last": 2}, by=[])
+
+
+def test_small_groups_are_skipped_and_counted(command):
+    rows = WEEKS[:260].with_columns(s=pl.when(week=13).then(1 - pl.col("y")).otherwise("s"))
+    assert checks(RULE, rows)["passed"].to_list() == [True] * 5 + [False]
+    assert checks(RULE | {"min_rows": 50}, rows)["passed"].to_list() == [True] * 5 + [None]
+    assert "1 more skipped as undefined or too small" in command("apply", "s.yaml", "--quiet").stderr
+    assert checks(RULE | {"min_rows": 51}, rows)["passed"].drop_nulls().to_list() == [False]
+
+
+def test_a_warning_is_reported_and_does_not_fail(command):
+    soft = {"metric": "auc", "min": 0.99, "severity": "warn"}
+    done = command("apply", saved(require=[RULE, soft], outputs={"show": "report", "path": "r.md"}), "--quiet")
+    assert (done.exit_code, "1 check passed; 1 not met" in done.stderr) == (0, True)
+    assert "Passed: 1 check; 1 not met, with only a warning" in Path("r.md").read_text()
+    assert command("apply", saved(require=[RULE | {"min": 0.98}, soft])).exit_code == 1
+
+
+def test_rules_on_drift():
+    drift = {"against": {"week": [8, 9]}, "columns": ["s", "t"]}
+    rules = [
+        {"metric": "ks", "max": 0.5, "where": {"column": "t"}, "last": 1},
+        {"metric": "psi", "max": 1, "by": []},
+        RULE,
+    ]
+    found = checks(rules, WEEKS.with_columns(t=pl.when(week=13).then(0.0).otherwise("t")), drift=drift)
+    assert found.select("column", "metric", "passed")[:4].rows() == [
+        ("t", "ks", False),
+        ("s", "psi", True),
+        ("t", "psi", True),
+        (None, "auc", True),
+    ]
+    with pytest.raises(rf.SpecError, match="the spec needs `drift`"):
+        checks({"metric": "psi", "max": 1})

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import yaml
+from conftest import ROOT
 from oracle import binary, multiclass, pair_auc
 from polars.testing import assert_frame_equal
 from sklearn import metrics as sk
@@ -220,3 +222,18 @@ def test_slices_that_look_alike_are_told():
     rows = ROWS.with_columns(sex=pl.when(number == 5).then(pl.lit("F")).otherwise("sex"))
     apply(rows, slices={"over": "sex"}, outputs={"show": "report", "path": "r.md"})
     assert "letter case or spacing: sex=F, sex=f" in Path("r.md").read_text()
+
+
+def test_the_example_fails_on_an_outage_in_weeks_without_labels(here):
+    spec = yaml.safe_load((ROOT / "specs/production.yaml").read_text()) | {"outputs": [], "manifest": None}
+    loans, outcomes = (pl.read_csv(ROOT / f"examples/data/{name}.csv") for name in ("loans", "loan_outcomes"))
+    is_late = pl.col("day") >= "2026-03-16"
+    outcomes.join(loans.filter(is_late), on="loan", how="anti").write_csv("outcomes.csv")
+    spec |= {"inputs": "loans.csv", "join": {"inputs": "outcomes.csv", "on": "loan"}}
+
+    loans.write_csv("loans.csv")
+    assert rf.apply(spec)["require"]["passed"].all()
+    loans.with_columns(challenger=pl.when(is_late).then(0.001).otherwise("challenger")).write_csv("loans.csv")
+    tables = rf.apply(spec)
+    assert tables["require"].filter(~pl.col("passed")).select("metric", "column").rows() == [("psi", "challenger")] * 2
+    assert tables["metrics"].filter(metric="selection_rate", predictor="challenger")["value"][-1] == 0

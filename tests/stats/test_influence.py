@@ -15,7 +15,10 @@ SMOOTH = [text for text in JUDGED if is_smooth(choose_metric(text))]
 OF_ERRORS = [text for text in SMOOTH if choose_metric(text).entry.input == "regression"]
 # Of two classes, the top two are always right.
 _TELLING = {"top_k_accuracy(2)": "top_k_accuracy(1)"}
-OF_CLASSES = [_TELLING.get(text, text).replace("(0.1)", "(0.4)") for text in SMOOTH if text not in OF_ERRORS]
+_CONSTANT = ("answer_rate", "labelled_share")
+OF_CLASSES = [
+    _TELLING.get(text, text).replace("(0.1)", "(0.4)") for text in SMOOTH if text not in (*OF_ERRORS, *_CONSTANT)
+]
 
 
 def study(rows=ROWS, classes=2):

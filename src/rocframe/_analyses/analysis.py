@@ -1,7 +1,7 @@
 """What every analysis has, and how one over rows is checked against the data and computed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self, TypeVar
@@ -13,6 +13,7 @@ from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source, all_at_once
 from rocframe._metrics.labelling import names_a_rule
+from rocframe._metrics.metric import ChosenMetric
 from rocframe._normalise.audit import Audit
 from rocframe._normalise.describe import refuse_double_roles
 from rocframe._normalise.problems import normalise
@@ -32,7 +33,7 @@ from rocframe._problem.findings import Finding, tell
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Multiclass, Multilabel
 from rocframe._problem.labels import natural_order
-from rocframe._problem.options import several
+from rocframe._problem.options import series, several
 from rocframe._problem.problem import Problem, key_names
 from rocframe._problem.result import Result, public_name
 from rocframe._stats.combining.rules import Combining
@@ -128,6 +129,10 @@ class RowAnalysis(Analysis):
             facts["level"] = pl.lit(self.inference.level, pl.Float64)
         if self.combinings:
             facts["combined"] = pl.lit(", and then over ".join(step.words for step in self.combinings))
+        if problem.proxy:
+            facts["proxy"] = pl.lit(problem.proxy.name)
+        if self.has_abstentions and self.call != "confusion":
+            facts["abstentions"] = pl.lit("exclude" if problem.excludes_abstentions else "wrong")
         if problem.weight:
             facts["weighted_by"] = pl.lit(problem.weight.name)
         if problem.choose_on or self.call == "thresholds" or names_a_rule(self.keywords.get("threshold")):
@@ -142,6 +147,25 @@ class RowAnalysis(Analysis):
     @property
     def combined_columns(self) -> dict[str, pl.DataType]:
         return numbers(*self.combinings[-1].rule.columns, "parts") if self.combinings else {}
+
+    @property
+    def has_abstentions(self) -> bool:
+        """Whether its keywords say that a model may give no answer."""
+        return bool(self.problem.predictions and (self.statement.abstain or self.statement.excludes_abstentions))
+
+    def label_words(self, metrics: Sequence[ChosenMetric]) -> Iterator[str]:
+        """Say what became of rows without an answer, and of those without a true label."""
+        problem = self.problem
+        if self.has_abstentions:
+            outcome = "left out of that model's values" if problem.excludes_abstentions else "counted as wrong"
+            yield f"Rows in which a model gave no answer were {outcome}."
+        if problem.proxy:
+            yield (
+                "True labels were known for a random sample of the rows. Estimates from those were corrected by the "
+                f"labels that {problem.proxy.name} gave all rows, as a control variate (prediction-powered inference)."
+            )
+        if "truth" in problem.drop and (titles := [one.title for one in metrics if one.entry.of_all_rows]):
+            yield f"Rows without a true label counted in {series(titles)}."
 
     def combining_words(self) -> Iterator[str]:
         for step in self.combinings:

@@ -20,21 +20,32 @@ from rocframe._stats.combining.values import amounts, part_keys
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Balance(RowAnalysis):
-    """Per group, its rows `n` and `dropped`, and per class or other outcome (`positive`) its `count` of rows."""
+    """Per group, its rows `n`, `dropped` and `unlabelled`, and per class or other outcome (`positive`) its `count`.
+
+    The rows that lack only a true label are among the dropped, unless a proxy or no truth at all is given.
+    """
 
     call = "balance"
+
+    expects_unlabelled: bool
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
         combinings, keywords = choose_combinings(keywords)
         # Only its fold tells a given value from the others of its model.
         honours = ["combine", "folds"] if keywords.has("value") else ["combine"]
-        statement, problem = stated_problem(schema, keywords, honours, regression=keywords.peek("task") == "regression")
-        return cls(statement=statement, problem=problem, combinings=combinings)
+        asked = {"regression": keywords.peek("task") == "regression", "needs_truth": keywords.has("truth")}
+        statement, problem = stated_problem(schema, keywords, honours, needs_a_model=False, **asked)
+        return cls(
+            statement=statement,
+            problem=problem,
+            combinings=combinings,
+            expects_unlabelled=keywords.has("proxy") or not statement.has_truth,
+        )
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        return texts("predictor", "positive") | numbers("count", "n", "dropped")
+        return texts("predictor", "positive") | numbers("count", "n", "dropped", "unlabelled")
 
     def compute_per_label(self, source: Source) -> pl.DataFrame:
         labels = ByLabel(source, self.problem)
@@ -42,9 +53,15 @@ class Balance(RowAnalysis):
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         table, keys = self._of_each_part(sample), part_keys(sample.problem)
+        every = sample.with_unlabelled().groups.group_by("parent").agg(scored=pl.sum("n"))
+        table = table.join(every, on="parent", maintain_order="left").with_columns(
+            unlabelled=pl.col("scored") - pl.col("n")
+        )
+        if self.expects_unlabelled:
+            table = table.with_columns(pl.col("dropped") - pl.col("unlabelled"))
         for i, step in enumerate(self.combinings):
             on = [*self.groups, *keys[i + 1 :], "predictor", "positive"]
-            table = table.group_by(on, maintain_order=True).agg(amounts(["count", "n"], step, keys[i]))
+            table = table.group_by(on, maintain_order=True).agg(amounts(["count", "n", "unlabelled"], step, keys[i]))
         return table
 
     def _of_each_part(self, sample: Sample) -> pl.LazyFrame:

@@ -25,7 +25,7 @@ from rocframe._normalise.task_rule import is_open
 from rocframe._problem.catalog import Catalog
 from rocframe._problem.columns import Column
 from rocframe._problem.keywords import Keywords
-from rocframe._problem.kinds import Multilabel
+from rocframe._problem.kinds import Multilabel, Regression
 from rocframe._problem.options import one_of, series, share
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import Result
@@ -67,11 +67,14 @@ class Compare(RowAnalysis):
         for metric in metrics:
             _check_metric(metric, test, keywords)
         table.leave_unread_predictions(keywords, metrics)
-        regression, honours = (
-            metrics[0].entry.input == "regression",
-            ("folds", "cluster", "pair_on", "between", "combine"),
+        honours = ("folds", "cluster", "pair_on", "between", "combine", "proxy", "abstentions")
+        statement, problem = stated_problem(
+            schema, keywords, honours, guessed=guessed, **table.asked_by(metrics, keywords)
         )
-        statement, problem = stated_problem(schema, keywords, honours, regression=regression, guessed=guessed)
+        if problem.proxy and test.name not in ("auto", "influence"):
+            raise SpecError("`proxy` needs `method` 'auto' or 'influence'", "method")
+        if problem.excludes_abstentions and test.name == "mcnemar":
+            raise SpecError("'mcnemar' needs both models' answers in every row; use `method` 'auto'", "method")
         check_design(test, "method", tests(), problem)
         check_units(combinings, problem)
         if statement.has_given_values and not (combinings or (problem.folds and (test.by_fold or test.chooses))):
@@ -87,6 +90,8 @@ class Compare(RowAnalysis):
         reference = keywords.take("reference")
         if isinstance(reference, str) and reference in BASELINES and reference not in problem.predictors:
             request = replace(request, baselines=(reference,))
+            if problem.proxy and isinstance(problem.task, Regression):
+                raise SpecError("with `proxy`, a regression cannot be compared with a baseline", "reference")
         if not (test.by_fold or (test.chooses and problem.folds and not problem.cluster)):
             keywords.leave("test_fraction", "`test_fraction` applies only to 'corrected_t'")
         fraction = keywords.take("test_fraction")
@@ -120,7 +125,7 @@ class Compare(RowAnalysis):
         predictor, *classes = contrast_columns(self.problem)
         subject = texts("score") if self._of_several else {}
         own = numbers("difference", "lower", "upper", "se", "df", "statistic", "p_value", "p_adjusted")
-        own |= self.combined_columns | numbers("n")
+        own |= self.combined_columns | numbers("n", *(["labelled", "worth"] if self.problem.proxy else []))
         cut_offs = [side + name for side in ("", "reference_") for name in self.comparison.request.labelling.columns]
         named = texts(predictor, "reference") | subject | texts(*classes, "average", "metric", "method")
         return named | own | texts(*cut_offs, "note")
@@ -137,9 +142,10 @@ class Compare(RowAnalysis):
         request = self.comparison.request
         tested = request.metrics if not self.combinings or self.combinings[0].rule.needs == "variance" else ()
         resampled = [metric.text for metric in tested if self._tests(metric)[0].resamples(metric)]
+        bootstrap = f"the bootstrap test of {resampled[0]}" if resampled else None
         return Needs(
             probabilities=request.unit_interval,
-            memory=f"the bootstrap test of {resampled[0]}" if resampled else None,
+            memory="`proxy`" if self.problem.proxy else bootstrap,
             one_piece=next((metric.text for metric in request.metrics if not metric.entry.in_parts), None),
             stages=True,
         )
@@ -239,7 +245,7 @@ class Compare(RowAnalysis):
 
 
 def _check_metric(metric: ChosenMetric, test: "Test", keywords: Keywords) -> None:
-    if metric.entry.is_count:
+    if not metric.entry.is_estimate:
         raise SpecError(f"{metric.text} counts rows, so there is nothing to test", "metric")
     if not test.covers(metric):
         raise SpecError(not_covered(test, "method", tests(), metric), "metric")

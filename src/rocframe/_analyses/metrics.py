@@ -8,6 +8,7 @@ import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._analyses.multilabel import LabelMetrics, check_across_labels
+from rocframe._analyses.row_sets import each_on_its_rows, with_answer_rates, with_own_counts
 from rocframe._curves.kinds import COUNTS
 from rocframe._engine.by_label import ByLabel
 from rocframe._engine.naming import contrast_columns, dropped_note, notes
@@ -70,10 +71,14 @@ class Metrics(RowAnalysis):
             if not any(map(method.covers, metrics)):
                 keywords.leave("ci", not_covered(method, "ci", INTERVALS, metrics[0]))
         inference, of_parts = _choose_intervals(keywords, metrics, combinings)
-        regression = metrics[0].entry.input == "regression"
+        honours = ("folds", "cluster", "combine", "proxy", "abstentions")
         statement, problem = stated_problem(
-            schema, keywords, regression=regression, guessed=guessed, honours=("folds", "cluster", "combine")
+            schema, keywords, honours, guessed=guessed, **table.asked_by(metrics, keywords)
         )
+        if problem.proxy and inference and inference.method.name not in ("auto", "influence"):
+            raise SpecError("`proxy` needs `ci` 'auto' or 'influence'", "ci")
+        if not statement.has_truth:
+            keywords.leave("baselines", "baselines are made from the true labels, so they need `truth`")
         request = replace(
             table.request(keywords, problem, metrics),
             ties=table.choose_ties(keywords, problem, metrics),
@@ -104,6 +109,8 @@ class Metrics(RowAnalysis):
         columns |= texts("metric") | numbers("value", *(["sd"] if self.problem.folds and not self.combinings else []))
         columns |= (INTERVAL_COLUMNS if self.inference else {}) | self.combined_columns
         columns |= numbers(*(COUNTS if labelling.listed else ()), "n")
+        columns |= numbers("labelled", "worth", "agreement") if self.problem.proxy else {}
+        columns |= numbers("answer_rate") if self.has_abstentions else {}
         return columns | texts(*(["missing_folds"] if self._names_missing_folds else []), "note")
 
     @property
@@ -125,20 +132,36 @@ class Metrics(RowAnalysis):
 
     @property
     def needs(self) -> Needs:
+        method = self.of_parts.method if self.of_parts else None
+        of_interval = method.needs_memory(self.request.metrics) if method else None
         return Needs(
             probabilities=self.request.unit_interval,
-            memory=self.of_parts.method.needs_memory(self.request.metrics) if self.of_parts else None,
+            memory="`proxy`" if self.problem.proxy else of_interval,
             stages=self.request.in_stages
-            or bool(self.combinings or (self.of_parts and self.of_parts.method.in_stages)),
+            or self._has_other_rows
+            or bool(self.combinings or (method and method.in_stages)),
             one_piece=next((one.text for one in self.request.metrics if not one.entry.in_parts), None),
         )
+
+    @property
+    def _has_other_rows(self) -> bool:
+        """Whether some values may not be of a model's labelled rows. The classes must then be known beforehand."""
+        problem = self.problem
+        of_all = "truth" in problem.drop and any(one.entry.of_all_rows for one in self.request.metrics)
+        return of_all or self.has_abstentions or not (problem.scores or problem.predictions)
 
     def for_problem(self, problem: Problem) -> Self:
         return replace(self, problem=problem, request=self.request.suited_to(problem))
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         values = self._at_each_cut_off(sample) if self.request.labelling.listed else self._values(sample, self.request)
-        values = table.finish(values, sample, self.request)
+        values = with_own_counts(table.finish(values, sample, self.request), sample, self.request)
+        values = with_answer_rates(values, sample) if self.has_abstentions else values
+        if sample.problem.proxy:
+            from rocframe._stats.proxy.labels import agreement
+
+            values = values.join(agreement(sample).lazy(), on="parent", how="left", maintain_order="left")
+            values = values.with_columns(pl.col("labelled").fill_null(0.0), worth=pl.col("labelled") * pl.col("gain"))
         if self.combinings:
             level = self.inference.level if self.inference else None
             values = combined_metrics(values, sample, self.request, self.combinings, level)
@@ -155,9 +178,17 @@ class Metrics(RowAnalysis):
         return parts.sort(*self.group_order, models, nulls_last=True, maintain_order=True)
 
     def _values(self, sample: Sample, request: table.Request) -> pl.LazyFrame:
+        return each_on_its_rows(sample, request, self._values_of_rows)
+
+    def _values_of_rows(self, sample: Sample, request: table.Request) -> pl.LazyFrame:
         values = table.values(sample, request)
         if not self.combinings:
-            return with_intervals(values, sample, request, self.inference) if self.inference else values
+            values = with_intervals(values, sample, request, self.inference) if self.inference else values
+            if not sample.problem.proxy or sample.problem.unlabelled:
+                return values.with_columns(gain=pl.lit(None, pl.Float64)) if sample.problem.proxy else values
+            from rocframe._stats.proxy.estimate import with_proxy
+
+            return with_proxy(values, sample, request, self.inference)
         if self.combinings[0].rule.needs == "covariance" and sample.problem.unit:
             return with_covariances(values, sample, request)
         values = with_intervals(values, sample, request, self.of_parts) if self.of_parts else values
@@ -248,6 +279,7 @@ class Metrics(RowAnalysis):
                 yield f"Rules chose on {rows_that_choose(problem)}; of equally good cut-offs, the strictest was taken."
         elif request.with_input("label") and not problem.predictions:
             yield f"The predicted class was that with the {'lowest' if problem.lower[0] else 'highest'} score."
+        yield from self.label_words(request.metrics)
         yield f"The metrics were {series([one.title for one in request.metrics])}."
         yield from dict.fromkeys(one.entry.words for one in request.metrics if one.entry.words)
         if request.averages and any(one.entry.per_class for one in request.metrics):

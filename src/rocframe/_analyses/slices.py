@@ -37,7 +37,7 @@ class Slices(RowAnalysis):
         metric, *others = named_or_usual(schema, keywords, "metric")
         if others:
             raise SpecError("slices take one `metric`", "metric")
-        if metric.entry.is_count or metric.entry.biased or not table.is_smooth(metric):
+        if not metric.entry.is_estimate or metric.entry.biased or not table.is_smooth(metric):
             raise SpecError(f"slices are tested by influence functions, and {metric.text} has none", "metric")
         table.leave_unread_predictions(keywords, (metric,))
         keywords.leave("ci", "each slice has the interval of `ci` 'auto'")
@@ -46,9 +46,9 @@ class Slices(RowAnalysis):
         statement, problem = stated_problem(
             schema,
             keywords,
-            regression=metric.entry.input == "regression",
+            ("cluster", "over", "abstentions"),
             guessed=is_open(schema, keywords),
-            honours=("cluster", "over"),
+            **table.asked_by([metric], keywords) | {"needs_a_model": True},
         )
         if isinstance(problem.task, Multilabel) or problem.task.pairwise:
             raise SpecError("slices take no multilabel `truth`, and no `multiclass` 'ovo'", "truth")

@@ -12,6 +12,8 @@ from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.labels import Label
 from rocframe._problem.problem import (
+    Abstain,
+    Abstentions,
     Classes,
     Columns,
     Combine,
@@ -43,6 +45,9 @@ def compare(
     pair_on: Columns | None = None,
     adjust: str = "holm",
     test_fraction: float | None = None,
+    proxy: IntoColumn | None = None,
+    abstain: Abstain | None = None,
+    abstentions: Abstentions = "wrong",
     positive: Positive | None = None,
     classes: Classes | None = None,
     task: TaskName | None = None,
@@ -88,6 +93,9 @@ def compare(
         pair_on: The columns that match rows across the models of `between`.
         adjust: The adjustment of p-values: "holm", "bonferroni", "bh" or "none".
         test_fraction: For "corrected_t": the share of the data in each test fold. By default one over their number.
+        proxy: A column of cheaper labels on every row, where `truth` is null except on a random sample.
+        abstain: The predicted labels that mean no answer. None among them stands for a null.
+        abstentions: Whether rows without an answer count as "wrong", or "exclude" them from that model's values.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
         task: "classification", "multilabel" or "regression". It is needed only where the data allow two readings.

@@ -14,6 +14,8 @@ from rocframe._problem.keywords import LEVEL, RESAMPLES, SEED
 from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.labels import Label
 from rocframe._problem.problem import (
+    Abstain,
+    Abstentions,
     Classes,
     Columns,
     Combine,
@@ -35,6 +37,7 @@ def auc(
     *,
     ties: Ties = "diagonal",
     average: Average | Sequence[Average] | None = None,
+    proxy: IntoColumn | None = None,
     positive: Positive | None = None,
     classes: Classes | None = None,
     task: TaskName | None = None,
@@ -66,6 +69,7 @@ def auc(
         score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
         ties: How tied scores count: "diagonal" or "interleave" (half), "optimistic" or "pessimistic".
         average: The averages over classes: "macro" (the default), "weighted" or "micro".
+        proxy: A column of cheaper labels on every row, where `truth` is null except on a random sample.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
         task: "classification" or "multilabel". It is needed only where the truth is one-hot.
@@ -99,7 +103,7 @@ def auc(
 @of_tables
 def metrics(
     data: Frame,
-    truth: IntoColumn,
+    truth: IntoColumn | None = None,
     score: Score | None = None,
     *,
     metrics: str | Sequence[str] | None = None,
@@ -110,6 +114,9 @@ def metrics(
     baselines: str | Sequence[str] | None = None,
     ties: Ties = "diagonal",
     average: Average | Sequence[Average] | None = None,
+    proxy: IntoColumn | None = None,
+    abstain: Abstain | None = None,
+    abstentions: Abstentions = "wrong",
     positive: Positive | None = None,
     classes: Classes | None = None,
     task: TaskName | None = None,
@@ -141,6 +148,7 @@ def metrics(
     Args:
         data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
         truth: The column of true labels or numbers. For multilabel, a pattern such as "y_{class}", or lists.
+            It may be None for "selection_rate", "mean_score" and "answer_rate".
         score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
         metrics: Names such as "auc", "f1" or "fbeta(2)". By default, those usual for the problem.
         prediction: Columns of hard labels, or of numbers for regression. For multilabel, as `truth`.
@@ -150,6 +158,9 @@ def metrics(
         baselines: Reference predictors to add: "zero_r", "random" or "oracle".
         ties: How tied scores count in an area: "diagonal", "interleave", "optimistic" or "pessimistic".
         average: The averages over classes: "macro" (the default), "weighted" or "micro".
+        proxy: A column of cheaper labels on every row, where `truth` is null except on a random sample.
+        abstain: The predicted labels that mean no answer. None among them stands for a null.
+        abstentions: Whether rows without an answer count as "wrong", or "exclude" them from that model's values.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
         task: "classification", "multilabel" or "regression". It is needed only where the data allow two readings.
@@ -190,6 +201,7 @@ def confusion(
     threshold: Threshold | None = None,
     choose_on: IntoColumn | None = None,
     choose_by: Columns | None = None,
+    abstain: Abstain | None = None,
     positive: Positive | None = None,
     classes: Classes | None = None,
     task: TaskName | None = None,
@@ -215,6 +227,7 @@ def confusion(
         threshold: The cut-off of a score, by default 0.5: a number, a rule such as "youden", a list, or those by score.
         choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
         choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
+        abstain: The predicted labels that mean no answer. None among them stands for a null.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
         task: "classification" or "multilabel". It is needed only where the truth is one-hot.

@@ -10,7 +10,18 @@ from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL
 from rocframe._problem.kinds import Strategy, TaskName
 from rocframe._problem.labels import Label
-from rocframe._problem.problem import Classes, Columns, Directions, Horizons, Missing, Positive, Score, Transforms
+from rocframe._problem.problem import (
+    Abstain,
+    Abstentions,
+    Classes,
+    Columns,
+    Directions,
+    Horizons,
+    Missing,
+    Positive,
+    Score,
+    Transforms,
+)
 
 
 @of_tables
@@ -27,6 +38,8 @@ def slices(
     threshold: Threshold | None = None,
     choose_on: IntoColumn | None = None,
     choose_by: Columns | None = None,
+    abstain: Abstain | None = None,
+    abstentions: Abstentions = "wrong",
     positive: Positive | None = None,
     classes: Classes | None = None,
     task: TaskName | None = None,
@@ -61,6 +74,8 @@ def slices(
         threshold: For a metric of hard labels: a number or a rule such as "youden", or that by column.
         choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
         choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
+        abstain: The predicted labels that mean no answer. None among them stands for a null.
+        abstentions: Whether rows without an answer count as "wrong", or "exclude" them from that model's values.
         positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
         classes: The labels that truth may hold, in display order; or those by task.
         task: "classification" or "regression". It is needed only where the data allow two readings.

@@ -3,7 +3,7 @@
 import polars as pl
 
 from rocframe._problem.columns import Column
-from rocframe._problem.labels import NO_GUESS, NO_PREDICTION, natural_order, opposite
+from rocframe._problem.labels import NO_GUESS, NO_PREDICTION, label_texts, natural_order, opposite
 from rocframe._problem.problem import Problem
 
 label = pl.col("label")
@@ -38,6 +38,9 @@ def _outcomes(problem: Problem) -> dict[str, Column]:
 def _distinct(rows: pl.LazyFrame, name: str, column: Column) -> pl.LazyFrame:
     """A column's values, each with its `label` as `label_text` spells it."""
     value = pl.col(name)
-    whole = pl.when(value % 1 == 0).then(value.cast(pl.Int64, strict=False)) if column.dtype.is_float() else value
-    text = whole.cast(pl.String).fill_null(value.cast(pl.String))
-    return rows.select(value).unique().filter(~column.is_missing(value)).with_columns(label=text)
+    return (
+        rows.select(value)
+        .unique()
+        .filter(~column.is_missing(value))
+        .with_columns(label=label_texts(value, column.dtype))
+    )

@@ -123,7 +123,9 @@ def _named(arguments: Iterable[object], names: list[str]) -> Iterator[str]:
         elif isinstance(argument, str):
             pattern = argument.replace(HORIZON, CLASS)
             yield from match_pattern(pattern, names, ()).values() if CLASS in pattern else [argument]
+            yield from (name for name in names if argument not in names and argument.startswith(f"{name}."))
         elif isinstance(argument, Iterable):
+            yield from _named(argument, names) if isinstance(argument, Mapping) else ()
             yield from _named(argument.values() if isinstance(argument, Mapping) else argument, names)
 
 

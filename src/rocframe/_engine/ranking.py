@@ -89,13 +89,13 @@ def members(sample: Sample, usable: Source, keep: Sequence[str], *, micro: bool 
     )
 
 
-def ranking_of_keys(rows: Source) -> Ranking:
-    """Every block of an eager source's rows, which are one cell: `score` as a key, `y`, and perhaps `w`."""
+def ranking_of_keys(rows: Source, cells: int = 1) -> Ranking:
+    """Every block of an eager source's rows: `score` as a key, `y`, and perhaps `w` and `cell`."""
     from rocframe._engine.accelerator.ranked import Ranked
 
     if isinstance(rows, InParts):
-        return rows.rankings(pl.LazyFrame({"cell": [0]}, {"cell": CELL}))(True)
-    return Ranked(rows.collect(rows.frame)[0], lower=True).ranking(every_block=True, cell_count=1)
+        return rows.rankings(pl.LazyFrame().select(cell=pl.int_range(cells, dtype=CELL)))(True)
+    return Ranked(rows.collect(rows.frame)[0], lower=True).ranking(every_block=True, cell_count=cells)
 
 
 def rows_to_rank(

@@ -61,7 +61,7 @@ class Sample:
         self._every_row = False
         self.counts = not problem.has_weights
         """Whether all weights are whole numbers, so that their sums are exact."""
-        self.identity = (tuple(problem.columns.items()), problem.drop, problem.parts)
+        self.identity = (tuple(problem.columns.items()), problem.drop, problem.parts, problem.unlabelled)
         self.choosing: Sample | None = None
         """The rows on which cut-offs are chosen, if those are not its own."""
         self.origin: tuple[Sample, pl.LazyFrame] | None = None
@@ -83,6 +83,13 @@ class Sample:
         sample = part(False, [])
         sample.choosing = part(True, self.problem.shared_keys)
         return sample
+
+    def with_unlabelled(self) -> "Sample":
+        """With those rows too that lack only a true label. Its groups have the same numbers."""
+        problem = self.problem
+        if problem.unlabelled or ("truth" not in problem.drop and problem.task.weight is None):
+            return self
+        return self.remember("unlabelled", lambda: Sample(self.input, problem.with_unlabelled(), selected=True))
 
     def afresh(self, problem: Problem | None = None) -> "Sample":
         """The same rows with nothing remembered, for other cut-offs or another problem of the same columns."""
@@ -243,7 +250,9 @@ class Sample:
             number_of_key = dense.place_among(pl.col(keys[0]), distinct, self.input.height or 0)
         numbers = self.groups.select(*keys, "group") if number_of_key is None else None
         derived, codes = problem.task.coded(pl.col("truth"), problem.truth.dtype), {}
-        if problem.predictions and derived and not problem.task.classes:
+        if problem.unlabelled:
+            derived = {"code": pl.lit(0, pl.UInt32), "y": pl.lit(True)}
+        elif problem.predictions and derived and not problem.task.classes:
             codes = code_tables(self.input.frame, problem, self.class_names)
             del derived["code"]
         weights = [pl.col(name) for name in problem.with_role("weight", "frequency")]

@@ -1,6 +1,6 @@
 """Where the rows are, and when work on them runs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import polars as pl
@@ -8,6 +8,7 @@ import polars as pl
 from rocframe._engine import trace
 from rocframe._engine.foreign import as_frame
 from rocframe._engine.memory import Memory
+from rocframe._problem.nested import path_columns
 
 Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
@@ -24,6 +25,16 @@ def all_at_once(
     return rows.map_batches(
         function, schema=schema, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False
     )
+
+
+def _texts_in(arguments: Iterable[object]) -> Iterator[str]:
+    for argument in arguments:
+        if isinstance(argument, str):
+            yield argument
+        elif isinstance(argument, Mapping):
+            yield from _texts_in([*argument, *argument.values()])
+        elif isinstance(argument, list | tuple):
+            yield from _texts_in(argument)
 
 
 class Source:
@@ -45,9 +56,13 @@ class Source:
     def of(data: object, arguments: Iterable[object] | None = None, ordered: Iterable[object] = ()) -> "Source":
         """`arguments` are those that may name its columns. Without them, every column is wanted. Those that
         are `ordered` keep the order of their categories."""
-        if isinstance(data, pl.LazyFrame):
-            return Source(data, eager=False)
-        frame = data if isinstance(data, pl.DataFrame) else as_frame(data, arguments, ordered)
+        arguments = None if arguments is None else list(arguments)
+        frame = data if isinstance(data, pl.DataFrame | pl.LazyFrame) else as_frame(data, arguments, ordered)
+        if arguments and any(dtype.is_nested() for dtype in frame.collect_schema().values()):
+            paths = path_columns(frame.lazy(), list(_texts_in(arguments)))
+            frame = frame.with_columns(value.alias(name) for name, value in paths.items())
+        if isinstance(frame, pl.LazyFrame):
+            return Source(frame, eager=False)
         return Source(frame.lazy(), eager=True, height=frame.height)
 
     def collect(self, *frames: pl.LazyFrame) -> list[pl.DataFrame]:

@@ -161,6 +161,8 @@ def propose_lists(lists: pl.DataFrame, plain: pl.DataFrame) -> Proposal | None:
     if not (able := named([*able, *flags], TRUTH) or [*able, *flags]):
         return None
     scores = named(numbers, SCORE) or (numbers if len(numbers) == 1 else None)
+    # Spark writes one model's margins beside its probabilities.
+    scores = ["probability"] if scores == ["rawPrediction", "probability"] else scores
     lines = [Line("score", scores, "a score for each class" if scores else f"one or more of: {listing(numbers)}")]
     if len(able) > 1:
         return Proposal([choice("truth", f"the column of true labels, one of: {listing(able)}"), *lines], "roc")

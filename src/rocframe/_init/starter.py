@@ -23,7 +23,6 @@ from rocframe._inputs.part import Layout, Part
 from rocframe._inputs.paths import shortest
 from rocframe._inputs.remote import is_remote
 from rocframe._inputs.stacking import Stack, regrouped
-from rocframe._problem.columns import is_packed
 from rocframe._problem.options import listing
 from rocframe._spec.document import CHOOSE
 
@@ -182,9 +181,14 @@ def _of_keel(found: inputs.Found) -> Proposal:
 def _of_table(found: list[inputs.Found]) -> Proposal:
     first = found[0].open(Needs())
     preview = first.opened.preview
-    lists = pl.DataFrame([column for column in preview if is_packed(column.dtype)])
+    lists = pl.DataFrame([column for column in preview if _holds_numbers(column)])
     rows, whole = _rows(first, found[1:]) if lists.width < preview.width else (pl.DataFrame(), True)
     return (propose_lists(lists, rows) if lists.height else None) or propose(rows, whole)
+
+
+def _holds_numbers(column: pl.Series) -> bool:
+    inner = column.dtype.inner if isinstance(column.dtype, pl.List | pl.Array) else None
+    return inner is not None and (inner.is_numeric() or inner == pl.Boolean) and column.count() > 0
 
 
 def _rows(first: Part, others: list[inputs.Found]) -> tuple[pl.DataFrame, bool]:

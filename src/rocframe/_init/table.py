@@ -22,7 +22,9 @@ _BOOKKEEPING = rf"{ID}|{FOLDS}|{REPEATS}|inst#|unnamed.*|__index.*|.* margin|err
 
 
 def named(names: Iterable[str], pattern: str) -> list[str]:
-    return [name for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]
+    """A path into nested values also goes by its last key."""
+    forms = {name: (name, re.sub(r"^\w[\w.]*\.(?=[^\d.]\w*$)", "", name)) for name in names}
+    return [name for name, own in forms.items() if any(re.fullmatch(pattern, form, re.IGNORECASE) for form in own)]
 
 
 class Table:

@@ -5,7 +5,7 @@ import polars as pl
 from rocframe._init.table import SCORE, Table, named, pattern_of
 from rocframe._problem.labels import label_text
 
-TRUTH = r"truth|true.*|y|y_?true|y_?test|labels?|target|outcome|obs(erved)?|actual|class|gold|ground_?truth"
+TRUTH = r"truth|true.*|y|y_?true|y_?test|labels?|target|outcome|obs(erved)?|actual|class|gold|expected|ground_?truth"
 _EITHER = r"labels?|class|column\d+"
 """Programs give these names to what they predict, too."""
 _NEVER_TRUTH = r".*(score|prob(?!lem)|logit|confidence).*|p|p_.*"

@@ -11,6 +11,7 @@ from rocframe._engine.foreign import allow_all_types, from_arrow, has_bare_offse
 from rocframe._inputs.header import Needs, locate
 from rocframe._inputs.part import LINE, PREVIEW_ROWS, Layout, Opened, preview_of
 from rocframe._inputs.stored import Stored
+from rocframe._problem.nested import path_columns
 
 _BATCH = 500_000
 _PARQUET, _IPC, _IPC_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
@@ -21,6 +22,7 @@ def _open(stored: Stored, needs: Needs, scan: Callable[[], pl.LazyFrame], *, who
     allow_all_types()
     try:
         frame = scan()
+        frame = frame.with_columns(x.alias(name) for name, x in path_columns(frame, needs.paths).items())
         positions = locate(stored, frame.collect_schema().names(), needs)
         chosen = frame.select(pl.nth(i).alias(name) for name, i in positions.items())
         preview = chosen.head(PREVIEW_ROWS).collect()

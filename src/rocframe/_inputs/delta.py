@@ -13,6 +13,7 @@ from rocframe._inputs.header import Needs, locate
 from rocframe._inputs.part import LINE, PREVIEW_ROWS, Layout, Opened
 from rocframe._inputs.remote import failure, is_remote
 from rocframe._inputs.stored import Stored
+from rocframe._problem.nested import path_columns, steps_from
 from rocframe.errors import DataError
 
 
@@ -102,15 +103,23 @@ def open_delta(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     if not isinstance(stored, DeltaTable):
         raise stored.error("a Delta table is a folder, and its `path` takes no pattern", key="path")
     with _reading(stored.name):
-        names = [field.name for field in _opened(stored.address, stored.number).schema().fields]
-        columns = {name: names[i] for name, i in locate(stored, names, needs).items()}
-        preview = pl.concat(stored.read(columns, PREVIEW_ROWS))
+        fields = _opened(stored.address, stored.number).schema().fields
+        nested = [field.name for field in fields if field.type.type in ("struct", "array", "map")]
+        roots = {name: name for name in nested if steps_from(name, needs.paths) or name in (needs.paths or ())}
+        paths = path_columns(pl.concat(stored.read(roots, PREVIEW_ROWS)).lazy(), needs.paths) if roots else {}
+        names = list(dict.fromkeys([*(field.name for field in fields), *paths]))
+        located = {name: names[i] for name, i in locate(stored, names, needs).items()}
+        # The roots come first, since a path finds its root by position.
+        columns = roots | {own: own for own in located.values() if own not in paths}
+        every = {own: pl.nth(i) for i, own in enumerate(columns)} | paths
+        chosen = [every[own].alias(name) for name, own in located.items()]
+        preview = pl.concat(stored.read(columns, PREVIEW_ROWS)).select(chosen)
 
     def batches(floats: Collection[str]) -> Iterator[pl.DataFrame]:
         before = 0
         with _reading(stored.name):
             for batch in filter(len, stored.read(columns)):
-                yield batch.with_columns(pl.int_range(before + 1, before + 1 + batch.height).alias(LINE))
+                yield batch.select(*chosen, pl.int_range(before + 1, before + 1 + batch.height).alias(LINE))
                 before += batch.height
 
     return Opened(preview=preview, batches=batches, unit="row")

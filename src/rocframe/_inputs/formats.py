@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from rocframe._inputs import arff, columnar, delimited, delta, excel, keel, npz, records
+from rocframe._inputs import arff, columnar, delimited, delta, excel, keel, npz, records, statistical
 from rocframe._inputs.header import Needs
 from rocframe._inputs.part import Layout, Opened
 from rocframe._inputs.stored import Stored
@@ -57,6 +58,20 @@ for _format in (
     ),
     Format(name="delta", reader=delta.open_delta),
     Format(name="npz", reader=npz.open_npz, suffixes=(".npz",), read_whole=_always),
+    *(
+        Format(
+            name=name,
+            reader=partial(statistical.open_statistical, reader=reader),
+            suffixes=suffixes,
+            keys=("encoding",),
+            read_whole=_always,
+        )
+        for name, reader, suffixes in (
+            ("spss", "read_sav", (".sav", ".zsav")),
+            ("stata", "read_dta", (".dta",)),
+            ("sas", "read_sas7bdat", (".sas7bdat", ".xpt")),
+        )
+    ),
     Format(name="arff", reader=arff.open_arff, suffixes=(".arff",), keys=_OF_TEXT, looks_like=arff.looks_like_arff),
     Format(
         name="keel",

@@ -9,6 +9,7 @@ import polars as pl
 from rocframe._inputs.stored import Stored
 from rocframe._problem.columns import CLASS, match_pattern
 from rocframe._problem.labels import label_text, likeness
+from rocframe._problem.nested import Wanted
 from rocframe._problem.options import hint
 from rocframe._problem.spelling import is_number
 
@@ -30,6 +31,17 @@ class Needs:
     """Those that the file may lack, as the path supplies them or only other tasks have them."""
     of_labels: tuple[str, ...] = ()
     """Those of `patterns` whose columns say whether a label applies, in numbers or in words."""
+    rename: tuple[tuple[str, str], ...] = ()
+    """Names in the file, each with the one that it is needed by."""
+
+    @property
+    def paths(self) -> Wanted:
+        """All that may lead into nested values."""
+        return [*self.texts, *self.numbers, *self.patterns, *dict(self.rename)] or None
+
+    def renamed(self, header: Sequence[str]) -> Sequence[str]:
+        names = {_likeness(old): new for old, new in self.rename}
+        return [names.get(_likeness(name), name) for name in header] if names else header
 
     @property
     def required(self) -> list[str]:
@@ -58,6 +70,7 @@ class Needs:
         return [name for name, pattern in longest.items() if pattern in self.of_labels]
 
     def met_by(self, header: Sequence[str]) -> int:
+        header = self.renamed(header)
         names = {_likeness(name) for name in header}
         return sum(_likeness(name) in names for name in self.required) + (len(self.classes(header)) > 1)
 
@@ -80,6 +93,9 @@ def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None
 
     Where every column is wanted, the first of a repeated name stands for it: that is a fault only once it is named.
     """
+    for old in (old for old, _ in needs.rename if _likeness(old) not in map(_likeness, header)):
+        raise stored.error(f"`rename` finds no column {old!r}; {hint(old, filter(None, header))}", line, "rename")
+    header = needs.renamed(header)
     classes, located = needs.classes(header), {}
     exact: dict[str, list[int]] = {}
     alike: dict[str, list[int]] = {}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from rocframe._inputs.stacking import Stack
 from rocframe._inputs.stored import Stored, stamp_of
 from rocframe._problem.columns import is_packed
 from rocframe._problem.labels import DECLARED
+from rocframe._problem.nested import path_advice
 from rocframe._problem.options import listing, one_of
 from rocframe._problem.spelling import MISSING, is_number
 from rocframe.errors import DataError, SpecError
@@ -47,6 +48,7 @@ class Found:
     may_be_empty: bool = False
     named: Collection[str] = ()
     """Those of `constants` that the user has named, in the path or in `set`."""
+    rename: Mapping[str, str] = field(default_factory=dict)
 
     def open(self, needs: Needs) -> Part:
         for key, value in (vars(self.layout) | {"encoding": self.stored.encoding}).items():
@@ -56,15 +58,15 @@ class Found:
         named = {*needs.texts, *needs.numbers}
         constants = {name: value for name, value in self.constants.items() if name in named or not named}
         with self.stored.explained():
-            opened = self.format.reader(self.stored, needs.given(constants), self.layout)
+            own = replace(needs.given(constants), rename=tuple(self.rename.items()))
+            opened = self.format.reader(self.stored, own, self.layout)
         preview = opened.preview
         if preview.is_empty() and not self.may_be_empty:
             raise self.stored.error("there are no rows")
         for name, dtype in preview.schema.items():
             if name in named and dtype.is_nested() and not is_packed(dtype):
-                raise self.stored.error(
-                    f"column {name!r} is {dtype}, but a spec takes plain values or lists of numbers"
-                )
+                fault = f"column {name!r} is {dtype}, but a spec takes plain values or lists of numbers"
+                raise self.stored.error(f"{fault}; {path_advice(name)}")
         # Should a column of words be a class's after all, that class is then refused for having no score.
         matched = [name for name in needs.classes(preview.columns) if name not in needs.flags(preview.columns)]
         words = [name for name in matched if not needs.labels and _holds_words(preview[name], self.layout)]

@@ -1,4 +1,4 @@
-"""`join`: columns from other files, matched to the inputs' rows by their keys."""
+"""`join`: columns from other files, matched to the inputs' rows by their keys, or in their order."""
 
 from dataclasses import replace
 from functools import partial
@@ -25,7 +25,7 @@ _BETWEEN = "\x1f"
 
 class Join:
     def __init__(self, on: list[str], take: list[str] | None, found: list[Found], needs: Needs) -> None:
-        """The files are opened by those columns of `needs` that they have."""
+        """The files are opened by those columns of `needs` that they have. Without `on`, rows go in order."""
         self.on, self.is_explicit = on, take is not None
         named = [name for name in (*needs.texts, *needs.numbers) if name not in self.on]
         for name in (name for name in take or () if name not in named):
@@ -66,8 +66,13 @@ class Join:
         """Its columns as if nothing matched."""
         return rows.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in self.schema.items())
 
-    def applied(self, source: Source, place: "Workplace | None", width: int) -> Source:
+    def applied(self, source: Source, place: "Workplace | None", width: int, row_counts: list[int]) -> Source:
+        """`row_counts` are those of the inputs' files."""
+        if place and not self.on:
+            raise SpecError("`by_position` needs all rows at once, so it cannot run on partitions", "join")
         other, self.row_counts = read_stack(self.stack, place, width)
+        if not self.on:
+            return self._side_by_side(source.frame.collect(), other.frame.collect(), row_counts)
         whole = len(self.on) == 1 and all(side.schema[self.on[0]].is_integer() for side in (source, other))
         schema = self.added_to(source.schema)
         sides = [
@@ -78,6 +83,15 @@ class Join:
         both = sides[0].followed_by(sides[1]).piped(pl.LazyFrame.lazy).gathered([_LOOSE])
         self._check(both.map(_findings).collect())
         return both.piped(partial(_matched, own=source.schema.names(), added=self.schema.names()))
+
+    def _side_by_side(self, ours: pl.DataFrame, theirs: pl.DataFrame, row_counts: list[int]) -> Source:
+        """Where both sides have as many files, each pair must agree, or a row too many could hide one too few."""
+        pairs = [(ours.height, theirs.height)]
+        pairs += zip(row_counts, self.row_counts, strict=True) if len(row_counts) == len(self.row_counts) else ()
+        for own, other in (pair for pair in pairs if pair[0] != pair[1]):
+            found = f"{other:,} rows stand against {own:,} of the inputs"
+            raise DataError(f"{self.name}: {found}, so `by_position` cannot match them", "join")
+        return Source.of(ours.hstack(theirs))
 
     def _check(self, findings: pl.DataFrame) -> None:
         found = findings.select(pl.col(pl.Int64).sum(), pl.col(pl.String).min()).row(0, named=True)

@@ -11,6 +11,7 @@ import polars as pl
 from rocframe._inputs.header import Needs, locate
 from rocframe._inputs.part import PREVIEW_ROWS, TYPED, Layout, Opened, in_batches, preview_of, text_frame
 from rocframe._inputs.stored import Stored
+from rocframe._problem.nested import path_advice, with_paths
 
 Records = Iterator[tuple[int, Any]]
 
@@ -86,6 +87,10 @@ def _holds_rows(document: dict[str, Any]) -> bool:
     return not others or not all(isinstance(value, list) and len(value) == len(rows) for value in others)
 
 
+def _holds_numbers(values: Any) -> bool:
+    return values is None or (isinstance(values, list) and all(isinstance(x, _Number | bool | None) for x in values))
+
+
 def _frame(
     stored: Stored,
     keys: dict[str, str],
@@ -107,13 +112,16 @@ def _frame(
             return None
         if value is _Twice:
             raise stored.error(f"the object has the key {key!r} twice", number, unit=unit)
-        raise stored.error(f"this is not an object with a plain value for {key!r}", number, unit=unit)
+        advice = f"; {path_advice(key)}" if isinstance(value, dict) else ""
+        raise stored.error(f"this is not an object with a plain value for {key!r}{advice}", number, unit=unit)
 
     def numbers(number: int, record: object, key: str) -> list[float | None] | None:
         values = record.get(key) if isinstance(record, dict) else ""
         if values is None:
             return None
-        if not isinstance(values, list) or not all(isinstance(one, _Number | bool | None) for one in values):
+        if not _holds_numbers(values):
+            if not needed:
+                return None
             raise stored.error(f"this is not an object with a list of numbers for {key!r}", number, unit=unit)
         return [None if one is None else float(one) for one in values]
 
@@ -131,7 +139,8 @@ def _frame(
 def _keys(records: Records, needs: Needs) -> list[str]:
     """A writer may leave out a key whose value is null, so one can first come at any record."""
     keys: dict[str, None] = {}
-    named = {*needs.texts, *needs.numbers} - set(needs.optional)
+    spelt = {new: old for old, new in needs.rename}
+    named = {spelt.get(name, name) for name in needs.required} | set(spelt.values() if needs.required else ())
     for _, record in records:
         if isinstance(record, dict) and not record.keys() <= keys.keys():
             keys |= dict.fromkeys(record)
@@ -140,13 +149,27 @@ def _keys(records: Records, needs: Needs) -> list[str]:
     return list(keys)
 
 
+def _has_objects(records: Records, names: Collection[str]) -> bool:
+    """Whether the first record has any under these names, as it has Spark's vectors."""
+    first = next(records, (0, None))[1]
+    return isinstance(first, dict) and any(isinstance(first.get(name), dict) for name in names)
+
+
+def _with_paths(records: Callable[[], Records], needs: Needs) -> Records:
+    wanted = needs.paths
+    return ((number, with_paths(one, wanted) if isinstance(one, dict) else one) for number, one in records())
+
+
 def _open(stored: Stored, needs: Needs, records: Callable[[], Records], unit: str) -> Opened:
+    if needs.paths is None or any("." in name for name in needs.paths) or _has_objects(records(), needs.paths):
+        records = partial(_with_paths, records, needs)
     if not (first := list(islice(records(), PREVIEW_ROWS))):
         raise stored.error("there are no rows")
     header = _keys(records(), needs)
     keys = {name: header[i] for name, i in locate(stored, header, needs).items()}
-    objects = [record for _, record in first if isinstance(record, dict)] if needs.required else []
-    lists = [name for name, key in keys.items() if any(isinstance(record.get(key), list) for record in objects)]
+    held = {name: [record.get(key) for _, record in first if isinstance(record, dict)] for name, key in keys.items()}
+    lists = [name for name, values in held.items() if any(isinstance(value, list) for value in values)]
+    lists = lists if needs.required else [name for name in lists if all(map(_holds_numbers, held[name]))]
     frame = partial(_frame, stored, keys, unit, needed=bool(needs.required), lists=lists)
     return Opened(
         preview=preview_of(frame(first)), batches=lambda _: in_batches(records(), frame), unit=unit, typed=True

@@ -7,7 +7,7 @@ from math import inf
 
 import polars as pl
 
-from rocframe._metrics import calibration, concordance, labels, probabilities, regression, scores  # noqa: F401
+from rocframe._metrics import calibration, concordance, labels, probabilities, regression, scores, unlabelled  # noqa: F401
 from rocframe._metrics.metric import METRICS, ChosenMetric, Metric
 from rocframe._metrics.rowwise import Means
 from rocframe._normalise.task_rule import is_regression_by_type

@@ -41,6 +41,9 @@ def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
             HardLabels(column.name, known, code, _predicted(name, column, classes))
             for name, column in problem.with_role("prediction").items()
         ]
+    if not problem.scores:
+        # Metrics of the truth alone read no guess.
+        return [HardLabels(problem.truth.name, classes, code, code)]
     if isinstance(task, Multiclass):
         codes = pl.lit(task.scored_codes)
         return [
@@ -83,10 +86,11 @@ def _predicted(name: str, column: Column, classes: tuple[str, ...]) -> pl.Expr:
 def confusion_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
     """`weight` by `group`, `code` and `guess`, where it is not zero."""
     code, guess = labels.code, labels.guess.cast(pl.UInt32)
-    return sample.remember(
+    counts = sample.remember(
         ("confusion", labels.predictor),
         lambda: sample.totals(lambda rows: rows.with_columns(code=code, guess=guess), ["group", "code", "guess"]),
     )
+    return counts.filter(pl.col("guess") != NO_GUESS) if sample.problem.excludes_abstentions else counts
 
 
 def remember_chosen_counts(sample: Sample, labelling: Labelling) -> None:

@@ -67,7 +67,7 @@ def fnr() -> pl.Expr:
     return fn / P
 
 
-@_of_class(title="Selection rate", better=None, bounds=UNIT, trials=P + N)
+@_of_class(title="Selection rate", better=None, bounds=UNIT, trials=P + N, of_all_rows=True)
 def selection_rate() -> pl.Expr:
     return (tp + fp) / (P + N)
 
@@ -77,7 +77,7 @@ def in_rows(count: pl.Expr) -> pl.Expr:
     return count * (_total / (P + N))
 
 
-@_of_class(title="Support", better=None, bounds=ANY_SIZE, is_count=True)
+@_of_class(title="Support", better=None, bounds=ANY_SIZE, is_count=True, of_truth=True)
 def support() -> pl.Expr:
     return in_rows(P)
 
@@ -97,7 +97,7 @@ def youden() -> pl.Expr:
     return recall() + specificity() - 1
 
 
-@_of_class(title="Prevalence", better=None, bounds=UNIT, trials=P + N)
+@_of_class(title="Prevalence", better=None, bounds=UNIT, trials=P + N, of_truth=True)
 def prevalence() -> pl.Expr:
     return P / (P + N)
 
@@ -163,6 +163,20 @@ def accuracy() -> Totals:
 @_of_matrix(title="Hamming loss", better="lower", bounds=UNIT, trials=stable_sum(P), across_labels="pooled")
 def hamming_loss() -> Totals:
     return Totals((fn, P), truediv)
+
+
+@_of_matrix(
+    title="Answer rate",
+    better="higher",
+    bounds=UNIT,
+    trials=stable_sum(P),
+    zero_r_excels=True,
+    of_all_rows=True,
+    counts_abstentions=True,
+    across_labels="pooled",
+)
+def answer_rate() -> Totals:
+    return Totals((P - _unguessed, P), truediv)
 
 
 def _over_present_classes(term: pl.Expr) -> tuple[pl.Expr, pl.Expr]:

@@ -11,7 +11,7 @@ from rocframe._problem.catalog import Catalog, Entry
 from rocframe._problem.problem import Ties
 from rocframe._problem.result import Better
 
-Input = Literal["label", "score", "probability", "time", "regression"]
+Input = Literal["label", "score", "probability", "time", "regression", "rows"]
 Formula = TypeVar("Formula", bound=Callable[..., Any])
 
 IDENTITY = ["predictor", "positive", "negative", "average", "metric"]
@@ -76,6 +76,17 @@ class Metric(Entry):
     """In a multilabel problem, if it is not of each label: whether it judges whole rows, or all labels pooled."""
     zero_r_excels: bool = False
     """Whether Zero-R can be perfect in it at no merit, so that losing to Zero-R says nothing."""
+    of_all_rows: bool = False
+    """Whether it is of every row that has a score or a prediction, with a true label or without."""
+    of_truth: bool = False
+    """Whether it is of the truth alone, and so needs no model."""
+    counts_abstentions: bool = False
+    """Whether it does so even where other metrics exclude them."""
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether it has an interval. A count has none, nor has what only describes the rows."""
+        return not self.is_count and self.input != "rows"
 
 
 METRICS = Catalog[Metric]("metric", "rocframe.metrics")

@@ -88,6 +88,12 @@ def ece(bins: float = BINS) -> Strata:
     return Strata(probability_bin(confidence, int(bins)), gaps, confidence - outcome)
 
 
+@metric(input="probability", title="Mean score", better=None, bounds=(-inf, inf), of_all_rows=True, unbiased=True)
+def mean_score() -> Means:
+    """The scores need be no probabilities."""
+    return Means((confidence,))
+
+
 def _surprise(score: pl.Expr, is_logit: bool) -> pl.Expr:
     """From the true class's score. A probability too small to have been stored exactly counts as 0."""
     if is_logit:

@@ -21,6 +21,7 @@ from rocframe._metrics.probabilities import probability_rows
 from rocframe._metrics.regression import model_errors, regression_rows
 from rocframe._metrics.rowwise import Means, row_values
 from rocframe._metrics.scores import score_values, table_rise
+from rocframe._metrics.unlabelled import described_rows
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Multiclass, Multilabel
 from rocframe._problem.labels import natural_order
@@ -72,8 +73,13 @@ class Request:
         return [one.text for one in self.metrics if one.entry.is_count]
 
     @property
+    def exact(self) -> list[str]:
+        """The metrics that are no estimates."""
+        return [one.text for one in self.metrics if not one.entry.is_estimate]
+
+    @property
     def of_probabilities(self) -> list[ChosenMetric]:
-        return [one for one in self.with_input("probability") if not (one.entry.of_order and self.by_class)]
+        return [one for one in filter(_needs_probabilities, self.metrics) if not (one.entry.of_order and self.by_class)]
 
     @property
     def in_stages(self) -> bool:
@@ -85,6 +91,21 @@ class Request:
         """Why the scores must lie in [0, 1], if they must."""
         probabilistic = self.of_probabilities
         return f"{probabilistic[0].text} needs probabilities" if probabilistic else self.labelling.unit_interval
+
+
+def _needs_probabilities(metric: ChosenMetric) -> bool:
+    return metric.entry.input == "probability" and not metric.entry.of_all_rows
+
+
+def asked_by(metrics: Sequence[ChosenMetric], keywords: Keywords) -> dict[str, bool]:
+    """What the metrics ask of a problem, as `stated_problem` takes it."""
+    of_truth = [one.entry.of_truth for one in metrics]
+    reads_truth = not all(one.entry.of_all_rows for one in metrics) or names_a_rule(keywords.peek("threshold"))
+    return {
+        "regression": metrics[0].entry.input == "regression",
+        "needs_truth": reads_truth or (any(of_truth) and not keywords.has("truth")),
+        "needs_a_model": not all(of_truth),
+    }
 
 
 @lru_cache(maxsize=256)
@@ -118,16 +139,21 @@ def request(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, .
             raise SpecError(f"{one.text} is over follow-up, so it needs `time` and `horizon`", "metrics")
         if one.entry.input in ("score", "probability", "time") and not problem.scores:
             raise SpecError(f"metric {one.text!r} needs `score`", "metrics")
-        if one.entry.input == "probability" and any(column.ratings for column in problem.scores):
+        if _needs_probabilities(one) and any(column.ratings for column in problem.scores):
             raise SpecError(f"{one.text} needs probabilities, and not ratings", "metrics")
-        if one.entry.input == "probability" and any(problem.lower):
+        if _needs_probabilities(one) and any(problem.lower):
             needs = f"{one.text} needs probabilities of the positive class"
             raise SpecError(f"{needs}, so `direction` must be 'higher'", "direction")
         if one.entry.of_order and (isinstance(task, Multilabel) or (by_class and task.positive is not None)):
             raise SpecError(
                 f"{one.text} is of all classes, so it takes no `positive` and no multilabel truth", "metrics"
             )
-    labelled = any(one.entry.input == "label" for one in metrics)
+        if problem.proxy and not (one.entry.of_all_rows or (is_smooth(one) and not one.tuned)):
+            why = "its cut-off is chosen on the same rows; see `choose_on`" if one.tuned else "it has none"
+            raise SpecError(f"`proxy` needs an influence function of {one.text}, but {why}", "proxy")
+        if one.entry.input == "rows" and isinstance(task, Multilabel):
+            raise SpecError(f"{one.text} takes no multilabel `truth`", "metrics")
+    labelled = any(one.entry.input == "label" for one in metrics) and bool(problem.scores or problem.predictions)
     return Request(metrics, choose_labelling(keywords, problem, needed=labelled), by_class=by_class)
 
 
@@ -197,6 +223,8 @@ def group_values(sample: Sample, wanted: Request, *, models: bool = True) -> pl.
                 parts += _probability_values(rows, chosen, wanted.averages)
     if chosen := wanted.with_input("time"):
         parts.append(concordance_values(sample, chosen, wanted.baselines, models))
+    if (chosen := wanted.with_input("rows")) and models:
+        parts += [row_values(sample, chosen, described_rows(sample, name)) for name in problem.predictors]
     table = pl.concat(parts)
     if not wanted.infinite:
         table = table.with_columns(value=pl.when(pl.col("value").is_finite()).then("value"))

@@ -19,7 +19,7 @@ from rocframe._problem.options import counted, listing
 from rocframe._problem.problem import Problem
 from rocframe.errors import DataError
 
-_OUTCOMES = ("truth", "prediction")
+_OUTCOMES = ("truth", "prediction", "proxy")
 _HEAVIEST = 1e290
 _MOST_OFTEN = 1e12
 _TELLING_ROWS = 5
@@ -87,7 +87,7 @@ class Audit:
         if (
             is_inferred(problem)
             and problem.truth.dtype.is_integer()
-            and not (problem.predictions or problem.task.classes)
+            and not (problem.predictions or problem.proxy or problem.task.classes)
         ):
             faults.append(~pl.col("truth").is_between(0, 1))
         elif self._label_columns() or self._guessed_numbers():
@@ -201,7 +201,6 @@ class Audit:
 
     def _label_columns(self) -> dict[str, Column]:
         problem = self.problem
-        evident = is_inferred(problem) and problem.truth.dtype == pl.Boolean and not problem.predictions
-        if isinstance(problem.task, Regression) or evident:
-            return {}
-        return problem.with_role(*_OUTCOMES)
+        columns = problem.with_role(*_OUTCOMES)
+        evident = is_inferred(problem) and problem.truth.dtype == pl.Boolean and len(columns) == 1
+        return {} if isinstance(problem.task, Regression) or evident else columns

@@ -37,9 +37,11 @@ def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Prob
     predicted = {label for name, counts in labels.items() if name != "truth" for label in counts}
     if isinstance(problem.task, Censored):
         return _checked_censored(problem, problem.task, labels)
+    for label in sorted(labels["truth"].keys() & set(problem.abstain)):
+        raise true_abstention(problem.truth.name, label)
     if problem.task.guessed:
         confirm("classification", labels["truth"], predicted)
-    if not predicted <= set(problem.task.classes):
+    if not predicted <= set(problem.task.classes) and problem.predictions:
         refuse_scores_as_predictions(labels["truth"], predicted)
     for name, counts in labels.items():
         _refuse_continuous(columns[name], counts)
@@ -72,6 +74,15 @@ def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Prob
     return problem.with_task(classes=(positive, *(seen - {positive} or {opposite(positive)})))
 
 
+def true_abstention(column: str, label: str) -> DataError:
+    found = f"the truth in {column!r} holds {label!r}, which `abstain` says is no answer"
+    return DataError(f"{found}; make it null there (in a spec, drop those rows by `where`)", "abstain")
+
+
+def _or_abstain(column: Column) -> str:
+    return "" if column.role == "truth" else "; if a label means no answer, name it in `abstain`"
+
+
 def _checked_censored(problem: Problem, task: Censored, labels: dict[str, dict[str, int]]) -> Problem:
     """Its classes are known: the event by the horizon, or not. The truth has the labels of how follow-up ended."""
     truth = labels.pop("truth")
@@ -99,6 +110,7 @@ def _refuse_third_label(problem: Problem, column: Column, counts: dict[str, int]
     remedy = "correct the data, or list them in `classes`"
     if len(problem.scores) == len(counts) > 2:
         remedy = "if each score belongs to a class, give `score` as a pattern such as p_{class}"
+    remedy += _or_abstain(column)
     raise DataError(f"{holds}, but the problem is `positive` against one other; {remedy}", "truth")
 
 
@@ -120,7 +132,7 @@ def _refuse_unlisted(column: Column, counts: dict[str, int], classes: tuple[str,
         rows = counted(sum(counts[label] for label in stray), "row")
         raise DataError(
             f"column {column.name!r} holds {listing(stray)} in {rows}, but the classes are {listing(classes)}; "
-            "correct the data, or the labels in `classes` and `score`",
+            f"correct the data, or the labels in `classes` and `score`{_or_abstain(column)}",
             "classes",
         )
 
@@ -153,7 +165,7 @@ def _refuse_gaps(truth: Column, counts: dict[str, int], known: set[str]) -> None
 
 def _refuse_other_coding(problem: Problem, prediction: Column, true: set[str], predicted: set[str]) -> None:
     """Refuse No and Yes, or -1 and 1, for a truth of 0 and 1; and labels that count from another start."""
-    if not predicted or true == predicted or any(true | predicted <= pair for pair in SELF_EVIDENT):
+    if not (predicted and true) or true == predicted or any(true | predicted <= pair for pair in SELF_EVIDENT):
         return
     shifted = False
     if len(true) > 1 and all(re.fullmatch(r"-?\d+", label) for label in true | predicted):

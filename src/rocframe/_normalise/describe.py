@@ -11,7 +11,7 @@ from rocframe._normalise.follow_up import with_censoring
 from rocframe._normalise.statement import Statement
 from rocframe._problem.columns import Column, Finder
 from rocframe._problem.kinds import Binary, GivenValues, Multiclass, Multilabel, Regression, Task
-from rocframe._problem.labels import MAX_CLASSES, Label, label_text, likeness
+from rocframe._problem.labels import MAX_CLASSES, NO_PREDICTION, Label, is_label, label_text, label_texts, likeness
 from rocframe._problem.logits import Transform, adds_up_to_one
 from rocframe._problem.options import distinct, hint, listing, one_of, several
 from rocframe._problem.problem import MAX_OVO_CLASSES, SELF_EVIDENT, Direction, Directions, Problem, Transforms
@@ -30,10 +30,10 @@ def describe(statement: Statement, schema: pl.Schema) -> Problem:
         truth, prediction = (replace(column, keeps_gaps=True) for column in (problem.truth, *problem.predictions))
         problem = replace(problem, task=GivenValues(), truth=truth, predictions=(prediction,))
     elif statement.task == "classification":
-        problem = _with_classes(_with_one_label_type(problem), find, statement)
+        problem = _with_classes(_with_abstentions(_with_one_label_type(problem), statement), find, statement)
     if not isinstance(problem.task, Multiclass):
         distinct("score", [column.name for column in problem.scores])
-    if not problem.scores and not problem.predictions:
+    if not problem.scores and not problem.predictions and statement.needs_a_model:
         raise SpecError("nothing to evaluate: give `score` or `prediction`", "score")
     if statement.strategy != "ovr" and not (isinstance(problem.task, Multiclass) and problem.scores):
         example = 'a pattern such as "p_{class}", or a mapping from label to column'
@@ -69,7 +69,8 @@ def _with_roles(statement: Statement, find: Finder) -> Problem:
     if found["frequency"] and found["pair_on"]:
         fault = "`pair_on` matches single rows, so it cannot use `frequency`"
         raise SpecError(f"{fault}; give each model a column", "pair_on")
-    single = {key: next(iter(found[key]), None) for key in ("weight", "frequency", "time", "cluster", "choose_on")}
+    singles = ("proxy", "weight", "frequency", "time", "cluster", "choose_on")
+    single = {key: next(iter(found[key]), None) for key in singles}
     # Parts that are combined share one cut-off.
     sharing = (*_choosing_across(statement, [c for c in by if c not in tasks]), *(c.name for c in found["combine"]))
     return Problem(
@@ -113,8 +114,11 @@ def _with_classes(problem: Problem, find: Finder, statement: Statement) -> Probl
         scores = tuple(find.scores("score", column) for column in statement.score)
         if positive is not None:
             task = Binary(classes=classes, positive=positive)
+        elif scores or not (problem.predictions or classes or dtype in (pl.String, pl.Categorical, pl.Enum)):
+            task = _self_evident(classes, dtype)
         else:
-            task = _self_evident(classes, dtype) if scores else Multiclass(classes=classes, found=not classes)
+            # The few rows with a true label may lack a class that the proxy has.
+            task = Multiclass(classes=classes, found=not (classes or problem.proxy))
     if positive is not None and task.classes and positive not in task.classes:
         raise SpecError(f"`positive` {positive!r} is not a class; {hint(positive, task.classes)}", "positive")
     return replace(problem, task=task, scores=scores)
@@ -158,11 +162,35 @@ def _check_scored(labels: list[str], classes: tuple[str, ...], most: int) -> Non
 
 def _with_one_label_type(problem: Problem) -> Problem:
     """Beside 0 and 1, false and true are the same labels."""
-    columns = [problem.truth, *problem.predictions]
-    if not any(column.dtype.is_numeric() for column in columns):
+    if not any(column.dtype.is_numeric() for column in problem.with_role("truth", "prediction", "proxy").values()):
         return problem
-    truth, *predictions = (c.cast(pl.Int8()) if c.dtype == pl.Boolean else c for c in columns)
-    return replace(problem, truth=truth, predictions=tuple(predictions))
+
+    def as_number(column: Column) -> Column:
+        return column.cast(pl.Int8()) if column.dtype == pl.Boolean else column
+
+    return _with_answers(replace(problem, truth=as_number(problem.truth)), as_number)
+
+
+def _with_answers(problem: Problem, change: Callable[[Column], Column]) -> Problem:
+    """Change the predictions and the proxy."""
+    proxy = problem.proxy and change(problem.proxy)
+    return replace(problem, predictions=tuple(map(change, problem.predictions)), proxy=proxy)
+
+
+def _with_abstentions(problem: Problem, statement: Statement) -> Problem:
+    """Whatever means no answer becomes the one label for it."""
+    labels = [label for label in statement.abstain if label is not None]
+
+    def marked(column: Column) -> Column:
+        tests = [is_label(column.expr, column.dtype, label_text(label, column.dtype)) for label in labels]
+        tests += [column.is_missing(column.expr)] if None in statement.abstain else []
+        answer = label_texts(column.expr, column.dtype)
+        text = pl.when(pl.any_horizontal(tests)).then(pl.lit(NO_PREDICTION)).otherwise(answer)
+        return replace(column, dtype=pl.String(), expr=text, formula=f"{column.formula} but {statement.abstain}")
+
+    problem = replace(problem, excludes_abstentions=statement.excludes_abstentions)
+    problem = replace(problem, abstain=tuple(label_text(label, problem.truth.dtype) for label in labels))
+    return _with_answers(problem, marked) if statement.abstain else problem
 
 
 def _listed_classes(classes: Sequence[Label] | None, dtype: pl.DataType) -> tuple[str, ...]:
@@ -250,7 +278,11 @@ def refuse_double_roles(problem: Problem) -> None:
     ]
     # An error may well be weighted by the true or the predicted amount.
     design += [] if isinstance(problem.task, Regression) else amounts
-    pairs = [*product([problem.truth], judged), *product([problem.truth, *judged], design), *combinations(amounts, 2)]
+    pairs = [
+        *product([problem.truth], [*judged, *filter(None, [problem.proxy])]),
+        *product([problem.truth, *judged], design),
+        *combinations(amounts, 2),
+    ]
     for first, second in pairs:
         if (first.name, first.formula) == (second.name, second.formula):
             raise SpecError(f"column {first.name!r} is both `{first.role}` and `{second.role}`", second.role)

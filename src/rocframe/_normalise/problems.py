@@ -30,15 +30,10 @@ _KEPT = "\0kept"
 
 
 def stated_problem(
-    schema: pl.Schema,
-    keywords: Keywords,
-    honours: Sequence[str] = (),
-    *,
-    regression: bool = False,
-    guessed: bool = False,
+    schema: pl.Schema, keywords: Keywords, honours: Sequence[str] = (), **asked: bool
 ) -> tuple[Statement, Problem]:
     """Take the keywords that describe the problem, as `Statement.take` does, and check them against the schema."""
-    statement = Statement.take(schema, keywords, honours, regression=regression, guessed=guessed)
+    statement = Statement.take(schema, keywords, honours, **asked)
     return statement, outline(statement, schema)
 
 
@@ -106,11 +101,11 @@ def _expanded(task: TaskRows) -> TaskRows:
         return replace(task, statement=expanded(statement, source.schema, _lengths(statement, source)))
     # Only the labels tell whether they are numbers, and so which names of columns could be a class's.
     labels = {name: source.distinct_texts(name) for name in names}
-    dtype = label_type(labels[statement.truth], listed=bool(statement.classes))
+    dtype = label_type(labels[names[0]], listed=bool(statement.classes))
     statement = expanded(statement, source.schema, _lengths(statement, source), dtype)
     scored = next(iter(statement.score.values())) if isinstance(statement.score, Mapping) else ()
     classes = tuple(map(str, statement.classes or scored))
-    step = label_step(source, labels, classes, statement.shared.positives)
+    step = label_step(source, labels, classes, statement.shared, statement.truth if statement.has_truth else None)
     return _after(replace(task, statement=statement), ("spelt", classes), step)
 
 
@@ -138,8 +133,12 @@ def _with_common_rows(problem: Problem, task: TaskRows) -> tuple[Problem, TaskRo
         return problem, task
     columns = [find.any("missing", name) for name in shared.required]
     case = [task.source.column(name) for name in shared.case if not isinstance(problem.task, Multilabel)]
-    columns += [problem.truth, *problem.scores] if case else []
+    columns += problem.scores if case else []
     gap = pl.any_horizontal(column.is_missing(column.expr) for column in columns)
+    if case:
+        # A case with no label in any row is left to each analysis, since some need none.
+        is_unlabelled = problem.truth.is_missing(problem.truth.expr)
+        gap, columns = gap | (is_unlabelled & ~is_unlabelled.all()), [*columns, problem.truth]
     kept = pl.when(~(gap.any().over(case) if case else gap)).then(True).alias(_KEPT)
     if case:
         task = replace(task, source=task.source.remember("cases", partial(task.source.gathered, shared.case)))

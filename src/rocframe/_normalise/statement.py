@@ -7,14 +7,19 @@ from typing import Any, get_args
 import polars as pl
 
 from rocframe._normalise.follow_up import FollowUp
+from rocframe._normalise.patterns import patterns_in
 from rocframe._normalise.task_rule import kind_of_task
 from rocframe._problem.columns import Column, Finder
 from rocframe._problem.keywords import Keywords, Shared
 from rocframe._problem.kinds import Strategy, TaskName
+from rocframe._problem.labels import Label
 from rocframe._problem.options import one_of, several
-from rocframe._problem.problem import Directions, IfMissing, Transforms
+from rocframe._problem.problem import Abstentions, Directions, IfMissing, Transforms
 from rocframe._problem.roles import ROLES
 from rocframe.errors import SpecError
+
+NO_TRUTH = "no truth"
+"""The formula of the truth, where none is given."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,6 +43,9 @@ class Statement:
     choose_by: list[str] | None
     shared: Shared
     follow_up: FollowUp | None
+    abstain: tuple[Label | None, ...]
+    excludes_abstentions: bool
+    needs_a_model: bool
     has_given_values: bool
     """Whether the rows hold a metric's values, which were computed elsewhere."""
     visible: Sequence[str] | None = None
@@ -58,18 +66,30 @@ class Statement:
         *,
         regression: bool = False,
         guessed: bool = False,
+        needs_truth: bool = True,
+        needs_a_model: bool = True,
     ) -> "Statement":
-        """`honours` names the optional roles that the call can use. `regression` is what the call or its metrics are
-        for, unless that was only `guessed`."""
+        """`honours` names the optional roles and keywords that the call can use. `regression` is what the call or its
+        metrics are for, unless that was only `guessed`."""
         given = {
             role.key: keywords.take(role.key) for role in ROLES if role.key in honours or not role.optional_for_calls
         }
         truth, score, prediction = (given.pop(key) for key in ("truth", "score", "prediction"))
+        if truth is None and (needs_truth or given.get("proxy") is not None or given["time"] is not None):
+            raise SpecError("`truth` is needed for all but `selection_rate`, `mean_score` and `answer_rate`", "truth")
         if score is None:
             keywords.leave("transform", "`transform` applies to `score`, and none is given")
         task = kind_of_task(schema, keywords, regression)
         if given.get("combine") and task == "multilabel":
             raise SpecError("`combine` takes no multilabel `truth`; evaluate the parts with `by`", "combine")
+        if given.get("proxy") is not None:
+            _check_proxy(keywords, task)
+        if task != "classification" or not several(prediction):
+            keywords.leave("abstentions", "`abstentions` applies where `prediction` holds one label for each row")
+            if task != "classification" or given.get("proxy") is None:
+                keywords.leave("abstain", "`abstain` applies where `prediction` holds one label for each row")
+        abstentions = keywords.take("abstentions") if "abstentions" in honours else "wrong"
+        may_lack_truth = keywords.has("proxy") or keywords.shared.has_proxy or not needs_truth
         if given["time"] is not None and task != "classification":
             raise SpecError(f"`time` is for one event, and does not apply to {task}", "time")
         for key in ("score", "positive", "classes") if regression else ():
@@ -81,7 +101,7 @@ class Statement:
         return Statement(
             task=task,
             guessed=not keywords.has("task") if task == "multilabel" else guessed,
-            truth=truth,
+            truth=_no_truth(schema, keywords) if truth is None else truth,
             score=score,
             prediction=several(prediction),
             others={
@@ -94,12 +114,19 @@ class Statement:
             strategy=one_of("multiclass", keywords.take("multiclass"), get_args(Strategy)),
             direction=keywords.take("direction"),
             transform=keywords.take("transform"),
-            drop=_dropping(keywords),
+            drop=_dropping(keywords) | ({"truth"} if may_lack_truth and task != "multilabel" else set()),
             choose_by=_choose_by(schema, keywords),
             shared=keywords.shared,
             follow_up=FollowUp.take(keywords),
+            abstain=tuple(several(keywords.take("abstain"))),
+            excludes_abstentions=one_of("abstentions", abstentions, get_args(Abstentions)) == "exclude",
+            needs_a_model=needs_a_model,
             has_given_values=keywords.take("value") is not None,
         )
+
+    @property
+    def has_truth(self) -> bool:
+        return not (isinstance(self.truth, Column) and self.truth.formula == NO_TRUTH)
 
     @property
     def has_tasks(self) -> bool:
@@ -118,6 +145,23 @@ class Statement:
 
 _LISTED = {role.key for role in ROLES if role.inner is None or "{}" in role.inner} - {"between"}
 """The roles that take a list of columns."""
+
+
+def _no_truth(schema: pl.Schema, keywords: Keywords) -> Column:
+    """A column of nulls, in the type that the labels would have."""
+    predictions, score = several(keywords.peek("prediction")), keywords.peek("score")
+    named = [keywords.peek("positive"), *several(keywords.peek("classes"))]
+    has_words = isinstance(score, Mapping) or patterns_in(score) or any(isinstance(label, str) for label in named)
+    dtype: pl.DataType = pl.String() if has_words else pl.Int64()
+    dtype = Finder(schema).labels("prediction", predictions[0]).dtype if predictions else dtype
+    return Column("truth", dtype, pl.repeat(None, pl.len(), dtype=dtype), NO_TRUTH)
+
+
+def _check_proxy(keywords: Keywords, task: TaskName) -> None:
+    for key in filter(keywords.has, ("time", "frequency", "folds", "combine")):
+        raise SpecError(f"`proxy` does not work with `{key}`", "proxy")
+    if task == "multilabel":
+        raise SpecError("`proxy` does not work with multilabel `truth`", "proxy")
 
 
 def _dropping(keywords: Keywords) -> frozenset[str]:

@@ -56,7 +56,7 @@ def kind_of_task(schema: pl.Schema, keywords: Keywords, regression: bool) -> Tas
 
 def is_open(schema: pl.Schema, keywords: Keywords) -> bool:
     """Whether only the values can tell classes from regression."""
-    told = any(map(keywords.has, ("task", "metrics", "metric", "score", "positive", "classes")))
+    told = any(map(keywords.has, ("task", "metrics", "metric", "score", "positive", "classes", "abstain")))
     return not told and keywords.has("prediction") and not has_several_columns(keywords.peek("truth"), schema)
 
 

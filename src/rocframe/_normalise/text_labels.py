@@ -1,11 +1,16 @@
 """Labels that a spec has read as text. They get one spelling, and the type that they would have in a typed format."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import or_
 
 import polars as pl
 
 from rocframe._engine.source import Source, Step
-from rocframe._problem.respelling import label_spelling, respelling
+from rocframe._normalise.classes import true_abstention
+from rocframe._problem.keywords import Shared
+from rocframe._problem.labels import NO_PREDICTION, label_texts
+from rocframe._problem.respelling import label_spelling, matching, respelling
 from rocframe._problem.spelling import is_absent, plain_form, tidied
 
 
@@ -21,10 +26,21 @@ def label_type(distinct: pl.Series, *, listed: bool) -> pl.DataType:
 
 
 def label_step(
-    source: Source, labels: Mapping[str, pl.Series], classes: Sequence[str], positives: Sequence[str]
+    source: Source, labels: Mapping[str, pl.Series], classes: Sequence[str], shared: Shared, truth: str | None
 ) -> Step:
-    """`labels` are the distinct texts of the truth and of each prediction."""
+    """`labels` are the distinct texts of the truth and of each prediction. Abstentions have no say in their type."""
     distinct = pl.concat(labels.values()).unique()
-    respell = respelling(distinct, label_spelling(distinct, classes, positives).shrink_dtype())
-    columns = [respell(source.column(name).cast(pl.String)).alias(name) for name in labels]
+    is_abstention = reduce(or_, (matching(distinct, text) for text in shared.abstain), distinct.is_in([]))
+    abstentions, answers = distinct.filter(is_abstention), distinct.filter(~is_abstention.fill_null(False))
+    meant = label_spelling(answers, classes, shared.positives).shrink_dtype()
+    respell, columns = respelling(answers, meant), []
+    for name, own in labels.items():
+        text = source.column(name).cast(pl.String)
+        column = respell(text)
+        if found := sorted(set(own) & set(abstentions)):
+            if name == truth:
+                raise true_abstention(name, found[0])
+            spelt = label_texts(column, meant.dtype)
+            column = pl.when(text.is_in(abstentions.implode())).then(pl.lit(NO_PREDICTION)).otherwise(spelt)
+        columns.append(column.alias(name))
     return lambda rows: rows.with_columns(columns)

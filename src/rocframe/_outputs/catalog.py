@@ -8,6 +8,7 @@ from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.compare import Compare
 from rocframe._analyses.confusion import Confusion
 from rocframe._analyses.curves import Curves
+from rocframe._analyses.drift import Drift
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.rank import Rank
 from rocframe._analyses.residuals import Residuals
@@ -87,6 +88,16 @@ for _show in (
         analysis=Thresholds,
         marks=("rule", "tied"),
         layout=layouts.thresholds_layout,
+    ),
+    Show(
+        name="drift",
+        title="Drift",
+        analysis=Drift,
+        marks=("column", "metric", "value"),
+        layout=lambda result, options: metrics_layout(result.by_column(), options),
+        chart=lambda result, options: _metrics_chart(result.by_column(), options),
+        figure_keys=WITH_AXES | {"xlim", "ylim", "limits"},
+        table_first=True,
     ),
     Show(
         name="metrics",

@@ -17,6 +17,7 @@ from rocframe._problem.options import listing, series
 from rocframe._problem.problem import key_names
 from rocframe._problem.result import Ranks, Result, is_chosen
 from rocframe._stats.combining.rules import COMBINATIONS
+from rocframe._stats.drift.measures import MEASURES
 from rocframe._stats.intervals import INTERVALS
 from rocframe.errors import RenderError
 
@@ -24,9 +25,10 @@ _CHOSEN_AGAIN = (
     "bootstrap percentiles where a rule chose the cut-off, with the choice repeated in each draw, "
     "and widened to span the interval for a given cut-off"
 )
+_OTHER_METHODS = {"log": "the log method", "proxy": "influence functions with the proxy"}
 _TEXTS = {"predictor", "reference", "score", "positive", "negative", "average", "rule", "reference_rule", "cut_off"}
 _TEXTS |= {"reference_cut_off", "interval", "pooled", "ratings", "between", "weighted_by", "chosen_on", "note"}
-_TEXTS |= {"combined", "better"}
+_TEXTS |= {"combined", "better", "proxy", "abstentions", "column"}
 """A file's reader may have taken these for numbers, or found no value in them."""
 
 
@@ -35,7 +37,7 @@ def result_of(data: object) -> Result:
     if isinstance(data, Ranks):
         return rank_result(data)
     table = Source.of(data).frame.collect()
-    start = table.columns.index("predictor") if "predictor" in table.columns else table.width
+    start = next((table.columns.index(name) for name in ("predictor", "column") if name in table.columns), table.width)
     groups = dict(zip(key_names(start), table.columns, strict=False))
     yielded = {f"{name}_": name for name in groups.values()}
     own = [c.alias(yielded.get(c.name, c.name)) for c in table.get_columns()[start:] if c.name not in groups]
@@ -55,7 +57,9 @@ def described(result: Result) -> Result:
     rows = result.rows
     if result.kind in CURVES and (curve := _curve(set(rows.columns), [CURVES[result.kind]])):
         result = replace(result, drawing=curve.drawing)
-    if "metric" in rows.columns:
+    if result.kind == "drift":
+        result = replace(result, titles={name: measure.title for name, measure in MEASURES.items()})
+    elif "metric" in rows.columns:
         metrics = list(known_metrics(rows["metric"].unique()))
         of_tests = {name: test.title for name, test in tests().items()} if result.kind == "compare" else {}
         of_tests |= _of_combinations() if of_tests else {}
@@ -95,7 +99,7 @@ def _methods(result: Result) -> str:
     if {"rule", "chosen_on"} <= set(rows.columns):
         again = is_chosen() & pl.col("chosen_on").is_null() & (pl.col("interval") == "bootstrap")
         rows = rows.with_columns(interval=pl.when(again).then(pl.lit(_CHOSEN_AGAIN)).otherwise("interval"))
-    titles = {name: method.title for name, method in INTERVALS.items()} | {"log": "the log method"} | _of_combinations()
+    titles = {name: method.title for name, method in INTERVALS.items()} | _OTHER_METHODS | _of_combinations()
     used, parts = rows["interval"].unique(maintain_order=True), []
     for name in used:
         subjects = []

@@ -7,6 +7,7 @@ from functools import partial
 
 import polars as pl
 
+from rocframe._problem.nested import path_advice
 from rocframe._problem.options import hint
 from rocframe._problem.spelling import as_floats, as_text, is_of_pandas
 from rocframe.errors import DataError, SpecError
@@ -100,7 +101,8 @@ class Finder:
             text = column.expr.map_batches(as_text, pl.String(), is_elementwise=True)
             column = replace(column, dtype=pl.String(), expr=text)
         if column.dtype.is_nested() or column.dtype == pl.Object:
-            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes plain values", key)
+            advice = f"; {path_advice(column.name)}" if column.dtype in (pl.Struct, pl.Map) else ""
+            raise DataError(f"column {column.name!r} is {column.dtype}, but `{key}` takes plain values{advice}", key)
         return replace(column, role=key, period=isinstance(given, Alias) or column.dtype in (pl.Date, pl.Datetime))
 
     def numbers(self, key: str, given: IntoColumn) -> Column:

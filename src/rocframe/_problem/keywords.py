@@ -13,6 +13,7 @@ DEFAULTS: dict[str, Any] = {
     "direction": "higher",
     "multiclass": "ovr",
     "missing": "raise",
+    "abstentions": "wrong",
     "ties": "diagonal",
     "kind": "roc",
     "points": "all",
@@ -42,6 +43,7 @@ class Shared:
     text_labels: tuple[str, ...] = ()
     """The truth and the predictions, if any of them is text whose spelling is yet to be settled."""
     positives: tuple[str, ...] = ()
+    abstain: tuple[str, ...] = ()
     required: tuple[str, ...] = ()
     """The columns in which a gap drops the row from every result."""
     case: tuple[str, ...] = ()
@@ -50,6 +52,8 @@ class Shared:
     """The columns that tell apart cross-validations of the same rows."""
     between: str | None = None
     """The column that names the models, in long form."""
+    has_proxy: bool = False
+    """Whether rows without a true label are to be expected, also by those analyses that leave them out."""
     failed: str = "raise"
     """What becomes of a run that has no value."""
 

@@ -75,6 +75,14 @@ def is_label(column: pl.Expr, dtype: pl.DataType, label: str) -> pl.Expr:
     return column if value is True else column == pl.lit(value, dtype if dtype.is_numeric() else None)
 
 
+def label_texts(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """A column's values as `label_text` spells them."""
+    if not dtype.is_float():
+        return column.cast(pl.String)
+    whole = pl.when(column % 1 == 0).then(column.cast(pl.Int64, strict=False))
+    return whole.cast(pl.String).fill_null(column.fill_nan(None).cast(pl.String))
+
+
 def label_code(column: pl.Expr, dtype: pl.DataType, labels: Sequence[str], other: int) -> pl.Expr:
     """Each row's position in `labels`."""
     if len(labels) <= 4:

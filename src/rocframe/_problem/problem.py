@@ -8,7 +8,7 @@ from typing import Any, Literal
 import polars as pl
 
 from rocframe._problem.columns import Column, IntoColumn
-from rocframe._problem.kinds import Contrast, Estimated, Multiclass, Task
+from rocframe._problem.kinds import Binary, Contrast, Estimated, Multiclass, Task
 from rocframe._problem.labels import Label
 from rocframe._problem.logits import Transform
 from rocframe._problem.options import several
@@ -24,6 +24,8 @@ Horizons = float | Sequence[float]
 Directions = Direction | Mapping[str, Direction]
 IfMissing = Literal["raise", "drop"]
 Missing = IfMissing | Mapping[str, IfMissing]
+Abstain = Label | Sequence[Label | None]
+Abstentions = Literal["wrong", "exclude"]
 Transforms = Transform | Mapping[str, Transform | None]
 Ties = Literal["diagonal", "interleave", "optimistic", "pessimistic"]
 
@@ -41,6 +43,13 @@ class Problem:
     lower: tuple[bool, ...] = ()
     """For each score, whether lower is more positive."""
     predictions: tuple[Column, ...] = ()
+    abstain: tuple[str, ...] = ()
+    """The labels that meant no answer. The columns of predictions hold `NO_PREDICTION` in their place."""
+    excludes_abstentions: bool = False
+    proxy: Column | None = None
+    """Cheaper labels, which every row has."""
+    unlabelled: bool = False
+    """Whether rows count without a true label. The truth is then never coded, and all rows are of the first class."""
     by: tuple[Column, ...] = ()
     """The group columns: those of `tasks` and `by`, the `horizon`, those of `combine`, and last that of `between`."""
     tasks: tuple[str, ...] = ()
@@ -136,6 +145,13 @@ class Problem:
         """The columns whose values are sampled independently, unless the rows themselves are."""
         return ["cluster"] if self.cluster else ["sampled"] if self.task.unit else self.case
 
+    def with_unlabelled(self) -> "Problem":
+        """The problem of metrics that need no true label. No row is censored then, and every group has every class."""
+        task = replace(self.task, found=False)
+        if task.weight is not None:
+            task = Binary(classes=task.classes, positive=str(task.positive))
+        return replace(self, task=task, unlabelled=True)
+
     def unclustered(self) -> "Problem":
         return replace(self.with_task(unit=None), cluster=None)
 
@@ -145,9 +161,9 @@ class Problem:
 
     @property
     def predictors(self) -> list[str]:
-        """The names of all models, in the order of results."""
+        """The names of all models, in the order of results. Without any, values are named after the truth."""
         of_scores = self.task.models([column.name for column in self.scores])
-        return list(dict.fromkeys([*of_scores, *(column.name for column in self.predictions)]))
+        return list(dict.fromkeys([*of_scores, *(column.name for column in self.predictions)])) or [self.truth.name]
 
     @cached_property
     def measured(self) -> dict[str, Column]:
@@ -159,12 +175,14 @@ class Problem:
     def required(self) -> dict[str, Column]:
         """The columns in which a null is a missing value."""
         parts = {key: column for key, column in self._keys.items() if column.role in ("folds", "combine")}
-        return self.measured | parts | ({"kept": self.kept} if self.kept else {})
+        measured = {name: column for name, column in self.measured.items() if not (self.unlabelled and name == "truth")}
+        return measured | parts | ({"kept": self.kept} if self.kept else {})
 
     @cached_property
     def columns(self) -> dict[str, Column]:
         others = {name: column for role in ROLES if not role.required for name, column in self._named(role).items()}
-        return self.required | others | {f"probe{i}": column for i, column in enumerate(self.probes)} | self._keys
+        probes = {f"probe{i}": column for i, column in enumerate(self.probes)}
+        return self.measured | self.required | others | probes | self._keys
 
     @property
     def _keys(self) -> dict[str, Column]:

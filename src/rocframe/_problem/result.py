@@ -27,7 +27,7 @@ INTERVAL_COLUMNS = {
 """The ends of a value's interval, the method that gave them, and its standard error and degrees of freedom."""
 _FACTS = {"level", "interval", "se", "df", "cut_off", "baseline", "average", "rule", "tested", "positive"}
 _FACTS |= {"weighted_by", "chosen_on", "missing_folds", "multilabel", "between", "ratings", "pooled"}
-_FACTS |= {"parts", "combined", "better"}
+_FACTS |= {"parts", "combined", "better", "proxy", "abstentions", "labelled", "worth", "agreement"}
 
 
 def public_name(column: str, groups: Collection[str]) -> str:
@@ -173,6 +173,13 @@ class Result:
         whole, alike = pl.col("positive").is_null(), [*self.groups, "predictor", "metric"]
         return self.filter(whole | (pl.col("positive").n_unique().over(alike) == 1))
 
+    def by_column(self) -> "Result":
+        """A table of drift, to be laid out as metrics are: each column stands where a model would."""
+        named = pl.col("column").replace(dict(self.names)).alias("predictor")
+        classes = dict.fromkeys(["positive", "average"], pl.lit(None, pl.String))
+        rows = self.rows.select(*self.groups, named, pl.exclude(*self.groups, "column"), **classes)
+        return replace(self, rows=rows, names={**self.names, "predictor": "Column"}, between=None)
+
     def filter(self, *conditions: pl.Expr) -> "Result":
         return replace(self, rows=self.rows.filter(*conditions))
 
@@ -196,5 +203,4 @@ class Ranks:
 
 
 def naming_columns(columns: Sequence[str]) -> list[str]:
-    own = columns[columns.index("predictor") : columns.index("value")]
-    return [*columns[: columns.index("predictor")], *(name for name in own if name not in AT_CUT_OFF)]
+    return [name for name in columns[: columns.index("value")] if name not in AT_CUT_OFF]

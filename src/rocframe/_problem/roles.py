@@ -23,6 +23,7 @@ ROLES = (
     Role("truth", "truth", "outcomes", "truth"),
     Role("score", "scores", "scores", "s{}"),
     Role("prediction", "predictions", "outcomes", "q{}"),
+    Role("proxy", "proxy", "outcomes", "proxy", optional_for_calls=True),
     Role("pair_on", "pair_on", "keys", "id{}", optional_for_calls=True),
     Role("weight", "weight", "amounts", "w"),
     Role("frequency", "frequency", "amounts", "f"),

@@ -61,4 +61,5 @@ class Contents:
     """The metrics as a figure, which leads where the groups are dates or many."""
     figures: Sequence[Exhibit]
     explorer: Explorer | None
+    drift: Exhibit | None
     sections: Sequence[Analysis]

@@ -20,7 +20,7 @@ from rocframe.render._charts.trend import trend_column
 from rocframe.render._report_model import Element, Report, Verdict, Warnings
 from rocframe.render._tables.model import MAX_ROWS, Table, TableCell, TableOptions
 from rocframe.render._text import amount, shown
-from rocframe.render._words import naming, verdict
+from rocframe.render._words import is_failure, naming, verdict
 
 _CLASSES_ACROSS, _MANY_GROUPS = 30, 5
 
@@ -54,7 +54,8 @@ def report_of(
 
     def section(analysis: Analysis) -> dict[str, list[Element]]:
         show = OUTPUTS[analysis.kind]
-        drawn = [figure(Exhibit(analysis), None)] if show.chart and contents.overview else []
+        exhibit = contents.drift if contents.drift and analysis is contents.drift.analysis else Exhibit(analysis)
+        drawn = [figure(exhibit, None)] if show.chart and contents.overview else []
         return {show.title: [table(result(analysis)), *drawn]}
 
     body: dict[str, list[Element]] = {"Requirements": [table(outcome)]} if outcome else {}
@@ -80,7 +81,7 @@ def report_of(
     return Report(
         title or OUTPUTS["report"].title,
         body,
-        Verdict(outcome.rows["passed"].all(), verdict(outcome)) if outcome else None,
+        Verdict(outcome.filter(is_failure(outcome)).rows.is_empty(), verdict(outcome)) if outcome else None,
     )
 
 
@@ -111,11 +112,16 @@ def _balance(result: Result) -> Table:
     differing = bool(classes) and not shared
     classes = classes if len(classes) <= _CLASSES_ACROSS and shared else []
     headings = [naming(result, {"positive": label}, ["positive"]) for label in classes]
-    table = Table([*(shown(result.heading(name)) for name in groups), "Rows", "Dropped", *headings], len(groups))
+    has_unlabelled = bool(rows["unlabelled"].sum())
+    counted = ["Rows", "Dropped", *(["Labelled share"] if has_unlabelled else [])]
+    table = Table([*(shown(result.heading(name)) for name in groups), *counted, *headings], len(groups))
     table.header += ["Classes", "Smallest", "Largest"] if differing else []
     for part in rows.partition_by(groups) if groups else [rows]:
         row = part.row(0, named=True)
         sizes = [TableCell(amount(row[name]), number=row[name]) for name in ("n", "dropped")]
+        if has_unlabelled:
+            labelled = row["n"] / ((row["n"] + row["unlabelled"]) or 1)
+            sizes.append(TableCell(f"{labelled:.1%} of {amount(row['n'] + row['unlabelled'])}", number=labelled))
         shares = [
             TableCell(f"{amount(count)} ({count / (row['n'] or 1):.1%})", number=count)
             for count in part["count"][: len(classes)]

@@ -28,6 +28,8 @@ def methods_paragraph(contents: Contents, result: Results) -> str:
     groups = [column.words or column.name for column in problem.by if column.role not in ("horizon", "combine")]
     separately = f", separately by {series(groups)}" if groups else ""
     sentences = [f"Predictions of {problem.truth.name} were evaluated on {counted(evaluated, 'row')}{separately}."]
+    if not contents.metrics.statement.has_truth:
+        sentences = [f"The rows had no true labels, and were described{separately}."]
     if contents.metrics.statement.has_given_values:
         sentences = [f"Values of {problem.truth.name} had been computed elsewhere, for {counted(evaluated, 'run')}."]
     if horizon := horizon_of(balance := result(contents.balance)):

@@ -8,6 +8,7 @@ import polars as pl
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.balance import Balance
 from rocframe._analyses.compare import Compare
+from rocframe._analyses.drift import Drift
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.rank import Rank
 from rocframe._analyses.slices import Slices
@@ -16,6 +17,7 @@ from rocframe._metrics.catalog import usual_metrics
 from rocframe._metrics.labelling import names_a_rule
 from rocframe._normalise.task_rule import has_several_columns
 from rocframe._outputs.catalog import shows
+from rocframe._problem.columns import match_pattern
 from rocframe._problem.keywords import Keywords, Shared
 from rocframe._problem.options import hint, listing, several
 from rocframe._spec import models
@@ -36,6 +38,9 @@ _OF_PROBLEM = (
     "direction",
     "transform",
     "missing",
+    "proxy",
+    "abstain",
+    "abstentions",
     "value",
     "better",
 )
@@ -62,12 +67,16 @@ class Compiler:
             of_numbers=bool(roles.regression and not roles.score), has_scores=bool(roles.score), hard_labels=hard_labels
         )
         usual = [spec.value] if spec.value else usual
-        self.metric_names = spec.metrics or list(dict.fromkeys([*usual, *(rule.metric for rule in spec.require)]))
+        if not roles.truth:
+            usual = [*(["mean_score"] if roles.score else []), *(["selection_rate"] if hard_labels else [])]
+        self.required = list(dict.fromkeys(rule.metric for rule in spec.require if not spec.is_of_drift(rule)))
+        """The metrics that rules name."""
+        self.metric_names = spec.metrics or list(dict.fromkeys([*usual, *self.required]))
         self._top = self._written | {
             "by": self.by,
             "metrics": self.metric_names,
             "rules": spec.thresholds,
-            "truth": roles.truth,
+            "truth": roles.truth or None,
             "score": roles.score,
             "prediction": roles.prediction,
             "classes": roles.classes or spec.classes,
@@ -82,8 +91,9 @@ class Compiler:
     def _shared(self) -> Shared:
         spec, roles = self.spec, self.roles
         plain = not (roles.regression or has_several_columns(roles.truth, self.schema))
+        abstain = spec.abstain or []
         as_text = plain and any(self.schema[name] == pl.String for name in roles.outcomes)
-        predictions = [name for name in roles.prediction if plain and roles.score]
+        predictions = [name for name in roles.prediction if plain and roles.score and None not in abstain]
         required = [*roles.design, *predictions, *filter(None, [choosing_column(spec.choose_on)])]
         ids = spec.compare.pair_on if spec.compare and self.between else None
         groups = [group.column for group in self.by if group.column != self.between]
@@ -92,10 +102,12 @@ class Compiler:
             named=frozenset([*roles.outcomes, *roles.keys, *roles.weight]),
             text_labels=tuple(roles.outcomes if as_text else ()),
             positives=(*several(named), *several(spec.censored)),
+            abstain=tuple(label for label in abstain if label is not None),
             required=tuple(required),
             case=(*groups, *several(spec.folds), *several(spec.combine), *ids) if ids else (),
             repeats=tuple(several(spec.folds)[:-1]),
             between=self.between,
+            has_proxy=bool(spec.proxy),
             failed=(spec.rank and spec.rank.failed) or "raise",
         )
 
@@ -173,6 +185,8 @@ class Compiler:
         if self.spec.value and show.analysis not in (Metrics, Compare, Rank):
             raise SpecError(f"{name} needs the rows that were scored, and `value` has only their metric", "show")
         assert show.analysis, "an output without one is not compiled"
+        if show.analysis is Drift:
+            return self.drift(own)
         if show.analysis is Rank:
             return self._rank(own)
         if show.analysis is Compare:
@@ -186,6 +200,23 @@ class Compiler:
         if show.analysis is Thresholds and (rules := own.pop("thresholds", None)):
             own = {"rules": rules} | own
         return self.build(show.analysis, own | dict(show.keywords))
+
+    def drift(self, own: dict[str, Any]) -> Drift:
+        """Each task, and each model in long form, has its own reference rows."""
+        if (section := self.spec.drift) is None:
+            raise SpecError("drift needs the spec's `drift`, which says what to compare with", "show")
+        roles, by = self.roles, [group.column for group in self._with_tasks(own.get("by", self.by))]
+        of_patterns = [
+            name for one in roles.patterns for name in match_pattern(one, self.schema, self.shared.named).values()
+        ]
+        usual = {
+            "columns": section.columns or roles.score_columns or of_patterns or roles.prediction,
+            "against": choosing_column(section.against),
+            "bins": section.bins,
+            "metrics": section.metrics,
+            "tasks": [*(name for name in roles.tasks if name in by), *filter(None, [self.between])],
+        }
+        return self.build(Drift, usual | own)
 
     def _rank(self, own: dict[str, Any]) -> Rank:
         own = (self.spec.rank or models.Rank()).given() | own

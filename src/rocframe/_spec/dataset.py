@@ -1,6 +1,6 @@
 """A spec's inputs: opened by the columns that it names, and read into one source."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ from rocframe._normalise.audit import BadRowsError
 from rocframe._normalise.task_rule import has_several_columns
 from rocframe._problem.columns import CLASS, Alias, Finder, is_packed
 from rocframe._problem.findings import Finding
-from rocframe._spec import rows
+from rocframe._spec import rows, windows
 from rocframe._spec.input_files import check_pooling, find_inputs
 from rocframe._spec.models import Group, Spec
 from rocframe._spec.roles import Roles, groups_of
@@ -99,7 +99,9 @@ class Dataset:
     def _take(self, data: Any, roles: Roles) -> Roles:
         predictors = [roles.or_keel(hard=False).score, roles.or_keel(hard=True).prediction]
         keys = [name for join in self._joins for name in join.on]
-        given = Source.of(data, [roles.keys, roles.truth, roles.prediction, roles.weight, predictors, keys])
+        given = Source.of(
+            data, [roles.keys, roles.truth, roles.outcomes, roles.watched, roles.weight, predictors, keys]
+        )
         roles = roles.or_keel(hard="prediction" in given.schema)
         joined = [name for join in self._joins for name in join.schema]
         plain = [name for name in roles.outcomes if not is_packed(given.schema.get(name))]
@@ -131,16 +133,26 @@ class Dataset:
         """The columns that `read` would give, but that labels are still text: enough to check every call."""
         periods = {rows.period_column(group): rows.period_type(group) for group in groups_of(self.spec) if group.every}
         rated = {name: pl.Enum(order) for name, order in self.roles.ratings.items() if name in self.schema}
-        choosing = dict.fromkeys(filter(None, [rows.choosing_column(self.spec.choose_on)]), pl.Boolean())
+        conditions = [*map(rows.choosing_column, self._conditions.values()), *map(windows.column_of, self._windows)]
+        choosing = dict.fromkeys(filter(None, conditions), pl.Boolean())
         arrays = {name: pl.Array(self.schema[name].inner, size) for name, size in self._sizes.items()}  # type: ignore[attr-defined]
         return pl.Schema(
             dict(self.schema) | arrays | dict.fromkeys(self._flags, pl.Int8()) | periods | rated | choosing
         )
 
+    @property
+    def _conditions(self) -> dict[str, Mapping[str, Sequence[str | None]]]:
+        """By their keys, those that set some rows aside."""
+        return {"choose_on": self.spec.choose_on, "against": self.spec.drift.against if self.spec.drift else {}}
+
+    @property
+    def _windows(self) -> list[int]:
+        return sorted({rule.last for rule in self.spec.require if rule.last})
+
     def group_of(self, key: str | Alias) -> Group:
         """A group column of an analysis, as the spec wrote it."""
         written = {rows.group_key(group): group for group in groups_of(self.spec)}
-        return written.get(key) or Group(column=str(key))
+        return written.get(key) or Group(column=key.column if isinstance(key, Alias) else key)
 
     def read(self, place: "Workplace | None" = None) -> Source:
         spec, roles, source = self.spec, self.roles, self._raw(place)
@@ -154,7 +166,7 @@ class Dataset:
         if self.parts:
             apply(rows.number_step(source, self._stack, self._stack.schema))
         for join in self._joins:
-            source = join.applied(source, place, self._width)
+            source = join.applied(source, place, self._width, self.row_counts[: len(self.parts)])
             # Only the inputs' own rows are searched for the line of an error.
             self._steps.append(join.without_rows)
             self.row_counts += join.row_counts
@@ -163,10 +175,13 @@ class Dataset:
         apply(rows.where_step(source, spec.where))
         if spec.where and source.map(lambda rows: rows.head(1)).collect().is_empty():
             raise DataError("no row meets all the conditions of `where`", "where")
-        apply(rows.choosing_step(source, spec.choose_on))
+        for key, condition in self._conditions.items():
+            apply(rows.choosing_step(source, key, condition))
         apply(rows.group_step(source, [name for name in roles.keys if name not in roles.outcomes]))
         apply(rows.rating_step(source, roles.ratings))
         apply(rows.period_step(source, groups_of(spec)))
+        aside = [name for name in map(rows.choosing_column, self._conditions.values()) if name]
+        apply(windows.window_step(source, spec.by, self._windows, aside))
         apply(rows.flag_step(source, self._flags))
         return source
 

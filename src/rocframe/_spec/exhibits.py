@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.compare import tests as known_tests
 from rocframe._analyses.curves import Curves
+from rocframe._analyses.drift import Drift
 from rocframe._analyses.explorer import Explorer
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.thresholds import Thresholds
@@ -37,7 +38,9 @@ class Exhibits:
         """With curves go the legend's values, which also tell which curves are undefined, and the points to mark."""
         analysis = self._add(analysis.for_drawing() if isinstance(analysis, Curves) else analysis)
         if isinstance(analysis, Metrics):
-            return self._with_parts(Exhibit(analysis, limits=() if "by" in own else limits_of(self.spec.require)), own)
+            return self._with_parts(Exhibit(analysis, limits=() if "by" in own else limits_of(self.spec)), own)
+        if isinstance(analysis, Drift):
+            return Exhibit(analysis, limits=() if "by" in own else limits_of(self.spec, of_drift=True))
         if not isinstance(analysis, Curves):
             return Exhibit(analysis)
         drawing = analysis.entry.drawing
@@ -48,6 +51,8 @@ class Exhibits:
         if not drawing.of_counts:
             return Exhibit(analysis)
         legend = problem | {key: analysis.keywords.get(key) for key in ("folds", "ties")}
+        # A curve is of the labelled rows, and so is its area.
+        legend["proxy"] = None
         legend |= {"average": list(analysis.averages)} if analysis.averages else {}
         # The legend has the tables' interval. Only where they have none does it take the band's.
         if self.spec.ci is None or ("ci" in own and not analysis.band):
@@ -93,7 +98,7 @@ class Exhibits:
         tests = [
             self._add(self.compiler.of_show("compare", own | {"metric": one.text, "reference": reference}))
             for one in values.request.metrics
-            if known_tests()[test.method or DEFAULTS["method"]].covers(one) and not one.entry.is_count
+            if known_tests()[test.method or DEFAULTS["method"]].covers(one) and one.entry.is_estimate
         ]
         return Exhibit(values, reference=reference, tests=tuple(tests))
 
@@ -102,6 +107,7 @@ class Exhibits:
         bins = {"binning": "quantile"} | {key: own[key] for key in ("bins", "binning") if key in own}
         whiskers = {"ci": "wilson", "level": band.level} if band else {}
         legend = {"metrics": [smooth.entry.drawing.metric], "folds": None, "baselines": None, "ci": None, "average": []}
+        legend["proxy"] = None
         return Exhibit(
             smooth,
             legend=self._add(compiler.build(Metrics, problem | legend)),
@@ -112,17 +118,22 @@ class Exhibits:
     def report(self, figures: bool, explorer: bool | str) -> Contents:
         spec, compiler, roles = self.spec, self.compiler, self.compiler.roles
         main = compiler.main()
-        if "zero_r" not in main.problem.predictors and not spec.value:
+        if (
+            "zero_r" not in main.problem.predictors
+            and roles.truth
+            and (roles.score or roles.prediction)
+            and not spec.value
+        ):
             main = compiler.main(baselines=list(dict.fromkeys([*main.request.baselines, "zero_r"])))
         drawn, bounds = [], None
-        if roles.score:
-            plain = {"metrics": ["auc"], "ci": None, "baselines": None, "folds": None, "combine": None}
+        if roles.score and roles.truth:
+            plain = {"metrics": ["auc"], "ci": None, "baselines": None, "folds": None, "combine": None, "proxy": None}
             high, low = (compiler.build(Metrics, plain | {"ties": ties}) for ties in ("optimistic", "pessimistic"))
             drawn, bounds = ["roc", "pr"], (self._add(high), self._add(low))
         of_risks = any(one.entry.per_class for one in main.request.of_probabilities)
         if main.request.of_probabilities and not main.problem.task.pairwise:
             drawn += ["calibration", "decision", "distribution"] if of_risks else ["calibration"]
-        if main.request.with_input("label"):
+        if main.request.with_input("label") and roles.truth and (roles.score or roles.prediction):
             drawn.append("confusion")
         if roles.regression and not spec.value:
             drawn.append("residuals")
@@ -143,7 +154,7 @@ class Exhibits:
         # The change over time is in the figure of metrics.
         pooled: dict[str, Any] = {"by": compiler.undated} if compiler.undated != compiler.by else {}
         shown = [compiler.of_show(name, own.get(name, {}) | pooled) for name in drawn if figures]
-        explored = explorer and roles.score and not main.problem.task.pairwise
+        explored = explorer and roles.score and roles.truth and not main.problem.task.pairwise
         return Contents(
             explorer=self._add(compiler.build(Explorer, pooled | ({"exact": True} if explorer == "exact" else {})))
             if explored
@@ -153,5 +164,6 @@ class Exhibits:
             tie_bounds=bounds,
             overview=self.figure(self.sections["metrics"], {}, None) if figures else None,
             figures=[self.figure(analysis, pooled, rules) for analysis in shown],
+            drift=self.figure(self.sections["drift"], {}, None) if figures and spec.drift else None,
             sections=[analysis for name, analysis in self.sections.items() if name != "metrics"],
         )

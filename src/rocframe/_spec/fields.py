@@ -33,6 +33,7 @@ from rocframe._problem.options import several
 from rocframe._problem.problem import Direction, IfMissing
 from rocframe._stats.adjust import ADJUSTMENTS
 from rocframe._stats.combining.rules import COMBINATIONS
+from rocframe._stats.drift.measures import MEASURES
 from rocframe._stats.intervals import INTERVALS
 
 T = TypeVar("T")
@@ -71,16 +72,16 @@ def _listed(value: Any) -> list[Any]:
 class _Named:
     """The name of a catalog's entry. The catalog is read at each use, as it may have grown."""
 
-    def __init__(self, catalog: Callable[[], Catalog[Any]]) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Callable[[], Catalog[Any]], also: Mapping[str, Any] | None = None) -> None:
+        self._catalog, self._also = catalog, also or {}
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
-        spelled = AfterValidator(lambda text: self._catalog().parse("", text)[0])
+        spelled = AfterValidator(lambda text: text if text in self._also else self._catalog().parse("", text)[0])
         return spelled.__get_pydantic_core_schema__(source, handler)
 
     def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
         """Editors offer each name, with an example of its parameter, and accept any other number there."""
-        entries = self._catalog().values()
+        entries = {**self._catalog(), **self._also}.values()
         offered = {"enum": [entry.example for entry in entries], "type": "string"}
         if not (calls := "|".join(entry.name for entry in entries if entry.parameter)):
             return offered
@@ -145,6 +146,8 @@ Number = Annotated[float, Field(allow_inf_nan=False)]
 Many = Annotated[list[T], BeforeValidator(_listed), _OrOne()]
 
 MetricName = Annotated[str, _Named(lambda: METRICS)]
+MeasureName = Annotated[str, _Named(lambda: MEASURES)]
+MetricOrMeasure = Annotated[str, _Named(lambda: METRICS, also=MEASURES)]
 RuleName = Annotated[str, _Named(lambda: RULES)]
 BaselineName = Annotated[str, _Named(lambda: BASELINES)]
 IntervalName = Annotated[str, _Named(lambda: INTERVALS)]

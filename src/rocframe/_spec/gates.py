@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from rocframe._analyses.compare import Compare
+from rocframe._analyses.drift import Drift
 from rocframe._analyses.metrics import Metrics
 from rocframe._metrics.averages import of_the_same_classes
 from rocframe._metrics.baselines import BASELINES
@@ -15,8 +16,9 @@ from rocframe._problem.options import hint, one_of
 from rocframe._problem.result import Result, naming_columns
 from rocframe._problem.spelling import as_text
 from rocframe._spec.compiler import Compiler
-from rocframe._spec.models import Group, Requirement
+from rocframe._spec.models import Group, Requirement, Spec
 from rocframe._spec.roles import groups_of
+from rocframe._spec.windows import column_of
 from rocframe.errors import SpecError
 from rocframe.render._charts.options import Limit
 
@@ -26,21 +28,25 @@ value = pl.col("value")
 @dataclass(frozen=True)
 class Gate:
     rule: Requirement
-    analysis: Metrics | Compare
+    analysis: Metrics | Compare | Drift
 
 
 def gate_of(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
     """`common` has every rule's metric, for the groups of the spec."""
-    by = _groups(rule, compiler)
-    names = [name for name in naming_columns(common.schema().names()) if name not in _pooled(by, compiler)]
+    by, of_drift = _groups(rule, compiler), compiler.spec.is_of_drift(rule)
+    table = compiler.drift({}) if of_drift else common
+    names = [name for name in naming_columns(table.schema().names()) if name not in _pooled(by, compiler)]
     for name in {"requirement", "limit", "passed"} & set(names):
         raise SpecError(f"the `by` column {name!r} is named like a result column; rename it", "by")
-    for name in rule.where.keys() - {*names, rule.gap}:
-        raise SpecError(f"the metrics table has no column {name!r}; {hint(name, names)}", "where")
+    for name in rule.where.keys() - {*names, rule.among}:
+        raise SpecError(f"the {table.call} table has no column {name!r}; {hint(name, names)}", "where")
+    by = [*by, Group(column=column_of(rule.last), period=True)] if rule.last else by
+    if of_drift:
+        return Gate(rule, _of_drift(rule, by, compiler))
     _check_cut_offs(rule, by, common, compiler)
     if rule.versus is not None:
         return Gate(rule, _comparison(rule, by, common, compiler))
-    if rule.gap is not None:
+    if rule.among is not None:
         return Gate(rule, _by_gap(rule, by, common, compiler))
     better = choose_metric(rule.metric).entry.better
     if rule.beats is not None and not isinstance(better, str) and (better is None or rule.bound != "value"):
@@ -51,11 +57,21 @@ def gate_of(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
     return Gate(rule, common if by == compiler.by else compiler.build(Metrics, own))
 
 
+def _of_drift(rule: Requirement, by: list[Group], compiler: Compiler) -> Drift:
+    for key in ("beats", "versus", "gap", "ratio", "bound"):
+        if dict(rule)[key] not in (None, "value"):
+            raise SpecError(f"`{key}` does not apply to a measure of drift", key)
+    listed = compiler.drift({})
+    if by == compiler.by and any(measure.name == rule.metric for measure in listed.measures):
+        return listed
+    return compiler.drift({"by": by, "metrics": [rule.metric]})
+
+
 def _groups(rule: Requirement, compiler: Compiler) -> list[Group]:
     """Models and tasks are never pooled."""
     for name in rule.by or ():
         one_of("by", name, [group.column for group in compiler.by], "column of the spec's `by`")
-    kept = {compiler.between, rule.gap, *compiler.roles.tasks, *(rule.by or ())}
+    kept = {compiler.between, rule.among, *compiler.roles.tasks, *(rule.by or ())}
     return [group for group in compiler.by if rule.by is None or group.column in kept]
 
 
@@ -68,8 +84,11 @@ def _check_cut_offs(rule: Requirement, by: list[Group], common: Metrics, compile
     labelling = common.request.labelling
     if choose_metric(rule.metric).entry.input != "label" or not labelling.chooses:
         return
-    if rule.gap not in (None, "predictor", compiler.between) and labelling.on_own_rows:
-        raise SpecError(f"each {rule.gap} would choose its own cut-off; give a number, or `choose_on`", "gap")
+    if rule.among not in (None, "predictor", compiler.between) and labelling.on_own_rows:
+        fault = f"each {rule.among} would choose its own cut-off; give a number, or `choose_on`"
+        raise SpecError(fault, "gap" if rule.gap else "ratio")
+    if rule.last and labelling.on_own_rows and not any(group.is_period for group in by if group in compiler.by):
+        raise SpecError("the latest periods would choose their own cut-off; give a number, or `choose_on`", "last")
     if own := [name for name in _pooled(by, compiler) if name not in common.problem.choose_across]:
         advice = "keep it in the rule's `by`, or let them share one by `choose_on` and `choose_by`"
         raise SpecError(f"each {own[0]} has its own cut-off, so the rule cannot pool them; {advice}", "by")
@@ -97,23 +116,24 @@ def _comparison(rule: Requirement, by: list[Group], common: Metrics, compiler: C
 
 def _by_gap(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> Metrics:
     own: dict[str, Any] = {"metrics": [rule.metric], "ci": None, "baselines": None, "by": by}
-    if rule.gap == "predictor" or any(group.column == rule.gap for group in by):
+    if rule.among == "predictor" or any(group.column == rule.among for group in by):
         return compiler.build(Metrics, own)
     if compiler.spec.choose_on:
         # The groups that are set against each other share their cut-off.
         shared = common.problem.choose_across
-        own["choose_by"] = [one.column for one in by if one.column not in (*shared, *compiler.roles.tasks)]
-    written = next((one for one in groups_of(compiler.spec) if one.column == rule.gap), Group(column=str(rule.gap)))
+        apart = [one.column for one in by if one in compiler.by]
+        own["choose_by"] = [name for name in apart if name not in (*shared, *compiler.roles.tasks)]
+    written = next((one for one in groups_of(compiler.spec) if one.column == rule.among), Group(column=str(rule.among)))
     values = compiler.build(Metrics, own | {"by": [*by, written]})
     # This refuses a `gap` column that is named like a result column, before any row is read.
     values.schema()
     return values
 
 
-def limits_of(rules: list[Requirement]) -> tuple[Limit, ...]:
+def limits_of(spec: Spec, of_drift: bool = False) -> tuple[Limit, ...]:
     """Those that a figure of each group's values can show."""
-    limits = []
-    for rule in (rule for rule in rules if rule.versus is None and rule.gap is None and rule.by is None):
+    limits, rules = [], [rule for rule in spec.require if spec.is_of_drift(rule) == of_drift]
+    for rule in (rule for rule in rules if rule.versus is None and rule.among is None and rule.by is None):
         scope = ", ".join(" or ".join(map(str, wanted)) for wanted in rule.where.values())
         for sign, at in (("≥", rule.min), ("≤", rule.max)):
             if at is not None:
@@ -133,7 +153,7 @@ def as_values(differences: Result, common: Result) -> Result:
     own = [name for name in common.naming if name not in common.groups]
     absent = [pl.lit(None, pl.String).alias(name) for name in own if name not in rows.columns]
     rows = rows.with_columns(absent).select(
-        *groups, *own, value, "lower", "upper", *({"cut_off"} & set(rows.columns)), "note"
+        *groups, *own, value, "lower", "upper", "n", *({"cut_off"} & set(rows.columns)), "note"
     )
     return replace(differences, kind="metrics", rows=rows, groups=groups)
 
@@ -146,8 +166,8 @@ def comparable(values: Result, column: str) -> Result:
     return replace(values, rows=of_the_same_classes(values.rows, within, key))
 
 
-def gaps(values: Result, column: str) -> Result:
-    """A gap is undefined if any of its groups is, or if there is only one."""
+def gaps(values: Result, column: str, as_ratio: bool) -> Result:
+    """A gap or ratio is undefined if any of its groups is, or if there is only one."""
     key = str(values.column_named(column))
     alike, name = [one for one in values.naming if one != key], pl.col(key).fill_null("(none)")
     least, most = (
@@ -155,7 +175,8 @@ def gaps(values: Result, column: str) -> Result:
         for end, at in ((value.min(), value.arg_min()), (value.max(), value.arg_max()))
     )
     lacking = name.filter(value.is_null()).first() + ": " + pl.col("note").filter(value.is_null()).first()
-    defined = (pl.len() > 1) & ~value.has_nulls()
+    has_no_ratio = ((value.min() < 0) | (value.max() == 0)) & as_ratio
+    defined = (pl.len() > 1) & ~value.has_nulls() & ~has_no_ratio
     rows = (
         values.rows.with_columns(as_text(values.rows[key]))
         .group_by(alike, maintain_order=True)
@@ -164,11 +185,13 @@ def gaps(values: Result, column: str) -> Result:
                 pl.when(pl.col(name).n_unique() == 1).then(pl.first(name))
                 for name in {"cut_off"} & set(values.rows.columns)
             ),
-            value=pl.when(defined).then(value.max() - value.min()),
+            value=pl.when(defined).then(value.min() / value.max() if as_ratio else value.max() - value.min()),
             note=pl.when(defined)
             .then("from " + least + " to " + most + pl.format(", among {} groups", pl.len()))
             .when(value.has_nulls())
             .then(pl.lit(f"{column} ") + lacking)
+            .when(has_no_ratio)
+            .then(pl.lit("a ratio needs values above 0"))
             .otherwise(pl.lit(f"there is only one {column}")),
         )
     )

@@ -1,7 +1,7 @@
 """From a spec's entries to the files that they name."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import product
 from pathlib import Path
 
@@ -29,7 +29,8 @@ def find_inputs(
     skipped: list[Path] = []
     for entry, path in zip(entries, paths or [entry.path for entry in entries], strict=True):
         layout = Layout(**{field.name: dict(entry)[field.name] for field in fields(Layout)})
-        found += files.find(path, folder, entry.format, layout, entry.encoding, dict(entry.set), skipped)
+        own = files.find(path, folder, entry.format, layout, entry.encoding, dict(entry.set), skipped)
+        found += [replace(one, rename=entry.rename) for one in own]
     if memory is not None:
         _announce_whole_files(found, memory)
     suffixes = {Path(one.stored.name).suffix for one in found}
@@ -52,7 +53,8 @@ def _announce_whole_files(found: list[Found], memory: int) -> None:
 def check_pooling(spec: Spec, files: Sequence[Found], roles: Roles) -> Iterator[Finding]:
     """A part of a path that has a name, such as {model}, tells files apart. To pool them unasked may mix two models."""
     sections = [section for section in (spec, spec.compare, spec.rank, spec.slices) if section]
-    kept_apart = {group.column for group in spec.by} | {*roles.tasks, *spec.choose_on}
+    kept_apart = {group.column for group in spec.by} | {*roles.tasks, *spec.choose_on, *(spec.combine or ())}
+    kept_apart.update(spec.drift.against if spec.drift else ())
     for section, key in product(sections, ("folds", "cluster", "between", "pair_on", "over")):
         kept_apart.update(several(section.given().get(key)))
     kept_apart |= {name for join in spec.join for name in join.on} | {*roles.outcomes, *roles.weight}

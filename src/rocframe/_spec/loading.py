@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from rocframe._inputs.formats import FORMATS
-from rocframe._metrics.catalog import choose_metric
-from rocframe._problem.options import hint
+from rocframe._metrics.catalog import choose_metric, known_metrics
+from rocframe._problem.options import hint, several
 from rocframe._spec import models
 from rocframe._spec.document import Fault, Origin, parse, read_text
 from rocframe._spec.models import Output, Requirement, Spec
 from rocframe._spec.outputs import medium_of, stray_keys, suffix_of
+from rocframe._stats.drift.measures import MEASURES
 from rocframe.errors import RocframeError
 
 M = TypeVar("M", bound=models.Model)
@@ -111,6 +112,9 @@ _OF_ROWS = (
     "cluster",
     "time",
     "missing",
+    "proxy",
+    "abstain",
+    "drift",
 )
 
 
@@ -122,9 +126,11 @@ def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
                 (key,), f"`{key}` needs the rows that were scored, and `value` has only their metric", on_key=True
             )
     elif data.get("inputs") and not any(entry.names_roles for entry in formats):
-        if data.get("truth") is None:
+        named = several(data.get("metrics"))
+        metrics = [metric.entry for metric in known_metrics(named)]
+        if data.get("truth") is None and not (all(one.of_all_rows for one in metrics) and (named or data.get("drift"))):
             yield Fault((), "`truth` is required")
-        if not data.get("score") and not data.get("prediction"):
+        if not (data.get("score") or data.get("prediction") or (metrics and all(one.of_truth for one in metrics))):
             yield Fault((), "`score` or `prediction` is required")
     for i, output in _valid_items(data, "outputs", Output):
         try:
@@ -143,22 +149,27 @@ def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
     for i, rule in _valid_items(data, "require", Requirement):
         if rule.min is None and rule.max is None and rule.beats is None:
             yield Fault(("require", i), "a rule needs `min`, `max` or `beats`")
+        if rule.metric in MEASURES.keys() - {"ks"} and not data.get("drift"):
+            yield Fault(("require", i, "metric"), f"{rule.metric} is a measure of drift, so the spec needs `drift`")
         for key, message in _faults_of_rule(rule, bool(data.get("ci"))):
             yield Fault(("require", i, key), message)
 
 
 def _faults_of_rule(rule: Requirement, has_interval: bool) -> Iterator[tuple[str, str]]:
-    if len(kinds := [key for key in ("beats", "versus", "gap") if dict(rule)[key] is not None]) > 1:
+    if len(kinds := [key for key in ("beats", "versus", "gap", "ratio") if dict(rule)[key] is not None]) > 1:
         yield kinds[1], f"a rule takes `{kinds[0]}` or `{kinds[1]}`, not both"
-    subject, (low, high) = rule.metric, choose_metric(rule.metric).entry.bounds
+    entry = MEASURES.get(rule.metric) or choose_metric(rule.metric).entry
+    subject, (low, high) = rule.metric, entry.bounds
     if rule.versus is not None:
         subject, low, high = f"a difference in {subject}", low - high, high - low
     elif rule.gap is not None:
         subject, low, high = f"a gap in {subject}", 0, high - low
+    elif rule.ratio is not None:
+        subject, low, high = f"a ratio of {subject}", 0, 1
     for key, limit in (("min", rule.min), ("max", rule.max)):
         if limit is not None and not low <= limit <= high:
             yield key, f"{subject} lies from {low:g} to {high:g}, never at {limit:g}"
-    if rule.bound != "value" and rule.gap is not None:
-        yield "bound", "a `gap` has no interval; to test two groups, use `compare` with `between`"
+    if rule.bound != "value" and rule.among is not None:
+        yield "bound", f"a `{kinds[-1]}` has no interval; to test two groups, use `compare` with `between`"
     elif rule.bound != "value" and not has_interval and rule.versus is None:
         yield "bound", f"`bound` {rule.bound!r} needs an interval; set `ci`"

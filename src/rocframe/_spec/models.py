@@ -9,11 +9,12 @@ from rocframe._curves.shape import Binning, Points
 from rocframe._metrics.averages import Average
 from rocframe._normalise.runs import Failed
 from rocframe._problem.kinds import Strategy, TaskName
-from rocframe._problem.problem import Direction, Ties
+from rocframe._problem.problem import Abstentions, Direction, Ties
 from rocframe._problem.result import PostHoc
 from rocframe._spec import fields
 from rocframe._spec.document import Origin
 from rocframe._spec.fields import Many, MetricName, Number, OrText, RuleName, Text, shorthand
+from rocframe._stats.drift.measures import MEASURES
 from rocframe._stats.inference import MAX_RESAMPLES
 from rocframe.render._names import Terms
 
@@ -36,6 +37,8 @@ class Input(Model):
     """By default, from the suffix."""
     set: dict[Text, Text] = {}
     """Constant columns to add."""
+    rename: dict[Text, Text] = {}
+    """For any of the file's columns, the name by which the spec knows it."""
     separator: fields.Separator | None = None
     """One character, tab or whitespace. By default, found from the header."""
     decimal: Literal[".", ","] | None = None
@@ -167,11 +170,24 @@ class Slices(Model):
     """The groups that are sliced separately. By default those of the spec, but for periods."""
 
 
+class Drift(Model):
+    against: Annotated[fields.Where, Field(min_length=1)]
+    """The reference rows, as in `where`."""
+    columns: Many[Text] | None = None
+    """The columns to compare with those rows. By default the scores, or else the predictions."""
+    bins: int | None = None
+    """The number of bins of a column of numbers, for PSI. By default 10."""
+    metrics: Many[fields.MeasureName] | None = None
+    """The measures of drift. By default all."""
+
+
 class Join(Model):
     inputs: Annotated[Many[Annotated[Input, shorthand("path"), OrText()]], Field(min_length=1)]
     """The files, which are stacked."""
-    on: Annotated[Many[Text], Field(min_length=1)]
+    on: Many[Text] = []
     """The columns that match their rows with those of the inputs."""
+    by_position: bool = False
+    """In place of on: match the rows in their order. Their numbers must agree."""
     take: Many[Text] | None = None
     """The columns to take from them. By default, those that the spec names and they have."""
 
@@ -181,10 +197,16 @@ class Join(Model):
         """PyYAML, by which a caller may have loaded the spec, reads the key `on` as True."""
         return {"on" if key is True else key: value for key, value in keys.items()} if isinstance(keys, dict) else keys
 
+    @model_validator(mode="after")
+    def _with_one_way(self) -> "Join":
+        if bool(self.on) == self.by_position:
+            raise ValueError("a join takes either `on` or `by_position: true`")
+        return self
+
 
 class Requirement(Model):
-    metric: MetricName
-    """The metric that the rule is about."""
+    metric: fields.MetricOrMeasure
+    """The metric, or the measure of drift, that the rule is about."""
     min: Number | None = None
     """The least value allowed."""
     max: Number | None = None
@@ -195,6 +217,14 @@ class Requirement(Model):
     """The rule is on each other model's paired difference from this one."""
     gap: Text | None = None
     """The rule is on the largest value less the smallest, over the groups of this column."""
+    ratio: Text | None = None
+    """The rule is on the smallest value over the largest, among the groups of this column."""
+    last: Annotated[int, Field(ge=1)] | None = None
+    """The rule covers only so many of the latest periods."""
+    min_rows: Annotated[int, Field(ge=1)] | None = None
+    """Groups with fewer rows are skipped, and counted."""
+    severity: Literal["fail", "warn"] = "fail"
+    """With warn, a check that is not met is reported, but does not fail the run."""
     by: Many[Text] | None = None
     """The columns of the spec's `by` that the rule keeps apart. By default all."""
     bound: Literal["value", "lower", "upper"] = "value"
@@ -204,10 +234,17 @@ class Requirement(Model):
     where: fields.Where = {}
     """The rows of the metrics table that the rule covers. By default, all but the baselines."""
 
+    @property
+    def among(self) -> str | None:
+        """The column whose groups it sets against each other."""
+        return self.gap or self.ratio
+
 
 class Call(Compare, Rank, Evaluation):
     """The keys of an output that go to its analysis, which refuses those that do not apply to it."""
 
+    metrics: Many[fields.MetricOrMeasure] | None = None
+    """By default, those of the spec. For drift, its measures."""
     rules: Many[RuleName] | None = None
     """For thresholds: the rules."""
     depth: Depth | None = None
@@ -313,6 +350,12 @@ class Spec(Words, Evaluation):
     """With choose_on: the columns of `by` whose groups each get their own cut-off. By default all but dates."""
     prediction: Many[Text] | None = None
     """The columns of hard labels or predicted numbers."""
+    abstain: Many[Text | None] | None = None
+    """The predicted labels that mean no answer. A null among them stands for a missing prediction."""
+    abstentions: Abstentions | None = None
+    """Whether rows without an answer count as wrong, which is the default, or are excluded."""
+    proxy: Text | None = None
+    """A column of cheaper labels on every row, where truth is missing except on a random sample."""
     task: TaskName | None = None
     """The kind of task. It is needed only where the data allow two readings, such as one-hot truth."""
     tasks: Many[Text] = []
@@ -341,6 +384,8 @@ class Spec(Words, Evaluation):
     """Ranks of models over many data sets."""
     slices: Slices | None = None
     """A search for the slices of rows in which a model is worse."""
+    drift: Drift | None = None
+    """How far scores and other columns have moved in each group from some reference rows."""
     require: Many[Requirement] = []
     """Rules that the metrics must meet."""
     manifest: Text | None = None
@@ -349,3 +394,9 @@ class Spec(Words, Evaluation):
     """The files to write."""
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    def is_of_drift(self, rule: Requirement) -> bool:
+        """`ks` is also a metric. Beside `drift` it is that only if `metrics` lists it, and `where` names no column."""
+        if rule.metric != "ks":
+            return rule.metric in MEASURES
+        return self.drift is not None and ("column" in rule.where or "ks" not in (self.metrics or ()))

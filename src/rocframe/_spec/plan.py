@@ -27,7 +27,7 @@ from rocframe.render._names import Wording
 
 A = TypeVar("A", bound=Analysis)
 
-SECTIONS = ("metrics", "thresholds", "compare", "rank", "slices")
+SECTIONS = ("metrics", "thresholds", "compare", "rank", "slices", "drift")
 """The results that a spec asks for at its top."""
 
 
@@ -112,6 +112,7 @@ class Plan:
             "compare": spec.compare,
             "rank": spec.rank,
             "slices": spec.slices,
+            "drift": spec.drift,
         }
         for name in filter(asked.get, SECTIONS):
             with self._at(name, own=asked[name]):
@@ -122,7 +123,7 @@ class Plan:
                 rule.beats for rule in spec.require if rule.beats in BASELINES.keys() - self.dataset.schema.keys()
             ]
             with self._at("require"):
-                metrics = list(dict.fromkeys(rule.metric for rule in spec.require))
+                metrics = compiler.required or compiler.metric_names
                 baselines = list(dict.fromkeys([*(spec.baselines or []), *rivals]))
                 self.required = self._add(compiler.build(Metrics, {"metrics": metrics, "baselines": baselines}))
                 for i, rule in enumerate(spec.require):

@@ -9,13 +9,16 @@ from operator import or_
 import polars as pl
 
 from rocframe._analyses.analysis import Analysis
+from rocframe._analyses.drift import Drift
 from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._outputs.results import described
+from rocframe._problem.options import counted
 from rocframe._problem.respelling import matching
 from rocframe._problem.result import Result, merit
 from rocframe._spec.gates import Gate, as_values, comparable, gaps
 from rocframe._spec.models import Requirement
+from rocframe._spec.windows import within
 
 value, limit = pl.col("value"), pl.col("limit")
 
@@ -27,18 +30,27 @@ def outcomes(
 
     What is undefined fails, as does a rule that covers nothing, and a model that left some rows `unscored`.
     """
-    parts = [part for gate in gates for part in _checks(gate.rule, results(gate.analysis), common)]
+    if any(isinstance(gate.analysis, Drift) for gate in gates):
+        place = common.rows.columns.index("metric")
+        common = replace(common, rows=common.rows.clone().insert_column(place, pl.lit(None, pl.String).alias("column")))
+    parts = [
+        part.with_columns(severity=pl.lit(gate.rule.severity))
+        for gate in gates
+        for part in _checks(gate.rule, results(gate.analysis), common)
+    ]
     for model, count in unscored.items():
         why = "rows that it did not score were dropped; to allow that, write `missing: {score: drop}`"
         row = {"predictor": model, "requirement": "rows without a score <= 0", "value": count, "limit": 0.0}
         check = pl.DataFrame(row | {"passed": False, "note": why})
-        parts.append(_named_alike(Result(kind="require", rows=check), common))
+        parts.append(_named_alike(Result(kind="require", rows=check), common).with_columns(severity=pl.lit("fail")))
     facts = {name: pl.lit(common.fact(name), pl.String) for name in ("weighted_by", "chosen_on") if name in common.rows}
     if bounded := [results(gate.analysis) for gate in gates if gate.rule.bound != "value"]:
         facts["level"] = pl.lit(bounded[0].fact("level"), pl.Float64)
     rows = pl.concat(parts).with_columns(**facts).select(pl.exclude("note"), "note")
-    if not unscored and all(gate.rule.by is None and gate.rule.gap is None for gate in gates):
+    if not unscored and all(gate.rule.by is None and gate.rule.among is None for gate in gates):
         rows = rows.drop("pooled")
+    if all(gate.rule.severity == "fail" for gate in gates):
+        rows = rows.drop("severity")
     return described(Result(kind="require", rows=rows, groups=common.groups, between=common.between))
 
 
@@ -63,14 +75,17 @@ def _selected(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
 
 def _checks(rule: Requirement, result: Result, common: Result) -> Iterator[pl.DataFrame]:
     result = result if rule.versus is None else as_values(result, common)
-    result = _with_absent_models(result if rule.gap is None else comparable(result, rule.gap), rule)
-    rows = _covered(rule, result)
-    is_skipped = value.is_null() & (rule.undefined == "skip")
+    result = within(result, rule.last) if rule.last else result
+    result = _with_absent_models(result if rule.among is None else comparable(result, rule.among), rule)
+    is_small = (pl.col("n") < (rule.min_rows or 0)).fill_null(False)
+    too_few = pl.when(is_small).then(pl.lit(f"fewer than {rule.min_rows} rows"))
+    rows = _covered(rule, result).with_columns(notes(too_few, pl.col("note")))
+    is_skipped = is_small | (value.is_null() & (rule.undefined == "skip"))
     covered, skipped = (
         replace(result, rows=rows.remove(is_skipped).with_columns(value=rule.bound)),
         rows.filter(is_skipped),
     )
-    covered = covered if rule.gap is None else gaps(covered, rule.gap)
+    covered = covered if rule.among is None else gaps(covered, rule.among, as_ratio=rule.gap is None)
     for text, limited, passes in _tests(rule, covered.rows, result):
         lacking = pl.when(value.is_null()).then(pl.lit(f"the {rule.bound} is undefined"))
         unmatched = pl.when(limit.is_null()).then(pl.lit(f"{rule.beats} has no defined value here"))
@@ -108,6 +123,9 @@ def _subject(rule: Requirement) -> str:
         subject = f"{subject} minus that of {rule.versus}"
     elif rule.gap is not None:
         subject = f"gap in {subject} by {rule.gap}"
+    elif rule.ratio is not None:
+        subject = f"ratio of {subject} by {rule.ratio}"
+    subject += f" in the last {counted(rule.last, 'period')}" if rule.last else ""
     return subject if rule.bound == "value" else f"{rule.bound} bound of {subject}"
 
 

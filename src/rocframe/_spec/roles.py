@@ -7,17 +7,19 @@ from typing import Any
 import polars as pl
 
 from rocframe._inputs import inputs, keel
+from rocframe._inputs.formats import FORMATS
 from rocframe._inputs.header import Needs
 from rocframe._inputs.stacking import Stack, regrouped
-from rocframe._metrics.catalog import choose_metric
+from rocframe._metrics.catalog import METRICS, choose_metric
 from rocframe._normalise.task_rule import task_of_rows
 from rocframe._outputs.catalog import shows
-from rocframe._problem.columns import CLASS, at_horizon
+from rocframe._problem.columns import CLASS, at_horizon, match_pattern
 from rocframe._problem.options import distinct, one_of, several
 from rocframe._problem.roles import keys_of_roles
 from rocframe._problem.spelling import tidied
 from rocframe._spec.document import Fault
 from rocframe._spec.models import Group, Spec
+from rocframe._stats.drift.measures import MEASURES
 from rocframe.errors import SpecError
 
 _AT_ONCE = 500_000
@@ -31,6 +33,7 @@ def groups_of(spec: Spec) -> list[Group]:
 @dataclass(frozen=True)
 class Roles:
     truth: str
+    """Empty if the spec has none."""
     score: dict[str, Any] | list[str] | None
     """Columns or patterns; or a column by class, and those by model."""
     prediction: list[str]
@@ -46,10 +49,16 @@ class Roles:
     """Of the scores that are ratings."""
     tasks: list[str] = field(default_factory=list)
     horizons: list[float] = field(default_factory=list)
+    of_keel: bool = False
+    """Whether some input names its own roles."""
+    proxy: list[str] = field(default_factory=list)
+    watched: list[str] = field(default_factory=list)
+    """The columns of `drift`."""
 
     @staticmethod
     def stated_by(spec: Spec) -> "Roles":
-        score = spec.score
+        score, of_keel = spec.score, any(item.format and FORMATS[item.format].names_roles for item in spec.inputs)
+        truth = spec.value or spec.truth or ("truth" if of_keel else "")
         sections = [
             section for section in (spec, spec.compare, spec.rank, spec.slices, *spec.outputs, *spec.require) if section
         ]
@@ -57,7 +66,7 @@ class Roles:
         def named(*keys: str) -> list[str]:
             return [name for section in sections for key in keys for name in several(section.given().get(key))]
 
-        metrics = named("metrics", "metric")
+        metrics = [name for name in named("metrics", "metric") if name in METRICS or name not in MEASURES]
         regression = choose_metric(metrics[0]).entry.input == "regression" if metrics else None
         if spec.value:
             regression = True
@@ -65,13 +74,16 @@ class Roles:
             regression = spec.task == "regression"
         elif not metrics and any(shows()[name].regression for name in named("show")):
             regression = True
-        elif not metrics and (score or spec.time or spec.positive is not None or spec.classes):
+        elif not metrics and (
+            score or spec.time or spec.positive is not None or spec.classes or spec.abstain or not truth
+        ):
             regression = False
         keys = [*(group.column for group in groups_of(spec)), *spec.where, *spec.choose_on]
-        keys += named(*(key for key in keys_of_roles("keys") if key != "by"), "gap")
+        keys += spec.drift.against if spec.drift else []
+        keys += named(*(key for key in keys_of_roles("keys") if key != "by"), "gap", "ratio")
         keys = [name for name in dict.fromkeys(keys) if name != "predictor"]
         return Roles(
-            spec.value or spec.truth or "truth",
+            truth,
             score,
             [spec.value] if spec.value else spec.prediction or [],
             None if isinstance(spec.classes, dict) else spec.classes,
@@ -82,11 +94,16 @@ class Roles:
             ratings=_ratings(spec, [name for name in score or [] if isinstance(score, list) and CLASS not in name]),
             tasks=list(dict.fromkeys([*spec.tasks, *_ranked_over(spec)])),
             horizons=[horizon for section in sections for horizon in section.given().get("horizon") or ()],
+            of_keel=of_keel,
+            proxy=several(spec.proxy),
+            watched=(spec.drift and spec.drift.columns) or [],
         )
 
     @property
     def outcomes(self) -> list[str]:
-        return [name for name in dict.fromkeys([self.truth, *self.prediction]) if CLASS not in name]
+        return [
+            name for name in dict.fromkeys([self.truth, *self.prediction, *self.proxy]) if name and CLASS not in name
+        ]
 
     @property
     def outcome_patterns(self) -> list[str]:
@@ -107,14 +124,17 @@ class Roles:
     def needs(self) -> Needs:
         scores = [name for name in self.score_columns if name not in self.ratings]
         numbers = [*scores, *self.weight, *(self.outcomes if self.regression else [])]
-        texts = [name for name in dict.fromkeys([*self.outcomes, *self.keys, *self.ratings]) if name not in numbers]
+        watched = [name for name in self.watched if not any(match_pattern(one, [name], ()) for one in self.patterns)]
+        texts = [
+            name for name in dict.fromkeys([*self.outcomes, *self.keys, *self.ratings, *watched]) if name not in numbers
+        ]
         of_some = tuple(self.score_columns if self.tasks and isinstance(self.score, dict) else ())
         patterns, labels = (*self.patterns, *self.outcome_patterns), tuple(self.classes or ())
         return Needs(tuple(numbers), tuple(texts), patterns, labels, of_some, tuple(self.outcome_patterns))
 
     def or_keel(self, hard: bool) -> "Roles":
         """KEEL's columns, if the spec names none."""
-        if self.score or self.prediction:
+        if self.score or self.prediction or not self.of_keel:
             return self
         return replace(self, prediction=["prediction"]) if hard else replace(self, score=[keel.PATTERN])
 
@@ -130,7 +150,7 @@ class Roles:
             roles = replace(roles, regression=bool(offered.numbers)) if roles.regression is None else roles
         elif roles.regression is None:
             roles = roles.with_task_of(_as_they_are(files, roles.outcomes))
-        if roles.score != [CLASS] or roles.outcome_patterns:
+        if roles.score != [CLASS] or roles.outcome_patterns or not (roles.truth or roles.classes):
             return roles
         # In text, any column could hold numbers, so a bare pattern takes those that true labels name.
         labels = roles.classes

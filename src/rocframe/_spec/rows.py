@@ -84,14 +84,14 @@ def choosing_column(choose_on: Mapping[str, Sequence[str | None]]) -> str | None
     return " and ".join(conditions) or None
 
 
-def choosing_step(source: Source, choose_on: Mapping[str, Sequence[str | None]]) -> Step | None:
+def choosing_step(source: Source, key: str, choose_on: Mapping[str, Sequence[str | None]]) -> Step | None:
     """A row with no value in one of the columns is neither chosen on nor scored, unless null is what is wanted."""
     if not (name := choosing_column(choose_on)):
         return None
     find = Finder(source.schema)
-    columns = [find.any("choose_on", column) for column, wanted in choose_on.items() if None not in wanted]
+    columns = [find.any(key, column) for column, wanted in choose_on.items() if None not in wanted]
     known = ~pl.any_horizontal(False, *(column.is_missing(column.expr) for column in columns))
-    return _replacing({name: pl.when(known).then(pl.all_horizontal(_conditions(source, "choose_on", choose_on)))})
+    return _replacing({name: pl.when(known).then(pl.all_horizontal(_conditions(source, key, choose_on)))})
 
 
 def rating_step(source: Source, ratings: Mapping[str, Sequence[str]]) -> Step | None:

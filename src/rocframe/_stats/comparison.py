@@ -8,6 +8,7 @@ from rocframe._engine.naming import dropped_note, notes, pick
 from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.table import class_order, values
+from rocframe._metrics.unlabelled import rows_for
 from rocframe._problem.cut_off import OWN_ROWS
 from rocframe._problem.problem import key_names
 from rocframe._stats.adjust import with_adjusted
@@ -27,10 +28,12 @@ def comparison_table(sample: Sample, comparison: Comparison) -> pl.LazyFrame:
     parts = []
     for number, wanted in enumerate(comparison.each_metric()):
         request = replace(wanted.request, labelling=wanted.request.labelling.settled(sample, printed=True))
-        wanted, table = replace(wanted, request=request), values(sample, request).collect()
+        # A baseline is made from the true labels.
+        rows = sample if request.baselines else rows_for(sample, request.metrics[0])
+        wanted, table = replace(wanted, request=request), values(rows, request).collect()
         names = compared_predictors(sample.problem, request.metrics[0])
         for turn, predictors in enumerate([[name] for name in names] if wanted.long else [names]):
-            tested = _tested(find_sides(sample, wanted, table, predictors), table)
+            tested = _tested(find_sides(rows, wanted, table, predictors), table)
             parts.append(tested.with_columns(number=number, turn=turn, score=pl.lit(predictors[0])))
     order = ["family", "number", "turn", "a", "b", *class_order(sample.problem)]
     table = with_adjusted(pl.concat(parts, how="diagonal_relaxed"), comparison.adjustment, ["family"])
@@ -40,14 +43,17 @@ def comparison_table(sample: Sample, comparison: Comparison) -> pl.LazyFrame:
 def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
     sample, wanted = sides.sample, sides.wanted
     (metric,) = wanted.request.metrics
-    counts = sample.groups.group_by("parent").agg(pl.col("n", "dropped").sum()).collect()
+    counted = sample.with_unlabelled() if sample.problem.proxy else sample
+    every = counted.groups.group_by("parent").agg(pl.col("n", "dropped").sum())
+    labelled = sample.groups.group_by("parent").agg(labelled=pl.when(not sample.problem.unlabelled).then(pl.sum("n")))
+    counts = every.join(labelled, on="parent").collect()
     a, b = pl.col("value_a"), pl.col("value_b")
     sizes = {
         name: pl.col(f"{name}_a") if sides.paired else pl.sum_horizontal(f"{name}_a", f"{name}_b")
-        for name in ("n", "dropped")
+        for name in ("n", "dropped", "labelled")
     }
     absent = pl.when(pl.col("n_a").is_null() | pl.col("n_b").is_null()).then(pl.lit("one of the models has no rows"))
-    pairs = sides.both(table.join(counts, on="parent"), "value", "note", "n", "dropped").with_columns(
+    pairs = sides.both(table.join(counts, on="parent"), "value", "note", *sizes).with_columns(
         difference=a - b,
         size=pl.max_horizontal(a.abs(), b.abs()),
         note=pl.coalesce(absent, pl.when(b.is_null()).then("note_b"), "note_a", "note_b"),
@@ -61,7 +67,7 @@ def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
         )
     test: Test = wanted.inference.method
     tested = combined_test(pairs, sides) if wanted.combinings else test.formula(pairs, sides)
-    unsaid = dict.fromkeys(TESTED, pl.lit(None, pl.Float64)) | {"method": pl.lit(test.name)}
+    unsaid = dict.fromkeys((*TESTED, "gain"), pl.lit(None, pl.Float64)) | {"method": pl.lit(test.name)}
     tested = tested.with_columns(x.alias(name) for name, x in unsaid.items() if name not in tested.columns)
     families = with_families(sample.groups, sides.shared).group_by("family")
     rows = pl.col("n").sum() / (pl.col("parent").n_unique() if sides.paired else 1)
@@ -78,4 +84,5 @@ def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
         metric=pl.lit(metric.text),
         df=pl.when(pl.col("df").is_finite(), pl.col("p_value").is_not_null()).then("df"),
         n="rows" if joint else "n",
+        worth=pl.col("labelled") * pl.col("gain") if sample.problem.proxy else None,
     )

@@ -119,9 +119,9 @@ def with_intervals(
     values: pl.LazyFrame, sample: Sample, request: Request, inference: Inference[IntervalMethod]
 ) -> pl.LazyFrame:
     """Add the columns of an interval to a table of values. A count is no estimate, and so has none."""
-    parts, estimates = [], replace(request, metrics=tuple(m for m in request.metrics if not m.entry.is_count))
-    if request.counts:
-        values, counted = sample.source.hold(values), pl.col("metric").is_in(request.counts)
+    parts, estimates = [], replace(request, metrics=tuple(m for m in request.metrics if m.entry.is_estimate))
+    if request.exact:
+        values, counted = sample.source.hold(values), pl.col("metric").is_in(request.exact)
         parts, values = [completed(values.filter(counted), "")], values.remove(counted)
     if any(metric.tuned and inference.method.resamples(metric) for metric in estimates.metrics):
         parts.append(_at_chosen_cut_off(sample.source.hold(values), sample, estimates, inference))

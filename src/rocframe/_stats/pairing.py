@@ -49,6 +49,9 @@ def matched(sample: Sample) -> Sample:
         return sample
     # A gap in one model's row drops the id for all, which keeps the rest paired.
     whole = ~pl.any_horizontal(gaps.values()).any().over(case)
-    paired = Sample(rows.piped(lambda rows: rows.with_columns(pl.when(whole).then("truth"))), problem, selected=True)
+    # Metrics that need no label keep an id whose only gap is in the truth.
+    scored = ~pl.any_horizontal(gap for name, gap in gaps.items() if name != "truth").any().over(case)
+    blanked = [pl.when(whole).then("truth"), pl.when(scored).then(next(iter(problem.with_role("score", "prediction"))))]
+    paired = Sample(rows.piped(lambda rows: rows.with_columns(blanked)), problem, selected=True)
     paired.choosing = sample.choosing
     return paired

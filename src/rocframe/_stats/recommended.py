@@ -39,7 +39,7 @@ def recommend(metric: ChosenMetric, average: str | None, problem: Problem) -> st
 def _kinds(problem: Problem, request: Request) -> dict[str | None, list[tuple[ChosenMetric, str | None]]]:
     """The metrics and averages that get each method."""
     kinds: dict[str | None, list[tuple[ChosenMetric, str | None]]] = {}
-    for one in (one for one in request.metrics if not one.entry.is_count):
+    for one in (one for one in request.metrics if one.entry.is_estimate):
         for average in (None, *(request.averages if one.entry.per_class else ())):
             kinds.setdefault(recommend(one, average, problem), []).append((one, average))
     return kinds

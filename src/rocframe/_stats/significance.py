@@ -24,6 +24,7 @@ from rocframe._stats.ends import named, student_quantile, symmetric
 from rocframe._stats.inference import ANY_DESIGN, Method, designs_of
 from rocframe._stats.influence import intervals
 from rocframe._stats.influence.spreads import spreads
+from rocframe._stats.proxy.estimate import corrections
 from rocframe._stats.resampling import Floats
 from rocframe._stats.sides import PLACE, Sides
 from rocframe.errors import DataError, SpecError
@@ -124,7 +125,22 @@ def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         pairs = pairs.join(factors.agg(pl.max("factor")), on="family", how="left", maintain_order="left")
         factor = pl.when(pl.col("positive").is_null()).then("factor").fill_null(1.0)
         pairs = pairs.with_columns(variance * factor).drop("factor")
-    return studentized(pairs, sides, degrees, intervals.TOO_FEW)
+    pairs = pairs.with_columns(degrees=degrees)
+    pairs = _with_proxy(pairs, sides) if problem.proxy and not problem.unlabelled else pairs
+    return studentized(pairs, sides, pl.col("degrees"), intervals.TOO_FEW)
+
+
+def _with_proxy(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
+    """Correct the differences that the labelled rows give, and add the `gain`."""
+    request, numbered = sides.wanted.request, pairs.with_row_index("target")
+    targets = sides.targets(pairs).join(numbered.drop_nulls("difference"), on="target", how="semi")
+    found = corrections(sides.sample, request, request.metrics[0], targets).cast({"target": numbered["target"].dtype})
+    return numbered.join(found, on="target", how="left", maintain_order="left", suffix=" corrected").select(
+        pl.exclude("target", "difference", "variance", "degrees", "gain", "shift", "^.* corrected$"),
+        difference + pl.col("shift").fill_null(0.0),
+        *(pl.coalesce(f"{name} corrected", name).alias(name) for name in ("variance", "degrees")),
+        gain=pl.col("gain").fill_null(1.0),
+    )
 
 
 @_test(title="DeLong's joint test", covers=covers, averages=False, joint=True)
@@ -269,10 +285,10 @@ def recommend(metric: ChosenMetric, problem: Problem, paired: bool, baseline: bo
         return TESTS["corrected_t"], TESTS["corrected_t"]
     if not is_smooth(metric) or (baseline and isinstance(problem.task, Regression)):
         return TESTS["bootstrap"], TESTS["bootstrap"]
-    own = "influence"
-    if not designs and covers(metric):
+    own, is_plain = "influence", not (designs or problem.proxy or problem.excludes_abstentions)
+    if is_plain and covers(metric):
         own = "delong"
-    elif not designs and discordance.covers(metric) and paired and not baseline:
+    elif is_plain and discordance.covers(metric) and paired and not baseline:
         own = "mcnemar"
     return TESTS[own], TESTS["influence"]
 

@@ -16,7 +16,7 @@ _MACRO = r"""% Made by rocframe. Cite a number with \rocframe{key}; an unknown k
   \PackageError{rocframe}{Unknown key `\detokenize{#1}'}{The keys are listed in the file of numbers.}\fi}
 """
 MAX_NUMBERS = 50_000
-_COUNTS = {"n", "tp", "fp", "fn", "tn", "tied", "parts"}
+_COUNTS = {"n", "tp", "fp", "fn", "tn", "tied", "parts", "labelled"}
 
 
 def _key(parts: Sequence[object]) -> str:
@@ -26,6 +26,8 @@ def _key(parts: Sequence[object]) -> str:
 
 
 def _written(column: str, value: float, digits: int) -> str:
+    if column == "worth":
+        return amount(round(value, 0))
     if column in _COUNTS or column == "threshold":
         return amount(value) if column in _COUNTS else repr(value).removesuffix(".0")
     return p_value(value, digits) if column in ("p_value", "p_adjusted") else decimal(value, digits)
@@ -45,8 +47,8 @@ def _entries(result: Result, digits: int) -> Iterator[tuple[list[object], str]]:
                         )
         return
     kind, rows = result.kind, result.rows
-    classes = ["positive", "negative"] if rows["positive"].drop_nulls().n_unique() > 1 else []
-    names = ["score", "predictor", "reference", *classes, "average", "metric", "rule", "slice"]
+    classes = ["positive", "negative"] if kind != "drift" and rows["positive"].drop_nulls().n_unique() > 1 else []
+    names = ["column", "score", "predictor", "reference", *classes, "average", "metric", "rule", "slice"]
     # A test has at most one average and one cut-off, which are no part of its key.
     names = [name for name in names if kind not in ("compare", "slices") or name not in ("average", "rule")]
     numbers = [name for name, dtype in rows.drop(*result.groups).schema.items() if dtype == pl.Float64]

@@ -10,12 +10,14 @@ from rocframe._problem.cut_off import called_positive
 from rocframe._problem.keywords import LEVEL
 from rocframe._problem.options import counted, series
 from rocframe._problem.result import Result, is_chosen
-from rocframe.render._text import decimal, shown
+from rocframe.render._text import amount, decimal, shown
 
 Row = dict[str, Any]
 TESTED = ("Test positive", "Test negative")
 _MOST_SLICES, _MOST_FLAGGED = 10, 40
 """Shown for each model and group."""
+
+WORTH = "Worth in labels"
 
 
 def estimate(row: Row, digits: int, column: str = "value") -> str:
@@ -91,7 +93,7 @@ def of_cut_offs(result: Result, marked: bool = False) -> list[str]:
     elif "chosen_on" in rows.columns and not marked:
         sentences.append("Rules chose their cut-offs on these rows, which flatters them.")
     sentences += ["Folds are pooled."] if result.pools_folds else []
-    return [*sentences, *of_parts(result)]
+    return [*sentences, *of_parts(result), *_of_labels(result)]
 
 
 def of_parts(result: Result) -> list[str]:
@@ -111,6 +113,21 @@ def heterogeneity(row: Row, digits: int) -> dict[str, str]:
         return {}
     ends = ", ".join(decimal(row[f"prediction_{side}"], digits) for side in ("lower", "upper"))
     return {"Prediction interval": f"[{ends}]", "I²": f"{row['i2']:.0%}"}
+
+
+def beside_value(row: Row, digits: int) -> dict[str, str]:
+    """By their headings, what a meta-analysis or a proxy adds to a value."""
+    worth = {} if row.get("worth") is None else {WORTH: amount(round(row["worth"], 0))}
+    return heterogeneity(row, digits) | worth
+
+
+def _of_labels(result: Result) -> list[str]:
+    sentences = []
+    if proxy := result.fact("proxy"):
+        sentences.append(f"Estimated from the true labels, with {shown(result.heading(proxy))} as their proxy.")
+    if policy := result.fact("abstentions"):
+        sentences.append(f"Rows without an answer {'are left out' if policy == 'exclude' else 'count as wrong'}.")
+    return sentences
 
 
 def _cut_offs_by_score(rows: pl.DataFrame) -> list[tuple[str, str]]:
@@ -170,11 +187,26 @@ def weakest_slices(result: Result, mark: str) -> tuple[Result, list[str]]:
     return replace(result, rows=kept), remarks
 
 
+def is_failure(outcome: Result) -> pl.Expr:
+    """Whether a check fails the run. One of severity "warn" never does."""
+    is_binding = pl.col("severity") == "fail" if "severity" in outcome.rows.columns else pl.lit(True)
+    return (~pl.col("passed") & is_binding).fill_null(False)
+
+
+def unchecked(outcome: Result) -> str:
+    """What every form of the verdict ends with, as in "; 8 more skipped as undefined"."""
+    skipped = outcome.rows.filter(pl.col("passed").is_null())
+    warned = outcome.rows.filter(~pl.col("passed"), ~is_failure(outcome)).height
+    why = "undefined or too small" if skipped["value"].count() else "undefined"
+    texts = [f"{warned:,} not met, with only a warning" if warned else ""]
+    texts += [f"{skipped.height:,} more skipped as {why}" if skipped.height else ""]
+    return "".join(f"; {text}" for text in texts if text)
+
+
 def verdict(outcome: Result) -> str:
     """As in "Passed: 27 checks; 8 more skipped as undefined"."""
-    passed = outcome.rows["passed"]
-    made, failed, skipped = counted(passed.count(), "check"), (~passed).sum(), passed.null_count()
-    if not (failed or skipped):
-        return f"Passed: all {made}" if len(passed) > 1 else "Passed: the one check"
-    text = f"FAILED: {failed:,} of {made}" if failed else f"Passed: {made}"
-    return f"{text}; {skipped:,} more skipped as undefined" if skipped else text
+    passed, failed = outcome.rows["passed"], outcome.rows.filter(is_failure(outcome)).height
+    if not (failed or unchecked(outcome)):
+        return f"Passed: all {counted(len(passed), 'check')}" if len(passed) > 1 else "Passed: the one check"
+    made = counted(passed.count() if failed else int(passed.sum()), "check")
+    return (f"FAILED: {failed:,} of {made}" if failed else f"Passed: {made}") + unchecked(outcome)

@@ -23,7 +23,7 @@ def with_covariances(values: pl.LazyFrame, sample: Sample, request: Request) -> 
     parts = [keyed.clear().with_columns(covariance=pl.lit(None, pl.Float64))]
     for metric in request.metrics:
         own = keyed.filter(metric=metric.text)
-        targets = own.filter(pl.col("value").is_not_null(), request.is_model, not metric.entry.is_count)
+        targets = own.filter(pl.col("value").is_not_null(), request.is_model, metric.entry.is_estimate)
         parts.append(
             covariances(sample, request, metric, own, [*keys, *IDENTITY], targets.select("target", *NAME, sign=1))
         )

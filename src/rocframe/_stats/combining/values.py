@@ -15,7 +15,7 @@ from rocframe._stats.combining.scales import Scale
 from rocframe._stats.ends import Bounds, student_quantile
 from rocframe._stats.inference import normal_quantile
 
-_AMOUNTS = ("n", "weight", "count", "tp", "fp", "fn", "tn")
+_AMOUNTS = ("n", "weight", "count", "unlabelled", "tp", "fp", "fn", "tn")
 """They add up over parts, unless those share their rows."""
 _STATED = ("value", "lower", "upper", "se", "df", "note")
 _WIDENED = "the parts agree closely, so the interval is widened to the conventional one"
@@ -112,6 +112,7 @@ class Combiner:
             own = pl.col(name).drop_nulls()
             otherwise = None if name == "threshold" else own.first().str.head(2) + "each part's own"
             columns[name] = pl.when(own.n_unique() <= 1).then(own.first()).otherwise(otherwise)
+        columns |= {"answer_rate": pl.mean("answer_rate")} if "answer_rate" in table.columns else {}
         firsts = [pl.first(name) for name in ("parent", "family", "order", "size") if name in table.columns]
         return [
             pl.col("place"),

@@ -20,6 +20,7 @@ from rocframe._engine.source import Source
 from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import Request
+from rocframe._metrics.unlabelled import rows_for
 from rocframe._problem.kinds import Binary
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import merit
@@ -68,6 +69,7 @@ def slice_table(
     sample: Sample, request: Request, wanted: Inference[Any], depth: int, adjustment: Adjustment
 ) -> pl.LazyFrame:
     request = replace(request, labelling=request.labelling.settled(sample, printed=True))
+    sample = rows_for(sample, request.metrics[0])
     (metric,), problem = request.metrics, sample.problem
     slices: list[_Slices] = []
     for group, (rows, cuts) in _cut_groups(sample, depth).items():

@@ -17,6 +17,7 @@ from rocframe.render._tables.model import MAX_ROWS, Table, TableCell, TableOptio
 from rocframe.render._text import amount, decimal, p_value, shown
 from rocframe.render._words import (
     TESTED,
+    WORTH,
     Row,
     as_test_results,
     control,
@@ -126,6 +127,9 @@ def compare_layout(result: Result, options: TableOptions) -> Table:
         "Adjusted p": number_column("p_adjusted", p_value, digits),
         "n": number_column("n", amount),
     }
+    if "worth" in result.rows.columns:
+        numbers["Labelled"] = number_column("labelled", amount)
+        numbers[WORTH] = ("worth", lambda row: amount(round(row["worth"], 0)))
     if "i2" in result.rows.columns:
         further = {
             heading: ("prediction_lower", partial(_of_heterogeneity, heading=heading, digits=digits))

@@ -10,10 +10,10 @@ import polars as pl
 from rocframe._problem.options import hint
 from rocframe._problem.result import Better, Result, merit
 from rocframe.errors import SpecError
-from rocframe.render._tables import cut_offs
+from rocframe.render._tables import cut_offs, sizes
 from rocframe.render._tables.model import UNDEFINED, Table, TableCell, TableOptions
 from rocframe.render._text import amount, decimal, shown
-from rocframe.render._words import Row, estimate, heterogeneity
+from rocframe.render._words import Row, beside_value, estimate
 
 
 class _Line(NamedTuple):
@@ -73,6 +73,8 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
     else:
         alone = with_class and not totalled and not multilabel
         table = Table([*headings, *titles, "n of all classes" if alone else "n"], len(headings))
+    more = sizes.further_columns(replace(result, rows=rows), options.digits) if rows.height else {}
+    table.header += more
     for group, lines in sections.items():
         best, previous = _best(lines, result.better, options.digits), None
         long_models = with_class or len({(line.side, line.model, line.baseline) for line in lines}) < len(lines)
@@ -96,16 +98,16 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
                 row = next(iter(values.values()))
                 # All classes' rows are no class's own, unless each label has its own rows.
                 of_class = with_class and row["positive"] is not None and not multilabel
-                before, after = (
-                    [],
-                    [TableCell("") if of_class and totalled else TableCell(amount(row["n"]), number=row["n"])],
-                )
+                before, after = [], [TableCell("") if of_class and totalled else sizes.count_cell([*values.values()])]
+            after += [write([*values.values()]) for write in more.values()]
             table.rows.append([*stub, *before, *cells, *after])
-            further = [heterogeneity(values.get(metric, {}), options.digits) for metric in metrics]
+            further = [beside_value(values.get(metric, {}), options.digits) for metric in metrics]
             for heading in dict.fromkeys(heading for texts in further for heading in texts):
                 blanks = [[TableCell("")] * len(part) for part in (before, after)]
                 own = [TableCell(texts.get(heading, "")) for texts in further]
                 table.rows.append([*stub[:-1], TableCell(f"{stub[-1].text}: {heading}"), *blanks[0], *own, *blanks[1]])
+    if "All rows" in more:
+        table.legend.append("Metrics that need no label or no answer are of all rows.")
     if "sd" in rows.columns:
         table.legend.append("Mean ± standard deviation over folds" + ("; counts are their sums." if listed else "."))
     return table

@@ -1,6 +1,8 @@
 """The tables of a model in use: its requirements, its weak slices and its deciles."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -9,7 +11,16 @@ from rocframe.errors import RenderError
 from rocframe.render._tables.listing import listed, model_names, number_column, with_flags
 from rocframe.render._tables.model import Table, TableOptions
 from rocframe.render._text import amount, decimal, p_value, shown
-from rocframe.render._words import estimate, weakest_slices
+from rocframe.render._words import Row, estimate, weakest_slices
+
+
+def _outcome(row: Row) -> str:
+    unmet = "warning" if row.get("severity") == "warn" else "FAILED"
+    return {True: "passed", False: unmet, None: "skipped"}[row["passed"]]
+
+
+def _unless_drift(row: Row, name: Callable[[Row], str]) -> str:
+    return name(row) if row["column"] is None else ""
 
 
 def require_layout(result: Result, options: TableOptions) -> Table:
@@ -17,12 +28,15 @@ def require_layout(result: Result, options: TableOptions) -> Table:
     result = replace(
         result, rows=result.rows.sort(pl.col("passed").cast(pl.Float32).fill_null(0.5), maintain_order=True)
     )
-    outcome = {"Outcome": lambda row: {True: "passed", False: "FAILED", None: "skipped"}[row["passed"]]}
+    outcome = {"Outcome": _outcome}
     has_cut_offs = result.lists_cut_offs and result.rows["cut_off"].count()
     cut_off = {"Cut-off": lambda row: row["cut_off"] or ""} if has_cut_offs else {}
     models = model_names(result)
     if result.between and result.rows["predictor"].n_unique() == 1:
         models.pop(result.heading("predictor", "Model"))
+    if "column" in result.rows.columns:
+        models = {heading: partial(_unless_drift, name=name) for heading, name in models.items()}
+        models["Column"] = lambda row: shown(result.names.get(row["column"], row["column"] or ""))
     names = models | cut_off | {"Requirement": lambda row: shown(row["requirement"])} | outcome
     # More digits than elsewhere, or a near miss would look like a pass.
     numbers = {name.capitalize(): number_column(name, decimal, options.digits + 2) for name in ("value", "limit")}
