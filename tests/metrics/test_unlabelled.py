@@ -127,3 +127,9 @@ def test_abstentions_in_a_spec(here, unsure, memory):
     tables = rf.apply({"version": 1, "inputs": "r.csv", "compare": {}, "outputs": outputs} | keys, memory=memory)
     assert_frame_equal(tables["metrics"], rf.metrics(answers(unsure), **keys))
     assert_frame_equal(tables["compare"], rf.compare(answers(unsure), **keys))
+
+
+@pytest.mark.parametrize(("truth", "named"), [("y", "Unsure"), ("y", "maybe"), (None, "Unsure")])
+def test_another_spelling_of_no_answer_is_no_answer_either(truth, named):
+    with pytest.raises(rf.DataError, match="not in `abstain`"):
+        rf.metrics(answers(), truth, prediction="s", abstain=named, metrics="answer_rate")

@@ -151,3 +151,18 @@ def test_rules_on_drift():
     ]
     with pytest.raises(rf.SpecError, match="the spec needs `drift`"):
         checks({"metric": "psi", "max": 1})
+
+
+def test_a_model_that_is_absent_from_a_period_or_a_part_fails():
+    long = WEEKS.with_row_index("id").unpivot(["s", "t"], index=["id", "y", "week"], variable_name="model")
+    long = long.rename({"value": "s"}).remove(model="t", week=13)
+    paired = {"compare": {"between": "model", "pair_on": "id"}}
+    assert checks(RULE | {"last": 1}, long, **paired).select("model", "passed").rows() == [("s", True), ("t", False)]
+    assert checks(RULE, long, by=[], combine={"week": "mean"}, **paired)["passed"].to_list() == [True, False]
+
+
+@pytest.mark.parametrize("weeks", [["Jan", "Feb"], ["15/12/2023", "15/01/2024"]])
+def test_periods_of_no_clear_order_have_no_last(weeks):
+    rows = WEEKS.with_columns(week=pl.Series(weeks).gather(WEEKS["week"] % 2))
+    with pytest.raises(rf.SpecError, match="cannot tell the order"):
+        checks(RULE | {"last": 1}, rows, by={"column": "week", "period": True})

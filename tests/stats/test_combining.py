@@ -170,3 +170,11 @@ def test_a_stored_table_prints_the_same(heart, tmp_path):
     text = rf.table(pl.read_csv(tmp_path / "t.csv"))
     assert text == rf.table(table)
     assert all(words in text for words in ("Prediction interval", "I²", "Hartung", "imputation by Rubin's rules"))
+
+
+def test_a_part_weighs_the_rows_that_its_value_is_of():
+    rows = pl.DataFrame({"c": [0] * 100 + [1] * 100, "s": [0.9] * 100 + [0.1] * 100, "w": 2})
+    rows = rows.with_columns(y=pl.when(pl.row_index() < 110).then(pl.row_index() % 2))
+    for truth, weight in (("y", None), ("y", "w"), (None, None)):
+        found = rf.metrics(rows, truth, "s", metrics="mean_score", weight=weight, combine={"c": "weighted_mean"})
+        assert found["value"].item() == pytest.approx(0.5)

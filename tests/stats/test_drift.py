@@ -120,3 +120,11 @@ def test_many_rows(shift):
     sides = [(x[week == i], x[week == 0]) for i in (1, 2, 3)]
     wanted = [value for side in sides for value in (psi(*side), ks_2samp(*side).statistic)]
     assert table["value"].to_list() == pytest.approx(wanted, abs=1e-12)
+
+
+def test_numbers_as_text():
+    frame = weeks()
+    padded = frame.with_columns(x=" " + pl.col("x").cast(pl.String))
+    assert_frame_equal(rf.drift(padded, "x", against=FIRST), rf.drift(frame, "x", against=FIRST))
+    with pytest.raises(rf.DataError, match="holds numbers, but also 'about 3'"):
+        rf.drift(padded.with_columns(pl.col("x").fill_null("about 3")), "x", against=FIRST)

@@ -29,7 +29,7 @@ from rocframe._problem.kinds import Multiclass, Multilabel
 from rocframe._problem.options import counted, series
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS, Result
-from rocframe._stats.combining.of_metrics import combined_metrics, with_covariances
+from rocframe._stats.combining.of_metrics import combined_metrics, with_covariances, without_incomplete_models
 from rocframe._stats.combining.rules import Combining, check_units, choose_combinings
 from rocframe._stats.inference import Inference, check_design, choose_inference, not_covered
 from rocframe._stats.intervals import INTERVALS, with_intervals
@@ -162,6 +162,11 @@ class Metrics(RowAnalysis):
 
             values = values.join(agreement(sample).lazy(), on="parent", how="left", maintain_order="left")
             values = values.with_columns(pl.col("labelled").fill_null(0.0), worth=pl.col("labelled") * pl.col("gain"))
+        if sample.problem.drop == {"truth"}:
+            is_unlabelled = pl.col("value").is_null() & (pl.col("labelled" if sample.problem.proxy else "n") == 0)
+            values = values.with_columns(note=pl.when(is_unlabelled).then(pl.lit("no labelled rows")).otherwise("note"))
+        if self.combinings and (shared := self.statement.shared).case and shared.between:
+            values = without_incomplete_models(values, sample.problem, shared.between)
         if self.combinings:
             level = self.inference.level if self.inference else None
             values = combined_metrics(values, sample, self.request, self.combinings, level)

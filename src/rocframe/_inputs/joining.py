@@ -90,7 +90,9 @@ class Join:
         pairs += zip(row_counts, self.row_counts, strict=True) if len(row_counts) == len(self.row_counts) else ()
         for own, other in (pair for pair in pairs if pair[0] != pair[1]):
             found = f"{other:,} rows stand against {own:,} of the inputs"
-            raise DataError(f"{self.name}: {found}, so `by_position` cannot match them", "join")
+            raise DataError(
+                f"{self.name}: {found}, so `by_position` cannot match them (a blank line is no row)", "join"
+            )
         return Source.of(ours.hstack(theirs))
 
     def _check(self, findings: pl.DataFrame) -> None:

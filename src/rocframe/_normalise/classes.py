@@ -47,6 +47,10 @@ def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Prob
         _refuse_continuous(columns[name], counts)
         if name != "truth" and NO_PREDICTION not in labels["truth"]:
             counts.pop(NO_PREDICTION, None)
+        if name != "truth" and problem.abstain and not problem.task.classes:
+            _refuse_other_abstentions(
+                problem, columns[name], counts.keys() - labels["truth"].keys(), bool(labels["truth"])
+            )
     every = {label for counts in labels.values() for label in counts}
     # Without a list of the classes, an absent label is more likely a misspelt one.
     if positive is not None and not is_inferred(problem) and not problem.task.classes and positive not in every:
@@ -56,7 +60,7 @@ def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Prob
     if problem.task.classes:
         for name, counts in labels.items():
             _refuse_unlisted(columns[name], counts, problem.task.classes)
-        unseen = tuple(label for label in problem.task.classes if label not in labels["truth"])
+        unseen = tuple(label for label in problem.task.classes if labels["truth"] and label not in labels["truth"])
         return problem.with_task(unseen=unseen) if isinstance(problem.task, Multiclass) else problem
     _refuse_look_alikes(problem, every)
     _refuse_gaps(problem.truth, labels["truth"], {*predicted, *filter(None, [positive])})
@@ -77,6 +81,14 @@ def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Prob
 def true_abstention(column: str, label: str) -> DataError:
     found = f"the truth in {column!r} holds {label!r}, which `abstain` says is no answer"
     return DataError(f"{found}; make it null there (in a spec, drop those rows by `where`)", "abstain")
+
+
+def _refuse_other_abstentions(problem: Problem, column: Column, strangers: set[str], has_truth: bool) -> None:
+    """Where the rows decide the classes, another spelling of no answer would pass for an answer."""
+    spellings, is_open = {likeness(label) for label in problem.abstain}, has_truth and problem.task.positive is None
+    if odd := naturally_sorted(label for label in strangers if is_open or likeness(label) in spellings):
+        found = f"column {column.name!r} holds {listing(odd)}, which is no true label and not in `abstain`"
+        raise DataError(f"{found}; add it there, or list the `classes`", "abstain")
 
 
 def _or_abstain(column: Column) -> str:

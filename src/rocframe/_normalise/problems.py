@@ -24,7 +24,7 @@ from rocframe._problem.keywords import Keywords, Shared
 from rocframe._problem.kinds import Multilabel
 from rocframe._problem.options import several
 from rocframe._problem.problem import Problem, key_names
-from rocframe.errors import DataError, SpecError
+from rocframe.errors import SpecError
 
 _KEPT = "\0kept"
 
@@ -118,8 +118,6 @@ def _with_every_run(task: TaskRows, problem: Problem) -> TaskRows:
     sets = [key for key in keys if key not in (*folds, *models)]
     names = [keys[key].name for key in (*sets, *models, *folds)]
     runs = completed(runs, sets, models, folds, names, shared.failed)
-    if runs.is_empty():
-        raise DataError("some run has failed in every data set, so none is left", "failed")
     own = {column.formula or column.name: runs[key] for key, column in keys.items()} | {
         problem.truth.name: runs["value"]
     }

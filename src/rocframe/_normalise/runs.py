@@ -25,7 +25,7 @@ def completed(
     """The `value` of every model in every fold of every data set. `names` are the user's for those columns, in order.
 
     A run has failed if it has no value, or no row though another model has one there. A mean over the other folds would
-    flatter its model, so under "last" all its folds become NaN.
+    flatter its model, so all its folds become NaN.
     """
     keys = [*sets, *models, *folds]
     runs = runs.select(*keys, _VALUE.cast(pl.Float64).fill_nan(None), run=0)
@@ -44,6 +44,4 @@ def completed(
         raise DataError(
             f"there is no value for {counted(lacking.height, 'run')}, such as {first_of(lacking)}; {ADVICE}", "failed"
         )
-    if failed == "drop":
-        runs = runs.remove(_VALUE.has_nulls().over(sets))
     return runs.select(*keys, value=pl.when(_VALUE.has_nulls().over(*sets, *models)).then(nan).otherwise(_VALUE))

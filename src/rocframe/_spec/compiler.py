@@ -24,7 +24,7 @@ from rocframe._spec import models
 from rocframe._spec.models import Evaluation, Group, Spec
 from rocframe._spec.roles import Roles
 from rocframe._spec.rows import choosing_column, group_key
-from rocframe._stats.combining.rules import combinings_in
+from rocframe._stats.combining.rules import COMBINATIONS, combinings_in
 from rocframe.errors import SpecError
 
 A = TypeVar("A", bound=Analysis)
@@ -214,8 +214,11 @@ class Compiler:
             "against": choosing_column(section.against),
             "bins": section.bins,
             "metrics": section.metrics,
-            "tasks": [*(name for name in roles.tasks if name in by), *filter(None, [self.between])],
         }
+        tasks = [*(name for name in roles.tasks if name in by), *filter(None, [self.between])]
+        # Imputations and readers hold the same cases, so each is a problem of its own.
+        repeats = [name for name, rule in (self.spec.combine or {}).items() if COMBINATIONS[rule].shares_rows]
+        own = own | {"by": _with_columns(own.get("by", self.by), [*repeats]), "tasks": [*tasks, *repeats]}
         return self.build(Drift, usual | own)
 
     def _rank(self, own: dict[str, Any]) -> Rank:

@@ -75,9 +75,12 @@ def _selected(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
 
 def _checks(rule: Requirement, result: Result, common: Result) -> Iterator[pl.DataFrame]:
     result = result if rule.versus is None else as_values(result, common)
-    result = within(result, rule.last) if rule.last else result
     result = _with_absent_models(result if rule.among is None else comparable(result, rule.among), rule)
-    is_small = (pl.col("n") < (rule.min_rows or 0)).fill_null(False)
+    result = within(result, rule.last) if rule.last else result
+    # Polars takes NaN for greater than any limit.
+    result = replace(result, rows=result.rows.with_columns(pl.col("^(value|lower|upper)$").fill_nan(None)))
+    rests_on_labels = "worth" in result.rows.columns and rule.metric in result.rows.drop_nulls("worth")["metric"]
+    is_small = (pl.col("labelled" if rests_on_labels else "n") < (rule.min_rows or 0)).fill_null(False)
     too_few = pl.when(is_small).then(pl.lit(f"fewer than {rule.min_rows} rows"))
     rows = _covered(rule, result).with_columns(notes(too_few, pl.col("note")))
     is_skipped = is_small | (value.is_null() & (rule.undefined == "skip"))

@@ -31,6 +31,7 @@ def window_step(source: Source, by: Sequence[Group], lengths: Sequence[int], asi
         if (ordered := as_ordered(distinct)) is not None:
             candidates[name] = distinct.gather(ordered.arg_sort()).tail(ordered.count())
         elif group.is_period:
+            _refuse_unordered(distinct.cast(pl.String), name)
             candidates[name] = distinct.to_frame().sort(natural_order(pl.first(), distinct.dtype)).to_series()
     if len(candidates) != 1:
         found = f"there are {listing(candidates)}" if candidates else "there is none"
@@ -39,6 +40,14 @@ def window_step(source: Source, by: Sequence[Group], lengths: Sequence[int], asi
     ((name, periods),) = candidates.items()
     marks = {column_of(n): source.column(name).is_in(periods.tail(n).implode()).fill_null(False) for n in lengths}
     return lambda rows: rows.with_columns(**marks)
+
+
+def _refuse_unordered(periods: pl.Series, name: str) -> None:
+    """Texts have an order in time if they differ only in one number, or start with the year, as 2026-W07 does."""
+    alike = periods.str.replace_all(r"\d+", "0").n_unique() <= 1
+    if not (alike and periods.str.contains(r"^\D*(\d+\D*$|\d{4}\D)").all()):
+        advice = "give dates with `every` and their `format`, or number the periods"
+        raise SpecError(f"`last` cannot tell the order of {name} ({listing(periods.sort(), 4)}); {advice}", "require")
 
 
 def within(result: Result, last: int) -> Result:

@@ -8,7 +8,9 @@ from rocframe._engine.naming import notes, with_keys
 from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import IDENTITY, NAME
 from rocframe._metrics.table import Request
+from rocframe._metrics.unlabelled import rows_for
 from rocframe._problem.keywords import LEVEL
+from rocframe._problem.problem import Problem, key_names
 from rocframe._stats.combining.rules import Combining
 from rocframe._stats.combining.values import Combiner, outer_keys, part_keys, part_weights, why_no_interval
 
@@ -30,18 +32,30 @@ def with_covariances(values: pl.LazyFrame, sample: Sample, request: Request) -> 
     return pl.concat(parts).select(*table.columns, "covariance").lazy()
 
 
+def without_incomplete_models(table: pl.LazyFrame, problem: Problem, between: str) -> pl.LazyFrame:
+    """Of paired models in long form, one that lacks a part has no value. The other parts might flatter it."""
+    (model,) = (
+        key for key, column in zip(key_names(len(problem.by)), problem.by, strict=True) if column.name == between
+    )
+    others, part = [pl.lit(0), *(key for key in outer_keys(problem) if key != model)], pl.struct(part_keys(problem))
+    lacks = part.n_unique().over(*others, model) < part.n_unique().over(others)
+    why = pl.lit("the model has no rows in a part that another has")
+    return table.with_columns(value=pl.when(~lacks).then("value"), note=pl.when(lacks).then(why).otherwise("note"))
+
+
 def combined_metrics(
     table: pl.LazyFrame, sample: Sample, request: Request, steps: Sequence[Combining], level: float | None
 ) -> pl.LazyFrame:
     """`table` is in the order of results, with its keys. Without a `level`, no interval is asked for."""
-    if any(step.rule.needs == "weight" for step in steps):
-        table = table.join(part_weights(sample), on="parent", how="left", maintain_order="left")
     rows = sample.source.collect(table.with_row_index("order"))[0]
     names = [*IDENTITY, *(["rule"] if request.labelling.listed else [])]
     tail, parts = (1 - (level or LEVEL)) / 2, []
     for metric in request.metrics:
         combiner = Combiner(sample.problem, steps, names, tail, metric.bounds, is_count=metric.entry.is_count)
-        own = rows.filter(metric=metric.text)
+        own = rows.filter(metric=metric.text).with_columns(weight="n")
+        if sample.problem.weight and any(step.rule.needs == "weight" for step in steps):
+            weights = part_weights(rows_for(sample, metric)).collect()
+            own = own.drop("weight").join(weights, on="parent", how="left", maintain_order="left")
         parts.append(combiner.combined(own.filter(request.is_model)))
         if request.baselines:
             parts.append(combiner.combined(own.remove(request.is_model), as_means=True))

@@ -128,7 +128,7 @@ class Combiner:
         # Values that are all at a bound stay there.
         combined = pl.when(least == most).then(least).otherwise(scale.back(x).clip(least, most))
         found = found.with_columns(
-            value=pl.when(enough).then(combined),
+            value=pl.when(enough, x.is_not_nan() | (least == most)).then(combined),
             quantile=student_quantile(pl.col("df").fill_nan(inf), 1 - self.tail),
             conventional=pl.col("conventional") if "conventional" in found.columns else 0.0,
         )

@@ -12,13 +12,15 @@ from rocframe._engine.progress import track
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._problem.options import listing
-from rocframe._problem.spelling import ABSENT, as_ordered, tidied
+from rocframe._problem.spelling import ABSENT, as_numbers, as_ordered, tidied
 from rocframe._stats.drift.bins import by_quantile, by_value
 from rocframe._stats.drift.measures import Measure
 from rocframe.errors import DataError
 
 MOST_VALUES = 1_000
 """Of a column that is compared by value. With more, PSI would be mostly noise."""
+_MOST_CODES = 20
+"""With more different numbers than this, a word among them is a fault, and not one more category."""
 _GAPS = sorted({"", *ABSENT} - {"none"})
 value, weight = pl.col("value"), pl.col("weight")
 
@@ -70,6 +72,12 @@ def _values(source: Source, inner: str, name: str) -> pl.Expr:
     texts = _without_gaps(distinct.to_series())
     if dtype == pl.String and texts.count() and (ordered := as_ordered(texts)) is not None:
         return text.map_batches(partial(_as_floats, name=name, dtype=ordered.dtype), pl.Float64())
+    numbers = as_numbers(texts)
+    if numbers.count() > max(_MOST_CODES, 0.9 * texts.count()) and len(
+        odd := texts.filter(numbers.is_null()).drop_nulls()
+    ):
+        advice = "correct it, or if it marks a gap, make it null (in a spec, by `missing_values`)"
+        raise DataError(f"column {name!r} holds numbers, but also {odd.min()!r}; {advice}", "columns")
     if texts.drop_nulls().n_unique() > MOST_VALUES:
         return pl.when(text.map_batches(_without_gaps, pl.String()).is_not_null()).then(True)
     return text.replace_strict(distinct.to_series(), texts, default=None, return_dtype=pl.String)
@@ -81,7 +89,7 @@ def _without_gaps(texts: pl.Series) -> pl.Series:
 
 
 def _as_floats(texts: pl.Series, name: str, dtype: pl.DataType) -> pl.Series:
-    if (ordered := as_ordered(texts)) is None or (ordered.count() and ordered.dtype != dtype):
+    if (ordered := as_ordered(_without_gaps(texts))) is None or (ordered.count() and ordered.dtype != dtype):
         raise DataError(f"column {name!r} holds many numbers or dates, but other text too; correct it", "columns")
     return ordered.to_physical().cast(pl.Float64)
 
