@@ -37,7 +37,8 @@ def without_incomplete_models(table: pl.LazyFrame, problem: Problem, between: st
     (model,) = (
         key for key, column in zip(key_names(len(problem.by)), problem.by, strict=True) if column.name == between
     )
-    others, part = [pl.lit(0), *(key for key in outer_keys(problem) if key != model)], pl.struct(part_keys(problem))
+    others = [pl.lit(0), *(pl.col(key) for key in outer_keys(problem) if key != model)]
+    part = pl.struct(part_keys(problem))
     lacks = part.n_unique().over(*others, model) < part.n_unique().over(others)
     why = pl.lit("the model has no rows in a part that another has")
     return table.with_columns(value=pl.when(~lacks).then("value"), note=pl.when(lacks).then(why).otherwise("note"))
