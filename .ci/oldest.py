@@ -8,6 +8,7 @@ project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
 for requirement in [
     *project["dependencies"],
-    *(one for name in ("excel", "word", "dask", "delta") for one in extras[name]),
+    *(one for name in extras.keys() - {"test", "lint", "bench"} for one in extras[name]),
 ]:
-    print("==".join(re.match(r"([\w-]+)>=([\d.]+)", requirement).groups()))
+    # A constraint may not name a package's extras, such as [pyarrow].
+    print("==".join(re.match(r"([\w-]+)(?:\[\w+\])?>=([\d.]+)", requirement).groups()))
