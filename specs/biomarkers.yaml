@@ -6,7 +6,7 @@ truth: diagnosis
 positive: malignant
 score: [texture, smoothness, regularity]
 direction: {regularity: lower}
-missing: drop
+missing: drop_each  # each marker keeps the rows that it has
 metrics: [auc]
 ci: delong
 thresholds: [youden, recall(0.9)]

@@ -5,9 +5,9 @@ truth: diagnosis
 positive: malignant
 score: [logistic, forest, knn]
 metrics: [auc, average_precision, brier]
-ci: bootstrap
+ci: auto
 baselines: [zero_r]
-compare: {method: delong, reference: logistic}
+compare: {reference: logistic}
 outputs:
   - {show: metrics, path: out/demo/metrics.csv}
   - {show: metrics, path: out/demo/metrics.tex}

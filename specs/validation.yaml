@@ -14,7 +14,7 @@ outputs:
   - {show: metrics, path: out/validation/performance.tex, caption: Performance in all centres, bold: false}
   - {show: calibration, path: out/validation/calibration.tiff, smooth: true, size: [7, 4.3], dpi: 300}
   - {show: calibration, path: out/validation/calibration.tex, smooth: true}
-  - {show: decision, path: out/validation/decision.eps, xlim: [0, 0.5], size: [3.5, 3]}
+  - {show: decision, path: out/validation/decision.eps, xlim: [0, 0.5], size: [3.5, 3], ci: auto}
   - {show: distribution, path: out/validation/risks.pdf, xlabel: Predicted risk}
   - {show: metrics, path: out/validation/combined.docx, combine: {centre: random_effects}, metrics: [auc, oe_ratio]}
   - {show: forest, path: out/validation/centres.tex, combine: {centre: random_effects}, metrics: [auc, oe_ratio]}

@@ -10,6 +10,7 @@ baselines: [zero_r, random]
 outputs:
   - {show: metrics, path: out/wine/metrics.md}
   - {show: roc, path: out/wine/roc.pdf}
-  - {show: confusion, path: out/wine/confusion.png}
+  - {show: confusion, path: out/wine/confusion.png, normalize: true}
+  - {show: reliability, path: out/wine/reliability.svg, ci: auto}
   - {show: calibration, path: out/wine/calibration.svg, bins: 5}
   - {show: report, path: out/wine/report.tex}

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from rocframe._cli import cli
 from rocframe._metrics.catalog import METRICS
 from rocframe._metrics.custom import DEFINED
+from rocframe.render._fonts import font_with
 
 ROOT = Path(__file__).parent.parent
 
@@ -34,6 +35,11 @@ def unavailable(reason):
 @pytest.fixture(scope="session")
 def program():
     return lambda name: shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+@pytest.fixture(scope="session")
+def chinese_font():
+    return font_with("逻") or unavailable("no font for Chinese is installed")
 
 
 @pytest.fixture(scope="session")

@@ -77,7 +77,7 @@ def test_a_kind_of_curve(pdf_text):
     assert (axes.get_ylabel(), axes.get_ylim()) == ("Profit per row", (-1, 0.4))
     assert axes.lines[0].get_ydata().min() == pytest.approx(curves["profit"].min())
     assert apply(outputs={"show": "profit", "path": "f.tex", "thresholds": "youden"})["profit"].equals(curves)
-    assert "Cut-off by youden" in pdf_text(r"\input{f}")
+    assert "Cut-off by Youden" in pdf_text(r"\input{f}")
     with pytest.raises(rf.SpecError, match="`points` does not apply to a profit curve"):
         rf.curves(ROWS, "y", "s", kind="profit", points="critical")
 
@@ -126,6 +126,6 @@ def test_an_input_format(command):
 
 
 def test_a_rule():
-    RULES.add(Rule(name="accuracy", merit=lambda: (tp + N - fp) / (P + N)))
+    RULES.add(Rule(name="accuracy", title="best accuracy", merit=lambda: (tp + N - fp) / (P + N)))
     best = max(((ROWS["s"] >= cut) == ROWS["y"]).mean() for cut in ROWS["s"])
     assert apply(thresholds="accuracy")["thresholds"].select(pl.col("tp") + pl.col("tn"))[0, 0] == round(best * 200)

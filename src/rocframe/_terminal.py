@@ -40,7 +40,7 @@ def _print_table(run: "Run", result: Result, heading: str | None, err: bool = Fa
     # A table of slices keeps itself short.
     hidden = 0 if result.kind == "slices" else max(0, result.rows.height - _MOST_VALUES)
     digits = max((product.output.digits for product in run.plan.products), default=3)
-    options = TableOptions(max(digits, 3), heading, wording=run.plan.wording())
+    options = TableOptions(digits=max(digits, 3), caption=heading, wording=run.plan.wording())
     table = table_of(replace(result, rows=result.rows.head(result.rows.height - hidden)), options)
     room = shutil.get_terminal_size((120, 24)).columns
     more = f"... and {counted(hidden, 'more value')}; write them to a file to see all\n" if hidden else ""
@@ -57,6 +57,8 @@ def print_run(run: "Run", quiet: bool) -> bool:
             # With many data sets, their classes would bury the rest.
             result = result.overall() if result.tasks and name in ("metrics", "compare") else result
             _print_table(run, result, run.plan.spec.title if name == "metrics" else OUTPUTS[name].title)
+        if counts := run.explored_counts():
+            _print_table(run, counts, OUTPUTS["confusion"].title)
         for path in run.written:
             say(f"wrote {shortest(path)}")
     for finding in run.findings():

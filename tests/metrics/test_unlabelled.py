@@ -32,7 +32,8 @@ def test_the_labelled_share_and_what_a_table_says():
     )
     assert table["n"].to_list() == [size for count in labelled for size in (count, 100)]
     lines = rf.table(table, renderer="markdown").splitlines()
-    assert (lines[0].endswith("| n | All rows |"), lines[2].endswith(f"| {labelled[0]} | 100 |")) == (True, True)
+    assert lines[0].endswith("| n | Events | All rows |")
+    assert lines[2].endswith(f"| {labelled[0]} | {WAITING.filter(g=0)['y'].sum()} | 100 |")
 
 
 def test_a_rule_chooses_on_the_labelled_rows():

@@ -23,7 +23,7 @@ CALLS = {
     "a score of at most 0.3.": (rf.metrics, ROWS, {"metrics": "f1", "threshold": 0.3, "direction": "lower"}),
     "positive negative Total": (rf.confusion, ROWS, {}),
     "Rows are weighted by w.": (rf.auc, ROWS, {"weight": "w"}),
-    "The rows of training choose": (rf.metrics, ROWS, {"threshold": "youden", "choose_on": TRAIN}),
+    "The rows where training is true choose": (rf.metrics, ROWS, {"threshold": "youden", "choose_on": TRAIN}),
     "with the choice repeated": (
         rf.metrics,
         ROWS,
@@ -35,7 +35,7 @@ CALLS = {
         {"metrics": ["recall", "positive_likelihood_ratio"], "ci": "wilson"},
     ),
     "Zero-R": (rf.metrics, ROWS, {"baselines": "zero_r"}),
-    "at least the cut-off by youden": (rf.slices, ROWS, {"over": "g", "metric": "recall", "threshold": "youden"}),
+    "at least the cut-off by Youden": (rf.slices, ROWS, {"over": "g", "metric": "recall", "threshold": "youden"}),
     "their macro average": (rf.compare, CLASSES, {"score": ["p_{class}", "q_{class}"]}),
     "90% confidence intervals": (rf.compare, ROWS, {"between": "g", "level": 0.9}),
 }
@@ -115,7 +115,7 @@ STORED = Path(__file__).parents[1] / "surface" / "frozen" / "results-1.1"
 SAID = {
     "metrics": ["oracle", "Zero-R", "confidence intervals by influence functions"],
     "metrics-by-level": ["level", "In brackets, confidence intervals."],
-    "metrics-at-a-rule": ["youden", "with the choice repeated"],
+    "metrics-at-a-rule": ["Youden's index", "with the choice repeated"],
     "thresholds": ["0.5833333333333334"],
     "thresholds-with-intervals": ["≥ 0.5 [0.417, 0.75]", "by bootstrap percentiles."],
     "confusion": ["Columns are the predicted classes."],

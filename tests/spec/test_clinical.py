@@ -37,7 +37,7 @@ def test_every_result_leaves_out_the_rows_that_choose(here):
     assert_frame_equal(tables["metrics"], rf.metrics(ROWS, "y", ["s", "t"], threshold="youden", choose_on=train))
     assert_frame_equal(tables["thresholds"], rf.thresholds(ROWS, "y", ["s", "t"], choose_on=train))
     assert_frame_equal(tables["roc"].drop("chosen_on"), rf.curves(ROWS.remove(train), "y", ["s", "t"]))
-    assert "The rows of split = train choose the cut-offs, and are not scored." in Path("m.md").read_text()
+    assert "The rows where split is train choose the cut-offs, and are not scored." in Path("m.md").read_text()
 
 
 def test_rules_and_numbers_at_each_cut_off(here):
@@ -65,7 +65,7 @@ def test_an_unknown_name_lists_all(here):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("score: s\nchoose_on: {split: train}", "s.yaml:5:1: `choose_on` applies only where"),
+        ("score: s\nchoose_on: {split: train}", "s.yaml:5:1: `choose_on` applies only with"),
         ("score: s\nthreshold: youden\nchoose_on: {split: trian}", "`choose_on` finds no 'trian'.*'train'"),
         ("score: s\nthreshold: [0.5, yuoden]", "s.yaml:5:12: .*did you mean 'youden'"),
         ("score: s\nthreshold: [[0.5]]", "s.yaml:5:13: `threshold` takes a number"),

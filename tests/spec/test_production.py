@@ -160,11 +160,11 @@ def test_reports_lead_with_the_verdict_and_the_trend(pdf_text):
     apply(by=WEEK, ci="auto", require=rules, slices={"over": "sex"}, outputs=outputs, title="<b>A|B</b>")
     summary, page = Path("r.md").read_text(), Path("r.html").read_text()
     assert summary.startswith("## FAILED: 1 of 11 checks\n\n**\\<b\\>A\\|B")
-    assert next(line for line in summary.splitlines() if "auc" in line).startswith("| **all** | **s** |")
+    assert "The requirement that the difference in AUC from t is at least 0 is not met" in summary
     assert "<img" not in summary
-    assert page.count('flagged">') == 1
+    assert page.count('flagged">') == 2
     assert (
-        page.index("FAILED: 1 of") < page.index("<h2>Over time") < page.index("<h2>Slices") < page.index("<h2>Metrics")
+        page.index("FAILED: 1 of") < page.index("<h2>Over time") < page.index("<h2>Metrics") < page.index("<h2>Slices")
     )
     assert page.count("<img") == 5
     text = " ".join(pdf_text(Path("r.tex")).split())

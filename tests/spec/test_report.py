@@ -41,7 +41,7 @@ def troubled(here):
 
 def test_the_page_in_a_browser(troubled, opened):
     page = opened(troubled(".html"), viewport={"width": 360, "height": 700})
-    table = page.locator("#s3 table")
+    table = page.locator("section", has=page.locator("h2", has_text="Metrics")).locator("table")
 
     def sorted_column():
         table.locator("th.number").first.click()

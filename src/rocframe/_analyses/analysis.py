@@ -50,6 +50,8 @@ class Analysis(ABC):
 
     keywords: Mapping[str, Any] = field(default_factory=dict)
     """Those that it was given and used."""
+    where: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
+    """In a spec, an output's own condition. The run hands it only the rows that meet that."""
 
     @classmethod
     def build(cls, schema: pl.Schema, keywords: Keywords) -> Self:
@@ -74,7 +76,7 @@ class Analysis(ABC):
         yield from ()
 
     def is_like(self, other: "Analysis") -> bool:
-        return type(self) is type(other) and self.keywords == other.keywords
+        return type(self) is type(other) and (self.keywords, self.where) == (other.keywords, other.where)
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,7 @@ class RowAnalysis(Analysis):
         """Whether its keywords say that a model may give no answer."""
         return bool(self.problem.predictions and (self.statement.abstain or self.statement.excludes_abstentions))
 
-    def label_words(self, metrics: Sequence[ChosenMetric]) -> Iterator[str]:
+    def label_words(self, metrics: Sequence[ChosenMetric], result: Result) -> Iterator[str]:
         """Say what became of rows without an answer, and of those without a true label."""
         problem = self.problem
         if self.has_abstentions:
@@ -162,14 +164,15 @@ class RowAnalysis(Analysis):
         if problem.proxy:
             yield (
                 "True labels were known for a random sample of the rows. Estimates from those were corrected by the "
-                f"labels that {problem.proxy.name} gave all rows, as a control variate (prediction-powered inference)."
+                f"labels that {result.named(problem.proxy.name)} gave all rows, as a control variate "
+                "(prediction-powered inference)."
             )
         if "truth" in problem.drop and (titles := [one.title for one in metrics if one.entry.of_all_rows]):
             yield f"Rows without a true label counted in {series(titles)}."
 
-    def combining_words(self) -> Iterator[str]:
+    def combining_words(self, result: Result) -> Iterator[str]:
         for step in self.combinings:
-            yield f"Values were computed for each {step.column}, and combined by {step.rule.title}."
+            yield f"Values were computed for each {result.named(step.column)}, and combined by {step.rule.title}."
             yield from filter(None, [step.rule.words])
 
     @cached_property
@@ -225,7 +228,7 @@ class RowAnalysis(Analysis):
         """The user's table from a lazy source. The rows are checked when it is collected."""
         schema = self.schema()
         unseen = isinstance(task := self.problem.task, Multiclass) and self.problem.scores and not task.scored
-        is_several = self.statement.has_tasks or self.multilabel or self.problem.estimated
+        is_several = self.statement.has_tasks or self.multilabel or self.problem.estimated or self.problem.drops_each
         if is_several or unseen or self.needs.memory or self.needs.stages:
             return pl.defer(lambda: self.table(Source(source.frame, eager=True)), schema=schema)
 
@@ -287,7 +290,7 @@ class RowAnalysis(Analysis):
         return self.on_each_problem(source, checked)
 
     def _collect(self, source: Source) -> pl.DataFrame:
-        tables = self.on_each_problem(source, lambda analysis, rows: analysis._table_of_problem(rows, self))
+        tables = self.on_each_problem(source, lambda analysis, rows: analysis._table_of_models(rows, self))
         if len(tables) <= 1:
             return tables[0] if tables else pl.DataFrame(schema=self.inner_schema)
         return pl.concat(tables, how="vertical_relaxed").sort(self.group_order, nulls_last=True, maintain_order=True)
@@ -297,7 +300,24 @@ class RowAnalysis(Analysis):
         """The sort keys that put groups in the order of results."""
         return [key for name, column in self.groups.items() for key in natural_order(pl.col(name), column.dtype)]
 
-    def _table_of_problem(self, source: Source, whole: "RowAnalysis") -> pl.DataFrame:
+    def _table_of_models(self, source: Source, whole: "RowAnalysis") -> pl.DataFrame:
+        if not self.problem.drops_each:
+            return self.table_of_problem(source, whole)
+        table = pl.concat(self.tables_on_own_rows(source, whole), how="vertical_relaxed")
+        return self.finished(
+            table.sort(self.group_order, nulls_last=True, maintain_order=True) if self.groups else table
+        )
+
+    def tables_on_own_rows(self, source: Source, whole: "RowAnalysis") -> Iterator[pl.DataFrame]:
+        """Under `drop_each`, the parts of its table: by default one for each model, on all the rows that it has."""
+        for name in self.problem.predictors:
+            yield self.for_problem(self.problem.of_models([name])).table_of_problem(source, whole)
+
+    def finished(self, table: pl.DataFrame) -> pl.DataFrame:
+        """What is left to do once those parts are stacked."""
+        return table
+
+    def table_of_problem(self, source: Source, whole: "RowAnalysis") -> pl.DataFrame:
         """The table of one of the problems of the `whole` analysis, whose columns it has."""
         if not self.multilabel:
             sample = self.sample(source).scored()

@@ -1,5 +1,6 @@
 """The size of each class, for reports. Not public."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -47,6 +48,10 @@ class Balance(RowAnalysis):
     def columns(self) -> dict[str, pl.DataType]:
         return texts("predictor", "positive") | numbers("count", "n", "dropped", "unlabelled")
 
+    def tables_on_own_rows(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
+        """Where each model keeps its own rows, all those with a true label are counted."""
+        yield self.for_problem(self.problem.of_models(())).table_of_problem(source, whole)
+
     def compute_per_label(self, source: Source) -> pl.DataFrame:
         labels = ByLabel(source, self.problem)
         return labels.named(self.on(labels.each, labels.rows).filter(positive="1"))
@@ -59,6 +64,10 @@ class Balance(RowAnalysis):
         )
         if self.expects_unlabelled:
             table = table.with_columns(pl.col("dropped") - pl.col("unlabelled"))
+        if not self.statement.has_truth:
+            table = table.unique("parent", maintain_order=True).with_columns(
+                n="unlabelled", unlabelled=0.0, positive=NO_TEXT
+            )
         for i, step in enumerate(self.combinings):
             on = [*self.groups, *keys[i + 1 :], "predictor", "positive"]
             table = table.group_by(on, maintain_order=True).agg(amounts(["count", "n", "unlabelled"], step, keys[i]))

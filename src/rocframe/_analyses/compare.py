@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import combinations
 from math import inf
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self, get_args
@@ -22,17 +24,19 @@ from rocframe._metrics.labelling import Labelling
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._normalise.problems import stated_problem
 from rocframe._normalise.task_rule import is_open
+from rocframe._normalise.tasks import meeting
 from rocframe._problem.catalog import Catalog
 from rocframe._problem.columns import Column
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Multilabel, Regression
-from rocframe._problem.options import one_of, series, share
+from rocframe._problem.labels import label_text, natural_order
+from rocframe._problem.options import hint, one_of, series, share
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import Result
 from rocframe._stats.adjust import ADJUSTMENTS, with_adjusted
 from rocframe._stats.combining.rules import check_units, choose_combinings
 from rocframe._stats.inference import check_design, choose_inference, not_covered
-from rocframe.errors import SpecError
+from rocframe.errors import DataError, SpecError
 
 if TYPE_CHECKING:
     from rocframe._stats.sides import Comparison
@@ -126,6 +130,8 @@ class Compare(RowAnalysis):
         subject = texts("score") if self._of_several else {}
         own = numbers("difference", "lower", "upper", "se", "df", "statistic", "p_value", "p_adjusted")
         own |= self.combined_columns | numbers("n", *(["labelled", "worth"] if self.problem.proxy else []))
+        if not (self._paired or self.combinings or self.comparison.inference.method.joint):
+            own |= numbers("predictor_value", "reference_value", "predictor_n", "reference_n")
         cut_offs = [side + name for side in ("", "reference_") for name in self.comparison.request.labelling.columns]
         named = texts(predictor, "reference") | subject | texts(*classes, "average", "metric", "method")
         return named | own | texts(*cut_offs, "note")
@@ -177,6 +183,37 @@ class Compare(RowAnalysis):
         request = self.comparison.request.suited_to(problem)
         return replace(self, problem=problem, comparison=replace(self.comparison, request=request))
 
+    def tables_on_own_rows(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
+        """Each test takes the rows that its own models have."""
+        problem, wanted = self.problem, self.comparison
+        if wanted.inference.method.joint:
+            yield self.table_of_problem(source, whole)
+        elif wanted.long and problem.pair_on and not wanted.request.baselines:
+            for rows in self._rows_of_each_pair(source):
+                yield from RowAnalysis.tables_on_own_rows(self, rows, whole)
+        elif wanted.long or wanted.request.baselines:
+            yield from super().tables_on_own_rows(source, whole)
+        else:
+            for pair in _pairs(problem.predictors, wanted.reference):
+                yield self.for_problem(problem.of_models(pair)).table_of_problem(source, whole)
+
+    def _rows_of_each_pair(self, source: Source) -> Iterator[Source]:
+        """Of models in long form."""
+        column, reference = self.problem.by[-1], self.comparison.reference
+        models = source.distinct(column.expr).to_frame().sort(natural_order(pl.first(), column.dtype)).to_series()
+        if models.has_nulls() or len(models) < 3:
+            yield source
+            return
+        names = [label_text(text, column.dtype) for text in models.cast(pl.String)]
+        for pair in _pairs(names, None if reference is None else label_text(reference, column.dtype)):
+            yield source.piped(
+                partial(meeting, condition=column.expr.is_in(models.gather([*map(names.index, pair)]).implode()))
+            )
+
+    def finished(self, table: pl.DataFrame) -> pl.DataFrame:
+        """The tests of all pairs in a group are one family."""
+        return with_adjusted(table, self.comparison.adjustment, list(self.groups))
+
     def compute(self, sample: Sample) -> pl.LazyFrame:
         from rocframe._stats.comparison import comparison_table
 
@@ -213,22 +250,27 @@ class Compare(RowAnalysis):
         return parts
 
     def words(self, result: Result) -> Iterator[str]:
-        wanted, problem = self.comparison, self.problem
-        which = f"The groups of {problem.by[-1].name} were compared" if self._of_several else "The models were compared"
+        wanted, problem, named = self.comparison, self.problem, result.named
+        which = (
+            f"The groups of {named(problem.by[-1].name)} were compared"
+            if self._of_several
+            else "The models were compared"
+        )
         if wanted.reference is not None:
-            which = f"Each model was compared with {wanted.reference}"
+            column = problem.by[-1].name if wanted.long and not wanted.request.baselines else "reference"
+            which = f"Each model was compared with {named(str(wanted.reference), column)}"
         for metric in wanted.request.metrics:
             if self.combinings:
                 last = self.combinings[-1]
-                details = [f"on the difference in each {last.column}", wanted.hypothesis or "two-sided"]
+                details = [f"on the difference in each {named(last.column)}", wanted.hypothesis or "two-sided"]
                 yield f"{which} in {metric.title} by {last.rule.interval} ({'; '.join(details)})."
                 continue
             test, *of_averages = self._tests(metric)
-            details = [self._pairing(test), wanted.hypothesis or "two-sided"]
+            details = [self._pairing(test, result), wanted.hypothesis or "two-sided"]
             if test.resamples(metric):
-                details.append(wanted.inference.draws_in_words(problem, [metric]))
+                details.append(wanted.inference.draws_in_words(problem, [metric], named))
             elif problem.cluster:
-                details.append(f"clustered by {problem.cluster.name}")
+                details.append(f"clustered by {named(problem.cluster.name)}")
             yield f"{which} in {metric.title} by {test.title} ({'; '.join(details)})."
             yield from (f"Their averages over classes were compared by {other.title}." for other in of_averages)
         if wanted.adjustment.title:
@@ -236,12 +278,24 @@ class Compare(RowAnalysis):
         else:
             yield "P-values were not adjusted."
 
-    def _pairing(self, test: "Test") -> str:
+    def _pairing(self, test: "Test", result: Result) -> str:
         if test.by_fold:
             return "paired by fold"
         if self.problem.pair_on:
-            return f"paired by {series([column.name for column in self.problem.pair_on])}"
+            return f"paired by {series([result.named(column.name) for column in self.problem.pair_on])}"
+        if self._paired and self.problem.drops_each:
+            return "paired, on the rows that both had"
         return "paired by row" if self._paired else "unpaired"
+
+
+def _pairs(names: list[str], reference: object) -> list[tuple[str, str]]:
+    if reference is None:
+        return list(combinations(names, 2))
+    if reference not in names:
+        raise DataError(
+            f"`reference` {reference!r} is not a model; {hint(reference, [*names, *BASELINES])}", "reference"
+        )
+    return [(name, str(reference)) for name in names if name != reference]
 
 
 def _check_metric(metric: ChosenMetric, test: "Test", keywords: Keywords) -> None:

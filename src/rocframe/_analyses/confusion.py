@@ -1,6 +1,6 @@
 """`confusion`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
@@ -12,6 +12,7 @@ from rocframe._metrics.confusion import confusion_table, cut_off_rows
 from rocframe._metrics.labelling import Labelling, choose_labelling
 from rocframe._normalise.problems import stated_problem
 from rocframe._problem.keywords import Keywords
+from rocframe._problem.problem import Problem
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,6 +36,9 @@ class Confusion(RowAnalysis):
     @property
     def needs(self) -> Needs:
         return Needs(probabilities=self.labelling.unit_interval, stages=self.labelling.chooses)
+
+    def for_problem(self, problem: Problem) -> Self:
+        return replace(self, problem=problem, labelling=self.labelling.suited_to(problem))
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         # The `classes` of a censored outcome are how follow-up ended, and not those of the matrix.

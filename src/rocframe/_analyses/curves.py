@@ -6,7 +6,6 @@ from typing import Self, get_args
 import polars as pl
 
 from rocframe._analyses.analysis import Analysis, Needs, RowAnalysis, numbers, ratings_of, texts
-from rocframe._curves.interpolation import mean_curves
 from rocframe._curves.kinds import CURVES, OPTIONS, CurveKind
 from rocframe._curves.shape import Binning, Points, Shape
 from rocframe._engine.by_label import ByLabel
@@ -18,7 +17,7 @@ from rocframe._metrics.metric import NO_TEXT
 from rocframe._metrics.table import choose_averages, tie_policy
 from rocframe._normalise.problems import stated_scores
 from rocframe._problem.keywords import Keywords
-from rocframe._problem.kinds import Multilabel
+from rocframe._problem.kinds import Multiclass, Multilabel
 from rocframe._problem.options import listing, one_of, whole_number
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS
@@ -55,6 +54,7 @@ class Curves(RowAnalysis):
             tie_policy(keywords, problem),
             entry.bins if bins is None else whole_number("bins", bins, 1, 10_000),
             one_of("binning", keywords.take("binning"), get_args(Binning)),
+            entry.of_top_class,
         )
         if shape.points == "hull" and (problem.folds or not entry.has_hull):
             suited = " and ".join(name for name, other in CURVES.items() if other.has_hull)
@@ -63,6 +63,9 @@ class Curves(RowAnalysis):
             raise SpecError(f"a {entry.name} curve takes no lower `direction` or `multiclass` 'ovo'", "kind")
         if entry.needs_probabilities and any(column.ratings for column in problem.scores):
             raise SpecError(f"a {entry.name} curve needs probabilities, and not ratings", "kind")
+        if entry.of_top_class and not (isinstance(problem.task, Multiclass) and problem.task.positive is None):
+            needs = "needs a score for each class, and no `positive`; for one score or class, use 'calibration'"
+            raise SpecError(f"a {entry.name} diagram {needs}", "kind")
         if band and (problem.folds or shape.ties != "diagonal" or shape.points == "hull"):
             raise SpecError("a band needs a curve with no `folds`, `ties` or hull", "ci")
         averages = _choose_averages(keywords, problem, entry)
@@ -101,7 +104,8 @@ class Curves(RowAnalysis):
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        own = ("fpr", "tpr", "sd") if self.problem.folds else ("fpr", "tpr") if self._is_a_mean else self.entry.columns
+        axes = self.entry.drawing.x, self.entry.drawing.y
+        own = (*axes, "sd") if self.problem.folds else axes if self._is_a_mean else self.entry.columns
         names = ["predictor", "positive", "average"] if self.averages else contrast_columns(self.problem)
         columns = texts(*names) | numbers(*own) | (INTERVAL_COLUMNS if self.band else {})
         return columns | (texts("truth") if "truth" in own else {})
@@ -128,16 +132,22 @@ class Curves(RowAnalysis):
             # The mean of curves is made from all parts' rankings at once, as it is for folds.
             problem = replace(sample.problem, by=sample.problem.by[: -len(combined)], parts=combined)
             sample = Sample(sample.source, problem)
-        if self.averages:
-            names = model_names(sample.problem) | {"positive": NO_TEXT}
+        mean, names = self.entry.mean, model_names(sample.problem) | {"positive": NO_TEXT}
+        if mean and self.averages:
             parts = [
-                mean_curves(sample, self.shape.ties, average).with_columns(**names, average=pl.lit(average))
+                mean(sample, self.shape.ties, average).with_columns(**names, average=pl.lit(average))
                 for average in self.averages
             ]
             return with_keys(pl.concat(parts).sort("cell", maintain_order=True).rename({"group": "parent"}), sample)
-        table = mean_curves(sample, self.shape.ties) if sample.problem.parts else self.entry.table(sample, self.shape)
+        table = (
+            mean(sample, self.shape.ties, None)
+            if mean and sample.problem.parts
+            else self.entry.table(sample, self.shape)
+        )
         if self.band and self.inference:
             table = completed(self.band.formula(table, sample, self.shape, self.inference), self.band.method)
+        if self.entry.of_top_class:
+            return with_keys(table.with_columns(**names).rename({"group": "parent"}), sample)
         return name_cells(table, sample)
 
     def compute_per_label(self, source: Source) -> pl.DataFrame:

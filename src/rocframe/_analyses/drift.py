@@ -79,8 +79,10 @@ class Drift(RowAnalysis):
         return table.sort(self.group_order, nulls_last=True, maintain_order=True) if tasks else table
 
     def words(self, result: Result) -> Iterator[str]:
-        columns, titles = series([c.name for c in self.problem.over]), series([m.title for m in self.measures])
-        yield f"Drift in {columns} was measured against the rows with {self.problem.truth.name}, by {titles}."
+        columns = series([result.named(column.name) for column in self.problem.over])
+        titles = series([measure.title for measure in self.measures])
+        reference = result.condition(self.problem.truth.name)
+        yield f"Drift in {columns} was measured against the rows where {reference}, by {titles}."
         if MEASURES["psi"] in self.measures:
             yield (
                 f"For PSI, numbers were cut into {self.bins} bins at those rows' quantiles, "

@@ -1,6 +1,6 @@
 """The counts at up to a thousand real thresholds of each curve, for a report's explorer. Not public."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
@@ -16,6 +16,7 @@ from rocframe._metrics.cut_off_text import with_text
 from rocframe._metrics.labelling import Labelling, choose_labelling
 from rocframe._normalise.problems import stated_scores
 from rocframe._problem.keywords import Keywords
+from rocframe._problem.problem import Problem
 
 MAX_CURVES, MAX_POINTS = 300, 1_000
 MOST_EXACT = 100_000
@@ -55,6 +56,9 @@ class Explorer(RowAnalysis):
     @property
     def needs(self) -> Needs:
         return Needs(stages=True)
+
+    def for_problem(self, problem: Problem) -> Self:
+        return replace(self, problem=problem, labelling=self.labelling.suited_to(problem))
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         problem = sample.problem

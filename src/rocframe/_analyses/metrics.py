@@ -8,7 +8,13 @@ import polars as pl
 
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._analyses.multilabel import LabelMetrics, check_across_labels
-from rocframe._analyses.row_sets import each_on_its_rows, with_answer_rates, with_own_counts
+from rocframe._analyses.row_sets import (
+    each_on_its_rows,
+    with_answer_rates,
+    with_cluster_counts,
+    with_events,
+    with_own_counts,
+)
 from rocframe._curves.kinds import COUNTS
 from rocframe._engine.by_label import ByLabel
 from rocframe._engine.naming import contrast_columns, dropped_note, notes
@@ -109,9 +115,28 @@ class Metrics(RowAnalysis):
         columns |= texts("metric") | numbers("value", *(["sd"] if self.problem.folds and not self.combinings else []))
         columns |= (INTERVAL_COLUMNS if self.inference else {}) | self.combined_columns
         columns |= numbers(*(COUNTS if labelling.listed else ()), "n")
+        columns |= numbers("events") if self._counts_events else {}
+        columns |= numbers("clusters") if self._counts_clusters else {}
         columns |= numbers("labelled", "worth", "agreement") if self.problem.proxy else {}
         columns |= numbers("answer_rate") if self.has_abstentions else {}
         return columns | texts(*(["missing_folds"] if self._names_missing_folds else []), "note")
+
+    @property
+    def _counts_events(self) -> bool:
+        """With a proxy or excluded abstentions, `n` is of other rows than the events would be."""
+        problem = self.problem
+        differ = problem.proxy or problem.excludes_abstentions
+        return self._counts_labelled_rows and problem.task.positive is not None and not differ
+
+    @property
+    def _counts_clusters(self) -> bool:
+        return self._counts_labelled_rows and self.problem.cluster is not None
+
+    @property
+    def _counts_labelled_rows(self) -> bool:
+        """Intervals rest on the numbers of events and clusters, so a table with intervals gives those."""
+        needs_labels = not all(metric.entry.of_all_rows for metric in self.request.metrics)
+        return self.inference is not None and needs_labels and not self.multilabel
 
     @property
     def _names_missing_folds(self) -> bool:
@@ -153,9 +178,18 @@ class Metrics(RowAnalysis):
     def for_problem(self, problem: Problem) -> Self:
         return replace(self, problem=problem, request=self.request.suited_to(problem))
 
+    def tables_on_own_rows(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
+        """The baselines come once, from the rows that every model has."""
+        models_alone = replace(self, request=replace(self.request, baselines=()))
+        yield from RowAnalysis.tables_on_own_rows(models_alone, source, whole)
+        if self.request.baselines:
+            yield self.table_of_problem(source, whole).filter("baseline")
+
     def compute(self, sample: Sample) -> pl.LazyFrame:
         values = self._at_each_cut_off(sample) if self.request.labelling.listed else self._values(sample, self.request)
         values = with_own_counts(table.finish(values, sample, self.request), sample, self.request)
+        values = with_events(values, sample, self.request) if self._counts_events else values
+        values = with_cluster_counts(values, sample, self.request) if self._counts_clusters else values
         values = with_answer_rates(values, sample) if self.has_abstentions else values
         if sample.problem.proxy:
             from rocframe._stats.proxy.labels import agreement
@@ -249,28 +283,30 @@ class Metrics(RowAnalysis):
         return replace(wider, rows=rows.select(self.inner_schema.names()))
 
     def words(self, result: Result) -> Iterator[str]:
-        problem, request, task = self.problem, self.request, self.problem.task
+        problem, request, task, named = self.problem, self.request, self.problem.task, result.named
         if problem.weight:
-            yield f"Rows were weighted by {problem.weight.name}."
+            yield f"Rows were weighted by {named(problem.weight.name)}."
+        if problem.drops_each:
+            yield "Each model was evaluated on all the rows that it had a value for."
         if problem.frequency:
-            yield f"Each row stood for as many observations as its {problem.frequency.name}."
+            yield f"Each row stood for as many observations as its {named(problem.frequency.name)}."
         if problem.tasks:
-            yield f"Each {series(problem.tasks)} was a problem of its own, with its own classes."
+            yield f"Each {series([*map(named, problem.tasks)])} was a problem of its own, with its own classes."
         if isinstance(self.keywords.get("positive"), Mapping):
-            named = [f"{label} for {name}" for name, label in self.keywords["positive"].items()]
-            yield f"The positive class was {series(named)}."
+            labels = [f"{named(label, 'truth')} for {named(name)}" for name, label in self.keywords["positive"].items()]
+            yield f"The positive class was {series(labels)}."
         elif isinstance(task, Multilabel):
             yield f"Each of {counted(len(task.labels), 'label')} was evaluated as a two-class problem."
             if any(one.entry.across_labels == "rows" for one in request.metrics):
                 yield "Accuracy is the share of rows whose labels were all predicted right."
         else:
-            yield from task.words()
+            yield from task.words(named)
         models = {contrast.predictor: contrast.score for contrast in problem.contrasts}
         for transform in dict.fromkeys(filter(None, problem.transforms)):
-            named = [name for name, score in models.items() if problem.transforms[score] == transform]
-            whose = "" if len(named) == len(models) else f" of {series(named)}"
+            logits = [named(name) for name, score in models.items() if problem.transforms[score] == transform]
+            whose = "" if len(logits) == len(models) else f" of {series(logits)}"
             yield f"The scores{whose} were logits, and were turned into probabilities by a {transform}."
-        if lower := [column.name for column, lower in zip(problem.scores, problem.lower, strict=True) if lower]:
+        if lower := [named(column.name) for column, lower in zip(problem.scores, problem.lower, strict=True) if lower]:
             names = "the scores" if all(problem.lower) else series(lower)
             yield f"Lower values of {names} were taken as more positive."
         if request.with_input("score"):
@@ -278,32 +314,36 @@ class Metrics(RowAnalysis):
                 yield _STRATEGIES[task.strategy]
             yield _TIES[request.ties]
         if request.labelling.cut_offs:
-            cut_offs = [(cut_off.score, cut_off.text) for cut_off in request.labelling.cut_offs]
+            cut_offs = [
+                (named(cut_off.score), replace(cut_off, rule=cut_off.rule and named(cut_off.rule, "rule")).text)
+                for cut_off in request.labelling.cut_offs
+            ]
             yield f"A row was called positive at {called_positive(cut_offs)}."
             if request.labelling.chooses:
-                yield f"Rules chose on {rows_that_choose(problem)}; of equally good cut-offs, the strictest was taken."
+                rows = rows_that_choose(problem, result)
+                yield f"Rules chose on {rows}; of equally good cut-offs, the strictest was taken."
         elif request.with_input("label") and not problem.predictions:
             yield f"The predicted class was that with the {'lowest' if problem.lower[0] else 'highest'} score."
-        yield from self.label_words(request.metrics)
+        yield from self.label_words(request.metrics, result)
         yield f"The metrics were {series([one.title for one in request.metrics])}."
         yield from dict.fromkeys(one.entry.words for one in request.metrics if one.entry.words)
         if request.averages and any(one.entry.per_class for one in request.metrics):
             averages = series(request.averages)
             yield f"Metrics of single classes were averaged ({averages}) over the classes where they were defined."
         if problem.folds:
-            folds = series([column.name for column in problem.folds])
+            folds = series([named(column.name) for column in problem.folds])
             yield f"Each was computed per fold ({folds}), and is given as the mean and standard deviation over folds."
-        yield from self.combining_words()
+        yield from self.combining_words(result)
         if self.inference and self.combinings:
             yield f"They have {result.confidence}."
         elif self.inference:
             covered = [one.title for one in request.metrics if self.inference.method.covers(one)]
             which = "They have" if len(covered) == len(request.metrics) else f"For {series(covered)} there are"
             resampled = [one for one in request.metrics if self.inference.method.resamples(one)]
-            draws = f" ({self.inference.draws_in_words(problem, resampled)})" if resampled else ""
+            draws = f" ({self.inference.draws_in_words(problem, resampled, named)})" if resampled else ""
             yield f"{which} {result.confidence}{draws}."
             if problem.cluster and len(resampled) < len(covered):
-                yield f"They allow for clusters of rows ({problem.cluster.name})."
+                yield f"They allow for clusters of rows ({named(problem.cluster.name)})."
             if problem.estimated:
                 yield "They allow for the weights having been estimated."
             if problem.folds:

@@ -116,7 +116,8 @@ class Rank(Analysis):
         if self.failed != "raise":
             outcome = "that data set was left out" if self.failed == "drop" else "its model was ranked last there"
             yield f"Where a run had failed, {outcome}."
-        which = "pairs were compared" if self.reference is None else f"each model was compared with {self.reference}"
+        reference = result.named(str(self.reference), self.between.name)
+        which = "pairs were compared" if self.reference is None else f"each model was compared with {reference}"
         yield (
             f"The ranks were tested by Friedman's test with Nemenyi's critical difference, and {which} "
             f"by {_TITLES[self.post_hoc]} with Holm's adjustment."

@@ -86,3 +86,29 @@ def with_answer_rates(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
     rates = values(rows_for(sample, rate), Request((rate,), Labelling()))
     rates = rates.select("parent", "predictor", answer_rate="value")
     return table.join(rates, on=["parent", "predictor"], how="left", maintain_order="left")
+
+
+def with_events(table: pl.LazyFrame, sample: Sample, request: Request) -> pl.LazyFrame:
+    """Add `events`, the number of rows of the positive class. Like `n`, it counts rows and not their weights."""
+    times = pl.col("f") if sample.problem.frequency else pl.lit(1.0)
+    counts = sample.every_row().map_rows(lambda rows: rows.group_by("group").agg(events=(pl.col("y") * times).sum()))
+    counts = counts.join(sample.groups.select("group", "parent"), on="group").group_by("parent").agg(pl.sum("events"))
+    return _beside_labelled(table, counts, "events", request)
+
+
+def with_cluster_counts(table: pl.LazyFrame, sample: Sample, request: Request) -> pl.LazyFrame:
+    """Add `clusters`, the number of distinct clusters among the rows that `n` counts."""
+    rows = (sample.with_unlabelled() if sample.problem.proxy else sample).every_row()
+    seen = rows.map_rows(lambda rows: rows.select("group", "cluster").unique())
+    seen = seen.join(sample.groups.select("group", "parent"), on="group")
+    counts = seen.group_by("parent").agg(clusters=pl.col("cluster").n_unique().cast(pl.Float64))
+    return _beside_labelled(table, counts, "clusters", request)
+
+
+def _beside_labelled(table: pl.LazyFrame, counts: pl.LazyFrame, name: str, request: Request) -> pl.LazyFrame:
+    """Join a count of the labelled rows. It is null for a metric that is of other rows too."""
+    needs_labels = metric.is_in(
+        pl.Series([m.text for m in request.metrics if not m.entry.of_all_rows], dtype=pl.String).implode()
+    )
+    joined = table.join(counts, on="parent", how="left", maintain_order="left")
+    return joined.with_columns(pl.when(needs_labels).then(pl.col(name).fill_null(0.0)).alias(name))

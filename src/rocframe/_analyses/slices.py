@@ -95,7 +95,7 @@ class Slices(RowAnalysis):
         return slice_table(sample, self.request, self.inference, self.depth, self.adjustment)
 
     def words(self, result: Result) -> Iterator[str]:
-        (metric,), columns = self.request.metrics, series([column.name for column in self.problem.over])
+        (metric,), columns = self.request.metrics, series([result.named(column.name) for column in self.problem.over])
         crossed = f", alone and up to {self.depth} together," if self.depth > 1 else ""
         sides = "one-sided" if isinstance(metric.entry.better, str) else "two-sided"
         yield (

@@ -68,8 +68,8 @@ class Thresholds(RowAnalysis):
         return table.with_columns(notes(pl.col("note"), pl.col("remark")), interval=pl.lit("bootstrap"), df=None)
 
     def words(self, result: Result) -> Iterator[str]:
-        rules = series([rule.text for rule in self.rules])
-        rows = rows_that_choose(self.problem) + (", with folds pooled" if result.pools_folds else "")
+        rules = series([result.named(rule.text, "rule") for rule in self.rules])
+        rows = rows_that_choose(self.problem, result) + (", with folds pooled" if result.pools_folds else "")
         yield f"Cut-offs were chosen on {rows}, by {rules}; of equally good ones, the strictest was taken."
 
 

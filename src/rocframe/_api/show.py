@@ -64,6 +64,9 @@ def plot(
     caption: str | None = None,
     label: str | None = None,
     per_class: bool = True,
+    notes: bool = True,
+    normalize: bool = False,
+    colours: Mapping[Any, str] | None = None,
     ax: "Axes | Sequence[Axes] | None" = None,
 ) -> "Figure | Axes | Sequence[Axes] | str | None":
     """Draw curves, metrics, slices, a confusion matrix, residuals or ranks. This collects.
@@ -94,11 +97,14 @@ def plot(
         xlabel: The title of the x axis.
         ylabel: The title of the y axis.
         names: The text for any column, label or metric.
-        terms: With "clinical": sensitivity, 1 - specificity and PPV.
+        terms: With "clinical": sensitivity, 1 - specificity and PPV, and intervals such as 0.59 (0.50 to 0.68).
         test: The test by which a diagram of ranks joins models: "nemenyi" or "wilcoxon".
         caption: With one, a LaTeX figure is set in as many floats as it needs pages.
         label: The LaTeX label that goes with the caption.
         per_class: Whether a figure of metrics shows each class.
+        notes: Whether notes on methods are drawn under the figure. Journals want them in the caption.
+        normalize: Whether a confusion matrix shows the shares of each true class in place of counts.
+        colours: The colour of any model, class or group: a name such as "teal", or a code such as "#008080".
         ax: matplotlib's Axes to draw on in their own style, one for each panel. They are returned.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
@@ -159,6 +165,8 @@ def table(
     across: str | None = None,
     reference: object = None,
     tests: pl.DataFrame | pl.LazyFrame | None = None,
+    percent: bool = False,
+    normalize: bool = False,
 ) -> str | None:
     """Lay out metrics, a confusion matrix, thresholds, comparisons, slices, deciles or ranks for print. This collects.
 
@@ -176,10 +184,12 @@ def table(
         standalone: Whether LaTeX is a whole document, and not a fragment.
         bold: Whether the best values are bold.
         names: The text for any column, label or metric.
-        terms: With "clinical": sensitivity, 1 - specificity and PPV.
+        terms: With "clinical": sensitivity, 1 - specificity and PPV, and intervals such as 0.59 (0.50 to 0.68).
         across: The column whose values go across, with their means and mean ranks below.
         reference: With `across`, the model against which wins and losses are counted.
         tests: With `across`, a table of `compare` against one model, which marks the wins and losses.
+        percent: Whether rates, such as sensitivity, are written as percentages.
+        normalize: Whether a confusion matrix shows the shares of each true class in place of counts.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "a": [1, 2, 3, 4], "b": [1, 3, 2, 4]})
     >>> print(df.roc.auc("y", ["a", "b"]).roc.table(renderer="markdown"), end="")
@@ -198,8 +208,20 @@ def table(
     from rocframe.render._tables.model import TableOptions
 
     suffixes = {"latex": ".tex", "markdown": ".md", "text": ".txt"}
-    wording, marks = Wording.of(names, terms), () if tests is None else (result_of(tests),)
-    options = TableOptions(digits, caption, label, between, per_class, bold, wording, across, reference, marks)
+    options = TableOptions(
+        digits=digits,
+        caption=caption,
+        label=label,
+        between=between,
+        per_class=per_class,
+        bold=bold,
+        wording=Wording.of(names, terms),
+        across=across,
+        reference=reference,
+        tests=() if tests is None else (result_of(tests),),
+        percent=percent,
+        normalize=normalize,
+    )
     laid_out = table_of(result_of(data), options)
     if renderer is None and path is not None:
         suffix = Path(path).suffix.lower()

@@ -1,11 +1,11 @@
-"""Reading ROC curves at chosen false positive rates, and mean curves."""
+"""Reading ROC curves at chosen false positive rates, and the means of ROC and precision-recall curves."""
 
 import polars as pl
 
 from rocframe._curves.points import curve_points
 from rocframe._curves.selection import critical
 from rocframe._engine.arithmetic import stable_sum
-from rocframe._engine.blocks import Ranking, cell, fpr, fpr0, has_both_classes, tpr, tpr0
+from rocframe._engine.blocks import N, P, Ranking, cell, fp, fpr, fpr0, has_both_classes, tp, tp0, tpr, tpr0
 from rocframe._engine.contrasts import CELL
 from rocframe._engine.ranking import ranking
 from rocframe._engine.sample import Sample
@@ -70,6 +70,44 @@ def mean_curves(sample: Sample, ties: Ties, average: str | None = None) -> pl.La
         .join(sample.groups.select("group", "parent"), on="group", maintain_order="left")
         .with_columns(mean=pl.col("parent").cast(CELL) * count + cell % count),
     )
+
+
+def mean_precisions(sample: Sample, ties: Ties, average: str | None = None) -> pl.LazyFrame:
+    """Give the mean of precision-recall curves over classes or labels, or with "micro" the curve of them all pooled.
+
+    A curve holds each precision back to the recall before it. So the mean changes, at the start of each rise of any
+    curve, by that curve's change over the number of curves; and its area is exactly the mean average precision.
+    """
+    problem, ranked = sample.problem, ranking(sample, micro=average == "micro")
+    cells, means = problem.cells(average == "micro"), problem.cells(bool(average))
+    number = pl.col("parent").cast(CELL) * means + cell % cells // (cells // means)
+    curves = (
+        ranked.cells.filter(has_both_classes)
+        .with_columns(group=(cell // cells).cast(pl.UInt32))
+        .join(sample.groups.select("group", "parent"), on="group")
+        .select(cell, mean=number, prevalence=P / (P + N))
+        .with_columns(count=pl.len().over("mean"))
+    )
+    precision = tp / (tp + fp)
+    changes = ranked.map(
+        lambda rises: rises.filter(has_both_classes, tp > tp0).select(
+            cell, start=tpr0, change=precision - precision.shift(fill_value=0.0).over(cell)
+        )
+    )
+    steps = (
+        changes.join(curves, on="cell")
+        .group_by("mean", "start")
+        .agg(change=stable_sum(pl.col("change")) / pl.first("count"))
+        .sort("mean", "start")
+        .select(
+            cell="mean",
+            recall=pl.col("start").shift(-1, fill_value=1.0).over("mean"),
+            precision=pl.col("change").cum_sum().over("mean").clip(0, 1),
+        )
+    )
+    # Like any such curve, it ends where every row is called positive.
+    ends = curves.group_by(cell="mean").agg(recall=1.0, precision=stable_sum(pl.col("prevalence")) / pl.len())
+    return pl.concat([steps, ends]).sort("cell", maintain_order=True)
 
 
 def _mean_of(sample: Sample, curves: pl.LazyFrame) -> pl.LazyFrame:

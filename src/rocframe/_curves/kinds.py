@@ -9,6 +9,7 @@ import polars as pl
 
 from rocframe._curves import risks
 from rocframe._curves.deciles import deciles
+from rocframe._curves.interpolation import mean_curves, mean_precisions
 from rocframe._curves.points import curve_points
 from rocframe._curves.selection import COLLINEAR, FLAT, UPRIGHT, critical, hull, within
 from rocframe._curves.shape import Shape
@@ -18,6 +19,7 @@ from rocframe._engine.ranking import ranked_by, ranking
 from rocframe._engine.sample import Sample
 from rocframe._metrics.probabilities import BINS
 from rocframe._problem.catalog import Catalog, Entry
+from rocframe._problem.problem import Ties
 from rocframe._problem.result import Drawing
 
 THINNED_ERROR = 1e-4
@@ -39,6 +41,10 @@ class CurveKind(Entry):
     """Gives `cell` and the `columns`, in order."""
     options: tuple[str, ...] = ()
     """Those of `OPTIONS` that it takes."""
+    mean: Callable[[Sample, Ties, str | None], pl.LazyFrame] | None = None
+    """Gives `cell` and its two axes for an average over classes, or without one for the mean over a sample's parts."""
+    of_top_class: bool = False
+    """Whether a model has one curve for all its classes."""
     has_hull: bool = False
     needs_probabilities: bool = False
     in_stages: bool = False
@@ -105,6 +111,7 @@ CURVES.add(
         axes={"fpr": fpr, "tpr": tpr},
         straight=COLLINEAR,
         options=("points", "ties", "folds", "average", "ci"),
+        mean=mean_curves,
         band="roc",
         has_hull=True,
         drawing=Drawing(
@@ -114,9 +121,8 @@ CURVES.add(
             y_label="True positive rate",
             corners=("lower right", "upper left"),
             chance=_diagonal,
-            metric="auc",
-            short="AUC",
-            metric_is_area=True,
+            legend={"auc": "AUC"},
+            as_drawn="area",
             log_x=True,
         ),
     )
@@ -127,7 +133,8 @@ CURVES.add(
         title="Precision and recall",
         axes={"recall": tpr, "precision": precision},
         straight=FLAT,
-        options=("points",),
+        options=("points", "average"),
+        mean=mean_precisions,
         drawing=Drawing(
             x="recall",
             y="precision",
@@ -135,9 +142,8 @@ CURVES.add(
             y_label="Precision",
             corners=("lower left", "upper right"),
             chance=_prevalence,
-            metric="average_precision",
-            short="AP",
-            metric_is_area=True,
+            legend={"average_precision": "AP"},
+            as_drawn="area",
             steps=True,
         ),
     )
@@ -156,8 +162,8 @@ CURVES.add(
             y_label="False negative rate (%)",
             corners=("upper right", "lower left"),
             chance=lambda curve: (1.0, 0.0),
-            metric="eer",
-            short="EER",
+            legend={"eer": "EER"},
+            as_drawn="crossing",
             probit=True,
         ),
     )
@@ -189,13 +195,14 @@ CURVES.add(
         ),
     )
 )
-_RELIABILITY = Drawing(
+_CALIBRATION = Drawing(
     x="predicted",
     y="observed",
     x_label="Predicted probability",
     y_label="Observed frequency",
     corners=("upper left", "lower right"),
     chance=_diagonal,
+    legend={"calibration_intercept": "Intercept", "calibration_slope": "Slope"},
 )
 CURVES.add(
     CurveKind(
@@ -206,7 +213,7 @@ CURVES.add(
         options=("bins", "binning", "smooth", "ci"),
         needs_probabilities=True,
         band="bins",
-        drawing=replace(_RELIABILITY, binned=True),
+        drawing=replace(_CALIBRATION, binned=True),
         smoothed=CurveKind(
             name="calibration",
             title="Calibration",
@@ -217,12 +224,32 @@ CURVES.add(
             in_stages=True,
             band="smooth",
             drawing=replace(
-                _RELIABILITY,
-                metric="ici",
-                short="ICI",
+                _CALIBRATION,
+                legend={**_CALIBRATION.legend, "ici": "ICI"},
                 overlays=True,
                 needs="both classes, not separated, and no probability of exactly 0 or 1",
             ),
+        ),
+    )
+)
+CURVES.add(
+    CurveKind(
+        name="reliability",
+        title="Reliability of the top class",
+        columns=("bin_lower", "bin_upper", "confidence", "accuracy", "count"),
+        table=risks.reliability,
+        options=("bins", "ci"),
+        of_top_class=True,
+        needs_probabilities=True,
+        band="bins",
+        drawing=replace(
+            _CALIBRATION,
+            x="confidence",
+            y="accuracy",
+            x_label="Probability of the top class",
+            y_label="Accuracy",
+            legend={"ece": "ECE"},
+            binned=True,
         ),
     )
 )
@@ -232,8 +259,9 @@ CURVES.add(
         title="Decision curves",
         columns=("threshold", "net_benefit", "treat_all"),
         table=risks.decision,
-        options=("bins",),
+        options=("bins", "ci"),
         bins=100,
+        band="decision",
         needs_probabilities=True,
         drawing=Drawing(
             x="threshold",

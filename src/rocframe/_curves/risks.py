@@ -12,7 +12,7 @@ from rocframe._engine.naming import pick
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Step
 from rocframe._metrics.calibration import fit_of, reaches
-from rocframe._metrics.probabilities import probability_bin
+from rocframe._metrics.probabilities import confidence, outcome, probability_bin, probability_rows
 from rocframe._metrics.quantiles import quantiles
 from rocframe._metrics.recalibration import SPLINE
 from rocframe._problem.logits import expit, logit
@@ -40,6 +40,9 @@ def _quantile_edges(sample: Sample, bins: int) -> pl.Expr:
 def binned_rows(sample: Sample, shape: Shape, keep: Sequence[str] = ()) -> Step:
     """Rows with the `bin` of their probability. Bins are closed on the right, so tied rows stay together."""
     problem, bins = sample.problem, shape.bins
+    if shape.of_top_class:
+        top = probability_rows(problem).step
+        return lambda rows: top(rows).with_columns(score=confidence, y=outcome, bin=probability_bin(confidence, bins))
     if shape.binning == "uniform":
         return lambda rows: binarize(rows, problem, keep=keep).with_columns(bin=probability_bin(score, bins))
     edges = _quantile_edges(sample, bins)
@@ -65,6 +68,11 @@ def calibration(sample: Sample, shape: Shape) -> pl.LazyFrame:
     sums = sample.totals(binned_rows(sample, shape), ["cell", "bin"], predicted=score, observed=y.cast(pl.Float64))
     means = pl.col("predicted", "observed") / weight
     return sums.select(cell, index, means, bin_lower=edge(index), bin_upper=edge(index + 1), count=weight)
+
+
+def reliability(sample: Sample, shape: Shape) -> pl.LazyFrame:
+    """The calibration of each row's most probable class, in the bins of ECE (Guo et al. 2017)."""
+    return calibration(sample, shape).with_columns(confidence="predicted", accuracy="observed")
 
 
 def smooth_calibration(sample: Sample, shape: Shape) -> pl.LazyFrame:

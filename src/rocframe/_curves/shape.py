@@ -15,5 +15,6 @@ class Shape:
     ties: Ties
     bins: int
     binning: Binning
+    of_top_class: bool = False
     thinned: bool = False
     """Whether it is only drawn, and so needs no more points than can be told apart."""

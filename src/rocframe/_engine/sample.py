@@ -143,7 +143,8 @@ class Sample:
         return self.groups.select(cell=pl.int_range(pl.len().cast(CELL) * per_group, dtype=CELL))
 
     def _incomplete(self) -> pl.Expr:
-        return pl.any_horizontal(column.is_missing(pl.col(name)) for name, column in self.problem.required.items())
+        gaps = [column.is_missing(pl.col(name)) for name, column in self.problem.required.items()]
+        return pl.any_horizontal(gaps) if gaps else pl.repeat(False, pl.len())
 
     @property
     def _may_be_dense(self) -> bool:

@@ -18,6 +18,7 @@ from rocframe._problem.kinds import Binary
 from rocframe._problem.labels import label_text
 from rocframe._problem.options import distinct, hint, series, several
 from rocframe._problem.problem import Problem
+from rocframe._problem.result import Result
 from rocframe.errors import SpecError
 
 _Cuts = float | str | Sequence[float | str]
@@ -67,6 +68,11 @@ class Labelling:
             turns.setdefault((place, bool(cut_off.rule)), []).append(cut_off)
         return [replace(self, cut_offs=tuple(turns[turn])) for turn in sorted(turns)] or [self]
 
+    def suited_to(self, problem: Problem) -> "Labelling":
+        """Without the cut-offs of scores that the problem lacks."""
+        names = [column.name for column in problem.scores]
+        return replace(self, cut_offs=tuple(cut_off for cut_off in self.cut_offs if cut_off.score in names))
+
     def settled(self, sample: Sample, *, printed: bool = False) -> "Labelling":
         """With what its rules choose. If that is to be `printed`, with `threshold` and `cut_off` too."""
         if not self.chooses:
@@ -103,13 +109,17 @@ class Labelling:
         return pl.lit(own.append(own.clear(1))).gather(pl.col("group") % max(1, len(own) - 1))
 
 
-def rows_that_choose(problem: Problem) -> str:
+def rows_that_choose(problem: Problem, result: Result) -> str:
     if not problem.choose_on:
         return "the same rows"
-    apart = [column.name for column in problem.by if column.name not in problem.choose_across]
+    apart = [result.named(column.name) for column in problem.by if column.name not in problem.choose_across]
     each = f", separately by {series(apart)}" if apart else ""
-    shared = f", with one cut-off for all values of {series(problem.choose_across)}" if problem.choose_across else ""
-    return f"other rows ({problem.choose_on.name}){each}{shared}"
+    shared = (
+        f", with one cut-off for all values of {series([*map(result.named, problem.choose_across)])}"
+        if problem.choose_across
+        else ""
+    )
+    return f"other rows (where {result.condition(problem.choose_on.name)}){each}{shared}"
 
 
 def is_rule(given: object) -> bool:

@@ -88,6 +88,11 @@ class Metric(Entry):
         """Whether it has an interval. A count has none, nor has what only describes the rows."""
         return not self.is_count and self.input != "rows"
 
+    @property
+    def is_share(self) -> bool:
+        """Whether it is a rate, such as recall, and not an area or a loss."""
+        return self.bounds == UNIT and (self.input in ("label", "rows") or self.share_of is not None or self.of_order)
+
 
 METRICS = Catalog[Metric]("metric", "rocframe.metrics")
 

@@ -22,6 +22,8 @@ found = pl.col("tied").is_not_null()
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Rule(Entry):
+    title: str
+    """With {} for the parameter."""
     merit: Callable[..., pl.Expr]
     """Of a cut-off, at most 1 in size. Null where the cut-off is not allowed."""
     quantile_of: Literal["P", "N"] | None = None
@@ -47,6 +49,11 @@ def _equal_errors() -> pl.Expr:
     return -(fp * unit * P - (P - tp) * unit * N).abs() / (P * unit * N)
 
 
+def _least_cost(k: float) -> pl.Expr:
+    """A miss costs as much as k false alarms."""
+    return -(k * (P - tp) + fp) / (k * P + N)
+
+
 def _within_fpr(f: float) -> pl.Expr:
     return pl.when(fpr <= f + SLACK).then(tpr)
 
@@ -60,16 +67,35 @@ def _reaching_precision(p: float) -> pl.Expr:
 
 
 RULES = Catalog[Rule]("rule")
+_RECALL = rate("r", "0.9")
 _rule = partial(Rule, at_rises=True)
-RULES.add(_rule(name="youden", merit=_youden))
-RULES.add(Rule(name="eer", merit=_equal_errors))
-RULES.add(_rule(name="f1", merit=lambda: 2 * tp / (tp + fp + P)))
-RULES.add(_rule(name="cost", parameter=factor("k", "5"), merit=lambda k: -(k * (P - tp) + fp) / (k * P + N)))
-RULES.add(_rule(name="fpr", parameter=FPR, merit=_within_fpr, quantile_of="N"))
-RULES.add(_rule(name="recall", parameter=rate("r", "0.9"), merit=_reaching_recall, quantile_of="P"))
-RULES.add(_rule(name="precision", parameter=rate("p", "0.9"), merit=_reaching_precision))
-RULES.add(_rule(name="sensitivity", parameter=rate("r", "0.9"), merit=_reaching_recall, quantile_of="P"))
-RULES.add(_rule(name="specificity", parameter=SPECIFICITY, merit=lambda s: _within_fpr(1 - s), quantile_of="N"))
+for _entry in (
+    _rule(name="youden", title="Youden's index", merit=_youden),
+    Rule(name="eer", title="equal error rates", merit=_equal_errors),
+    _rule(name="f1", title="best F1", merit=lambda: 2 * tp / (tp + fp + P)),
+    _rule(name="cost", title="least cost at {}:1", parameter=factor("k", "5"), merit=_least_cost),
+    _rule(name="fpr", title="FPR ≤ {}", parameter=FPR, merit=_within_fpr, quantile_of="N"),
+    _rule(name="recall", title="recall ≥ {}", parameter=_RECALL, merit=_reaching_recall, quantile_of="P"),
+    _rule(name="precision", title="precision ≥ {}", parameter=rate("p", "0.9"), merit=_reaching_precision),
+    _rule(name="sensitivity", title="sensitivity ≥ {}", parameter=_RECALL, merit=_reaching_recall, quantile_of="P"),
+    _rule(
+        name="specificity",
+        title="specificity ≥ {}",
+        parameter=SPECIFICITY,
+        merit=lambda s: _within_fpr(1 - s),
+        quantile_of="N",
+    ),
+):
+    RULES.add(_entry)
+
+
+def rule_title(text: str) -> str:
+    """Give a rule, such as "fpr(0.1)", in words. Other text, such as a cut-off that was given, stays as it is."""
+    try:
+        _, rule, arguments = RULES.parse("rule", text)
+    except SpecError:
+        return text
+    return rule.title.format(*(f"{argument:g}" for argument in arguments))
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,8 @@ class Request:
 
     def suited_to(self, problem: Problem) -> "Request":
         """Among tasks, only some may have a row for every class, and so averages."""
-        return self if problem.task.averaged else replace(self, averages=())
+        averages = self.averages if problem.task.averaged else ()
+        return replace(self, averages=averages, labelling=self.labelling.suited_to(problem))
 
     def redrawn(self, draws: Sample) -> "Request":
         """What chose its cut-offs on the real rows chooses again in each draw."""

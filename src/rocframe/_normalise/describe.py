@@ -85,6 +85,7 @@ def _with_roles(statement: Statement, find: Finder) -> Problem:
         choose_across=sharing if found["choose_on"] else (),
         probes=statement.lengths,
         drop=statement.drop,
+        drops_each=statement.drops_each,
         **single,  # type: ignore[arg-type]
     )
 

@@ -40,6 +40,7 @@ class Statement:
     direction: Directions
     transform: Transforms | None
     drop: frozenset[str]
+    drops_each: bool
     choose_by: list[str] | None
     shared: Shared
     follow_up: FollowUp | None
@@ -115,6 +116,7 @@ class Statement:
             direction=keywords.take("direction"),
             transform=keywords.take("transform"),
             drop=_dropping(keywords) | ({"truth"} if may_lack_truth and task != "multilabel" else set()),
+            drops_each=_drops_each(keywords),
             choose_by=_choose_by(schema, keywords),
             shared=keywords.shared,
             follow_up=FollowUp.take(keywords),
@@ -177,7 +179,22 @@ def _dropping(keywords: Keywords) -> frozenset[str]:
             and not keywords.has(role)
         ):
             raise SpecError(f"`missing` names the role `{role}`, which no column has", "missing")
-    return frozenset(role for role, policy in by_role.items() if policy == "drop")
+    return frozenset(role for role, policy in by_role.items() if policy != "raise")
+
+
+def _drops_each(keywords: Keywords) -> bool:
+    """Whether each model keeps all the rows that it has."""
+    missing = keywords.peek("missing")
+    roles = [role for role, policy in missing.items() if policy == "drop_each"] if isinstance(missing, Mapping) else []
+    for role in sorted(set(roles) - {"score", "prediction"}):
+        raise SpecError(
+            f"'drop_each' is for `score` or `prediction`; a gap in `{role}` concerns every model", "missing"
+        )
+    if not (roles or missing == "drop_each"):
+        return False
+    if keywords.has("score") and several(keywords.peek("prediction")):
+        raise SpecError("'drop_each' takes `score` or `prediction`, and not both; evaluate them apart", "missing")
+    return True
 
 
 def _choose_by(schema: pl.Schema, keywords: Keywords) -> list[str] | None:

@@ -71,7 +71,7 @@ def split_tasks(statement: Statement, source: Source) -> list[TaskRows]:
         seen = tasks.row(first, named=True)
         name = listing(f"{column.name} {text}" for column, text in zip(columns, names[first], strict=True))
         stated = replace(statement, positive=positives[first], classes=classes[first])
-        task = TaskRows(stated, rows, name, (partial(_meeting, condition=number == i),), tuple(seen["labels"]), every)
+        task = TaskRows(stated, rows, name, (partial(meeting, condition=number == i),), tuple(seen["labels"]), every)
         with task.named():
             absent = frozenset(column for k, column in enumerate(scores) if not seen[f"has{k}"])
             found.append(replace(task, statement=_narrowed(stated, source.schema, seen, absent)))
@@ -94,7 +94,7 @@ def with_evident_classes(task: TaskRows) -> Statement:
     return replace(statement, classes=[positive, *labels]) if lacks_it and statement.classes is None else statement
 
 
-def _meeting(rows: pl.LazyFrame, condition: pl.Expr) -> pl.LazyFrame:
+def meeting(rows: pl.LazyFrame, condition: pl.Expr) -> pl.LazyFrame:
     return rows.filter(condition)
 
 

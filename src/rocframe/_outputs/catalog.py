@@ -9,6 +9,7 @@ from rocframe._analyses.compare import Compare
 from rocframe._analyses.confusion import Confusion
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.drift import Drift
+from rocframe._analyses.flow import Flow
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.rank import Rank
 from rocframe._analyses.residuals import Residuals
@@ -21,6 +22,8 @@ from rocframe.errors import RenderError
 from rocframe.render._chart import Chart
 from rocframe.render._charts.options import COMMON, WITH_AXES, FigureOptions, curve_options
 from rocframe.render._tables import layouts, monitoring
+from rocframe.render._tables.checks import require_layout
+from rocframe.render._tables.flow import flow_layout
 from rocframe.render._tables.metrics import metrics_layout
 from rocframe.render._tables.model import Table, TableOptions
 
@@ -64,7 +67,8 @@ def _metrics_chart(result: Result, options: FigureOptions) -> Chart:
 _OF_METRICS = WITH_AXES | {"xlim", "limits", "per_class", "parts"}
 OUTPUTS = Catalog[Show]("show")
 for _show in (
-    Show(name="require", title="Requirements", marks=("requirement", "passed"), layout=monitoring.require_layout),
+    Show(name="require", title="Requirements", marks=("requirement", "passed"), layout=require_layout),
+    Show(name="flow", title="Flow of rows", analysis=Flow, marks=("stage", "cause"), layout=flow_layout),
     Show(
         name="slices",
         title="Slices",
@@ -133,6 +137,7 @@ for _show in (
         marks=("truth", "prediction", "count"),
         layout=layouts.confusion_layout,
         chart=_chart("predictions", "confusion_chart"),
+        figure_keys=WITH_AXES | {"normalize"},
     ),
     Show(
         name="rank",
@@ -147,7 +152,7 @@ for _show in (
         name="report",
         title="Evaluation report",
         document=(".html", ".tex", ".docx", ".md"),
-        document_keys=("title", "standalone", "names", "terms", "bold", "explorer"),
+        document_keys=("title", "standalone", "names", "terms", "colours", "bold", "percent", "explorer"),
     ),
 ):
     OUTPUTS.add(_show)

@@ -11,6 +11,7 @@ from rocframe._curves.kinds import CURVES, CurveKind
 from rocframe._engine.source import Source
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import known_metrics
+from rocframe._metrics.rules import rule_title
 from rocframe._outputs.catalog import OUTPUTS
 from rocframe._outputs.upgrade import upgraded
 from rocframe._problem.options import listing, series
@@ -28,7 +29,7 @@ _CHOSEN_AGAIN = (
 _OTHER_METHODS = {"log": "the log method", "proxy": "influence functions with the proxy"}
 _TEXTS = {"predictor", "reference", "score", "positive", "negative", "average", "rule", "reference_rule", "cut_off"}
 _TEXTS |= {"reference_cut_off", "interval", "pooled", "ratings", "between", "weighted_by", "chosen_on", "note"}
-_TEXTS |= {"combined", "better", "proxy", "abstentions", "column"}
+_TEXTS |= {"combined", "better", "proxy", "abstentions", "column", "cause", "outcome"}
 """A file's reader may have taken these for numbers, or found no value in them."""
 
 
@@ -37,7 +38,8 @@ def result_of(data: object) -> Result:
     if isinstance(data, Ranks):
         return rank_result(data)
     table = Source.of(data).frame.collect()
-    start = next((table.columns.index(name) for name in ("predictor", "column") if name in table.columns), table.width)
+    firsts = ("predictor", "stage" if "cause" in table.columns else "column")
+    start = next((table.columns.index(name) for name in firsts if name in table.columns), table.width)
     groups = dict(zip(key_names(start), table.columns, strict=False))
     yielded = {f"{name}_": name for name in groups.values()}
     own = [c.alias(yielded.get(c.name, c.name)) for c in table.get_columns()[start:] if c.name not in groups]
@@ -69,8 +71,10 @@ def described(result: Result) -> Result:
             titles={metric.text: metric.title for metric in metrics} | of_tests | {"none": "no test"},
             better={metric.text: metric.entry.better for metric in metrics} | dict(stated),
             ratios=tuple(metric.text for metric in metrics if metric.entry.is_ratio),
+            shares=tuple(metric.text for metric in metrics if metric.entry.is_share),
             counts=tuple(metric.text for metric in metrics if metric.entry.is_count),
         )
+    result = replace(result, labels=_labels(rows))
     if "baseline" in rows.columns:
         names = rows.filter("baseline")["predictor"].unique(maintain_order=True)
         result = replace(result, baselines={name: BASELINES[name].title for name in names if name in BASELINES})
@@ -79,6 +83,16 @@ def described(result: Result) -> Result:
         words = " or ".join(f"{100 * level:g}%" for level in levels) + " confidence intervals"
         result = replace(result, confidence=" by ".join(filter(None, [words.strip(), _methods(result)])))
     return result
+
+
+def _labels(rows: pl.DataFrame) -> dict[str, str]:
+    """The titles of the rules that chose cut-offs, and of a baseline that models are compared with."""
+    columns = [rows[name] for name in ("rule", "reference_rule") if name in rows.columns]
+    labels = {f"rule={text}": rule_title(text) for column in columns for text in column.drop_nulls().unique()}
+    if "reference" in rows.columns:
+        references = BASELINES.keys() & set(rows["reference"]) - set(rows["predictor"])
+        labels |= {f"reference={name}": BASELINES[name].title for name in references}
+    return labels
 
 
 def _of_combinations() -> dict[str, str]:

@@ -4,7 +4,7 @@ Those rows have no known outcome. Every other row is weighted by one over G, the
 follow-up just before its own outcome was known. Events come before censorings at the same time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -64,10 +64,11 @@ class Censored(Binary):
     def outcomes(self) -> tuple[Sequence[str], pl.Expr]:
         return OUTCOMES, pl.when("y").then(0).when(competing).then(1).when(lost).then(2).otherwise(3).cast(pl.UInt32)
 
-    def words(self) -> Iterator[str]:
+    def words(self, named: Callable[..., str]) -> Iterator[str]:
+        event, censored = (named(str(label), "truth") for label in (self.positive, self.censored))
         yield (
-            f"The outcome was an event ({self.positive}) by the horizon, with follow-up in {self.time_name}. "
-            f"Any label but that and the one for censoring ({self.censored}) was a competing event, "
+            f"The outcome was an event ({event}) by the horizon, with follow-up in {named(self.time_name)}. "
+            f"Any label but that and the one for censoring ({censored}) was a competing event, "
             "and its rows counted as having had no event."
         )
         yield (

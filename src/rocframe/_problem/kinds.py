@@ -1,7 +1,7 @@
 """The kinds of task. Each says how its truth is coded, what a row weighs, what is sampled independently, and which
 two-class contrasts it has. The engine, the intervals and the partitions ask the task, and never its name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -66,10 +66,10 @@ class Task:
         """What can have become of a row, as a report counts it, and each row's position among that."""
         return self.classes, pl.col("code")
 
-    def words(self) -> Iterator[str]:
-        """Say how it treats the truth, as sentences of a methods paragraph."""
+    def words(self, named: Callable[..., str]) -> Iterator[str]:
+        """Say how it treats the truth, as sentences of a methods paragraph. `named` is that of a `Result`."""
         if self.positive is not None:
-            yield f"The positive class was {self.positive}."
+            yield f"The positive class was {named(self.positive, 'truth')}."
 
     @property
     def averaged(self) -> bool:

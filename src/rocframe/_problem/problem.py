@@ -1,6 +1,6 @@
 """The problem: its columns with their roles, and its task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -22,7 +22,7 @@ Direction = Literal["higher", "lower"]
 Combine = Mapping[str, str]
 Horizons = float | Sequence[float]
 Directions = Direction | Mapping[str, Direction]
-IfMissing = Literal["raise", "drop"]
+IfMissing = Literal["raise", "drop", "drop_each"]
 Missing = IfMissing | Mapping[str, IfMissing]
 Abstain = Label | Sequence[Label | None]
 Abstentions = Literal["wrong", "exclude"]
@@ -74,6 +74,8 @@ class Problem:
     """Null in the rows that a whole run drops, for a gap in a column that only some of its analyses read."""
     drop: frozenset[str] = frozenset()
     """The roles in which a missing value drops its row. In any other it is an error."""
+    drops_each: bool = False
+    """Whether a gap in a model's column drops the row for that model alone."""
     transforms: tuple[Transform | None, ...] = ()
     """For each score, what makes a probability of it, if any has one. With one, a sample's score is log-odds."""
 
@@ -195,6 +197,24 @@ class Problem:
     def cells(self, micro: bool = False) -> int:
         """How many each group has. With `micro`, a model's contrasts are pooled in one."""
         return len(self.task.names) if micro and isinstance(self.task, Multiclass) else len(self.contrasts)
+
+    def of_models(self, names: Collection[str]) -> "Problem":
+        """The same problem with only these models. A gap in the column of any other then drops no row."""
+        task, models = self.task, self.task.models([column.name for column in self.scores])
+        each = len(self.scores) // len(models) if models else 1
+        kept = [i for i in range(len(self.scores)) if models[i // each] in names]
+        if isinstance(task, Multiclass) and models:
+            own = tuple(name for name in models if name in names)
+            task = replace(task, names=own, pattern=task.pattern if own else None)
+        return replace(
+            self,
+            task=task,
+            scores=tuple(self.scores[i] for i in kept),
+            lower=tuple(self.lower[i] for i in kept),
+            transforms=tuple(self.transforms[i] for i in kept if self.transforms),
+            predictions=tuple(column for column in self.predictions if column.name in names),
+            probes=tuple(probe for probe in self.probes if probe.role != "probabilities" or probe.name in names),
+        )
 
     def each_model(self) -> list[tuple["Problem", dict[str, pl.Expr]]]:
         """Of a multiclass problem: that of each model alone, and the columns that put its scores first."""

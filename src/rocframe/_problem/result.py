@@ -28,6 +28,7 @@ INTERVAL_COLUMNS = {
 _FACTS = {"level", "interval", "se", "df", "cut_off", "baseline", "average", "rule", "tested", "positive"}
 _FACTS |= {"weighted_by", "chosen_on", "missing_folds", "multilabel", "between", "ratings", "pooled"}
 _FACTS |= {"parts", "combined", "better", "proxy", "abstentions", "labelled", "worth", "agreement"}
+_FACTS |= {"events", "clusters"}
 
 
 def public_name(column: str, groups: Collection[str]) -> str:
@@ -61,10 +62,10 @@ class Drawing:
     """Where the legend may go, by preference."""
     chance: Callable[[pl.DataFrame], tuple[float, float]] | None = None
     """From a curve, the heights at which the line of a useless model starts and ends."""
-    metric: str | None = None
-    """The one that the legend gives, under the name `short`."""
-    short: str = ""
-    metric_is_area: bool = False
+    legend: Mapping[str, str] = field(default_factory=dict)
+    """The metrics that the legend gives, each with its short name."""
+    as_drawn: Literal["area", "crossing"] | None = None
+    """How its one such metric is read off a curve: as the area under it, or where x equals y."""
     probit: bool = False
     log_x: bool = False
     """Whether the x axis may be logarithmic."""
@@ -103,6 +104,10 @@ class Result:
     better: Mapping[str, Better] = field(default_factory=dict)
     ratios: tuple[str, ...] = ()
     """The metrics that belong on a log axis."""
+    shares: tuple[str, ...] = ()
+    """The metrics that are a share of rows, and so may be written as percentages."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """The text for a catalog's name that stands in a column, by keys such as `rule=youden`."""
     counts: tuple[str, ...] = ()
     """The metrics that count rows."""
     confidence: str | None = None
@@ -119,6 +124,8 @@ class Result:
     pools_folds: bool = False
     pools: tuple[str, ...] = ()
     """The columns whose parts the spec combines elsewhere, but not here."""
+    where: str | None = None
+    """The condition that an output sets for its own rows."""
     names: Mapping[str, str] = field(default_factory=dict)
     """What a reader sees in place of a column's name."""
     clinical: bool = False
@@ -145,6 +152,11 @@ class Result:
         return "rule" in self.rows.columns and self.kind not in ("compare", "slices")
 
     @property
+    def uses_cut_offs(self) -> bool:
+        """Whether any of its values depends on a cut-off."""
+        return any(self.rows[name].count() for name in ("rule", "cut_off") if name in self.rows.columns)
+
+    @property
     def is_model(self) -> pl.Expr:
         return ~pl.col("baseline") if "baseline" in self.rows.columns else pl.lit(True)
 
@@ -157,6 +169,20 @@ class Result:
         """A column as a reader sees it."""
         name = self.groups.get(column, column)
         return self.names.get(name, default or name)
+
+    def named(self, name: str, column: str | None = None) -> str:
+        """The reader's text for a column or a model; or for a label of the `column`."""
+        key = f"{column}={name}"
+        return self.names.get(key) or self.names.get(name) or self.labels.get(key, name)
+
+    def condition(self, text: str) -> str:
+        """Put a spec's condition in words: "split = a or b" becomes "split is a or b". Other text names a column."""
+        clauses = []
+        for clause in text.split(" and "):
+            column, equals, wanted = clause.partition(" = ")
+            values = [self.named(value, column) for value in wanted.split(" or ")] if equals else ["true"]
+            clauses.append(f"{self.named(column)} is {' or '.join(values)}")
+        return " and ".join(clauses)
 
     def name_of(self, column: str) -> str:
         return self.groups.get(column, public_name(column, self.groups.values()))

@@ -7,7 +7,9 @@ import polars as pl
 
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.balance import Balance
+from rocframe._analyses.confusion import Confusion
 from rocframe._analyses.explorer import Explorer
+from rocframe._analyses.flow import Flow
 from rocframe._analyses.metrics import Metrics
 from rocframe._problem.censoring import OUTCOMES
 from rocframe._problem.result import Result
@@ -61,5 +63,8 @@ class Contents:
     """The metrics as a figure, which leads where the groups are dates or many."""
     figures: Sequence[Exhibit]
     explorer: Explorer | None
+    explored_counts: Confusion | None
+    """The 2×2 tables of the explorer's groups at the spec's `threshold`, which the terminal prints."""
+    flow: Flow | None
     drift: Exhibit | None
     sections: Sequence[Analysis]

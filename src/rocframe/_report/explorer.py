@@ -22,6 +22,14 @@ _POINTS = 25_000
 """Of all curves together, which keeps them under 1 MB."""
 _FEWEST = 5
 """Unless the explorer is exact, a step between its cut-offs holds this many rows of a class, or none."""
+_RATES = {
+    "recall": "Recall",
+    "specificity": "Specificity",
+    "precision": "Precision",
+    "npv": "NPV",
+    "accuracy": "Accuracy",
+    "selection_rate": "Called positive",
+}
 
 
 def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Wording, digits: int) -> Interactive:
@@ -58,9 +66,18 @@ def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Word
             "digits": digits,
             "shared": bool(result.between),
             "clinical": wording.terms == "clinical",
+            "titles": {name: wording.names.get(name) or wording.phrase(title) for name, title in _RATES.items()},
+            "weight": _weight(main, worded),
             "remark": " ".join(filter(None, [pooled, remark, "A cut-off that is picked on these rows flatters them."])),
         }
     )
+
+
+def _weight(main: Metrics, result: Result) -> str | None:
+    """What the 2×2 table sums, if that is not rows."""
+    if main.problem.weight:
+        return shown(result.named(main.problem.weight.name))
+    return "censoring weights" if main.problem.has_weights else None
 
 
 def _without_small_steps(curve: pl.DataFrame) -> pl.DataFrame:
@@ -86,22 +103,25 @@ def _intervals(main: Metrics) -> tuple[float | None, str | None]:
     problem, level = main.problem, main.inference.level if main.inference else LEVEL
     if problem.has_weights or problem.cluster:
         cause = "weights" if problem.has_weights else "clusters"
-        return None, f"With {cause}, intervals need the rows themselves: put the cut-off in the spec, with ci: auto."
+        return None, f"With {cause}, intervals need the rows themselves: put the cut-off in the spec."
     if len(problem.folds) > 1:
         return None, None
-    remark = f"In brackets, {100 * level:g}% confidence intervals by Wilson's method, for a cut-off taken as given."
+    remark = f"The rates have {100 * level:g}% confidence intervals by Wilson's method, for a cut-off taken as given."
     return normal_quantile((1 + level) / 2), remark
 
 
-def _names(result: Result, row: dict[str, Any]) -> dict[str, str]:
+def _names(result: Result, row: dict[str, Any]) -> dict[str, Any]:
     groups = [name for name in result.groups if name != result.between]
     model = [shown(row[result.between])] if result.between else []
     if not model or result.rows["predictor"].n_unique() > 1:
         model.append(shown(row["predictor"]))
-    return {"model": ", ".join(model), "group": naming(result, row, groups), "class": shown(row["positive"])}
+    positive = shown(row["positive"])
+    is_word = any(map(str.isalpha, positive)) and positive not in ("true", "false")
+    sides = [positive, "Others"] if is_word else ["Positive", "Negative"]
+    return {"model": ", ".join(model), "group": naming(result, row, groups), "class": positive, "sides": sides}
 
 
-def _curve(analysis: Explorer, points: pl.DataFrame, names: dict[str, str], most: int) -> dict[str, Any]:
+def _curve(analysis: Explorer, points: pl.DataFrame, names: dict[str, Any], most: int) -> dict[str, Any]:
     given, points = points.drop_nulls("rule"), points.filter(pl.col("rule").is_null())
     problem, first, every = analysis.problem, points.row(0, named=True), -(-points.height // most)
     points = points.reverse().gather_every(every).reverse()

@@ -8,7 +8,7 @@ import polars as pl
 from rocframe._analyses.thresholds import Thresholds
 from rocframe._problem.censoring import OUTCOMES
 from rocframe._problem.findings import Finding
-from rocframe._problem.options import counted
+from rocframe._problem.options import counted, series
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Results
 from rocframe._report.methods import horizon_of, row_counts
@@ -26,13 +26,17 @@ def _cases(result: Result, detail: str = "") -> str:
     """The first few rows in words. `detail` is formatted with each row."""
     rows, cases = result.rows, []
     for row in rows.head(_EXAMPLES).iter_rows(named=True):
+        # A pattern's only model is called "score", which tells a reader nothing.
         own = [*result.groups, *(name for name in ("predictor", "positive") if row[name] is not None)]
+        own = [name for name in own if (name, row[name]) != ("predictor", "score")] or own
         cases.append(naming(result, row, own) + detail.format_map(row | {"title": result.title(row.get("metric", ""))}))
     return "; ".join(cases) + (f"; and {rows.height - _EXAMPLES:,} more" if rows.height > _EXAMPLES else "")
 
 
 def findings_in_results(contents: Contents, result: Results) -> Iterator[Finding]:
     yield from _of_rows(result(contents.balance))
+    if contents.flow and contents.flow.problem.drops_each:
+        yield from _of_own_rows(result(contents.flow))
     telling = [one.text for one in contents.metrics.request.metrics if not one.entry.zero_r_excels]
     yield from _of_metrics(result(contents.metrics), telling)
     if contents.tie_bounds:
@@ -58,6 +62,16 @@ def _of_rows(balance: Result) -> Iterator[Finding]:
         yield Finding(
             "dropped",
             f"{rows} with a missing value dropped; unless they are missing at random, this biases the results.",
+        )
+
+
+def _of_own_rows(flow: Result) -> Iterator[Finding]:
+    gaps = flow.rows.filter(stage="analysed", cause="missing").group_by("column", maintain_order=True).agg(pl.max("n"))
+    if lacking := [f"{flow.named(column)} lacks {counted(count, 'row')}" for column, count in gaps.rows()]:
+        yield Finding(
+            "own_rows",
+            f"The models' values are of different rows, as {series(lacking)}; "
+            "only the paired tests compare like with like.",
         )
 
 

@@ -1,12 +1,14 @@
 """Which of a run's results go where in its report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from typing import Any
+
+import polars as pl
 
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.curves import Curves
-from rocframe._analyses.slices import Slices
 from rocframe._outputs.catalog import OUTPUTS, chart_of, shows, table_of
 from rocframe._problem.findings import Finding
 from rocframe._problem.options import series
@@ -14,10 +16,13 @@ from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Exhibit, Results
 from rocframe._report.explorer import explorer_of
 from rocframe._report.methods import methods_paragraph
+from rocframe._report.opening import opening_of
 from rocframe.errors import RenderError
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.trend import trend_column
 from rocframe.render._report_model import Element, Report, Verdict, Warnings
+from rocframe.render._tables.checks import narrow_layout, requirements_overview
+from rocframe.render._tables.layouts import laid_out
 from rocframe.render._tables.model import MAX_ROWS, Table, TableCell, TableOptions
 from rocframe.render._text import amount, shown
 from rocframe.render._words import is_failure, naming, verdict
@@ -32,11 +37,20 @@ def report_of(
     findings: list[Finding],
     title: str | None,
     style: TableOptions,
+    colours: Mapping[Any, str] | None,
 ) -> Report:
     wording = style.wording
+    drawing = FigureOptions(digits=style.digits, names=wording.names, terms=wording.terms, colours=colours)
+
+    @cache
+    def worded(analysis: Analysis) -> Result:
+        return wording.apply(result(analysis))
 
     def table(of: Result) -> Element:
         return _fitting("The table", lambda: table_of(of, style))
+
+    def checks_table(of: Result) -> Element:
+        return _fitting("The table", lambda: laid_out(narrow_layout, of, style))
 
     def figure(exhibit: Exhibit, title: str | None, per_class: bool = True) -> Element:
         analysis, title = exhibit.analysis, title and wording.phrase(title)
@@ -46,42 +60,54 @@ def report_of(
                 title += ", mean ± sd over folds" if analysis.problem.folds else ", folds pooled"
             if len(analysis.groups) < len(contents.metrics.groups):
                 title += ", periods pooled"
-        options = exhibit.options(
-            FigureOptions(title=title, digits=style.digits, names=wording.names, terms=wording.terms), result
-        )
-        options = replace(options, per_class=per_class)
+        options = exhibit.options(replace(drawing, title=title, per_class=per_class), result)
         return _fitting(title or "The figure", lambda: chart_of(result(analysis), options))
 
-    def section(analysis: Analysis) -> dict[str, list[Element]]:
-        show = OUTPUTS[analysis.kind]
-        exhibit = contents.drift if contents.drift and analysis is contents.drift.analysis else Exhibit(analysis)
+    def section(kind: str) -> dict[str, list[Element]]:
+        """That of a result that the spec may ask for at its top."""
+        if (analysis := next((one for one in contents.sections if one.kind == kind), None)) is None:
+            return {}
+        show = OUTPUTS[kind]
+        exhibit = contents.drift if contents.drift and kind == "drift" else Exhibit(analysis)
         drawn = [figure(exhibit, None)] if show.chart and contents.overview else []
-        return {show.title: [table(result(analysis)), *drawn]}
+        return {show.title: [*drawn, table(result(analysis))]}
 
-    body: dict[str, list[Element]] = {"Requirements": [table(outcome)]} if outcome else {}
+    checks = outcome and wording.apply(outcome)
+    body: dict[str, list[Element]] = {}
     if findings:
         body["Warnings"] = [Warnings([finding.text for finding in findings])]
+    if outcome and checks:
+        body["Requirements"] = [requirements_overview(checks, style)]
+        if (unmet := outcome.filter(~pl.col("passed"))).rows.height:
+            body["Unmet checks"] = [checks_table(unmet)]
+    body |= section("rank")
     if overview := contents.overview:
-        drawn = wording.apply(result(overview.parts or contents.metrics))
+        drawn = worded(overview.parts or contents.metrics)
         if title_of_overview := _overview_title(drawn, has_parts=overview.parts is not None):
             body[title_of_overview] = [figure(overview, None, per_class=False)]
-    slices = [analysis for analysis in contents.sections if isinstance(analysis, Slices)]
-    for analysis in slices:
-        body |= section(analysis)
-    body["Data"] = [_fitting("The class balance", lambda: _balance(wording.apply(result(contents.balance))))]
     body["Metrics"] = [table(result(contents.metrics))]
+    for kind in ("compare", "slices", "drift", "thresholds"):
+        body |= section(kind)
     if contents.figures:
         body["Figures"] = [figure(exhibit, shows()[exhibit.analysis.kind].title) for exhibit in contents.figures]
     if explorer := contents.explorer:
         build = partial(explorer_of, explorer, result(explorer), contents.metrics, wording, style.digits)
         body["Explore cut-offs"] = [_fitting("The explorer", build)]
-    for other in contents.sections:
-        body |= {} if other in slices else section(other)
-    body["Methods"] = [wording.prose(methods_paragraph(contents, result), result(contents.metrics))]
+    body["Data"] = [_fitting("The class balance", lambda: _balance(worded(contents.balance)))]
+    if contents.flow and result(contents.flow).rows["cause"].count():
+        body["Data"].insert(0, table(result(contents.flow)))
+    body["Methods"] = [wording.prose(methods_paragraph(contents, worded), result(contents.metrics))]
+    folded: tuple[str, ...] = ()
+    if outcome and (others := outcome.filter(pl.col("passed").fill_null(True))).rows.height:
+        title_of_others = "Passed or skipped checks" if others.rows["passed"].has_nulls() else "Passed checks"
+        folded = (title_of_others,)
+        body[title_of_others] = [checks_table(others)]
     return Report(
         title or OUTPUTS["report"].title,
+        opening_of(contents, worded, checks, findings, style.notation),
         body,
         Verdict(outcome.filter(is_failure(outcome)).rows.is_empty(), verdict(outcome)) if outcome else None,
+        folded,
     )
 
 

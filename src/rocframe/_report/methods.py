@@ -25,20 +25,24 @@ def row_counts(balance: Result) -> tuple[float, float]:
 
 def methods_paragraph(contents: Contents, result: Results) -> str:
     problem, (evaluated, dropped) = contents.metrics.problem, row_counts(result(contents.balance))
-    groups = [column.words or column.name for column in problem.by if column.role not in ("horizon", "combine")]
+    named = result(contents.metrics).named
+    by = [column for column in problem.by if column.role not in ("horizon", "combine")]
+    groups = [(column.words or column.name).replace(column.name, named(column.name), 1) for column in by]
     separately = f", separately by {series(groups)}" if groups else ""
-    sentences = [f"Predictions of {problem.truth.name} were evaluated on {counted(evaluated, 'row')}{separately}."]
+    sentences = [
+        f"Predictions of {named(problem.truth.name)} were evaluated on {counted(evaluated, 'row')}{separately}."
+    ]
     if not contents.metrics.statement.has_truth:
         sentences = [f"The rows had no true labels, and were described{separately}."]
     if contents.metrics.statement.has_given_values:
-        sentences = [f"Values of {problem.truth.name} had been computed elsewhere, for {counted(evaluated, 'run')}."]
+        sentences = [
+            f"Values of {named(problem.truth.name)} had been computed elsewhere, for {counted(evaluated, 'run')}."
+        ]
     if horizon := horizon_of(balance := result(contents.balance)):
         horizons = [f"{value:.12g}" for value in balance.rows[horizon].unique().sort()]
         sentences.append(f"The horizon{'s were' if horizons[1:] else ' was'} {series(horizons)}.")
     if dropped:
-        sentences.append(
-            f"A further {counted(dropped, 'row')} with a missing value in any evaluated column were left out."
-        )
+        sentences.append(f"A further {counted(dropped, 'row')} with a missing value were left out.")
     for analysis in (contents.metrics, *contents.sections):
         sentences += analysis.words(result(analysis))
     return " ".join([*sentences, f"All was computed with rocframe {__version__}."])

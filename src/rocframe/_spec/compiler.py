@@ -1,5 +1,7 @@
 """A spec's analyses, from the keys at its top and those of a section or output."""
 
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -9,15 +11,16 @@ from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.balance import Balance
 from rocframe._analyses.compare import Compare
 from rocframe._analyses.drift import Drift
+from rocframe._analyses.flow import Flow
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.rank import Rank
 from rocframe._analyses.slices import Slices
 from rocframe._analyses.thresholds import Thresholds
 from rocframe._metrics.catalog import usual_metrics
-from rocframe._metrics.labelling import names_a_rule
+from rocframe._normalise.patterns import model_name
 from rocframe._normalise.task_rule import has_several_columns
 from rocframe._outputs.catalog import shows
-from rocframe._problem.columns import match_pattern
+from rocframe._problem.columns import HORIZON, match_pattern
 from rocframe._problem.keywords import Keywords, Shared
 from rocframe._problem.options import hint, listing, several
 from rocframe._spec import models
@@ -84,9 +87,46 @@ class Compiler:
             "choose_on": choosing_column(spec.choose_on),
             "choose_by": None if spec.choose_by is None else [*spec.choose_by, *of_models],
         }
+        self._top |= self._by_score_for(spec.score)
+        self._where: Mapping[str, Sequence[str | None]] = {}
         self.shared = self._shared()
         self._used = {"thresholds", "by", "metrics"}
         self._reasons: dict[str, str] = {}
+
+    def for_output(self, output: models.Output) -> "Compiler":
+        """Give the compiler of an output, which may have its own `score` and `where`."""
+        narrowed = copy(self)
+        narrowed._where = output.where
+        if output.score:
+            narrowed._top = self._top | {"score": output.score} | self._by_score_for(output.score)
+            if not self._drops_each:
+                # A row that a gap in any of the spec's scores drops from its tables stays out of this output too.
+                narrowed.shared = replace(self.shared, required=(*self.shared.required, *self._columns_of_all_rows()))
+        return narrowed
+
+    def _by_score_for(self, score: Collection[str] | None) -> dict[str, Any]:
+        """Give the mappings by score, without the scores that only other results have."""
+        every = [*(self.spec.score or ()), *self.roles.scores_of_outputs]
+        others = _model_names(every) - _model_names(score or ())
+        mappings = {key: self._written.get(key) for key in ("threshold", "direction", "transform")}
+        return {
+            key: {name: value for name, value in mapping.items() if name not in others} or None
+            for key, mapping in mappings.items()
+            if isinstance(mapping, dict) and others
+        }
+
+    def _columns_of_all_rows(self) -> list[str]:
+        """The spec's score columns. With tasks, a class's column is empty in the rows of other tasks."""
+        roles, named = self.roles, self.shared.named
+        if roles.tasks and (roles.patterns or isinstance(roles.score, dict)):
+            return []
+        of_patterns = [name for one in roles.patterns for name in match_pattern(one, self.schema, named).values()]
+        return replace(roles, horizons=self.spec.horizon or []).score_columns or of_patterns
+
+    @property
+    def _drops_each(self) -> bool:
+        missing = self.spec.missing
+        return "drop_each" in (missing.values() if isinstance(missing, dict) else [missing])
 
     def _shared(self) -> Shared:
         spec, roles = self.spec, self.roles
@@ -95,7 +135,7 @@ class Compiler:
         as_text = plain and any(self.schema[name] == pl.String for name in roles.outcomes)
         predictions = [name for name in roles.prediction if plain and roles.score and None not in abstain]
         required = [*roles.design, *predictions, *filter(None, [choosing_column(spec.choose_on)])]
-        ids = spec.compare.pair_on if spec.compare and self.between else None
+        ids = spec.compare.pair_on if spec.compare and self.between and not self._drops_each else None
         groups = [group.column for group in self.by if group.column != self.between]
         named = spec.positive.values() if isinstance(spec.positive, dict) else spec.positive
         return Shared(
@@ -122,9 +162,10 @@ class Compiler:
             if key in self._reasons:
                 messages[key] += f": {self._reasons[key]}"
         sections: list[Evaluation] = [self.spec, *self.spec.outputs]
-        chooses = any(one.thresholds or names_a_rule(one.threshold) for one in sections)
-        if self.spec.choose_on and not (chooses or any(one.show == "thresholds" for one in self.spec.outputs)):
-            messages["choose_on"] = "`choose_on` applies only where `threshold` or `thresholds` names a rule"
+        # A number may stand for what a rule once chose on those rows, which must then stay out of the results.
+        has_cut_offs = any(one.thresholds or one.threshold is not None for one in sections)
+        if self.spec.choose_on and not (has_cut_offs or any(one.show == "thresholds" for one in self.spec.outputs)):
+            messages["choose_on"] = "`choose_on` applies only with `threshold` or `thresholds`"
         if self.spec.choose_by is not None and not self.spec.choose_on:
             messages["choose_by"] = "`choose_by` applies only with `choose_on`"
         columns = [group.column for group in self.by]
@@ -139,9 +180,9 @@ class Compiler:
         if shared and "combine" not in analysis.keywords:
             fault = f"{analysis.call} cannot be combined over {shared[0]}, and pooled, each case would count again"
             raise SpecError(f"{fault}; add {shared[0]} to its `by`", "combine")
-        self._used |= analysis.keywords.keys() - own.keys()
-        self._reasons = keywords.reasons | self._reasons
-        return analysis
+        self._used.update(analysis.keywords.keys() - own.keys())
+        self._reasons.update(keywords.reasons | self._reasons)
+        return replace(analysis, where=self._where)
 
     @property
     def _first_metric(self) -> str:
@@ -175,7 +216,13 @@ class Compiler:
         return self.build(Metrics, {"ci": self.spec.ci} | own)
 
     def balance(self, **own: Any) -> Balance:
-        return Balance.build(self.schema, self._keywords(own))
+        return replace(Balance.build(self.schema, self._keywords(own)), where=self._where)
+
+    def flow(self, **own: Any) -> Flow:
+        """The flow counts the inputs' rows as they stand, even where several are of one case."""
+        if "by" in own:
+            raise SpecError("the flow of rows pools all groups; for one group, give the output a `where`", "by")
+        return replace(Flow.build(self.schema, self._keywords(own | {"by": []})), where=self._where)
 
     def of_show(self, name: str, own: dict[str, Any]) -> Analysis:
         show = shows()[name]
@@ -187,6 +234,8 @@ class Compiler:
         assert show.analysis, "an output without one is not compiled"
         if show.analysis is Drift:
             return self.drift(own)
+        if show.analysis is Flow:
+            return self.flow(**own)
         if show.analysis is Rank:
             return self._rank(own)
         if show.analysis is Compare:
@@ -248,6 +297,11 @@ class Compiler:
             own["better"] = better
         rank = self.build(Rank, own, values.schema())
         return replace(rank, values=values, keywords={**rank.keywords, "values": values.keywords})
+
+
+def _model_names(scores: Iterable[str]) -> set[str]:
+    """The names by which a mapping may know these columns or patterns."""
+    return {name for score in scores for name in (score, model_name(score), model_name(score, HORIZON))}
 
 
 def _of_subgroups(output: models.Output, roles: Roles) -> bool:

@@ -36,6 +36,8 @@ class Dataset:
         self.spec, self.row_counts = spec, list[int]()
         self.parts: Sequence[Part] = ()
         self.findings: list[Finding] = []
+        self.left_out: dict[str, float] = {}
+        """Once it is read: for each column of `where`, how many rows its condition left out."""
         self.schema = pl.Schema()
         self._steps: list[Step] = []
         self._given: Source | None = None
@@ -97,7 +99,7 @@ class Dataset:
         return len(self.schema) + sum(self._sizes.values())
 
     def _take(self, data: Any, roles: Roles) -> Roles:
-        predictors = [roles.or_keel(hard=False).score, roles.or_keel(hard=True).prediction]
+        predictors = [roles.or_keel(hard=False).score, roles.or_keel(hard=True).prediction, roles.scores_of_outputs]
         keys = [name for join in self._joins for name in join.on]
         given = Source.of(
             data, [roles.keys, roles.truth, roles.outcomes, roles.watched, roles.weight, predictors, keys]
@@ -172,9 +174,10 @@ class Dataset:
             self.row_counts += join.row_counts
             self.findings += [Finding("unmatched", join.unmatched)] if join.unmatched else []
             apply(rows.number_step(source, join.stack, join.schema))
-        apply(rows.where_step(source, spec.where))
-        if spec.where and source.map(lambda rows: rows.head(1)).collect().is_empty():
-            raise DataError("no row meets all the conditions of `where`", "where")
+        if spec.where:
+            self.left_out = rows.left_out_by(source, spec.where, spec.frequency)
+            source, step = rows.picked(source, spec.where)
+            self._steps.append(step)
         for key, condition in self._conditions.items():
             apply(rows.choosing_step(source, key, condition))
         apply(rows.group_step(source, [name for name in roles.keys if name not in roles.outcomes]))

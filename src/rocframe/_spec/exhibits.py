@@ -6,13 +6,14 @@ from typing import Any, TypeVar
 
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.compare import tests as known_tests
+from rocframe._analyses.confusion import Confusion
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.drift import Drift
 from rocframe._analyses.explorer import Explorer
 from rocframe._analyses.metrics import Metrics
 from rocframe._analyses.thresholds import Thresholds
 from rocframe._problem.keywords import DEFAULTS
-from rocframe._problem.kinds import Multilabel
+from rocframe._problem.kinds import Multiclass, Multilabel
 from rocframe._problem.options import one_of
 from rocframe._report.contents import Contents, Exhibit
 from rocframe._spec.compiler import Compiler
@@ -23,6 +24,7 @@ from rocframe.errors import SpecError
 A = TypeVar("A", bound=Analysis)
 
 _MOST_DRAWN = 12
+_OF_INTERVAL = ("ci", "level", "resamples", "seed", "stratify")
 
 
 class Exhibits:
@@ -49,20 +51,20 @@ class Exhibits:
         if drawing.overlays:
             return self._overlaid(analysis, problem, own)
         if not drawing.of_counts:
-            return Exhibit(analysis)
+            return Exhibit(analysis, self._legend_of_probabilities(analysis, problem, own) if drawing.legend else None)
         legend = problem | {key: analysis.keywords.get(key) for key in ("folds", "ties")}
         # A curve is of the labelled rows, and so is its area.
         legend["proxy"] = None
         legend |= {"average": list(analysis.averages)} if analysis.averages else {}
         # The legend has the tables' interval. Only where they have none does it take the band's.
         if self.spec.ci is None or ("ci" in own and not analysis.band):
-            legend |= {key: own[key] for key in ("ci", "level", "resamples", "seed", "stratify") if key in own}
+            legend |= {key: own[key] for key in _OF_INTERVAL if key in own}
         main = self.sections.get("metrics")
         if isinstance(main, Metrics) and main.inference:
             unfit = analysis.problem.folds and "folds" not in main.inference.method.designs
-            if unfit or drawing.metric is None:
+            if unfit or not drawing.legend:
                 legend["ci"] = None
-        values = self.compiler.build(Metrics, legend | {"metrics": [drawing.metric or "auc"], "baselines": None})
+        values = self.compiler.build(Metrics, legend | {"metrics": [*drawing.legend] or ["auc"], "baselines": None})
         if rules and (analysis.problem.folds or analysis.averages or analysis.combinings):
             raise SpecError("a mean curve has no cut-offs to mark; add `folds: null` to pool the folds", "thresholds")
         marks = self._add(self.compiler.build(Thresholds, problem | {"rules": rules})) if rules else None
@@ -102,15 +104,24 @@ class Exhibits:
         ]
         return Exhibit(values, reference=reference, tests=tuple(tests))
 
+    def _legend_of_probabilities(self, curves: Curves, problem: dict[str, Any], own: dict[str, Any]) -> Metrics:
+        """The values are of the curve's own rows and bins. They have intervals if a smooth curve has its band."""
+        bins = f"({own['bins']})" if curves.entry.of_top_class and own.get("bins") else ""
+        legend: dict[str, Any] = {"metrics": [name + bins for name in curves.entry.drawing.legend], "average": []}
+        legend |= {"folds": None, "baselines": None, "proxy": None}
+        if not (curves.band and curves.entry.drawing.overlays):
+            legend["ci"] = None
+        elif self.spec.ci is None:
+            legend |= {key: own[key] for key in _OF_INTERVAL if key in own}
+        return self._add(self.compiler.build(Metrics, problem | legend))
+
     def _overlaid(self, smooth: Curves, problem: dict[str, Any], own: dict[str, Any]) -> Exhibit:
         compiler, band = self.compiler, smooth.inference
         bins = {"binning": "quantile"} | {key: own[key] for key in ("bins", "binning") if key in own}
         whiskers = {"ci": "wilson", "level": band.level} if band else {}
-        legend = {"metrics": [smooth.entry.drawing.metric], "folds": None, "baselines": None, "ci": None, "average": []}
-        legend["proxy"] = None
         return Exhibit(
             smooth,
-            legend=self._add(compiler.build(Metrics, problem | legend)),
+            legend=self._legend_of_probabilities(smooth, problem, own),
             binned=self._add(compiler.of_show(smooth.kind, problem | bins | whiskers)),
             distribution=self._add(compiler.of_show("distribution", problem | {"bins": 50})),
         )
@@ -133,6 +144,7 @@ class Exhibits:
         of_risks = any(one.entry.per_class for one in main.request.of_probabilities)
         if main.request.of_probabilities and not main.problem.task.pairwise:
             drawn += ["calibration", "decision", "distribution"] if of_risks else ["calibration"]
+            drawn += ["reliability"] if isinstance(task := main.problem.task, Multiclass) and task.averaged else []
         if main.request.with_input("label") and roles.truth and (roles.score or roles.prediction):
             drawn.append("confusion")
         if roles.regression and not spec.value:
@@ -155,7 +167,11 @@ class Exhibits:
         pooled: dict[str, Any] = {"by": compiler.undated} if compiler.undated != compiler.by else {}
         shown = [compiler.of_show(name, own.get(name, {}) | pooled) for name in drawn if figures]
         explored = explorer and roles.score and roles.truth and not main.problem.task.pairwise
+        may_exclude = spec.where or spec.choose_on or main.problem.drop or spec.weight or spec.frequency
+        is_cut = explored and spec.threshold is not None and not isinstance(main.problem.task, Multiclass)
         return Contents(
+            explored_counts=self._add(compiler.build(Confusion, pooled | {"prediction": None})) if is_cut else None,
+            flow=None if main.multilabel or spec.value or not may_exclude else self._add(compiler.flow()),
             explorer=self._add(compiler.build(Explorer, pooled | ({"exact": True} if explorer == "exact" else {})))
             if explored
             else None,

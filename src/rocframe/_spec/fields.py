@@ -35,6 +35,7 @@ from rocframe._stats.adjust import ADJUSTMENTS
 from rocframe._stats.combining.rules import COMBINATIONS
 from rocframe._stats.drift.measures import MEASURES
 from rocframe._stats.intervals import INTERVALS
+from rocframe.render._charts.options import colour_code
 
 T = TypeVar("T")
 
@@ -196,6 +197,7 @@ Ratings = Annotated[
     Annotated[dict[Text, _Order], Tag("<mapping>")] | Annotated[_Order, Tag("<other>")], Discriminator(_tag)
 ]
 Where = dict[Text, Annotated[Many[Text | None], Field(min_length=1)]]
+Colour = Annotated[str, AfterValidator(colour_code)]
 Encoding = Annotated[str, AfterValidator(_encoding)]
 Separator = Annotated[str, AfterValidator(_separator)]
 Quote = Annotated[str, AfterValidator(_quote)]

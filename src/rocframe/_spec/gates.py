@@ -49,6 +49,10 @@ def gate_of(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
     if rule.among is not None:
         return Gate(rule, _by_gap(rule, by, common, compiler))
     better = choose_metric(rule.metric).entry.better
+    if rule.beats is not None and common.problem.drops_each:
+        raise SpecError(
+            "under 'drop_each' the two values are of different rows; use `versus`, which pairs them", "beats"
+        )
     if rule.beats is not None and not isinstance(better, str) and (better is None or rule.bound != "value"):
         raise SpecError(f"neither higher nor lower is better in {rule.metric}; use `min` and `max`", "beats")
     if rule.bound != "value" and common.inference is None:

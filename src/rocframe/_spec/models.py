@@ -245,6 +245,10 @@ class Call(Compare, Rank, Evaluation):
 
     metrics: Many[fields.MetricOrMeasure] | None = None
     """By default, those of the spec. For drift, its measures."""
+    score: Annotated[Many[Text], Field(min_length=1)] | None = None
+    """The columns or patterns of this output's models. By default those of the spec."""
+    where: fields.Where = {}
+    """Of the spec's rows, keep for this output those that have these values."""
     rules: Many[RuleName] | None = None
     """For thresholds: the rules."""
     depth: Depth | None = None
@@ -265,7 +269,9 @@ class Words(Model):
     names: dict[Text, Text] = {}
     """The text for any column, label or metric; or as column=label, for that column's label alone."""
     terms: Terms | None = None
-    """With clinical: sensitivity, 1 - specificity and PPV."""
+    """With clinical: sensitivity, 1 - specificity and PPV, and intervals such as 0.59 (0.50 to 0.68)."""
+    colours: dict[Text, fields.Colour] = {}
+    """The colour in figures of any model, class or group: a name such as teal, or a code such as "#008080"."""
 
 
 class Output(Words, Call):
@@ -307,6 +313,12 @@ class Output(Words, Call):
     """The test by which a critical-difference diagram joins models. By default nemenyi."""
     bold: bool = True
     """Whether a table has its best values in bold."""
+    percent: bool = False
+    """Whether a table writes rates, such as sensitivity, as percentages."""
+    normalize: bool = False
+    """Whether a confusion matrix shows the shares of each true class in place of counts."""
+    notes: bool = True
+    """Whether a figure has its notes on methods drawn under it. Journals want them in the caption."""
     size: Many[Number] | None = None
     """A figure's width, or its width and height, in inches."""
     dpi: int | None = None
@@ -377,7 +389,8 @@ class Spec(Words, Evaluation):
     transform: fields.Transforms | None = None
     """For scores that are logits: softmax across a row's classes, sigmoid for each alone, or those by model."""
     missing: fields.Missing | None = None
-    """Whether a missing value is an error or drops its row; or that by role, as in {truth: drop}."""
+    """Whether a missing value is an error, drops its row, or with drop_each drops it for that model alone; or that
+    by role, as in {truth: drop}."""
     compare: Compare | None = None
     """A significance test between models."""
     rank: Rank | None = None

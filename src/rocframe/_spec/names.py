@@ -1,4 +1,4 @@
-"""A spec's `names`, checked against what its results hold."""
+"""A spec's `names` and `colours`, checked against what its results hold."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,7 @@ def check_names(plan: Plan, source: Source, results: Iterable[Result]) -> None:
     """Refuse a key that names nothing. It is mostly misspelt, or a group's value that lacks its column."""
     spec, main = plan.spec, plan.sections["metrics"]
     sections: dict[Location, Words] = {(): spec, **{("outputs", i): output for i, output in enumerate(spec.outputs)}}
-    if not any(section.names for section in sections.values()):
+    if not any(section.names or section.colours for section in sections.values()):
         return
     assert isinstance(main, RowAnalysis)
     classes = {shown(label) for sample in main.samples(source) for label in sample.problem.task.classes}
@@ -33,5 +33,9 @@ def check_names(plan: Plan, source: Source, results: Iterable[Result]) -> None:
             faults.append(
                 Fault((*at, "names", key), f"`names` has {key!r}, which names nothing; {advice}", on_key=True)
             )
+        labels = {key.partition("=")[2] for key in known} - {""}
+        for key in (key for key in section.colours if shown(key) not in labels):
+            fault = f"`colours` has {key!r}, which is no model, class or group; {hint(key, sorted(labels))}"
+            faults.append(Fault((*at, "colours", key), fault, on_key=True))
     if faults:
         raise spec._origin.error(faults)

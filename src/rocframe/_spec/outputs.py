@@ -49,7 +49,9 @@ def stray_keys(output: Output, medium: Medium) -> list[str]:
     if medium == "data":
         suited |= {"name"}
     elif medium == "table":
-        suited |= {"name", "digits", "caption", "standalone", "label", "bold", "names", "terms"}
+        suited |= {"name", "digits", "caption", "standalone", "label", "bold", "names", "terms", "percent"}
+        if show.name == "confusion":
+            suited.add("normalize")
         if show.name == "metrics":
             suited |= {"per_class", "across"}
         if output.renderer == "latex":
@@ -60,6 +62,8 @@ def stray_keys(output: Output, medium: Medium) -> list[str]:
         suited |= {"digits", *show.document_keys}
     if suffix_of(output) != ".tex":
         suited -= {"standalone", "label", *(["caption"] if medium == "figure" else [])}
+    if suffix_of(output) == ".md":
+        suited.discard("colours")
     if suffix_of(output) != ".html":
         suited.discard("explorer")
     return [key for key in output.given() if key not in suited]

@@ -24,11 +24,14 @@ from rocframe._spec.overwriting import overwrites, path_in
 from rocframe.errors import RocframeError, SpecError
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._names import Wording
+from rocframe.render._tables.model import TableOptions
 
 A = TypeVar("A", bound=Analysis)
 
 SECTIONS = ("metrics", "thresholds", "compare", "rank", "slices", "drift")
 """The results that a spec asks for at its top."""
+_OF_ROWS = {"score", "where"}
+"""The keys of an output that hold for every analysis behind it, such as that of a figure's legend."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,6 @@ class Plan:
         self.required: Metrics | None = None
         """The values of every metric that a rule names."""
         self.gates: list[Gate] = []
-        self._exhibits = Exhibits(self.compiler, self.sections, self._add)
         self.products: list[Product] = []
         self.manifest = None if self.spec.manifest is None else path_in(self.folder, self.spec.manifest)
         self._faults: list[Fault] = []
@@ -74,7 +76,8 @@ class Plan:
 
     def keywords_of(self, analysis: RowAnalysis) -> dict[str, Any]:
         """An analysis's keywords, as a spec would write them."""
-        return {**analysis.keywords, "by": [self.dataset.group_of(key) for key in analysis.keywords["by"]]}
+        by = [self.dataset.group_of(key) for key in analysis.keywords["by"]]
+        return {**analysis.keywords, "by": by} | ({"where": analysis.where} if analysis.where else {})
 
     def located(self, error: SpecError) -> SpecError:
         """An error that only the rows could show, at the key of the spec that it names."""
@@ -136,24 +139,27 @@ class Plan:
         content: Exhibit | Contents | None = None
         if show.name == "report" and not self._faults:
             suffix = suffix_of(output)
-            content = self._exhibits.report(figures=suffix != ".md", explorer=suffix == ".html" and output.explorer)
+            exhibits = Exhibits(self.compiler, self.sections, self._add)
+            content = exhibits.report(figures=suffix != ".md", explorer=suffix == ".html" and output.explorer)
         elif show.analysis:
-            own = {key: value for key, value in output.given().items() if key in Call.model_fields}
+            own = {key: value for key, value in output.given().items() if key in Call.model_fields.keys() - _OF_ROWS}
+            compiler = self.compiler.for_output(output)
+            exhibits = Exhibits(compiler, self.sections, self._add)
             marked = medium == "figure" and "thresholds" in show.figure_keys
             rules = own.pop("thresholds", None) if marked else None
             reference = own.pop("reference", None) if output.across else None
             overlaid = medium == "figure" and own.get("smooth")
             call = {key: value for key, value in own.items() if not (overlaid and key in ("bins", "binning"))}
-            analysis = self.compiler.of_show(show.name, call)
+            analysis = compiler.of_show(show.name, call)
             is_only_drawn = medium == "figure" and isinstance(analysis, Curves) and not self._returns_tables
             if output.name or not is_only_drawn:
                 analysis = self._add(analysis)
                 self._name(output, analysis)
-            content = self._exhibits.across(analysis, output, reference) if output.across else Exhibit(analysis)
+            content = exhibits.across(analysis, output, reference) if output.across else Exhibit(analysis)
             if medium == "figure":
                 drawing = analysis.entry.drawing if isinstance(analysis, Curves) else None
                 self.figure_options(output).check(show.name, show.figure_keys, drawing)
-                content = self._exhibits.figure(analysis, own, rules)
+                content = exhibits.figure(analysis, own, rules)
         self.products.append(Product(output, medium, path_in(self.folder, output.path), content))
 
     def wording(self, output: Words | None = None) -> Wording:
@@ -163,11 +169,16 @@ class Plan:
         of_truth = {"truth=" + key.removeprefix(prefix): text for key, text in names.items() if key.startswith(prefix)}
         return Wording.of(names | of_truth, own.terms or self.spec.terms)
 
+    def table_options(self, output: Output) -> TableOptions:
+        keys = ("digits", "caption", "label", "per_class", "bold", "percent", "normalize")
+        return TableOptions(**{key: value for key, value in output if key in keys}, wording=self.wording(output))
+
     def figure_options(self, output: Output) -> FigureOptions:
         """Those that are results are added once they are computed."""
         keys, wording = {field.name for field in fields(FigureOptions)} - Call.model_fields.keys(), self.wording(output)
         given = {key: value for key, value in output if key in keys}
-        return replace(FigureOptions(**given), names=wording.names, terms=wording.terms)
+        colours = self.spec.colours | output.colours
+        return replace(FigureOptions(**given), names=wording.names, terms=wording.terms, colours=colours)
 
     def _name(self, output: Output, analysis: Analysis) -> None:
         if output.name is not None:

@@ -20,6 +20,7 @@ from rocframe._spec.gates import Gate, as_values, comparable, gaps
 from rocframe._spec.models import Requirement
 from rocframe._spec.windows import within
 
+UNSCORED = "rows without a score <= 0"
 value, limit = pl.col("value"), pl.col("limit")
 
 
@@ -40,7 +41,7 @@ def outcomes(
     ]
     for model, count in unscored.items():
         why = "rows that it did not score were dropped; to allow that, write `missing: {score: drop}`"
-        row = {"predictor": model, "requirement": "rows without a score <= 0", "value": count, "limit": 0.0}
+        row = {"predictor": model, "requirement": UNSCORED, "value": count, "limit": 0.0}
         check = pl.DataFrame(row | {"passed": False, "note": why})
         parts.append(_named_alike(Result(kind="require", rows=check), common).with_columns(severity=pl.lit("fail")))
     facts = {name: pl.lit(common.fact(name), pl.String) for name in ("weighted_by", "chosen_on") if name in common.rows}
@@ -89,14 +90,14 @@ def _checks(rule: Requirement, result: Result, common: Result) -> Iterator[pl.Da
         rows.filter(is_skipped),
     )
     covered = covered if rule.among is None else gaps(covered, rule.among, as_ratio=rule.gap is None)
-    for text, limited, passes in _tests(rule, covered.rows, result):
+    for text, (limited, passes) in zip(requirement_texts(rule), _tests(rule, covered.rows, result), strict=True):
         lacking = pl.when(value.is_null()).then(pl.lit(f"the {rule.bound} is undefined"))
         unmatched = pl.when(limit.is_null()).then(pl.lit(f"{rule.beats} has no defined value here"))
         note = notes(lacking, unmatched, pl.col("note"))
         if limited.is_empty():
             limited = limited.clear(1).with_columns(metric=pl.lit(rule.metric))
             note = pl.lit(f"the rule matches no row{_unmatched(rule, result)}").alias("note")
-        requirement = pl.lit(f"{_subject(rule)} {text}").alias("requirement")
+        requirement = pl.lit(text).alias("requirement")
         checked = limited.with_columns(requirement, passes.fill_null(False).alias("passed"), note)
         yield _named_alike(replace(covered, rows=checked), common)
         unchecked = skipped.with_columns(requirement, limit=pl.lit(None, pl.Float64), passed=pl.lit(None, pl.Boolean))
@@ -120,7 +121,8 @@ def _with_absent_models(result: Result, rule: Requirement) -> Result:
     return replace(result, rows=pl.concat([rows, absent], how="diagonal"))
 
 
-def _subject(rule: Requirement) -> str:
+def requirement_texts(rule: Requirement) -> list[str]:
+    """Give the `requirement` of each of `min`, `max` and `beats` that the rule has."""
     subject = rule.metric
     if rule.versus is not None:
         subject = f"{subject} minus that of {rule.versus}"
@@ -129,7 +131,9 @@ def _subject(rule: Requirement) -> str:
     elif rule.ratio is not None:
         subject = f"ratio of {subject} by {rule.ratio}"
     subject += f" in the last {counted(rule.last, 'period')}" if rule.last else ""
-    return subject if rule.bound == "value" else f"{rule.bound} bound of {subject}"
+    subject = subject if rule.bound == "value" else f"{rule.bound} bound of {subject}"
+    limits = [f"{sign} {limit:.12g}" for sign, limit in ((">=", rule.min), ("<=", rule.max)) if limit is not None]
+    return [f"{subject} {test}" for test in [*limits, *([] if rule.beats is None else [f"beats {rule.beats}"])]]
 
 
 def _named_alike(checked: Result, common: Result) -> pl.DataFrame:
@@ -174,13 +178,13 @@ def _rival_column(rule: Requirement, result: Result) -> str:
     return "predictor"
 
 
-def _tests(rule: Requirement, rows: pl.DataFrame, result: Result) -> Iterator[tuple[str, pl.DataFrame, pl.Expr]]:
+def _tests(rule: Requirement, rows: pl.DataFrame, result: Result) -> Iterator[tuple[pl.DataFrame, pl.Expr]]:
     # Rounding must neither fail a value that equals its limit nor let it beat its equal.
     slack = 1e-12 * limit.abs()
     if rule.min is not None:
-        yield f">= {rule.min:.12g}", rows.with_columns(limit=rule.min), value >= limit - slack
+        yield rows.with_columns(limit=rule.min), value >= limit - slack
     if rule.max is not None:
-        yield f"<= {rule.max:.12g}", rows.with_columns(limit=rule.max), value <= limit + slack
+        yield rows.with_columns(limit=rule.max), value <= limit + slack
     if rule.beats is not None:
         table, column = result.rows, _rival_column(rule, result)
         rivals, on = (
@@ -194,4 +198,4 @@ def _tests(rule: Requirement, rows: pl.DataFrame, result: Result) -> Iterator[tu
         beside = rows.join(rivals, on=on, how="left", nulls_equal=True, maintain_order="left")
         better = result.better[rule.metric]
         assert better is not None, "`check_rule` refuses that"
-        yield f"beats {rule.beats}", beside, merit(value, better) > merit(limit, better) + slack
+        yield beside, merit(value, better) > merit(limit, better) + slack

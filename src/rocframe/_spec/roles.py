@@ -54,6 +54,8 @@ class Roles:
     proxy: list[str] = field(default_factory=list)
     watched: list[str] = field(default_factory=list)
     """The columns of `drift`."""
+    scores_of_outputs: list[str] = field(default_factory=list)
+    """The columns or patterns that outputs name as their own `score`."""
 
     @staticmethod
     def stated_by(spec: Spec) -> "Roles":
@@ -80,6 +82,9 @@ class Roles:
             regression = False
         keys = [*(group.column for group in groups_of(spec)), *spec.where, *spec.choose_on]
         keys += spec.drift.against if spec.drift else []
+        keys += [name for output in spec.outputs for name in output.where]
+        of_outputs = [name for output in spec.outputs for name in output.score or ()]
+        plain = [name for name in [*(score if isinstance(score, list) else []), *of_outputs] if CLASS not in name]
         keys += named(*(key for key in keys_of_roles("keys") if key != "by"), "gap", "ratio")
         keys = [name for name in dict.fromkeys(keys) if name != "predictor"]
         return Roles(
@@ -91,11 +96,12 @@ class Roles:
             keys,
             [name for name in dict.fromkeys(named("cluster", "folds", "combine", "pair_on")) if name],
             regression,
-            ratings=_ratings(spec, [name for name in score or [] if isinstance(score, list) and CLASS not in name]),
+            ratings=_ratings(spec, plain),
             tasks=list(dict.fromkeys([*spec.tasks, *_ranked_over(spec)])),
             horizons=[horizon for section in sections for horizon in section.given().get("horizon") or ()],
             of_keel=of_keel,
             proxy=several(spec.proxy),
+            scores_of_outputs=of_outputs,
             watched=(spec.drift and spec.drift.columns) or [],
         )
 
@@ -122,14 +128,17 @@ class Roles:
         return [name for name in self.score if CLASS in name] if isinstance(self.score, list) else []
 
     def needs(self) -> Needs:
-        scores = [name for name in self.score_columns if name not in self.ratings]
+        of_outputs = [replace(self, score=[name]) for name in self.scores_of_outputs]
+        columns = [name for roles in (self, *of_outputs) for name in roles.score_columns]
+        patterns = tuple(dict.fromkeys(name for roles in (self, *of_outputs) for name in roles.patterns))
+        scores = [name for name in dict.fromkeys(columns) if name not in self.ratings]
         numbers = [*scores, *self.weight, *(self.outcomes if self.regression else [])]
-        watched = [name for name in self.watched if not any(match_pattern(one, [name], ()) for one in self.patterns)]
+        watched = [name for name in self.watched if not any(match_pattern(one, [name], ()) for one in patterns)]
         texts = [
             name for name in dict.fromkeys([*self.outcomes, *self.keys, *self.ratings, *watched]) if name not in numbers
         ]
         of_some = tuple(self.score_columns if self.tasks and isinstance(self.score, dict) else ())
-        patterns, labels = (*self.patterns, *self.outcome_patterns), tuple(self.classes or ())
+        patterns, labels = (*patterns, *self.outcome_patterns), tuple(self.classes or ())
         return Needs(tuple(numbers), tuple(texts), patterns, labels, of_some, tuple(self.outcome_patterns))
 
     def or_keel(self, hard: bool) -> "Roles":
@@ -174,7 +183,8 @@ def _ranked_over(spec: Spec) -> list[str]:
 def _ratings(spec: Spec, scores: list[str]) -> dict[str, list[str]]:
     if spec.ratings is None:
         return {}
-    ratings = spec.ratings if isinstance(spec.ratings, dict) else dict.fromkeys(scores, spec.ratings)
+    of_spec = [name for name in scores if name in (spec.score or ())]
+    ratings = spec.ratings if isinstance(spec.ratings, dict) else dict.fromkeys(of_spec, spec.ratings)
     try:
         if not ratings:
             raise SpecError("`ratings` applies where `score` names a column, or several that compete")

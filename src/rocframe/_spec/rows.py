@@ -12,7 +12,7 @@ from rocframe._engine.source import Source, Step
 from rocframe._inputs.stacking import Stack
 from rocframe._problem.columns import Alias, Finder
 from rocframe._problem.labels import naturally_sorted
-from rocframe._problem.options import hint, listing
+from rocframe._problem.options import counted, hint, listing
 from rocframe._problem.respelling import group_spelling, matching, number_spelling, respelling
 from rocframe._problem.spelling import ABSENT, BOOLEANS, as_text, tidied
 from rocframe._spec.models import Group
@@ -73,9 +73,23 @@ def _conditions(source: Source, key: str, where: Mapping[str, Sequence[str | Non
     return tests
 
 
-def where_step(source: Source, where: Mapping[str, Sequence[str | None]]) -> Step | None:
+def left_out_by(source: Source, where: Mapping[str, Sequence[str | None]], frequency: str | None) -> dict[str, float]:
+    """Count the rows that each column's condition leaves out, of those that the conditions before it have kept."""
+    times = source.column(frequency).cast(pl.Float64).fill_nan(None).fill_null(1.0) if frequency else pl.lit(1.0)
     tests = _conditions(source, "where", where)
-    return (lambda rows: rows.filter(tests)) if tests else None
+    counts = [
+        ((pl.all_horizontal(True, *tests[:i]) & ~test) * times).sum().alias(str(i)) for i, test in enumerate(tests)
+    ]
+    return dict(zip(where, source.map(lambda rows: rows.select(counts)).sum().collect().row(0), strict=True))
+
+
+def picked(source: Source, where: Mapping[str, Sequence[str | None]]) -> tuple[Source, Step]:
+    """Give the rows that meet a `where`, and the step that keeps them."""
+    tests = _conditions(source, "where", where)
+    kept = source.piped(step := lambda rows: rows.filter(tests))
+    if kept.map(lambda rows: rows.head(1)).collect().is_empty():
+        raise DataError("no row meets all the conditions of `where`", "where")
+    return kept, step
 
 
 def choosing_column(choose_on: Mapping[str, Sequence[str | None]]) -> str | None:
@@ -169,8 +183,14 @@ def _iso(texts: pl.Series) -> pl.Series:
     ).str.to_datetime("%F %R", strict=False)
 
 
+def _in_words(every: str) -> str:
+    units = {"m": "minute", "h": "hour", "d": "day", "w": "week", "mo": "month", "q": "quarter", "y": "year"}
+    unit = every.lstrip("0123456789")
+    return counted(int(every.removesuffix(unit)), units[unit])
+
+
 def group_key(group: Group) -> str | Alias:
     """A group as an analysis takes it."""
     if group.every is None:
         return Alias(group.column, group.column, group.column) if group.period else group.column
-    return Alias(period_column(group), group.column, f"{group.column} (periods of {group.every})")
+    return Alias(period_column(group), group.column, f"{group.column} (periods of {_in_words(group.every)})")

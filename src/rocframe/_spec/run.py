@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from rocframe._analyses.analysis import Analysis, RowAnalysis
+from rocframe._analyses.flow import Flow, with_rows_read
 from rocframe._analyses.metrics import Metrics
 from rocframe._engine import trace
 from rocframe._engine.progress import track
@@ -29,10 +30,11 @@ from rocframe._spec.names import check_names
 from rocframe._spec.outputs import suffix_of
 from rocframe._spec.plan import Plan, Product
 from rocframe._spec.requirements import outcomes, unscored_rows
+from rocframe._spec.rows import choosing_column, left_out_by, picked
+from rocframe._spec.rule_words import with_sentences
 from rocframe.errors import DataError, RenderError, SpecError
 from rocframe.render._files import data_content, report_content, table_content
 from rocframe.render._registry import figure_content
-from rocframe.render._tables.model import TableOptions
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Run:
         self.outcome = None
         if plan.required:
             # A bare `drop` is mostly meant for labels that have not come, and does not excuse a model.
-            samples = plan.compiler.balance().samples(source) if plan.spec.missing == "drop" else []
+            samples = plan.compiler.balance().samples(source) if plan.spec.missing in ("drop", "drop_each") else []
             self.outcome = outcomes(plan.gates, self.result(plan.required), self.result, unscored_rows(samples))
         self._suspects = list(self._findings_in_rows(source))
         check_names(plan, source, self._results.values())
@@ -82,19 +84,33 @@ class Run:
         found = list(findings_in_results(report.content, lambda analysis: wording.apply(self.result(analysis))))
         return [*(finding for finding in self._suspects if finding.kind not in {f.kind for f in found}), *found]
 
+    def explored_counts(self) -> Result | None:
+        """The 2×2 tables that a report's explorer starts at, unless the table of metrics has those counts."""
+        metrics = self.sections["metrics"]
+        for product in self.plan.products:
+            if isinstance(product.content, Contents) and product.content.explored_counts:
+                counts = self.result(product.content.explored_counts)
+                return None if metrics.lists_cut_offs and metrics.groups == counts.groups else counts
+        return None
+
     def _computed(self, analysis: Analysis, source: Source) -> Result:
         if isinstance(analysis, RowAnalysis):
             keywords = self.plan.keywords_of(analysis) | {"by": [column.name for column in analysis.problem.by]}
             trace.note(f"{analysis.call}({', '.join(f'{key}={value!r}' for key, value in keywords.items())})")
-        result = described(analysis.run(source))
+        dataset, where = self.plan.dataset, choosing_column(analysis.where)
+        own = source.remember(("where", where), lambda: picked(source, analysis.where)[0]) if where else source
+        result = described(analysis.run(own))
+        if isinstance(analysis, Flow):
+            before = left_out_by(source, analysis.where, self.plan.spec.frequency) if where else {}
+            result = with_rows_read(result, [*dataset.left_out.items(), *before.items()])
         # Models in long form compete for the bold type and share a panel, as competing columns do.
         between = (key for key, name in result.groups.items() if name == self.plan.compiler.between)
         pools_folds = bool(self.plan.spec.folds) and result.kind in ("confusion", "thresholds", "slices")
         pools: tuple[str, ...] = ()
-        if isinstance(analysis, RowAnalysis):
+        if isinstance(analysis, RowAnalysis) and not isinstance(analysis, Flow):
             kept = {column.name for column in analysis.problem.by}
             pools = tuple(name for name in self.plan.spec.combine or () if name not in kept)
-        return replace(result, between=next(between, result.between), pools_folds=pools_folds, pools=pools)
+        return replace(result, between=next(between, result.between), pools_folds=pools_folds, pools=pools, where=where)
 
     def result(self, analysis: Analysis) -> Result:
         return self._results[analysis]
@@ -108,23 +124,24 @@ class Run:
 
     def content(self, product: Product) -> bytes:
         output, suffix, content = product.output, suffix_of(product.output), product.content
-        wording = self.plan.wording(output)
-        style = TableOptions(output.digits, output.caption, output.label, None, output.per_class, output.bold, wording)
+        style = self.plan.table_options(output)
+        outcome = self.outcome and with_sentences(self.outcome, self.plan.spec, style.wording)
         if isinstance(content, Contents):
             from rocframe._report.layout import report_of
 
             title = output.title or self.plan.spec.title
-            report = report_of(content, self.result, self.outcome, self.findings(product), title, style)
+            colours = self.plan.figure_options(output).colours
+            report = report_of(content, self.result, outcome, self.findings(product), title, style, colours)
             return report_content(report, suffix)
         if product.medium == "document":
             from rocframe.render._numbers import numbers_text
 
-            return numbers_text(list(self.sections.values()), output.digits).encode()
+            return numbers_text(list(self.sections.values()), style.notation).encode()
         if isinstance(content, Exhibit) and product.medium == "figure":
             options = content.options(self.plan.figure_options(output), self.result)
             chart = chart_of(self.result(content.analysis), options, output.show)
             return figure_content(chart, suffix, output.renderer)
-        result = self.result(content.analysis) if content else self.outcome
+        result = self.result(content.analysis) if content else outcome
         assert result, "a spec that shows its requirements has some"
         if product.medium == "data":
             return data_content(result.table, suffix)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rocframe._curves.interpolation import corners_of_rises, tpr_at
-from rocframe._curves.risks import binned_rows
+from rocframe._curves.risks import binned_rows, decision
 from rocframe._curves.shape import Shape
 from rocframe._engine.blocks import cell
 from rocframe._engine.ranking import ranking
@@ -74,6 +74,25 @@ def of_refits(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Infere
     batches = Resampler(sample, len(sample.problem.by), bool(wanted.stratify)).batches(wanted, measure)
     draws = np.concatenate([batch.to_numpy().reshape(-1, points.height) for batch in batches])
     return points.hstack(percentiles(draws.T, wanted)).lazy()
+
+
+def of_decisions(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:
+    """Where no row is treated, every draw has a net benefit of 0, which is no interval."""
+    points = curves.collect()
+    if points.is_empty():
+        return curves.with_columns(lower=None, upper=None)
+
+    def measure(drawn: Sample) -> pl.LazyFrame:
+        at = in_each_draw(points.select(cell, "threshold"), sample, drawn)
+        found = at.join(decision(drawn, shape), on=["cell", "threshold"], how="left", maintain_order="left")
+        return found.select("net_benefit")
+
+    batches = Resampler(sample, len(sample.problem.by), bool(wanted.stratify)).batches(wanted, measure)
+    draws = np.concatenate([batch.to_numpy().reshape(-1, points.height) for batch in batches])
+    ends = percentiles(draws.T, wanted).select(
+        pl.when(pl.col("lower") < pl.col("upper")).then(pl.col("lower", "upper", "se"))
+    )
+    return points.hstack(ends).lazy()
 
 
 def of_bins(bins: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:

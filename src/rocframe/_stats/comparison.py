@@ -55,6 +55,10 @@ def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
     absent = pl.when(pl.col("n_a").is_null() | pl.col("n_b").is_null()).then(pl.lit("one of the models has no rows"))
     pairs = sides.both(table.join(counts, on="parent"), "value", "note", *sizes).with_columns(
         difference=a - b,
+        predictor_value=a,
+        reference_value=b,
+        predictor_n="n_a",
+        reference_n="n_b",
         size=pl.max_horizontal(a.abs(), b.abs()),
         note=pl.coalesce(absent, pl.when(b.is_null()).then("note_b"), "note_a", "note_b"),
         **sizes,

@@ -84,8 +84,8 @@ class Inference(Generic[M]):
         """
         return replace(self, level=1 - 0.6 * (1 - self.level))
 
-    def draws_in_words(self, problem: Problem, metrics: Sequence[ChosenMetric]) -> str:
-        unit = f"clusters ({problem.cluster.name})" if problem.cluster else "rows"
+    def draws_in_words(self, problem: Problem, metrics: Sequence[ChosenMetric], named: Callable[[str], str]) -> str:
+        unit = f"clusters ({named(problem.cluster.name)})" if problem.cluster else "rows"
         within, strata = [one.title for one in metrics if self.stratifies(one)], ""
         if within and not isinstance(problem.task, Regression):
             strata = ", stratified by class" + (f" for {series(within)}" if len(within) < len(metrics) else "")

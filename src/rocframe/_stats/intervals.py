@@ -45,6 +45,7 @@ INTERVALS = Catalog[IntervalMethod]("ci")
 
 _OF_ROC = Band("bootstrap", imported_later("_stats.bands", "of_roc"))
 _OF_REFITS = Band("bootstrap", imported_later("_stats.bands", "of_refits"))
+_OF_DECISIONS = Band("bootstrap", imported_later("_stats.bands", "of_decisions"))
 _OF_FIT = Band("wald", imported_later("_stats.bands", "of_fit"))
 _OF_BINS = Band("wilson", imported_later("_stats.bands", "of_bins"))
 
@@ -53,7 +54,7 @@ for _method in (
         name="auto",
         title="the method recommended for each",
         formula=partial(recommended.with_interval, methods=INTERVALS),
-        bands={"roc": _OF_ROC, "smooth": _OF_FIT, "bins": _OF_BINS},
+        bands={"roc": _OF_ROC, "smooth": _OF_FIT, "bins": _OF_BINS, "decision": _OF_DECISIONS},
         chooses=True,
         designs=ANY_DESIGN,
         resamples=recommended.is_resampled,
@@ -75,7 +76,7 @@ for _method in (
         name="bootstrap",
         title="bootstrap percentiles",
         formula=imported_later("_stats.bootstrap", "with_interval"),
-        bands={"roc": _OF_ROC, "smooth": _OF_REFITS},
+        bands={"roc": _OF_ROC, "smooth": _OF_REFITS, "decision": _OF_DECISIONS},
         designs=ANY_DESIGN,
         resamples=lambda metric: True,
     ),

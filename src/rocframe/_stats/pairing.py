@@ -41,16 +41,17 @@ def matched(sample: Sample) -> Sample:
 
     found = rows.map(faults).sort(case).collect()
     for fault, text in _FAULTS.items():
-        if (bad := found.filter(fault)).height:
+        if (bad := found.filter(fault)).height and not (fault == "unmatched" and problem.drops_each):
             names, example = listing(column.name for column in problem.pair_on), listing(bad.select(ids).row(0))
             some = f"{counted(int(bad['count'].sum()), 'id')} of `pair_on` ({names}), such as {example}"
             raise DataError(f"there is {text} for {some}; the ids must match rows one to one", "pair_on")
     if not problem.drop:
         return sample
     # A gap in one model's row drops the id for all, which keeps the rest paired.
-    whole = ~pl.any_horizontal(gaps.values()).any().over(case)
+    in_both = pl.len().over(case) > 1 if problem.drops_each else pl.lit(True)
+    whole = in_both & ~pl.any_horizontal(gaps.values()).any().over(case)
     # Metrics that need no label keep an id whose only gap is in the truth.
-    scored = ~pl.any_horizontal(gap for name, gap in gaps.items() if name != "truth").any().over(case)
+    scored = in_both & ~pl.any_horizontal(gap for name, gap in gaps.items() if name != "truth").any().over(case)
     blanked = [pl.when(whole).then("truth"), pl.when(scored).then(next(iter(problem.with_role("score", "prediction"))))]
     paired = Sample(rows.piped(lambda rows: rows.with_columns(blanked)), problem, selected=True)
     paired.choosing = sample.choosing

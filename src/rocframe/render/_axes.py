@@ -17,7 +17,7 @@ from rocframe.errors import SpecError
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Points
 from rocframe.render._charts.layout import COLOURS
 from rocframe.render._charts.scales import even_ticks
-from rocframe.render._matplotlib import draw_marks, legend_key
+from rocframe.render._matplotlib import add_fallback_fonts, draw_marks, legend_key
 from rocframe.render._measures import INCH, wrapped
 
 _DRAWN: WeakKeyDictionary[Axes, Panel] = WeakKeyDictionary()
@@ -43,6 +43,7 @@ def draw_on(ax: Any, chart: Chart) -> None:
         under = last.xaxis.label if chart.panels[-1].framed else "axes fraction"
         place = {"xycoords": under, "xytext": (0, -4), "textcoords": "offset points", "ha": "center", "va": "top"}
         last.annotate(text, (0.5, 0), size="x-small", parse_math=False, **place)
+    add_fallback_fonts(every[0].figure, chart)
 
 
 def _beside_earlier(panel: Panel, axes: Axes) -> Panel:

@@ -69,6 +69,7 @@ class Axis:
     label: str
     limits: tuple[float, float]
     ticks: tuple[tuple[float, str], ...]
+    """A long label is broken into lines by "\\n"."""
     log: bool = False
     slanted: bool = False
     """Whether the ticks' labels are too long to stand side by side."""
@@ -112,3 +113,20 @@ class Chart:
     caption: str | None = None
     """For a format that has floats, with the `label` to refer to it by."""
     label: str | None = None
+
+    @property
+    def texts(self) -> list[str]:
+        """All the text that it shows."""
+        texts = [self.title, *self.notes]
+        for panel in self.panels:
+            texts += [
+                panel.title,
+                panel.x.label,
+                panel.y.label,
+                *(text for _, text in (*panel.x.ticks, *panel.y.ticks)),
+            ]
+            texts += [
+                *(entry.label for entry in panel.entries),
+                *(mark.text for mark in panel.marks if isinstance(mark, Text)),
+            ]
+        return [text for text in texts if text]

@@ -5,7 +5,7 @@ import re
 from rocframe.errors import SpecError
 
 _PREAMBLE = r"""\documentclass[a4paper]{article}
-\ifdefined\Umathchar\else\usepackage[T1]{fontenc}\usepackage{lmodern}\fi
+\ifdefined\Umathchar\usepackage{fontspec}\else\usepackage[T1]{fontenc}\usepackage{lmodern}\fi
 \usepackage[margin=2.2cm]{geometry}
 \usepackage{booktabs,longtable,pgfplots}
 \pgfplotsset{compat=1.16}

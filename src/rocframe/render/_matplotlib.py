@@ -9,6 +9,8 @@ from typing import Any
 
 import matplotlib
 import matplotlib.style
+import matplotlib.text
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
@@ -18,6 +20,7 @@ from PIL import Image
 
 from rocframe.errors import RenderError
 from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Points, Style, Text, Tile
+from rocframe.render._fonts import USUAL, fallbacks, font_with
 from rocframe.render._measures import INCH, extent, legend_labels, pages, wrapped
 
 _MARKERS = {"circle": "o", "square": "s", "triangle": "^", "diamond": "D", "pentagon": "p", None: "none"}
@@ -48,7 +51,10 @@ class Renderer:
         if suffix in (".png", *_TIFF) and size.width * size.height * (dpi / INCH) ** 2 > _MOST_PIXELS:
             raise RenderError(f"an image holds {_MOST_PIXELS:,} pixels; lower `dpi` or `size`, or write .pdf", "dpi")
         with _ONE_AT_A_TIME, matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
-            # A glyph that the font lacks shows as a box, which says as much.
+            # Type 42 embeds only TrueType fonts, which one for another script may not be.
+            if any(font_with(letter) != USUAL for letter in set("".join(chart.texts)) if not letter.isascii()):
+                matplotlib.rcParams.update({"pdf.fonttype": 3, "ps.fonttype": 3})
+            # Our own warning names all the characters that no font has.
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
             if suffix == ".pdf" and len(parts := pages(chart, _PAGE)) > 1:
                 with PdfPages(file, metadata=_UNDATED[suffix]) as document:
@@ -96,7 +102,14 @@ def figure(chart: Chart) -> Figure:
             _draw(drawn.add_axes(box), panel, chart.width)
         if size.notes:
             drawn.text(0.5, 1 - size.notes_at / height, "\n".join(size.notes), size=_SMALL, **centred)
+    add_fallback_fonts(drawn, chart)
     return drawn
+
+
+def add_fallback_fonts(drawn: Artist, chart: Chart) -> None:
+    if fonts := fallbacks(chart.texts):
+        for text in drawn.findobj(matplotlib.text.Text):
+            text.set_fontfamily([*text.get_fontfamily(), *fonts])
 
 
 def _opaque(chart: Chart) -> Chart:

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from dataclasses import dataclass, replace
+from unicodedata import east_asian_width
 
 from rocframe.render._chart import Chart, Panel
 
@@ -11,7 +12,12 @@ _LINE, _LETTER = 0.36, 0.155
 
 
 def wrapped(text: str, width: float, letter: float = _LETTER) -> list[str]:
-    return textwrap.wrap(text, max(12, int(width / letter))) or [""]
+    return textwrap.wrap(text, max(12, int(width / letter * len(text) / (longest_line(text) or 1)))) or [""]
+
+
+def longest_line(text: str) -> int:
+    """In letters. A Chinese or Japanese character counts as two."""
+    return max(sum(1 + (east_asian_width(letter) in "WF") for letter in line) for line in text.split("\n"))
 
 
 def legend_labels(panel: Panel, width: float) -> list[str]:
@@ -23,7 +29,9 @@ def margins(panel: Panel, width: float) -> tuple[float, float, float]:
     above = 0.3 + (0.42 * len(wrapped(panel.title, width, 0.18)) if panel.title else 0)
     if not panel.framed:
         return 0.2, above, 0.2
-    longest_x, longest_y = (max((len(text) for _, text in axis.ticks), default=0) for axis in (panel.x, panel.y))
+    longest_x, longest_y = (
+        max((longest_line(text) for _, text in axis.ticks), default=0) for axis in (panel.x, panel.y)
+    )
     below = 1.15 + (0.7 * _LETTER * longest_x if panel.x.slanted else 0)
     if panel.legend == "below" and panel.entries:
         lines = sum(label.count("\n") + 1 for label in legend_labels(panel, width))

@@ -25,13 +25,13 @@ TERMS: dict[str, dict[str, str]] = {
         "Recall": "Sensitivity",
         "recall": "sensitivity",
         "Precision": "PPV",
+        "precision ≥": "PPV ≥",
         "Predicted probability": "Predicted risk",
         "Observed frequency": "Observed proportion",
     },
 }
 _MODELS, _CLASSES = ("predictor", "reference", "score"), ("positive", "negative", "truth", "prediction")
-
-
+_RULES = ("rule", "reference_rule")
 _USUAL_CLASSES = {"true", "false", "yes", "no", "positive", "negative"}
 
 
@@ -51,7 +51,7 @@ class Wording:
     def phrase(self, text: str) -> str:
         """One of our own, in the field's terms."""
         for usual, own in TERMS[self.terms].items():
-            text = re.sub(rf"\b{usual}\b", own, text)
+            text = re.sub(rf"\b{usual}(?!\w)", own, text)
         return text
 
     def prose(self, text: str, result: Result) -> str:
@@ -61,12 +61,23 @@ class Wording:
         pieces = re.split(rf"(?<!\w)({words})(?!\w)", text) if named else [text]
         return "".join(named[piece] if i % 2 else self.phrase(piece) for i, piece in enumerate(pieces))
 
-    def label(self, columns: Sequence[str | None], value: object, *, bare: bool = True) -> str:
-        """`columns` are the names that the user may know its column by. A `bare` value needs none of them."""
-        return next((self.names[key] for key in _keys(columns, value, bare) if key in self.names), shown(value))
+    def label(
+        self, columns: Sequence[str | None], value: object, *, bare: bool = True, usual: Mapping[str, str] | None = None
+    ) -> str:
+        """Give the text for a value: the user's, or else the `usual` one, or else the value itself.
+
+        `columns` are the names that the user may know its column by. A `bare` value needs none of them.
+        """
+        keys = _keys(columns, value, bare)
+        return next((names[key] for names in (self.names, usual or {}) for key in keys if key in names), shown(value))
+
+    def texts_for(self, label: str, result: Result) -> list[str]:
+        """All that a label may be shown as, in whichever column it stands."""
+        named = [text for key, text in self.names.items() if label in (key, key.partition("=")[2])]
+        return [*named, *filter(None, [result.baselines.get(label)])]
 
     def apply(self, result: Result) -> Result:
-        if self == Wording():
+        if self == Wording() and not result.labels:
             return result
         titles = {name: self.phrase(title) for name, title in result.titles.items()}
         if "metric" in result.rows.columns:
@@ -99,8 +110,13 @@ class Wording:
         return "".join(self.names.get(piece, piece) if i == at else piece for i, piece in enumerate(pieces))
 
     def _relabelled(self, rows: pl.DataFrame, result: Result) -> pl.DataFrame:
+        usual = {key: self.phrase(text) for key, text in result.labels.items()}
+        # Two rules may have one title in a field's terms, as recall(0.9) and sensitivity(0.9) have.
+        usual = usual if len(set(usual.values())) == len(usual) else dict(result.labels)
         for name, values, known_as, bare in _labelled_columns(rows, result):
-            texts = pl.Series([self.label(known_as, value, bare=bare) for value in values], dtype=pl.String)
+            texts = pl.Series(
+                [self.label(known_as, value, bare=bare, usual=usual) for value in values], dtype=pl.String
+            )
             if texts.to_list() == [shown(value) for value in values]:
                 continue
             if texts.is_duplicated().any():
@@ -130,7 +146,9 @@ def _labelled_columns(rows: pl.DataFrame, result: Result) -> Iterator[tuple[str,
     A bare key is a class's. It names a model or a group only where their values are words that no class could be.
     """
     held = {
-        name: rows[name].unique().drop_nulls() for name in (*result.groups, *_MODELS, *_CLASSES, "rule") if name in rows
+        name: rows[name].unique().drop_nulls()
+        for name in (*result.groups, *_MODELS, *_CLASSES, *_RULES)
+        if name in rows
     }
     held = {name: values for name, values in held.items() if name in result.groups or not values.dtype.is_float()}
     classes = {shown(label).lower() for name in held.keys() & set(_CLASSES) for label in held[name]} | _USUAL_CLASSES
@@ -143,5 +161,7 @@ def _labelled_columns(rows: pl.DataFrame, result: Result) -> Iterator[tuple[str,
             yield name, values, [name, "predictor"], True
         elif name in _MODELS:
             yield name, values, [name, "predictor", result.sides], are_words
+        elif name in _RULES:
+            yield name, values, ["rule"], True
         else:
-            yield name, values, [result.name_of(name)], are_words or name == "rule"
+            yield name, values, [result.name_of(name)], are_words

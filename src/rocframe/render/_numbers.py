@@ -7,8 +7,8 @@ import polars as pl
 
 from rocframe._problem.result import Result
 from rocframe.errors import RenderError
-from rocframe.render._text import amount, decimal, latex, p_value, shown
-from rocframe.render._words import estimate
+from rocframe.render._notation import Notation
+from rocframe.render._text import amount, decimal, latex, shown
 
 _MACRO = r"""% Made by rocframe. Cite a number with \rocframe{key}; an unknown key is an error.
 \providecommand{\rocframe}[1]{\ifcsname rocframe:\detokenize{#1}\endcsname
@@ -16,7 +16,7 @@ _MACRO = r"""% Made by rocframe. Cite a number with \rocframe{key}; an unknown k
   \PackageError{rocframe}{Unknown key `\detokenize{#1}'}{The keys are listed in the file of numbers.}\fi}
 """
 MAX_NUMBERS = 50_000
-_COUNTS = {"n", "tp", "fp", "fn", "tn", "tied", "parts", "labelled"}
+_COUNTS = {"n", "tp", "fp", "fn", "tn", "tied", "parts", "labelled", "events", "clusters", "predictor_n", "reference_n"}
 
 
 def _key(parts: Sequence[object]) -> str:
@@ -25,15 +25,15 @@ def _key(parts: Sequence[object]) -> str:
     return "/".join(re.sub(r"[^A-Za-z0-9_.()+-]", lambda found: f"x{ord(found[0]):02X}", text) for text in texts)
 
 
-def _written(column: str, value: float, digits: int) -> str:
+def _written(column: str, value: float, notation: Notation) -> str:
     if column == "worth":
         return amount(round(value, 0))
     if column in _COUNTS or column == "threshold":
         return amount(value) if column in _COUNTS else repr(value).removesuffix(".0")
-    return p_value(value, digits) if column in ("p_value", "p_adjusted") else decimal(value, digits)
+    return notation.p_value(value) if column in ("p_value", "p_adjusted") else notation.number(value)
 
 
-def _entries(result: Result, digits: int) -> Iterator[tuple[list[object], str]]:
+def _entries(result: Result, notation: Notation) -> Iterator[tuple[list[object], str]]:
     if result.kind == "rank":
         yield from ((["rank", name], decimal(mean, 2)) for name, mean in result.rows.iter_rows())
         yield ["rank", "critical_difference"], decimal(result.more["overall"]["critical_difference"][0], 2)
@@ -43,7 +43,7 @@ def _entries(result: Result, digits: int) -> Iterator[tuple[list[object], str]]:
                     if row.get(column) is not None:
                         yield (
                             ["rank", *(row[name] for name in names), column],
-                            _written(column, row[column], digits),
+                            _written(column, row[column], notation),
                         )
         return
     kind, rows = result.kind, result.rows
@@ -58,18 +58,18 @@ def _entries(result: Result, digits: int) -> Iterator[tuple[list[object], str]]:
         key += [row[name] for name in names if row.get(name) is not None]
         for column in numbers:
             if row[column] is not None:
-                yield key if column == "value" else [*key, column], _written(column, row[column], digits)
+                yield key if column == "value" else [*key, column], _written(column, row[column], notation)
         if row.get("cut_off") is not None:
             yield [*key, "cut_off"], row["cut_off"]
         if row.get(main) is not None:
-            yield [*key, "full"], estimate(row, digits, main)
+            yield [*key, "full"], notation.estimate(row, main)
 
 
-def numbers_text(results: Sequence[Result], digits: int) -> str:
+def numbers_text(results: Sequence[Result], notation: Notation) -> str:
     """An undefined value gets no key, so that citing it stops LaTeX."""
     defined: dict[str, str] = {}
     for result in results:
-        for parts, text in _entries(result, digits):
+        for parts, text in _entries(result, notation):
             if (key := _key(parts)) in defined:
                 raise RenderError(f"two results share the key {key}; rename one of the labels")
             defined[key] = re.sub(r"(?<!e)-(?=\d)", r"\\ensuremath{-}", latex(text))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from rocframe._problem.findings import Finding, tell
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Point, Points, Style, Text, Tile
 from rocframe.render._latex_document import document, label_command
-from rocframe.render._measures import extent, pages
+from rocframe.render._measures import extent, longest_line, pages
 from rocframe.render._text import latex
 
 _MARKERS = {
@@ -86,7 +86,11 @@ def fragment(chart: Chart) -> str:
 
 
 def _picture(panel: Panel, width: float, columns: int) -> Iterator[str]:
-    room = _ROOM_FOR_LABELS + 0.15 * max(0, *(len(text) - 4 for _, text in panel.y.ticks), 0) if panel.framed else 0.4
+    room = (
+        _ROOM_FOR_LABELS + 0.15 * max(0, *(longest_line(text) - 4 for _, text in panel.y.ticks), 0)
+        if panel.framed
+        else 0.4
+    )
     yield rf"\pgfmathsetmacro{{\rocframewidth}}{{max(min({width:g}cm, \linewidth - {room:.2f}cm), 2cm)}}%"
     yield rf"\pgfmathsetmacro{{\rocframeheight}}{{{panel.aspect:g} * \rocframewidth}}%"
     yield r"\begin{tikzpicture}[baseline={(current axis.north)}]"
@@ -151,9 +155,14 @@ def _axis(name: str, axis: Axis) -> Iterator[str]:
         yield f"{name}mode=log"
     if axis.ticks:
         yield f"{name}tick={{{','.join(f'{_coordinate(axis, at):.12g}' for at, _ in axis.ticks)}}}"
-        yield f"{name}ticklabels={{{','.join(f'{{{latex(text)}}}' for _, text in axis.ticks)}}}"
+        yield f"{name}ticklabels={{{','.join(f'{{{_lines(text)}}}' for _, text in axis.ticks)}}}"
     if axis.slanted:
         yield f"{name}ticklabel style={{rotate=45, anchor=north east, inner sep=1pt}}"
+
+
+def _lines(text: str) -> str:
+    lines = [latex(line) for line in text.split("\n")]
+    return lines[0] if len(lines) == 1 else r"\shortstack[r]{" + r"\\".join(lines) + "}"
 
 
 def _colour(colour: str) -> str:

@@ -24,6 +24,11 @@ def report_latex(report: Report) -> str:
     parts = [f"{{\\LARGE\\bfseries {latex(report.title)}\\par}}\n"]
     if report.verdict:
         parts.append(f"\\medskip\\noindent\\fbox{{\\large\\bfseries {latex(report.verdict.text)}}}\n")
+    parts += map(element, report.opening.paragraphs)
+    lines = "".join(
+        f"{latex(label)} & \\textbf{{{latex(number)}}} \\\\\n" for label, number in report.opening.headlines
+    )
+    parts += [f"\\begin{{tabular}}{{@{{}}ll}}\n{lines}\\end{{tabular}}\n"] if lines else []
     for title, elements in report.sections.items():
         parts += [f"\\section*{{{latex(title)}}}", *map(element, elements)]
     return document("\n".join(parts), numbered=True)

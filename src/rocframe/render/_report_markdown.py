@@ -16,9 +16,13 @@ def report_markdown(report: Report) -> str:
     parts = [f"## {markdown(report.title)}\n"]
     if report.verdict:
         parts = [f"## {markdown(report.verdict.text)}\n", f"**{markdown(report.title).strip()}**\n"]
+    parts += [f"{markdown(paragraph)}\n" for paragraph in report.opening.paragraphs]
+    parts.append(
+        "".join(f"- {markdown(label)}: **{markdown(number)}**\n" for label, number in report.opening.headlines)
+    )
     for title, elements in report.sections.items():
         body = "\n".join(filter(None, map(_element, elements)))
-        if any(isinstance(one, Warnings) for one in elements) or (title == "Metrics" and not report.verdict):
+        if all(map(_is_urgent, elements)) or (title == "Metrics" and not report.verdict):
             parts.append(f"### {markdown(title)}\n\n{body}")
             continue
         for table in (one for one in elements if isinstance(one, Table) and one.flagged):
@@ -27,6 +31,12 @@ def report_markdown(report: Report) -> str:
             title = f"{title}, in full"
         parts.append(f"<details><summary>{html(title)}</summary>\n\n{body}\n</details>\n")
     return "\n".join(parts)
+
+
+def _is_urgent(element: Element) -> bool:
+    return isinstance(element, Warnings) or (
+        isinstance(element, Table) and len(element.flagged) == len(element.rows) > 0
+    )
 
 
 def _element(element: Element) -> str | None:

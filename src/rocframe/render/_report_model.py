@@ -19,6 +19,13 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Opening:
+    paragraphs: list[str]
+    headlines: list[tuple[str, str]]
+    """Each is a label and its number."""
+
+
+@dataclass(frozen=True)
 class Interactive:
     """The explorer of cut-offs, which only a web page can hold."""
 
@@ -31,6 +38,9 @@ Element = str | Warnings | Table | Chart | Interactive
 @dataclass(frozen=True)
 class Report:
     title: str
+    opening: Opening
     sections: dict[str, list[Element]]
     verdict: Verdict | None = None
     """Of the requirements. It is the first thing told."""
+    folded: tuple[str, ...] = ()
+    """The sections that a web page shows only on request."""

@@ -5,6 +5,7 @@ import unicodedata
 from html import escape
 
 from rocframe._problem.spelling import bytes_text
+from rocframe.render._fonts import font_with
 
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -35,11 +36,6 @@ def decimal(value: float, digits: int, beside: float = 0.0) -> str:
 def amount(value: float) -> str:
     """A count, or a sum of weights."""
     return f"{value:,.0f}" if value.is_integer() or value >= 1000 else f"{value:.4g}"
-
-
-def p_value(value: float, digits: int) -> str:
-    floor = 10.0 ** -max(digits, 3)
-    return f"<{floor:.{max(digits, 3)}f}" if value < floor else f"{value:.{max(digits, 3)}f}"
 
 
 def html(text: str) -> str:
@@ -90,7 +86,11 @@ def _latex_character(character: str) -> str:
         return character
     # pdfLaTeX has no glyph for it; XeLaTeX and LuaLaTeX would silently drop one that their font lacks.
     code, name = ord(character), f"[U+{ord(character):04X}]"
-    return rf"{{\ifdefined\Umathchar\iffontchar\font{code} \symbol{{{code}}}\else{name}\fi\else{name}\fi}}"
+    glyph, otherwise = rf"\symbol{{{code}}}", name
+    if re.fullmatch(r"[A-Za-z0-9 ]+", font := font_with(character) or ""):
+        in_that_font = rf"\IfFontExistsTF{{{font}}}{{\fontspec{{{font}}}{glyph}}}{{{name}}}"
+        otherwise = rf"\ifdefined\fontspec{in_that_font}\else{name}\fi"
+    return rf"{{\ifdefined\Umathchar\iffontchar\font{code} {glyph}\else{otherwise}\fi\else{name}\fi}}"
 
 
 def latex(text: str) -> str:

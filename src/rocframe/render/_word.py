@@ -1,6 +1,8 @@
 """Tables and reports as Word documents, with real tables."""
 
 import io
+import re
+import textwrap
 import zipfile
 from dataclasses import replace
 from datetime import datetime
@@ -43,6 +45,10 @@ def report_docx(report: Report) -> bytes:
     document.paragraph(report.title, "Title")
     if report.verdict:
         document.paragraph(report.verdict.text).runs[0].bold = True
+    for paragraph in report.opening.paragraphs:
+        document.paragraph(paragraph)
+    for label, number in report.opening.headlines:
+        document.paragraph(f"{label}: ", "List Bullet").add_run(printable(number)).bold = True
     for title, elements in report.sections.items():
         # The page is turned before a heading, which would otherwise stay behind.
         document.turn(any(isinstance(element, Table) and _is_wide(element) for element in elements))
@@ -93,13 +99,18 @@ def _widths(table: Table) -> list[float]:
     ]
 
 
-def _stacked(table: Table) -> Table:
-    """With each interval under its value."""
-    rows = [
-        [cell if cell.number is None else replace(cell, text=cell.text.replace(" [", "\n[")) for cell in row]
-        for row in table.rows
-    ]
-    return replace(table, rows=rows)
+def _stacked(table: Table, narrowest: bool = False) -> Table:
+    """With each interval under its value and long names wrapped; at the `narrowest`, with each end on its own line."""
+    breaks = r" (?=[\[(])|(?<= to) |(?<=,) " if narrowest else r" (?=[\[(])"
+
+    def broken(cell: TableCell) -> TableCell:
+        if cell.number is None:
+            return replace(
+                cell, text="\n".join(textwrap.wrap(cell.text, 12 if narrowest else 40, break_long_words=False))
+            )
+        return replace(cell, text=re.sub(breaks, "\n", cell.text))
+
+    return replace(table, rows=[list(map(broken, row)) for row in table.rows])
 
 
 def _is_wide(table: Table) -> bool:
@@ -157,7 +168,8 @@ class _Document:
             self.paragraph(table.caption, "Caption").paragraph_format.keep_with_next = True
         marks, room = table.footnotes(), _room(self._landscape)
         printed = table.without_repeats()
-        printed = printed if sum(_widths(printed)) <= room else _stacked(printed)
+        forms = (printed, _stacked(printed), _stacked(printed, narrowest=True))
+        printed = next((form for form in forms if sum(_widths(form)) <= room), forms[1])
         for i, part in enumerate(printed.slices(room, 0, _widths(printed))):
             if i:
                 self.paragraph("", "Table Text")

@@ -1,7 +1,7 @@
 """The parts of a result in words."""
 
+import re
 from dataclasses import replace
-from math import isfinite
 from typing import Any
 
 import polars as pl
@@ -10,7 +10,8 @@ from rocframe._problem.cut_off import called_positive
 from rocframe._problem.keywords import LEVEL
 from rocframe._problem.options import counted, series
 from rocframe._problem.result import Result, is_chosen
-from rocframe.render._text import amount, decimal, shown
+from rocframe.render._notation import Notation
+from rocframe.render._text import amount, shown
 
 Row = dict[str, Any]
 TESTED = ("Test positive", "Test negative")
@@ -18,15 +19,6 @@ _MOST_SLICES, _MOST_FLAGGED = 10, 40
 """Shown for each model and group."""
 
 WORTH = "Worth in labels"
-
-
-def estimate(row: Row, digits: int, column: str = "value") -> str:
-    """A value with its spread over folds, or its interval, or both."""
-    parts = {name: row[name] for name in (column, "sd", "lower", "upper") if row.get(name) is not None}
-    largest = max(abs(part) for part in parts.values() if isfinite(part))
-    texts = {name: decimal(part, digits, largest) for name, part in parts.items()}
-    spread = f" ± {texts['sd']}" if "sd" in texts else ""
-    return texts[column] + spread + (f" [{texts['lower']}, {texts['upper']}]" if "lower" in texts else "")
 
 
 def naming(result: Result, row: Row, columns: list[str]) -> str:
@@ -42,6 +34,22 @@ def naming(result: Result, row: Row, columns: list[str]) -> str:
             text = f"{'class' if column == 'positive' else shown(result.heading(column))} {text}"
         parts.append(text)
     return ", ".join(parts)
+
+
+def model_of(result: Result, row: Row, several: bool) -> str:
+    """`several` says whether there are competing columns."""
+    model = result.baselines.get(row["predictor"], shown(row["predictor"]))
+    if not result.between:
+        return model
+    side = shown(row[result.between])
+    return f"{model} ({side})" if several or row["predictor"] in result.baselines else side
+
+
+def in_a_sentence(title: str) -> str:
+    """Give a metric's title as it stands within a sentence: "recall", but "AUC" and "Brier score"."""
+    word = re.split(r"[ -]", title)[0]
+    is_plain = word.istitle() and word.isalpha() and len(word) > 1 and word not in ("Brier", "Gini", "Hamming")
+    return title[0].lower() + title[1:] if is_plain else title
 
 
 def as_test_results(result: Result) -> Result:
@@ -89,9 +97,12 @@ def of_cut_offs(result: Result, marked: bool = False) -> list[str]:
     if "cut_off" in rows.columns and not result.lists_cut_offs and (cut_offs := _cut_offs_by_score(rows)):
         sentences.append(f"A row is called positive at {called_positive(cut_offs)}.")
     if chosen_on := result.fact("chosen_on"):
-        sentences.append(f"The rows of {shown(chosen_on)} choose the cut-offs, and are not scored.")
-    elif "chosen_on" in rows.columns and not marked:
+        use = "choose the cut-offs, and " if result.uses_cut_offs else ""
+        sentences.append(f"The rows where {shown(result.condition(chosen_on))} {use}are not scored.")
+    elif "chosen_on" in rows.columns and result.uses_cut_offs and not marked:
         sentences.append("Rules chose their cut-offs on these rows, which flatters them.")
+    if result.where:
+        sentences.append(f"Only the rows where {shown(result.condition(result.where))} are counted.")
     sentences += ["Folds are pooled."] if result.pools_folds else []
     return [*sentences, *of_parts(result), *_of_labels(result)]
 
@@ -107,18 +118,20 @@ def of_parts(result: Result) -> list[str]:
     return sentences
 
 
-def heterogeneity(row: Row, digits: int) -> dict[str, str]:
+def heterogeneity(row: Row, notation: Notation) -> dict[str, str]:
     """By their headings, what a meta-analysis adds to a value."""
     if row.get("prediction_lower") is None:
         return {}
-    ends = ", ".join(decimal(row[f"prediction_{side}"], digits) for side in ("lower", "upper"))
-    return {"Prediction interval": f"[{ends}]", "I²": f"{row['i2']:.0%}"}
+    return {
+        "Prediction interval": notation.ends(row["prediction_lower"], row["prediction_upper"]),
+        "I²": f"{row['i2']:.0%}",
+    }
 
 
-def beside_value(row: Row, digits: int) -> dict[str, str]:
+def beside_value(row: Row, notation: Notation) -> dict[str, str]:
     """By their headings, what a meta-analysis or a proxy adds to a value."""
     worth = {} if row.get("worth") is None else {WORTH: amount(round(row["worth"], 0))}
-    return heterogeneity(row, digits) | worth
+    return heterogeneity(row, notation) | worth
 
 
 def _of_labels(result: Result) -> list[str]:

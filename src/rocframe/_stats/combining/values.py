@@ -15,7 +15,7 @@ from rocframe._stats.combining.scales import Scale
 from rocframe._stats.ends import Bounds, student_quantile
 from rocframe._stats.inference import normal_quantile
 
-_AMOUNTS = ("n", "weight", "count", "unlabelled", "tp", "fp", "fn", "tn")
+_AMOUNTS = ("n", "events", "clusters", "weight", "count", "unlabelled", "tp", "fp", "fn", "tn")
 """They add up over parts, unless those share their rows."""
 _STATED = ("value", "lower", "upper", "se", "df", "note")
 _WIDENED = "the parts agree closely, so the interval is widened to the conventional one"

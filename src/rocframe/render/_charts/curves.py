@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise, product
-from math import prod
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,21 @@ import polars as pl
 from rocframe._problem.options import hint, series, several
 from rocframe._problem.result import Drawing, Result
 from rocframe.errors import SpecError
-from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Style
+from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Points, Style
 from rocframe.render._charts import overlays
 from rocframe.render._charts.geometry import Plane
-from rocframe.render._charts.layout import GUIDE, MAX_PANELS, assemble, check_count, series_style
+from rocframe.render._charts.layout import COLOURS, GUIDE, MAX_PANELS, assemble, check_count, least_width, series_style
 from rocframe.render._charts.options import FigureOptions
-from rocframe.render._charts.scales import Floats, Warp, rate_scale
-from rocframe.render._words import Row, estimate, naming, of_cut_offs
+from rocframe.render._charts.scales import Floats, Warp, probit_limits, rate_scale
+from rocframe.render._words import Row, naming, of_cut_offs
 
 MAX_CURVES = 400
 _POINTS_PER_CURVE, _POINTS_PER_FIGURE = 1_000, 10_000
 _MARKERS_PER_CURVE, _MARKERS_PER_FIGURE = 200, 2_000
 _NOTES = 6
+_MOST_CLASSES = 10
+"""More curves than this, if they differ only in class, are spread over panels in which each has its own colour."""
+_BARE_METRIC = pl.col("metric").str.replace(r"\(.*", "")
 _REFERENCES = (Style(colour="#999999", width=0.8, dashes=(6, 1.5)), Style(width=0.5))
 
 Key = tuple[Any, ...]
@@ -55,10 +58,19 @@ def _plane(table: pl.DataFrame, drawing: Drawing, options: FigureOptions) -> Pla
         x_limits = x_limits or (0.0, min(1.0, 1.1 * (end or 1.0)))
         y_limits = y_limits or (-0.2 * (top or 0.1), 1.1 * (top or 0.1))
     warped: Warp = "probit" if drawing.probit else "linear"
+    if drawing.probit:
+        # A rate of 0 or 1 has no place on these axes, so they are fitted to the other points.
+        inner = table.filter(pl.col(name).is_between(0, 1, "none") for name in (drawing.x, drawing.y))
+        x_limits, y_limits = x_limits or probit_limits(inner[drawing.x]), y_limits or probit_limits(inner[drawing.y])
     return Plane(
         rate_scale(drawing.x_label, x_limits, "log" if options.log_fpr else warped, least(drawing.x)),
-        rate_scale(drawing.y_label, y_limits, warped, min(least(drawing.x), least(drawing.y))),
+        rate_scale(drawing.y_label, y_limits, warped, least(drawing.y)),
     )
+
+
+def _in_even_parts(keys: list[Key], most: int) -> list[list[Key]]:
+    size = ceil(len(keys) / ceil(len(keys) / most))
+    return [keys[start : start + size] for start in range(0, len(keys), size)]
 
 
 class _Figure:
@@ -70,12 +82,12 @@ class _Figure:
             *(name for name in ("predictor", "positive", "negative", "average") if name in table.columns),
         ]
         self.curves = _split(table, self.keys)
-        self.values = self._rows_by_key(options.metrics, "metrics", pl.col("metric") == (drawing.metric or "auc"))
+        self.values = self._rows_by_key(options.metrics, "metrics", _BARE_METRIC.is_in([*drawing.legend] or ["auc"]))
         self.cut_offs = self._rows_by_key(options.thresholds, "thresholds", pl.col("tpr").is_not_null())
         known = [*self.curves, *self.values]
         self.levels = {name: list(dict.fromkeys(key[i] for key in known)) for i, name in enumerate(self.keys)}
         self.varying = [name for name in self.keys if len(self.levels[name]) > 1]
-        self.error = 0.0
+        self.error, self.width = 0.0, 0.0
 
         self.bins = self._parts(options.binned, "binned", "bin_upper", "observed")
         self.scores = self._parts(options.distribution, "distribution", "share")
@@ -94,9 +106,9 @@ class _Figure:
                 or result.groups != self.result.groups
             ):
                 raise SpecError(f"`{key}` must be a table of {key} with the same `by` as the curves", key)
-            for row in result.rows.filter(
-                wanted, result.is_model, pl.col("positive").is_null() == ("average" in self.keys)
-            ).iter_rows(named=True):
+            is_of_all_classes = "average" in self.keys or any(key[-1] is None for key in self.curves)
+            alike = pl.col("positive").is_null() == is_of_all_classes
+            for row in result.rows.filter(wanted, result.is_model, alike).iter_rows(named=True):
                 rows.setdefault(tuple(row[name] for name in self.keys), []).append(row)
         return rows
 
@@ -139,8 +151,14 @@ class _Figure:
         styled = self.varying if self.options.overview else inner
         named = list(dict.fromkeys(self.words(key, styled) for key in self.curves))
         styles = {key: named.index(self.words(key, styled)) for key in self.curves}
+        parts = list(members.values())
+        if inner == ["positive"] and self.options.panels is None and max(map(len, parts), default=0) > _MOST_CLASSES:
+            parts = [some for keys in parts for some in _in_even_parts(keys, len(COLOURS))]
+            check_count(len(parts), MAX_PANELS, "panels")
+            styles = styles if self.options.overview else {key: i for keys in parts for i, key in enumerate(keys)}
+        self.width = least_width(len(parts) + self.options.overview, self.options)
         panels = []
-        for keys in members.values():
+        for keys in parts:
             title = self.words(keys[0], outer)
             if outer[-1:] == ["positive"] and "negative" not in self.keys and "positive" in self.varying:
                 title += " vs All"
@@ -181,22 +199,26 @@ class _Figure:
             notes.append(f"Curves are the {self.levels['average'][0]} average over classes.")
         if band := self.result.confidence:
             notes.append(f"{'Whiskers are' if self.kind.binned else 'Bands are pointwise'} {band}.")
-        if self.kind.metric and self.options.metrics and (legend := self.options.metrics.confidence):
+        if self.kind.legend and self.options.metrics and (legend := self.options.metrics.confidence):
             notes.append(f"The legend has {legend}.")
         notes += of_cut_offs(self.result)
         if self.options.binned:
             whiskers = self.options.binned.confidence
             notes.append("Points are bins of rows" + (f", with {whiskers}." if whiskers else "."))
+        if self.kind.as_drawn == "crossing":
+            notes.append("A curve meets the rising line at its equal error rate (EER).")
         if self.scores:
             notes.append("Below, the predictions for positives (up) and for the others (down), each to its own scale.")
         return notes
 
     def panel(self, title: str | None, keys: list[Key], named: list[str], styles: dict[Key, int]) -> Panel:
         marks: list[Mark] = []
-        lines = [self.line(key, named, series_style(styles[key], self.options.markers)) for key in keys]
+        # The values of a panel's only curve each get a line of the legend, with their intervals.
+        is_listed = len(keys) == 1 and len(self.kind.legend) > 1
+        lines = [self.line(key, named, self.style(key, named, styles[key]), with_values=not is_listed) for key in keys]
         for key, line in zip(keys, lines, strict=True):
             if self.kind.binned:
-                marks += overlays.whiskers(self.plane, self.curves[key], line.style)
+                marks += overlays.whiskers(self.plane, self.curves[key], line.style, self.kind.x)
             else:
                 marks += self.band(self.curves[key], line.style.colour)
         marks += [*self.guides(keys), *self.references(keys), *lines]
@@ -205,14 +227,20 @@ class _Figure:
         marked = [
             (self.curves[key], line.style, self.cut_offs.get(key, [])) for key, line in zip(keys, lines, strict=True)
         ]
-        marks += overlays.operating_points(self.plane, self.kind, marked)
+        marks += overlays.operating_points(self.plane, self.kind, marked, self.width)
+        marks += [Points(points=(), style=Style(), label=text) for text in self.estimates(keys[0])] if is_listed else []
         y = self.plane.y.axis()
         if len(keys) == 1 and keys[0] in self.scores:
             marks += overlays.strip(self.plane, self.scores[keys[0]])
             y = replace(y, limits=(self.plane.y.at(-overlays.STRIP), y.limits[1]))
         return Panel(title=title, x=self.plane.x.axis(), y=y, marks=tuple(marks))
 
-    def line(self, key: Key, named: list[str], style: Style) -> Line:
+    def style(self, key: Key, named: list[str], position: int) -> Style:
+        """A chosen colour goes by what tells the panel's curves apart, or for a single curve by any of its keys."""
+        labels = [key[self.keys.index(name)] for name in named or ["predictor", *self.keys]]
+        return series_style(position, self.options.markers, self.options.colour_of(*labels))
+
+    def line(self, key: Key, named: list[str], style: Style, with_values: bool) -> Line:
         curve = self.curves[key].drop_nulls(self.kind.y)
         if not curve[self.kind.x].is_sorted():
             curve = curve.sort(self.kind.x, *({"tp", "fp", "tpr"} & set(curve.columns)))
@@ -234,7 +262,7 @@ class _Figure:
         pieces, error = self.plane.trace(x, y, self.budget)
         self.error = max(self.error, error)
         name = self.words(key, named or (["predictor"] if self.kind.references else []))
-        value = self.summary(key, x, y)
+        value = self.summary(key, x, y) if with_values else ""
         return Line(
             pieces=pieces,
             style=style,
@@ -242,12 +270,25 @@ class _Figure:
             label=f"{name} ({value})" if name and value else name or value or None,
         )
 
+    def estimates(self, key: Key, with_intervals: bool = True) -> list[str]:
+        """Write those of the legend's metrics that are known for a curve, such as "AUC 0.83 [0.80, 0.86]"."""
+        rows = {row["metric"].partition("(")[0]: row for row in reversed(self.values.get(key, []))}
+        known = [
+            (short, rows[name])
+            for name, short in self.kind.legend.items()
+            if rows.get(name, {}).get("value") is not None
+        ]
+        write = self.options.notation.estimate
+        return [f"{short} {write(row if with_intervals else {'value': row['value']})}" for short, row in known]
+
     def summary(self, key: Key, x: Floats, y: Floats) -> str:
-        if self.kind.metric and key in self.values and self.values[key][0]["value"] is not None:
-            return f"{self.kind.short} {estimate(self.values[key][0], self.options.digits)}"
-        if self.kind.metric_is_area:
-            return f"{self.kind.short} {estimate({'value': float(np.trapezoid(y, x))}, self.options.digits)}"
-        return ""
+        """Without a table of metrics, the value is read off the curve."""
+        if texts := self.estimates(key, with_intervals=len(self.kind.legend) == 1):
+            return ", ".join(texts)
+        if self.kind.as_drawn is None:
+            return ""
+        value = np.trapezoid(y, x) if self.kind.as_drawn == "area" else np.interp(0, x - y, x)
+        return f"{next(iter(self.kind.legend.values()))} {self.options.notation.number(float(value))}"
 
     def band(self, curve: pl.DataFrame, colour: str) -> list[Band]:
         if "sd" in curve.columns:
@@ -264,6 +305,7 @@ class _Figure:
         if (chance := self.kind.chance) is None:
             return []
         ends = dict.fromkeys(chance(self.curves[key]) for key in keys)
+        ends |= {(0.0, 1.0): None} if self.kind.as_drawn == "crossing" else {}
         traced = (self.plane.trace(np.array([0.0, 1.0]), np.array(y), 60)[0] for y in ends)
         return [Line(pieces=pieces, style=GUIDE) for pieces in traced]
 

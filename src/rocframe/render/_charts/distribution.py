@@ -13,8 +13,6 @@ from rocframe.render._text import shown
 from rocframe.render._words import naming, ratings_in
 
 _MOST_BINS = 2_500
-STYLES = (series_style(1), series_style(0))
-"""Of the positives, and of the others."""
 
 
 def steps(bins: pl.DataFrame, base: float = 0.0, scale: float = 1.0) -> tuple[Point, ...]:
@@ -40,7 +38,9 @@ def distribution_chart(result: Result, options: FigureOptions) -> Chart:
     for title, bins in titled_parts(result, keys):
         marks: list[Mark] = []
         for side, own in sides(bins):
-            style, name = replace(STYLES[side], dashes=()), naming(result, {"positive": own["truth"][0]}, ["positive"])
+            label = own["truth"][0]
+            style = replace(series_style(1 - side, colour=options.colour_of(label)), dashes=())
+            name = naming(result, {"positive": label}, ["positive"])
             marks += [
                 Band(outline=steps(own), colour=style.colour, opacity=0.25),
                 Line(pieces=(steps(own),), style=style, label=name),

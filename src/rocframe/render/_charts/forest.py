@@ -1,6 +1,7 @@
 """Metrics as points and whiskers: a panel for each metric, and a row for each group."""
 
 import math
+import textwrap
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -13,16 +14,18 @@ from rocframe.render._charts.layout import GUIDE, LIMIT, MAX_PANELS, assemble, c
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.parts import DIAMOND, RANGE, above
 from rocframe.render._charts.scales import even_ticks
-from rocframe.render._measures import INCH
+from rocframe.render._measures import INCH, longest_line
+from rocframe.render._notation import Notation
 from rocframe.render._tables.metrics import class_name
 from rocframe.render._tables.model import UNDEFINED
 from rocframe.render._text import shown
-from rocframe.render._words import Row, estimate, heterogeneity, naming, spread_notes, with_rules
+from rocframe.render._words import Row, heterogeneity, model_of, naming, spread_notes, with_rules
 
 MAX_VALUES = 600
 # In centimetres.
 _WIDTH, ROW, _LETTER = 8.5, 0.4, 0.135
 _LEAST = 5.5
+_NAME_LETTERS = 26
 
 
 def forest_chart(result: Result, options: FigureOptions) -> Chart:
@@ -30,25 +33,22 @@ def forest_chart(result: Result, options: FigureOptions) -> Chart:
     if options.parts:
         notes[:0] = [f"Whiskers are {options.parts.confidence}."] if options.parts.confidence else []
         result = above(options.parts, result)
-        notes.append(f"In brackets, each part's {'events and ' if result.rows['events'].count() else ''}rows.")
+        notes.append(f"After its name, each part's {'events and ' if result.rows['events'].count() else ''}rows.")
     rows = with_rules(result.rows)
     if rows.is_empty():
         raise RenderError("there are no rows to draw")
     check_count(rows.height, MAX_VALUES, "values")
     check_count(rows["metric"].n_unique(), MAX_PANELS, "metrics")
     parts = rows.partition_by("metric")
-    width = axes_width(options, max(len(name) for own in parts for name in _lines(result, own)))
+    width = axes_width(options, [name for own in parts for name in _lines(result, own)])
     panels = with_one_key([_panel(result, own, options, width) for own in parts])
     return assemble(panels, options, notes=notes, columns=1, width=width)
 
 
-def model_of(result: Result, row: Row, several: bool) -> str:
-    """`several` says whether there are competing columns."""
-    model = result.baselines.get(row["predictor"], shown(row["predictor"]))
-    if not result.between:
-        return model
-    side = shown(row[result.between])
-    return f"{model} ({side})" if several or row["predictor"] in result.baselines else side
+def colour_of_row(result: Result, row: Row, options: FigureOptions) -> str | None:
+    """The colour that the user chose for a row's model."""
+    is_side = result.between and row["predictor"] not in result.baselines
+    return options.colour_of(*([row[str(result.between)]] if is_side else []), row["predictor"])
 
 
 def _lines(result: Result, rows: pl.DataFrame) -> dict[str, list[tuple[str, Row]]]:
@@ -77,8 +77,13 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions, width: fl
     metric, lines = rows["metric"][0], _lines(result, rows)
     models = list(dict.fromkeys(model for values in lines.values() for model, _ in values))
     keyed = len(models) > 1 and list(lines) != models
+    colours = {model: colour_of_row(result, row, options) for values in lines.values() for model, row in values}
+    styles = {
+        model: replace(series_style(i if keyed else 0, True, colours[model]), dashes=(), size=4.0)
+        for i, model in enumerate(models)
+    }
     defined = rows.drop_nulls("value").rows(named=True)
-    texts = {id(row): _text(row, options.digits) for own in lines.values() for _, row in own}
+    texts = {id(row): _text(row, options.notation) for own in lines.values() for _, row in own}
 
     ideal = 1.0 if metric in result.ratios else result.better.get(metric)
     neutral = [ideal] if isinstance(ideal, float) else []
@@ -94,14 +99,16 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions, width: fl
     marks: list[Mark] = []
     ticks, y = [], 0.0
     for name, values in lines.items():
-        ticks.append((y - (len(values) - 1) / 2, name))
+        # A name of several lines takes more room than its values.
+        spare = max(0.0, name_height(name, options) - len(values)) / 2
+        y -= spare
+        ticks.append((y - (len(values) - 1) / 2, wrapped_name(name, options)))
         for model, row in values:
-            style = replace(series_style(models.index(model) if keyed else 0, markers=True), dashes=(), size=4.0)
             marks.append(Text(at=(edge, y), text=texts[id(row)], align="right"))
             if row["value"] is not None:
-                marks += _marks(row, y, low, high, style)
+                marks += _marks(row, y, low, high, styles[model])
             y -= 1
-        y -= 0.4 if keyed else 0
+        y -= spare + (0.4 if keyed else 0)
     bottom = y + (0.7 if keyed else 0.3)
     guides = [Line(pieces=(((at, bottom), (at, 0.7)),), style=GUIDE) for at in neutral if low <= at <= high]
     guides += [
@@ -109,20 +116,17 @@ def _panel(result: Result, rows: pl.DataFrame, options: FigureOptions, width: fl
         for one in limits
         if low <= one.at <= high
     ]
-    key = [
-        Points(points=(), style=replace(series_style(i, markers=True), size=4.0), label=model)
-        for i, model in enumerate(models if keyed else [])
-    ]
+    key = [Points(points=(), style=style, label=model) for model, style in styles.items() if keyed]
     label = ", ".join(shown(result.heading(name)) for name in result.groups if name != result.between)
     axis = Axis(label=label, limits=(bottom, 0.7), ticks=tuple(ticks))
     return Panel(x=x, y=axis, marks=(*guides, *marks, *key), grid=False, aspect=(0.7 - bottom) * ROW / width)
 
 
-def _text(row: Row, digits: int) -> str:
+def _text(row: Row, notation: Notation) -> str:
     if row.get("shape") == RANGE:
-        texts = heterogeneity(row, digits)
+        texts = heterogeneity(row, notation)
         return f"I² {texts['I²']}, {texts['Prediction interval']}"
-    return UNDEFINED if row["value"] is None else estimate(row, digits)
+    return UNDEFINED if row["value"] is None else notation.estimate(row)
 
 
 def _marks(row: Row, y: float, low: float, high: float, style: Style) -> list[Mark]:
@@ -137,8 +141,23 @@ def _marks(row: Row, y: float, low: float, high: float, style: Style) -> list[Ma
     return whisker(row, y, low, high, style)
 
 
-def axes_width(options: FigureOptions, letters: int) -> float:
-    """About that of the axes, beside names of this length."""
+def wrapped_name(name: str, options: FigureOptions) -> str:
+    """Break a row's name into lines that leave the axes most of the figure's width."""
+    room = (
+        _NAME_LETTERS if options.size is None else int(0.3 * options.inches[0] * INCH / (options.columns or 1) / 0.155)
+    )
+    return "\n".join(textwrap.wrap(name, min(max(room, 12), _NAME_LETTERS)))
+
+
+def name_height(name: str, options: FigureOptions) -> float:
+    """In rows."""
+    breaks = wrapped_name(name, options).count("\n")
+    return 1.3 + 0.75 * breaks if breaks else 1.0
+
+
+def axes_width(options: FigureOptions, names: Iterable[str]) -> float:
+    """About that of the axes, beside rows with these names."""
+    letters = max(longest_line(wrapped_name(name, options)) for name in names)
     if options.size is None:
         # What a plain article leaves them.
         return max(_LEAST, min(_WIDTH, 11.3 - 0.15 * letters))

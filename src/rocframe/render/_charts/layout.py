@@ -12,7 +12,7 @@ from rocframe.errors import RenderError
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Marker, Panel, Place, Point, Points, Style, Text
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import Floats
-from rocframe.render._measures import INCH, extent
+from rocframe.render._measures import INCH, extent, longest_line
 from rocframe.render._text import printable
 from rocframe.render._words import naming
 
@@ -28,11 +28,14 @@ MARKERS: list[Marker] = ["circle", "square", "triangle", "diamond", "pentagon"]
 # A legend's measures in centimetres: generous, so that they hold in either renderer.
 _LETTER, _KEY, _ROW = 0.132, 0.9, 0.37
 _LEAST = 2.0
+_WIDTHS = {1: 7.0, 2: 5.6, 3: 4.2}
+"""Of the axes, by the number of panels in a row."""
 
 
-def series_style(i: int, markers: bool = False) -> Style:
+def series_style(i: int, markers: bool = False, colour: str | None = None) -> Style:
+    """Give the style of the series at this position, in the user's `colour` if there is one."""
     marker = MARKERS[i % len(MARKERS)] if markers else None
-    return Style(colour=COLOURS[i % len(COLOURS)], dashes=_DASHES[i % len(_DASHES)], marker=marker)
+    return Style(colour=colour or COLOURS[i % len(COLOURS)], dashes=_DASHES[i % len(_DASHES)], marker=marker)
 
 
 def check_count(count: int, most: int, noun: str) -> None:
@@ -66,6 +69,24 @@ def with_one_key(panels: list[Panel]) -> list[Panel]:
     return [*others, replace(last, marks=(*last.marks, *entries))]
 
 
+def _columns(panels: int, wanted: int | None) -> int:
+    return min(panels, wanted or (2 if panels <= 12 else 3))
+
+
+def least_width(panels: int, options: FigureOptions) -> float:
+    """About how narrow, in centimetres, the axes of so many square panels may come out."""
+    columns = _columns(max(panels, 1), options.columns)
+    return max(
+        _LEAST,
+        options.inches[0] * INCH / columns - 1.8 if options.inches else _on_a_page(_WIDTHS[min(columns, 3)], columns),
+    )
+
+
+def _on_a_page(width: float, columns: int) -> float:
+    """On a narrow page LaTeX shrinks the axes."""
+    return max(min(width, 12.1 / columns - 1.4), _LEAST)
+
+
 def assemble(
     panels: Sequence[Panel],
     options: FigureOptions,
@@ -76,15 +97,15 @@ def assemble(
     columns: int | None = None,
     width: float | None = None,
 ) -> Chart:
-    columns = min(len(panels), options.columns or columns or (2 if len(panels) <= 12 else 3))
-    width = width or {1: 7.0, 2: 5.6}.get(columns, 4.2)
+    columns = _columns(len(panels), options.columns or columns)
+    width = width or _WIDTHS[min(columns, 3)]
     panels = [replace(p, x=_titled(p.x, options.xlabel), y=_titled(p.y, options.ylabel)) for p in panels]
     chart = Chart(
         panels=tuple(panels),
         columns=columns,
         width=width,
         title=options.title and printable(options.title),
-        notes=tuple(map(printable, notes)),
+        notes=tuple(map(printable, notes)) if options.notes else (),
         error=error,
         standalone=options.standalone,
         dpi=options.dpi,
@@ -92,8 +113,7 @@ def assemble(
         label=options.label,
     )
     if options.size is None:
-        # On a narrow page LaTeX shrinks the axes, and the legend must still hide nothing.
-        return _with_legends(chart, corners, max(min(width, 12.1 / columns - 1.4), 2.0))
+        return _with_legends(chart, corners, _on_a_page(width, columns))
     across, *up = (INCH * length for length in options.inches)
     chart = replace(chart, width=width + (across - extent(chart).width) / columns, exact=True)
     if chart.width < _LEAST:
@@ -139,7 +159,7 @@ def _with_legends(chart: Chart, corners: Sequence[Place], width: float) -> Chart
 
 def _legend_size(panel: Panel, width: float) -> tuple[float, float]:
     """Across and up, as shares of the axes."""
-    across = (_KEY + _LETTER * max(len(entry.label or "") for entry in panel.entries)) / width
+    across = (_KEY + _LETTER * max(longest_line(entry.label or "") for entry in panel.entries)) / width
     return across + 0.03, (_ROW * len(panel.entries) + 0.1) / width / panel.aspect + 0.03
 
 

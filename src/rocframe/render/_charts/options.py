@@ -9,9 +9,25 @@ from rocframe._problem.options import several, whole_number
 from rocframe._problem.result import Drawing, Result
 from rocframe.errors import SpecError
 from rocframe.render._names import Wording
-from rocframe.render._text import printable
+from rocframe.render._notation import Notation
+from rocframe.render._text import printable, shown
 
-COMMON = frozenset({"title", "columns", "standalone", "digits", "size", "dpi", "names", "terms", "caption", "label"})
+COMMON = frozenset(
+    {
+        "title",
+        "columns",
+        "standalone",
+        "digits",
+        "size",
+        "dpi",
+        "names",
+        "terms",
+        "caption",
+        "label",
+        "notes",
+        "colours",
+    }
+)
 """The options of every figure."""
 WITH_AXES = COMMON | {"xlabel", "ylabel"}
 _LARGEST = 50
@@ -47,6 +63,9 @@ class FigureOptions:
     ylabel: str | None = None
     caption: str | None = None
     label: str | None = None
+    notes: bool = True
+    colours: Mapping[Any, str] | None = None
+    normalize: bool = False
     test: str | None = None
     markers: bool = False
     per_class: bool = True
@@ -61,6 +80,10 @@ class FigureOptions:
     distribution: Result | None = None
     parts: Result | None = None
     limits: Sequence[Limit] | None = None
+
+    @property
+    def notation(self) -> Notation:
+        return Notation(self.digits, self.terms == "clinical")
 
     @property
     def inches(self) -> list[float]:
@@ -88,7 +111,29 @@ class FigureOptions:
         """The result, and those that go with it, in the reader's words."""
         wording = Wording.of(self.names, self.terms)
         others = {name: wording.apply(other) for name, other in vars(self).items() if isinstance(other, Result)}
-        return wording.apply(result), replace(self, **others)  # type: ignore[arg-type]
+        if not isinstance(self.colours, Mapping | None):
+            raise SpecError("`colours` takes a mapping from a model, class or group to its colour", "colours")
+        # Series are known by the text that the figure shows for them.
+        colours = {shown(label): colour_code(colour) for label, colour in (self.colours or {}).items()}
+        colours |= {text: colours[label] for label in list(colours) for text in wording.texts_for(label, result)}
+        return wording.apply(result), replace(self, colours=colours, **others)  # type: ignore[arg-type]
+
+    def colour_of(self, *labels: object) -> str | None:
+        """The colour that is chosen for the first of these labels that has one."""
+        colours = self.colours or {}
+        return next((colours[shown(label)] for label in labels if shown(label) in colours), None)
+
+
+def colour_code(colour: str) -> str:
+    """Give a colour's name or code as #rrggbb."""
+    from matplotlib.colors import to_hex
+
+    try:
+        return to_hex(colour)
+    except ValueError:
+        raise SpecError(
+            f"{colour!r} is no colour; give a name such as 'teal', or a code such as '#008080'", "colours"
+        ) from None
 
 
 def curve_options(drawing: Drawing) -> frozenset[str]:

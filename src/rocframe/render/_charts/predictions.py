@@ -10,6 +10,7 @@ from rocframe.render._chart import Axis, Chart, Line, Mark, Panel, Points, Style
 from rocframe.render._charts.layout import GUIDE, MAX_PANELS, assemble, check_count, titled_parts
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import crowded, even_ticks
+from rocframe.render._tables.model import UNDEFINED
 from rocframe.render._text import amount, shown
 from rocframe.render._words import as_test_results, matrix_keys, with_rules
 
@@ -29,14 +30,15 @@ def confusion_chart(result: Result, options: FigureOptions) -> Chart:
     classes = table.select(pl.col("truth").n_unique().over(matrix_keys(result)).max()).item() or 0
     check_count(classes, MAX_CLASSES, "classes")
     check_count(table.height, 6_000, "cells")
-    panels = [_heat_map(title, part) for title, part in titled_parts(result, matrix_keys(result))]
+    panels = [_heat_map(title, part, options) for title, part in titled_parts(result, matrix_keys(result))]
     widest = len(amount(float(table["count"].sum()) / len(panels)))
+    widest = max(widest, options.digits + 2) if options.normalize else widest
     width = min(12.0, max(4.2, (classes + 1) * (0.3 + 0.14 * widest)))
-    note = "Shading shows the share of each true class."
+    note = f"{'Numbers and shading show' if options.normalize else 'Shading shows'} the share of each true class."
     return assemble(panels, options, notes=[note], width=width, columns=1 if width > 5.6 else 2)
 
 
-def _heat_map(title: str | None, cells: pl.DataFrame) -> Panel:
+def _heat_map(title: str | None, cells: pl.DataFrame, options: FigureOptions) -> Panel:
     truths, guesses = (cells[name].unique(maintain_order=True).to_list() for name in ("truth", "prediction"))
     counts = {(t, g): count for t, g, count in cells.select("truth", "prediction", "count").iter_rows()}
     rows = [[counts.get((truth, guess), 0.0) for guess in guesses] for truth in truths]
@@ -48,7 +50,10 @@ def _heat_map(title: str | None, cells: pl.DataFrame) -> Panel:
             share = 0 if margin or not count else count / row[-1]
             marks.append(Tile(centre=at, colour="#f0f0f0" if margin else _blue(share)))
             if len(truths) <= _MAX_WRITTEN:
-                marks.append(Text(at=at, text=amount(count), colour="#ffffff" if share > 0.55 else "#000000"))
+                text = amount(count)
+                if options.normalize and not margin:
+                    text = options.notation.number(share) if row[-1] else UNDEFINED
+                marks.append(Text(at=at, text=text, colour="#ffffff" if share > 0.55 else "#000000"))
 
     def axis(label: str, names: list[str], across: bool) -> Axis:
         ticks = tuple(enumerate(map(shown, names)))

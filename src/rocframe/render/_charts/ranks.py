@@ -1,5 +1,6 @@
 """The critical-difference diagram."""
 
+import textwrap
 from collections.abc import Callable
 
 import polars as pl
@@ -10,15 +11,18 @@ from rocframe.errors import SpecError
 from rocframe.render._chart import Axis, Chart, Line, Mark, Panel, Point, Style, Text
 from rocframe.render._charts.layout import assemble, check_count
 from rocframe.render._charts.options import FigureOptions
-from rocframe.render._text import p_value, shown
+from rocframe.render._measures import longest_line
+from rocframe.render._text import shown
 from rocframe.render._words import control
 
 MAX_MODELS = 40
 _WIDTH, _ROW, _LETTER = 11.5, 0.4, 0.145
+_NAME_LETTERS, _LINE = 20, 0.75
+"""A name is broken into lines of so many letters, which lie so many rows apart."""
 
 
-def _line(*points: Point, width: float = 0.5) -> Line:
-    return Line(pieces=(points,), style=Style(width=width))
+def _line(*points: Point, width: float = 0.5, colour: str = "#000000") -> Line:
+    return Line(pieces=(points,), style=Style(width=width, colour=colour))
 
 
 def _cliques(means: list[float], apart: Callable[[int, int], bool]) -> list[tuple[float, float]]:
@@ -56,11 +60,11 @@ def rank_chart(result: Result, options: FigureOptions) -> Chart:
         cliques = _cliques(means, lambda i, j: means[j] - means[i] >= friedman["critical_difference"])
         meaning = "A bar joins models that Nemenyi's test does not separate"
     models = [
-        (f"{shown(name)}{'*' if name in starred else ''} ({mean:.2f})", mean)
+        (textwrap.wrap(f"{shown(name)}{'*' if name in starred else ''} ({mean:.2f})", _NAME_LETTERS), mean)
         for name, mean in zip(names, means, strict=True)
     ]
     end = max(count, 1 + difference)
-    room = min(4.2, 0.4 + _LETTER * max(len(text) for text, _ in models))
+    room = 0.4 + _LETTER * max(longest_line(line) for lines, _ in models for line in lines)
     per_cm = (end - 1) / (_WIDTH - 2 * room)
 
     marks: list[Mark] = [_line((1, 0), (count, 0), width=0.8)]
@@ -71,21 +75,25 @@ def rank_chart(result: Result, options: FigureOptions) -> Chart:
         marks.append(_line((1, 1.8), (1 + difference, 1.8)))
         marks.append(Text(at=(1 + difference / 2, 2.4), text=f"CD = {difference:.2f}"))
 
-    first_row, half = -1.2 - 0.4 * len(cliques), (count + 1) // 2
-    for i, (text, mean) in enumerate(models):
-        side, edge, row = (-1, 1, first_row - i) if i < half else (1, count, first_row - (count - 1 - i))
-        marks.append(_line((mean, 0), (mean, row), (edge + side * 0.2 * per_cm, row)))
-        marks.append(Text(at=(edge + side * 0.3 * per_cm, row), text=text, align="right" if side < 0 else "left"))
+    # The better half is named on the left and the other on the right, each from its outermost model inward.
+    half, bottom = (count + 1) // 2, 0.0
+    for side, edge, own in ((-1, 1, range(half)), (1, count, range(count - 1, half - 1, -1))):
+        row = -1.2 - 0.4 * len(cliques)
+        for i in own:
+            (lines, mean), colour = models[i], options.colour_of(names[i]) or "#000000"
+            marks.append(_line((mean, 0), (mean, row), (edge + side * 0.2 * per_cm, row), colour=colour))
+            for number, line in enumerate(lines):
+                at = (edge + side * 0.3 * per_cm, row - _LINE * number)
+                marks.append(Text(at=at, text=line, align="right" if side < 0 else "left", colour=colour))
+            row -= 1 + _LINE * (len(lines) - 1)
+        bottom = min(bottom, row + 0.4)
     for i, (low, high) in enumerate(cliques):
         marks.append(_line((low - 0.06 * per_cm, -0.5 - 0.4 * i), (high + 0.06 * per_cm, -0.5 - 0.4 * i), width=2.2))
 
     x = Axis(label="", limits=(1 - room * per_cm, end + room * per_cm), ticks=())
-    y = Axis(label="", limits=(first_row - half + 0.4, 3.0 if difference else 1.4), ticks=())
+    y = Axis(label="", limits=(bottom, 3.0 if difference else 1.4), ticks=())
     aspect = (y.limits[1] - y.limits[0]) * _ROW / _WIDTH
-    p = p_value(friedman["p_value"], options.digits)
-    note = (
-        f"Mean ranks over {friedman['n']:.0f} data sets; 1 is best. Friedman p {p if p[0] == '<' else '= ' + p}. "
-        f"{meaning} at {alpha:.3g}."
-    )
+    p = options.notation.p_in_prose(friedman["p_value"])
+    note = f"Mean ranks over {friedman['n']:.0f} data sets; 1 is best. Friedman {p}. {meaning} at {alpha:.3g}."
     panel = Panel(x=x, y=y, marks=tuple(marks), framed=False, grid=False, aspect=aspect)
     return assemble([panel], options, notes=[note], width=_WIDTH)

@@ -7,11 +7,33 @@ from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
+import polars as pl
 
 from rocframe.render._chart import Axis
 
 Floats = npt.NDArray[np.float64]
 Warp = Literal["linear", "log", "probit"]
+
+_ROUND_RATES = (
+    1e-6,
+    1e-5,
+    1e-4,
+    0.001,
+    0.002,
+    0.005,
+    0.01,
+    0.02,
+    0.05,
+    0.1,
+    0.2,
+    0.4,
+    0.6,
+    0.8,
+    0.9,
+    0.95,
+    0.99,
+    0.999,
+)
 
 
 def _probit(values: Floats) -> Floats:
@@ -67,7 +89,11 @@ class Scale:
             powers = range(math.floor(math.log10(self.low)), 1)
             rounds = [m * 10.0**k for k in powers for m in ((1, 2, 5) if self.high / self.low < 100 else (1,))]
         else:
-            rounds = [1e-6, 1e-5, 1e-4, 0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99]
+            # Round rates lie unevenly on this axis, so those too near the one before are left out.
+            rounds = []
+            for rate in _ROUND_RATES:
+                if rate >= self.low * 0.999 and (not rounds or np.ptp(self.share(np.array([rounds[-1], rate]))) > 0.11):
+                    rounds.append(rate)
         rounds = [x for x in rounds if self.low * 0.999 <= x <= self.high * 1.001]
         values = np.array(rounds if len(rounds) > 1 else [self.low, self.high])
         texts = [f"{100 * x:g}" if self.kind == "probit" else f"{x:g}".replace("e-0", "e-") for x in values]
@@ -89,6 +115,15 @@ def even_ticks(low: float, high: float) -> tuple[tuple[float, str], ...]:
 def crowded(labels: Sequence[str], room: int) -> bool:
     """Whether ticks' labels would not fit side by side in this many characters."""
     return max(map(len, labels)) * len(labels) > room
+
+
+def probit_limits(rates: pl.Series) -> tuple[float, float] | None:
+    """Give the round rates next beyond the least and the greatest of these."""
+    if rates.is_empty():
+        return None
+    least, most = rates.to_numpy().min(), rates.to_numpy().max()
+    low = max((rate for rate in _ROUND_RATES[:-1] if rate < least), default=_ROUND_RATES[0])
+    return low, min((rate for rate in _ROUND_RATES if rate > max(most, low)), default=_ROUND_RATES[-1])
 
 
 def rate_scale(label: str, limits: Sequence[float] | None, kind: Warp, least: float) -> Scale:

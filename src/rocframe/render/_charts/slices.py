@@ -7,11 +7,21 @@ import polars as pl
 from rocframe._problem.result import Result
 from rocframe.errors import RenderError
 from rocframe.render._chart import Axis, Chart, Mark, Panel, Points, Style, Text
-from rocframe.render._charts.forest import MAX_VALUES, ROW, axes_width, axis_beside_text, ends_of, room_for, whisker
+from rocframe.render._charts.forest import (
+    MAX_VALUES,
+    ROW,
+    axes_width,
+    axis_beside_text,
+    ends_of,
+    name_height,
+    room_for,
+    whisker,
+    wrapped_name,
+)
 from rocframe.render._charts.layout import COLOURS, assemble, check_count, titled_parts, with_one_key
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._text import shown
-from rocframe.render._words import Row, estimate, of_cut_offs, weakest_slices
+from rocframe.render._words import Row, of_cut_offs, weakest_slices
 
 _PLAIN = Style(colour=COLOURS[0], marker="circle", size=4.0)
 _FLAGGED = Style(colour=COLOURS[1], marker="square", size=4.0)
@@ -24,11 +34,11 @@ def slices_chart(result: Result, options: FigureOptions) -> Chart:
         raise RenderError("no slice could be tested")
     check_count(result.rows.height, MAX_VALUES, "values")
     rows = result.rows.rows(named=True)
-    width = axes_width(options, max(len(row["slice"]) for row in rows))
+    width = axes_width(options, [shown(row["slice"]) for row in rows])
 
     def text(row: Row) -> str:
         """Beside long names there is room for the value alone."""
-        return estimate(row if width > 7 else {"value": row["value"]}, options.digits)
+        return options.notation.estimate(row if width > 7 else {"value": row["value"]})
 
     room = room_for(map(text, rows), width)
     known = [at for row in rows for at in (row["value"], row["rest"], *ends_of(row)) if math.isfinite(at)]
@@ -36,14 +46,17 @@ def slices_chart(result: Result, options: FigureOptions) -> Chart:
 
     def panel(title: str | None, own: pl.DataFrame) -> Panel:
         marks: list[Mark] = []
-        for i, row in enumerate(own.iter_rows(named=True)):
-            marks.append(Points(points=((row["rest"], -i),) if low <= row["rest"] <= high else (), style=_REST))
-            marks += whisker(row, -i, low, high, _FLAGGED if row["flagged"] else _PLAIN)
-            marks.append(Text(at=(edge, -i), text=text(row), align="right"))
+        ticks, top = [], 0.5
+        for row in own.iter_rows(named=True):
+            height = name_height(name := shown(row["slice"]), options)
+            y, top = top - height / 2, top - height
+            ticks.append((y, wrapped_name(name, options)))
+            marks.append(Points(points=((row["rest"], y),) if low <= row["rest"] <= high else (), style=_REST))
+            marks += whisker(row, y, low, high, _FLAGGED if row["flagged"] else _PLAIN)
+            marks.append(Text(at=(edge, y), text=text(row), align="right"))
         marks.append(Points(points=(), style=_REST, label="The other rows"))
-        ticks = tuple((-i, shown(name)) for i, name in enumerate(own["slice"]))
-        y = Axis(label="", limits=(0.3 - own.height, 0.7), ticks=ticks)
-        return Panel(title=title, x=x, y=y, marks=tuple(marks), grid=False, aspect=(own.height + 0.4) * ROW / width)
+        names = Axis(label="", limits=(top - 0.2, 0.7), ticks=tuple(ticks))
+        return Panel(title=title, x=x, y=names, marks=tuple(marks), grid=False, aspect=(0.9 - top) * ROW / width)
 
     panels = [panel(*part) for part in titled_parts(result, [*result.groups, "predictor"])]
     whiskers = [f"Whiskers are {result.confidence}."] if result.confidence else []

@@ -11,13 +11,13 @@ from rocframe._problem.result import Result
 from rocframe._problem.spelling import as_ordered
 from rocframe.errors import SpecError
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Style
-from rocframe.render._charts.forest import ends_of, model_of
+from rocframe.render._charts.forest import colour_of_row, ends_of
 from rocframe.render._charts.layout import LIMIT, MAX_PANELS, assemble, check_count, series_style, with_one_key
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import even_ticks
 from rocframe.render._tables.metrics import class_name
 from rocframe.render._text import shown
-from rocframe.render._words import Row, naming, spread_notes
+from rocframe.render._words import Row, model_of, naming, spread_notes
 
 MAX_VALUES, MAX_LINES = 5_000, 42
 _MOST_MARKED, _FEW = 60, 12
@@ -133,7 +133,7 @@ def _marks(
     drawn: list[Mark] = []
     for own in rows.filter(pl.col("x").is_between(*x.limits)).partition_by("line"):
         name, values = own["line"][0], own.rows(named=True)
-        style = series_style(lines.index(name), markers=True)
+        style = series_style(lines.index(name), True, colour_of_row(result, values[0], options))
         runs = [list(run) for inside, run in groupby(values, is_inside) if inside]
         marked = [row for run in runs for row in run if len(run) == 1 or len(values) <= _MOST_MARKED]
         pieces = tuple(tuple((row["x"], row["value"]) for row in run) for run in runs if len(run) > 1)

@@ -7,9 +7,10 @@ import polars as pl
 from rocframe._problem.options import hint, listing
 from rocframe._problem.result import Better, Result, merit
 from rocframe.errors import SpecError
+from rocframe.render._notation import Notation
 from rocframe.render._tables.model import UNDEFINED, Table, TableCell, TableOptions
-from rocframe.render._text import decimal, shown
-from rocframe.render._words import Row, alpha_of, estimate
+from rocframe.render._text import shown
+from rocframe.render._words import Row, alpha_of
 
 WIN, LOSS = "↑", "↓"
 _Line = tuple[str, ...]
@@ -50,7 +51,7 @@ def across_layout(result: Result, options: TableOptions) -> Table:
     several = len(values) > 1
     table = Table([*(["Metric"] if several else []), *stub, *names], several + len(stub), compact=True)
     for metric, lines in values.items():
-        section = _Section(lines, models, names, result.better.get(metric), options.digits)
+        section = _Section(lines, models, names, result.better.get(metric), options.notation.for_metric(result, metric))
         own = {key[1:]: sign for key, sign in signs.items() if key[0] == metric}
         below = section.summary(reference, own) if len(lines) > 1 else {}
         table.rules |= {len(table.rows), len(table.rows) + len(lines)} - {0}
@@ -93,9 +94,14 @@ class _Section:
     """One metric's lines."""
 
     def __init__(
-        self, lines: dict[_Line, dict[str, Row]], models: list[str], names: list[str], better: Better, digits: int
+        self,
+        lines: dict[_Line, dict[str, Row]],
+        models: list[str],
+        names: list[str],
+        better: Better,
+        notation: Notation,
     ) -> None:
-        self._lines, self._models, self._names, self._better, self._digits = lines, models, names, better, digits
+        self._lines, self._models, self._names, self._better, self._notation = lines, models, names, better, notation
 
     def _value(self, line: _Line, name: str) -> float | None:
         return self._lines[line].get(name, {}).get("value")
@@ -105,14 +111,14 @@ class _Section:
         assert self._better is not None
         return float(f"{merit(value, self._better):.12e}")
 
-    def _with_bold(self, cells: list[TableCell], better: Better, digits: int) -> list[TableCell]:
+    def _with_bold(self, cells: list[TableCell], better: Better, notation: Notation) -> list[TableCell]:
         values = [cell.number for cell in cells[: len(self._models)] if cell.number is not None]
         if better is None or len(values) < 2:
             return cells
-        best = decimal(max(values, key=lambda value: merit(value, better)), digits)
+        best = notation.number(max(values, key=lambda value: merit(value, better)))
         return [
             replace(
-                cell, bold=i < len(self._models) and cell.number is not None and decimal(cell.number, digits) == best
+                cell, bold=i < len(self._models) and cell.number is not None and notation.number(cell.number) == best
             )
             for i, cell in enumerate(cells)
         ]
@@ -123,9 +129,9 @@ class _Section:
             if (row := self._lines[line].get(name)) is None or row["value"] is None:
                 cells.append(TableCell(UNDEFINED, note=row["note"] if row else "there are no rows"))
             else:
-                text, sign = estimate(row, self._digits), signs.get((line, name), "")
+                text, sign = self._notation.estimate(row), signs.get((line, name), "")
                 cells.append(TableCell(text, note=row["note"], number=row["value"], sign=sign))
-        return self._with_bold(cells, self._better, self._digits)
+        return self._with_bold(cells, self._better, self._notation)
 
     def summary(self, reference: str | None, signs: dict[tuple[_Line, str], str]) -> dict[str, list[TableCell]]:
         """A mean over fewer lines could not be set beside the others, so it is undefined."""
@@ -136,7 +142,9 @@ class _Section:
             if len(own := [x for x in values if x is not None]) == len(values)
         }
         means = {name: sum(values) / len(values) for name, values in whole.items()}
-        below = {"Mean": self._with_bold(self._numbers(means, self._digits, self._names), self._better, self._digits)}
+        below = {
+            "Mean": self._with_bold(self._numbers(means, self._notation, self._names), self._better, self._notation)
+        }
         if self._better is None:
             return below
         ranks = {}
@@ -150,14 +158,15 @@ class _Section:
             )
             places = merits["merits"].list.eval(pl.element().rank(descending=True)).to_list()
             ranks = {name: sum(row[i] for row in places) / len(places) for i, name in enumerate(self._models)}
-        below["Mean rank"] = self._with_bold(self._numbers(ranks, 2, self._models), "lower", 2)
+        of_ranks = self._notation.with_digits(2)
+        below["Mean rank"] = self._with_bold(self._numbers(ranks, of_ranks, self._models), "lower", of_ranks)
         if reference is not None:
             below["W/T/L"] = [self._record(name, reference, signs) for name in self._names]
         return below
 
-    def _numbers(self, values: dict[str, float], digits: int, expected: list[str]) -> list[TableCell]:
+    def _numbers(self, values: dict[str, float], notation: Notation, expected: list[str]) -> list[TableCell]:
         return [
-            TableCell(decimal(values[name], digits), number=values[name])
+            TableCell(notation.number(values[name]), number=values[name])
             if name in values
             else TableCell(UNDEFINED if name in expected else "")
             for name in self._names

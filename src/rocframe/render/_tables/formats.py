@@ -76,6 +76,11 @@ def _tabular(table: Table, marks: dict[str, str], long: bool, caption: str) -> I
             return rf"\rocframecell{{{mean}}}{{{{\scriptsize{latex('±')}{spread}}}{after}}}"
         return (rf"\textbf{{{text}}}" if cell.bold else text) + after
 
+    def room_for_marks(column: int) -> str:
+        """Marks take no width, so that digits stay aligned. The column gets room for them after it."""
+        most = max((len(row[column].sign + marks.get(row[column].note or "", "")) for row in table.rows), default=0)
+        return rf"@{{\hspace{{\dimexpr2\tabcolsep+{0.4 * most:g}em}}}}" if most else ""
+
     aligns = ["l" if i < table.stub else "r" for i in range(len(table.header))]
     headings = []
     for heading, width, align in zip(table.header, table.widths(), aligns, strict=True):
@@ -83,7 +88,8 @@ def _tabular(table: Table, marks: dict[str, str], long: bool, caption: str) -> I
         stacked = rf"\begin{{tabular}}[b]{{@{{}}{align}@{{}}}}" + r"\\".join(words) + r"\end{tabular}"
         headings.append(stacked if len(words) > 1 else "".join(words))
     head = ["\\toprule", " & ".join(headings) + r" \\", "\\midrule"]
-    yield rf"\begin{{{'longtable' if long else 'tabular'}}}{{{''.join(aligns)}}}"
+    columns = "".join(align + room_for_marks(i) for i, align in enumerate(aligns))
+    yield rf"\begin{{{'longtable' if long else 'tabular'}}}{{{columns}}}"
     if long and caption:
         yield from [caption + r" \\", *head, r"\endfirsthead"]
     yield from [*head, r"\endhead", r"\bottomrule", r"\endfoot"] if long else head
@@ -115,6 +121,10 @@ def to_markdown(table: Table) -> str:
 def to_html(table: Table, sortable: bool = True) -> str:
     """If it is `sortable`, its page has the script and the style that go with it."""
     marks = table.footnotes()
+    # The column that stays in view when the table scrolls is the first that tells rows apart.
+    held = next(
+        (i for i in range(table.stub) if len({row[i].text for row in table.rows}) > 1), 0 if table.stub else None
+    )
 
     def cell(i: int, cell: TableCell) -> str:
         content = f"<b>{html(cell.text)}</b>" if cell.bold else html(cell.text)
@@ -124,13 +134,16 @@ def to_html(table: Table, sortable: bool = True) -> str:
         return f"<td{kind(i)}{number}>{content}</td>"
 
     def kind(i: int) -> str:
-        return "" if i < table.stub else ' class="number"'
+        return ' class="held"' if i == held else "" if i < table.stub else ' class="number"'
 
     def opening(row: int) -> str:
         classes = [name for name, rows in (("rule", table.rules), ("flagged", table.flagged)) if row in rows]
         return f'<tr class="{" ".join(classes)}">' if classes else "<tr>"
 
-    headings = [f"<button>{html(name)}</button>" if sortable else html(name) for name in table.header]
+    # A real button would be blank where a printed table repeats its headings.
+    headings = [
+        f'<span role="button" tabindex="0">{html(name)}</span>' if sortable else html(name) for name in table.header
+    ]
     head = "".join(f'<th scope="col"{kind(i)}>{heading}</th>' for i, heading in enumerate(headings))
     body = "\n".join(
         opening(number) + "".join(cell(*pair) for pair in enumerate(row)) + "</tr>"

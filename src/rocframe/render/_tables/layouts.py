@@ -3,25 +3,25 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from math import ceil, floor, isfinite
 
 import polars as pl
 
 from rocframe._problem.options import whole_number
-from rocframe._problem.result import Result
+from rocframe._problem.result import AT_CUT_OFF, Result
 from rocframe.errors import RenderError, SpecError
+from rocframe.render._notation import Notation
 from rocframe.render._tables.across import across_layout
-from rocframe.render._tables.listing import listed, model_names, number_column
-from rocframe.render._tables.model import MAX_ROWS, Table, TableCell, TableOptions
-from rocframe.render._text import amount, decimal, p_value, shown
+from rocframe.render._tables.listing import NumberColumn, listed, model_names, number_column
+from rocframe.render._tables.model import MAX_ROWS, UNDEFINED, Table, TableCell, TableOptions
+from rocframe.render._tables.notes import with_fewer_notes
+from rocframe.render._text import amount, decimal, shown
 from rocframe.render._words import (
     TESTED,
     WORTH,
     Row,
     as_test_results,
     control,
-    estimate,
     heterogeneity,
     matrix_keys,
     of_cut_offs,
@@ -39,13 +39,15 @@ def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, op
         raise SpecError("`between` applies to a table of metrics or comparisons", "between")
     if result.kind != "metrics" and (options.across or not options.per_class):
         raise SpecError("`across` and `per_class` apply to a table of metrics", "per_class")
+    if options.normalize and result.kind != "confusion":
+        raise SpecError("`normalize` applies to a confusion matrix", "normalize")
     if options.across:
         layout, result = across_layout, result.overall()
     elif options.tests or options.reference is not None:
         raise SpecError("`tests` and `reference` apply to a table with `across`", "tests")
     if (count := result.rows.height) > MAX_ROWS:
         raise RenderError(f"a table for reading holds {MAX_ROWS:,} values, not {count:,}; write it as data")
-    result, shared = _without_shared_note(options.wording.apply(result))
+    result, shared = with_fewer_notes(options.wording.apply(_without_idle_cut_offs(result)))
     table = layout(result, options)
     if not options.bold:
         table.rows = [[replace(cell, bold=False) for cell in row] for row in table.rows]
@@ -55,49 +57,46 @@ def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, op
     if result.kind == "require" and result.confidence:
         table.legend.append(f"Bounds are those of {result.confidence}.")
     elif "lower" in result.rows.columns and result.rows["lower"].count():
-        table.legend.append(f"In brackets, {result.confidence}.")
+        table.legend.append(f"In {options.notation.brackets}, {result.confidence}.")
     table.legend += of_cut_offs(result, marked=result.kind in ("metrics", "compare", "require", "slices"))
     if weight := result.fact("weighted_by"):
         table.legend.append(f"Rows are weighted by {result.heading(weight)}.")
-    if shared:
-        table.legend.append(f"{shared[0].upper()}{shared[1:]}.")
+    if options.percent and result.kind in ("compare", "slices") and result.shares:
+        table.legend.append("A difference in pp is in percentage points.")
+    table.legend += [f"{remark[0].upper()}{remark[1:]}." for remark in shared]
     return replace(table, caption=options.caption, label=options.label)
 
 
-def _without_shared_note(result: Result) -> tuple[Result, str | None]:
-    """A note on every one of its defined values is told once, with no marks."""
-    if "note" not in result.rows.columns:
-        return result, None
-    rows = result.rows
-    undefined = any(rows[name].has_nulls() for name in ("value", "p_value", "threshold") if name in rows.columns)
-    if undefined or rows["note"].n_unique() != 1:
-        return result, None
-    return replace(result, rows=rows.with_columns(note=pl.lit(None, pl.String))), rows["note"][0]
+def _without_idle_cut_offs(result: Result) -> Result:
+    """A table of metrics that was filtered may have the columns of cut-offs, though none of its values uses one."""
+    if result.kind != "metrics" or result.uses_cut_offs:
+        return result
+    return replace(result, rows=result.rows.drop("rule", *AT_CUT_OFF, strict=False))
 
 
 def thresholds_layout(result: Result, options: TableOptions) -> Table:
-    digits = options.digits
+    digits, notation = options.digits, options.notation
 
     def cut_off(row: Row) -> str:
         text: str = row["cut_off"]
         if row.get("lower") is None:
             return text
         if not ratings_in(row) and not re.fullmatch(r"[≥≤] [-+.e\dinf]+|none", text):
-            return f"{text} [positions {row['lower']:g} to {row['upper']:g}]"
-        return f"{text} [{', '.join(_end(row, side, digits) for side in ('lower', 'upper'))}]"
+            return f"{text} (positions {row['lower']:g} to {row['upper']:g})"
+        return f"{text} {notation.interval(_end(row, 'lower', digits), _end(row, 'upper', digits))}"
 
     def sensitivity(row: Row) -> str:
-        return estimate({"value": row["tpr"], "lower": row.get("tpr_lower"), "upper": row.get("tpr_upper")}, digits)
+        return notation.estimate({"value": row["tpr"], "lower": row.get("tpr_lower"), "upper": row.get("tpr_upper")})
 
     def specificity(row: Row) -> str:
         rates = {"value": row["fpr"], "lower": row.get("fpr_upper"), "upper": row.get("fpr_lower")}
-        return estimate({name: 1 - rate for name, rate in rates.items() if rate is not None}, digits)
+        return notation.estimate({name: 1 - rate for name, rate in rates.items() if rate is not None})
 
     numbers = {
         "Cut-off": ("threshold", cut_off),
         "Sens.": ("tpr", sensitivity),
         "Spec.": ("fpr", specificity),
-        "PPV" if result.clinical else "Prec.": number_column("precision", decimal, digits),
+        "PPV" if result.clinical else "Prec.": number_column("precision", notation.number),
         **{name.upper(): number_column(name, amount) for name in ("tp", "fp", "fn", "tn")},
     }
     tied = pl.when(pl.col("tied") > 1).then(
@@ -115,31 +114,35 @@ def _end(row: Row, side: str, digits: int) -> str:
     return f"{row[side]:z.{max(digits, len(f'{abs(row[side]):.0f}'))}g}"
 
 
-def _of_heterogeneity(row: Row, heading: str, digits: int) -> str:
-    return heterogeneity(row, digits)[heading]
-
-
 def compare_layout(result: Result, options: TableOptions) -> Table:
-    digits = options.digits
-    numbers = {
-        "Statistic": number_column("statistic", decimal, 2),
-        "p": number_column("p_value", p_value, digits),
-        "Adjusted p": number_column("p_adjusted", p_value, digits),
-        "n": number_column("n", amount),
-    }
-    if "worth" in result.rows.columns:
-        numbers["Labelled"] = number_column("labelled", amount)
-        numbers[WORTH] = ("worth", lambda row: amount(round(row["worth"], 0)))
-    if "i2" in result.rows.columns:
-        further = {
-            heading: ("prediction_lower", partial(_of_heterogeneity, heading=heading, digits=digits))
-            for heading in ("Prediction interval", "I²")
-        }
-        numbers = further | numbers
-    names = model_names(result)
+    columns, notation = result.rows.columns, options.notation
+
+    def notation_of(row: Row) -> Notation:
+        return notation.for_metric(result, row["metric"])
+
+    def side(name: str) -> NumberColumn:
+        value, n = f"{name}_value", f"{name}_n"
+        return value, lambda row: f"{notation_of(row).number(row[value])} (n = {amount(row[n])})"
+
+    def of_parts(heading: str) -> NumberColumn:
+        return "prediction_lower", lambda row: heterogeneity(row, notation_of(row))[heading]
+
+    names, numbers = model_names(result), dict[str, NumberColumn]()
     if result.rows["reference"].is_not_null().any():
         names = model_names(result, Reference=lambda row: shown(row["reference"]))
-        numbers = {"Difference": ("difference", lambda row: estimate(row, digits, "difference"))} | numbers
+        numbers["Difference"] = ("difference", lambda row: notation_of(row).estimate(row, "difference"))
+        if "predictor_value" in columns:
+            numbers = {"Value": side("predictor"), "Reference's value": side("reference")} | numbers
+    if "i2" in columns:
+        numbers |= {heading: of_parts(heading) for heading in ("Prediction interval", "I²")}
+    numbers["Statistic"] = number_column("statistic", notation.with_digits(2).number)
+    numbers["p"] = number_column("p_value", notation.p_value)
+    numbers["Adjusted p"] = number_column("p_adjusted", notation.p_value)
+    if "Value" not in numbers:
+        numbers["n"] = number_column("n", amount)
+    if "worth" in columns:
+        numbers["Labelled"] = number_column("labelled", amount)
+        numbers[WORTH] = ("worth", lambda row: amount(round(row["worth"], 0)))
     if result.rows["metric"].n_unique() > 1:
         names["Metric"] = lambda row: result.title(row["metric"])
     table = listed(result, names, numbers)
@@ -155,6 +158,12 @@ def confusion_layout(result: Result, options: TableOptions) -> Table:
     named = [name for name in keys if name not in hidden and (name != "predictor" or result.rows[name].n_unique() > 1)]
     result, numbered = _by_position(result, keys)
     guesses = result.rows["prediction"].unique(maintain_order=True).to_list()
+
+    def write(count: float, total: float) -> str:
+        if not options.normalize:
+            return amount(count)
+        return options.notation.number(count / total) if total else UNDEFINED
+
     stub = [shown(result.heading(name, own.get(name))) for name in named]
     table = Table([*stub, result.heading("truth", "True class"), *map(shown, guesses), "Total"], len(stub) + 1)
     for part in result.rows.partition_by(keys):
@@ -169,7 +178,7 @@ def confusion_layout(result: Result, options: TableOptions) -> Table:
             names = [*(shown(part[name][0]) for name in named), "Total" if truth is None else shown(truth)]
             cells = [
                 TableCell(
-                    amount(row.get(g, 0.0)) if g in guessed else "",
+                    "" if g not in guessed else write(row.get(g, 0.0), sum(row.values())),
                     bold=g == (truth.partition(" ")[0] if numbered and truth else truth),
                     number=row.get(g, 0.0),
                 )
@@ -178,6 +187,8 @@ def confusion_layout(result: Result, options: TableOptions) -> Table:
             table.rows.append(
                 [*map(TableCell, names), *cells, TableCell(amount(sum(row.values())), number=sum(row.values()))]
             )
+    if options.normalize:
+        table.legend.append("Each cell is a share of its row's total.")
     if tuple(guesses) != TESTED:
         table.legend.append("Columns are the predicted classes.")
     return table
@@ -205,7 +216,7 @@ def _by_position(result: Result, keys: list[str]) -> tuple[Result, bool]:
 
 
 def rank_layout(result: Result, options: TableOptions) -> Table:
-    digits, pairs = options.digits, result.more["pairs"]
+    notation, pairs = options.notation, result.more["pairs"]
     models = [(str(name), mean) for name, mean in result.rows.cast({"k0": pl.String}).iter_rows()]
     p = {frozenset(pair): value for *pair, value in pairs.select("predictor", "reference", "p_adjusted").rows()}
     # Each pair is told once, under the better model or under the one reference.
@@ -215,13 +226,15 @@ def rank_layout(result: Result, options: TableOptions) -> Table:
         tests = [
             p.get(frozenset((name, other))) if j < i or len(rivals) == 1 else None for j, other in enumerate(rivals)
         ]
-        cells = [TableCell("") if value is None else TableCell(p_value(value, digits), number=value) for value in tests]
+        cells = [
+            TableCell("") if value is None else TableCell(notation.p_value(value), number=value) for value in tests
+        ]
         table.rows.append(
             [TableCell(shown(name)), TableCell(decimal(mean, 2), mean == models[0][1], number=mean), *cells]
         )
     overall = result.more["overall"].rows(named=True)
     tests_run = [
-        f"{result.title(row['method'])} {decimal(row['statistic'], 2)} (p {p_value(row['p_value'], digits)})"
+        f"{result.title(row['method'])} {decimal(row['statistic'], 2)} ({notation.p_in_prose(row['p_value'])})"
         for row in overall
         if row["statistic"] is not None
     ]

@@ -1,6 +1,6 @@
 """Tables with a row for each row of their result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from rocframe._problem.result import Result
@@ -9,10 +9,11 @@ from rocframe.render._tables.model import UNDEFINED, Table, TableCell
 from rocframe.render._text import shown
 from rocframe.render._words import Row
 
+NumberColumn = tuple[str, Callable[[Row], str]]
+"""The result's column that holds the number, and the function that writes its cell."""
 
-def listed(
-    result: Result, names: dict[str, Callable[[Row], str]], numbers: dict[str, tuple[str, Callable[[Row], str]]]
-) -> Table:
+
+def listed(result: Result, names: Mapping[str, Callable[[Row], str]], numbers: dict[str, NumberColumn]) -> Table:
     """A row per row: the groups and `names`, then `numbers`, whose first carries the row's note."""
     groups, previous = list(result.groups), None
     table = Table([*(shown(result.heading(name)) for name in groups), *names, *numbers], len(groups) + len(names))
@@ -35,8 +36,8 @@ def listed(
     return table
 
 
-def number_column(name: str, write: Callable[..., str], *arguments: int) -> tuple[str, Callable[[Row], str]]:
-    return name, lambda row: write(row[name], *arguments)
+def number_column(name: str, write: Callable[[float], str]) -> NumberColumn:
+    return name, lambda row: write(row[name])
 
 
 def model_names(result: Result, **more: Callable[[Row], str]) -> dict[str, Callable[[Row], str]]:

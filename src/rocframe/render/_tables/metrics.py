@@ -10,10 +10,11 @@ import polars as pl
 from rocframe._problem.options import hint
 from rocframe._problem.result import Better, Result, merit
 from rocframe.errors import SpecError
+from rocframe.render._notation import Notation
 from rocframe.render._tables import cut_offs, sizes
 from rocframe.render._tables.model import UNDEFINED, Table, TableCell, TableOptions
-from rocframe.render._text import amount, decimal, shown
-from rocframe.render._words import Row, beside_value, estimate
+from rocframe.render._text import amount, shown
+from rocframe.render._words import Row, beside_value
 
 
 class _Line(NamedTuple):
@@ -73,10 +74,11 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
     else:
         alone = with_class and not totalled and not multilabel
         table = Table([*headings, *titles, "n of all classes" if alone else "n"], len(headings))
-    more = sizes.further_columns(replace(result, rows=rows), options.digits) if rows.height else {}
+    notations = {metric: options.notation.for_metric(result, metric) for metric in metrics}
+    more = sizes.further_columns(replace(result, rows=rows), options.notation) if rows.height else {}
     table.header += more
     for group, lines in sections.items():
-        best, previous = _best(lines, result.better, options.digits), None
+        best, previous = _best(lines, result.better, notations), None
         long_models = with_class or len({(line.side, line.model, line.baseline) for line in lines}) < len(lines)
         for line, values in _in_order(lines).items():
             section = (line.baseline is None, (line.side, line.model) if long_models else None)
@@ -88,7 +90,7 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
             cells = [
                 _count(values.get(metric))
                 if metric in result.counts
-                else _cell(values.get(metric), options.digits, bests.get(metric), of_line)
+                else _cell(values.get(metric), notations[metric], bests.get(metric), of_line)
                 for metric in metrics
             ]
             stub = [*map(TableCell, group), *(TableCell(name(line)) for name in names.values())]
@@ -101,7 +103,7 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
                 before, after = [], [TableCell("") if of_class and totalled else sizes.count_cell([*values.values()])]
             after += [write([*values.values()]) for write in more.values()]
             table.rows.append([*stub, *before, *cells, *after])
-            further = [beside_value(values.get(metric, {}), options.digits) for metric in metrics]
+            further = [beside_value(values.get(metric, {}), notations[metric]) for metric in metrics]
             for heading in dict.fromkeys(heading for texts in further for heading in texts):
                 blanks = [[TableCell("")] * len(part) for part in (before, after)]
                 own = [TableCell(texts.get(heading, "")) for texts in further]
@@ -158,7 +160,7 @@ def _in_order(lines: _Lines) -> _Lines:
     return ordered
 
 
-def _best(lines: _Lines, better: Mapping[str, Better], digits: int) -> dict[str, dict[str, str]]:
+def _best(lines: _Lines, better: Mapping[str, Better], notations: Mapping[str, Notation]) -> dict[str, dict[str, str]]:
     """By class and metric, the best value as printed, wherever models compete. Rates at different cut-offs do not."""
     rivals: dict[tuple[str, str], list[float]] = {}
     for line, rows in lines.items():
@@ -168,7 +170,7 @@ def _best(lines: _Lines, better: Mapping[str, Better], digits: int) -> dict[str,
     best: dict[str, dict[str, str]] = {}
     for (name, metric), values in rivals.items():
         if len(values) > 1 and (wanted := better.get(metric)) is not None:
-            best.setdefault(name, {})[metric] = decimal(max(values, key=partial(merit, better=wanted)), digits)
+            best.setdefault(name, {})[metric] = notations[metric].number(max(values, key=partial(merit, better=wanted)))
     return best
 
 
@@ -178,10 +180,10 @@ def _count(row: Row | None) -> TableCell:
     )
 
 
-def _cell(row: Row | None, digits: int, best: str | None, of_line: str | None) -> TableCell:
+def _cell(row: Row | None, notation: Notation, best: str | None, of_line: str | None) -> TableCell:
     if row is None:
         return TableCell("")
     note = None if row.get("rule") and row["note"] == of_line else row["note"]
     if row["value"] is None:
         return TableCell(UNDEFINED, note=note)
-    return TableCell(estimate(row, digits), decimal(row["value"], digits) == best, note, row["value"])
+    return TableCell(notation.estimate(row), notation.number(row["value"]) == best, note, row["value"])

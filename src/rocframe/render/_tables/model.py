@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 
 from rocframe._problem.result import Result
 from rocframe.render._names import Wording
+from rocframe.render._notation import Notation
 
 UNDEFINED = "n/a"
 MAX_ROWS = 20_000
 _HEADING = 12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TableOptions:
     digits: int = 3
     caption: str | None = None
@@ -23,6 +24,12 @@ class TableOptions:
     across: str | None = None
     reference: object = None
     tests: tuple[Result, ...] = ()
+    percent: bool = False
+    normalize: bool = False
+
+    @property
+    def notation(self) -> Notation:
+        return Notation(self.digits, self.wording.terms == "clinical", self.percent)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
-"""The tables of a model in use: its requirements, its weak slices and its deciles."""
+"""The tables of a model in use: its weak slices and its deciles."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import polars as pl
 
@@ -10,50 +8,20 @@ from rocframe._problem.result import Result
 from rocframe.errors import RenderError
 from rocframe.render._tables.listing import listed, model_names, number_column, with_flags
 from rocframe.render._tables.model import Table, TableOptions
-from rocframe.render._text import amount, decimal, p_value, shown
-from rocframe.render._words import Row, estimate, weakest_slices
-
-
-def _outcome(row: Row) -> str:
-    unmet = "warning" if row.get("severity") == "warn" else "FAILED"
-    return {True: "passed", False: unmet, None: "skipped"}[row["passed"]]
-
-
-def _unless_drift(row: Row, name: Callable[[Row], str]) -> str:
-    return name(row) if row["column"] is None else ""
-
-
-def require_layout(result: Result, options: TableOptions) -> Table:
-    """The failures come first, and then the checks that were skipped."""
-    result = replace(
-        result, rows=result.rows.sort(pl.col("passed").cast(pl.Float32).fill_null(0.5), maintain_order=True)
-    )
-    outcome = {"Outcome": _outcome}
-    has_cut_offs = result.lists_cut_offs and result.rows["cut_off"].count()
-    cut_off = {"Cut-off": lambda row: row["cut_off"] or ""} if has_cut_offs else {}
-    models = model_names(result)
-    if result.between and result.rows["predictor"].n_unique() == 1:
-        models.pop(result.heading("predictor", "Model"))
-    if "column" in result.rows.columns:
-        models = {heading: partial(_unless_drift, name=name) for heading, name in models.items()}
-        models["Column"] = lambda row: shown(result.names.get(row["column"], row["column"] or ""))
-    names = models | cut_off | {"Requirement": lambda row: shown(row["requirement"])} | outcome
-    # More digits than elsewhere, or a near miss would look like a pass.
-    numbers = {name.capitalize(): number_column(name, decimal, options.digits + 2) for name in ("value", "limit")}
-    passed = result.rows["passed"].fill_null(True)
-    table = with_flags(listed(result, names, numbers), (~passed).to_list())
-    return replace(table, rules={int((~passed).sum())} - {0, len(passed)})
+from rocframe.render._text import amount, shown
+from rocframe.render._words import weakest_slices
 
 
 def slices_layout(result: Result, options: TableOptions) -> Table:
-    (result, remarks), digits = weakest_slices(result, "marked †"), options.digits
+    result, remarks = weakest_slices(result, "marked †")
+    notation = options.notation.for_metric(result, result.fact("metric"))
     title = result.title(result.rows["metric"][0]) if result.rows.height else "Value"
     numbers = {
-        shown(title): ("value", lambda row: estimate(row, digits)),
-        "Other rows": number_column("rest", decimal, digits),
-        "Difference": ("difference", lambda row: decimal(row["difference"], digits, abs(row["value"]))),
-        "p": number_column("p_value", p_value, digits),
-        "Adjusted p": number_column("p_adjusted", p_value, digits),
+        shown(title): ("value", notation.estimate),
+        "Other rows": number_column("rest", notation.number),
+        "Difference": ("difference", lambda row: notation.difference(row["difference"], abs(row["value"]))),
+        "p": number_column("p_value", notation.p_value),
+        "Adjusted p": number_column("p_adjusted", notation.p_value),
         "n": number_column("n", amount),
     }
     names = model_names(result) if result.rows["predictor"].n_unique() > 1 else {}
@@ -67,15 +35,15 @@ def slices_layout(result: Result, options: TableOptions) -> Table:
 def deciles_layout(result: Result, options: TableOptions) -> Table:
     if "bin" not in result.rows.columns:
         raise RenderError("a gain curve has a paper table only with `bins`; plot its points, or write them as data")
-    digits = options.digits
+    digits, share, lift = options.digits, options.notation.number, options.notation.with_digits(2).number
     numbers = {
         "Last score": ("threshold", lambda row: f"{row['threshold']:z.{max(digits, 1) + 1}g}"),
         "Rows": number_column("count", amount),
         "Positives": number_column("positives", amount),
-        "Rate": number_column("rate", decimal, digits),
-        "Lift": number_column("bin_lift", decimal, 2),
-        "Cumulative gain": number_column("gain", decimal, digits),
-        "Cumulative lift": number_column("lift", decimal, 2),
+        "Rate": number_column("rate", share),
+        "Lift": number_column("bin_lift", lift),
+        "Cumulative gain": number_column("gain", share),
+        "Cumulative lift": number_column("lift", lift),
     }
     counts = pl.col("count", "positives")
     short = pl.when(pl.col("count") >= 10).then(counts.round(1)).otherwise(counts.round_sig_figs(12))

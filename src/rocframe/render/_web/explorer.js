@@ -1,7 +1,7 @@
 // The explorer of cut-offs. Every number comes from the exact counts at one real threshold.
 (() => {
   const byId = (id) => document.getElementById(id);
-  const { curves, z, digits, clinical, shared, remark } = JSON.parse(byId("counts").textContent);
+  const { curves, z, digits, clinical, shared, remark, titles, weight } = JSON.parse(byId("counts").textContent);
   const PICKS = ["model", "group", "class"];
   const BLUE = "#0072B2", ORANGE = "#D55E00";
   const LEFT = 44, TOP = 12, WIDTH = 246, HEIGHT = 216, BINS = 30;
@@ -14,7 +14,12 @@
   const valuesOf = (one) => one.scores ?? one.cuts.map(Number);
   const fixed = (x) => (Number.isFinite(x) ? x.toFixed(digits) : "n/a");
   const amount = (x) => x.toLocaleString("en-US", x > 0 && x < 1 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 3 });
-  const numberIn = (text) => (text.trim() ? Number(text.trim().replace(",", ".").replace("−", "-")) : NaN);
+  // A comma is a decimal mark, but "1,000" may as well be a thousand.
+  const isAmbiguous = (text) => /^\s*[-+−]?[1-9]\d{0,2},\d{3}\s*%?\s*$/.test(text);
+  const numberIn = (text) => (text.trim() && !isAmbiguous(text) ? Number(text.trim().replace(",", ".").replace("−", "-")) : NaN);
+  const ambiguity = (text) => `${text.trim()} may be ${text.trim().replace(",", "")} or ${text.trim().replace(",", ".")}; type it without the comma.`;
+  const interval = (lower, upper) => (clinical ? ` (${lower} to ${upper})` : ` [${lower}, ${upper}]`);
+  const NOBODY = "none";
 
   function least(count, cost) {
     let best = 0;
@@ -22,7 +27,7 @@
     return best;
   }
 
-  const pointOf = (one, at, text = one.cuts[at]) => ({ at, text, counts: countsAt(one, at) });
+  const pointOf = (one, at, text = one.cuts[at] ?? NOBODY) => ({ at, text, counts: countsAt(one, at) });
 
   // One of the spec's own cut-offs, which has its own counts, as it may lie between the points of a long curve.
   const givenPoint = (one, given) => ({ ...given, at: one.tp.findLastIndex((tp, i) => tp + one.fp[i] <= given.counts[0] + given.counts[1]) });
@@ -35,6 +40,7 @@
 
   // A curve with all its scores is exact at any number. Any other moves to the nearest threshold that it holds.
   function typedPoint(text) {
+    if (text.trim() === NOBODY && !curve.cuts.includes(NOBODY)) return pointOf(curve, -1);
     if (curve.rated) return curve.cuts.includes(text.trim()) ? pointOf(curve, curve.cuts.indexOf(text.trim())) : null;
     const number = numberIn(text), values = valuesOf(curve);
     if (!Number.isFinite(number)) return null;
@@ -52,19 +58,19 @@
 
   function showRates(tp, fp, fn, tn) {
     const rates = [
-      [clinical ? "Sensitivity" : "Recall", tp, tp + fn],
-      ["Specificity", tn, tn + fp],
-      [clinical ? "PPV" : "Precision", tp, tp + fp],
-      ["NPV", tn, tn + fn],
-      ["Accuracy", tp + tn, tp + fp + fn + tn],
-      ["Called positive", tp + fp, tp + fp + fn + tn],
+      [titles.recall, tp, tp + fn],
+      [titles.specificity, tn, tn + fp],
+      [titles.precision, tp, tp + fp],
+      [titles.npv, tn, tn + fn],
+      [titles.accuracy, tp + tn, tp + fp + fn + tn],
+      [titles.selection_rate, tp + fp, tp + fp + fn + tn],
     ];
     byId("rates").replaceChildren();
     for (const [name, hits, n] of rates) {
       const row = byId("rates").insertRow();
       row.append(Object.assign(document.createElement("th"), { scope: "row", textContent: name }));
-      const interval = z && n ? ` [${wilson(hits, n).map(fixed).join(", ")}]` : "";
-      Object.assign(row.insertCell(), { className: "number", textContent: fixed(hits / n) + interval });
+      const ends = z && n ? interval(...wilson(hits, n).map(fixed)) : "";
+      Object.assign(row.insertCell(), { className: "number", textContent: fixed(hits / n) + ends });
     }
   }
 
@@ -82,8 +88,9 @@
   function showCost({ counts }) {
     const found = costs()?.(counts);
     byId("cheapest").disabled = !found;
-    byId("cost").textContent = found
-      ? `Cost per row: ${fixed(found.cost)} false alarms. At this prevalence, PPV is ${fixed(found.ppv)} and NPV ${fixed(found.npv)}.`
+    const unclear = [byId("ratio").value, byId("prevalence").value].find(isAmbiguous);
+    byId("cost").textContent = unclear ? ambiguity(unclear) : found
+      ? `Cost per ${weight ? `unit of ${weight}` : "row"}: ${fixed(found.cost)} false alarms. At this prevalence, PPV is ${fixed(found.ppv)} and NPV ${fixed(found.npv)}.`
       : "Give a cost above 0, and a prevalence between 0 and 1 or with a % sign.";
   }
 
@@ -95,6 +102,7 @@
     const written = (one, text) => (one.rated || Number.isNaN(Number(text)) ? quoted(text) : text);
     // Another model that was not moved keeps what the spec gives it.
     const cut = (one) => {
+      if (stateOf(one).text === NOBODY && stateOf(one).at < 0) return one.lower ? "-1.0e+308" : "1.0e+308";
       if (one === curve || !stateOf(one).rule) return written(one, stateOf(one).text);
       const own = one.given.map(({ rule }) => written(one, rule));
       return own.length > 1 ? `[${own.join(", ")}]` : own[0];
@@ -163,7 +171,7 @@
       add(plot, "text", { x: across(side ? 0.03 : 0.97), y: TOP - 3, fill: colour, "text-anchor": side ? "start" : "end" }, side ? "Negatives" : "Positives");
     });
     const line = add(plot, "line", { y1: up(0), y2: up(1), stroke: ORANGE, "stroke-width": 2.5 });
-    const move = ({ at, text }) => ["x1", "x2"].forEach((end) => line.setAttribute(end, across(place(curve.rated ? values[at] : Number(text)))));
+    const move = ({ at, text }) => ["x1", "x2"].forEach((end) => line.setAttribute(end, across(at < 0 && text === NOBODY ? Number(!curve.lower) : place(curve.rated ? values[at] : Number(text)))));
     return { plot, move, nearest: (x) => least(values.length, (i) => Math.abs(place(values[i]) - x)) };
   }
 
@@ -176,12 +184,14 @@
     showRates(tp, fp, P - tp, N - fp);
     showCost(state);
     for (const { move } of plots) move(state);
-    byId("slider").value = Math.max(0, state.at);
+    byId("slider").value = state.at;
     byId("slider").setAttribute("aria-valuetext", state.text);
     if (!typing) byId("typed").value = state.text;
-    byId("snapped").textContent = said;
-    byId("spec").hidden = !curve.beside;
-    byId("line").textContent = curve.beside ? specLine() : "";
+    byId("snapped").textContent = said || (tp + fp ? "" : "No row is called positive.");
+    // No rating is stricter than the strictest, so a spec cannot call nobody by one.
+    const hasLine = curve.beside && !curves.some((one) => one.rated && chosen.get(one)?.at < 0);
+    byId("spec").hidden = !hasLine;
+    byId("line").textContent = hasLine ? specLine() : "";
   }
 
   // The pick that was changed holds. The others stay if some curve has them too.
@@ -190,13 +200,15 @@
     const fit = (one) => PICKS.reduce((sum, name) => sum + agrees(one, name) * (name === changed ? 4 : 1), 0);
     curve = curves[least(curves.length, (i) => -fit(curves[i]))];
     for (const name of PICKS) byId(`pick-${name}`).value = curve[name];
-    const [P, N] = totals(curve), recall = clinical ? "Sensitivity" : "Recall";
+    const [P, N] = totals(curve), recall = titles.recall;
     const roc = clinical ? ["1 - specificity", recall] : ["False positive rate", "True positive rate"];
     plots = [
       histograms(byId("plot-scores")),
       rateCurve(byId("plot-roc"), roc, (i) => [curve.fp[i] / N, curve.tp[i] / P], [0, 0]),
-      rateCurve(byId("plot-pr"), [recall, clinical ? "PPV" : "Precision"], (i) => [curve.tp[i] / P, curve.tp[i] / (curve.tp[i] + curve.fp[i])]),
+      rateCurve(byId("plot-pr"), [recall, titles.precision], (i) => [curve.tp[i] / P, curve.tp[i] / (curve.tp[i] + curve.fp[i])]),
     ];
+    byId("positives").textContent = curve.sides[0];
+    byId("negatives").textContent = curve.sides[1];
     byId("side").textContent = `Positive at ${curve.lower ? "most" : "least"}`;
     byId("slider").max = curve.tp.length - 1;
     byId("prevalence").placeholder = `${(P / (P + N)).toPrecision(3)}, as here`;
@@ -214,15 +226,17 @@
   byId("slider").addEventListener("input", ({ target }) => show(pointOf(curve, Number(target.value))));
   byId("typed").addEventListener("input", ({ target }) => {
     const state = typedPoint(target.value), held = state ?? stateOf(curve);
-    const exact = state && (curve.rated || Number(state.text) === numberIn(target.value));
+    const exact = state && (curve.rated || state.text === NOBODY || Number(state.text) === numberIn(target.value));
     const why = state ? "the nearest threshold that this page holds" : `as that is no ${curve.rated ? "rating" : "number"}`;
-    show(held, { typing: true, said: exact ? "" : `The numbers are for ${held.text}, ${why}.` });
+    const said = isAmbiguous(target.value) && !state ? `${ambiguity(target.value)} The numbers are for ${held.text}.` : `The numbers are for ${held.text}, ${why}.`;
+    show(held, { typing: true, said: exact ? "" : said });
   });
   byId("typed").addEventListener("change", ({ target }) => (target.value = stateOf(curve).text));
   for (const id of ["ratio", "prevalence"]) byId(id).addEventListener("input", () => showCost(stateOf(curve)));
   byId("cheapest").addEventListener("click", () => {
     const of = costs();
-    show(pointOf(curve, least(curve.tp.length, (i) => of(countsAt(curve, i)).cost)));
+    // To call nobody positive may cost least.
+    show(pointOf(curve, least(curve.tp.length + 1, (i) => of(countsAt(curve, i - 1)).cost) - 1));
   });
   for (const type of ["pointerdown", "pointermove"]) {
     byId("explorer").addEventListener(type, (event) => {
@@ -233,6 +247,9 @@
     });
   }
   byId("remark").textContent = remark;
+  byId("summed").textContent = weight ? `Sums of ${weight}` : "Counts";
   pick();
+  // After Back, a browser may put earlier values into the controls without telling their listeners.
+  addEventListener("pageshow", ({ persisted }) => persisted && pick());
   for (const element of document.querySelectorAll(".scripted")) element.hidden = false;
 })();

@@ -6,12 +6,16 @@ import re
 from dataclasses import replace
 from importlib.resources import files
 
+from rocframe._problem.options import counted
 from rocframe.render._chart import Chart
 from rocframe.render._registry import get_renderer
 from rocframe.render._report_model import Element, Interactive, Report, Warnings
 from rocframe.render._tables.formats import to_html
 from rocframe.render._tables.model import Table
 from rocframe.render._text import html
+
+_LONG = 20
+"""A table of more rows is folded, unless a reader must not miss some."""
 
 
 def report_html(report: Report) -> str:
@@ -20,13 +24,18 @@ def report_html(report: Report) -> str:
         # The script shows what only it can fill.
         scripted = ' class="scripted" hidden' if any(isinstance(one, Interactive) for one in elements) else ""
         links.append(f'<a href="#s{i}"{scripted}>{html(title)}</a>')
-        body = "".join(map(_element, elements))
+        body = "".join(_element(element, title in report.folded) for element in elements)
         sections.append(
             f'<section id="s{i}"{scripted}><h2>{html(title)}</h2>\n<div class="flow">{body}</div></section>\n'
         )
     head = f"<h1>{html(report.title)}</h1>\n"
     if verdict := report.verdict:
         head += f'<p class="verdict {"passed" if verdict.passed else "failed"}">{html(verdict.text)}</p>\n'
+    head += "".join(f'<p class="opening">{html(paragraph)}</p>\n' for paragraph in report.opening.paragraphs)
+    cards = "".join(
+        f"<div><dt>{html(label)}</dt><dd>{html(number)}</dd></div>" for label, number in report.opening.headlines
+    )
+    head += f'<dl class="headlines">{cards}</dl>\n'
     return html_page(report.title, f"{head}<nav>{' '.join(links)}</nav>\n<main>\n{''.join(sections)}</main>\n")
 
 
@@ -35,7 +44,7 @@ def html_page(title: str, body: str) -> str:
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n<link rel="icon" href="data:,">\n'
         f"<title>{html(title)}</title>\n<style>\n{_file('page.css')}</style>\n</head>\n<body>\n"
-        f"{body}<script>\n{_file('sorting.js')}</script>\n</body>\n</html>\n"
+        f"{body}<script>\n{_file('page.js')}</script>\n</body>\n</html>\n"
     )
 
 
@@ -43,8 +52,11 @@ def _file(name: str) -> str:
     return files(__package__).joinpath(name).read_text("utf-8")
 
 
-def _element(element: Element) -> str:
+def _element(element: Element, folded: bool) -> str:
     match element:
+        case Table() if (folded or len(element.rows) > _LONG) and not element.flagged:
+            summary = f"<summary>A table of {counted(len(element.rows), 'row')}</summary>"
+            return f'<details>{summary}<div class="table">{to_html(element)}</div></details>\n'
         case Table():
             return f'<div class="table">{to_html(element)}</div>\n'
         case Chart():

@@ -1,0 +1,123 @@
+"""The first sentences of a report, and its headline numbers. They claim no more than the results show."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from rocframe._analyses.compare import Compare
+from rocframe._analyses.rank import Rank
+from rocframe._problem.findings import Finding
+from rocframe._problem.options import counted, series
+from rocframe._problem.result import Result
+from rocframe._report.contents import Contents, Results
+from rocframe._report.leaders import Leaders
+from rocframe._report.methods import row_counts
+from rocframe._report.significance import Tests
+from rocframe.render._notation import Notation
+from rocframe.render._report_model import Opening
+from rocframe.render._tables.checks import by_requirement, subject_of
+from rocframe.render._text import amount, shown
+from rocframe.render._words import Row, alpha_of, in_a_sentence, naming
+
+_MOST_NAMED = 3
+p_adjusted = pl.col("p_adjusted")
+
+
+def opening_of(
+    contents: Contents, result: Results, outcome: Result | None, findings: list[Finding], notation: Notation
+) -> Opening:
+    """`result` and `outcome` are in the reader's words."""
+    sections = {analysis.kind: analysis for analysis in contents.sections}
+    tests, ranks = sections.get("compare"), sections.get("rank")
+    tested = [metric.text for metric in tests.comparison.request.metrics] if isinstance(tests, Compare) else []
+    leaders = Leaders(result(contents.metrics), tested, notation)
+
+    sentences, cautions = list[str](), list[str]()
+    if isinstance(ranks, Rank) and ranks.values:
+        metric = result(ranks.values).title(ranks.values.request.metrics[0].text)
+        sentences += _of_ranks(result(ranks), metric, notation)
+        best, mean = result(ranks).rows.row(0)
+        headlines = [(f"Mean rank of {shown(best)}", f"{mean:.2f}")]
+    else:
+        sentences += leaders.sentences()
+        headlines = leaders.headlines()
+        if leaders.names_a_best and not tests:
+            sentences.append("That order alone does not show that the models differ.")
+    if isinstance(tests, Compare):
+        sentences += Tests(result(tests), tests, notation).sentences()
+    if "slices" in sections:
+        cautions += _of_slices(result(sections["slices"]), notation)
+    if "drift" in sections:
+        cautions += _of_drift(result(sections["drift"]), notation)
+    if findings:
+        cautions.append(f"See the {counted(len(findings), 'warning').removeprefix('1 ')} below.")
+    if not contents.metrics.statement.has_given_values:
+        headlines.append(("Rows", amount(float(row_counts(result(contents.balance))[0]))))
+    paragraphs = [_of_verdict(outcome, notation) if outcome else [], sentences, cautions]
+    return Opening([text for paragraph in paragraphs if (text := " ".join(paragraph))], headlines)
+
+
+def _of_verdict(outcome: Result, notation: Notation) -> Iterator[str]:
+    def clause(check: Row) -> str:
+        title = shown(outcome.title(check["requirement"]))
+        return title[0].lower() + title[1:]
+
+    requirements = [deciding for _, deciding in by_requirement(outcome)]
+    unmet = [check for check in requirements if check["passed"] is False]
+    if not unmet:
+        start = "Where they could be checked, the" if outcome.rows["passed"].has_nulls() else "The"
+        listed = f": {'; '.join(map(clause, requirements))}" if len(requirements) <= _MOST_NAMED + 1 else ""
+        yield f"{start} requirements are met{listed}."
+    for check in unmet[:_MOST_NAMED]:
+        subject, exact = subject_of(outcome, check), notation.with_digits(notation.digits + 2)
+        found = "there is no value" if check["value"] is None else f"the value is {exact.number(check['value'])}"
+        kind = "advisory requirement" if check.get("severity") == "warn" else "requirement"
+        yield f"The {kind} that {clause(check)} is not met: {found}{f' ({subject})' if subject else ''}."
+    if len(unmet) > _MOST_NAMED:
+        yield f"The same goes for {counted(len(unmet) - _MOST_NAMED, 'more requirement')}."
+
+
+def _of_ranks(ranks: Result, metric: str, notation: Notation) -> Iterator[str]:
+    friedman, pairs = ranks.more["overall"].row(0, named=True), ranks.more["pairs"]
+    mean, alpha = ranks.rows["mean_rank"][0], 1 - friedman["level"]
+    best = [shown(name) for name in ranks.rows.filter(mean_rank=mean)["k0"]]
+    yield (
+        f"Over {friedman['n']:.0f} data sets, the best mean rank by {in_a_sentence(metric)} is that of "
+        f"{series(best)}, {mean:.2f}."
+    )
+    if friedman["p_value"] is not None:
+        finds = "finds" if friedman["p_value"] < alpha else "does not find"
+        yield f"Friedman's test {finds} that the models differ ({notation.p_in_prose(friedman['p_value'])})."
+    apart = [set(map(shown, pair)) for pair in pairs.filter(p_adjusted < alpha).select("predictor", "reference").rows()]
+    if others := [name for pair in apart if best[0] in pair for name in pair - {best[0]}]:
+        yield f"Over the data sets, {best[0]} differs significantly from {series(others)}."
+    else:
+        yield f"No test of a pair over the data sets shows {best[0]} to differ from another model."
+
+
+def _of_slices(slices: Result, notation: Notation) -> Iterator[str]:
+    tested = slices.rows.drop_nulls("p_adjusted")
+    found = tested.filter(p_adjusted < alpha_of(slices)).sort("p_value", maintain_order=True)
+    if found.is_empty():
+        yield "No slice of the rows is shown to be weak." if tested.height else "No slice could be tested."
+        return
+    row = found.row(0, named=True)
+    number, title = notation.for_metric(slices, row["metric"]).number, in_a_sentence(slices.title(row["metric"]))
+    scope = naming(slices, row, [*(["predictor"] if tested["predictor"].n_unique() > 1 else []), *slices.groups])
+    verb = "is worse" if isinstance(slices.better.get(row["metric"]), str) else "differs"
+    yield (
+        f"The {title}{f' of {scope}' if scope else ''} {verb} in the slice {shown(row['slice'])}: "
+        f"{number(row['value'])}, against {number(row['rest'])} in the other rows "
+        f"(adjusted {notation.p_in_prose(row['p_adjusted'])})."
+    )
+    if found.height > 1:
+        yield f"The table of slices has {counted(found.height - 1, 'more such finding')}."
+
+
+def _of_drift(drift: Result, notation: Notation) -> Iterator[str]:
+    """Drift has no test, so this only says where its first measure is largest."""
+    rows = drift.rows.drop_nulls("value").filter(pl.col("metric") == pl.first("metric"))
+    for row in rows.sort("value", descending=True, maintain_order=True).head(1).iter_rows(named=True):
+        scope = ", ".join(filter(None, [shown(drift.named(row["column"])), naming(drift, row, list(drift.groups))]))
+        value = notation.with_digits(notation.digits).number(row["value"])
+        yield f"The largest drift by {in_a_sentence(drift.title(row['metric']))} is {value} ({scope})."

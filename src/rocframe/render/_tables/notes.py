@@ -1,0 +1,76 @@
+"""Fewer footnotes: notes that differ only in a count are merged, and what holds for every value is said once."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import polars as pl
+
+from rocframe._problem.options import series
+from rocframe._problem.result import Result
+
+_BETWEEN_REMARKS = "; "
+_FEW = 3
+"""So many cells are marked, rather than their metrics named."""
+_COUNT = re.compile(r"\b(\d+)((?: of \d+)?) (row|draw|fold|part|label|class|pair)(?:e?s)?\b")
+
+
+def with_fewer_notes(result: Result) -> tuple[Result, list[str]]:
+    """Give the result with its notes condensed, and the remarks that were taken out because every value has them,
+    or every value of some metrics.
+    """
+    rows = result.rows
+    if "note" not in rows.columns or not rows["note"].count():
+        return result, []
+    notes = {note: note.split(_BETWEEN_REMARKS) for note in rows["note"].drop_nulls().unique(maintain_order=True)}
+    merged = _merged({remark for remarks in notes.values() for remark in remarks})
+    notes = {note: [merged.get(remark, remark) for remark in remarks] for note, remarks in notes.items()}
+
+    values = [pl.col(name).is_not_null() for name in ("value", "p_value", "threshold") if name in rows.columns]
+    # A value that no cut-off changes has no threshold, so the first of those columns decides.
+    defined = rows.filter(result.is_model, *values[:1])
+    metrics = defined.get_column("metric", default=pl.Series([""] * defined.height, dtype=pl.String))
+    remarks_by_metric: dict[str, list[list[str]]] = defaultdict(list)
+    for metric, note in zip(metrics, defined["note"], strict=True):
+        remarks_by_metric[metric].append(notes.get(note, []))
+    shared: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for remark in dict.fromkeys(remark for remarks in notes.values() for remark in remarks):
+        has_it = {metric: [remark in remarks for remarks in own] for metric, own in remarks_by_metric.items()}
+        whole = tuple(metric for metric, flags in has_it.items() if all(flags))
+        count = sum(map(sum, has_it.values()))
+        if (
+            count
+            and count == sum(len(has_it[metric]) for metric in whole)
+            and (count > _FEW or len(whole) == len(has_it))
+        ):
+            shared[whole].append(remark)
+
+    said_once = {remark for remarks in shared.values() for remark in remarks}
+    own = [_BETWEEN_REMARKS.join(r for r in remarks if r not in said_once) or None for remarks in notes.values()]
+    condensed = rows["note"].replace_strict(list(notes), own, default=None, return_dtype=pl.String)
+    # The reason why a value is undefined stays with it.
+    marked = rows.with_columns(
+        note=pl.when(True, *values[:1]).then(condensed).otherwise(pl.coalesce(condensed, "note"))
+    )
+    sentences = [
+        ("" if len(whole) == len(remarks_by_metric) else f"for {series([*map(result.title, whole)])}, ")
+        + _BETWEEN_REMARKS.join(remarks)
+        for whole, remarks in shared.items()
+    ]
+    return replace(result, rows=marked), sentences
+
+
+def _merged(remarks: set[str]) -> dict[str, str]:
+    """Map remarks that differ only in a count to one with their range, such as "3 to 40 rows"."""
+    alike: dict[tuple[str, ...], dict[str, int]] = defaultdict(dict)
+    for remark in remarks:
+        if found := _COUNT.search(remark):
+            count, whole, noun = found.groups()
+            alike[remark[: found.start()], whole, noun, remark[found.end() :]][remark] = int(count)
+    merged: dict[str, str] = {}
+    for (before, whole, noun, after), counts in alike.items():
+        if len(counts) > 1:
+            plural = noun + ("es" if noun.endswith("s") else "s")
+            text = f"{before}{min(counts.values()):,} to {max(counts.values()):,}{whole} {plural}{after}"
+            merged |= dict.fromkeys(counts, text)
+    return merged

@@ -1,0 +1,104 @@
+"""A report opens with the answer, in words that claim no more than its tests show."""
+
+import html
+import re
+from pathlib import Path
+
+import docx
+import numpy as np
+import polars as pl
+import pytest
+from oracle import binary
+
+import rocframe as rf
+
+pytestmark = pytest.mark.usefixtures("here")
+NOISE = np.random.default_rng(1).random(400)
+ROWS = binary(0, 400, 1000).with_columns(weak=NOISE, sex=pl.Series(["f", "m"] * 200).shuffle(0))
+AREAS = dict(rf.auc(ROWS, "y", ["s", "t", "weak"]).select("predictor", "value").rows())
+BEST, NEXT = sorted("st", key=AREAS.get, reverse=True)
+
+
+def report(suffix=".md", rows=ROWS, **keys):
+    spec = {"version": 1, "inputs": "-", "truth": "y", "score": ["s", "t"], "metrics": "auc"}
+    rf.apply(spec | {"outputs": {"show": "report", "path": f"r{suffix}"}} | keys, rows)
+    return Path(f"r{suffix}")
+
+
+def opening(**keys):
+    return report(**keys).read_text().partition("\n###")[0].replace("\\", "")
+
+
+def test_a_lead_is_called_significant_only_if_a_test_finds_that():
+    lead = f"The best AUC is that of {BEST}, {AREAS[BEST]:.3f}; next is {NEXT}"
+    untested, tested = opening(), opening(compare={})
+    assert (lead in untested, "does not show that the models differ" in untested) == (True, True)
+    assert (lead in tested, "s is not shown to differ from t" in tested) == (True, True)
+    assert "significantly" not in untested + tested
+    assert "weak is significantly worse than s" in opening(score=["s", "weak"], compare={"reference": "s"})
+
+
+def test_the_direction_of_a_loss_and_of_a_one_sided_test():
+    of_loss = opening(score=["weak", "s"], metrics="brier", compare={"metric": "brier"})
+    assert ("The best Brier score is that of s" in of_loss, "weak is significantly worse than s" in of_loss) == (
+        True,
+        True,
+    )
+    no_worse = opening(compare={"reference": "t", "alternative": "greater", "margin": 0.2})
+    assert ("s minus t is shown to be above -0.200" in no_worse, "better" in no_worse) == (True, False)
+
+
+def test_groups_and_cut_offs_name_no_overall_best():
+    by_group = opening(score=["weak", "s"], by="g", compare={})
+    assert "Of 3 groups by g, the best AUC is that of s in 3." in by_group
+    assert "not adjusted for the number of groups" in by_group
+    assert "best" not in opening(metrics="recall", threshold={"s": "youden", "t": [0.1]})
+
+
+def test_the_verdict_has_its_reason_and_a_weak_slice_and_drift_are_named():
+    rows = ROWS.with_columns(s=pl.when(sex="f").then("weak").otherwise("s"))
+    rules = [{"metric": "auc", "min": 0.5}, {"metric": "auc", "min": 0.99}]
+    keys = {"score": "s", "require": rules, "slices": {"over": "sex"}, "drift": {"against": {"g": 0}}}
+    text, area = opening(rows=rows, **keys), rf.auc(rows, "y", "s")["value"].item()
+    assert f"The requirement that the AUC is at least 0.99 is not met: the value is {area:.5f}" in text
+    assert ("is worse in the slice sex=f" in text, "The largest drift by PSI" in text) == (True, True)
+
+
+def test_every_format_opens_alike(pdf_text):
+    keys = {"compare": {}, "require": {"metric": "auc", "min": 0.5}}
+    texts = [
+        html.unescape(report(".html", **keys).read_text()),
+        report(".md", **keys).read_text(),
+        " ".join(paragraph.text for paragraph in docx.Document(report(".docx", **keys)).paragraphs),
+        " ".join(pdf_text(report(".tex", **keys)).split()),
+    ]
+    phrases = ["Passed: all 2 checks", "The requirements are met", "The best AUC", f"AUC of {BEST}", "Methods"]
+    for text in texts:
+        places = [text.index(phrase) for phrase in phrases]
+        assert places == sorted(places)
+
+
+def test_a_reader_sees_the_names_and_no_code_words(opened):
+    rules = [{"metric": "auc", "beats": "zero_r"}, {"metric": "auc", "versus": "t", "min": -0.2, "bound": "lower"}]
+    keys = {"threshold": "fpr(0.2)", "metrics": ["auc", "recall"], "require": rules, "weight": "w", "terms": "clinical"}
+    names = {"y": "Relapse", "s": "Marker", "t": "Old test", "w": "Amount", "sex": "Sex", "recall": "Catch rate"}
+    page = opened(report(".html", **keys, names=names, by="sex", compare={"reference": "zero_r"}, thresholds="youden"))
+    page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
+    text = page.inner_text("body").replace(page.inner_text("#line"), "")
+    assert re.findall(r"\w+_\w+|>=|<=|\bauc\b|youden|fpr\(|`|\b[stwy]\b(?<!'s)(?! test)", text) == []
+    assert "The AUC is shown to be no worse than that of Old test, to within 0.2" in text
+    assert "Predictions of Relapse were evaluated on 400 rows, separately by Sex. Rows were weighted by Amount." in text
+    explorer = page.inner_text("#explorer")
+    assert [
+        words for words in ("Catch rate", "PPV", "Sums of Amount", "per unit of Amount") if words not in explorer
+    ] == []
+
+
+def test_a_report_without_truth_counts_its_rows():
+    assert "- Rows: **400**" in opening(truth=None, metrics="mean_score")
+
+
+def test_a_report_warns_where_models_have_different_rows():
+    rows = ROWS.with_columns(pl.when(pl.row_index() >= 15).then("t"))
+    text = report(rows=rows, missing="drop_each").read_text()
+    assert ("different rows, as t lacks 15 rows" in text, "- Rows: **400**" in text) == (True, True)
