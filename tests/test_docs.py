@@ -65,7 +65,8 @@ def test_the_docs_have_every_metric_and_key():
         name: f"near {one.better:g}" if isinstance(one.better, float) else one.better or "neither"
         for name, one in METRICS.items()
     }
-    words = set(re.findall(r"[`{ ](\w+)[`:]", (ROOT / "docs/specs.md").read_text()))
+    of_specs = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("specs", "requirements"))
+    words = set(re.findall(r"[`{ ](\w+)[`:]", of_specs))
     assert {
         key
         for model in (models.Spec, models.Input, models.Output, models.Requirement, models.Join, models.Slices)
@@ -76,13 +77,13 @@ def test_the_docs_have_every_metric_and_key():
 @pytest.mark.parametrize(
     ("page", "catalog"),
     [
-        ("metrics", RULES),
+        ("cut-offs", RULES),
         ("metrics", BASELINES),
         ("statistics", INTERVALS),
-        ("statistics", TESTS),
-        ("statistics", ADJUSTMENTS),
+        ("comparisons", TESTS),
+        ("comparisons", ADJUSTMENTS),
         ("inputs", FORMATS),
-        ("python", CURVES),
+        ("curves", CURVES),
         ("specs", shows()),
         ("gallery", shows().keys() - {"trend", "forest"}),
         ("coverage", [one.name for one in METRICS.values() if not one.is_count]),
