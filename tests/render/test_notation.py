@@ -63,6 +63,7 @@ def test_a_cut_off_is_stated_only_where_a_metric_uses_one():
     table = rf.metrics(ROWS, "y", "s", metrics=["auc", "recall"], threshold="youden", choose_on=pl.col("g") == 0)
     assert "cut-off" in rf.table(table).lower()
     assert "cut-off" not in rf.table(table.filter(metric="auc")).lower()
+    assert "called positive" not in rf.table(rf.metrics(ROWS, "y", "s", metrics=["auc", "prevalence"]))
 
 
 def test_a_normalized_confusion_matrix():

@@ -130,7 +130,7 @@ class Compare(RowAnalysis):
         subject = texts("score") if self._of_several else {}
         own = numbers("difference", "lower", "upper", "se", "df", "statistic", "p_value", "p_adjusted")
         own |= self.combined_columns | numbers("n", *(["labelled", "worth"] if self.problem.proxy else []))
-        if not (self._paired or self.combinings or self.comparison.inference.method.joint):
+        if not (self._paired or self.problem.folds or self.combinings or self.comparison.inference.method.joint):
             own |= numbers("predictor_value", "reference_value", "predictor_n", "reference_n")
         cut_offs = [side + name for side in ("", "reference_") for name in self.comparison.request.labelling.columns]
         named = texts(predictor, "reference") | subject | texts(*classes, "average", "metric", "method")

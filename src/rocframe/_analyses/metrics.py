@@ -146,7 +146,9 @@ class Metrics(RowAnalysis):
     def facts(self) -> dict[str, pl.Expr]:
         request, facts = self.request, dict[str, pl.Expr]()
         if request.labelling.cut_offs and not request.labelling.listed:
-            is_cut = pl.col("metric").is_in([metric.text for metric in request.with_input("label")])
+            # The prevalence is counted in the 2×2 table too, but no cut-off changes it.
+            cut = [metric.text for metric in request.with_input("label") if not metric.entry.of_truth]
+            is_cut = pl.col("metric").is_in(pl.Series(cut, dtype=pl.String).implode())
             facts["cut_off"] = pl.when(is_cut).then(request.labelling.given_text(pl.col("predictor")))
         # Without the column, a model that is named like a baseline would pass for one in a stored table.
         if request.baselines or BASELINES.keys() & self.problem.predictors:
