@@ -25,8 +25,8 @@ test-rt64: $(VENV)/with-test
 	$(BIN)/pip install -q --no-deps --upgrade --target $(VENV)-rt64 \
 		"polars-runtime-64==$$($(BIN)/python -c 'import polars; print(polars.__version__)')"
 	PYTHONPATH=$(VENV)-rt64 $(BIN)/python -c "import polars; assert polars.get_index_type() == polars.UInt64"
-	PYTHONPATH=$(CURDIR)/$(VENV)-rt64 $(BIN)/pytest -n auto tests/core/test_ranking.py \
-		tests/metrics/test_catalog.py::test_lazy_equals_eager tests/scale/test_partitions.py::test_equal_to_in_memory
+	PYTHONPATH=$(CURDIR)/$(VENV)-rt64 $(BIN)/pytest -n auto tests/engine/test_ranking.py \
+		tests/metrics/test_catalog.py::test_lazy_equals_eager tests/engine/test_partitions.py::test_equal_to_in_memory
 
 lint: $(VENV)/with-lint $(VENV)/with-test
 	$(BIN)/ruff check .
