@@ -14,20 +14,23 @@ def run_numbers(keys: Sequence[str]) -> pl.Expr:
 
 
 def stable_sum(values: pl.Expr) -> pl.Expr:
-    """A sum that is the same in every run. Polars' own adds floats in whatever order threads finish."""
+    """Sum values with the same result in every run. Polars' `sum` adds floats in whatever order threads finish."""
     return values.implode().list.sum()
 
 
 def unit_of(size: pl.Expr) -> pl.Expr:
-    """The power of two that brings a sum of weights near 1, so that products of such sums stay within a float.
+    """Return the power of two that brings a sum of weights near 1.
 
-    Multiplying by it is exact.
+    Multiplying by it is exact, and keeps products of such sums within the range of a float.
     """
-    # The bits of a float hold its exponent, which is here turned round: far quicker than a logarithm and a power.
+    # Negate the exponent in the float's bits, which is far quicker than a logarithm and a power.
     exponent = size.cast(pl.Float64).reinterpret(dtype=pl.Int64) & (2047 << 52)
     return (-exponent + (2046 << 52)).reinterpret(dtype=pl.Float64)
 
 
 def divisor(value: pl.Expr, like: pl.Expr) -> pl.Expr:
-    """A value spread over the rows. Polars divides by a constant as 49 * (1 / 49), which is not 1."""
+    """Spread a value over the rows of `like`, so that dividing by it is a true division.
+
+    Polars divides by a constant through its reciprocal, and 49 * (1 / 49) is not 1.
+    """
     return value + 0 * like

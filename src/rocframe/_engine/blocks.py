@@ -21,7 +21,7 @@ has_both_classes = (P > 0) & (N > 0)
 why_no_curve = pl.when(P == 0).then(pl.lit("no positive rows")).when(N == 0).then(pl.lit("no negative rows"))
 
 SLACK = 1e-12
-"""Allowed in comparing a rate with a bound, since sums of weights are rounded."""
+"""The tolerance in comparing a rate with a bound, since sums of weights are rounded."""
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,13 @@ class Ranking:
     cells: pl.LazyFrame
     """`cell`, `P` and `N`, for empty cells too."""
     map: Callable[[Step], pl.LazyFrame]
-    """Applies a step to the blocks. It may be given them in parts; what it returns is stacked in order."""
+    """Applies a step to the blocks. The step may get them in parts, and its results are then stacked in order."""
 
 
 def in_units(table: pl.LazyFrame) -> pl.LazyFrame:
-    """Blocks or cells whose counts may be multiplied together, however large or small the weights. One row of weight 1
-    then counts as `unit`."""
+    """Scale the counts of blocks or cells so that they can be multiplied together, however large or small the weights.
+
+    A row of weight 1 then counts as the new column `unit`.
+    """
     counts = pl.col("^(tp0?|fp0?|P|N)$")
     return table.with_columns(unit=unit_of(P + N)).with_columns(counts * pl.col("unit"))

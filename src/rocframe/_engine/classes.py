@@ -10,7 +10,7 @@ label = pl.col("label")
 
 
 def found_classes(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
-    """`code` and `label`, as the check of an eager frame would settle them."""
+    """Find the `code` and `label` of each class, as the check of an eager frame would settle them."""
     true, *predicted = (_distinct(rows, *named).select(label) for named in _outcomes(problem).items())
     labels = pl.concat([true, *(guesses.filter(label != NO_PREDICTION) for guesses in predicted)]).unique()
     if (positive := problem.task.positive) is None:
@@ -22,7 +22,10 @@ def found_classes(rows: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
 
 
 def code_tables(rows: pl.LazyFrame, problem: Problem, classes: pl.LazyFrame) -> dict[str, pl.LazyFrame]:
-    """For the truth, its values with their `code`; and for a prediction such as `q0`, its values with `q0 code`."""
+    """Build a table of values and their codes for the truth and for each prediction.
+
+    The codes are in `code` for the truth, and in `q0 code` for a prediction such as `q0`.
+    """
     return {
         name: _distinct(rows, name, column)
         .join(classes, on="label", how="left")
@@ -36,7 +39,7 @@ def _outcomes(problem: Problem) -> dict[str, Column]:
 
 
 def _distinct(rows: pl.LazyFrame, name: str, column: Column) -> pl.LazyFrame:
-    """A column's values, each with its `label` as `label_text` spells it."""
+    """Find a column's distinct values, each with its `label` as `label_text` spells it."""
     value = pl.col(name)
     return (
         rows.select(value)

@@ -16,7 +16,7 @@ CELL = pl.Int64
 """The type of a cell's number. A cell is one contrast within one group."""
 
 Scores = Literal["floats", "keys", "as they are"]
-"""As floats, logits have become probabilities."""
+"""The form in which scores are wanted. As "floats", logits have been turned into probabilities."""
 
 _ONE_BY_ONE = 32
 """Up to this many contrasts, each gets a branch of the plan, and its scores are not copied."""
@@ -25,7 +25,8 @@ _ONE_BY_ONE = 32
 def binarize(
     rows: pl.LazyFrame, problem: Problem, *, micro: bool = False, scores: Scores = "floats", keep: Sequence[str] = ()
 ) -> pl.LazyFrame:
-    """A row per input row and contrast: `cell`, `y`, `score`, `w` if weighted, and the columns to `keep`.
+    """Make a row for each input row and contrast, with `cell`, `y`, `score`, `w` if weighted, and the columns to
+    `keep`.
 
     Cells count the contrasts within each group. With `micro`, a model's contrasts are pooled in one cell.
     """
@@ -55,21 +56,23 @@ def has_few_contrasts(problem: Problem) -> bool:
 
 
 def contrast_rows(rows: pl.LazyFrame, problem: Problem, scores: Scores) -> list[pl.LazyFrame]:
-    """For each contrast, the rows that take part in it, with their `y` and `score`."""
+    """Return, for each contrast, the rows that take part in it, with their `y` and `score`."""
     task, parts = problem.task, []
     rows = _with_two_largest(rows, len(problem.scores)) if is_rivalled(problem) else rows
     rows = rows.cache() if len(problem.contrasts) > 1 else rows
     for contrast in problem.contrasts:
         part = rows.with_columns(score=_score(pl.col(f"s{contrast.score}"), problem, contrast.score, scores))
         if isinstance(task, Multiclass):
-            positive, negative = (pl.col("code") == _code(task, x) for x in (contrast.positive, contrast.negative))
+            positive, negative = (
+                pl.col("code") == _code(task, label) for label in (contrast.positive, contrast.negative)
+            )
             part = (part if contrast.negative is None else part.filter(positive | negative)).with_columns(y=positive)
         parts.append(part)
     return parts
 
 
 def _stacked(rows: pl.LazyFrame, problem: Problem, scores: Scores, carried: list[str]) -> pl.LazyFrame:
-    """Many contrasts, by exploding each row's scores: `y`, `score`, and the number of the `contrast`."""
+    """Binarize many contrasts by exploding each row's scores. The rows get `y`, `score` and the `contrast`'s number."""
     task, used = problem.task, sorted({contrast.score for contrast in problem.contrasts})
 
     def exploded(rows: pl.LazyFrame, columns: Sequence[str], values: Sequence[pl.Expr]) -> pl.LazyFrame:
@@ -91,7 +94,7 @@ def _stacked(rows: pl.LazyFrame, problem: Problem, scores: Scores, carried: list
 
 
 def _score(value: pl.Expr, problem: Problem, position: int, scores: Scores) -> pl.Expr:
-    """The score at this position among the problem's, in the form that is asked for."""
+    """Convert the values of the problem's score at `position` to the form that `scores` asks for."""
     value = _against_strongest_rival(value.cast(pl.Float64)) if is_rivalled(problem) else value
     if scores == "keys":
         return score_key(value, *_scale(problem, position))
@@ -99,7 +102,7 @@ def _score(value: pl.Expr, problem: Problem, position: int, scores: Scores) -> p
 
 
 def as_float(score: pl.Expr, is_logit: bool) -> pl.Expr:
-    """A score in the units of results."""
+    """Convert a score to the units of results: a float, and a probability in place of log-odds."""
     return expit(score.cast(pl.Float64)) if is_logit else score.cast(pl.Float64)
 
 
@@ -115,19 +118,27 @@ def if_logit(problem: Problem, then: pl.Expr, otherwise: pl.Expr, *, micro: bool
 def model_by_model(
     rows: pl.LazyFrame, problem: Problem, step: Callable[[pl.LazyFrame, Problem], pl.LazyFrame], cells: int
 ) -> pl.LazyFrame:
-    """Stack what a step, which gives one model `cells` in each group, gives for each of several."""
+    """Apply a step to each model alone, and stack the results with their cells numbered across all models.
+
+    `cells` is the number of cells that the step gives one model in each group.
+    """
     models, cell = problem.each_model(), pl.col("cell")
     if len(models) == 1:
         return step(rows, problem)
     shared = rows.cache()
     return pl.concat(
-        step(shared.with_columns(**first), alone).with_columns((cell // cells * len(models) + i) * cells + cell % cells)
-        for i, (alone, first) in enumerate(models)
+        step(shared.with_columns(**moved_scores), model_problem).with_columns(
+            (cell // cells * len(models) + i) * cells + cell % cells
+        )
+        for i, (model_problem, moved_scores) in enumerate(models)
     )
 
 
 def threshold(key: pl.Expr, problem: Problem) -> pl.Expr:
-    """A cell's key as a cut-off in the user's units. A null key is the origin, which nothing passes."""
+    """Convert a key to a cut-off in the user's units.
+
+    A null key is the curve's origin, a cut-off that no row passes.
+    """
     cases: dict[tuple[pl.DataType, bool, bool], list[int]] = {}
     for i, contrast in enumerate(problem.contrasts):
         cases.setdefault((*_scale(problem, contrast.score), problem.is_logit(contrast.score)), []).append(i)
@@ -144,12 +155,13 @@ def threshold(key: pl.Expr, problem: Problem) -> pl.Expr:
 
 
 def common_scale(problem: Problem) -> tuple[pl.DataType, bool] | None:
-    """The type of all scores and whether lower is more positive, if they have these in common."""
+    """Return the type of the scores and whether lower is more positive, or None if the scores differ in either."""
     scales = {_scale(problem, contrast.score) for contrast in problem.contrasts}
     return scales.pop() if len(scales) == 1 else None
 
 
 def is_rivalled(problem: Problem) -> bool:
+    """Whether each class's score is set against that of its strongest rival, as `ovr_max` asks."""
     return isinstance(problem.task, Multiclass) and problem.task.strategy == "ovr_max"
 
 
@@ -163,7 +175,7 @@ def _scale(problem: Problem, score: int) -> tuple[pl.DataType, bool]:
 
 
 def _with_two_largest(rows: pl.LazyFrame, count: int) -> pl.LazyFrame:
-    """The two largest scores give every class its strongest rival, without comparing each pair."""
+    """Add each row's two largest scores, which give every class its strongest rival without comparing each pair."""
     ordered = pl.concat_arr(f"s{i}" for i in range(count)).arr.sort()
     first, second = (pl.col("ordered").arr.get(i).cast(pl.Float64) for i in (-1, -2))
     return rows.with_columns(ordered=ordered).with_columns(first=first, second=second).drop("ordered")
@@ -175,7 +187,7 @@ def _against_strongest_rival(p: pl.Expr) -> pl.Expr:
 
 
 def _pair_members(problem: Problem, used: list[int]) -> pl.LazyFrame:
-    """Which one-against-one contrasts a score column and a true class take part in."""
+    """List the one-against-one contrasts in which each score column and true class take part."""
     code = {label: i for i, label in enumerate(problem.task.classes)}
     members = [
         (used.index(contrast.score), code[str(label)], i, label == contrast.positive)

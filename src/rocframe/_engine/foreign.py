@@ -27,14 +27,20 @@ _LENIENCE = ("POLARS_IMPORT_INTERVAL_AS_STRUCT", "POLARS_IGNORE_TIMEZONE_PARSE_E
 
 
 def allow_all_types() -> None:
-    """Without this, Polars panics at a table with an INTERVAL or a time zone of +05:30, even in a column not read."""
+    """Tell Polars to accept INTERVAL columns and time zones such as +05:30.
+
+    Otherwise it panics at a table that has one, even in a column that is not read.
+    """
     if unset := [name for name in _LENIENCE if name not in os.environ]:
         os.environ.update(dict.fromkeys(unset, "1"))
         pl.Config.reload_env_vars()
 
 
 def as_frame(data: Any, arguments: Iterable[object] | None = None, ordered: Iterable[object] = ()) -> pl.DataFrame:
-    """The columns that no argument names come as nulls, so that a message can still suggest them."""
+    """Convert a pandas or Arrow table, or a mapping of arrays, to a Polars frame.
+
+    The columns that no argument names are filled with nulls, so that a message can still suggest their names.
+    """
     pandas = sys.modules.get("pandas")
     convert: Callable[[int], pl.Series]
     if pandas and isinstance(data, pandas.DataFrame):
@@ -67,7 +73,10 @@ def as_frame(data: Any, arguments: Iterable[object] | None = None, ordered: Iter
 
 
 def from_array(name: str, values: Any, rated: bool = False) -> pl.Series:
-    """Rows go by position. Two dimensions make an Array column, unless there is only one value a row."""
+    """Convert an array to a column, matching rows by position.
+
+    Two dimensions make an Array column, unless each row has only one value.
+    """
     import numpy as np
 
     if isinstance(values, pl.Series):
@@ -100,14 +109,14 @@ def from_array(name: str, values: Any, rated: bool = False) -> pl.Series:
 
 
 def _held_as(dtype: Any) -> Any:
-    """The nearest NumPy type that Polars has."""
+    """Return the nearest NumPy type that Polars can hold."""
     if dtype.kind in "mM":
         return dtype if dtype.name.endswith(("[D]", "[ms]", "[ns]")) else f"{dtype.kind}8[us]"
     return "float32" if dtype.name in ("float16", "bfloat16") else dtype.type
 
 
 def _from_objects(values: Iterable[Any]) -> pl.Series:
-    """As Python has them, with NaN among words as a gap, and whole numbers among fractions as floats."""
+    """Convert Python objects to a column. NaN among words is a gap, and whole numbers among fractions are floats."""
     plain = [value.tolist() if hasattr(value, "tolist") else value for value in values]
     if any(isinstance(value, list | tuple) for value in plain):
         return pl.Series(plain, dtype=pl.List(pl.Float64))
@@ -130,12 +139,12 @@ def _named(arguments: Iterable[object], names: list[str]) -> Iterator[str]:
 
 
 def has_bare_offset(dtype: pl.DataType) -> bool:
-    """Whether its time zone is such as +05:30, in which Polars can show no time."""
+    """Whether a type's time zone is an offset such as +05:30, in which Polars can show no time."""
     return isinstance(dtype, pl.Datetime) and (dtype.time_zone or "").startswith(("+", "-"))
 
 
 def _native(convert: Callable[[], pl.Series]) -> pl.Series | None:
-    """None where Polars has no type for the values, so that they must come as text."""
+    """Run a conversion, or return None if Polars has no type for the values, which must then come as text."""
     try:
         column = convert()
     except _UNCONVERTIBLE:
@@ -144,7 +153,7 @@ def _native(convert: Callable[[], pl.Series]) -> pl.Series | None:
 
 
 def from_arrow(table: Any) -> pl.Series:
-    """The only column of an Arrow table."""
+    """Convert the only column of an Arrow table."""
     if (column := _native(lambda: pl.DataFrame(table).to_series())) is not None:
         return column
     return pl.Series([None if value is None else str(value) for value in table.column(0).to_pylist()], dtype=pl.String)
@@ -174,7 +183,7 @@ def _from_pandas(pandas: Any, column: Any) -> pl.Series:
 
 
 def _has_pyarrow() -> bool:
-    """Without it, Polars takes only NumPy's plain types."""
+    """Whether pyarrow is installed. Without it, Polars takes only NumPy's plain types from pandas."""
     try:
         import pyarrow  # noqa: F401
     except ImportError:
@@ -183,7 +192,7 @@ def _has_pyarrow() -> bool:
 
 
 def _holds_objects(pandas: Any, column: Any) -> bool:
-    """Whether its values are of several types, or of one that Polars lacks, such as UUID."""
+    """Whether a column's values are of several types, or of a type that Polars lacks, such as UUID."""
     return column.dtype == object and pandas.api.types.infer_dtype(column) in (
         "mixed",
         "mixed-integer",

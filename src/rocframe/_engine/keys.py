@@ -18,7 +18,7 @@ def score_key(score: pl.Expr, dtype: pl.DataType, lower: bool) -> pl.Expr:
 
 
 def key_score(key: pl.Expr, dtype: pl.DataType, lower: bool) -> pl.Expr:
-    """The score that a key stands for, in the user's units."""
+    """Convert a key back to the score that it stands for, in the user's units."""
     if dtype.is_float():
         rising = key if lower else -key
         return pl.when(rising < 0).then(_MIN - rising).otherwise(rising).reinterpret(dtype=pl.Float64)
@@ -27,7 +27,7 @@ def key_score(key: pl.Expr, dtype: pl.DataType, lower: bool) -> pl.Expr:
 
 
 def packed(high: pl.Expr, low: pl.Expr) -> pl.Expr:
-    """Two Int64 as one Int128, which sorts by `high` and then by `low`."""
+    """Pack two Int64 into one Int128, which sorts by `high` and then by `low`."""
     return high.cast(pl.Int128) * pl.lit(2**64, pl.Int128) + low.cast(pl.Int128)
 
 

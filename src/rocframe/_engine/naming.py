@@ -29,14 +29,14 @@ def dropped_note() -> pl.Expr:
 
 
 def pick(values: Sequence[str | None], position: pl.Expr, dtype: Any = pl.String) -> pl.Expr:
-    """The value at each row's position."""
+    """Look up the entry of `values` at each row's `position`."""
     if len(set(values)) == 1:
         return pl.lit(values[0], dtype)
     return pl.lit(pl.Series(values, dtype=dtype)).gather(position)
 
 
 def fold_name(problem: Problem) -> pl.Expr:
-    """That of each of a sample's groups, as in "seed 2, fold 7"."""
+    """Name the fold of each of a sample's groups, as in "seed 2, fold 7"."""
     texts = [pl.col(key).cast(pl.String).fill_null("(none)") for key in problem.part_keys]
     return pl.concat_str(
         [pl.lit(f"{column.name} ") + text for column, text in zip(problem.parts, texts, strict=True)], separator=", "
@@ -55,7 +55,7 @@ def with_keys(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
 
 
 def cell_names(problem: Problem) -> dict[str, pl.Expr]:
-    """The contrast and the `group` that each `cell` stands for."""
+    """Return the expressions for the contrast and the `group` that each `cell` stands for."""
     contrasts, cell = problem.contrasts, pl.col("cell")
     position = cell % len(contrasts)
     return {
@@ -67,12 +67,12 @@ def cell_names(problem: Problem) -> dict[str, pl.Expr]:
 
 
 def model_names(problem: Problem) -> dict[str, pl.Expr]:
-    """The same where each model of a multiclass problem has one cell."""
+    """Return the expressions for a cell's `predictor` and `group`, where each multiclass model has one cell."""
     count, cell = problem.cells(micro=True), pl.col("cell")
     return {"predictor": pick(problem.predictors[:count], cell % count), "group": (cell // count).cast(pl.UInt32)}
 
 
 def name_cells(table: pl.LazyFrame, sample: Sample, counts: bool = False) -> pl.LazyFrame:
-    """Add the keys and the contrast of each `cell`, and with `counts` its group's rows."""
+    """Add the group keys and the contrast of each `cell`. With `counts`, always add the group's row counts."""
     named = table.with_columns(**cell_names(sample.problem)).rename({"group": "parent"})
     return with_keys(named, sample) if counts or sample.problem.by else named

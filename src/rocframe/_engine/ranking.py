@@ -20,7 +20,11 @@ ACCELERATED_FROM = 50_000
 """In a spec, the number of ranked rows from which the accelerator steps in. Below that, Polars' plans take a few
 milliseconds longer, and importing NumPy would take longer still."""
 in_a_spec: ContextVar[bool] = ContextVar("in_a_spec", default=False)
-"""A call on an eager frame may be one of thousands in a loop, where the accelerator is the quicker at every size."""
+"""Whether a spec is running.
+
+Outside a spec, a call on an eager frame may be one of thousands in a loop, where the accelerator is quicker at every
+size.
+"""
 
 
 class Reweighted(Prepared, ABC):
@@ -28,7 +32,7 @@ class Reweighted(Prepared, ABC):
 
     @abstractmethod
     def rises(self, micro: bool, keyed: bool = False) -> Ranking:
-        """If they are `keyed`, they have their `key` too."""
+        """Return the rises under the new weights. If they are `keyed`, they have their `key` too."""
 
 
 @dataclass(frozen=True)
@@ -37,24 +41,27 @@ class Members:
 
     blocks: Ranking
     beside: Callable[[Step], Source]
-    """The rows, each with the columns that a step gives its block. The step keeps every block, `cell` and `key`."""
+    """Gives each row the columns that a step computes for its block.
+
+    The step must keep every block, `cell` and `key`.
+    """
 
 
 class InParts(Source, ABC):
-    """Rows too many to sort at once. Those to be ranked have keys for scores."""
+    """A source with too many rows to sort at once. The rows to be ranked must have keys in place of scores."""
 
     split = True
 
     @abstractmethod
     def rankings(self, cells: pl.LazyFrame) -> Callable[[bool], Ranking]:
-        """The result is asked for every block, or not."""
+        """Return a function that gives the ranking. Its argument says whether every block is wanted, or only rises."""
 
     @abstractmethod
     def members(self, cells: pl.LazyFrame) -> Members: ...
 
 
 def ranking(sample: Sample, *, micro: bool = False, every_block: bool = False) -> Ranking:
-    """The rises, or `every_block`. With `micro`, the contrasts of each group are pooled.
+    """Rank a sample, and return its rises or `every_block`. With `micro`, the contrasts of each group are pooled.
 
     A source remembers its sort for later calls.
     """
@@ -66,7 +73,7 @@ def ranking(sample: Sample, *, micro: bool = False, every_block: bool = False) -
 
 
 def ranked_by(sample: Sample) -> Hashable:
-    """Equal for those samples of a source that have the same ranking."""
+    """Return a cache key that is equal for those samples of a source that have the same ranking."""
     problem = sample.problem
     # Other columns change the ranking only where their gaps drop rows.
     ranked = (problem.truth, problem.scores, problem.weight, problem.frequency, problem.time, problem.keys)
@@ -90,7 +97,7 @@ def members(sample: Sample, usable: Source, keep: Sequence[str], *, micro: bool 
 
 
 def ranking_of_keys(rows: Source, cells: int = 1) -> Ranking:
-    """Every block of an eager source's rows: `score` as a key, `y`, and perhaps `w` and `cell`."""
+    """Find every block of an eager source whose rows have `score` as a key, `y`, and perhaps `w` and `cell`."""
     from rocframe._engine.accelerator.ranked import Ranked
 
     if isinstance(rows, InParts):
@@ -101,7 +108,7 @@ def ranking_of_keys(rows: Source, cells: int = 1) -> Ranking:
 def rows_to_rank(
     problem: Problem, *, micro: bool = False, keyed: bool = False, keep: Sequence[str] = ()
 ) -> tuple[Step, bool]:
-    """The step from a sample's rows to those that are sorted, and whether lower is then more positive."""
+    """Return the step that makes the rows to be sorted, and whether a lower score is more positive in those rows."""
     scale = None if keyed else common_scale(problem)
     names = ["score", "y", *keep]
     if problem.keys or problem.cells(micro) > 1:
@@ -142,8 +149,8 @@ def _rankings(sample: Sample, micro: bool) -> Callable[[bool], Ranking]:
     if source.eager or not one_by_one:
         return SortedClasses(rows.frame, cells, source.hold).ranking
     parts = contrast_rows(prepare(source.frame), problem, "keys")
-    each = [SortedClasses(part.select(columns), cells.head(1), source.hold) for part in parts]
-    return lambda every_block: side_by_side([classes.ranking(every_block) for classes in each])
+    sorted_contrasts = [SortedClasses(part.select(columns), cells.head(1), source.hold) for part in parts]
+    return lambda every_block: side_by_side([classes.ranking(every_block) for classes in sorted_contrasts])
 
 
 def _is_accelerated(sample: Sample) -> bool:

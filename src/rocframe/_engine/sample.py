@@ -30,16 +30,18 @@ _WHOLE = (pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32,
 def select_columns(frame: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
     named = frame.select(column.expr.alias(name) for name, column in problem.columns.items())
     if "softmax" in problem.transforms:
-        scores, each = list(problem.with_role("score")), len(problem.scores) // problem.cells(micro=True)
-        for start in range(0, len(scores), each):
+        scores, scores_per_model = list(problem.with_role("score")), len(problem.scores) // problem.cells(micro=True)
+        for start in range(0, len(scores), scores_per_model):
             named = (
-                as_log_odds(named, scores[start : start + each]) if problem.transforms[start] == "softmax" else named
+                as_log_odds(named, scores[start : start + scores_per_model])
+                if problem.transforms[start] == "softmax"
+                else named
             )
     return named.filter(problem.counted) if problem.counted else named
 
 
 def _without_missing_folds(groups: pl.LazyFrame, problem: Problem) -> pl.LazyFrame:
-    """Rows with no fold are no fold of their own. They count among the dropped rows of their group's first fold."""
+    """Remove the groups whose fold is missing, and count their rows as dropped from their group's first fold."""
     keys = dict(zip(key_names(len(problem.keys)), problem.keys, strict=True))
     unknown = pl.any_horizontal(c.is_missing(pl.col(key)) for key, c in keys.items() if c.role == "folds")
     group = [pl.col(key) for key, column in keys.items() if column.role != "folds"] or [pl.lit(0)]
@@ -56,21 +58,21 @@ def _one_group(rows: int) -> pl.LazyFrame:
 
 class Sample:
     def __init__(self, source: Source, problem: Problem, *, selected: bool = False) -> None:
-        """With `selected`, the source's columns already have the problem's inner names."""
+        """Set `selected` if the source's columns already have the engine's names."""
         self.source, self.problem, self._selected = source, problem, selected
         self._every_row = False
         self.counts = not problem.has_weights
         """Whether all weights are whole numbers, so that their sums are exact."""
         self.identity = (tuple(problem.columns.items()), problem.drop, problem.parts, problem.unlabelled)
         self.choosing: Sample | None = None
-        """The rows on which cut-offs are chosen, if those are not its own."""
+        """The rows on which cut-offs are chosen, if those are not this sample's rows."""
         self.origin: tuple[Sample, pl.LazyFrame] | None = None
-        """If its rows were made from another sample's: that sample, and each `group`'s `origin` among its groups."""
+        """If the rows were made from another sample: that sample, and a table of each `group`'s `origin` in it."""
         self.remember = Memory()
-        """The stages that both a value and its interval read."""
+        """The cache of the stages that both a value and its interval read."""
 
     def scored(self) -> "Sample":
-        """The rows that `choose_on` leaves, with the others as their `choosing`."""
+        """Split the rows by `choose_on`. Return those that are scored, with the others as their `choosing`."""
         if self.problem.choose_on is None:
             return self
 
@@ -85,14 +87,14 @@ class Sample:
         return sample
 
     def with_unlabelled(self) -> "Sample":
-        """With those rows too that lack only a true label. Its groups have the same numbers."""
+        """Return a sample that also has the rows that lack only a true label. Its groups keep their numbers."""
         problem = self.problem
         if problem.unlabelled or ("truth" not in problem.drop and problem.task.weight is None):
             return self
         return self.remember("unlabelled", lambda: Sample(self.input, problem.with_unlabelled(), selected=True))
 
     def afresh(self, problem: Problem | None = None) -> "Sample":
-        """The same rows with nothing remembered, for other cut-offs or another problem of the same columns."""
+        """Copy the sample with an empty cache, for other cut-offs or for another problem on the same columns."""
         sample = copy(self)
         sample.problem, sample.remember = problem or self.problem, Memory()
         return sample
@@ -111,12 +113,15 @@ class Sample:
 
     @cached_property
     def groups(self) -> pl.LazyFrame:
-        """A row per group and fold, in order: keys, `n`, `dropped`, `group`, and `parent`, which spans folds."""
+        """A table with a row per group and fold, in order.
+
+        Its columns are the keys, `n`, `dropped`, `group`, and `parent`, which is the same for all folds of a group.
+        """
         return self.source.remember(("groups", self.identity), self._find_groups)
 
     @cached_property
     def class_names(self) -> pl.LazyFrame:
-        """The `code` and `label` of every class. Only in a lazy frame can they be unknown until the plan runs."""
+        """The `code` and `label` of every class. In a lazy frame, the classes may be unknown until the plan runs."""
         if not (classes := self.problem.task.classes):
             return found_classes(self.input.frame, self.problem).cache()
         return pl.LazyFrame({"code": pl.Series(range(len(classes)), dtype=pl.UInt32), "label": classes})
@@ -128,8 +133,11 @@ class Sample:
     def totals(
         self, step: Step, keys: Sequence[str], tallies: Mapping[str, pl.Expr] | None = None, **terms: pl.Expr
     ) -> pl.LazyFrame:
-        """By `keys` of the rows that `step` gives: `weight`, the weighted sum of each term, and the number
-        of rows that meet each condition in `tallies`."""
+        """Apply `step` to the usable rows, and sum the result by `keys`.
+
+        The table has `weight`, the weighted sum of each of `terms`, and the number of rows that meet each condition in
+        `tallies`.
+        """
         weighted, w = self.problem.weighted, pl.col("w")
         sums = {"weight": stable_sum(w) if weighted else pl.len().cast(pl.Float64)}
         sums |= {name: stable_sum(term * w if weighted else term) for name, term in terms.items()}
@@ -148,14 +156,14 @@ class Sample:
 
     @property
     def _may_be_dense(self) -> bool:
-        """Whether there is one key, of whole numbers, and many rows that can be looked at together."""
+        """Whether `dense` may number the groups: there is one integer key, and many rows that are all in memory."""
         keys, source = self.problem.keys, self.source
         at_hand = source.eager and not (source.split or source.small)
         return at_hand and len(keys) == 1 and keys[0].dtype in _WHOLE
 
     @property
     def plain_size(self) -> int | None:
-        """The number of rows, if they are one group in which each counts once, so that no plan need count them."""
+        """The number of rows, if they form one group and each counts once. No plan then needs to count them."""
         return None if self.problem.keys or self.problem.drop or self.problem.weighted else self.source.height
 
     def _find_groups(self) -> pl.LazyFrame:
@@ -185,7 +193,8 @@ class Sample:
         if problem.drop and any(column.role == "folds" for column in problem.keys):
             groups = _without_missing_folds(groups, problem)
         if keys:
-            order = [x for k, c in zip(keys, problem.keys, strict=True) for x in natural_order(pl.col(k), c.dtype)]
+            columns = zip(keys, problem.keys, strict=True)
+            order = [term for key, column in columns for term in natural_order(pl.col(key), column.dtype)]
             groups = groups.sort(order, nulls_last=True)
         parent = run_numbers(keys[: len(problem.by)]) if problem.parts else pl.col("group")
         numbered = groups.with_row_index("group").with_columns(n=pl.col("n") - pl.col("dropped"), parent=parent)
@@ -193,20 +202,21 @@ class Sample:
         return self.source.hold(numbered.cast({"group": pl.UInt32, "parent": pl.UInt32}))
 
     def preparation(self, *, in_order: bool = True) -> Step:
-        """The step from input to usable rows. It holds no reference to the source, so it can be sent away.
+        """Return the step that turns input rows into usable rows.
 
-        Groups are numbered in a half to a third of the time if the rows need not stay `in_order`.
+        The step holds no reference to the source, so it can be sent to workers. Groups are numbered in a half to a
+        third of the time if the rows need not stay `in_order`.
         """
-        coded, of_task, every_row = self.coding(in_order), self.problem.task.weight, self._every_row
-        if of_task is None:
+        coded, task_weight, every_row = self.coding(in_order), self.problem.task.weight, self._every_row
+        if task_weight is None:
             return coded
-        if not isinstance(of_task, Estimated):
-            return lambda frame: _with_task_weights(coded(frame).with_columns(factor=of_task), every_row)
-        factors, on = self.strata.drop("size").lazy(), ["group", *of_task.strata]
+        if not isinstance(task_weight, Estimated):
+            return lambda frame: _with_task_weights(coded(frame).with_columns(factor=task_weight), every_row)
+        factors, on = self.strata.drop("size").lazy(), ["group", *task_weight.strata]
         return lambda frame: _with_task_weights(coded(frame).join(factors, on, maintain_order="left"), every_row)
 
     def every_row(self) -> "Sample":
-        """With the user's weights alone, and so with those rows too to which the task gives a `factor` of 0."""
+        """Return a view with only the user's weights. It also has the rows to which the task gives a `factor` of 0."""
         if self.problem.task.weight is None or self._every_row:
             return self
         view = self.remember("every row", self.afresh)
@@ -215,7 +225,7 @@ class Sample:
 
     @property
     def strata(self) -> pl.DataFrame:
-        """If the task's weights are estimated: the `size` and `factor` of each `group`'s strata, in order."""
+        """The `size` and `factor` of each `group`'s strata, in order. Only for a task whose weights are estimated."""
         estimated = self.problem.estimated
         assert estimated
 
@@ -233,13 +243,16 @@ class Sample:
 
     @property
     def unweighable(self) -> pl.DataFrame:
-        """Each `group` for which those weights cannot be estimated, and `why`."""
+        """Each `group` for which the task's weights cannot be estimated, and `why`."""
         assert self.problem.estimated
         why = self.problem.estimated.why
         return self.remember("unweighable", lambda: self.strata.group_by("group").agg(why=why).drop_nulls())
 
     def coding(self, in_order: bool = True) -> Step:
-        """All of the preparation but the task's weights. Where there are such, the user's are `given`."""
+        """Return the step that does all of the preparation except applying the task's weights.
+
+        If the task has weights, the step leaves the user's weights in the column `given`.
+        """
         problem, incomplete = self.problem, self._incomplete() if self.problem.drop else None
         keys = key_names(len(problem.keys))
         is_one_group = not keys or (self.source.eager and self.groups.collect().height == 1)
@@ -282,7 +295,7 @@ class Prepared(Sample):
     """Rows that are made up or redrawn, already in the form that `map_rows` gives, each with a weight."""
 
     def __init__(self, source: Source, problem: Problem, groups: pl.LazyFrame, real: Sample) -> None:
-        """Each of the `groups` names its `origin` among those of the `real` sample."""
+        """The column `origin` of `groups` says which group of the `real` sample each group was made from."""
         weight = Column("w", pl.Float64(), pl.col("w"), role="weight")
         # There may be several groups where the real rows are one.
         by = problem.by or (Column("group", pl.UInt32(), pl.col("group")),)
@@ -290,6 +303,6 @@ class Prepared(Sample):
         self.groups, self.origin = groups, (real, groups)
 
     def preparation(self, *, in_order: bool = True) -> Step:
-        """Rows that are made up have no `factor` of the task's."""
+        """Return the step that applies the task's weights, if the rows have a `factor`. Made-up rows have none."""
         every_row = self._every_row
         return lambda rows: _with_task_weights(rows, every_row) if "factor" in rows.collect_schema() else rows

@@ -27,7 +27,10 @@ place, total = pl.col("place"), pl.col("total")
 
 
 class SortedClasses:
-    """Rows of `y`, `score` as a key, and perhaps `cell` and `w`. Without `cell`, all rows are of cell 0."""
+    """The positives and the negatives, sorted apart.
+
+    The rows have `y`, `score` as a key, and perhaps `cell` and `w`. Without `cell`, all rows are of cell 0.
+    """
 
     def __init__(self, rows: pl.LazyFrame, cells: pl.LazyFrame, hold: Step) -> None:
         """`cells` lists the number of every cell. `hold` keeps a stage that several plans read."""
@@ -51,7 +54,7 @@ class SortedClasses:
         return Ranking(self._cells, blocks.select(cell, key, positives, negatives, divisor(P, tp), divisor(N, tp)).pipe)
 
     def _runs(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        """The `place`, `total` and `cell` of each run of one class."""
+        """Sort the rows of one class, and return the `place`, `total` and `cell` of each run."""
         if self._restarts:
             ordered = rows.select(place, w).sort(place, maintain_order=True).with_columns(cell=high_half(place))
             return _last_of_each(ordered.select(place, cell, total=w.cum_sum().over(cell)), place)
@@ -60,7 +63,7 @@ class SortedClasses:
             ordered = rows.select(packed(place, w.reinterpret(dtype=pl.Int64))).sort(place)
             ordered = ordered.select(high_half(place), total=low_half(place).reinterpret(dtype=pl.Float64).cum_sum())
         else:
-            # The two classes are sorted side by side, and each in less time than by a parallel sort.
+            # The two classes are sorted at the same time on a thread each, which is quicker than a parallel sort.
             ordered = rows.select(place).sort(place, multithreaded=False).with_row_index("total", offset=1)
         return _last_of_each(ordered, place).with_columns(cell=high_half(place) if self._several else pl.lit(0, CELL))
 
@@ -71,7 +74,10 @@ class SortedClasses:
         return cells.join(sizes, on="cell", how="left", maintain_order="left").with_columns(pl.col(name).fill_null(0))
 
     def _rises(self) -> pl.LazyFrame:
-        """Each run of positives meets the last run of negatives at or above it. If the two tie, they are one block."""
+        """Find the rises, by joining each run of positives to the last run of negatives at or above it.
+
+        If the two runs tie, they are one block.
+        """
         positives = self._positives.select(place, cell, tp0=self._before(total), tp=total)
         negatives = self._negatives.select(place, met=place, met_cell=cell, fp0=self._before(total), fp=total)
         rises = positives.join_asof(negatives, on="place", check_sortedness=False)
@@ -80,7 +86,10 @@ class SortedClasses:
         return rises.with_columns(fp0=pl.when(pl.col("met") == place).then(fp0).otherwise(fp))
 
     def _every_block(self) -> pl.LazyFrame:
-        """In the merged runs, each class's total holds until its next run, or until it starts again."""
+        """Find every block, by merging the runs of both classes.
+
+        A class's total holds until the next run of that class, or until the totals start again in a new cell.
+        """
         merged = self._positives.with_columns(y=True).merge_sorted(
             self._negatives.with_columns(y=False), "place", maintain_order=True
         )
@@ -93,13 +102,13 @@ class SortedClasses:
         return blocks.with_columns(tp0=self._before(tp), fp0=self._before(fp))
 
     def _before(self, running: pl.Expr) -> pl.Expr:
-        """What a running total was one row earlier."""
+        """Return the value that a running total had one row earlier."""
         earlier = running.shift(fill_value=0)
         return pl.when(_starts_a_cell()).then(0).otherwise(earlier) if self._restarts else earlier
 
 
 def side_by_side(rankings: Sequence[Ranking]) -> Ranking:
-    """Rankings of one cell each, as the cells of one ranking. Sorting each alone needs integers of only 64 bits."""
+    """Combine rankings of one cell each into one ranking. A cell that is sorted alone needs only 64-bit integers."""
     numbered = [(ranking, pl.lit(i, CELL).alias("cell")) for i, ranking in enumerate(rankings)]
 
     def stacked(step: Step) -> pl.LazyFrame:

@@ -21,7 +21,7 @@ _FEW_PASSES = pl.QueryOptFlags.none(predicate_pushdown=True, projection_pushdown
 def all_at_once(
     rows: pl.LazyFrame, function: Callable[[pl.DataFrame], pl.DataFrame], schema: pl.Schema
 ) -> pl.LazyFrame:
-    """A step that needs all rows and columns, whatever is asked of its result."""
+    """Apply a function to all rows and columns together, whatever a later step selects from its result."""
     return rows.map_batches(
         function, schema=schema, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False
     )
@@ -54,8 +54,11 @@ class Source:
 
     @staticmethod
     def of(data: object, arguments: Iterable[object] | None = None, ordered: Iterable[object] = ()) -> "Source":
-        """`arguments` are those that may name its columns. Without them, every column is wanted. Those that
-        are `ordered` keep the order of their categories."""
+        """Make a source from any table that a call accepts.
+
+        `arguments` are the call's arguments that may name columns. Without them, every column is wanted. The columns
+        named in `ordered` keep the order of their categories.
+        """
         arguments = None if arguments is None else list(arguments)
         frame = data if isinstance(data, pl.DataFrame | pl.LazyFrame) else as_frame(data, arguments, ordered)
         if arguments and any(dtype.is_nested() for dtype in frame.collect_schema().values()):
@@ -72,15 +75,15 @@ class Source:
         return pl.collect_all(frames, engine="in-memory", optimizations=_FEW_PASSES)
 
     def hold(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        """A stage that several plans read, to be computed once."""
+        """Mark a stage that several plans read, so that it is computed once."""
         return self.collect(frame)[0].lazy() if self.eager else frame.cache()
 
     def map(self, step: Step) -> pl.LazyFrame:
-        """Apply a step to the rows. Where they come in parts, what it gives for each is stacked."""
+        """Apply a step to the rows. If the rows come in parts, stack the step's results for the parts."""
         return step(self.frame)
 
     def column(self, name: str) -> pl.Expr:
-        """By position, since `pl.col` reads names such as "*" and "^a$" as patterns."""
+        """Select a column by its position, since `pl.col` reads names such as "*" and "^a$" as patterns."""
         return pl.nth(self.schema.names().index(name))
 
     def distinct(self, values: pl.Expr) -> pl.Series:
@@ -90,26 +93,26 @@ class Source:
         return self.remember(("distinct", name), lambda: self.distinct(self.column(name).cast(pl.String)))
 
     def piped(self, step: Step) -> "Source":
-        """The source of what a step, which treats each row alone, makes of the rows."""
+        """Apply a step that treats each row alone, and keep its result as a new source that can be read many times."""
         frame = step(self.frame)
         return Source.of(self.collect(frame)[0]) if self.eager else Source(frame.cache(), eager=False)
 
     def then(self, step: Step) -> "Source":
-        """The same without keeping them, for rows that are read once."""
+        """Apply a step that treats each row alone, without keeping its result. This suits rows that are read once."""
         return Source(step(self.frame), eager=self.eager, small=self.small)
 
     def numbered(self) -> "Source":
-        """With `row`, which no two rows share."""
+        """Add the column `row`, a number that no two rows share."""
         return self.then(lambda rows: rows.with_row_index("row").cast({"row": pl.Int64}))
 
     def apart(self, part: pl.Expr, count: int) -> list["Source"]:
-        """The rows of each number that `part` gives, from 0."""
+        """Split the rows into `count` sources by the value of `part`, which counts from 0."""
         rows = self.collect(self.frame)[0]
         found = rows.with_columns(part.alias("\0part")).partition_by("\0part", as_dict=True, include_key=False)
         return [Source.of(found[(i,)]) for i in range(count)]
 
     def gathered(self, keys: Sequence[str]) -> "Source":
-        """The same rows, with all those that agree in `keys` in one part."""
+        """Return the same rows, arranged so that rows that agree in `keys` are in the same part."""
         return self
 
     def followed_by(self, other: "Source") -> "Source":

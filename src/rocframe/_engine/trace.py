@@ -12,7 +12,7 @@ _steps: ContextVar[list[str] | None] = ContextVar("steps", default=None)
 
 @contextmanager
 def recorded() -> Iterator[list[str]]:
-    """The steps that are taken inside this block, in order. A step that is repeated is listed once."""
+    """Record the steps that are taken inside this block, in order. A step that is repeated is listed once."""
     token = _steps.set(steps := list[str]())
     try:
         yield steps
@@ -21,18 +21,18 @@ def recorded() -> Iterator[list[str]]:
 
 
 def note(text: str) -> None:
-    """Tell of a step that is no Polars plan."""
+    """Record a step that is not a Polars plan."""
     if (steps := _steps.get()) is not None and f"# {text}" not in steps:
         steps.append(f"# {text}")
 
 
 def plans(*frames: pl.LazyFrame) -> None:
-    """Tell of plans that are about to run."""
+    """Record plans that are about to run."""
     if (steps := _steps.get()) is not None:
         texts = map(text_of, frames)
         steps += [text for text in dict.fromkeys(texts) if text not in steps]
 
 
 def text_of(frame: pl.LazyFrame) -> str:
-    """Without the ids of its caches, which are new in every run."""
+    """Return the text of a plan without the ids of its caches, which are new in every run."""
     return re.sub(r"CACHE\[id: [^]]*\]", "CACHE", frame.explain(optimized=False).strip())

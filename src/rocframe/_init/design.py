@@ -15,7 +15,7 @@ _TELLING_ROWS = 10
 
 
 def design_lines(table: Table, truth: str, taken: Collection[str]) -> Iterator[Line]:
-    """`taken` are the columns of scores and predictions."""
+    """Propose the lines for `where`, `by` and `folds`. `taken` names the columns of scores and predictions."""
     others = [name for name in table.names if name != truth and name not in taken]
     parting = [name for name in others if 1 < table.columns[name].n_unique() <= table.height / 2]
     if line := _without_training_rows(table, others):

@@ -19,7 +19,7 @@ from rocframe.render._text import printable
 class Draft:
     inputs: Sequence[dict[str, Any]]
     remark: str
-    """On how the inputs are read."""
+    """A comment on how the inputs are read."""
     lines: Sequence[Line]
     outputs: Sequence[dict[str, str]]
 
@@ -43,7 +43,10 @@ class Draft:
         return "\n".join(lines) + "\n"
 
     def tried(self, files: Files) -> "Draft":
-        """Run it without writing. A key that the run asks for becomes a choice. What cannot be drawn is left out."""
+        """Run the draft without writing any output, and return it corrected.
+
+        A key that the run asks for becomes a choice. An output that cannot be drawn is left out.
+        """
         if not self.is_finished:
             return self
         origin = Origin("the starter spec")

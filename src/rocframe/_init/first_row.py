@@ -18,7 +18,7 @@ class _Field(Enum):
     NUMBER = auto()
     """A number like those below it, as a name may be too."""
     STRANGER = auto()
-    """Unlike its column, as a name is, but so is a rare label."""
+    """A field unlike the rest of its column. It may be a name, or a rare label."""
     NEUTRAL = auto()
 
 

@@ -6,15 +6,18 @@ from rocframe._init.table import SCORE, Table, named
 from rocframe._problem.options import listing
 
 _SPAN = r"time|days|weeks|months|years"
-_OF_WHAT = r"surv(ival)?|follow_?up|fu?|event|os|[pdr]fs"
-_TIME = rf"(({_OF_WHAT})[_. ]?)?({_SPAN})([_. ](to[_. ]\w+|(in[_. ])?({_SPAN})))?|follow_?up|tte|duration"
+_ENDPOINT = r"surv(ival)?|follow_?up|fu?|event|os|[pdr]fs"
+_TIME = rf"(({_ENDPOINT})[_. ]?)?({_SPAN})([_. ](to[_. ]\w+|(in[_. ])?({_SPAN})))?|follow_?up|tte|duration"
 _STATUS = r"(.*[_. ])?(event|f?stat(us)?|dead|death|died|delta|censor(ed)?|cens)([_. ](type|observed))?"
-_OF_CENSORING = r".*cens.*"
+_CENSORING_NAME = r".*cens.*"
 _MOST_ENDS, _FEWEST_TIMES = 5, 4
 
 
 def propose_censored(table: Table) -> Proposal | None:
-    """None unless the names and the values of two columns say that this is such a table."""
+    """Propose a spec for a censored outcome, or return None unless two columns look like follow-up and its end.
+
+    Both the names and the values of the two columns must fit.
+    """
     times = [name for name in named(table.numbers, _TIME) if _could_be_time(table, name)]
     ends = [name for name in named(table.free, _STATUS) if table.has_few_labels(name)]
     ends = [name for name in ends if 2 <= len(table.labels(name)) <= _MOST_ENDS]
@@ -48,9 +51,12 @@ def _could_be_time(table: Table, name: str) -> bool:
 
 
 def _label_lines(table: Table, truth: str) -> list[Line]:
-    """Only 0 and 1, or false and true, speak for themselves; and in a column named `censored`, not even those."""
+    """Propose the lines that say which label is the event and which is censoring.
+
+    Only 0 and 1, or false and true, speak for themselves. In a column named like `censored`, not even those do.
+    """
     labels = table.labels(truth)
-    if named([truth], _OF_CENSORING) or not ({"0", "1"} <= set(labels) or set(labels) == {"false", "true"}):
+    if named([truth], _CENSORING_NAME) or not ({"0", "1"} <= set(labels) or set(labels) == {"false", "true"}):
         return [
             choice("censored", f"the label for follow-up that ended without an event, one of: {listing(labels)}"),
             choice("positive", "the label of the event; any third label is a competing event"),

@@ -13,7 +13,7 @@ from rocframe.render._text import printable
 class Line:
     key: str
     value: object
-    """None leaves it to the user to choose."""
+    """The key's value, or None to leave it for the user to choose."""
     comment: str = ""
     is_hint: bool = False
     """Whether it is commented out."""
@@ -43,6 +43,6 @@ def hint(key: str, value: object, comment: str) -> Line:
 
 
 def quoted(value: object) -> str:
-    """As one line of YAML that reads back as this value."""
+    """Write a value as one line of YAML that reads back as the same value."""
     in_a_list = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**6)
     return in_a_list.strip()[1:-1]

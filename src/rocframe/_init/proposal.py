@@ -11,18 +11,18 @@ import polars as pl
 from rocframe._init.design import design_lines
 from rocframe._init.follow_up import propose_censored
 from rocframe._init.lines import Line, Proposal, choice, hint, quoted
-from rocframe._init.table import MOST_CLASSES, SCORE, Table, named, pattern_of
+from rocframe._init.table import MOST_CLASSES, SCORE, Table, find_score_pattern, named
 from rocframe._init.truth import TRUTH, candidates_for_truth, is_confidence, why_predicted
 from rocframe._normalise.task_rule import MOST_WHOLE_CLASSES
 from rocframe._problem.columns import CLASS
 from rocframe._problem.options import listing
 from rocframe._problem.problem import SELF_EVIDENT
 
-_OF_CLASSES = r".*(class|label).*"
+_CLASS_NAME = r".*(class|label).*"
 
 
 def propose(rows: pl.DataFrame, whole: bool) -> Proposal:
-    """`whole` says that these are all the file's rows."""
+    """Propose the keys of a spec for a table. `whole` says whether `rows` are all the file's rows."""
     table = Table(rows)
     if censored := propose_censored(table):
         return censored
@@ -33,10 +33,10 @@ def propose(rows: pl.DataFrame, whole: bool) -> Proposal:
         return _without_truth(table, f"the file seems to have no truth: {truth} looks predicted, as {why}")
     numbers = [name for name in table.free if name in table.numbers and name != truth]
     if truth not in table.numbers or table.numbers[truth].drop_nulls().n_unique() <= 2:
-        return _of_classes(table, truth, numbers, whole)
+        return _propose_classification(table, truth, numbers, whole)
     if table.has_fractions(truth):
-        return _of_amounts(table, truth, numbers)
-    return _of_whole_numbers(table, truth, numbers, whole)
+        return _propose_regression(table, truth, numbers)
+    return _propose_for_whole_numbers(table, truth, numbers, whole)
 
 
 def _without_truth(table: Table, comment: str) -> Proposal:
@@ -51,24 +51,24 @@ def _without_truth(table: Table, comment: str) -> Proposal:
     return Proposal([choice("truth", comment), line, positive], "roc")
 
 
-def _of_whole_numbers(table: Table, truth: str, numbers: list[str], whole: bool) -> Proposal:
-    """They may be classes or amounts."""
+def _propose_for_whole_numbers(table: Table, truth: str, numbers: list[str], whole: bool) -> Proposal:
+    """Propose keys for a truth of whole numbers, which may be classes or amounts."""
     labels = table.labels(truth)
     fitted = [name for name in table.predictions if name in numbers] or numbers
-    if pattern_of(labels, numbers) or (len(labels) <= MOST_CLASSES and all(map(table.is_probability, fitted))):
-        return _of_classes(table, truth, numbers, whole)
+    if find_score_pattern(labels, numbers) or (len(labels) <= MOST_CLASSES and all(map(table.is_probability, fitted))):
+        return _propose_classification(table, truth, numbers, whole)
     if any(map(table.has_fractions, fitted)) and (table.predictions or len(labels) > MOST_CLASSES):
-        return _of_amounts(table, truth, numbers)
-    proposal = _of_classes(table, truth, numbers, whole)
+        return _propose_regression(table, truth, numbers)
+    proposal = _propose_classification(table, truth, numbers, whole)
     if len(labels) <= MOST_WHOLE_CLASSES:
         return proposal
-    if named([truth, *table.predictions], _OF_CLASSES):
+    if named([truth, *table.predictions], _CLASS_NAME):
         return replace(proposal, lines=[*proposal.lines, Line("task", "classification")])
     task = choice("task", "classification if the numbers stand for classes, or regression if they are amounts")
     return replace(proposal, lines=[Line("truth", truth), *proposal.lines[1:], task], figure=None)
 
 
-def _of_amounts(table: Table, truth: str, numbers: list[str]) -> Proposal:
+def _propose_regression(table: Table, truth: str, numbers: list[str]) -> Proposal:
     fitted = table.predictions or named(numbers, SCORE) or (numbers if len(numbers) == 1 else [])
     lines = [
         Line("truth", truth),
@@ -82,9 +82,9 @@ def _of_amounts(table: Table, truth: str, numbers: list[str]) -> Proposal:
     return Proposal(lines, "residuals", truth=truth)
 
 
-def _of_classes(table: Table, truth: str, numbers: list[str], whole: bool) -> Proposal:
+def _propose_classification(table: Table, truth: str, numbers: list[str], whole: bool) -> Proposal:
     # A label with a score of its own is a class, whatever it looks like.
-    gaps = [] if pattern_of(table.labels(truth), numbers) else table.gaps(truth)
+    gaps = [] if find_score_pattern(table.labels(truth), numbers) else table.gaps(truth)
     labels = table.labels(truth, gaps)
     hard = [name for name in table.predictions if not table.has_fractions(name) and _are_labels(table, name, truth)]
     lines, scores = _score_lines(table, labels, [name for name in numbers if name not in hard], bool(hard))
@@ -102,19 +102,22 @@ def _of_classes(table: Table, truth: str, numbers: list[str], whole: bool) -> Pr
 
 
 def _are_labels(table: Table, prediction: str, truth: str) -> bool:
-    """Beside a truth of two classes, whole numbers of many values are scores, such as ratings."""
+    """Whether a prediction holds labels.
+
+    Beside a truth of two classes, whole numbers of many values are scores, such as ratings.
+    """
     return prediction not in table.numbers or not table.has_two_labels(truth) or len(table.labels(prediction)) <= 2
 
 
 def _score_lines(table: Table, labels: list[str], numbers: list[str], has_hard: bool) -> tuple[list[Line], list[str]]:
-    """The lines for the scores, and the columns that those name."""
-    if pattern := pattern_of(labels, numbers):
+    """Propose the lines for the scores, and return them with the columns that they name."""
+    if pattern := find_score_pattern(labels, numbers):
         lines = [Line("score", pattern, "a column for each class")]
         family = [name for name in numbers if name.startswith(pattern.removesuffix(CLASS))]
         # A column that only happens to fit, such as p_value, spoils the sum.
-        of_labels = [name for name in family if name.removeprefix(pattern.removesuffix(CLASS)) in labels]
-        if pattern == CLASS or (len(of_labels) < len(family) and table.add_up_to_one(of_labels)):
-            return [*lines, Line("classes", labels)], of_labels
+        label_columns = [name for name in family if name.removeprefix(pattern.removesuffix(CLASS)) in labels]
+        if pattern == CLASS or (len(label_columns) < len(family) and table.add_up_to_one(label_columns)):
+            return [*lines, Line("classes", labels)], label_columns
         return lines, family
     if found := table.probabilities(numbers):
         example = quoted(dict(zip(labels, found[1], strict=False)))
@@ -150,7 +153,10 @@ def _missing(table: Table, roles: Mapping[str, list[str]], gaps: list[str]) -> I
 
 
 def propose_lists(lists: pl.DataFrame, plain: pl.DataFrame) -> Proposal | None:
-    """For a table whose scores are lists, by its first rows of those. None if its plain columns hold scores."""
+    """Propose keys for a table whose scores are lists, judging by the first rows of the list columns.
+
+    Return None if the plain columns hold scores.
+    """
     table = Table(plain)
     flat = {column.name: column.alias("").explode().cast(pl.Float64) for column in lists}
     flags = [name for name, values in flat.items() if values.is_in([0.0, 1.0]).all()]

@@ -16,7 +16,7 @@ _KEYS = ("name", "algorithm", "inputData", "outputData", "all-points", "display-
 
 
 def _settings(config: Path) -> dict[str, tuple[str, str]]:
-    """Each key's value, and its place for a message."""
+    """Read each key's value, with its file and line for messages."""
     settings: dict[str, tuple[str, str]] = {}
     known = {key.lower(): key for key in _KEYS}
     for number, line in enumerate(read_text(config).splitlines(), 1):
@@ -51,7 +51,7 @@ def _flag(settings: dict[str, tuple[str, str]], key: str) -> bool:
 
 
 def keel_spec(config: Path, files: inputs.Files) -> dict[str, Any]:
-    """The spec that does what the configuration asks, with paths from the working directory."""
+    """Build the spec that does what the configuration asks, with paths from the working directory."""
     settings = _settings(config)
     named, (target, *more) = _paths(settings, "inputData", config), _paths(settings, "outputData", config)
     if more or not target.lower().endswith(".tex"):

@@ -13,7 +13,7 @@ import polars as pl
 
 from rocframe._init.draft import Draft
 from rocframe._init.first_row import first_row_is
-from rocframe._init.folders import Folder, pattern_of, result_files, variable_names, without_training_files
+from rocframe._init.folders import Folder, infer_patterns, result_files, variable_names, without_training_files
 from rocframe._init.lines import Line, Proposal, choice, hint
 from rocframe._init.proposal import propose, propose_lists
 from rocframe._inputs import inputs
@@ -27,7 +27,7 @@ from rocframe._problem.options import listing
 from rocframe._spec.document import CHOOSE
 
 _MOST_VALUES = 20_000_000
-"""Short of this, every row is looked at, since the first ones of a sorted file show only one class."""
+"""Up to this many values, every row is looked at, since the first rows of a sorted file show only one class."""
 _MOST_TRIED = 200 * 10**6
 """A spec whose files have at most this many bytes is run before it is printed."""
 _METRICS, _REPORT = {"show": "metrics", "path": "out/metrics.csv"}, {"show": "report", "path": "out/report.html"}
@@ -41,10 +41,12 @@ def starter_spec(path: str, files: inputs.Files, encoding: str | None = None) ->
         root = Path(os.path.commonpath([file.stored.path for file in found]))
         within = {file.stored.path.relative_to(root).as_posix(): file for file in tested.values()}
         root = Path(path) if Path(path).is_dir() and Path(path).samefile(root) else Path(shortest(root))
-        if (folder := pattern_of(result_files(within))) and (draft := _of_benchmark(root, folder, within, files)):
+        if (folder := infer_patterns(result_files(within))) and (
+            draft := _draft_benchmark(root, folder, within, files)
+        ):
             return str(_tried(draft, tested.values(), files))
 
-    entry, remark, proposal, _ = _look_at(list(tested.values()))
+    entry, remark, proposal, _ = _inspect_files(list(tested.values()))
     paths = [path if is_remote(path) else Path(os.path.normpath(path)).as_posix()]
     if len(tested) < len(found):
         paths, remark = _paths_of(list(tested), files), remark or "the test files alone"
@@ -63,37 +65,40 @@ def _tried(draft: Draft, found: Iterable[inputs.Found], files: inputs.Files) -> 
 
 
 def _paths_of(names: list[str], files: inputs.Files) -> list[str]:
-    """Patterns that take these files and no others, or else their names."""
+    """Return patterns that match these files and no others, or else the files' names."""
     patterns = list(dict.fromkeys(re.sub(r"\d+(?=[^/]*$)", "*", name) for name in names))
     taken = sum(len(files.find(pattern, Path())) for pattern in patterns)
     return patterns if taken == len(names) else names
 
 
-def _look_at(found: list[inputs.Found]) -> tuple[dict[str, Any], str, Proposal, inputs.Found]:
-    """The keys of their input and a remark on those, the rest of a spec, and the first file as it is to be read."""
+def _inspect_files(found: list[inputs.Found]) -> tuple[dict[str, Any], str, Proposal, inputs.Found]:
+    """Work out how to read some files, and what to propose for them.
+
+    Return the keys of their input, a remark on those keys, the rest of a spec, and the first file as it is to be read.
+    """
     entry: dict[str, Any] = {"encoding": found[0].stored.encoding} if found[0].stored.encoding else {}
     remark = ""
     if found[0].format.name == "csv" and (other := _other_text_format(found[0])):
-        found, entry["format"] = [replace(one, format=other) for one in found], other.name
+        found, entry["format"] = [replace(file, format=other) for file in found], other.name
     if found[0].format.names_roles:
-        proposal = _of_keel(found[0])
+        proposal = _propose_for_keel(found[0])
     else:
         layout, keys, remark = _without_header(found[0])
-        found = [replace(one, layout=layout) for one in found]
-        proposal, entry = _of_table(found), entry | keys
+        found = [replace(file, layout=layout) for file in found]
+        proposal, entry = _propose_for_table(found), entry | keys
     if proposal.missing_values:
         entry["missing_values"] = proposal.missing_values
     return entry, remark, proposal, found[0]
 
 
-def _of_benchmark(root: Path, folder: Folder, found: dict[str, inputs.Found], files: inputs.Files) -> Draft | None:
-    """None unless the names tell models or data sets apart."""
+def _draft_benchmark(root: Path, folder: Folder, found: dict[str, inputs.Found], files: inputs.Files) -> Draft | None:
+    """Draft a spec for a folder of runs, or return None unless the files' names tell models or data sets apart."""
 
     def run_of(name: str) -> list[str]:
         return [value for value in folder.values[name] if not value.isdecimal()]
 
     first = run_of(next(iter(folder.values)))
-    entry, remark, proposal, like = _look_at([found[name] for name in folder.values if run_of(name) == first])
+    entry, remark, proposal, like = _inspect_files([found[name] for name in folder.values if run_of(name) == first])
     if not (truth := proposal.truth) or not first:
         return None
 
@@ -102,17 +107,19 @@ def _of_benchmark(root: Path, folder: Folder, found: dict[str, inputs.Found], fi
         return Counter(label for batch in part.batches() for label in batch[truth].cast(pl.String))
 
     names = variable_names(folder, labels)
-    # Files of other rows of one problem, such as each day's, are pooled.
+    # Files that hold different rows of one problem, such as a file for each day, are pooled.
     if "model" not in names and len({frozenset(labels(name)) for name in folder.values}) == 1:
         return None
     start, entries = Path(os.path.normpath(root)).as_posix(), list[dict[str, Any]]()
-    for one in folder.inputs:
-        constants = {"set": {names[i]: value for i, value in one.constants.items()}} if one.constants else {}
+    for folder_input in folder.inputs:
+        constants = (
+            {"set": {names[i]: value for i, value in folder_input.constants.items()}} if folder_input.constants else {}
+        )
         entries.append(
-            {"path": f"{start}/" + one.pattern.format(*(f"{{{name}}}" for name in names))} | entry | constants
+            {"path": f"{start}/" + folder_input.pattern.format(*(f"{{{name}}}" for name in names))} | entry | constants
         )
     # A pattern may take more than was meant, such as the training rows.
-    if sum(len(files.find(one["path"], Path())) for one in entries) > len(folder.values):
+    if sum(len(files.find(drafted["path"], Path())) for drafted in entries) > len(folder.values):
         entries = [
             {"path": f"{start}/{name}"} | entry | {"set": dict(zip(names, values, strict=True))}
             for name, values in folder.values.items()
@@ -123,8 +130,10 @@ def _of_benchmark(root: Path, folder: Folder, found: dict[str, inputs.Found], fi
 
 
 def _benchmark_keys(one_run: Proposal, counts: dict[str, int]) -> tuple[list[Line], list[dict[str, str]]]:
-    """The lines and outputs, from those for one model on one data set. `counts` has the number of values of each
-    part of the files' names."""
+    """Extend the proposal for one model on one data set to the lines and outputs of a whole benchmark.
+
+    `counts` has the number of values of each variable in the files' names.
+    """
     tasks, models, folds = (
         [name for name in counts if name.startswith(roles)] for roles in ("dataset", "model", ("seed", "fold"))
     )
@@ -148,9 +157,8 @@ def _benchmark_keys(one_run: Proposal, counts: dict[str, int]) -> tuple[list[Lin
     if one_run.figure is None:
         return lines, [_METRICS, _REPORT]
 
-    metrics = {"roc": ["accuracy", "auc"], "confusion": ["accuracy", "kappa"], "residuals": ["rmse", "r2"]}[
-        one_run.figure
-    ]
+    metrics_by_figure = {"roc": ["accuracy", "auc"], "confusion": ["accuracy", "kappa"], "residuals": ["rmse", "r2"]}
+    metrics = metrics_by_figure[one_run.figure]
     metrics = ["auc"] if any(line.key == "score" and isinstance(line.value, list) for line in lines) else metrics
     lines.append(Line("metrics", metrics))
     ranks = []
@@ -171,14 +179,14 @@ def _other_text_format(found: inputs.Found) -> Format | None:
     return next((entry for entry in FORMATS.values() if entry.looks_like(lines)), None)
 
 
-def _of_keel(found: inputs.Found) -> Proposal:
+def _propose_for_keel(found: inputs.Found) -> Proposal:
     needs, classes = inputs.keel_needs(found), found.open(Needs()).opened.classes
     figure = "roc" if needs.patterns else "residuals" if needs.numbers else "confusion"
     lines = [hint("classes", list(classes), "as the file declares them")] if classes else []
     return Proposal(lines, figure, truth="truth")
 
 
-def _of_table(found: list[inputs.Found]) -> Proposal:
+def _propose_for_table(found: list[inputs.Found]) -> Proposal:
     first = found[0].open(Needs())
     preview = first.opened.preview
     lists = pl.DataFrame([column for column in preview if _holds_numbers(column)])
@@ -192,9 +200,9 @@ def _holds_numbers(column: pl.Series) -> bool:
 
 
 def _rows(first: Part, others: list[inputs.Found]) -> tuple[pl.DataFrame, bool]:
-    """The rows to judge by, in the columns that all files have, and whether they are all."""
+    """Read the rows to judge by, in the columns that all files have, and say whether those are all the rows."""
     names = tuple(name for name, dtype in first.schema.items() if not dtype.is_nested())
-    parts = [first, *(one.open(Needs(texts=names, optional=names)) for one in others)]
+    parts = [first, *(file.open(Needs(texts=names, optional=names)) for file in others)]
     shared = {name for name in names if all(name in part.schema for part in parts)}
     if not shared:
         raise first.stored.error("there is no column of plain values that every file has")
@@ -206,7 +214,10 @@ def _rows(first: Part, others: list[inputs.Found]) -> tuple[pl.DataFrame, bool]:
 
 
 def _without_header(found: inputs.Found) -> tuple[Layout, dict[str, Any], str]:
-    """If the first row is data, or may be: how to read the file now, the input's keys, and a remark on them."""
+    """Allow for a first row that is data, or may be.
+
+    Return the layout by which to read the file now, the keys for its input, and a remark on those keys.
+    """
     above, rows = found.format.top_rows(found.stored) if found.format.top_rows else (0, [])
     verdict = first_row_is(rows)
     if verdict == "names":

@@ -22,14 +22,14 @@ _BOOKKEEPING = rf"{ID}|{FOLDS}|{REPEATS}|inst#|unnamed.*|__index.*|.* margin|err
 
 
 def named(names: Iterable[str], pattern: str) -> list[str]:
-    """A path into nested values also goes by its last key."""
+    """Keep the names that fit a pattern. A path into nested values also goes by its last key."""
     forms = {name: (name, re.sub(r"^\w[\w.]*\.(?=[^\d.]\w*$)", "", name)) for name in names}
-    return [name for name, own in forms.items() if any(re.fullmatch(pattern, form, re.IGNORECASE) for form in own)]
+    return [name for name in forms if any(re.fullmatch(pattern, form, re.IGNORECASE) for form in forms[name])]
 
 
 class Table:
     def __init__(self, rows: pl.DataFrame) -> None:
-        # Without their names, which Polars may take for patterns.
+        # The columns lose their names, which Polars may take for patterns.
         self.columns = {column.name: column.alias("") for column in rows}
         self.names, self.height = rows.columns, rows.height
         numbers = {name: _as_numbers(column) for name, column in self.columns.items()}
@@ -54,14 +54,14 @@ class Table:
         return naturally_sorted(self._spelled(name, gaps).drop_nulls().unique())
 
     def gaps(self, name: str) -> list[str]:
-        """What a run would take for a class, though it looks like a missing value."""
+        """List the labels that a run would take for classes, though they look like missing values."""
         return [label for label in self.labels(name) if looks_like_a_gap(label)]
 
     def lacks_values(self, name: str) -> bool:
         return self.numbers[name].has_nulls() if name in self.numbers else self._spelled(name, ()).has_nulls()
 
     def probabilities(self, names: Iterable[str]) -> tuple[str, list[str]] | None:
-        """A pattern such as `prob_{class}` whose columns sum to 1 in every row, and those columns."""
+        """Find a pattern such as `prob_{class}` whose columns sum to 1 in every row, and return it with them."""
         families: dict[str, list[str]] = {}
         for name in names:
             if parts := re.fullmatch(r"(.*[_. ])[^_. ]+|(\D+)\d+", name):
@@ -78,8 +78,8 @@ class Table:
         return label_spelling(distinct.filter(~distinct.is_in(list(gaps)).fill_null(False)), [], []).cast(pl.String)
 
 
-def pattern_of(labels: list[str], names: list[str]) -> str | None:
-    """A pattern that gives each label a column, and fits two at least. `1.0` and `True` may stand for 1."""
+def find_score_pattern(labels: list[str], names: list[str]) -> str | None:
+    """Find a pattern that gives each label a column, and fits at least two. `1.0` and `True` may stand for 1."""
     spelled: dict[str, set[str]] = {}
     for name in names:
         for cut in range(len(name)):
@@ -90,7 +90,7 @@ def pattern_of(labels: list[str], names: list[str]) -> str | None:
 
 
 def _as_numbers(column: pl.Series) -> pl.Series | None:
-    """None unless all values that are present are numbers."""
+    """Read a column as numbers, or return None unless every value that is present is a number."""
     texts = tidied(column)
     texts = texts.set(texts.str.to_lowercase().is_in(MISSING).fill_null(False), None)
     numbers = as_numbers(texts)

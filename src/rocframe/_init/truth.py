@@ -2,17 +2,17 @@
 
 import polars as pl
 
-from rocframe._init.table import SCORE, Table, named, pattern_of
+from rocframe._init.table import SCORE, Table, find_score_pattern, named
 from rocframe._problem.labels import label_text
 
 TRUTH = r"truth|true.*|y|y_?true|y_?test|labels?|target|outcome|obs(erved)?|actual|class|gold|expected|ground_?truth"
 _EITHER = r"labels?|class|column\d+"
-"""Programs give these names to what they predict, too."""
+"""Names that programs give both to the truth and to what they predict."""
 _NEVER_TRUTH = r".*(score|prob(?!lem)|logit|confidence).*|p|p_.*"
 """A column of numbers with such a name is a score, even if it holds only 0 and 1."""
 _TELLING_ROWS = 5
 _TELLING_HITS = 20
-"""So many rows are seldom all predicted right."""
+"""From this many rows on, a model seldom predicts every row right."""
 
 
 def candidates_for_truth(table: Table) -> list[str]:
@@ -20,20 +20,22 @@ def candidates_for_truth(table: Table) -> list[str]:
     able = [name for name in able if not (name in table.numbers and named([name], _NEVER_TRUTH))]
     by_name = [name for name in named(able, TRUTH) if not (table.has_fractions(name) and named([name], SCORE))]
     if not by_name and table.predictions:
-        # OpenML's name for it. Elsewhere that says whether the prediction was right.
+        # OpenML calls the truth `correct`. Elsewhere that column says whether the prediction was right.
         by_name = [name for name in named(able, "correct") if _shares_labels(table, name, table.predictions[0])]
     return by_name or [name for name in able if _could_be_truth(table, name)]
 
 
 def _could_be_truth(table: Table, name: str) -> bool:
-    """Whether some other column could be its score or its prediction."""
+    """Whether a column could be the truth, because some other column could be its score or its prediction."""
     amounts = [other for other in table.predictions if other in table.numbers and not table.has_two_labels(other)]
     if name in table.numbers and not all(map(table.is_probability, amounts)):
         return True
     if hard := [other for other in table.predictions if other not in amounts]:
         return any(_shares_labels(table, name, other) for other in hard) or len(table.free) == 2
     scores = [other for other in table.numbers if other != name]
-    return table.has_two_labels(name) or bool(table.has_few_labels(name) and pattern_of(table.labels(name), scores))
+    return table.has_two_labels(name) or bool(
+        table.has_few_labels(name) and find_score_pattern(table.labels(name), scores)
+    )
 
 
 def _shares_labels(table: Table, first: str, second: str) -> bool:
@@ -41,13 +43,16 @@ def _shares_labels(table: Table, first: str, second: str) -> bool:
 
 
 def is_confidence(table: Table, name: str) -> bool:
-    """A probability that is never below a half is that of the predicted label, and not that of one class."""
+    """Whether a column is a probability that is never below a half.
+
+    Such a probability belongs to the predicted label, and not to one class.
+    """
     enough = table.height >= _TELLING_ROWS or bool(set(table.predictions) - {name})
     return enough and table.is_probability(name) and (table.numbers[name] >= 0.5).all()
 
 
 def why_predicted(table: Table, name: str) -> str | None:
-    """The sign, if there is one, that a column of labels is the model's own answer."""
+    """Give the reason, if there is one, to think that a column of labels is the model's own answer."""
     if table.predictions or not named([name], _EITHER) or not table.has_few_labels(name):
         return None
     scores = [other for other in table.free if other != name and table.has_fractions(other)]
@@ -55,7 +60,7 @@ def why_predicted(table: Table, name: str) -> str | None:
         return f"{scores[0]} is never below 0.5, like the score of a predicted label"
     labels = table.labels(name)
     # libsvm heads its predictions with `labels` and the classes.
-    if (table.height >= _TELLING_HITS or name == "labels") and (pattern := pattern_of(labels, scores)):
+    if (table.height >= _TELLING_HITS or name == "labels") and (pattern := find_score_pattern(labels, scores)):
         start = pattern.index("{")
         columns = {
             label_text(other[start:], pl.Float64()): other for other in scores if other.startswith(pattern[:start])

@@ -112,7 +112,7 @@ def _rows(stored: Stored) -> Iterator[tuple[int, Sequence[str | None]]]:
 
 
 def looks_like_arff(lines: Sequence[str]) -> bool:
-    """KEEL's results have the same kind of header, but two values on a row whatever the attributes."""
+    """Whether lines are ARFF. KEEL's results have the same kind of header, but always two values on a row."""
     header = [line.lower() for line in lines if line.startswith("@")]
     attributes, rows = list(filter(None, map(_attribute, lines[: len(header)]))), lines[len(header) :]
     # Only KEEL names inputs and outputs, or gives a number its range.

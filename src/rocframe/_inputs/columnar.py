@@ -18,11 +18,14 @@ _PARQUET, _IPC, _IPC_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
 
 
 def _open(stored: Stored, needs: Needs, scan: Callable[[], pl.LazyFrame], *, whole: bool = False) -> Opened:
-    """Polars refuses a file for a column that it cannot hold, even one that is not read. Then pyarrow reads it."""
+    """Open a file with Polars, or else with pyarrow.
+
+    Polars refuses a whole file for one column that it cannot hold, even if that column is not read.
+    """
     allow_all_types()
     try:
         frame = scan()
-        frame = frame.with_columns(x.alias(name) for name, x in path_columns(frame, needs.paths).items())
+        frame = frame.with_columns(value.alias(name) for name, value in path_columns(frame, needs.paths).items())
         positions = locate(stored, frame.collect_schema().names(), needs)
         chosen = frame.select(pl.nth(i).alias(name) for name, i in positions.items())
         preview = chosen.head(PREVIEW_ROWS).collect()
@@ -75,7 +78,10 @@ def _pyarrow_batches(stored: Stored, spelled: dict[str, str], floats: Collection
 
 
 def _converted(batch: Any, spelled: dict[str, str], before: int) -> pl.DataFrame:
-    columns = [from_arrow(batch.select([batch.schema.names.index(own)])).alias(name) for name, own in spelled.items()]
+    columns = [
+        from_arrow(batch.select([batch.schema.names.index(stored_name)])).alias(name)
+        for name, stored_name in spelled.items()
+    ]
     return pl.DataFrame(columns).with_row_index(LINE, offset=before + 1)
 
 

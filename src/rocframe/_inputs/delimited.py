@@ -28,7 +28,7 @@ _QUOTE_ADVICE = "if quotes are plain text in this file, set `quote: none`"
 
 
 class _Lines:
-    """The lines of a file from where it stands, read as they are asked for."""
+    """The lines of a file from its current position on, read as they are asked for."""
 
     def __init__(self, stored: Stored, file: TextIO | None, text: str = "") -> None:
         self._stored, self._file, self._top = stored, file, not text
@@ -64,11 +64,14 @@ class _Table:
     numbers: tuple[int, ...]
     """The fields that a spec takes for numbers, or whose names fit its pattern."""
     fewest_numbers: int
-    """How many of those hold numbers. A pattern may fit a column of labels too."""
+    """The least number of those fields that must hold numbers. A pattern may fit a column of labels too."""
     gaps: frozenset[str]
 
     def rows(self, lines: _Lines, index: int, before: int, *, to_the_end: bool) -> Iterator[tuple[int, list[str]]]:
-        """Each row from `index` on that is not blank, with its line. `before` lines precede these in the file."""
+        """Yield each row from `index` on that is not blank, with its line number.
+
+        `before` is the number of lines in the file that precede `lines`.
+        """
         while lines.at(index) is not None if to_the_end else index < len(lines.read):
             fields, count = self._row(lines, index, before + index + 1)
             if "".join(fields).strip():
@@ -90,7 +93,11 @@ class _Table:
         raise self._fault(lines, index, line, unfit)
 
     def _swallows_rows(self, spanned: list[str]) -> bool:
-        """Programs quote all CSV that holds text, so there it takes a whole row within the quotes to raise doubt."""
+        """Whether the lines that a quote spans each look like a row of their own.
+
+        Programs routinely quote text in comma-separated files, so there a whole row must lie within the quotes to raise
+        doubt.
+        """
         rows = [self.dialect.plainly(line) for line in spanned if line.strip()]
         if self.quote_stated or not all(map(self._fits, rows)) or (self.dialect.separator == "," and len(rows) < 3):
             return False
@@ -113,7 +120,11 @@ class _Table:
         )
 
     def batches(self, floats: Collection[str]) -> Iterator[pl.DataFrame]:
-        """A chunk whose every line is plainly one row goes to Polars, while the next is read and looked over."""
+        """Yield the rows, a chunk at a time.
+
+        Polars parses a chunk whose every line is plainly one row, while the next is read and checked. Python parses the
+        other chunks.
+        """
         pending: deque[Future[pl.DataFrame]] = deque()
         with self.stored.text() as file, ThreadPoolExecutor(_IN_FLIGHT - 1) as pool:
             before = sum(1 for _ in islice(iter(file.readline, ""), self.top))
@@ -151,10 +162,11 @@ class _Table:
                     break
         else:
             return self._by_python(_Lines(self.stored, None, chunk.decode()), before)
-        own, surplus = rows.get_columns()[: len(self.positions)], rows.get_columns()[len(self.positions) :]
-        if any(column.count() for column in surplus) or _may_have_blank_rows([column.alias("") for column in own]):
+        columns = rows.get_columns()
+        needed, surplus = columns[: len(self.positions)], columns[len(self.positions) :]
+        if any(column.count() for column in surplus) or _may_have_blank_rows([column.alias("") for column in needed]):
             return self._by_python(_Lines(self.stored, None, chunk.decode()), before)
-        return pl.DataFrame([*own, pl.int_range(before + 1, before + 1 + rows.height, eager=True).alias(LINE)])
+        return pl.DataFrame([*needed, pl.int_range(before + 1, before + 1 + rows.height, eager=True).alias(LINE)])
 
 
 def _may_have_blank_rows(columns: list[pl.Series]) -> bool:
@@ -177,7 +189,10 @@ class _Candidate:
 
 
 def _row_at(lines: _Lines, dialect: Dialect, index: int) -> tuple[list[str], int]:
-    """Its tidy fields, and the index after it. A title may hold any quotes, so this never fails."""
+    """Return the stripped fields of the row at `index`, and the index after the row.
+
+    A title may hold any quotes, so this never fails.
+    """
 
     def line_at(i: int) -> str | None:
         line = lines.at(i) if i < index + SEARCHED_ROWS else None
@@ -189,9 +204,11 @@ def _row_at(lines: _Lines, dialect: Dialect, index: int) -> tuple[list[str], int
 
 
 def _with_hash(names: list[str], needs: Needs) -> list[str]:
-    """A `# ` that starts the header belongs to the first name if the spec has it so, or if it tells two names apart."""
+    """Put a leading `# ` back on the header's first name, if the spec spells it so or if it tells two names apart."""
     whole = f"# {names[0]}"
-    asked = whole.casefold() in map(str.casefold, needs.required) or any(one.startswith("# ") for one in needs.patterns)
+    asked = whole.casefold() in map(str.casefold, needs.required) or any(
+        pattern.startswith("# ") for pattern in needs.patterns
+    )
     return [whole, *names[1:]] if asked or names[0] in names[1:] else names
 
 
@@ -203,14 +220,14 @@ def _rows_from(lines: _Lines, dialect: Dialect, index: int) -> Iterator[list[str
 
 
 def _find_header(lines: _Lines, dialects: Sequence[Dialect], needs: Needs, skip_rows: int | None) -> _Candidate | None:
-    """The first row that has all that is needed and the next row's width, or else the nearest to that."""
+    """Find the first row that has every needed column and the next row's width, or else the row nearest to that."""
     best, highest = None, (-1, False, 0)
     for index in range(SEARCHED_ROWS) if skip_rows is None else [skip_rows]:
         for dialect in dialects if lines.at(index) is not None else ():
             names, end = _row_at(lines, dialect, index)
             names = _with_hash(names, needs) if (lines.at(index) or "").startswith("# ") else names
             met, fits, filled = fitness(names, next(_rows_from(lines, dialect, end), names), needs)
-            # Any title is words between spaces.
+            # A title also splits at spaces, so whitespace fits as the separator only if it finds a needed column.
             fit = (met, fits and (dialect.separator != WHITESPACE or met > 0), filled)
             if fit > highest and any(names):
                 best, highest = _Candidate(dialect, names, index + 1, end), fit
@@ -220,14 +237,14 @@ def _find_header(lines: _Lines, dialects: Sequence[Dialect], needs: Needs, skip_
 
 
 def _named_header(lines: _Lines, dialects: Sequence[Dialect], layout: Layout) -> _Candidate:
-    """For a file with no header: the separator is that which gives the first row a field for each name."""
+    """Make a header from `columns`, and choose the separator that gives the first row a field for each name."""
     names, top = list(layout.columns or ()), layout.skip_rows or 0
     widths = {dialect: len(next(_rows_from(lines, dialect, top), names)) for dialect in dialects}
     return _Candidate(min(widths, key=lambda d: (widths[d] != len(names), -widths[d])), names, 0, top)
 
 
 def _shape(header: _Candidate, lines: _Lines) -> tuple[list[str], range, int]:
-    """The names of the rows' fields, how many fields a row may have, and how many of them may be filled."""
+    """Work out the names of the rows' fields, how many fields a row may have, and how many of them may be filled."""
     names, width = header.names, len(header.names)
     named = max((i + 1 for i, name in enumerate(names) if name), default=0)
     first = next(_rows_from(lines, header.dialect, header.end), names)
@@ -239,7 +256,8 @@ def _shape(header: _Candidate, lines: _Lines) -> tuple[list[str], range, int]:
     if all(len(row) == width + 1 for row in rows):
         if not any(row[-1] for row in rows):
             return names, range(named, width + 2), named
-        # R leaves its row names out of the header. Among commas, only its quotes tell that from a decimal comma.
+        # R leaves its row names out of the header. In a comma-separated file, only R's quotes tell that extra field
+        # from a decimal comma.
         quoted = all(line.startswith('"') for line in lines.read[header.line - 1 : header.end + 1] if line.strip())
         if len({row[0] for row in rows}) == len(rows) and (header.dialect.separator != "," or quoted):
             return ["", *names], range(named + 1, width + 2), named + 1
@@ -252,7 +270,7 @@ def _dialects(layout: Layout) -> list[Dialect]:
 
 
 def top_rows(stored: Stored) -> tuple[int, list[list[str]]]:
-    """The number of lines above what looks like the header, and the first rows from there."""
+    """Return the number of lines above what looks like the header, and the first rows from there."""
     with stored.text() as file:
         lines = _Lines(stored, file)
         if (header := _find_header(lines, _dialects(Layout()), Needs(), None)) is None:
@@ -273,7 +291,7 @@ def open_delimited(stored: Stored, needs: Needs, layout: Layout) -> Opened:
         names, widths, filled = _shape(header, lines)
         positions = locate(stored, names, needs, header.line or None)
         numbers = [name for name in positions if name not in needs.texts and needs.required]
-        of_pattern = sum(name not in needs.numbers for name in numbers)
+        pattern_count = sum(name not in needs.numbers for name in numbers)
         table = _Table(
             stored=stored,
             dialect=header.dialect,
@@ -284,7 +302,7 @@ def open_delimited(stored: Stored, needs: Needs, layout: Layout) -> Opened:
             usual=widths[-1],
             positions=positions,
             numbers=tuple(positions[name] for name in numbers),
-            fewest_numbers=len(numbers) - of_pattern + min(of_pattern, 2),
+            fewest_numbers=len(numbers) - pattern_count + min(pattern_count, 2),
             gaps=frozenset([*MISSING, *(text.strip().lower() for text in layout.missing_values or ())]),
         )
         first = list(islice(table.rows(lines, header.end, 0, to_the_end=True), PREVIEW_ROWS + 1))

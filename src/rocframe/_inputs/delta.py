@@ -19,7 +19,7 @@ from rocframe.errors import DataError
 
 @dataclass(frozen=True, kw_only=True)
 class DeltaTable(Stored):
-    """At the version that was the latest when it was found."""
+    """A Delta table, at the version that was the latest when it was found."""
 
     address: str
     table_id: str
@@ -54,7 +54,10 @@ class DeltaTable(Stored):
         return {"table_id": self.table_id, "table_version": self.number}
 
     def read(self, columns: Mapping[str, str], limit: int | None = None) -> Iterator[pl.DataFrame]:
-        """Polars' own reader would miss deletions where a path holds a space or an accent."""
+        """Yield the table's rows through deltalake.
+
+        Polars' own reader would miss deletions where a path holds a space or an accent.
+        """
         import pyarrow
         from deltalake import QueryBuilder
 
@@ -72,7 +75,7 @@ class DeltaTable(Stored):
 
 
 def _uri(address: str) -> str:
-    """A path would be read as a URI in any case, and so lose a %41 in its name."""
+    """Turn a local path into a URI. deltalake reads a bare path as a URI too, and so would lose a %41 in its name."""
     return address if is_remote(address) else Path(address).as_uri()
 
 
@@ -99,7 +102,7 @@ def _reading(name: str) -> Iterator[None]:
 
 
 def open_delta(stored: Stored, needs: Needs, layout: Layout) -> Opened:
-    """Its files have no promised order, so it is read once from front to back, and never in slices."""
+    """Open a Delta table. Its files have no promised order, so it is read from front to back, and never in slices."""
     if not isinstance(stored, DeltaTable):
         raise stored.error("a Delta table is a folder, and its `path` takes no pattern", key="path")
     with _reading(stored.name):
@@ -110,9 +113,9 @@ def open_delta(stored: Stored, needs: Needs, layout: Layout) -> Opened:
         names = list(dict.fromkeys([*(field.name for field in fields), *paths]))
         located = {name: names[i] for name, i in locate(stored, names, needs).items()}
         # The roots come first, since a path finds its root by position.
-        columns = roots | {own: own for own in located.values() if own not in paths}
-        every = {own: pl.nth(i) for i, own in enumerate(columns)} | paths
-        chosen = [every[own].alias(name) for name, own in located.items()]
+        columns = roots | {stored_name: stored_name for stored_name in located.values() if stored_name not in paths}
+        every = {stored_name: pl.nth(i) for i, stored_name in enumerate(columns)} | paths
+        chosen = [every[stored_name].alias(name) for name, stored_name in located.items()]
         preview = pl.concat(stored.read(columns, PREVIEW_ROWS)).select(chosen)
 
     def batches(floats: Collection[str]) -> Iterator[pl.DataFrame]:

@@ -1,4 +1,4 @@
-"""How delimited text is split into fields. This is what such a file means; Polars only ever takes a short cut."""
+"""How delimited text is split into fields. This module defines a file's meaning, and Polars is only a short cut."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -19,15 +19,16 @@ class Dialect:
     quote: str | None
 
     def plainly(self, line: str) -> list[str]:
-        """A line's fields, if quotes are ordinary characters."""
+        """Split a line into fields, treating quotes as ordinary characters."""
         if self.separator == WHITESPACE:
             return re.split("[ \t]+", line.strip(" \t"))
         return line.split(self.separator)
 
     def readings(self, line_at: Callable[[int], str | None], first: int) -> Iterator[tuple[list[str], int]]:
-        """The ways to read the row that starts at a line, the likeliest first: its fields, and its number of lines.
+        """Yield the ways to read the row that starts at line `first`, the likeliest first.
 
-        A quote within quotes is doubled, or as R and Spark write it, has a backslash before it.
+        A reading is the row's fields and its number of lines. A quote within quotes is doubled or, as R and Spark write
+        it, has a backslash before it.
         """
         line = line_at(first) or ""
         if self.quote is None or self.quote not in line:
@@ -81,7 +82,7 @@ class Dialect:
         return re.sub(rf"\\([\\{re.escape(quote)}])", r"\1", text) if backslash else text.replace(quote * 2, quote)
 
     def regular_lines(self, chunk: bytes, width: int) -> int:
-        """The number of lines, if each is a row of `width` fields that Polars would split just so. Else 0.
+        """Count a chunk's lines if each is a row of `width` fields that Polars would split correctly, or else return 0.
 
         Polars itself overlooks extra fields, pads short rows, and joins the lines between two stray quotes.
         """
@@ -102,14 +103,14 @@ class Dialect:
 
     @cached_property
     def _well_quoted(self) -> str:
-        """Every quote opens or closes a field on its own line, or is doubled."""
+        """A pattern for text in which every quote is doubled, or opens or closes a field that stays on one line."""
         quote, separator = (rf"\x{ord(character):02x}" for character in (self.quote or " ", self.separator))
         field = rf"{quote}(?:[^{quote}\n]|{quote}{quote})*{quote}|[^{quote}{separator}\n]*"
         return rf"\A(?:(?:{field})[{separator}\n])*\z"
 
 
 _MISREAD_STARTS = (b"x\x01", b"x^", b"x\xda", "\ufeff".encode())
-"""Polars takes text that starts so to be compressed, or drops that start."""
+"""Polars takes text that starts with these bytes to be compressed, or drops the bytes."""
 
 
 def _end(pattern: re.Pattern[str], line: str, at: int) -> int:

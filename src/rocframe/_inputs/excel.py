@@ -22,7 +22,7 @@ _FILLED = r'<(\w+:)?c\s([^>]*\s)?r="[A-Z]+\d+"([^>]*[^/>])?>'
 _MOST_CELLS = 10_000_000
 _DATE = r"^\d{4}-\d\d-\d\d \d\d:"
 _DAY_ZERO = "1899-12-31 "
-"""What a time of day has before it."""
+"""The date that the workbook's reader puts before a time of day."""
 
 
 @contextmanager
@@ -89,7 +89,7 @@ def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
 
 
 def _find_header(stored: Stored, book: Any, needs: Needs, layout: Layout) -> tuple[str, list[str], int]:
-    """The sheet, the names of its columns, and the number of rows above its data."""
+    """Find the sheet, the names of its columns, and the number of rows above its data."""
     if layout.sheet is not None and layout.sheet not in book.sheet_names:
         raise stored.error(f"no `sheet` {layout.sheet!r}; {hint(layout.sheet, book.sheet_names)}", key="sheet")
     skipped, found = layout.skip_rows or 0, {}
@@ -112,16 +112,17 @@ def _find_header(stored: Stored, book: Any, needs: Needs, layout: Layout) -> tup
 
 
 def _column(cells: Callable[[str], pl.DataFrame], position: int) -> tuple[pl.Series, pl.Series]:
-    """The text of each cell, and whether it is a number. A cell of text stays as it is, whatever it looks like.
+    """Read the text of each cell in a column, and whether the cell is a number.
 
-    The reader tells no cell's type. But only numbers and Booleans can be read as Booleans, and only dates as durations.
+    A cell of text stays as it is, whatever it looks like. The workbook's reader does not give a cell's type. But only
+    numbers and Booleans can be read as Booleans, and only dates as durations.
     """
     text = cells("string").to_series(position)
     shown = text.cast(pl.Float64, strict=False)
     typed = shown.is_not_null()
     if typed.any():
         typed &= cells("boolean").to_series(position).is_not_null()
-        # As text, numbers lose all past nine decimals.
+        # Read as text, a number loses every digit past the ninth decimal.
         number = cells("float").to_series(position)
         text = number.cast(pl.String).zip_with(typed & shown.ne_missing(number), text)
     if text.str.contains(_DATE).any():
@@ -133,23 +134,30 @@ def _column(cells: Callable[[str], pl.DataFrame], position: int) -> tuple[pl.Ser
 def _with_merged_cells(
     cells: Callable[[str], pl.DataFrame], position: int, places: list[int], merged: list[tuple[range, range]]
 ) -> tuple[pl.Series, pl.Series]:
-    """What `_column` gives. A merged cell holds its value in its top left corner alone, as where pandas writes an index
-    of several levels. `places` has the place of each column on the sheet."""
-    spans = [(places.index(a.start), rows) for a, rows in merged if places[position] in a and a.start in places]
+    """Read a column as `_column` does, and spread the value of each merged cell over its rows.
+
+    A merged cell holds its value only in its top left corner, as where pandas writes an index of several levels.
+    `places` has the place of each column on the sheet.
+    """
+    spans = [
+        (places.index(columns.start), rows)
+        for columns, rows in merged
+        if places[position] in columns and columns.start in places
+    ]
     if not spans:
         return _column(cells, position)
     origins = list(dict.fromkeys([position, *(origin for origin, _ in spans)]))
     texts, typed = (pl.concat(parts) for parts in zip(*(_column(cells, origin) for origin in origins), strict=True))
     sources = list(range(height := len(texts) // len(origins)))
     for origin, rows in spans:
-        sources[rows.start : rows.stop] = [origins.index(origin) * height + rows.start] * len(
-            sources[rows.start : rows.stop]
-        )
+        top_left = origins.index(origin) * height + rows.start
+        covered = slice(rows.start, rows.stop)
+        sources[covered] = [top_left] * len(sources[covered])
     return texts.gather(sources), typed.gather(sources)
 
 
 def _sheet_xml(stored: Stored, sheet: str) -> bytes:
-    """Empty for a workbook of the older, binary kind."""
+    """Return the XML of a sheet. It is empty for a workbook of the older, binary kind."""
     if not _is_zipped(stored):
         return b""
     with stored.raw() as raw, zipfile.ZipFile(raw) as archive:
@@ -157,15 +165,22 @@ def _sheet_xml(stored: Stored, sheet: str) -> bytes:
             return b""
         sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
         (link,) = (
-            value for one in sheets if one.get("name") == sheet for key, value in one.items() if key.endswith("}id")
+            value
+            for element in sheets
+            if element.get("name") == sheet
+            for key, value in element.items()
+            if key.endswith("}id")
         )
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        (target,) = (one.attrib["Target"] for one in links if one.get("Id") == link)
+        (target,) = (element.attrib["Target"] for element in links if element.get("Id") == link)
         return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
 
 
 def _refuse_stray_cells(stored: Stored, sheet: str) -> None:
-    """The workbook's reader holds every cell of the rectangle around those that are filled."""
+    """Raise if stray cells make a sheet too large.
+
+    The workbook's reader holds every cell of the rectangle around those that are filled.
+    """
     cells = (
         pl.Series([_sheet_xml(stored, sheet).decode(errors="replace")]).str.extract_all(_FILLED).explode().drop_nulls()
     )
@@ -179,7 +194,7 @@ def _refuse_stray_cells(stored: Stored, sheet: str) -> None:
 
 
 def _merged_ranges(stored: Stored, sheet: str) -> list[tuple[range, range]]:
-    """The columns and rows of each, from 0. The workbook's reader does not tell them."""
+    """Find the columns and rows of each merged cell, counted from 0. The workbook's reader does not give them."""
     return [
         (range(_column_number(left), _column_number(right) + 1), range(int(first) - 1, int(last)))
         for left, first, right, last in _MERGED.findall(_sheet_xml(stored, sheet))

@@ -32,13 +32,13 @@ def _always(stored: Stored) -> bool:
     return True
 
 
-_OF_TEXT = ("decimal", "encoding")
-_OF_DELIMITED = (*_OF_TEXT, "separator", "skip_rows", "columns", "quote")
+_TEXT_KEYS = ("decimal", "encoding")
+_DELIMITED_KEYS = (*_TEXT_KEYS, "separator", "skip_rows", "columns", "quote")
 
 FORMATS = Catalog[Format]("format")
 for _format in (
-    Format(name="csv", reader=delimited.open_delimited, keys=_OF_DELIMITED, top_rows=delimited.top_rows),
-    Format(name="tsv", reader=delimited.open_delimited, keys=_OF_DELIMITED, top_rows=delimited.top_rows),
+    Format(name="csv", reader=delimited.open_delimited, keys=_DELIMITED_KEYS, top_rows=delimited.top_rows),
+    Format(name="tsv", reader=delimited.open_delimited, keys=_DELIMITED_KEYS, top_rows=delimited.top_rows),
     Format(name="parquet", reader=columnar.open_parquet, suffixes=(".parquet", ".pq")),
     Format(
         name="ipc",
@@ -46,8 +46,8 @@ for _format in (
         suffixes=(".arrow", ".ipc", ".feather", ".arrows"),
         read_whole=columnar.is_stream,
     ),
-    Format(name="json", reader=records.open_json, suffixes=(".json",), keys=_OF_TEXT, read_whole=_always),
-    Format(name="jsonl", reader=records.open_json_lines, suffixes=(".jsonl", ".ndjson"), keys=_OF_TEXT),
+    Format(name="json", reader=records.open_json, suffixes=(".json",), keys=_TEXT_KEYS, read_whole=_always),
+    Format(name="jsonl", reader=records.open_json_lines, suffixes=(".jsonl", ".ndjson"), keys=_TEXT_KEYS),
     Format(
         name="xlsx",
         reader=excel.open_excel,
@@ -72,11 +72,11 @@ for _format in (
             ("sas", "read_sas7bdat", (".sas7bdat", ".xpt")),
         )
     ),
-    Format(name="arff", reader=arff.open_arff, suffixes=(".arff",), keys=_OF_TEXT, looks_like=arff.looks_like_arff),
+    Format(name="arff", reader=arff.open_arff, suffixes=(".arff",), keys=_TEXT_KEYS, looks_like=arff.looks_like_arff),
     Format(
         name="keel",
         reader=keel.open_keel,
-        keys=_OF_TEXT,
+        keys=_TEXT_KEYS,
         names_roles=True,
         looks_like=keel.looks_like_keel,
         read_whole=_always,

@@ -19,7 +19,7 @@ SEARCHED_ROWS = 50
 
 @dataclass(frozen=True)
 class Needs:
-    """Columns by name. With no names at all, every column is wanted."""
+    """The columns that are needed from a file, by name. With no names at all, every column is wanted."""
 
     numbers: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()
@@ -28,15 +28,15 @@ class Needs:
     labels: tuple[str, ...] = ()
     """The only classes that a pattern stands for, if they are listed."""
     optional: tuple[str, ...] = ()
-    """Those that the file may lack, as the path supplies them or only other tasks have them."""
+    """The columns that the file may lack, because the path supplies them or only other tasks have them."""
     of_labels: tuple[str, ...] = ()
-    """Those of `patterns` whose columns say whether a label applies, in numbers or in words."""
+    """The `patterns` whose columns say whether a label applies, in numbers or in words."""
     rename: tuple[tuple[str, str], ...] = ()
-    """Names in the file, each with the one that it is needed by."""
+    """Pairs of a name in the file and the name by which that column is needed."""
 
     @property
     def paths(self) -> Wanted:
-        """All that may lead into nested values."""
+        """All the names and patterns that may lead into nested values."""
         return [*self.texts, *self.numbers, *self.patterns, *dict(self.rename)] or None
 
     def renamed(self, header: Sequence[str]) -> Sequence[str]:
@@ -51,7 +51,7 @@ class Needs:
         return replace(self, optional=(*self.optional, *names))
 
     def classes(self, header: Sequence[str]) -> dict[str, str]:
-        """The names that fit the pattern, as the pattern spells them, with their spellings in the header."""
+        """Map the names that fit a pattern, as the pattern spells them, to their spellings in the header."""
         if not self.patterns:
             return {}
         taken = {_likeness(name) for name in (*self.texts, *self.numbers)}
@@ -64,9 +64,11 @@ class Needs:
         return classes
 
     def flags(self, header: Sequence[str]) -> list[str]:
-        """The names whose longest pattern is one `of_labels`."""
+        """List the columns that say whether a label applies: those whose longest fitting pattern is in `of_labels`."""
         patterns = sorted(self.patterns, key=len) if self.of_labels else []
-        longest = {name: one for one in patterns for name in match_pattern(one, header, self.texts).values()}
+        longest = {
+            name: pattern for pattern in patterns for name in match_pattern(pattern, header, self.texts).values()
+        }
         return [name for name, pattern in longest.items() if pattern in self.of_labels]
 
     def met_by(self, header: Sequence[str]) -> int:
@@ -84,14 +86,15 @@ def _label_forms(label: str) -> set[str]:
 
 @lru_cache(maxsize=10_000)
 def _likeness(name: str) -> str:
-    """A name that wraps within its cell is the same name."""
+    """Reduce a name for comparing. A name that wraps within its cell is the same name."""
     return likeness(" ".join(name.split()))
 
 
 def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None = None) -> dict[str, int]:
-    """The position of each needed column. An exact name wins over one in another letter case.
+    """Find the position of each needed column. An exact name wins over one in another letter case.
 
-    Where every column is wanted, the first of a repeated name stands for it: that is a fault only once it is named.
+    If every column is wanted, a repeated name stands for its first column. Repeats are a fault only in a column that is
+    asked for by name.
     """
     for old in (old for old, _ in needs.rename if _likeness(old) not in map(_likeness, header)):
         raise stored.error(f"`rename` finds no column {old!r}; {hint(old, filter(None, header))}", line, "rename")
@@ -120,11 +123,11 @@ def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None
 
 
 def fitness(header: Sequence[str], below: Sequence[str], needs: Needs) -> tuple[int, bool, int]:
-    """How well a row serves as the header: by the needs it meets, then by having the next row's width."""
+    """Score a row as the header: by the needs that it meets, and then by whether it has the next row's width."""
     filled = sum(map(bool, header))
     # A title leaves most of its fields empty. So may a header, but then its names stand above numbers.
     names_numbers = not any(map(is_number, header)) and any(
-        a and is_number(b) for a, b in zip(header, below, strict=False)
+        name and is_number(value) for name, value in zip(header, below, strict=False)
     )
     fits = len(below) - len(header) in (0, 1) and filled > 1 and (filled >= sum(map(bool, below)) - 1 or names_numbers)
     return needs.met_by(header), fits, min(filled, 2)

@@ -47,7 +47,7 @@ class Found:
     constants: Constants = field(default_factory=dict)
     may_be_empty: bool = False
     named: Collection[str] = ()
-    """Those of `constants` that the user has named, in the path or in `set`."""
+    """The names in `constants` that the user has given, in the path or in `set`."""
     rename: Mapping[str, str] = field(default_factory=dict)
 
     def open(self, needs: Needs) -> Part:
@@ -58,8 +58,8 @@ class Found:
         named = {*needs.texts, *needs.numbers}
         constants = {name: value for name, value in self.constants.items() if name in named or not named}
         with self.stored.explained():
-            own = replace(needs.given(constants), rename=tuple(self.rename.items()))
-            opened = self.format.reader(self.stored, own, self.layout)
+            file_needs = replace(needs.given(constants), rename=tuple(self.rename.items()))
+            opened = self.format.reader(self.stored, file_needs, self.layout)
         preview = opened.preview
         if preview.is_empty() and not self.may_be_empty:
             raise self.stored.error("there are no rows")
@@ -67,7 +67,8 @@ class Found:
             if name in named and dtype.is_nested() and not is_packed(dtype):
                 fault = f"column {name!r} is {dtype}, but a spec takes plain values or lists of numbers"
                 raise self.stored.error(f"{fault}; {path_advice(name)}")
-        # Should a column of words be a class's after all, that class is then refused for having no score.
+        # A column of words that fits a score pattern is left out. If it was a class's column after all, that class is
+        # later refused for having no score.
         matched = [name for name in needs.classes(preview.columns) if name not in needs.flags(preview.columns)]
         words = [name for name in matched if not needs.labels and _holds_words(preview[name], self.layout)]
         words = words if len(matched) - len(words) > 1 else []
@@ -88,7 +89,7 @@ def _holds_words(column: pl.Series, layout: Layout) -> bool:
 
 
 class Files(Spool):
-    """Finds the files of inputs. They can be read for as long as it is open."""
+    """Finds the files of inputs. They can be read for as long as this context is open."""
 
     def find(
         self,
@@ -100,7 +101,7 @@ class Files(Spool):
         constants: Constants | None = None,
         skipped: list[Path] | None = None,
     ) -> list[Found]:
-        """The files that are passed over for a `_` go to `skipped`."""
+        """Find the files that a path leads to. Those that are passed over because of a leading `_` go to `skipped`."""
         if path == STDIN:
             stored = Stored("standard input", self.copy_of(None), encoding, spooled=True)
             return [Found(stored, FORMATS[format or "csv"], layout, constants or {})]
@@ -128,8 +129,8 @@ class Files(Spool):
 
         if is_remote(path):
             return [
-                as_found(one, one.path, named, within)
-                for one, named, within in Listing(path).objects(encoding, skipped)
+                as_found(remote, remote.path, named, within)
+                for remote, named, within in Listing(path).objects(encoding, skipped)
             ]
         found = []
         for match, named in expand(path, folder, skipped):
@@ -137,11 +138,11 @@ class Files(Spool):
                 spooled = not file.is_file()
                 place = self.copy_of(file) if spooled else file.absolute()
                 stored = Stored(shortest(file), place, encoding, spooled, stamp_of(place))
-                own = file.relative_to(folder) if file.is_relative_to(folder) else file
-                found.append(as_found(stored, own, named, file != match))
+                relative_path = file.relative_to(folder) if file.is_relative_to(folder) else file
+                found.append(as_found(stored, relative_path, named, file != match))
         # One file that is named in full is what the user means, wherever it lies.
         if len(found) > 1 or found[0].may_be_empty or not (folder / portable(path)).expanduser().exists():
-            refuse_table_formats(one.stored.path for one in found)
+            refuse_table_formats(entry.stored.path for entry in found)
         return found
 
 
@@ -158,7 +159,7 @@ def _delta_table(path: str, folder: Path, format: str | None) -> DeltaTable | No
 
 
 def keel_needs(found: Found) -> Needs:
-    """What a KEEL file offers: probabilities, hard labels, or numbers."""
+    """Return the columns that a KEEL file offers: probabilities, hard labels, or numbers."""
     opened = found.open(Needs()).opened
     if "prediction" not in opened.preview.columns:
         return Needs(texts=("truth",), patterns=(keel.PATTERN,))

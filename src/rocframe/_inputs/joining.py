@@ -25,21 +25,27 @@ _BETWEEN = "\x1f"
 
 class Join:
     def __init__(self, on: list[str], take: list[str] | None, found: list[Found], needs: Needs) -> None:
-        """The files are opened by those columns of `needs` that they have. Without `on`, rows go in order."""
+        """Open the files to be joined, for those columns of `needs` that they have.
+
+        Without `on`, rows match by position.
+        """
         self.on, self.is_explicit = on, take is not None
         named = [name for name in (*needs.texts, *needs.numbers) if name not in self.on]
         for name in (name for name in take or () if name not in named):
             raise SpecError(f"`take` names {name!r}, which the spec does not use; {hint(name, named)}", "join")
         wanted = take or named
-        texts, numbers = ([name for name in own if name in wanted] for own in (needs.texts, needs.numbers))
-        own = Needs(tuple(numbers), (*self.on, *texts), labels=needs.labels, optional=() if take else tuple(named))
-        parts = [one.open(own) for one in found]
+        texts = [name for name in needs.texts if name in wanted]
+        numbers = [name for name in needs.numbers if name in wanted]
+        file_needs = Needs(
+            tuple(numbers), (*self.on, *texts), labels=needs.labels, optional=() if take else tuple(named)
+        )
+        parts = [file.open(file_needs) for file in found]
         self.stack = Stack(
             [replace(part, numbers=tuple(n for n in part.numbers if n in part.schema)) for part in parts]
         )
         self.schema = pl.Schema({name: dtype for name, dtype in self.stack.schema.items() if name not in self.on})
-        """Of the columns that it adds."""
-        # Without its folder, since it goes into reports, which must not depend on where they are made.
+        """The columns that the join adds."""
+        # The name omits the folder, because it goes into reports, which must not depend on where they are made.
         self.name = parts[0].stored.path.name + (f" and {len(parts) - 1:,} more" if len(parts) > 1 else "")
         if not self.schema:
             raise DataError(
@@ -47,13 +53,17 @@ class Join:
             )
         self.row_counts: list[int] = []
         self.unmatched: str | None = None
-        """Once it is applied, what had no match on either side."""
+        """Once the join is applied, a sentence on the rows of either side that had no match."""
 
     def remaining(self, needs: Needs) -> Needs:
-        """What the inputs must then have. Without `take` they are asked for its columns too, to see a clash."""
+        """Return the columns that the inputs must still supply.
+
+        Without `take`, the inputs are also asked for the joined columns, so that a clash is seen.
+        """
         kept = [name for name in (*needs.texts, *needs.numbers) if not (self.is_explicit and name in self.schema)]
         keys = [name for name in self.on if name not in kept]
-        texts, numbers = (tuple(name for name in own if name in kept) for own in (needs.texts, needs.numbers))
+        texts = tuple(name for name in needs.texts if name in kept)
+        numbers = tuple(name for name in needs.numbers if name in kept)
         return replace(needs, texts=(*texts, *keys), numbers=numbers).given(self.schema)
 
     def added_to(self, schema: pl.Schema) -> pl.Schema:
@@ -63,11 +73,11 @@ class Join:
         return pl.Schema(dict(schema) | dict(self.schema))
 
     def without_rows(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        """Its columns as if nothing matched."""
+        """Add the joined columns as nulls, as if no row had a match."""
         return rows.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in self.schema.items())
 
     def applied(self, source: Source, place: "Workplace | None", width: int, row_counts: list[int]) -> Source:
-        """`row_counts` are those of the inputs' files."""
+        """Add the joined columns to the source. `row_counts` has the number of rows in each of the inputs' files."""
         if place and not self.on:
             raise SpecError("`by_position` needs all rows at once, so it cannot run on partitions", "join")
         other, self.row_counts = read_stack(self.stack, place, width)
@@ -82,14 +92,18 @@ class Join:
         # Keys that might be meant for each other meet in one partition, so that a near miss is seen.
         both = sides[0].followed_by(sides[1]).piped(pl.LazyFrame.lazy).gathered([_LOOSE])
         self._check(both.map(_findings).collect())
-        return both.piped(partial(_matched, own=source.schema.names(), added=self.schema.names()))
+        return both.piped(partial(_matched, input_columns=source.schema.names(), added=self.schema.names()))
 
     def _side_by_side(self, ours: pl.DataFrame, theirs: pl.DataFrame, row_counts: list[int]) -> Source:
-        """Where both sides have as many files, each pair must agree, or a row too many could hide one too few."""
+        """Match rows by position.
+
+        If both sides have the same number of files, each pair of files must agree in length. Otherwise a row too many
+        in one file could hide a row too few in another.
+        """
         pairs = [(ours.height, theirs.height)]
         pairs += zip(row_counts, self.row_counts, strict=True) if len(row_counts) == len(self.row_counts) else ()
-        for own, other in (pair for pair in pairs if pair[0] != pair[1]):
-            found = f"{other:,} rows stand against {own:,} of the inputs"
+        for our_count, their_count in (pair for pair in pairs if pair[0] != pair[1]):
+            found = f"{their_count:,} rows stand against {our_count:,} of the inputs"
             raise DataError(
                 f"{self.name}: {found}, so `by_position` cannot match them (a blank line is no row)", "join"
             )
@@ -114,7 +128,7 @@ class Join:
 
 
 def _spelled(values: pl.Series, name: str) -> pl.Series:
-    """One text for a key, whichever type held it."""
+    """Give each key one spelling, whichever type held it."""
     if values.dtype.is_nested():
         raise DataError(f"column {name!r} is {values.dtype}, but `on` takes plain values", "join")
     if values.dtype.is_float():
@@ -137,20 +151,20 @@ def _spelled(values: pl.Series, name: str) -> pl.Series:
 
 
 def _keyed(rows: pl.LazyFrame, on: list[str], schema: pl.Schema, whole: bool, is_joined: bool) -> pl.LazyFrame:
-    """Both sides get all columns, so that they can be stacked."""
-    own = {name: pl.nth(i) for i, name in enumerate(rows.collect_schema())}
+    """Add the join's keys to the rows of one side. Both sides get all columns, so that they can be stacked."""
+    side_columns = {name: pl.nth(i) for i, name in enumerate(rows.collect_schema())}
     if whole:
-        exact, near = own[on[0]].cast(pl.Int128), key
+        exact, near = side_columns[on[0]].cast(pl.Int128), key
     else:
         texts = [
-            own[name].alias("key").map_batches(partial(_spelled, name=name), pl.String(), is_elementwise=True)
+            side_columns[name].alias("key").map_batches(partial(_spelled, name=name), pl.String(), is_elementwise=True)
             for name in on
         ]
         exact, near = (
             pl.concat_str(texts, separator=_BETWEEN),
             key.str.replace_all(f"(^|{_BETWEEN})0+(\\d)", "${1}${2}"),
         )
-    held = {name: column for name, column in own.items() if not (is_joined and name in on)}
+    held = {name: column for name, column in side_columns.items() if not (is_joined and name in on)}
     columns = [held.get(name, pl.lit(None, dtype)).alias(name) for name, dtype in schema.items()]
     keyed = rows.select(*columns, exact.alias(_KEY))
     return keyed.with_columns(near.alias(_LOOSE), pl.lit(is_joined).alias(_JOINED))
@@ -174,7 +188,7 @@ def _findings(both: pl.LazyFrame) -> pl.LazyFrame:
     return pl.concat(columns, how="horizontal")
 
 
-def _matched(both: pl.LazyFrame, own: list[str], added: list[str]) -> pl.LazyFrame:
-    ours = both.filter(~joined).select(pl.nth(range(len(own))), key)
-    theirs = both.filter(joined).select(pl.nth(range(len(own), len(own) + len(added))), key)
+def _matched(both: pl.LazyFrame, input_columns: list[str], added: list[str]) -> pl.LazyFrame:
+    ours = both.filter(~joined).select(pl.nth(range(len(input_columns))), key)
+    theirs = both.filter(joined).select(pl.nth(range(len(input_columns), len(input_columns) + len(added))), key)
     return ours.join(theirs, on=_KEY, how="left", maintain_order="left").drop(_KEY)

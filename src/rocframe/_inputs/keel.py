@@ -22,7 +22,10 @@ _STARTS = ("true-class", "@relation", "@attribute", "@input", "@output", "@data"
 
 
 def looks_like_keel(lines: Sequence[str]) -> bool:
-    """Its older form too, so that the reader can say why that is refused."""
+    """Whether lines start as a KEEL file does.
+
+    The older form counts too, so that the reader can say why it is refused.
+    """
     return bool(lines) and (lines[0].lower().startswith(_STARTS) or _is_older_form(lines[0]))
 
 
@@ -85,7 +88,7 @@ def open_keel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
 
 
 def _declared(header: list[str]) -> tuple[str, ...]:
-    """The labels of the output attribute; none if it is a number."""
+    """Return the labels that the header declares for the output attribute. A numeric attribute has none."""
     attributes = {found[1]: found[2] for line in header if (found := _ATTRIBUTE.match(line))}
     outputs = [line.split()[-1] for line in header if line.lower().startswith("@output")]
     labels = attributes.get(next(iter(outputs or reversed(attributes)), ""))

@@ -24,7 +24,7 @@ from rocframe.errors import DataError
 
 
 def may_have_lost_digits(numbers: pl.Series) -> bool:
-    """Whether a finite one is so large that floats skip whole numbers."""
+    """Whether any finite number is so large that floats of its size skip whole numbers."""
     ends = [abs(end) for end in (numbers.min(), numbers.max()) if isinstance(end, float)]
     if math.inf in ends:
         return may_have_lost_digits(numbers.filter(numbers.is_finite()))
@@ -43,9 +43,9 @@ class NumberParser:
     def __init__(
         self, stored: Stored, unit: str, stated: Decimal | None, pointed: Collection[str], names: Collection[str]
     ) -> None:
-        """`pointed` are the columns already seen to have a decimal point. That is then the whole file's mark.
+        """`pointed` names the columns already seen to have a decimal point, which is then the whole file's mark.
 
-        `names` are those of the file's header.
+        `names` are the names in the file's header.
         """
         self._names = names
         self._stored, self._unit, self._stated = stored, unit, stated
@@ -58,7 +58,10 @@ class NumberParser:
         self._bare: dict[str, _Seen] = {}
 
     def parse(self, name: str, texts: pl.Series, lines: pl.Series, typed: pl.Series | None = None) -> pl.Series:
-        """`typed` marks the values that the file holds as numbers, whose point is never in doubt."""
+        """Parse a column's texts.
+
+        `typed` marks the values that the file holds as numbers, whose point is not in doubt.
+        """
         numbers = texts.cast(pl.Float64, strict=False)
         if typed is not None:
             exact = (typed & numbers.is_not_null() & texts.str.contains(".", literal=True)).fill_null(False)
@@ -84,7 +87,10 @@ class NumberParser:
         self.refuse_thousands([self])
 
     def refuse_thousands(self, parsers: Sequence["NumberParser"]) -> None:
-        """A program that pads 1.2 to 1.200 would not leave 900 bare, in this file or in one stacked with it."""
+        """Raise if a number such as 1.200 stands beside one such as 900, in this file or in one stacked with it.
+
+        A program that pads 1.2 to 1.200 would not leave 900 bare, so the mark may stand for thousands.
+        """
         for name, padded in self._padded.items():
             for other in parsers if name not in self._certain else ():
                 if name in other._bare and name not in other._certain:

@@ -27,7 +27,7 @@ LINE = "\0line"
 """The column that tells where in its file a row stands."""
 
 TYPED = "\0typed "
-"""Before a column's name, for the column that tells which of its texts the file holds as numbers."""
+"""The prefix of a companion column, which marks the texts that the file itself holds as numbers."""
 
 PREVIEW_ROWS = 1_000
 _BATCH = 50_000
@@ -37,7 +37,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Layout:
-    """What a spec says of a file, where it does not leave that to be found."""
+    """What a spec says about how a file is laid out. Whatever is None is worked out from the file."""
 
     separator: str | None = None
     decimal: Decimal | None = None
@@ -55,14 +55,17 @@ class Opened:
     preview: pl.DataFrame
     """The needed columns of the first rows, as they are stored."""
     batches: Callable[[Collection[str]], Iterator[pl.DataFrame]]
-    """Those columns and `LINE`, for all rows. It may give the columns named as floats, where they plainly are."""
+    """Yields the needed columns and `LINE`, for all rows.
+
+    Its argument names the columns that may come as floats, where they plainly hold numbers.
+    """
     unit: str = "line"
     header: Mapping[str, str] = field(default_factory=dict)
     """How a header row spells the columns, if the format has one."""
     names: Sequence[str] = ()
-    """All the names in that row."""
+    """All the names in the header row."""
     classes: tuple[str, ...] = ()
-    """Those that a KEEL file declares."""
+    """The classes that a KEEL file declares."""
     typed: bool = False
     """Whether the file tells numbers from text, though both come as text. Each column then has its `TYPED`."""
     scan: pl.LazyFrame | None = None
@@ -70,7 +73,7 @@ class Opened:
 
     @staticmethod
     def of_rows(table: pl.DataFrame, **facts: Any) -> "Opened":
-        """A file that has been read whole."""
+        """Wrap the rows of a file that has been read whole."""
         return Opened(preview=preview_of(table), batches=lambda _: iter([table]), **facts)
 
 
@@ -85,7 +88,7 @@ def in_batches(rows: Iterator[T], frame: Callable[[Sequence[T]], pl.DataFrame]) 
 
 
 def text_frame(rows: Sequence[tuple[int, Sequence[str | None]]], positions: Mapping[str, int]) -> pl.DataFrame:
-    """From each row's line and fields."""
+    """Build a frame of text columns and `LINE` from each row's line number and fields."""
     columns = [pl.Series(name, [fields[i] or None for _, fields in rows], pl.String) for name, i in positions.items()]
     return pl.DataFrame([*columns, pl.Series(LINE, [line for line, _ in rows], pl.Int64)])
 
@@ -95,7 +98,7 @@ class Part:
     stored: Stored
     opened: Opened
     columns: tuple[str, ...]
-    """Those of the file that are read."""
+    """The file's columns that are read."""
     numbers: tuple[str, ...]
     constants: Constants = field(default_factory=dict)
     layout: Layout = Layout()
@@ -114,24 +117,29 @@ class Part:
         return replace(self, columns=tuple(name for name in self.columns if name in names), constants=constants)
 
     def scan(self) -> pl.LazyFrame | None:
-        """The rows as a plan, if the file has them just as they are wanted."""
+        """Return a plan for the rows if the file holds them just as they are wanted, and else None."""
         stored, scan = self.opened.preview.schema, self.opened.scan
         if scan is None or self.layout.missing_values or self.constants.keys() & stored.keys():
             return None
         if any(stored[name] != self.schema[name] for name in self.columns) or self.constants.keys() & set(self.numbers):
             return None
-        own = [pl.nth(stored.names().index(name)) for name in self.columns]
-        return scan.select(*own, *(pl.lit(value, pl.String).alias(name) for name, value in self.constants.items()))
+        file_columns = [pl.nth(stored.names().index(name)) for name in self.columns]
+        return scan.select(
+            *file_columns, *(pl.lit(value, pl.String).alias(name) for name, value in self.constants.items())
+        )
 
     def parser(self) -> NumberParser:
         return NumberParser(self.stored, self.opened.unit, self.layout.decimal, self._pointed, self.opened.names)
 
     def batches(self, parser: NumberParser | None = None) -> Iterator[pl.DataFrame]:
-        """The columns of `schema`, and `LINE`. A fault that only all rows can show is raised after the last."""
+        """Yield the columns of `schema`, and `LINE`.
+
+        A fault that only all rows can show is raised after the last batch.
+        """
         parser, layout = parser or self.parser(), self.layout
         floats = {".": self.numbers, ",": (), None: self._pointed}[layout.decimal]
         with self.stored.explained():
-            # In a column of numbers, a header would show by itself.
+            # A repeated header fails to parse in a column of numbers, so only files without one need this check.
             headers = self._header_rows() if len(self.opened.header) > 1 and not self.numbers else None
             for batch in self.opened.batches(() if layout.missing_values else floats):
                 if headers:
@@ -145,35 +153,42 @@ class Part:
         """Whether the file itself has the column as numbers and nothing else. It may take a pass over the rows."""
         if name not in self.columns or not self.opened.typed:
             return self.schema[name].is_numeric()
-        some = False
+        found_number = False
         for batch in self.opened.batches(()):
             typed = batch[TYPED + name].filter(~self._plain(name, batch).str.to_lowercase().is_in(ABSENT))
             if not typed.all():
                 return False
-            some = some or not typed.is_empty()
-        return some
+            found_number = found_number or not typed.is_empty()
+        return found_number
 
     def may_group_thousands(self) -> bool:
-        """Whether all the first numbers of a column look like 1.200, so that only other files could tell."""
-        columns = (self._plain(name, self.opened.preview) for name in self._of_text if name not in self._pointed)
+        """Whether all the first numbers of a column look like 1.200, so that only other files could settle the mark."""
+        columns = (
+            self._plain(name, self.opened.preview) for name in self._numbers_stored_as_text if name not in self._pointed
+        )
         bare = (column.filter(~may_group_thousands(column)).str.contains(r"\d").any() for column in columns)
         return self.layout.decimal is None and not all(bare)
 
     @property
-    def _of_text(self) -> list[str]:
+    def _numbers_stored_as_text(self) -> list[str]:
         stored = self.opened.preview.schema
         return [name for name in self.numbers if name in self.columns and stored[name] == pl.String]
 
     @cached_property
     def _pointed(self) -> list[str]:
-        """The columns whose first rows show a decimal point. A later comma is then an error, as it is in any order."""
+        """The columns whose first rows show a decimal point.
+
+        A decimal comma in a later row is then an error, as it would be in any order of the rows.
+        """
         if self.opened.typed:
             return []
-        columns = {name: self._plain(name, self.opened.preview).to_list() for name in self._of_text}
+        columns = {name: self._plain(name, self.opened.preview).to_list() for name in self._numbers_stored_as_text}
         return [name for name, texts in columns.items() if any(map(shows_a_decimal_point, filter(None, texts)))]
 
     def _plain(self, name: str, batch: pl.DataFrame) -> pl.Series:
-        """A column without `missing_values`, and without its name, which Polars may take for a pattern."""
+        """Return a column with its `missing_values` as nulls, and without its name, which Polars may take for a
+        pattern.
+        """
         column = batch[name].alias("")
         column = as_text(column) if is_of_pandas(column.dtype) else column
         gaps = self.layout.missing_values
@@ -209,10 +224,10 @@ class Part:
 
     def _refuse_disagreement(self, name: str, column: pl.Series, value: str | None) -> None:
         distinct = column.unique()
-        for own in as_text(distinct.filter(~matching(distinct, value))):
-            if likeness(own or "").lstrip("0") != likeness(value or "").lstrip("0"):
+        for held in as_text(distinct.filter(~matching(distinct, value))):
+            if likeness(held or "").lstrip("0") != likeness(value or "").lstrip("0"):
                 said = f"its `path` or `set` says {value!r}"
-                raise self.stored.error(f"column {name!r} holds {own!r}, but {said}; rename one")
+                raise self.stored.error(f"column {name!r} holds {held!r}, but {said}; rename one")
 
 
 def _is_text(dtype: pl.DataType) -> bool:

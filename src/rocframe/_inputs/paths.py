@@ -29,18 +29,21 @@ _TABLE_FORMATS = {
     "a Paimon": ("snapshot", r"snapshot-\d+"),
     "a Spark streaming": ("_spark_metadata", None),
 }
-"""The folder of the log that says which of a table's rows are current and, if its name is common, a file in it."""
+"""For each table format, the folder of the log that says which rows are current.
+
+Where the folder has a common name, there is also a pattern that one of its files must fit.
+"""
 
 Constants = dict[str, str | None]
 
 
 def portable(path: str) -> str:
-    """A path typed on any system."""
+    """Turn backslashes into slashes, so that a path typed on any system can be read."""
     return path.replace("\\", "/")
 
 
 def relative(path: Path | str, start: Path | str = os.curdir) -> str:
-    """On Windows, no relative path leads to another drive."""
+    """Make a path relative to `start` where possible. On Windows, no relative path leads to another drive."""
     try:
         return os.path.relpath(path, start)
     except ValueError:
@@ -48,17 +51,20 @@ def relative(path: Path | str, start: Path | str = os.curdir) -> str:
 
 
 def shortest(path: Path) -> str:
-    """As messages call a file."""
+    """Name a file for messages, by the shorter of its relative path and its path as given."""
     return min(relative(path), os.path.normpath(path), key=len)
 
 
 def is_hidden(name: str) -> bool:
-    """Spark and Hive hide their other files behind `_` or `.`, but a partition's name may start with `_`."""
+    """Whether a file or folder is hidden or a leftover, going by its name.
+
+    Spark and Hive hide their other files behind `_` or `.`, but a partition's name may start with `_`.
+    """
     return name[0] == "." or (name[0] == "_" and "=" not in name) or any(fnmatch(name.lower(), x) for x in _LEFTOVERS)
 
 
 def may_be_data(name: str) -> bool:
-    """Whether it is not hidden, or only by a `_` that its owner may not have meant so."""
+    """Whether a name is not hidden, or is hidden only by a `_` that its owner may not have meant that way."""
     return not is_hidden(name) or (name[0] == "_" and not any(fnmatch(name, x) for x in (*_MARKERS, *_LEFTOVERS)))
 
 
@@ -81,28 +87,36 @@ class Pattern:
                 self._names.append(piece[1:-1])
         self._sparing, self._greedy = re.compile(regex), re.compile(regex.replace("[^/]+?", "[^/]+"))
         self._spelt = [part for part in self.wildcard.split("/") if part and part[0] not in "*?"]
-        self._of_hive = re.findall(r"=\{([^{}/]+)\}/", text + "/")
+        self._hive_names = re.findall(r"=\{([^{}/]+)\}/", text + "/")
 
     def fits(self, path: str) -> bool:
         return bool(self._sparing.fullmatch(path))
 
     def hidden_in(self, path: str) -> list[str]:
-        """Its hidden names, but for those whose start the pattern itself spells."""
-        return [x for x in Path(path).parts if is_hidden(x) and not any(fnmatch(x, own) for own in self._spelt)]
+        """List the hidden names in a path, except those whose start the pattern itself spells."""
+        return [
+            name
+            for name in Path(path).parts
+            if is_hidden(name) and not any(fnmatch(name, spelt) for spelt in self._spelt)
+        ]
 
     def values(self, path: str) -> Constants:
-        """Of a path that fits. A name that takes as little as it can, and one that takes as much, must agree."""
-        one, other = self._sparing.fullmatch(path), self._greedy.fullmatch(path)
-        assert one and other
-        if one.groups() != other.groups():
-            readings = " or ".join(", ".join(reading.groups()) for reading in (one, other))
+        """Read the `{name}` values from a path that fits.
+
+        The path is refused as ambiguous unless the values are the same whether each name takes as little or as much as
+        it can.
+        """
+        sparing, greedy = self._sparing.fullmatch(path), self._greedy.fullmatch(path)
+        assert sparing and greedy
+        if sparing.groups() != greedy.groups():
+            readings = " or ".join(", ".join(reading.groups()) for reading in (sparing, greedy))
             raise DataError(f"{path} fits {self.text} in two ways ({readings}); make the `path` stricter", "path")
-        named = zip(self._names, one.groups(), strict=True)
-        return {name: _hive_value(value) if name in self._of_hive else value for name, value in named}
+        named = zip(self._names, sparing.groups(), strict=True)
+        return {name: _hive_value(value) if name in self._hive_names else value for name, value in named}
 
 
 def expand(path: str, folder: Path, skipped: list[Path]) -> list[tuple[Path, Constants]]:
-    """The files and folders that match, in natural order, each with its `{name}` values.
+    """Find the files and folders that match, in natural order, each with its `{name}` values.
 
     Hidden ones are left out. The files that only a `_` hides go to `skipped`.
     """
@@ -127,7 +141,10 @@ def expand(path: str, folder: Path, skipped: list[Path]) -> list[tuple[Path, Con
 
 
 def _files_under(folder: Path) -> list[Path]:
-    """Links to folders are followed last, and only to where no other way leads: `latest -> v1` adds nothing."""
+    """List the files under a folder that may be data.
+
+    Links to folders are followed last, and only to where no other way leads, so `latest -> v1` adds nothing.
+    """
     files: list[Path] = []
     seen, waiting = set(folder.resolve().parents), [(False, False, folder)]
     while waiting:
@@ -161,7 +178,8 @@ def members(folder: Path, skipped: list[Path]) -> list[Path]:
 
 
 def refuse_table_formats(files: Iterable[Path]) -> None:
-    for folder in {parent for own in {file.parent for file in files} for parent in (own, *own.absolute().parents)}:
+    holders = {file.parent for file in files}
+    for folder in {parent for holder in holders for parent in (holder, *holder.absolute().parents)}:
         refuse_table(shortest(folder), partial(_names_in, folder))
 
 
@@ -170,13 +188,14 @@ def _names_in(folder: Path, log: str) -> list[str] | None:
 
 
 def refuse_table(folder: str, names_in: Callable[[str], list[str] | None]) -> None:
-    """Such a table keeps the files that it has replaced, so its folder holds old and new rows together.
+    """Raise if a folder is a table in a format such as Delta or Iceberg.
 
-    `names_in` lists a folder within it, or gives None if there is none.
+    Such a table keeps the files that it has replaced, so its folder holds old and new rows together. `names_in` lists a
+    subfolder, or gives None if there is no such subfolder.
     """
     for name, (log, entry) in _TABLE_FORMATS.items():
         names = names_in(log)
-        if names is not None and (entry is None or any(re.fullmatch(entry, one) for one in names)):
+        if names is not None and (entry is None or any(re.fullmatch(entry, file_name) for file_name in names)):
             advice = "export its current rows to Parquet, or pass them to `rocframe.apply` as `data`"
             if log == DELTA_LOG:
                 advice = "give the table's own folder as the `path`, and pick its rows by `where`"

@@ -21,7 +21,7 @@ class _Twice:
 
 
 class _Number(str):
-    """As it is written, but known not to be text."""
+    """A number, kept as the text that the file has for it."""
 
     __slots__ = ()
 
@@ -42,7 +42,7 @@ def _parse(stored: Stored, text: str, line: int | None) -> Any:
     except RecursionError as error:
         raise stored.error("the JSON is nested too deeply", line) from error
     except json.JSONDecodeError as error:
-        # Nothing that could close it follows the fault.
+        # The file is taken to be truncated if no closing bracket follows the fault.
         if text.lstrip()[:1] in "[{" and not {*"}]"} & {*text[error.pos :]} and not (line and text.endswith("\n")):
             raise stored.error("the file is truncated", line or error.lineno) from error
         advice = "; for an object on each line, set `format: jsonl`" if error.msg == "Extra data" and not line else ""
@@ -57,7 +57,7 @@ def _lines(stored: Stored) -> Records:
 
 
 def _document(stored: Stored) -> list[Any]:
-    """A list of records, or the same by column or as pandas splits it."""
+    """Read a JSON file as a list of records. The file may also hold them by column, or as pandas splits them."""
     with stored.text() as file:
         if not (text := file.read()).strip():
             raise stored.error("the file is empty")
@@ -79,7 +79,7 @@ def _document(stored: Stored) -> list[Any]:
 
 
 def _holds_rows(document: dict[str, Any]) -> bool:
-    """Whether `data` is the rows, and not one column among others."""
+    """Whether the document's key `data` holds the rows, and is not one column among others."""
     rows = document.get("data")
     if not isinstance(rows, list) or not all(isinstance(row, list if "columns" in document else dict) for row in rows):
         return False
@@ -100,7 +100,10 @@ def _frame(
     needed: bool,
     lists: Collection[str],
 ) -> pl.DataFrame:
-    """Unless the keys are `needed` by name, a value that is not plain is no fault, and is left out."""
+    """Convert a batch of records to a frame.
+
+    A nested value where a plain one belongs is an error if the keys are `needed` by name, and is otherwise left out.
+    """
 
     def text(number: int, record: object, key: str) -> str | None:
         value = record.get(key) if isinstance(record, dict) else [record]
@@ -123,12 +126,12 @@ def _frame(
             if not needed:
                 return None
             raise stored.error(f"this is not an object with a list of numbers for {key!r}", number, unit=unit)
-        return [None if one is None else float(one) for one in values]
+        return [None if value is None else float(value) for value in values]
 
     plain = {name: key for name, key in keys.items() if name not in lists}
     rows = [(number, [text(number, record, key) for key in plain.values()]) for number, record in batch]
     positions = {name: i for i, name in enumerate(plain)}
-    packed = [pl.Series(name, [numbers(*one, keys[name]) for one in batch], pl.List(pl.Float64)) for name in lists]
+    packed = [pl.Series(name, [numbers(*entry, keys[name]) for entry in batch], pl.List(pl.Float64)) for name in lists]
     typed = [
         pl.Series(TYPED + name, [isinstance(fields[i], _Number) for _, fields in rows], pl.Boolean)
         for name, i in positions.items()
@@ -137,7 +140,10 @@ def _frame(
 
 
 def _keys(records: Records, needs: Needs) -> list[str]:
-    """A writer may leave out a key whose value is null, so one can first come at any record."""
+    """Collect the records' keys.
+
+    A writer may leave out a key whose value is null, so any record may bring a new one.
+    """
     keys: dict[str, None] = {}
     spelt = {new: old for old, new in needs.rename}
     named = {spelt.get(name, name) for name in needs.required} | set(spelt.values() if needs.required else ())
@@ -150,14 +156,16 @@ def _keys(records: Records, needs: Needs) -> list[str]:
 
 
 def _has_objects(records: Records, names: Collection[str]) -> bool:
-    """Whether the first record has any under these names, as it has Spark's vectors."""
+    """Whether the first record holds an object, such as one of Spark's vectors, under any of these names."""
     first = next(records, (0, None))[1]
     return isinstance(first, dict) and any(isinstance(first.get(name), dict) for name in names)
 
 
 def _with_paths(records: Callable[[], Records], needs: Needs) -> Records:
     wanted = needs.paths
-    return ((number, with_paths(one, wanted) if isinstance(one, dict) else one) for number, one in records())
+    return (
+        (number, with_paths(record, wanted) if isinstance(record, dict) else record) for number, record in records()
+    )
 
 
 def _open(stored: Stored, needs: Needs, records: Callable[[], Records], unit: str) -> Opened:

@@ -44,14 +44,20 @@ def _connected(bucket: str, environment: Hashable) -> Any:
 
 
 def _aws_keys() -> tuple[dict[str, str], int]:
-    """Those of the environment, which obstore uses too. Left to itself, Polars keeps the first that it has seen,
-    and adds the session token of any profile in ~/.aws/credentials. These expire at once, to be read again."""
+    """Give Polars the environment's AWS keys, which obstore uses too.
+
+    Left to itself, Polars keeps the first keys that it has seen, and adds the session token of any profile in
+    ~/.aws/credentials. The keys given here expire at once, so that they are read again.
+    """
     names = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
     return {name: os.environ[name.upper()] for name in names if os.environ.get(name.upper())}, 0
 
 
 def failure(name: str, error: BaseException) -> DataError:
-    """A store's answer may quote the request, with its keys, so only its gist is told."""
+    """Turn a store's error into a message.
+
+    The store's answer may quote the request's keys, so only its gist is told.
+    """
     text = str(error) or type(error).__name__
     if re.search(r"\b412\b [A-Z]|PreconditionFailed", text):
         cause = "it changed while it was read"
@@ -83,7 +89,7 @@ def _reaching(name: str) -> Iterator[None]:
 
 @dataclass(frozen=True, kw_only=True)
 class Remote(Stored):
-    """Its `name` is its address, and its `path` only spells its key."""
+    """An object in a store. Its `name` is its address, and its `path` only spells its key."""
 
     bucket: str
     key: str
@@ -107,7 +113,7 @@ class Remote(Stored):
         return io.BufferedReader(_Ranges(self), _BUFFER)
 
     def read(self, start: int, stop: int) -> bytes:
-        """Of the version that was listed, and no other."""
+        """Read a range of bytes from the version that was listed, and from no other."""
         if start >= (stop := min(stop, self.length)):
             return b""
         options = {"range": (start, stop)} | ({"if_match": self.tag} if self.tag else {})
@@ -115,7 +121,7 @@ class Remote(Stored):
             return bytes(_store(self.bucket).get(self.key, options=options).bytes())
 
     def refuse_changed(self) -> None:
-        """Polars' reads do not ask for the version that was listed."""
+        """Raise if the object has changed. Polars' own reads do not ask for the version that was listed."""
         self.read(0, 1)
 
     def ends(self) -> tuple[bytes, bytes]:
@@ -133,7 +139,7 @@ class Remote(Stored):
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """The original error is left out, since a traceback would show it."""
+        """Explain a failure to read, and drop the original error so that no traceback shows it."""
         try:
             with super().explained():
                 yield
@@ -186,7 +192,7 @@ class Listing:
         return self._pattern.is_plain and self._names_in(self._pattern.text, DELTA_LOG) is not None
 
     def objects(self, encoding: str | None, skipped: list[Path]) -> list[tuple[Remote, Constants, bool]]:
-        """Each with its `{name}` values, and whether it was found within a folder."""
+        """List the objects that match, each with its `{name}` values and whether it was found within a folder."""
         pattern = self._pattern
 
         def remote(entry: dict[str, Any]) -> Remote:
@@ -210,13 +216,13 @@ class Listing:
                 found.append((remote(listed[key]), pattern.values(match), match != key))
             elif all(map(may_be_data, hidden)):
                 skipped.append(Path(key))
-        self._refuse_tables({folder for one, *_ in found for folder in _folders_of(one.key)}, top, list(listed))
+        self._refuse_tables({folder for file, *_ in found for folder in _folders_of(file.key)}, top, list(listed))
         if not found:
             raise DataError(f"{self.address}: the `path` matches no object", "path")
         return found
 
     def _refuse_tables(self, folders: set[str], top: str, listed: list[str]) -> None:
-        """What lies under `top` is listed already."""
+        """Raise if any folder is a table in a format such as Delta. `listed` already has every key under `top`."""
         contents: dict[str, list[str]] = {}
         for key in listed:
             for folder in _folders_of(key):
@@ -231,7 +237,10 @@ class Listing:
             refuse_table(f"{self._bucket}/{folder}", partial(names_in, folder))
 
     def _names_in(self, folder: str, log: str) -> list[str] | None:
-        """The first page of them. Access may be granted to an address alone, and not to the folders around it."""
+        """List the first page of names in a folder's log, or return None if there are none or access is denied.
+
+        Access may be granted to an address alone, and not to the folders around it.
+        """
         from obstore.exceptions import BaseError
 
         with _reaching(self.address):
@@ -253,6 +262,6 @@ def _head(store: Any, key: str) -> dict[str, Any] | None:
 
 
 def _folders_of(key: str) -> list[str]:
-    """From the bucket's own, whose name is empty, down."""
+    """List the folders that hold a key, from the bucket's root, whose name is empty, down."""
     names = key.split("/")
     return ["/".join(names[:count]) for count in range(len(names))]

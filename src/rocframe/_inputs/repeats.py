@@ -1,4 +1,4 @@
-"""Headers among rows of labels, where no column of numbers would give them away."""
+"""Finding a header among rows of labels, where no column of numbers would give it away."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -28,20 +28,23 @@ def _among(column: pl.Series, forms: Collection[str]) -> pl.Series:
 
 @dataclass(frozen=True)
 class HeaderRows:
-    """A header's names are told from labels by being in no other row, and not among the listed classes."""
+    """Finds headers among the rows.
+
+    A header's name is told from a label by being in no other row, and not among the listed classes.
+    """
 
     stored: Stored
     unit: str
     names: Sequence[str]
-    """Of all columns."""
+    """The names of all columns."""
     needed: Sequence[str]
-    """Of the columns that are read."""
+    """The names of the columns that are read."""
     classes: Collection[str]
     batches: Callable[[], Iterator[tuple[list[pl.Series], pl.Series]]]
-    """Those columns and the lines, from the top. Only a row that is in doubt takes this second pass."""
+    """Yields the needed columns and their line numbers, from the top. This second pass is made only in doubt."""
 
     def refuse_repeated(self, columns: list[pl.Series], lines: pl.Series) -> None:
-        """As where files were joined end to end, whose columns may be in another order."""
+        """Raise if the header is repeated, as in files joined end to end. Its names may be in another order."""
         if not (alike := self._like_a_header(columns)).any():
             return
         strangers = _forms(self.needed) - _forms(self.classes) - self._names_in_other_rows
@@ -51,7 +54,7 @@ class HeaderRows:
                 raise self.stored.error(f"the header is repeated; {advice}", found[0], unit=self.unit)
 
     def refuse_at_the_top(self) -> None:
-        """For a file that `columns` says has no header."""
+        """Raise if the first row looks like a header, in a file that `columns` says has none."""
         first: set[str] = set()
         line = 0
         for columns, lines in self.batches():
@@ -71,7 +74,7 @@ class HeaderRows:
         return _forms(self.names)
 
     def _like_a_header(self, columns: list[pl.Series]) -> pl.Series:
-        """The rows whose fields are each another name."""
+        """Mark the rows in which every field is a different name of the header."""
         alike = _among(columns[0], self._header)
         if not alike.any():
             return alike

@@ -18,7 +18,7 @@ class Spool(ExitStack):
         self._copies: dict[object, Path] = {}
 
     def copy_of(self, stream: Path | None) -> Path:
-        """None is standard input."""
+        """Return the path of a stream's copy. A `stream` of None means standard input."""
         try:
             identity = None if stream is None else stream.stat()[1:3]
             if identity not in self._copies:

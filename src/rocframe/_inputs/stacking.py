@@ -20,25 +20,28 @@ class Stack:
     """Files read as one table. Where they disagree on a column's type, scores become floats and the rest text."""
 
     def __init__(self, parts: Sequence[Part], tasks: Sequence[str] = ()) -> None:
-        """Files of different `tasks` may differ in their classes, and so in their scores."""
+        """Check that the files are alike, and settle each column's type.
+
+        Files of different `tasks` may differ in their classes, and so in their scores.
+        """
         _check_alike(parts, tasks)
         self.parts, self.schema = parts, pl.Schema()
         self._nulls: dict[str, pl.Series] = {}
-        """The columns that the last file lacked. The next one is mostly as long."""
+        """The columns of nulls that were made for the last file. They are reused, as the next file is often as long."""
         self._zoned: set[str] = set()
         """The columns of instants that the files hold in different time zones."""
         holders: dict[str, list[Part]] = {}
         for part in parts:
             for name in part.schema:
                 holders.setdefault(name, []).append(part)
-        for name, own in holders.items():
-            dtypes = {part.schema[name] for part in own}
+        for name, holding_parts in holders.items():
+            dtypes = {part.schema[name] for part in holding_parts}
             dtypes = dtypes - {pl.Null()} or dtypes
             if len({dtype.time_zone for dtype in dtypes if isinstance(dtype, pl.Datetime)} - {None}) > 1:
                 self._zoned.add(name)
             if len(dtypes) > 1 and all(dtype.is_integer() for dtype in dtypes):
-                dtypes = _common_integer(own, name) or dtypes
-            mixed: pl.DataType = pl.Float64() if name in own[0].numbers else pl.String()
+                dtypes = _common_integer(holding_parts, name) or dtypes
+            mixed: pl.DataType = pl.Float64() if name in holding_parts[0].numbers else pl.String()
             mixed = pl.List(pl.Float64) if any(map(is_packed, dtypes)) else mixed
             self.schema[name] = dtypes.pop() if len(dtypes) == 1 else mixed
         if tasks and any(part.opened.classes for part in parts):
@@ -46,17 +49,17 @@ class Stack:
         elif tasks and len({part.columns for part in parts}) > 1:
             self.schema[ORDER] = pl.String()
 
-    def of(self, part: Part) -> "Stack":
-        """What a worker needs to read one part, without the others."""
-        own = copy.copy(self)
-        own.parts = [part]
-        return own
+    def narrowed_to(self, part: Part) -> "Stack":
+        """Return a copy with only one part, which is all that a worker needs to read that part."""
+        narrowed = copy.copy(self)
+        narrowed.parts = [part]
+        return narrowed
 
     def pieces(self, part: Part, size: int) -> Iterator[pl.DataFrame]:
         return regrouped(self.batches(part), size)
 
     def read(self) -> list[pl.DataFrame]:
-        """Each part's rows."""
+        """Read the rows of each part."""
         frames = []
         for part in self.parts:
             if (scan := self.scan(part)) is not None:
@@ -68,7 +71,7 @@ class Stack:
         return frames
 
     def scan(self, part: Part) -> pl.LazyFrame | None:
-        """A part's rows as a plan, if they need no converting."""
+        """Return a plan for a part's rows if they need no converting, and else None."""
         if part.schema != dict(self.schema) or (scan := part.scan()) is None:
             return None
         return scan.select(pl.nth(list(part.schema).index(name)) for name in self.schema)
@@ -81,8 +84,8 @@ class Stack:
     def _column(self, part: Part, name: str, batch: pl.DataFrame) -> pl.Series:
         if name in part.schema:
             return self._conformed(part, name, batch[name].alias("")).alias(name)
-        if own := {DECLARED: part.opened.classes, ORDER: part.columns}.get(name):
-            return pl.Series(name, ["\n".join(own)]).new_from_index(0, batch.height)
+        if names := {DECLARED: part.opened.classes, ORDER: part.columns}.get(name):
+            return pl.Series(name, ["\n".join(names)]).new_from_index(0, batch.height)
         if len(self._nulls.get(name, ())) != batch.height or not batch.height:
             self._nulls[name] = pl.Series(name, dtype=self.schema[name]).clear(batch.height)
         return self._nulls[name]
@@ -93,11 +96,14 @@ class Stack:
         return self.schema[name] == pl.String and any(typed)
 
     def holds_numbers(self, name: str) -> bool:
-        """Whether some file does, so that 0.50 in another is its 0.5."""
+        """Whether some file holds the column as numbers, so that 0.50 in another file means the same as its 0.5."""
         return any(part.holds_numbers(name) for part in self.parts if name in part.schema)
 
     def refuse_thousands(self) -> None:
-        """Each file judges its own numbers as it is read. This is for 1.200 in one file beside 900 in another."""
+        """Raise if one file has a number such as 1.200, and another has one such as 900.
+
+        The numbers within one file are judged as that file is read.
+        """
         if len(self.parts) > 1 and any(part.may_group_thousands() for part in self.parts):
             parsers = [part.parser() for part in self.parts]
             for part, parser in zip(self.parts, parsers, strict=True):
@@ -117,7 +123,7 @@ class Stack:
             raise part.stored.error(f"column {name!r} holds plain values, and in another file lists")
         if column.dtype.is_decimal():
             return as_floats(column, name)
-        # By its shortest digits, so that a Float32 0.7 is still the other files' 0.7.
+        # A Float32 is cast through its shortest digits, so that its 0.7 still equals the other files' 0.7.
         conformed = (column.cast(pl.String) if column.dtype == pl.Float32 else column).cast(dtype)
         if column.dtype.is_integer() and dtype.is_float() and may_have_lost_digits(conformed):
             raise part.stored.error(f"column {name!r} has integers too long for the floats of the other files")
@@ -125,7 +131,10 @@ class Stack:
 
 
 def _common_integer(parts: Sequence[Part], name: str) -> set[pl.DataType]:
-    """The type of 64 bits that holds the column of every file, if one does. Only the widest types need a look."""
+    """Find a 64-bit type that holds the column of every file, if there is one.
+
+    The values are read only if some file has one of the widest types.
+    """
     if not any(part.schema[name] in (pl.UInt64, pl.Int128, pl.UInt128) for part in parts):
         return {pl.Int64()}
     columns = (batch[name].alias("") for part in parts for batch in part.batches())
@@ -137,12 +146,12 @@ def _common_integer(parts: Sequence[Part], name: str) -> set[pl.DataType]:
 
 
 def _check_alike(parts: Sequence[Part], tasks: Sequence[str]) -> None:
-    """The files of a task must have the same classes, and none may be counted twice."""
+    """Raise if the files of a task differ in their classes or columns, or if a file would be counted twice."""
     firsts: dict[object, Part] = {}
     declaring: dict[object, Part] = {}
     seen = set()
     for i, part in enumerate(parts):
-        # Where a task is named within the files, each may hold another.
+        # If the task is named by a column within the files, each file may hold a different task.
         task = tuple(part.constants.get(name, i) for name in tasks)
         first = firsts.setdefault(task, part)
         declared = declaring.setdefault(task, part) if part.opened.classes else part
@@ -160,7 +169,7 @@ def _check_alike(parts: Sequence[Part], tasks: Sequence[str]) -> None:
 
 
 def regrouped(batches: Iterable[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
-    """The same rows, `size` at a time."""
+    """Yield the same rows in batches of `size`."""
     held: list[pl.DataFrame] = []
     count = 0
     for batch in batches:

@@ -11,12 +11,14 @@ from rocframe._inputs.stored import Stored
 from rocframe._problem.labels import label_text, label_texts
 
 _TRANSPORT = b"HEADER R"
-"""How the format starts that SAS has beside its own."""
+"""The first bytes of SAS's transport format, which needs another reader than SAS's native format."""
 
 
 def open_statistical(stored: Stored, needs: Needs, layout: Layout, reader: str) -> Opened:
-    """The codes that a file declares missing become nulls. A column of numbers keeps its codes, and any other gets
-    their labels."""
+    """Open a file of SPSS, Stata or SAS. The codes that the file declares missing become nulls.
+
+    A column that is needed as numbers keeps its codes, and any other gets the codes' labels.
+    """
     try:
         import pyreadstat
     except ImportError as error:
@@ -37,15 +39,19 @@ def open_statistical(stored: Stored, needs: Needs, layout: Layout, reader: str) 
     located = {name: header[i] for name, i in locate(stored, header, needs).items()}
     rows, about = read(usecols=list(dict.fromkeys(located.values())))
     columns = []
-    for name, own in located.items():
+    for name, stored_name in located.items():
         is_text = name in needs.texts or not needs.required
-        column = _as_labels(rows[own].alias(""), about.variable_value_labels.get(own, {})) if is_text else rows[own]
+        column = (
+            _as_labels(rows[stored_name].alias(""), about.variable_value_labels.get(stored_name, {}))
+            if is_text
+            else rows[stored_name]
+        )
         columns.append(column.alias(name))
     return Opened.of_rows(pl.DataFrame(columns).with_row_index(LINE, offset=1), unit="row")
 
 
 def _as_labels(column: pl.Series, labels: Mapping[Any, str]) -> pl.Series:
-    """These programs hold whole numbers as floats, and a missing text as an empty one."""
+    """Convert a column to labels. These programs hold whole numbers as floats, and missing text as empty text."""
     if column.dtype == pl.String:
         column = column.replace("", None)
     names = {label_text(code, column.dtype): label for code, label in labels.items()}

@@ -15,18 +15,18 @@ import polars as pl
 from rocframe.errors import DataError
 
 _MOST_RATIO, _ANY_RATIO_UP_TO = 200, 50 * 10**6
-"""A compressed file may unpack to this many times its size, or to that many bytes."""
+"""A compressed file may unpack to `_MOST_RATIO` times its size, or to `_ANY_RATIO_UP_TO` bytes at any ratio."""
 
 
 @dataclass(frozen=True)
 class Stored:
     name: str
-    """As messages call it."""
+    """The input's name in messages."""
     path: Path
-    """A regular file, which can be read again and again. Only this class opens it, so that others may lie elsewhere."""
+    """A regular file, which can be read many times. Only this class opens it, so a subclass may read from elsewhere."""
     encoding: str | None = None
     spooled: bool = False
-    """Whether that file is a copy of a stream."""
+    """Whether the file at `path` is a copy of a stream."""
 
     stamp: tuple[int, ...] | None = None
     """What `stamp_of` gave when the file was found."""
@@ -42,23 +42,29 @@ class Stored:
 
     @property
     def identity(self) -> Hashable:
-        """The same under every name of one file."""
+        """A value that is the same under every name of one file."""
         file = self.path.stat()
         return file.st_dev, file.st_ino or self.path
 
     def version(self) -> dict[str, Any]:
-        """For a manifest: what tells this content from any other."""
+        """Return the facts by which a manifest tells this content from any other."""
         with self.explained(), self.raw() as file:
             return {"sha256": hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()}
 
     def refuse_changed(self) -> None:
-        """Once all is read: a file that has changed since it was found may have given a mixture of two versions."""
+        """Raise if the file has changed since it was found, as the rows may mix two versions.
+
+        Call this after reading.
+        """
         with self.explained():
             if self.stamp and self.stamp != stamp_of(self.path):
                 raise self.error("it changed while it was read; run the spec again")
 
     def refuse_expansion(self, unpacked: int, packed: int | None = None) -> None:
-        """A small file that unpacks without bound would exhaust memory. `packed` bytes of it have been read."""
+        """Raise if a small file unpacks to so much that it could exhaust memory.
+
+        `packed` bytes of it have been read.
+        """
         if unpacked > _ANY_RATIO_UP_TO and unpacked > _MOST_RATIO * (packed or self.size):
             limit = f"over {_ANY_RATIO_UP_TO // 10**6} MB and over {_MOST_RATIO} times its size"
             raise self.error(f"it unpacks to {limit}; if that is meant, save it without compression")
@@ -67,7 +73,7 @@ class Stored:
         return self.path.open("rb")
 
     def scan(self, scanner: Callable[..., pl.LazyFrame]) -> pl.LazyFrame:
-        """By one of Polars' own readers."""
+        """Scan the file with one of Polars' own readers."""
         return scanner(self.path, glob=False, hive_partitioning=False)
 
     @contextmanager
@@ -77,20 +83,23 @@ class Stored:
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
-        """With any line ends, and no byte-order mark."""
+        """Open the file as text, accepting any line ends and dropping a byte-order mark."""
         encoding = "utf-8-sig" if (self.encoding or "utf8").lower().replace("-", "") == "utf8" else self.encoding
         with self.binary() as file, io.TextIOWrapper(file, encoding=encoding) as text:
             yield text
 
     def ends(self) -> tuple[bytes, bytes]:
-        """The first and last eight bytes, by which binary formats are known and known to be whole."""
+        """Read the first and last eight bytes, which tell a binary file's format and whether the file is complete."""
         with self.explained(), self.raw() as file:
             start = file.read(8)
             file.seek(max(0, self.size - 8))
             return start, file.read()
 
     def is_gzip(self) -> bool:
-        """By its content. A Parquet file that is compressed within is often named .gz too."""
+        """Whether the content is gzip.
+
+        The name cannot tell: a Parquet file with compressed pages is often named .gz.
+        """
         return self.ends()[0].startswith(b"\x1f\x8b")
 
     def error(self, message: str, line: int | None = None, key: str | None = None, unit: str = "line") -> DataError:
@@ -126,7 +135,7 @@ class Stored:
 
 
 def stamp_of(path: Path) -> tuple[int, ...]:
-    """What changes whenever a file is written to or replaced."""
+    """Return facts about a file that change whenever it is written to or replaced."""
     file = path.stat()
     return file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns
 

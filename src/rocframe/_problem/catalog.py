@@ -52,7 +52,7 @@ E = TypeVar("E", bound=Entry)
 
 
 class Catalog(dict[str, E], Generic[E]):
-    """Entries by name. Whatever reads it does so when asked, so it may grow at any time."""
+    """Entries by name. A catalog is read only when it is used, so entries may be added at any time."""
 
     def __init__(self, noun: str, group: str | None = None) -> None:
         """Other packages may offer entries in an entry-point `group`, each as a function that adds it."""
@@ -102,5 +102,8 @@ class Catalog(dict[str, E], Generic[E]):
 
 
 def imported_later(module: str, function: str) -> Callable[..., Any]:
-    """A function of an entry whose module needs NumPy or SciPy, which `import rocframe` does not wait for."""
+    """Return a function that imports its module when it is first called.
+
+    This is for entries whose modules need NumPy or SciPy, which `import rocframe` does not wait for.
+    """
     return lambda *arguments: vars(import_module(f"rocframe.{module}"))[function](*arguments)

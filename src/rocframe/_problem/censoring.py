@@ -19,7 +19,10 @@ OUTCOMES = ("Events", "Competing events", "Censored earlier", "At risk at the ho
 
 @dataclass(frozen=True, kw_only=True)
 class Censored(Binary):
-    """`positive` happened by the `horizon`. Any label but that and `censored` is a competing event, and so negative."""
+    """The task of whether the event `positive` happened by the `horizon`.
+
+    Any label other than `positive` and `censored` is a competing event, and so is negative.
+    """
 
     horizon: float
     censored: str
@@ -28,10 +31,9 @@ class Censored(Binary):
     """The labels that the truth may hold, if the user has listed them."""
 
     def coded(self, truth: pl.Expr, dtype: pl.DataType) -> dict[str, pl.Expr]:
-        time, is_event, is_censored = (
-            pl.col("time"),
-            *(is_label(truth, dtype, x) for x in (self.positive, self.censored)),
-        )
+        time = pl.col("time")
+        is_event = is_label(truth, dtype, self.positive)
+        is_censored = is_label(truth, dtype, self.censored)
         y = is_event & (time <= self.horizon)
         return {
             "code": (~y).cast(pl.UInt32),
@@ -44,15 +46,21 @@ class Censored(Binary):
 
     @property
     def weight(self) -> Estimated:
-        """With R the size of the strata from a censored one on, and A that of those after it, 1 / G is the product of
-        R / A over the censored strata before a row's own. The feedback is the derivative of that product."""
+        """The inverse probability of censoring weight, 1 / G.
+
+        For a censored stratum, let R (`remaining`) be the size of that stratum and all later ones, and A (`after`) the
+        size of the later ones alone. Then 1 / G is the product of R / A over the censored strata before the row's
+        stratum. The feedback is the derivative of that product.
+        """
         size, influence = pl.col("size"), pl.col("influence")
         is_lost, remaining = lost & (size > 0), size.cum_sum(reverse=True)
         after = remaining.shift(-1, fill_value=0.0)
         ends_early = is_lost.any() & ~((until == self.horizon) & (size > 0)).any()
         product = pl.when(is_lost).then(remaining / after).otherwise(1.0).cum_prod()
-        later = influence.cum_sum(reverse=True).shift(-1, fill_value=0.0)
-        by_remaining, by_after = (pl.when(is_lost).then(later / x).otherwise(0.0).cum_sum() for x in (remaining, after))
+        later_influence = influence.cum_sum(reverse=True).shift(-1, fill_value=0.0)
+        by_remaining, by_after = (
+            pl.when(is_lost).then(later_influence / at_risk).otherwise(0.0).cum_sum() for at_risk in (remaining, after)
+        )
         return Estimated(
             strata=("until", "lost", "event"),
             factor=pl.when(lost | ends_early).then(0.0).otherwise(product),

@@ -30,7 +30,7 @@ class Column:
     role: str = field(default="", compare=False)
     """The keyword that named it."""
     words: str = field(default="", compare=False)
-    """What it is, where its name does not say."""
+    """A description of the column, where its name does not say what it is."""
     was_whole: bool = field(default=False, compare=False)
     """Whether it held whole numbers before a cast."""
     ratings: tuple[str, ...] = ()
@@ -44,7 +44,10 @@ class Column:
         return replace(self, dtype=dtype, expr=self.expr.cast(dtype), was_whole=self.is_whole)
 
     def as_floats(self) -> "Column":
-        """With a check, as it is read, that no two decimals become one float. Weights are never compared."""
+        """Cast to floats, and check on reading that no two decimals become one float.
+
+        Weights are never compared with each other, so they need no check.
+        """
         floats, dtype = self.cast(pl.Float64()), self.dtype
         if not isinstance(dtype, pl.Decimal) or dtype.precision <= _FLOAT_DIGITS or self.role == "weight":
             return floats
@@ -116,7 +119,7 @@ class Finder:
         return column
 
     def scores(self, key: str, given: IntoColumn) -> Column:
-        """Numbers, or ordered ratings."""
+        """Find a column of scores, which may hold numbers or ordered ratings."""
         column = self.any(key, given)
         if isinstance(column.dtype, pl.Enum):
             positions = column.expr.to_physical().cast(pl.UInt32)
@@ -153,12 +156,12 @@ class Finder:
 
 
 def at_horizon(pattern: str, horizon: float) -> str:
-    """The column that a pattern such as `risk_{horizon}` names."""
+    """Fill the horizon into a pattern such as `risk_{horizon}`, to give a column's name."""
     return pattern.replace(HORIZON, repr(float(horizon)).removesuffix(".0"))
 
 
 def match_pattern(pattern: str, names: Iterable[str], taken: Collection[str], any_case: bool = False) -> dict[str, str]:
-    """The label in each name that fits a pattern such as `p_{class}`."""
+    """Find the names that fit a pattern such as `p_{class}`, and return them by the label that each holds."""
     before, _, after = pattern.partition(CLASS)
     regex = re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.DOTALL | (re.IGNORECASE if any_case else 0))
     return {found[1]: name for name in names if name not in taken and (found := regex.fullmatch(name))}

@@ -13,7 +13,7 @@ class CutOff:
     score: str
     lower: bool
     value: float | None = None
-    """None if a rule chooses it."""
+    """The threshold, or None if a rule chooses it."""
     rule: str | None = None
     ratings: tuple[str, ...] = ()
     """The names of the score's values, if it is a rating."""
@@ -24,7 +24,7 @@ class CutOff:
 
     @property
     def name(self) -> str:
-        """Its rule, or its value as it was given."""
+        """The cut-off's rule, or its value as it was given."""
         if self.value is None:
             return str(self.rule)
         return self.ratings[int(self.value)] if self.ratings else repr(float(self.value)).removesuffix(".0")

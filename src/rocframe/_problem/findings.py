@@ -34,7 +34,7 @@ def tell(findings: Iterable[Finding]) -> None:
 
 
 def _callers_level() -> int:
-    """The first frame outside this package, so that a warning points at the user's own line."""
+    """Find the stack level of the first frame outside this package, so that a warning points at the user's line."""
     package, frame, level = str(Path(__file__).parent.parent), sys._getframe(1), 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1

@@ -31,7 +31,7 @@ DEFAULTS: dict[str, Any] = {
     "resamples": RESAMPLES,
     "seed": SEED,
 }
-"""Any other keyword's default is None. A test holds the public signatures to these."""
+"""The keywords' defaults. Any other keyword's default is None. A test holds the public signatures to these."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ class Shared:
 
 
 class Keywords:
-    """What a call is given. It takes the keywords that it uses, so nothing else has to know which apply where.
+    """The keywords that a call is given. The call takes those that it uses, so nothing else has to know which apply.
 
-    Its `own` must all be used. Those `inherited` from the top of a spec may be left for another call.
+    The call's `own` keywords must all be used. Those `inherited` from the top of a spec may be left for another call.
     """
 
     def __init__(
@@ -81,7 +81,7 @@ class Keywords:
         return self.peek(key)
 
     def but(self, **changes: Any) -> "Keywords":
-        """With other values for some. What is taken from those is taken from these."""
+        """Return a copy with some values changed. A keyword that is taken from the copy counts as taken here too."""
         changed = copy(self)
         changed._given = {key: value for key, value in (self._given | changes).items() if value is not None}
         return changed
@@ -104,7 +104,7 @@ class Keywords:
             self._given.pop(key, None)
 
     def used(self, call: str) -> dict[str, Any]:
-        """Those that were given and taken. An own one that nothing took is an error."""
+        """Return the keywords that were given and taken. Raise if one of the call's own keywords was never taken."""
         for key in self._given:
             if key not in self._taken and self.is_own(key):
                 raise SpecError(f"`{key}` does not apply to {call}", key)

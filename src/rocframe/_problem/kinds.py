@@ -23,14 +23,16 @@ class Estimated:
     """
 
     strata: tuple[str, ...]
-    """The `coded` columns that tell them apart."""
+    """The columns of `Task.coded` that tell the strata apart."""
     factor: pl.Expr
     """What a stratum's weights are multiplied by."""
     feedback: pl.Expr
-    """The derivative of a value by a stratum's size, through the factors. It also reads `influence`, the derivative of
-    that value by the logarithm of each factor."""
+    """The derivative of a value with respect to a stratum's size, through the factors.
+
+    It also reads `influence`, the derivative of that value with respect to the logarithm of each factor.
+    """
     why: pl.Expr
-    """If a group has no such weights, the reason."""
+    """The reason why a group's weights cannot be estimated, or null if they can."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,10 @@ class Contrast:
 @dataclass(frozen=True, kw_only=True)
 class Task:
     classes: tuple[str, ...] = ()
-    """Empty until the data have decided: `positive` and one other, or else every label found."""
+    """The labels of the classes.
+
+    This is empty until the data have decided. It is then `positive` and one other label, or else every label found.
+    """
     positive: str | None = None
     """The one class that results are about. Without it, every class gets a row."""
     found: bool = False
@@ -58,16 +63,19 @@ class Task:
 
     @property
     def weight(self) -> pl.Expr | Estimated | None:
-        """What the task itself makes a row weigh, beside the user's weights. It may read `group` and `coded`."""
+        """The weight that the task gives a row, on top of the user's weights.
+
+        It may read `group` and `coded` columns.
+        """
         return None
 
     @property
     def outcomes(self) -> tuple[Sequence[str], pl.Expr]:
-        """What can have become of a row, as a report counts it, and each row's position among that."""
+        """The outcomes by which a report counts rows, and an expression for the position of each row's outcome."""
         return self.classes, pl.col("code")
 
     def words(self, named: Callable[..., str]) -> Iterator[str]:
-        """Say how it treats the truth, as sentences of a methods paragraph. `named` is that of a `Result`."""
+        """Describe how the task treats the truth, in sentences for a methods paragraph. `named` is `Result.named`."""
         if self.positive is not None:
             yield f"The positive class was {named(self.positive, 'truth')}."
 
@@ -82,15 +90,15 @@ class Task:
         return False
 
     def models(self, scores: Sequence[str]) -> list[str]:
-        """The names of the predictors that these score columns make."""
+        """Name the predictors that these score columns make."""
         return list(scores)
 
     def contrasts(self, scores: Sequence[str]) -> tuple[Contrast, ...]:
-        """The curves of one group, in the order of results."""
+        """List the contrasts of one group, in the order of results. Each has a curve."""
         return ()
 
     def coded(self, truth: pl.Expr, dtype: pl.DataType) -> dict[str, pl.Expr]:
-        """`code`, the position of a row's class, and `y`, whether that is `positive`."""
+        """Return expressions for `code`, the position of a row's class, and `y`, whether the class is `positive`."""
         if self.classes or self.positive is None:
             columns = {"code": label_code(truth, dtype, self.classes, max(len(self.classes), 2) - 1)}
         else:
@@ -127,19 +135,22 @@ class Multilabel(Binary):
 
 @dataclass(frozen=True, kw_only=True)
 class Multiclass(Task):
-    """Every class in turn. A model has a score for each class, and competing models' scores follow each other."""
+    """Each class is the positive one in turn.
+
+    A model has a score for each class, and the scores of competing models follow each other.
+    """
 
     scored: tuple[str, ...] = ()
     """The class of each of a model's scores."""
     strategy: Strategy = "ovr"
     names: tuple[str, ...] = ("score",)
-    """Of the models."""
+    """The names of the models."""
     pattern: str | None = field(default=None, compare=False)
-    """That of `score`, if nothing else names the classes."""
+    """The pattern given in `score`, if nothing else names the classes."""
     left_out: tuple[str, ...] = field(default=(), compare=False)
-    """The columns of numbers that fit the pattern, but whose name no label could be."""
+    """The numeric columns that fit the pattern, but with a class name that the truth could not hold."""
     unseen: tuple[str, ...] = field(default=(), compare=False)
-    """Once the rows are checked, the classes that no row is of."""
+    """The classes that have no row. They are known once the rows are checked."""
 
     @property
     def averaged(self) -> bool:

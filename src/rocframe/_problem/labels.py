@@ -13,13 +13,13 @@ Label = str | int | float | bool
 NO_PREDICTION = "Unclassified"
 """KEEL's word for a row that the model did not classify. It counts as wrong."""
 NO_GUESS = 2**16
-"""Its code, which is past that of any class."""
+"""The code of `NO_PREDICTION`, which is past the code of any class."""
 
 
 DECLARED = "\0classes"
 """The column in which the rows of several tasks carry the classes that their file declares, a line each."""
 ORDER = "\0order"
-"""The same for the order of its columns, which is that of the classes that a pattern finds."""
+"""The column in which such rows carry the order of their file's columns. A pattern finds classes in that order."""
 MAX_CLASSES = 5_000
 
 _BOOLEANS = {"true": True, "false": False}
@@ -37,7 +37,7 @@ def _number(text: str) -> int | float | None:
 
 
 def label_text(label: object, dtype: pl.DataType) -> str:
-    """The one spelling of a label among the values of a column of this type."""
+    """Return the one spelling that a label has among the values of a column of this type."""
     if isinstance(label, float) and label.is_integer():
         label = int(label)
     text = str(label).lower() if isinstance(label, bool) else str(label)
@@ -54,7 +54,7 @@ def can_be(label: str, dtype: pl.DataType) -> bool:
 
 @lru_cache(maxsize=4 * MAX_CLASSES)
 def _native(label: str, dtype: pl.DataType) -> Label | None:
-    """The label as a value of the column's type, or None if no such value exists."""
+    """Convert a label to a value of the column's type, or return None if no such value exists."""
     if dtype == pl.Boolean:
         return _BOOLEANS.get(label)
     if isinstance(dtype, pl.Enum):
@@ -76,7 +76,7 @@ def is_label(column: pl.Expr, dtype: pl.DataType, label: str) -> pl.Expr:
 
 
 def label_texts(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """A column's values as `label_text` spells them."""
+    """Spell a column's values as `label_text` does."""
     if not dtype.is_float():
         return column.cast(pl.String)
     whole = pl.when(column % 1 == 0).then(column.cast(pl.Int64, strict=False))
@@ -84,7 +84,7 @@ def label_texts(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 
 def label_code(column: pl.Expr, dtype: pl.DataType, labels: Sequence[str], other: int) -> pl.Expr:
-    """Each row's position in `labels`."""
+    """Code each row by its label's position in `labels`, or as `other` if the label is not there."""
     if len(labels) <= 4:
         codes = [pl.when(is_label(column, dtype, label)).then(i) for i, label in enumerate(labels)]
         return pl.coalesce(*codes, other).cast(pl.UInt32)
@@ -96,17 +96,17 @@ def label_code(column: pl.Expr, dtype: pl.DataType, labels: Sequence[str], other
 
 
 def opposite(positive: str) -> str:
-    """The name of the other class, where no row shows it."""
+    """Name the negative class, for data in which no row shows it."""
     return {"true": "false", "false": "true", "1": "0"}.get(positive, f"not {positive}")
 
 
 def likeness(label: str) -> str:
-    """Equal for labels that a reader would take for the same."""
+    """Reduce a label to a form that is equal for labels that a reader would take for the same."""
     return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", label).casefold().strip())
 
 
 def natural_order(column: pl.Expr, dtype: pl.DataType) -> list[pl.Expr]:
-    """Sort keys that put numbers and intervals such as (0.5, 2] in order of size, and fold 2 before fold 10."""
+    """Return sort keys that put numbers and intervals such as (0.5, 2] in order of size, and fold 2 before fold 10."""
     if dtype not in (pl.String, pl.Categorical):
         return [column]
     text = column.cast(pl.String)

@@ -10,7 +10,7 @@ Transform = Literal["sigmoid", "softmax"]
 
 
 def adds_up_to_one(probabilities: Sequence[pl.Expr]) -> pl.Expr:
-    """Within what rounding to two decimals leaves."""
+    """Whether probabilities sum to 1, within the error that rounding to two decimals leaves."""
     return (pl.sum_horizontal(probabilities) - 1).abs() <= 0.02
 
 
@@ -23,14 +23,15 @@ def expit(x: pl.Expr) -> pl.Expr:
 
 
 def softplus(x: pl.Expr) -> pl.Expr:
-    """-log(expit(-x)), which never overflows."""
+    """Compute log(1 + exp(x)), which is -log(expit(-x)), without overflow."""
     return x.clip(0) + (-x.abs()).exp().log1p()
 
 
 def as_log_odds(rows: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
-    """From a softmax's logits to each class's log-odds against the rest.
+    """Convert the logits of a softmax to each class's log-odds against the rest.
 
-    The largest is kept out of the sum, since taking it out again would leave only rounding.
+    The largest logit is kept out of the sum of exponentials, since subtracting it again would leave only rounding
+    error.
     """
     first, second, lower, tied = map(pl.col, ["first", "second", "lower", "tied"])
     logits = [pl.col(name).cast(pl.Float64) for name in names]

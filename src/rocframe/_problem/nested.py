@@ -18,7 +18,7 @@ _VECTOR = {"type", "size", "indices", "values"}
 
 
 def steps_from(path: str, wanted: Wanted) -> list[str]:
-    """The next step of each wanted name that leads through this path. That of a pattern holds a brace."""
+    """Return the next step of each wanted name that leads through this path. A pattern's step holds a brace."""
     if wanted is None:
         return ["{any}", "0"]
     start = f"{path}.".lower()
@@ -31,7 +31,10 @@ def path_advice(name: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _in_order(keys: frozenset[str]) -> list[str]:
-    """A writer may order each row's classes by their scores, and the first row must not decide how ties fall."""
+    """Sort a mapping's keys.
+
+    A writer may order each row's classes by their scores, and the first row must not decide how ties fall.
+    """
     return naturally_sorted(keys)
 
 
@@ -40,13 +43,18 @@ def _indices(steps: list[str]) -> list[int]:
 
 
 def path_columns(rows: pl.LazyFrame, wanted: Wanted) -> dict[str, pl.Expr]:
-    """The columns to add to a frame, and the vectors to replace in it. A column that has a path's name comes first."""
+    """Return expressions for the wanted paths, and for the vectors that are to be replaced by lists.
+
+    If a column already has a path's name, that column wins.
+    """
     schema, found = rows.collect_schema(), {}
     for i, (name, dtype) in enumerate(schema.items()):
         if _is_vector(dtype) and (wanted is None or name in wanted):
             found[name] = _as_list(pl.nth(i))
         if dtype.is_nested():
-            found |= {path: x for path, x in _within(rows, name, pl.nth(i), dtype, wanted) if path not in schema}
+            found |= {
+                path: value for path, value in _within(rows, name, pl.nth(i), dtype, wanted) if path not in schema
+            }
     return found
 
 
@@ -75,7 +83,10 @@ def _children(
 
 
 def _entries(rows: pl.LazyFrame, pairs: pl.Expr, steps: list[str]) -> Iterator[tuple[str, pl.Expr, Any]]:
-    """Of lists of keys with their values. Only the rows tell which keys a pattern stands for."""
+    """Yield the wanted values from lists of key and value pairs.
+
+    Only the rows tell which keys a pattern stands for, so a pattern takes a pass over them.
+    """
     key, item = pl.element().struct[0].cast(pl.String), pl.element().struct[1]
     dtype = rows.select(pairs.list.eval(item).list.first()).collect_schema().dtypes()[0]
     if any("{" in step for step in steps):
@@ -86,7 +97,7 @@ def _entries(rows: pl.LazyFrame, pairs: pl.Expr, steps: list[str]) -> Iterator[t
 
 
 def _has_labels(dtype: Any) -> bool:
-    """Whether it is a list whose items are each a label and its score."""
+    """Whether a type is a list whose items are each a label and its score."""
     fields = dtype.inner.fields if isinstance(dtype, pl.List) and isinstance(dtype.inner, pl.Struct) else []
     return [field.name for field in fields] == ["label", "score"]
 
@@ -100,7 +111,11 @@ def _as_list(vector: pl.Expr) -> pl.Expr:
 
 
 def _dense(vectors: pl.Series) -> pl.Series:
-    """Spark's type 1 has all its values, and type 0 those that are not 0. One too long to be of classes is null."""
+    """Convert Spark's vectors to lists.
+
+    A vector of type 1 holds all its values, and one of type 0 only those that are not 0. A sparse vector that is too
+    long to hold a score for each class becomes null.
+    """
     types = {"size": pl.Int64(), "indices": pl.List(pl.Int64), "values": pl.List(pl.Float64)}
     rows = vectors.struct.unnest().with_row_index("row").cast(pl.Schema(types))
     sparse = rows.filter(pl.col("type") == 0, pl.col("size") <= MAX_CLASSES)
@@ -113,7 +128,7 @@ def _dense(vectors: pl.Series) -> pl.Series:
 
 
 def with_paths(record: Mapping[str, Any], wanted: Wanted) -> Mapping[str, Any]:
-    """The same for a record of JSON, whose numbers are text."""
+    """Add the wanted paths to a JSON record, as `path_columns` does for a frame. The record's numbers are text."""
     found: dict[str, Any] = {}
 
     def visit(path: str, value: Any) -> None:
@@ -149,5 +164,5 @@ def _dense_values(vector: dict[str, Any]) -> Any:
         given, size = dict(zip(vector["indices"], vector["values"], strict=True)), int(vector["size"])
     except (KeyError, TypeError, ValueError):
         return vector
-    # Its type is the number 0, as the reader holds numbers.
+    # A sparse vector's `type` is 0 in the form in which the reader holds numbers, so it serves to fill the gaps.
     return [given.get(str(i), vector["type"]) for i in range(size)] if size <= MAX_CLASSES else None

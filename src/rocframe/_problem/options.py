@@ -21,14 +21,14 @@ _ALSO_KNOWN_AS = {
 
 
 def listing(values: Iterable[object], most: int = _SHOWN) -> str:
-    """The first few values, for a message."""
+    """List the first few values, for a message."""
     shown = [str(value) for value in values]
     shown = [text if text.isprintable() and text == text.strip() != "" else repr(text) for text in shown]
     return ", ".join(text[:60] for text in shown[:most]) + (", ..." if len(shown) > most else "")
 
 
 def series(words: Sequence[str]) -> str:
-    """All the words, as in "a, b and c"."""
+    """Join all the words, as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
@@ -37,7 +37,7 @@ def counted(count: float, noun: str) -> str:
 
 
 def hint(name: object, known: Iterable[str], most: int = _SHOWN) -> str:
-    """The nearest known name, or else the first few."""
+    """Suggest the nearest known name, or else list the first few."""
     names = {candidate.lower(): candidate for candidate in known}
     if (meant := _ALSO_KNOWN_AS.get(str(name).lower())) in names:
         return f"did you mean {meant!r}?"
@@ -53,13 +53,14 @@ def one_of(key: str, value: T, known: Collection[str], noun: str = "") -> T:
 
 
 def several(value: Any) -> list[Any]:
-    """A keyword that takes one value or a list of them, as a list."""
+    """Turn the value of a keyword that takes one value or several into a list."""
     if value is None:
         return []
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def distinct(key: str, values: Sequence[str]) -> None:
+    """Raise if a keyword names the same value twice."""
     seen: set[str] = set()
     for value in values:
         if value in seen:

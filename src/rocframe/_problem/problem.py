@@ -51,9 +51,9 @@ class Problem:
     unlabelled: bool = False
     """Whether rows count without a true label. The truth is then never coded, and all rows are of the first class."""
     by: tuple[Column, ...] = ()
-    """The group columns: those of `tasks` and `by`, the `horizon`, those of `combine`, and last that of `between`."""
+    """The group columns, in order: those of `tasks` and `by`, the `horizon`, those of `combine`, and `between`."""
     tasks: tuple[str, ...] = ()
-    """The names of those of `by` whose values are separate problems."""
+    """The names of the group columns whose values are separate problems."""
     parts: tuple[Column, ...] = ()
     """Within a group, the columns by which values are computed apart and then averaged: folds, or labels."""
     weight: Column | None = None
@@ -65,7 +65,7 @@ class Problem:
     choose_on: Column | None = None
     """True in the rows that only choose cut-offs, and are not scored."""
     choose_across: tuple[str, ...] = ()
-    """The names of those of `by` whose groups share their cut-offs."""
+    """The names of the group columns whose groups share their cut-offs."""
     over: tuple[Column, ...] = ()
     """The columns that are cut into slices."""
     probes: tuple[Column, ...] = ()
@@ -77,7 +77,10 @@ class Problem:
     drops_each: bool = False
     """Whether a gap in a model's column drops the row for that model alone."""
     transforms: tuple[Transform | None, ...] = ()
-    """For each score, what makes a probability of it, if any has one. With one, a sample's score is log-odds."""
+    """For each score, the transform that makes it a probability. This may be empty if no score has one.
+
+    A sample holds a score that has a transform as log-odds.
+    """
 
     def is_logit(self, score: int) -> bool:
         return bool(self.transforms and self.transforms[score])
@@ -88,7 +91,7 @@ class Problem:
 
     @property
     def folds(self) -> tuple[Column, ...]:
-        """The repeats of a cross-validation, and last its fold."""
+        """The columns that name the repeats of a cross-validation, followed by the column of its folds."""
         return tuple(column for column in self.parts if column.role == "folds")
 
     @property
@@ -97,7 +100,7 @@ class Problem:
 
     @property
     def combined(self) -> tuple[Column, ...]:
-        """Those of `by` whose groups are parts, and whose values an analysis combines."""
+        """The group columns whose groups are parts, so that an analysis combines their values."""
         return tuple(column for column in self.by if column.role == "combine")
 
     @property
@@ -113,7 +116,7 @@ class Problem:
 
     @cached_property
     def has_weights(self) -> bool:
-        """Whether rows have weights that are no counts, so that no method for plain counts holds."""
+        """Whether rows have weights other than frequencies, so that no method for plain counts holds."""
         return self.weight is not None or self.task.weight is not None
 
     @cached_property
@@ -128,12 +131,12 @@ class Problem:
 
     @property
     def counted(self) -> list[pl.Expr]:
-        """The conditions for a row to count at all. One of weight or frequency 0 is as good as absent."""
+        """The conditions for a row to count at all. A row of weight or frequency 0 is treated as absent."""
         return [pl.col(name).ne_missing(0) for name in self.with_role("weight", "frequency")]
 
     @property
     def case(self) -> list[str]:
-        """What makes rows of different models one case: their ids, within their fold if there are folds."""
+        """The columns that match different models' rows as one case: the ids, and the folds if there are any."""
         ids = list(self.with_role("pair_on"))
         return [*self.part_keys, *ids] if ids else []
 
@@ -148,7 +151,10 @@ class Problem:
         return ["cluster"] if self.cluster else ["sampled"] if self.task.unit else self.case
 
     def with_unlabelled(self) -> "Problem":
-        """The problem of metrics that need no true label. No row is censored then, and every group has every class."""
+        """Return the problem for metrics that need no true label.
+
+        No row is censored, and every group has every class.
+        """
         task = replace(self.task, found=False)
         if task.weight is not None:
             task = Binary(classes=task.classes, positive=str(task.positive))
@@ -164,12 +170,14 @@ class Problem:
     @property
     def predictors(self) -> list[str]:
         """The names of all models, in the order of results. Without any, values are named after the truth."""
-        of_scores = self.task.models([column.name for column in self.scores])
-        return list(dict.fromkeys([*of_scores, *(column.name for column in self.predictions)])) or [self.truth.name]
+        scoring_models = self.task.models([column.name for column in self.scores])
+        return list(dict.fromkeys([*scoring_models, *(column.name for column in self.predictions)])) or [
+            self.truth.name
+        ]
 
     @cached_property
     def measured(self) -> dict[str, Column]:
-        """What each row holds beside its group, by the columns' names inside the engine."""
+        """The columns that each row holds beside its group, by their names inside the engine."""
         named = {name: column for role in ROLES if role.required for name, column in self._named(role).items()}
         return named | ({"sampled": self.task.unit} if self.task.unit else {})
 
@@ -195,17 +203,17 @@ class Problem:
         return {role.inner.format(i): column for i, column in enumerate(columns)} if role.inner else {}
 
     def cells(self, micro: bool = False) -> int:
-        """How many each group has. With `micro`, a model's contrasts are pooled in one."""
+        """Count the cells of each group. With `micro`, a model's contrasts are pooled in one cell."""
         return len(self.task.names) if micro and isinstance(self.task, Multiclass) else len(self.contrasts)
 
     def of_models(self, names: Collection[str]) -> "Problem":
-        """The same problem with only these models. A gap in the column of any other then drops no row."""
+        """Return the problem with only these models. A gap in any other model's column then drops no row."""
         task, models = self.task, self.task.models([column.name for column in self.scores])
-        each = len(self.scores) // len(models) if models else 1
-        kept = [i for i in range(len(self.scores)) if models[i // each] in names]
+        scores_per_model = len(self.scores) // len(models) if models else 1
+        kept = [i for i in range(len(self.scores)) if models[i // scores_per_model] in names]
         if isinstance(task, Multiclass) and models:
-            own = tuple(name for name in models if name in names)
-            task = replace(task, names=own, pattern=task.pattern if own else None)
+            kept_models = tuple(name for name in models if name in names)
+            task = replace(task, names=kept_models, pattern=task.pattern if kept_models else None)
         return replace(
             self,
             task=task,
@@ -217,27 +225,32 @@ class Problem:
         )
 
     def each_model(self) -> list[tuple["Problem", dict[str, pl.Expr]]]:
-        """Of a multiclass problem: that of each model alone, and the columns that put its scores first."""
+        """Split a multiclass problem into a problem for each model.
+
+        Each comes with the expressions that copy the model's scores to the first score columns, `s0` and on.
+        """
         assert isinstance(self.task, Multiclass)
         count, models = len(self.task.scored), []
         for i, name in enumerate(self.task.names):
-            own = slice(i * count, (i + 1) * count)
+            positions = slice(i * count, (i + 1) * count)
             alone = replace(
                 self.with_task(names=(name,)),
-                scores=self.scores[own],
-                lower=self.lower[own],
-                transforms=self.transforms[own],
+                scores=self.scores[positions],
+                lower=self.lower[positions],
+                transforms=self.transforms[positions],
             )
-            models.append((alone, {f"s{k}": pl.col(f"s{own.start + k}") for k in range(count) if i}))
+            models.append((alone, {f"s{k}": pl.col(f"s{positions.start + k}") for k in range(count) if i}))
         return models
 
     def reading_selected(self) -> "Problem":
-        """The same problem, of rows whose columns already have the engine's names."""
-        inner = {id(column): replace(column, expr=pl.col(name), formula=name) for name, column in self.columns.items()}
+        """Return the same problem for rows whose columns already have the engine's names."""
+        selected = {
+            id(column): replace(column, expr=pl.col(name), formula=name) for name, column in self.columns.items()
+        }
         changes = {
-            name: tuple(inner.get(id(one), one) for one in held)
+            name: tuple(selected.get(id(item), item) for item in held)
             if isinstance(held, tuple)
-            else inner.get(id(held), held)
+            else selected.get(id(held), held)
             for name, held in ((field.name, getattr(self, field.name)) for field in fields(self))
         }
         return replace(self, **changes)  # type: ignore[arg-type]
@@ -250,5 +263,5 @@ class Problem:
 
 
 def key_names(count: int) -> list[str]:
-    """What the engine calls the group columns, so that a user's names never meet its own."""
+    """Return the engine's names for the group columns, so that a user's names never clash with the engine's."""
     return [f"k{i}" for i in range(count)]

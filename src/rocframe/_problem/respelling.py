@@ -19,22 +19,25 @@ from rocframe._problem.spelling import (
 
 
 def plain_spelling(distinct: pl.Series) -> pl.Series:
-    """Tidy text, with one spelling for each date; and for whole numbers or Booleans, if all but `NA` are such."""
+    """Tidy text values, and give each date one spelling.
+
+    Whole numbers and Booleans get one spelling too, if every value other than `NA` and its like is one.
+    """
     values = tidy_moments(tidied(distinct))
     plain = plain_form(blanked(values, is_absent(values)))
     return values if plain is None else plain.cast(pl.String).fill_null(values)
 
 
 def group_spelling(distinct: pl.Series) -> pl.Series:
-    """What each distinct value of a group column stands for. `1.0` changes only where `1` is there too."""
+    """Settle what each distinct value of a group column stands for. `1.0` changes only where `1` is there too."""
     values, plain = tidied(distinct), plain_spelling(distinct)
     return plain if plain.n_unique() < values.n_unique() else values
 
 
 def number_spelling(distinct: pl.Series) -> pl.Series:
-    """For a column that some file holds as numbers: the shortest of the spellings that each number has in it.
+    """Give each number the shortest of its spellings, in a column that some file holds as numbers.
 
-    Where there is a gap or a NaN, `NA` and its like are that gap too.
+    If the column has a gap or a NaN, then `NA` and its like become gaps too.
     """
     values = tidied(distinct)
     numbers = as_sure_numbers(values)
@@ -51,7 +54,7 @@ def _has_plain_numbers(values: pl.Series) -> bool:
 
 
 def matching(values: pl.Series, wanted: str | None) -> pl.Series:
-    """Which values a spec's text names: those spelled so, or failing that, those that are the same number."""
+    """Mark the values that a spec's text names: those spelled so or, failing that, those that are the same number."""
     if wanted is not None and _has_plain_numbers(values):
         test = is_label(pl.first(), values.dtype, label_text(wanted, values.dtype))
         return values.to_frame().select(test.fill_null(False)).to_series()
@@ -64,9 +67,11 @@ def matching(values: pl.Series, wanted: str | None) -> pl.Series:
 
 
 def without_gaps(values: pl.Series, gaps: Sequence[str], *, of_numbers: bool = False) -> pl.Series:
-    """Null for each of `missing_values`. A number is one in every spelling, whatever else the column holds.
+    """Replace each of `missing_values` by null. A listed number matches in every spelling, whatever else the column
+    holds.
 
-    Text that is to be parsed as numbers keeps such as `1.000`, whose value is known only then.
+    Text that is yet to be parsed (`of_numbers`) keeps values such as `1.000`, whose meaning is known only after
+    parsing.
     """
     distinct, listed = values.unique(), tidy_moments(tidied(pl.Series(gaps, dtype=pl.String)))
     numbers = as_sure_numbers(listed).drop_nulls()
@@ -83,10 +88,11 @@ def without_gaps(values: pl.Series, gaps: Sequence[str], *, of_numbers: bool = F
 
 
 def label_spelling(distinct: pl.Series, classes: Collection[str], positive: Collection[str]) -> pl.Series:
-    """The same for the labels of truth and predictions together. They may come back as numbers or Booleans.
+    """Settle what each distinct label of the truth and the predictions stands for.
 
-    `NA` and its like are a class if `classes` lists them. They are missing if it does not, if the other
-    labels are numbers, or if a problem with a `positive` has its two classes without them.
+    The labels may come back as numbers or Booleans. `NA` and its like are a class if `classes` lists them. They are
+    missing if `classes` omits them, if the other labels are numbers, or if a problem with a `positive` has its two
+    classes without them.
     """
     values = tidied(distinct)
     doubtful = is_absent(values) & ~values.is_in([*classes, *positive, ""])
@@ -100,7 +106,7 @@ def label_spelling(distinct: pl.Series, classes: Collection[str], positive: Coll
 
 
 def respelling(distinct: pl.Series, meant: pl.Series) -> Callable[[pl.Expr], pl.Expr]:
-    """The cheapest expression that turns each distinct value into what is meant by it."""
+    """Build the cheapest expression that turns each `distinct` value into the value that is `meant` by it."""
     if meant.dtype == distinct.dtype and meant.equals(distinct):
         return lambda column: column
     if meant.dtype.is_integer() and distinct.cast(meant.dtype, strict=False).equals(meant):

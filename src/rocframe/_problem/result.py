@@ -32,7 +32,10 @@ _FACTS |= {"events", "clusters"}
 
 
 def public_name(column: str, groups: Collection[str]) -> str:
-    """A column that states a fact yields its name to a group of the same name, and becomes such as `level_`."""
+    """Return a result column's name for users.
+
+    If a group has the same name as a column of facts, the column gets an underscore, as in `level_`.
+    """
     return f"{column}_" if column in _FACTS and column in groups else column
 
 
@@ -42,7 +45,7 @@ def is_chosen(rule: str = "rule", cut_off: str = "cut_off") -> pl.Expr:
 
 
 def merit(value: Value, better: Direction | float) -> Value:
-    """The value, turned so that higher is better."""
+    """Turn a value so that higher is better."""
     if isinstance(better, str):
         return value if better == "higher" else -value
     return -abs(value - better)
@@ -57,20 +60,20 @@ class Drawing:
     x_label: str
     y_label: str
     y_limits: tuple[float, float] | None = (0.0, 1.0)
-    """None for those that show where the curves lie above 0."""
+    """The limits of the y axis. With None, they are chosen to show where the curves lie above 0."""
     corners: tuple[Corner, ...] = ("lower right", "upper right", "lower left", "upper left")
     """Where the legend may go, by preference."""
     chance: Callable[[pl.DataFrame], tuple[float, float]] | None = None
-    """From a curve, the heights at which the line of a useless model starts and ends."""
+    """Gives the heights at which a useless model's line starts and ends, from the table of a curve."""
     legend: Mapping[str, str] = field(default_factory=dict)
     """The metrics that the legend gives, each with its short name."""
     as_drawn: Literal["area", "crossing"] | None = None
-    """How its one such metric is read off a curve: as the area under it, or where x equals y."""
+    """How the legend's only metric is read off a curve: as the area under the curve, or where x equals y."""
     probit: bool = False
     log_x: bool = False
     """Whether the x axis may be logarithmic."""
     steps: bool = False
-    """Whether each height holds back to the point before it."""
+    """Whether the curve is drawn in steps, with each point's height extending back to the point before it."""
     binned: bool = False
     """Whether its points are bins, which are marked and have whiskers."""
     overlays: bool = False
@@ -79,7 +82,7 @@ class Drawing:
     references: Mapping[str, pl.Expr] = field(default_factory=dict)
     """Named lines to judge the curves by, which depend on the truth alone."""
     needs: str = "positive and negative rows"
-    """What a curve is undefined without."""
+    """The rows without which a curve is undefined, in words for a message."""
     of_counts: Mapping[str, pl.Expr] | None = None
     """The axes from `tp`, `fp`, `P` and `N`, if an operating point can be marked."""
 
@@ -133,11 +136,11 @@ class Result:
 
     @property
     def table(self) -> pl.DataFrame:
-        """As the public calls give it."""
+        """The table with the users' column names, as the public calls return it."""
         return pl.DataFrame([column.alias(self.name_of(column.name)) for column in self.rows])
 
     def fact(self, column: str) -> Any:
-        """The one value of a column, or None if it has none or several."""
+        """Return the only value of a column, or None if it has none or several."""
         values = self.rows.get_column(column, default=pl.Series()).drop_nulls().unique()
         return values[0] if len(values) == 1 else None
 
@@ -166,12 +169,12 @@ class Result:
         return naming_columns(self.rows.columns)
 
     def heading(self, column: str, default: str | None = None) -> str:
-        """A column as a reader sees it."""
+        """Return the heading that a reader sees for a column."""
         name = self.groups.get(column, column)
         return self.names.get(name, default or name)
 
     def named(self, name: str, column: str | None = None) -> str:
-        """The reader's text for a column or a model; or for a label of the `column`."""
+        """Return the text that a reader sees for a column or a model, or for a label of the `column`."""
         key = f"{column}={name}"
         return self.names.get(key) or self.names.get(name) or self.labels.get(key, name)
 
@@ -188,19 +191,19 @@ class Result:
         return self.groups.get(column, public_name(column, self.groups.values()))
 
     def column_named(self, name: str) -> str | None:
-        """The column of `rows` that a user means by this name."""
+        """Find the column of `rows` that a user means by this name."""
         return next((column for column in self.rows.columns if self.name_of(column) == name), None)
 
     def title(self, name: str) -> str:
         return self.titles.get(name, name)
 
     def overall(self) -> "Result":
-        """Without single classes, wherever there is a value of them all. A two-class task may have none."""
+        """Drop the rows of single classes wherever there is a value for all classes. A two-class task may have none."""
         whole, alike = pl.col("positive").is_null(), [*self.groups, "predictor", "metric"]
         return self.filter(whole | (pl.col("positive").n_unique().over(alike) == 1))
 
     def by_column(self) -> "Result":
-        """A table of drift, to be laid out as metrics are: each column stands where a model would."""
+        """Recast a table of drift so that it is laid out as metrics are: each column stands where a model would."""
         named = pl.col("column").replace(dict(self.names)).alias("predictor")
         classes = dict.fromkeys(["positive", "average"], pl.lit(None, pl.String))
         rows = self.rows.select(*self.groups, named, pl.exclude(*self.groups, "column"), **classes)
@@ -215,7 +218,10 @@ PostHoc = Literal["wilcoxon", "z"]
 
 @dataclass(frozen=True)
 class Ranks:
-    """Pass it to `rocframe.plot` for the critical-difference diagram, or to `rocframe.table`."""
+    """The ranks of models, and their tests.
+
+    Pass it to `rocframe.plot` for the critical-difference diagram, or to `rocframe.table`.
+    """
 
     ranks: pl.DataFrame
     """The `between` column and `mean_rank`, best first."""

@@ -12,11 +12,14 @@ class Role:
     """The field of `Problem` that holds them."""
     holds: Literal["outcomes", "scores", "amounts", "keys", "condition"]
     inner: str | None = None
-    """The engine's name for its column, with {} for a position if it has several. Group columns are named apart."""
+    """The engine's name for the role's column, with {} for a position if there are several.
+
+    Group columns have none here, since `key_names` names them.
+    """
     required: bool = True
     """Whether a null in it is a missing value. Elsewhere a null is a value like any other."""
     optional_for_calls: bool = False
-    """Whether only some calls can honour it, and must say so."""
+    """Whether only some calls support the role. Those calls must declare that they do."""
 
 
 ROLES = (

@@ -41,7 +41,7 @@ _TIDIER = [
 
 
 def tidied(values: pl.Series) -> pl.Series:
-    """As text without padding, in one Unicode form, and null where empty."""
+    """Convert values to text without padding and in one Unicode form. Empty text becomes null."""
     return as_text(values).str.strip_chars().str.normalize("NFC").replace("", None)
 
 
@@ -72,12 +72,15 @@ def as_numbers(texts: pl.Series, mark: Decimal | None = None, *, grouped: bool =
 
 
 def as_sure_numbers(texts: pl.Series) -> pl.Series:
-    """Read only the numbers that can be nothing else. Floats would merge long ids, and neither 01 nor 1,000 is 1."""
+    """Read only the texts that can be nothing but numbers.
+
+    Floats would merge long ids, and neither 01 nor 1,000 may be read as 1.
+    """
     return as_numbers(blanked(texts, texts.str.contains(r"^[-−]?(0\d|\d{16}|[1-9]\d{0,2},000$)")))
 
 
 def plain_form(texts: pl.Series) -> pl.Series | None:
-    """The texts as Booleans or integers, if every one is such. `01` and `1.10` are not."""
+    """Convert texts to Booleans or integers if every text is one, or else return None. `01` and `1.10` are neither."""
     lower = texts.str.to_lowercase()
     if lower.is_in(list(BOOLEANS)).all():
         return lower == "true"
@@ -106,7 +109,7 @@ def shows_a_decimal_point(text: str) -> bool:
 
 
 def doubtful_thousands(texts: pl.Series) -> str | None:
-    """An example, if every mark in the texts could group thousands: as in 1,200, or in 1.200 beside 900."""
+    """Return an example if every mark in the texts could group thousands, as in 1,200, or in 1.200 beside 900."""
     marked = texts.filter(texts.str.contains("[.,]"))
     if marked.is_empty() or not marked.str.contains(r"^-?[1-9]\d{0,2}([.,]\d{3})+$").all():
         return None
@@ -114,7 +117,10 @@ def doubtful_thousands(texts: pl.Series) -> str | None:
 
 
 def as_ordered(values: pl.Series) -> pl.Series | None:
-    """The numbers or dates that the values are, or spell as a text file does. A code such as 007 is neither."""
+    """Read values as numbers or dates, also where text spells them, or else return None.
+
+    A code such as 007 is neither a number nor a date.
+    """
     if values.dtype.is_numeric() or values.dtype in (pl.Date, pl.Datetime):
         return values
     if values.dtype != pl.String or values.str.contains(r"^0\d\d").any() or doubtful_thousands(values):
@@ -128,7 +134,7 @@ def as_ordered(values: pl.Series) -> pl.Series | None:
 
 
 def tidy_moments(texts: pl.Series) -> pl.Series:
-    """One spelling for each ISO date and time, whatever its precision. Midnight is the date alone."""
+    """Give each ISO date and time one spelling, whatever its precision. Midnight is written as the date alone."""
     moments = texts.str.contains(_MOMENT)
     if not moments.any():
         return texts
@@ -139,12 +145,12 @@ def tidy_moments(texts: pl.Series) -> pl.Series:
 
 
 def is_of_pandas(dtype: pl.DataType) -> bool:
-    """Whether it is a period or an interval, which Polars would show as the numbers that store it."""
+    """Whether a type is pandas' period or interval, which Polars would show as the numbers that store it."""
     return isinstance(dtype, pl.Extension) and dtype.ext_name() in ("pandas.period", "pandas.interval")
 
 
 def is_opaque(dtype: pl.DataType) -> bool:
-    """Whether a text file has no way of its own to hold it."""
+    """Whether a text file has no standard way to hold values of this type."""
     return dtype in (pl.Binary, pl.Duration) or isinstance(dtype, pl.Extension)
 
 
@@ -169,7 +175,7 @@ def as_text(values: pl.Series) -> pl.Series:
 
 
 def as_floats(decimals: pl.Series, name: str) -> pl.Series:
-    """Rounding to a float is harmless, unless it makes two values equal."""
+    """Convert decimals to floats. The rounding is harmless unless it makes two values equal, which is an error."""
     floats = decimals.cast(pl.Float64)
     if floats.n_unique() < decimals.n_unique():
         distinct = decimals.unique().sort()
@@ -180,7 +186,7 @@ def as_floats(decimals: pl.Series, name: str) -> pl.Series:
 
 
 def bytes_text(value: bytes) -> str:
-    """Parquet's UUID comes as its 16 bytes."""
+    """Spell bytes as text if they are printable, and else as a UUID or in hex. Parquet's UUID comes as 16 bytes."""
     text = value.decode(errors="replace")
     if text.isprintable() and "\ufffd" not in text:
         return text

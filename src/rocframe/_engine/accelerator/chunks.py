@@ -26,24 +26,25 @@ _cores_are_taken: ContextVar[bool] = ContextVar("cores_are_taken", default=False
 
 
 def _cores() -> int:
-    """Those that are free. Work within one of many tasks stays on its core."""
+    """Count the cores that are free. Work within one of many parallel tasks stays on that task's core."""
     return 1 if _cores_are_taken.get() else _all_cores()
 
 
 @cache
 def _all_cores() -> int:
-    """As many as Polars uses. Asked from within a plan it says 1, so another thread asks."""
+    """Count the cores that Polars uses. Within a plan Polars answers 1, so the question is put from another thread."""
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(pl.thread_pool_size).result()
 
 
 def each(task: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Run a task on every item, on all free cores, and return the results in the items' order."""
     results: dict[int, R] = {}
     waiting, cores = iter(range(len(items))), _cores()
 
     def work() -> None:
         _cores_are_taken.set(len(items) >= cores)
-        # NaN is an answer here: to a cell with one class, or to rows that a plan's check is about to refuse.
+        # NaN is expected here, from a cell with one class or from rows that a plan's check is about to refuse.
         with np.errstate(invalid="ignore", over="ignore"):
             for i in waiting:
                 results[i] = task(items[i])
@@ -65,7 +66,7 @@ def chunks(count: int, at_least: int = 0) -> list[slice]:
 
 
 def chunks_of_runs(last: Array) -> list[slice]:
-    """Chunks that cut no run. `last` marks the end of each."""
+    """Cut rows into chunks without cutting a run. `last` marks the last row of each run."""
     cuts = [0]
     while cuts[-1] < len(last):
         at = min(cuts[-1] + _CHUNK, len(last)) - 1
@@ -74,8 +75,11 @@ def chunks_of_runs(last: Array) -> list[slice]:
 
 
 def sort(values: Array, starts: Sequence[int] = ()) -> None:
-    """In place. Both sorts that serve have one thread, so the values are first split at medians, unless they come in
-    even parts that each hold greater values than those before their `starts`."""
+    """Sort an array in place, on all free cores.
+
+    NumPy's sort and Polars' each use one thread here, so the values are first split at medians. That is not needed if
+    `starts` already cuts them into even parts, each with greater values than the parts before it.
+    """
     split = _split
     sort_part: Callable[[Array], None] = np.ndarray.sort
     if len(values) > _CHUNK and not _vectors_are_quick():
@@ -90,8 +94,10 @@ def sort(values: Array, starts: Sequence[int] = ()) -> None:
 
 @cache
 def _vectors_are_quick() -> bool:
-    """NumPy's vector sort is the quicker on most processors. On some, such as AMD's Zen 4, it takes four times as long
-    as Polars'. The order is the same either way."""
+    """Time NumPy's vector sort against Polars' sort, and say whether NumPy's is quicker.
+
+    It is on most processors. On some, such as AMD's Zen 4, it takes four times as long. Both give the same order.
+    """
     values = np.random.default_rng(0).integers(0, 2**63, 2**14, np.uint64)
 
     def seconds(sort: Callable[[Array], None]) -> float:
@@ -106,7 +112,7 @@ def _split(values: Array) -> list[Array]:
 
 
 def _split_by_swaps(values: Array) -> list[Array]:
-    """Near the median, without `partition`, which has the vector sort's speed."""
+    """Split the values near their median. This avoids `partition`, which is slow wherever the vector sort is."""
     if len(values) <= _CHUNK:
         return [values[:0], values]
     sample = np.sort(values[:: len(values) // 4099 + 1])
@@ -127,7 +133,7 @@ def _sort_by_polars(values: Array) -> None:
 
 
 def joined(column: pl.Series) -> Array:
-    """As one array, for reading in any order. NumPy's has large pages, in which that is twice as quick."""
+    """Join a column's chunks into one NumPy array, whose large pages make reading in any order twice as quick."""
     stored = [chunk.to_numpy() for chunk in column.get_chunks()]
     if len(stored) == 1:
         return stored[0]

@@ -21,11 +21,11 @@ KeysOf = Callable[[Array], Array]
 @dataclass(frozen=True)
 class _Chunk:
     cells: Array
-    """Those that it has rows of, in order."""
+    """The cells that have rows in the chunk, in order."""
     sizes: Array
-    """How many blocks each of those has."""
+    """The number of blocks that each of those cells has in the chunk."""
     reached: Columns
-    """`tp` and `fp` at the end of each."""
+    """`tp` and `fp` at each cell's last row in the chunk."""
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,17 @@ class Counts:
     cells: Columns
     """`cell`, `P` and `N`, up to the last cell that has rows or was asked for."""
     blocks: Columns
-    """Their counts; and `cell`, if there are several."""
+    """The counts of the blocks, and their `cell` if there are several cells."""
     filled: list[slice]
-    """The stretches of those columns that hold blocks. Room was made for the most that each chunk could have."""
+    """The stretches of `blocks` that are in use. Each chunk was given room for the most blocks that it could have."""
 
 
 def count(order: Order, weights: Array | None, keys_of: KeysOf | None, cell_count: int = 0) -> Counts:
-    """Blocks have `tp0`, `fp0`, `tp` and `fp`. With `keys_of`, which gives the keys of words, they are the points of
-    curves: every block is kept, and has `key` in place of `tp0` and `fp0`."""
+    """Compute the running counts `tp0`, `fp0`, `tp` and `fp` at each rise.
+
+    With `keys_of`, which gives the keys of words, compute the points of curves instead: every block is kept, and has
+    `key` in place of `tp0` and `fp0`.
+    """
     rises_only, cuts = not keys_of, chunks_of_runs(order.last)
     cell_count = max(cell_count, int(order.layout.cells(order.words[-1:]).sum()) + 1 if cuts else 0)
     # One allocation for each column, since large ones come in large pages, which take a fraction of the time to fill.
@@ -74,7 +77,7 @@ def count(order: Order, weights: Array | None, keys_of: KeysOf | None, cell_coun
 
 
 def _merged(stretches: list[slice]) -> list[slice]:
-    """Join those that touch."""
+    """Join the stretches that touch."""
     merged = stretches[:1]
     for stretch in stretches[1:]:
         if merged[-1].stop == stretch.start:
@@ -93,8 +96,8 @@ def _count_chunk(order: Order, weights: Array | None, keys_of: KeysOf | None, ch
     words, last, layout = order.words[chunk], order.last[chunk], order.layout
     starts = np.zeros(1, np.int64)
     if int(words[0] ^ words[-1]) >> layout.cell_shift:
-        of_rows = layout.cells(words)
-        starts = np.concatenate([starts, np.flatnonzero(of_rows[1:] != of_rows[:-1]) + 1])
+        row_cells = layout.cells(words)
+        starts = np.concatenate([starts, np.flatnonzero(row_cells[1:] != row_cells[:-1]) + 1])
     cells = layout.cells(words[starts])
     if not keys_of and last.all():
         # With no ties, each positive is a rise, and it takes a third of the time to count at those alone.
@@ -119,10 +122,14 @@ def _count_chunk(order: Order, weights: Array | None, keys_of: KeysOf | None, ch
 def _blocks(
     order: Order, chunk: slice, starts: Array, weights: Array | None, keys_of: KeysOf | None
 ) -> tuple[Columns, Array, Columns]:
-    """A chunk's blocks, where among them each cell starts, and the counts that each cell reaches."""
+    """Return a chunk's blocks, the block at which each cell starts, and the counts that each cell reaches."""
     words, last = order.words[chunk], order.last[chunk]
     y = (words & 1).view(np.int64)
-    tp, fp = _counted(y, starts) if weights is None else _weighed(y, weights.take(order.layout.rows(words)), starts)
+    tp, fp = (
+        _running_counts(y, starts)
+        if weights is None
+        else _running_weights(y, weights.take(order.layout.rows(words)), starts)
+    )
     final = starts + _sizes(starts, len(words)) - 1
     reached = {"tp": tp[final], "fp": fp[final]}
     if not last.all():
@@ -136,7 +143,7 @@ def _blocks(
 
 
 def _count_at(places: Array, firsts: Array, starts: Array, rows: int, room: Columns) -> Columns:
-    """Fill in the counts at the positives' `places`, and give those that each cell reaches.
+    """Fill in the counts at the positives' `places`, and return the counts that each cell reaches.
 
     A cell begins at one of `starts` among the rows, and at one of `firsts` among the positives.
     """
@@ -151,14 +158,17 @@ def _count_at(places: Array, firsts: Array, starts: Array, rows: int, room: Colu
 
 
 def _weigh_at(places: Array, firsts: Array, starts: Array, weights: Array, room: Columns) -> Columns:
-    """The same with the rows' weights, which are overwritten."""
+    """Fill in the sums of weights at the positives' `places`, and return the sums that each cell reaches.
+
+    `starts` and `firsts` are as in `_count_at`. The array `weights` is overwritten.
+    """
     tp, positives = room["tp"], _sizes(firsts, len(places))
-    some, reached = positives > 0, np.zeros(len(starts))
+    has_positives, reached = positives > 0, np.zeros(len(starts))
     tp[:], weights[places] = weights.take(places), 0
-    _sum_within(tp, firsts[some])
+    _sum_within(tp, firsts[has_positives])
     _sum_within(weights, starts)
-    room["tp0"][:], room["fp"][:] = _before(tp, firsts[some]), weights.take(places)
-    reached[some] = tp[(firsts + positives - 1)[some]]
+    room["tp0"][:], room["fp"][:] = _before(tp, firsts[has_positives]), weights.take(places)
+    reached[has_positives] = tp[(firsts + positives - 1)[has_positives]]
     return {"tp": reached, "fp": weights[starts + _sizes(starts, len(weights)) - 1]}
 
 
@@ -176,7 +186,7 @@ def _before(running: Array, starts: Array) -> Array:
     return before
 
 
-def _counted(y: Array, starts: Array) -> tuple[Array, Array]:
+def _running_counts(y: Array, starts: Array) -> tuple[Array, Array]:
     tp, seen = np.cumsum(y), np.arange(1, len(y) + 1)
     if len(starts) > 1:
         sizes = _sizes(starts, len(y))
@@ -186,7 +196,7 @@ def _counted(y: Array, starts: Array) -> tuple[Array, Array]:
     return tp, seen
 
 
-def _weighed(y: Array, weights: Array, starts: Array) -> tuple[Array, Array]:
+def _running_weights(y: Array, weights: Array, starts: Array) -> tuple[Array, Array]:
     # As the two parts of complex numbers, both classes are summed in the time of one.
     both = np.empty(len(y), np.complex128)
     np.multiply(weights, y, out=both.real)
@@ -196,7 +206,10 @@ def _weighed(y: Array, weights: Array, starts: Array) -> tuple[Array, Array]:
 
 
 def _sum_within(values: Array, starts: Array) -> None:
-    """Running sums in place, from each start. Runs of like length are summed together, as the rows of a matrix."""
+    """Replace the values by running sums that begin again at each of `starts`.
+
+    Runs of similar length are summed together, as the rows of a matrix.
+    """
     sizes = _sizes(starts, len(values))
     magnitudes = np.frexp(sizes)[1]
     for magnitude in np.unique(magnitudes):

@@ -11,12 +11,12 @@ from rocframe._engine.accelerator.chunks import Array, chunks, each, joined
 
 
 def sizes(keys: pl.DataFrame) -> pl.DataFrame:
-    """The distinct values of the one column, each with its `n`."""
+    """Count the rows, as `n`, of each distinct value in a frame's only column."""
     key = keys.to_series()
     if not (span := _span(key, len(key))):
         return keys.group_by(key.name).len("n").cast({"n": pl.Float64})
     values, counts = joined(key), np.zeros(len(span))
-    # Each chunk has a table of its own, so it must be much longer than one.
+    # Each chunk fills a table of its own, so a chunk must be much longer than the table.
     parts = chunks(len(values), at_least=8 * len(span))
     for part in each(lambda chunk: np.bincount(_places(values[chunk], span), minlength=len(span)), parts):
         counts += part
@@ -25,7 +25,7 @@ def sizes(keys: pl.DataFrame) -> pl.DataFrame:
 
 
 def place_among(key: pl.Expr, distinct: pl.Series, rows: int) -> pl.Expr | None:
-    """The place of each key among its `distinct` values, which rise. None if they do not lie close together."""
+    """Look up each key's place among the sorted `distinct` values. Return None if those do not lie close together."""
     if not (span := _span(distinct, rows)):
         return None
     offset = key.cast(pl.Int64) - span.start
@@ -37,7 +37,7 @@ def place_among(key: pl.Expr, distinct: pl.Series, rows: int) -> pl.Expr | None:
 
 
 def _span(key: pl.Series, rows: int) -> range | None:
-    """From the least value to the greatest, if a table of that length has no more entries than there are `rows`."""
+    """Return the range from the least key to the greatest, or None if it has more entries than there are `rows`."""
     low, high = key.min(), key.max()
     if key.has_nulls() or not (isinstance(low, int) and isinstance(high, int)):
         return None

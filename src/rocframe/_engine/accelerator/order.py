@@ -26,15 +26,15 @@ _LONG = 2**17
 
 
 @dataclass(frozen=True)
-class Layout:
-    """The fields of a word."""
+class WordLayout:
+    """How the 64 bits of a word are shared among the cell, the key, the row's number and the label."""
 
     least: int
-    """The smallest key, from which the rest are counted."""
+    """The smallest key. A word holds its key's distance from this one."""
     dropped: int
     """How many low bits of a key are left out."""
     whole: bool
-    """Whether all those are 0."""
+    """Whether the dropped bits are 0 in every distance, so that the words hold whole keys."""
     key_bits: int
     row_bits: int
 
@@ -56,7 +56,7 @@ class Layout:
         return cells
 
     def keys(self, words: Array) -> Array:
-        """Only if they are `whole`."""
+        """Recover the keys from the words. This is valid only if the layout is `whole`."""
         keys: Array = words >> self.key_shift
         keys &= 2**self.key_bits - 1
         keys <<= self.dropped
@@ -69,7 +69,7 @@ class Order:
     words: Array
     last: Array
     """Whether each row is the last of its tie block."""
-    layout: Layout
+    layout: WordLayout
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Piece:
 
 
 def in_order(keys: Array, pieces: Sequence[Piece], keys_at: Callable[[], KeysAt], *, numbered: bool) -> Order:
-    """Sort rows by cell and key, and equal ones by number if they are `numbered`. The memory of `keys` is reused."""
+    """Sort rows by cell and key, and ties by row number if they are `numbered`. The memory of `keys` is reused."""
     layout, words = _layout(keys, pieces, numbered), keys.view(np.uint64)
     each(partial(_pack, words, layout), pieces)
     sort(words, _starts_of_cells(pieces))
@@ -101,7 +101,10 @@ def in_order(keys: Array, pieces: Sequence[Piece], keys_at: Callable[[], KeysAt]
 
 
 def _starts_of_cells(pieces: Sequence[Piece]) -> list[int]:
-    """If the rows come in the order of their cells, some places where one starts. Short sorts take less time a row."""
+    """Find some of the places where a cell starts, if the rows already come in the order of their cells.
+
+    The sort can be split at those places, and short sorts take less time per row.
+    """
     starts, last = [], 0
     for piece in pieces:
         cells = piece.cells
@@ -114,67 +117,81 @@ def _starts_of_cells(pieces: Sequence[Piece]) -> list[int]:
 
 
 def _final_run(last: Array, chunk: slice) -> slice:
-    """Only a chunk's final run can be longer than a chunk."""
+    """Find the last run of a chunk. It is the only run that can be longer than the usual chunk size."""
     earlier = last[chunk][-2::-1]
     return slice(chunk.stop - 1 - int(earlier.argmax()) if earlier.any() else chunk.start, chunk.stop)
 
 
 def _settle_long(order: Order, keys_at: KeysAt, run: slice) -> None:
-    """A run's leading bits are all alike, so for one more sort the rest of each key can stand in their place."""
-    layout, own = order.layout, Order(order.words[run], order.last[run], order.layout)
-    below = 2**layout.key_shift - 1
-    leading, parts = int(own.words[0]) & ~below, chunks(len(own.words))
+    """Put one long run of rows that agree in their leading bits in order, and mark its tie blocks.
+
+    The leading bits are all alike, so the rest of each key can stand in their place for one more sort.
+    """
+    layout, run_order = order.layout, Order(order.words[run], order.last[run], order.layout)
+    row_and_label = 2**layout.key_shift - 1
+    leading, parts = int(run_order.words[0]) & ~row_and_label, chunks(len(run_order.words))
 
     def exchange(chunk: slice) -> None:
-        rest = keys_at(layout.rows(own.words[chunk])).view(np.uint64)
+        rest = keys_at(layout.rows(run_order.words[chunk])).view(np.uint64)
         rest -= layout.least % 2**64
         rest &= 2**layout.dropped - 1
         rest <<= layout.key_shift
-        own.words[chunk] &= below
-        own.words[chunk] |= rest
+        run_order.words[chunk] &= row_and_label
+        run_order.words[chunk] |= rest
 
     def restore(chunk: slice) -> None:
-        own.words[chunk] &= below
-        own.words[chunk] |= leading
+        run_order.words[chunk] &= row_and_label
+        run_order.words[chunk] |= leading
 
     each(exchange, parts)
-    sort(own.words)
-    each(partial(_mark_ends, own), chunks(len(own.words) - 1))
+    sort(run_order.words)
+    each(partial(_mark_ends, run_order), chunks(len(run_order.words) - 1))
     each(restore, parts)
 
 
-def _layout(keys: Array, pieces: Sequence[Piece], numbered: bool) -> Layout:
+def _layout(keys: Array, pieces: Sequence[Piece], numbered: bool) -> WordLayout:
+    """Choose how many bits of a word go to the key and to the row's number."""
+
     def survey(piece: Piece) -> tuple[int, int, int, int]:
-        own = keys[piece.rows]
-        varying = int(own[0] ^ keys[0]) | int(own[0] ^ own[-1])
+        piece_keys = keys[piece.rows]
+        varying = int(piece_keys[0] ^ keys[0]) | int(piece_keys[0] ^ piece_keys[-1])
         if not varying & 1:
-            varying |= int(np.bitwise_or.reduce(own)) ^ int(np.bitwise_and.reduce(own))
-        return int(own.min()), int(own.max()), varying, 0 if piece.cells is None else int(piece.cells.max())
+            varying |= int(np.bitwise_or.reduce(piece_keys)) ^ int(np.bitwise_and.reduce(piece_keys))
+        return (
+            int(piece_keys.min()),
+            int(piece_keys.max()),
+            varying,
+            0 if piece.cells is None else int(piece.cells.max()),
+        )
 
     lows, highs, varying, most_cells = zip(*each(survey, pieces) or [(0, 0, 0, 0)], strict=True)
     # Low bits that are the same in all keys, as in a Float32's, tell nothing.
     bits = reduce(or_, varying)
-    idle = (bits & -bits).bit_length() - 1 if bits else 0
-    needed, room = ((max(highs) - min(lows)) >> idle).bit_length(), 63 - max(most_cells).bit_length()
+    lowest_varying_bit = bits & -bits
+    constant_bits = lowest_varying_bit.bit_length() - 1 if bits else 0
+    needed = ((max(highs) - min(lows)) >> constant_bits).bit_length()
+    # One of the 64 bits holds the label.
+    room = 63 - max(most_cells).bit_length()
     row_bits = (len(keys) - 1).bit_length() if numbered or needed > room else 0
     key_bits = min(needed, room - row_bits)
     if key_bits < min(needed, 1):
         raise DataError("there are too many rows and groups to sort at once; set `memory`")
-    return Layout(min(lows), idle + needed - key_bits, key_bits == needed, key_bits, row_bits)
+    return WordLayout(min(lows), constant_bits + needed - key_bits, key_bits == needed, key_bits, row_bits)
 
 
-def _pack(words: Array, layout: Layout, piece: Piece) -> None:
-    own = words[piece.rows]
-    own -= layout.least % 2**64
+def _pack(words: Array, layout: WordLayout, piece: Piece) -> None:
+    """Turn a piece's keys into words, in place."""
+    piece_words = words[piece.rows]
+    piece_words -= layout.least % 2**64
     if layout.dropped:
-        own >>= layout.dropped
-    own <<= layout.key_shift
+        piece_words >>= layout.dropped
+    piece_words <<= layout.key_shift
     if piece.y is not None:
-        own |= piece.y
+        piece_words |= piece.y
     if layout.row_bits:
-        own |= np.arange(2 * piece.rows.start, 2 * piece.rows.stop, 2, dtype=np.uint64)
+        piece_words |= np.arange(2 * piece.rows.start, 2 * piece.rows.stop, 2, dtype=np.uint64)
     if piece.cells is not None:
-        own |= np.left_shift(piece.cells, layout.cell_shift, dtype=np.uint64, casting="unsafe")
+        piece_words |= np.left_shift(piece.cells, layout.cell_shift, dtype=np.uint64, casting="unsafe")
 
 
 def _mark_ends(order: Order, chunk: slice) -> None:
@@ -189,8 +206,8 @@ def _settle(order: Order, keys_at: KeysAt, chunk: slice) -> None:
     near[1:] |= ~last[:-1]
     if not len(places := np.flatnonzero(near)):
         return
-    own, ends = words[places], last[places]
-    keys = keys_at(order.layout.rows(own))
+    near_words, ends = words[places], last[places]
+    keys = keys_at(order.layout.rows(near_words))
     last[places[:-1]] = ends[:-1] | (keys[1:] != keys[:-1])
     if not (backward := ~ends[:-1] & (keys[1:] < keys[:-1])).any():
         return
@@ -199,9 +216,9 @@ def _settle(order: Order, keys_at: KeysAt, chunk: slice) -> None:
     disordered[runs[:-1][backward]] = True
     if not disordered.all():
         kept = np.flatnonzero(disordered[runs])
-        places, own, keys, runs = places[kept], own[kept], keys[kept], runs[kept]
+        places, near_words, keys, runs = places[kept], near_words[kept], keys[kept], runs[kept]
     # Within a run, only the bits that were left out differ.
     rest = ((keys.view(np.uint64) - order.layout.least % 2**64) & (2**order.layout.dropped - 1)).view(np.int64)
     pieces = [Piece(rows, runs[rows]) for rows in chunks(len(rest))]
     again = in_order(rest.copy(), pieces, lambda: rest.take, numbered=True)
-    words[places], last[places] = own.take(again.layout.rows(again.words)), again.last
+    words[places], last[places] = near_words.take(again.layout.rows(again.words)), again.last

@@ -18,14 +18,14 @@ from rocframe._engine.source import Step
 _STRIDE = 251
 """A prime, so that the sample does not fall in step with a pattern in the rows."""
 _FEW = 400_000
-"""Up to this many rows, sorting is done before counting has started."""
+"""Up to this many rows, sorting takes less time than counting takes to start."""
 
 
 class Ranked:
     """Rows of `score`, `y`, and perhaps `cell` and `w`, sorted once."""
 
     def __init__(self, rows: pl.DataFrame, lower: bool, *, numbered: bool = False) -> None:
-        """With `numbered`, it can tell where each row stands."""
+        """Set `numbered` to keep the rows' numbers, so that each row's place in the ranking can be found."""
         rows = pl.DataFrame([column for column in rows if column.name in ("score", "y", "cell", "w")])
         if not numbered and "w" not in rows.columns and _repeats_much(rows):
             rows = _counted(rows)
@@ -56,20 +56,20 @@ class Ranked:
         return count(self.order, self._weights(), self._keys_of_words() if every_block else None, cell_count)
 
     def ranking(self, every_block: bool, cell_count: int = 0) -> Ranking:
-        """The rises, or `every_block`. Its cells run to the last that has rows, or to `cell_count`."""
+        """Return the rises, or `every_block`. The cells run to the last one that has rows, or to `cell_count`."""
         return _in_polars(self.counts(every_block, cell_count))
 
     def beside(self, rows: pl.DataFrame, step: Step) -> pl.LazyFrame:
-        """The rows that were sorted, in their first order, each with the columns that `step` gives its block."""
+        """Return the rows in their original order, each with the columns that `step` computes for its block."""
         blocks = self.ranking(every_block=True).map(step).drop("cell", "key").collect()
         return rows.hstack(blocks[self.blocks_of_rows()]).lazy()
 
     def rows(self) -> Array:
-        """The rows' numbers, in ranked order."""
+        """Return the rows' numbers, in ranked order."""
         return self.order.layout.rows(self.order.words)
 
     def blocks_of_rows(self) -> Array:
-        """For each row, the number of its block among all."""
+        """Return the number of each row's tie block, counting the blocks of all cells."""
         order, numbers = self.order, np.empty(self._rows.height, np.int64)
         parts = chunks(len(numbers))
         firsts = np.cumsum([0, *each(lambda chunk: np.count_nonzero(order.last[chunk]), parts)])
@@ -97,12 +97,15 @@ class Ranked:
 
 
 def each_alone(cells: Sequence[Ranked], every_block: bool) -> list[Ranking]:
-    """The rankings of separate cells. Each takes a core of its own, in whose cache its rows may fit."""
+    """Rank separate cells, each on a core of its own, in whose cache the cell's rows may fit."""
     return [_in_polars(counts) for counts in each(lambda ranked: ranked.counts(every_block, 1), cells)]
 
 
 def _in_polars(counts: Counts) -> Ranking:
-    """Columns that follow from the others are left to the plan, which makes them only if they are read."""
+    """Turn NumPy's counts into a ranking.
+
+    Derived columns are left to the plan, which makes them only if they are read.
+    """
     cells = pl.DataFrame([pl.Series(*column) for column in counts.cells.items()])
     room = pl.DataFrame([pl.Series(*column) for column in counts.blocks.items()])
     parts = [room.slice(filled.start, filled.stop - filled.start) for filled in counts.filled]
@@ -121,14 +124,14 @@ def _in_polars(counts: Counts) -> Ranking:
 
 
 def _as_stored(rows: pl.DataFrame, names: list[str]) -> Iterator[tuple[int, dict[str, Array]]]:
-    """The rows in the pieces that Polars holds them in, each with the number of its first."""
+    """Yield the named columns in the pieces that Polars holds them in, each with the number of its first row."""
     wanted = [column for column in rows if column.name in names]
     for start, stop in pairwise(accumulate(rows["score"].chunk_lengths(), initial=0)):
         yield start, {column.name: column.slice(start, stop - start).to_numpy() for column in wanted}
 
 
 def score_keys(scores: Array, lower: bool, out: Array) -> Array:
-    """`_engine.keys.score_key`, on an array."""
+    """Write the keys of an array of scores to `out`. They are the keys that `_engine.keys.score_key` gives."""
     if scores.dtype.kind == "f":
         # Adding 0 also turns -0.0 into 0.0.
         (np.add if lower else np.subtract)(0.0, scores, out=out.view(np.float64), dtype=np.float64)
@@ -145,7 +148,10 @@ def score_keys(scores: Array, lower: bool, out: Array) -> Array:
 
 
 def _repeats_much(rows: pl.DataFrame) -> bool:
-    """Then counting the scores beats sorting them. The sample decides only how long it takes."""
+    """Judge from a sample whether scores repeat so much that counting them beats sorting them.
+
+    The answer changes only the time that ranking takes, and never its result.
+    """
     if rows.height <= _FEW:
         return False
     stored = [columns for _, columns in _as_stored(rows, ["score", "cell"])]
@@ -154,7 +160,7 @@ def _repeats_much(rows: pl.DataFrame) -> bool:
 
 
 def _counted(rows: pl.DataFrame) -> pl.DataFrame:
-    """A weighted row for each cell, score and class."""
+    """Merge the rows into one weighted row for each cell, score and class."""
     counts = rows.lazy().group_by(pl.exclude("y")).agg(P=y.sum(), N=pl.len()).collect()
     sides = [counts.with_columns(y=True, w=P), counts.with_columns(y=False, w=N - P)]
     return pl.concat(sides).drop("P", "N").cast({"w": pl.Float64}).filter(w > 0)

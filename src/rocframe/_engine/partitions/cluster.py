@@ -1,4 +1,4 @@
-"""The runner on Dask. Rows stay on the workers, once they are there."""
+"""The runner on Dask. Once rows have reached the workers, they stay there."""
 
 import copy
 import logging
@@ -25,7 +25,7 @@ CONNECT_SECONDS = 5
 
 @dataclass(frozen=True)
 class _Held:
-    """Rows in a worker's memory. Their size lets Dask spill them to disk in time."""
+    """Rows in a worker's memory. They report their size, so that Dask can spill them to disk in time."""
 
     pieces: dict[int, pl.DataFrame]
 
@@ -57,9 +57,9 @@ def _gather(*parts: _Held) -> _Held:
 
 
 def _result(future: Any) -> Any:
-    # The waiting is done apart, since a `result` that Ctrl-C interrupts leaves Dask to log a traceback.
+    # Wait in `exception`, because Dask logs a traceback if Ctrl-C interrupts `result`.
     if (error := future.exception()) is not None:
-        # The client keeps its own, whose traceback would then keep every future of this run alive.
+        # Raise a copy. The client keeps the original, whose traceback would keep every future of this run alive.
         raise copy.copy(error)
     return future.result()
 
@@ -85,7 +85,7 @@ def _check(client: Any) -> None:
         raise SpecError("`client` takes a Dask Client that is not asynchronous, such as Client(address)")
 
     def versions() -> str:
-        """It is sent whole, so it runs where rocframe is missing too."""
+        """Describe the installed versions. This function is sent whole, so it runs even without rocframe."""
         try:
             return " with ".join(f"{name} {__import__(name).__version__}" for name in ("rocframe", "polars"))
         except ImportError as error:
@@ -100,7 +100,10 @@ def _check(client: Any) -> None:
 
 
 class OnDask:
-    """Tasks are submitted as impure, or a file that has changed would give its earlier result."""
+    """Runs tasks on a Dask cluster.
+
+    Tasks are submitted as impure, or Dask would return its earlier result for a file that has since changed.
+    """
 
     def __init__(self, client: Any) -> None:
         _check(client)
@@ -117,7 +120,11 @@ class OnDask:
 
     @_explained()
     def store(self, files: Sequence[File]) -> list[tuple[list[Any], int]]:
-        """Text can only be read from its start, so a file too large for one worker is dealt out from here."""
+        """Read each file once, and keep its rows on the workers.
+
+        Text can only be read from its start, so the client reads a file that is too large for one worker, and deals out
+        its pieces.
+        """
         client, stored = self._client, []
         whole = [client.submit(_keep, file, pure=False) if file.fits else None for file in files]
         for file, held in track(zip(files, whole, strict=True), "Reading", len(files)):
@@ -132,15 +139,15 @@ class OnDask:
     @_explained()
     def shuffle(self, scatter: Scatter, chunks: Sequence[Any], count: int) -> list[Any]:
         client = self._client
-        # Chunk by chunk, so that each is cut up before it can be spilled, and is not read back for every range.
+        # Submit chunk by chunk, so that each is cut up before it can be spilled, and is not read back for every range.
         scattered = (client.submit(_scatter, chunk, scatter, pure=False) for chunk in chunks)
         pieces = [client.map(_piece, [held] * count, range(count), pure=False) for held in scattered]
-        return [client.submit(_gather, *some, pure=False) for some in zip(*pieces, strict=True)]
+        return [client.submit(_gather, *range_pieces, pure=False) for range_pieces in zip(*pieces, strict=True)]
 
 
 @contextmanager
 def connect(workers: int | None, address: str | None, memory: int | None, scratch: Path) -> Iterator[Any]:
-    """A client of the scheduler at `address`, or of a new cluster on loopback with `memory` per worker."""
+    """Connect to the scheduler at `address`, or start a cluster on loopback with `memory` bytes per worker."""
     try:
         import dask
         from distributed import Client, LocalCluster
@@ -161,7 +168,8 @@ def connect(workers: int | None, address: str | None, memory: int | None, scratc
         return
     count = workers or 1
     if os.name == "posix":
-        # Its start, which a worker's would bring about, lets Ctrl-C through again.
+        # Starting the resource tracker unblocks Ctrl-C. The first worker would start it, so start it before Ctrl-C is
+        # blocked.
         resource_tracker.ensure_running()
     # A worker that pauses for lack of memory could wait for ever; one that dies is reported.
     settings = {"temporary-directory": str(scratch), "distributed.worker.memory.pause": False}

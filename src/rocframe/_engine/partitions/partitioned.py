@@ -25,9 +25,9 @@ DEFAULT_MEMORY = 2 * 10**9
 LEAST_MEMORY = 10**6
 
 _PROGRAM = 400 * 10**6
-"""What Python and Polars take before any data."""
+"""The bytes that Python and Polars take before any data are read."""
 _PIECES = 12
-"""The most into which a chunk is cut at once, when rows are gathered by their keys."""
+"""The most pieces into which a chunk is cut at once, when rows are gathered by their keys."""
 _PER_VALUE = 80
 """Bytes at the peak of a task, per row and column, and twice that per ranked row."""
 
@@ -46,7 +46,7 @@ def parse_memory(given: int | str) -> int:
 class Workplace:
     runner: Runner
     memory: int
-    """For one task."""
+    """The bytes that one task may use."""
 
     def rows_at_once(self, columns: int) -> int:
         usable = max(self.memory - _PROGRAM, self.memory // 2)
@@ -57,7 +57,10 @@ class Workplace:
 def workplace(
     memory: int | str | None, client: Any = None, workers: int | None = None, scheduler: str | None = None
 ) -> Iterator[Workplace]:
-    """With `workers`, `memory` is shared among them. On another's cluster it is each worker's."""
+    """Set up a runner and its scratch folder, and work out the memory of one task.
+
+    With `workers`, `memory` is shared among them. On a cluster that already runs, `memory` is what each worker has.
+    """
     size = DEFAULT_MEMORY if memory is None else parse_memory(memory) // (workers or 1)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rocframe-")))
@@ -72,13 +75,15 @@ def _collected(item: Any, rows: Rows) -> pl.DataFrame:
     return rows(item).collect()
 
 
-def _meeting(rows: pl.LazyFrame, condition: pl.Expr) -> pl.LazyFrame:
+def _filter_rows(rows: pl.LazyFrame, condition: pl.Expr) -> pl.LazyFrame:
     return rows.filter(condition)
 
 
-def _by_hash(item: Any, rows: Rows, keys: Sequence[str], count: int, runs: list[range]) -> dict[int, pl.DataFrame]:
-    """A row belongs to one of `count` parts. Give the rows of each of some `runs` of those parts."""
-    # A category's hash is that of its number, which differs between processes.
+def _split_by_hash(
+    item: Any, rows: Rows, keys: Sequence[str], count: int, runs: list[range]
+) -> dict[int, pl.DataFrame]:
+    """Assign each row to one of `count` parts by the hash of its keys, and return the rows of each run of parts."""
+    # A category is hashed by its number, which differs between processes, so its text is hashed instead.
     frame = rows(item).collect()
     part = frame.select(keys).cast({pl.Categorical: pl.String}).hash_rows() % count
     run = (part - runs[0].start) // len(runs[0])
@@ -86,48 +91,52 @@ def _by_hash(item: Any, rows: Rows, keys: Sequence[str], count: int, runs: list[
     return {number: found.get((number,), frame.clear()) for number in range(len(runs))}
 
 
-def _hashed(
+def _gather_by_hash(
     runner: Runner, items: Sequence[Any], rows: Rows, keys: Sequence[str], count: int, parts: range
 ) -> list[Any]:
-    """The rows of each of these `parts`, in their order.
+    """Gather rows by the hash of their keys, and return the rows of each of `parts`, in order.
 
-    To cut each of n chunks into n pieces would take n² pieces. So a chunk is cut into a few, and those are cut again.
+    Cutting each of n chunks into n pieces would make n² pieces. So a chunk is cut into a few, which are cut again.
     """
     width = -(-len(parts) // _PIECES)
     runs = [parts[start : start + width] for start in range(0, len(parts), width)]
-    scatter = partial(_by_hash, rows=rows, keys=keys, count=count, runs=runs)
+    scatter = partial(_split_by_hash, rows=rows, keys=keys, count=count, runs=runs)
     if width == 1:
         return runner.shuffle(scatter, items, len(runs))
     # As many chunks are mixed as there are runs, so that the new chunks are no larger than the old.
     mixed = [runner.shuffle(scatter, items[i : i + len(runs)], len(runs)) for i in range(0, len(items), len(runs))]
-    of_runs = zip(runs, zip(*mixed, strict=True), strict=True)
-    return [part for run, chunks in of_runs for part in _hashed(runner, chunks, call, keys, count, run)]
+    chunks_by_run = zip(runs, zip(*mixed, strict=True), strict=True)
+    return [part for run, chunks in chunks_by_run for part in _gather_by_hash(runner, chunks, call, keys, count, run)]
 
 
 class Partitioned(InParts):
-    """The functions that it sends away must not hold on to it, or to its runner."""
+    """A source that works on one chunk of rows at a time.
+
+    The functions that it sends to workers must hold no reference to the source or to its runner.
+    """
 
     def __init__(self, place: Workplace, items: Sequence[Any], empty: pl.LazyFrame, rows: Rows = call) -> None:
         super().__init__(empty, eager=True)
         self._place, self._items, self._rows = place, items, rows
 
     @staticmethod
-    def of_files(
+    def from_files(
         place: Workplace, files: Sequence[File], schema: pl.Schema, width: int
     ) -> tuple["Partitioned", list[int]]:
-        """The source, and each file's number of rows. A row holds `width` values."""
+        """Make a source from files, and return it with each file's number of rows. A row holds `width` values."""
         runner, size = place.runner, place.rows_at_once(width)
-        sliced, streamed = ([file for file in files if (file.scan is None) == kind] for kind in (False, True))
+        sliced = [file for file in files if file.scan is not None]
+        streamed = [file for file in files if file.scan is None]
         heights, stored = iter(runner.map(File.height, sliced, "Counting rows")), iter(runner.store(streamed))
         chunks: list[Any] = []
         counts = []
         for file in files:
             if file.scan is None:
-                own, count = next(stored)
+                file_chunks, count = next(stored)
             else:
                 count = next(heights)
-                own = [partial(file.slice, start, size) for start in range(0, count, size)]
-            chunks += own
+                file_chunks = [partial(file.slice, start, size) for start in range(0, count, size)]
+            chunks += file_chunks
             counts.append(count)
         return Partitioned(place, chunks, pl.LazyFrame(schema=schema)), counts
 
@@ -155,17 +164,17 @@ class Partitioned(InParts):
         return Partitioned(self._place, items, numbered(self.frame, 0), lambda item: numbered(rows(item[1]), item[0]))
 
     def apart(self, part: pl.Expr, count: int) -> list[Source]:
-        return [self.then(partial(_meeting, condition=part == i)) for i in range(count)]
+        return [self.then(partial(_filter_rows, condition=part == i)) for i in range(count)]
 
     def gathered(self, keys: Sequence[str]) -> "Partitioned":
         count = len(self._items)
-        parts = _hashed(self._place.runner, self._items, self._rows, keys, count, range(count)) if count else []
+        parts = _gather_by_hash(self._place.runner, self._items, self._rows, keys, count, range(count)) if count else []
         return Partitioned(self._place, parts, self.frame)
 
     def followed_by(self, other: Source) -> "Partitioned":
         assert isinstance(other, Partitioned)
         rows = [self._rows, other._rows]
-        items = [(i, item) for i, own in enumerate([self._items, other._items]) for item in own]
+        items = [(i, item) for i, source_items in enumerate([self._items, other._items]) for item in source_items]
         return Partitioned(self._place, items, self.frame, lambda item: rows[item[0]](item[1]))
 
     def rankings(self, cells: pl.LazyFrame) -> Callable[[bool], Ranking]:

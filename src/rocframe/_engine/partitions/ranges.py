@@ -19,32 +19,34 @@ from rocframe._engine.source import Step
 
 _SAMPLES_PER_RANGE = 500
 _HEAVY = _SAMPLES_PER_RANGE // 20
-"""A key drawn this often is sent as counts, so that no one score can overfill a range."""
+"""A key that is sampled this often is heavy. Its rows are sent as counts, so that no score can overfill a range."""
 
 score = pl.col("score")
 
 
 def _place(rows: pl.DataFrame | pl.LazyFrame) -> list[str]:
-    """The columns that say where a row stands."""
+    """Name the columns that decide a row's place in the ranking."""
     return [name for name in ("cell", "score") if name in rows.collect_schema()]
 
 
 def _sample(item: Any, keyed: Rows, stride: int) -> pl.DataFrame:
     rows = keyed(item)
-    # By a hash, since every n-th row could fall in step with the data's own pattern.
+    # Rows are picked by a hash, since every n-th row could fall in step with a pattern in the data.
     return rows.select(_place(rows)).filter(pl.int_range(pl.len()).hash() % stride == 0).collect()
 
 
 def _range_numbers(rows: pl.DataFrame, cuts: pl.DataFrame) -> pl.Series:
-    """How many of the cuts each row is at or past."""
+    """Number each row's range, by counting the cuts that the row is at or past."""
     if "cell" not in rows.columns:
         return cuts["score"].search_sorted(rows["score"], "right")
-    # A key's place among the cuts' keys compares with them as it does, and is small enough to go beside its cell.
+    # Replace each key by its position among the cuts' keys. The position compares with the cuts as the key does, and is
+    # small enough to share one integer with the cell.
     keys = cuts["score"].unique().sort()
-    of_cuts, of_rows = (
-        t["cell"] * (len(keys) + 1) + keys.search_sorted(t["score"], "right").cast(CELL) for t in (cuts, rows)
+    cut_places, row_places = (
+        table["cell"] * (len(keys) + 1) + keys.search_sorted(table["score"], "right").cast(CELL)
+        for table in (cuts, rows)
     )
-    return of_cuts.search_sorted(of_rows, "right")
+    return cut_places.search_sorted(row_places, "right")
 
 
 def _scatter(item: Any, keyed: Rows, cuts: pl.DataFrame, heavy: pl.Series) -> dict[int, pl.DataFrame]:
@@ -59,7 +61,7 @@ def _scatter(item: Any, keyed: Rows, cuts: pl.DataFrame, heavy: pl.Series) -> di
         numbered = part.with_columns(range=_range_numbers(part, cuts))
         for (number,), piece in numbered.partition_by("range", as_dict=True, include_key=False).items():
             pieces[int(number)].append(piece)
-    return {number: pl.concat(some or [empty], how="diagonal") for number, some in pieces.items()}
+    return {number: pl.concat(range_pieces or [empty], how="diagonal") for number, range_pieces in pieces.items()}
 
 
 def _rows(chunk: Chunk) -> pl.LazyFrame:
@@ -75,11 +77,11 @@ def _class_totals(chunk: Chunk) -> pl.DataFrame:
     return rows.group_by(cell).agg(**sums).cast(dict.fromkeys(sums, pl.Float64)).sort(cell).collect()
 
 
-def _moved(offsets: pl.DataFrame, step: Step) -> Step:
-    """The step, on a range's blocks with the counts that they have in the whole ranking, and the range as `part`."""
+def _with_offsets(offsets: pl.DataFrame, step: Step) -> Step:
+    """Wrap a step so that it sees a range's blocks with their counts in the whole ranking, and the range as `part`."""
 
     def moved(blocks: pl.LazyFrame) -> pl.LazyFrame:
-        # The end of a range takes the very total that the next one starts from.
+        # A range's last count is set to exactly the total that the next range starts from.
         counts = {
             name: pl.when(pl.col(name) == pl.col(side))
             .then(f"{side}_through")
@@ -96,7 +98,7 @@ def _moved(offsets: pl.DataFrame, step: Step) -> Step:
 
 def _rank(item: tuple[Chunk, pl.DataFrame], step: Step, every_block: bool) -> pl.DataFrame:
     ranking = Ranked(_rows(item[0]).collect(), lower=True).ranking(every_block)
-    return ranking.map(_moved(item[1], step)).collect()
+    return ranking.map(_with_offsets(item[1], step)).collect()
 
 
 class Ranges:
@@ -116,9 +118,9 @@ class Ranges:
         offsets = pl.concat(part.with_columns(range=i) for i, part in enumerate(counted)).select(
             "range",
             cell,
-            **{f"{side}_through": x.over(cell) for side, x in through.items()},
-            **{f"{side}_before": x.shift(fill_value=0.0).over(cell) for side, x in through.items()},
-            **{f"{side}_all": x.last().over(cell) for side, x in through.items()},
+            **{f"{side}_through": running.over(cell) for side, running in through.items()},
+            **{f"{side}_before": running.shift(fill_value=0.0).over(cell) for side, running in through.items()},
+            **{f"{side}_all": running.last().over(cell) for side, running in through.items()},
         )
         self._items = [(chunk, offsets.filter(pl.col("range") == i)) for i, chunk in enumerate(ranges)]
         totals = offsets.lazy().group_by(cell).agg(P=pl.col("P_all").first(), N=pl.col("N_all").first())
@@ -133,27 +135,32 @@ class Ranges:
         return Ranking(self._cells.lazy(), stacked)
 
     def beside_blocks(self, step: Step, empty: pl.LazyFrame) -> list[tuple[Sequence[Any], pl.LazyFrame, Rows]]:
-        """The rows, each with what `step` makes of its block: sets of items, with their columns and their reader.
+        """Give each row the columns that `step` computes for its tie block.
 
-        The rows of a heavy key went to their range as counts. They are read again, and their few blocks go to them.
+        Each entry of the result holds some items, an empty frame with their columns, and the function that reads an
+        item. The rows of a heavy key reached their range only as counts. So they are read again from the chunks, and
+        joined to their few blocks.
         """
         keyed, heavy, place = self._keyed, self._heavy.implode(), _place(empty)
-        tied = self._rank_some(lambda blocks: step(blocks).filter(key.is_in(heavy))).rename({"key": "score"})
+        tied = self._rank_heavy_keys(lambda blocks: step(blocks).filter(key.is_in(heavy))).rename({"key": "score"})
         tied = tied if "cell" in place else tied.drop("cell")
         joined = empty.join(tied.lazy(), on=place)
         names = joined.collect_schema().names()
 
-        def of_range(item: tuple[Chunk, pl.DataFrame]) -> pl.LazyFrame:
+        def read_range(item: tuple[Chunk, pl.DataFrame]) -> pl.LazyFrame:
             rows = _rows(item[0]).collect()
             ranked = Ranked(rows, lower=True, numbered=True)
-            return ranked.beside(rows, _moved(item[1], step)).filter(~score.is_in(heavy)).select(names)
+            return ranked.beside(rows, _with_offsets(item[1], step)).filter(~score.is_in(heavy)).select(names)
 
-        def of_chunk(item: Any) -> pl.LazyFrame:
+        def read_heavy_rows(item: Any) -> pl.LazyFrame:
             return keyed(item).join(tied.lazy(), on=place, maintain_order="left")
 
-        return [(self._items, joined, of_range), *([(self._chunks, joined, of_chunk)] if tied.height else [])]
+        return [(self._items, joined, read_range), *([(self._chunks, joined, read_heavy_rows)] if tied.height else [])]
 
-    def _rank_some(self, step: Step) -> pl.DataFrame:
-        """Without heavy keys nothing is found, and one range is enough to tell the columns."""
+    def _rank_heavy_keys(self, step: Step) -> pl.DataFrame:
+        """Apply a step that keeps the blocks of heavy keys.
+
+        With no such keys, one range is enough to tell the columns.
+        """
         items = self._items if len(self._heavy) else self._items[:1]
         return pl.concat(self._runner.map(partial(_rank, step=step, every_block=True), items, "Ranking"))

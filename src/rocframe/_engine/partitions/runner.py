@@ -28,12 +28,12 @@ class File:
     """An input, with all that a worker needs to read it."""
 
     scan: pl.LazyFrame | None
-    """Its rows, if any slice of them is quick to read again. Otherwise it is read once, and its rows are kept."""
+    """A plan for the file's rows, if any slice is quick to read again. Otherwise the file is read once and kept."""
     pieces: Callable[[], Iterator[pl.DataFrame]]
-    """Its rows from front to back, a chunk at a time."""
+    """Yields the file's rows from front to back, a chunk at a time."""
     explained: Callable[[], AbstractContextManager[None]]
     fits: bool
-    """Whether one worker can reach it and hold all its rows."""
+    """Whether one worker can reach the file and hold all its rows."""
 
     def height(self) -> int:
         assert self.scan is not None
@@ -47,15 +47,15 @@ class File:
 
 
 class Runner(Protocol):
-    """A task is given each item. What `store` and `shuffle` return arrives in later tasks as chunks."""
+    """Runs a task on each of some items. What `store` and `shuffle` return arrives in later tasks as chunks."""
 
     def map(self, task: Callable[[Any], T], items: Sequence[Any], doing: str) -> list[T]: ...
 
     def store(self, files: Sequence[File]) -> list[tuple[list[Any], int]]:
-        """Read each file once, and keep its rows: its chunks, and its number of rows."""
+        """Read each file once and keep its rows. Return each file's chunks and its number of rows."""
 
     def shuffle(self, scatter: Scatter, chunks: Sequence[Any], count: int) -> list[Any]:
-        """For each number below `count`, the stacked pieces that `scatter` gives under it."""
+        """Cut each chunk into numbered pieces with `scatter`, and stack the pieces of each number below `count`."""
 
 
 def stacked(pieces: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
