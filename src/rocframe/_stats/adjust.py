@@ -7,7 +7,7 @@ import polars as pl
 
 from rocframe._problem.catalog import Catalog, Entry
 
-# Over p-values in rising order. Tests without one do not count toward the family.
+# The formulas read the p-values in rising order. A test without a p-value does not count toward the family.
 p = pl.col("p_value")
 tests, place = p.count().cast(pl.Float64), p.cum_count().cast(pl.Float64)
 
@@ -28,6 +28,7 @@ ADJUSTMENTS.add(Adjustment(name="none", title=None, formula=p))
 
 
 def with_adjusted(table: pl.DataFrame, adjustment: Adjustment, family: Sequence[str] = ()) -> pl.DataFrame:
+    """Add `p_adjusted`, adjusting together the tests that agree in the `family` columns."""
     adjusted = adjustment.formula.clip(0, 1)
     ordered = table.with_row_index("row").sort(p, nulls_last=True)
     return ordered.with_columns(p_adjusted=adjusted.over(family) if family else adjusted).sort("row").drop("row")

@@ -22,11 +22,11 @@ from rocframe._stats.influence.products import kish_sizes, products
 from rocframe._stats.resampling import Resampler, in_each_draw
 
 
-def of_roc(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:
-    """Add the interval of the TPR at each point's FPR.
+def roc_band(curves: pl.LazyFrame, sample: Sample, shape: Shape, inference: Inference[Any]) -> pl.LazyFrame:
+    """Add the bootstrap interval of the TPR at each point's FPR.
 
-    It is drawn at a few hundred of a curve's own FPRs. A point between two of them gets the lower end
-    from its left and the upper from its right, which can only widen it, as the curve never falls.
+    The interval is computed at a few hundred of the curve's FPRs. A point between two of them gets the lower end from
+    its left and the upper end from its right. That can only widen the interval, as the curve never falls.
     """
     x, curves = pl.col("fpr"), sample.source.hold(curves)
     stretch = (x.sqrt() * 400).ceil()
@@ -38,9 +38,9 @@ def of_roc(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference
         ranked = ranking(drawn)
         return tpr_at(corners_of_rises(ranked), in_each_draw(at, sample, drawn)).select("below", "above")
 
-    batches = Resampler(sample, len(sample.problem.by), wanted.stratify is not False).batches(wanted, measure)
+    batches = Resampler(sample, len(sample.problem.by), inference.stratify is not False).batches(inference, measure)
     draws = np.concatenate([batch.to_numpy().reshape(-1, at.height, 2) for batch in batches])
-    below, above = (percentiles(draws[:, :, side].T, wanted) for side in (0, 1))
+    below, above = (percentiles(draws[:, :, side].T, inference) for side in (0, 1))
     left = at.with_columns(x0=x, lower_below=below["lower"], lower_above=above["lower"])
     right = at.with_columns(upper_below=below["upper"], upper_above=above["upper"])
     # Where the curve climbs straight up, all points but the top one take the limit from the left.
@@ -56,12 +56,16 @@ def of_roc(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference
     )
 
 
-def of_fit(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:
-    return wald.band(fit_of(sample, SPLINE), curves, wanted)
+def wald_calibration_band(
+    curves: pl.LazyFrame, sample: Sample, shape: Shape, inference: Inference[Any]
+) -> pl.LazyFrame:
+    return wald.band(fit_of(sample, SPLINE), curves, inference)
 
 
-def of_refits(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:
-    """Each draw has its own knots."""
+def bootstrap_calibration_band(
+    curves: pl.LazyFrame, sample: Sample, shape: Shape, inference: Inference[Any]
+) -> pl.LazyFrame:
+    """Add bootstrap intervals to a smooth calibration curve, which is fitted with new knots in each draw."""
     points = curves.collect()
     if points.is_empty():
         return curves.with_columns(lower=None, upper=None)
@@ -71,13 +75,16 @@ def of_refits(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Infere
         fits = fit_of(drawn, SPLINE).at(at).select("index", "fitted")
         return at.join(fits, on="index", how="left", maintain_order="left").select("fitted")
 
-    batches = Resampler(sample, len(sample.problem.by), bool(wanted.stratify)).batches(wanted, measure)
+    batches = Resampler(sample, len(sample.problem.by), bool(inference.stratify)).batches(inference, measure)
     draws = np.concatenate([batch.to_numpy().reshape(-1, points.height) for batch in batches])
-    return points.hstack(percentiles(draws.T, wanted)).lazy()
+    return points.hstack(percentiles(draws.T, inference)).lazy()
 
 
-def of_decisions(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:
-    """Where no row is treated, every draw has a net benefit of 0, which is no interval."""
+def decision_band(curves: pl.LazyFrame, sample: Sample, shape: Shape, inference: Inference[Any]) -> pl.LazyFrame:
+    """Add the bootstrap interval of the net benefit at each threshold.
+
+    Where no row is treated, every draw has a net benefit of 0, so the interval is null.
+    """
     points = curves.collect()
     if points.is_empty():
         return curves.with_columns(lower=None, upper=None)
@@ -87,17 +94,17 @@ def of_decisions(curves: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inf
         found = at.join(decision(drawn, shape), on=["cell", "threshold"], how="left", maintain_order="left")
         return found.select("net_benefit")
 
-    batches = Resampler(sample, len(sample.problem.by), bool(wanted.stratify)).batches(wanted, measure)
+    batches = Resampler(sample, len(sample.problem.by), bool(inference.stratify)).batches(inference, measure)
     draws = np.concatenate([batch.to_numpy().reshape(-1, points.height) for batch in batches])
-    ends = percentiles(draws.T, wanted).select(
+    ends = percentiles(draws.T, inference).select(
         pl.when(pl.col("lower") < pl.col("upper")).then(pl.col("lower", "upper", "se"))
     )
     return points.hstack(ends).lazy()
 
 
-def of_bins(bins: pl.LazyFrame, sample: Sample, shape: Shape, wanted: Inference[Any]) -> pl.LazyFrame:
-    """Wilson's interval, as for any proportion."""
-    table, observed, tail = bins.collect(), pl.col("observed"), wanted.tails[0]
+def bin_intervals(bins: pl.LazyFrame, sample: Sample, shape: Shape, inference: Inference[Any]) -> pl.LazyFrame:
+    """Add Wilson's interval to each bin's observed rate, as for any proportion."""
+    table, observed, tail = bins.collect(), pl.col("observed"), inference.tails[0]
     if not (sample.problem.has_weights or sample.problem.unit):
         return table.with_columns(**named(wilson(observed, pl.col("count"), tail))).lazy()
     totals, on = table.select("cell", "bin", observed, weight="count"), ["cell", "bin"]

@@ -11,12 +11,15 @@ from rocframe._stats.significance import studentized, untested
 
 
 def combined_test(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    """What a test's formula gives, but with a row for each pair in each group, and not in each part."""
-    sample, wanted = sides.sample, sides.wanted
-    (metric,), steps, problem = wanted.request.metrics, wanted.combinings, sample.problem
+    """Test each pair's difference, combined over the parts.
+
+    The result has the columns that a test's formula gives, with a row for each pair in each group, not in each part.
+    """
+    sample, comparison = sides.sample, sides.comparison
+    (metric,), steps, problem = comparison.request.metrics, comparison.combinings, sample.problem
     names = ["a", "b", "positive", "negative", *(name for name in ("rule", "reference_rule") if name in pairs.columns)]
     if steps[0].rule.needs == "variance":
-        tested = wanted.inference.method.formula(pairs, sides)
+        tested = comparison.inference.method.formula(pairs, sides)
         pairs = tested.select(*pairs.columns, pl.col("^(se|df)$"))
     families = with_families(sample.groups, sides.shared).unique("parent")
     if any(step.rule.needs == "weight" for step in steps):
@@ -27,13 +30,13 @@ def combined_test(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         parts = parts.with_row_index("target")
         targets = sides.targets(parts.drop("target")).join(parts.drop_nulls("difference"), on="target", how="semi")
         on = [*outer_keys(problem), *part_keys(problem)[1:], *names]
-        parts = covariances(sample, wanted.request, metric, parts, on, targets)
-    combiner = Combiner(problem, steps, names, wanted.inference.tails[0], is_difference=True)
+        parts = covariances(sample, comparison.request, metric, parts, on, targets)
+    combiner = Combiner(problem, steps, names, comparison.inference.tails[0], is_difference=True)
     found = combiner.combined(parts.rename({"difference": "value"})).rename({"value": "difference"})
     found = found.drop(*outer_keys(problem), "lower", "upper").with_columns(method=pl.lit(steps[-1].rule.name))
     if metric.tuned:
         return untested(found.drop("se", "df"), sides)
-    # Parts that all have the same difference show no variance, which is a result of its own.
+    # If all parts have the same difference, the variance is 0 and not unknown, which gets a different remark.
     variance = pl.coalesce(pl.col("se") ** 2, pl.when(pl.col("parts") > 1, pl.col("least") == pl.col("most")).then(0.0))
     tested = studentized(found.with_columns(variance=variance), sides, pl.col("df").fill_null(float("inf")), "")
     return tested.with_columns(remark=pl.when(pl.col("variance").is_null()).then(why_no_interval()).otherwise("remark"))

@@ -22,31 +22,32 @@ TESTED = ("lower", "upper", "se", "df", "statistic", "p_value")
 
 
 def comparison_table(sample: Sample, comparison: Comparison) -> pl.LazyFrame:
-    """The tests of all metrics in a group are one family."""
+    """Test every pair of sides on every metric. All tests in a group are adjusted together, as one family."""
     if sample.problem.pair_on:
         sample = matched(sample)
     parts = []
-    for number, wanted in enumerate(comparison.each_metric()):
-        request = replace(wanted.request, labelling=wanted.request.labelling.settled(sample, printed=True))
+    for number, single in enumerate(comparison.each_metric()):
+        request = replace(single.request, labelling=single.request.labelling.settled(sample, printed=True))
         # A baseline is made from the true labels.
         rows = sample if request.baselines else rows_for(sample, request.metrics[0])
-        wanted, table = replace(wanted, request=request), values(rows, request).collect()
+        single, table = replace(single, request=request), values(rows, request).collect()
         names = compared_predictors(sample.problem, request.metrics[0])
-        for turn, predictors in enumerate([[name] for name in names] if wanted.long else [names]):
-            tested = _tested(find_sides(rows, wanted, table, predictors), table)
+        for turn, predictors in enumerate([[name] for name in names] if single.long else [names]):
+            tested = _test_pairs(find_sides(rows, single, table, predictors), table)
             parts.append(tested.with_columns(number=number, turn=turn, score=pl.lit(predictors[0])))
     order = ["family", "number", "turn", "a", "b", *class_order(sample.problem)]
     table = with_adjusted(pl.concat(parts, how="diagonal_relaxed"), comparison.adjustment, ["family"])
     return table.sort(order, nulls_last=True).lazy()
 
 
-def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
-    sample, wanted = sides.sample, sides.wanted
-    (metric,) = wanted.request.metrics
+def _test_pairs(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
+    """Test the pairs of sides on one metric, whose values are in `table`, and add the result's other columns."""
+    sample, comparison = sides.sample, sides.comparison
+    (metric,) = comparison.request.metrics
     counted = sample.with_unlabelled() if sample.problem.proxy else sample
-    every = counted.groups.group_by("parent").agg(pl.col("n", "dropped").sum())
+    all_counts = counted.groups.group_by("parent").agg(pl.col("n", "dropped").sum())
     labelled = sample.groups.group_by("parent").agg(labelled=pl.when(not sample.problem.unlabelled).then(pl.sum("n")))
-    counts = every.join(labelled, on="parent").collect()
+    counts = all_counts.join(labelled, on="parent").collect()
     a, b = pl.col("value_a"), pl.col("value_b")
     sizes = {
         name: pl.col(f"{name}_a") if sides.paired else pl.sum_horizontal(f"{name}_a", f"{name}_b")
@@ -63,25 +64,29 @@ def _tested(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
         note=pl.coalesce(absent, pl.when(b.is_null()).then("note_b"), "note_a", "note_b"),
         **sizes,
     )
-    if wanted.request.labelling.cut_offs:
-        stated = cut_off_rows(sample, wanted.request.labelling).select("parent", "predictor", "rule", "cut_off")
+    if comparison.request.labelling.cut_offs:
+        stated = cut_off_rows(sample, comparison.request.labelling).select("parent", "predictor", "rule", "cut_off")
         both = sides.both(stated.collect(), "rule", "cut_off")
         pairs = pairs.hstack(
             both.select(rule="rule_a", cut_off="cut_off_a", reference_rule="rule_b", reference_cut_off="cut_off_b")
         )
-    test: Test = wanted.inference.method
-    tested = combined_test(pairs, sides) if wanted.combinings else test.formula(pairs, sides)
-    unsaid = dict.fromkeys((*TESTED, "gain"), pl.lit(None, pl.Float64)) | {"method": pl.lit(test.name)}
-    tested = tested.with_columns(x.alias(name) for name, x in unsaid.items() if name not in tested.columns)
+    test: Test = comparison.inference.method
+    tested = combined_test(pairs, sides) if comparison.combinings else test.formula(pairs, sides)
+    defaults = dict.fromkeys((*TESTED, "gain"), pl.lit(None, pl.Float64)) | {"method": pl.lit(test.name)}
+    tested = tested.with_columns(
+        default.alias(name) for name, default in defaults.items() if name not in tested.columns
+    )
     families = with_families(sample.groups, sides.shared).group_by("family")
     rows = pl.col("n").sum() / (pl.col("parent").n_unique() if sides.paired else 1)
     keys = families.agg(pl.col(key_names(sides.shared)).first(), rows=rows).collect()
     joint, defined = test.joint, pl.col("difference").is_not_null()
-    averaged = bool(wanted.request.averages) and metric.entry.per_class
+    averaged = bool(comparison.request.averages) and metric.entry.per_class
     remark = pl.when(pl.col("note").is_null() if joint else defined).then("remark")
-    flattered = pl.when(pl.col("p_value").is_not_null() & wanted.request.labelling.on_own_rows).then(pl.lit(OWN_ROWS))
+    flattered = pl.when(pl.col("p_value").is_not_null() & comparison.request.labelling.on_own_rows).then(
+        pl.lit(OWN_ROWS)
+    )
     return tested.join(keys, on="family").with_columns(
-        notes(pl.col("note"), remark, flattered, pl.lit(wanted.hypothesis, pl.String), dropped_note()),
+        notes(pl.col("note"), remark, flattered, pl.lit(comparison.hypothesis, pl.String), dropped_note()),
         predictor=pl.lit(", ".join(sides.names)) if joint else pick(sides.names, pl.col("a")),
         reference=None if joint else pick(sides.names, pl.col("b")),
         average=pl.when(pl.col("positive").is_null() & averaged).then(pl.lit("macro")),

@@ -1,8 +1,8 @@
-"""DeLong's variance of the AUC, and the intervals that follow from it.
+"""The variance of the AUC by DeLong, DeLong and Clarke-Pearson (1988), and the intervals that follow from it.
 
-A row's placement is the share of the other class that it is ranked correctly against. Both classes'
-placements v have the AUC as their mean, so their variance is AUC (1 - AUC) less the mean of v (1 - v):
-a sum over the curve's rises.
+A row's placement is the share of the other class that it is ranked correctly against. In both classes, the placements v
+have the AUC as their mean. So their variance is AUC (1 - AUC) less the mean of v (1 - v), which is a sum over the
+curve's rises.
 """
 
 from collections.abc import Callable
@@ -28,13 +28,17 @@ def _spread(v: pl.Expr) -> pl.Expr:
 
 
 def variances(sample: Sample) -> pl.LazyFrame:
-    """The `auc` and its `variance` for each `parent` and contrast."""
-    of_positives = (tp - tp0) * _spread((fpr0 + fpr) / 2)
+    """Return the `auc` and its `variance` for each `parent` and contrast.
+
+    The variance is s10 / (P - 1) + s01 / (N - 1), where s10 and s01 are the mean squared deviations of the positives'
+    and the negatives' placements.
+    """
+    positive_term = (tp - tp0) * _spread((fpr0 + fpr) / 2)
     # A rise moves the placement of the negatives that tie with it, and of all that rank below it.
     tied, later = _spread((tpr0 + tpr) / 2) - _spread(tpr0), _spread(tpr) - _spread(tpr0)
     reductions = {
         "auc": auc(table_rise()),
-        "positives": Reduction("sum", of_positives, lambda summed: summed / P),
+        "positives": Reduction("sum", positive_term, lambda summed: summed / P),
         "negatives": Reduction("sum", (fp - fp0) * tied + (N - fp) * later, lambda summed: summed / N),
     }
     most = _spread(pl.col("auc"))
@@ -52,12 +56,13 @@ def with_interval(
     table: pl.LazyFrame,
     sample: Sample,
     request: Request,
-    wanted: Inference[Any],
+    inference: Inference[Any],
     ends: Callable[[pl.Expr, pl.Expr, Bounds], Ends],
 ) -> pl.LazyFrame:
+    """Add DeLong's interval to the AUC and to each metric that is a linear function of it, such as Gini."""
     metric = pl.col("metric")
-    lines = {one.text: one.entry.from_auc for one in request.metrics if one.entry.from_auc}
-    margin = normal_quantile(wanted.tails[1]) * pl.col("variance").sqrt()
+    lines = {chosen.text: chosen.entry.from_auc for chosen in request.metrics if chosen.entry.from_auc}
+    margin = normal_quantile(inference.tails[1]) * pl.col("variance").sqrt()
     covered = metric.is_in(list(lines)) & pl.col("average").is_null()
     lower, upper = (
         pl.coalesce(

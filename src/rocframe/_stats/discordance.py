@@ -9,7 +9,7 @@ from rocframe._metrics.confusion import hard_labels
 from rocframe._metrics.labels import accuracy, fnr, fpr, hamming_loss, recall, selection_rate, specificity
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._stats.influence.of_labels import labelled
-from rocframe._stats.influence.spreads import plan, summed_up
+from rocframe._stats.influence.spreads import plan_terms, sum_influences
 from rocframe._stats.influence.units import PHANTOMS, Influence, stacked
 from rocframe._stats.sides import Sides
 from rocframe.errors import SpecError
@@ -25,8 +25,8 @@ _TRIALS = {
     fpr: (actual != about, (guess == about) | ~pl.col("guessed")),
     selection_rate: (pl.lit(True), guess == about),
 }
-"""The rows that a metric is a share of, and those that it counts. The truth alone decides the first, so that both
-sides have the same."""
+"""For each metric, the rows that are its denominator and the rows that it counts. The truth alone decides the
+denominator, so both sides have the same trials."""
 
 
 def covers(metric: ChosenMetric) -> bool:
@@ -34,14 +34,14 @@ def covers(metric: ChosenMetric) -> bool:
 
 
 def counts(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    """For each pair its `wins`, `losses` and `trials`.
+    """Count the `wins`, `losses` and `trials` of each pair.
 
-    With 1 for right as a row's influence, a difference's influences add up to wins less losses, and their squares to
-    wins plus losses.
+    A row's influence is set to 1 if the metric counts the row, and 0 otherwise. The influences on a difference then add
+    up to wins less losses, and their squares to wins plus losses.
     """
-    sample, request = sides.sample, sides.wanted.request
+    sample, request = sides.sample, sides.comparison.request
     (metric,), labels = request.metrics, hard_labels(sample.problem, request.labelling)
-    seen, classes = sample.remember("labelled", partial(labelled, sample, labels)), labels[0].classes
+    observations, classes = sample.remember("labelled", partial(labelled, sample, labels)), labels[0].classes
     targets = sides.targets(pairs).with_columns(group="parent")
     sources = targets.select(pl.exclude("target", "sign", "a", "b", "side", "family")).unique(maintain_order=True)
     sources = sources.with_columns(
@@ -50,30 +50,34 @@ def counts(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         coefficient=1.0,
     )
     trial, right = _TRIALS[metric.entry.formula]
-    columns = seen.influence(right.cast(pl.Float64))
-    guesses = {one.predictor: pl.col(f"guess{i}") for i, one in enumerate(labels)}
+    columns = observations.influence(right.cast(pl.Float64))
+    guesses = {model.predictor: pl.col(f"guess{i}") for i, model in enumerate(labels)}
     if sides.baseline:
-        guesses[sides.baseline] = _guess_of(sides)
+        guesses[sides.baseline] = _baseline_guess(sides)
 
-    def of_rows(rows: pl.LazyFrame, name: str) -> pl.LazyFrame:
-        own = sources.lazy().filter(predictor=name).select("group", "source", "about")
+    def row_influences(rows: pl.LazyFrame, name: str) -> pl.LazyFrame:
+        model_sources = sources.lazy().filter(predictor=name).select("group", "source", "about")
         guessed = rows.with_columns(guess=guesses[name]).with_columns(guessed=guess < len(classes))
-        return guessed.join(own, on="group", maintain_order="left").filter(trial).select(columns)
+        return guessed.join(model_sources, on="group", maintain_order="left").filter(trial).select(columns)
 
     influence = Influence(
-        stacked([seen.rows.then(partial(of_rows, name=name)) for name in guesses]), pl.DataFrame(schema=PHANTOMS)
+        stacked([observations.rows.then(partial(row_influences, name=name)) for name in guesses]),
+        pl.DataFrame(schema=PHANTOMS),
     )
-    sums = summed_up(influence, seen, plan(sample, sources, targets.drop("group")))
+    sums = sum_influences(influence, observations, plan_terms(sample, sources, targets.drop("group")))
     m1, m2 = pl.col("m1"), pl.col("m2")
     defined = pairs.with_row_index("target").select("target", "difference")
     found = defined.join(sums, on="target", how="left", maintain_order="left")
     both = {"wins": (m2 + m1) / 2, "losses": (m2 - m1) / 2, "trials": pl.col("m0")}
-    return found.select(**{name: pl.when(pl.col("difference").is_not_null()).then(x) for name, x in both.items()})
+    return found.select(
+        **{name: pl.when(pl.col("difference").is_not_null()).then(count) for name, count in both.items()}
+    )
 
 
-def _guess_of(sides: Sides) -> pl.Expr:
+def _baseline_guess(sides: Sides) -> pl.Expr:
+    """Return the expression for the baseline's guess at each row, which depends on the group and the actual class."""
     sample, baseline = sides.sample, str(sides.baseline)
-    made_up, labels = guessing(sample, baseline, hard_labels(sample.problem, sides.wanted.request.labelling)[0])
+    made_up, labels = guessing(sample, baseline, hard_labels(sample.problem, sides.comparison.request.labelling)[0])
     if labels.at_random:
         raise SpecError(
             f"McNemar's test needs one guess per row, which {baseline!r} lacks; use `method` 'auto'", "method"

@@ -32,20 +32,21 @@ ANY_DESIGN = tuple(_DESIGNS)
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Method(Entry):
     title: str
-    """As it follows "by"."""
+    """The method's name in prose, as it reads after "by"."""
     covers: Callable[[ChosenMetric], bool] = lambda metric: True
     designs: tuple[str, ...] = ()
-    """Those of `ANY_DESIGN` for which it is valid. The rest are refused."""
+    """The designs, of `ANY_DESIGN`, for which the method is valid. All others are refused."""
     resamples: Callable[[ChosenMetric], bool] = lambda metric: False
-    """The metrics for which it takes `resamples`, `seed` and `stratify`, and needs all rows in memory."""
+    """Whether the method resamples a metric. It then takes `resamples`, `seed` and `stratify`, and needs all rows in
+    memory."""
     in_stages: bool = False
     """Whether it reads small tables between its passes over the rows, and so is not one plan."""
     allows_repeats: bool = False
     """Whether it allows for repeats of `folds` that score the same rows again, without a `cluster` that names them."""
 
     def needs_memory(self, metrics: Sequence[ChosenMetric]) -> str | None:
-        """What part of it does, if any."""
-        resampled = [one.text for one in metrics if self.resamples(one)]
+        """Name the part of the method that needs all rows in memory for these metrics, or return None."""
+        resampled = [metric.text for metric in metrics if self.resamples(metric)]
         if not resampled:
             return None
         return (
@@ -78,7 +79,7 @@ class Inference(Generic[M]):
         return (1 - self.level) / 2, (1 + self.level) / 2
 
     def after_a_search(self) -> "Inference[M]":
-        """For the best of many cut-offs and for its rates: a level of 97% in place of 95%, and so on.
+        """Raise the level for the best of many cut-offs and for its rates, such as from 95% to 97%.
 
         Draws that search again allow for only part of that search. The factor is from simulation.
         """
@@ -86,7 +87,7 @@ class Inference(Generic[M]):
 
     def draws_in_words(self, problem: Problem, metrics: Sequence[ChosenMetric], named: Callable[[str], str]) -> str:
         unit = f"clusters ({named(problem.cluster.name)})" if problem.cluster else "rows"
-        within, strata = [one.title for one in metrics if self.stratifies(one)], ""
+        within, strata = [metric.title for metric in metrics if self.stratifies(metric)], ""
         if within and not isinstance(problem.task, Regression):
             strata = ", stratified by class" + (f" for {series(within)}" if len(within) < len(metrics) else "")
             strata += " where no cluster spans classes" if problem.cluster else ""
@@ -94,7 +95,7 @@ class Inference(Generic[M]):
 
 
 def completed(table: pl.LazyFrame, method: str) -> pl.LazyFrame:
-    """Fill in those columns of an interval that a method did not give. All are null where there is no interval."""
+    """Add the interval columns that a method did not give. All of them are null in a row that has no interval."""
     given = table.collect_schema()
     columns = {name: pl.col(name) if name in given else pl.lit(None) for name in INTERVAL_COLUMNS}
     columns = {name: column.cast(INTERVAL_COLUMNS[name]) for name, column in columns.items()}
@@ -111,7 +112,10 @@ def normal_quantile(share: float) -> float:
 def choose_inference(
     keywords: Keywords, key: str, catalog: Catalog[M], metrics: Sequence[ChosenMetric]
 ) -> Inference[M] | None:
-    """The method under `key` with its options. Without a method, those apply to nothing."""
+    """Take the method that the keyword `key` names, with its options, or return None if it names none.
+
+    Options that apply only to another method, or only with a method, are left over as errors.
+    """
     name = keywords.take(key)
     method = None if name is None else catalog.choose(key, name)
     if method is None or not any(map(method.resamples, metrics)):
@@ -135,7 +139,10 @@ def choose_inference(
 
 
 def _refuse_rescored_rows(keywords: Keywords, key: str, method: Method) -> None:
-    """Every interval and test passes here, also that of an output which pools the repeats of its spec's `folds`."""
+    """Refuse repeats of `folds` that score the same rows again, unless `cluster` or the method allows for them.
+
+    Every interval and test is checked here, including those of an output that pools the repeats of its spec's `folds`.
+    """
     repeats = several(keywords.peek("folds"))[:-1]
     apart = [name for name in (*several(keywords.peek("by")), *repeats) if isinstance(name, str)]
     pooled = [name for name in keywords.shared.repeats if name not in apart]
@@ -146,7 +153,7 @@ def _refuse_rescored_rows(keywords: Keywords, key: str, method: Method) -> None:
 
 
 def designs_of(problem: Problem, ties: Ties = "diagonal") -> list[str]:
-    """Those of `ANY_DESIGN` that the problem has."""
+    """List the designs, of `ANY_DESIGN`, that the problem has."""
     present = {
         "cluster": problem.clustered,
         "weight": problem.weight or (problem.has_weights and not problem.estimated),
@@ -171,5 +178,5 @@ def not_covered(method: M, key: str, catalog: Catalog[M], metric: ChosenMetric) 
     return f"`{key}` {method.name!r} is not for {metric.text}; use `{key}` {valid}"
 
 
-def _names(catalog: Catalog[Any], wanted: Callable[[Method], bool]) -> str:
-    return " or ".join(repr(name) for name, method in catalog.items() if wanted(method))
+def _names(catalog: Catalog[Any], qualifies: Callable[[Method], bool]) -> str:
+    return " or ".join(repr(name) for name, method in catalog.items() if qualifies(method))

@@ -25,8 +25,10 @@ from rocframe._stats.inference import ANY_DESIGN, Inference, Method, completed
 
 @dataclass(frozen=True)
 class Band:
+    """A way to add an interval to each point of a curve."""
+
     method: str
-    """The name of the interval method that it applies to each point."""
+    """The name of the interval method that is applied to each point."""
     formula: Callable[[pl.LazyFrame, Sample, Shape, Inference[Any]], pl.LazyFrame]
 
 
@@ -35,26 +37,26 @@ class IntervalMethod(Method):
     formula: Callable[[pl.LazyFrame, Sample, Request, Inference[Any]], pl.LazyFrame]
     """Adds `lower` and `upper`, and any of `se` and `df`, to a table of values that `parent` and `IDENTITY` name."""
     bands: Mapping[str, Band] = field(default_factory=dict)
-    """By a curve's `band`, what adds them to its points."""
+    """The method's band for each kind of curve, keyed by the curve's `band`."""
     chooses: bool = False
-    """Whether it chooses among the others, and names its choice in `interval`."""
+    """Whether the method chooses among the other methods, and names its choice in `interval`."""
 
 
 INTERVALS = Catalog[IntervalMethod]("ci")
 
 
-_OF_ROC = Band("bootstrap", imported_later("_stats.bands", "of_roc"))
-_OF_REFITS = Band("bootstrap", imported_later("_stats.bands", "of_refits"))
-_OF_DECISIONS = Band("bootstrap", imported_later("_stats.bands", "of_decisions"))
-_OF_FIT = Band("wald", imported_later("_stats.bands", "of_fit"))
-_OF_BINS = Band("wilson", imported_later("_stats.bands", "of_bins"))
+_ROC_BAND = Band("bootstrap", imported_later("_stats.bands", "roc_band"))
+_REFITTED_BAND = Band("bootstrap", imported_later("_stats.bands", "bootstrap_calibration_band"))
+_DECISION_BAND = Band("bootstrap", imported_later("_stats.bands", "decision_band"))
+_WALD_BAND = Band("wald", imported_later("_stats.bands", "wald_calibration_band"))
+_BIN_BAND = Band("wilson", imported_later("_stats.bands", "bin_intervals"))
 
 for _method in (
     IntervalMethod(
         name="auto",
         title="the method recommended for each",
         formula=partial(recommended.with_interval, methods=INTERVALS),
-        bands={"roc": _OF_ROC, "smooth": _OF_FIT, "bins": _OF_BINS, "decision": _OF_DECISIONS},
+        bands={"roc": _ROC_BAND, "smooth": _WALD_BAND, "bins": _BIN_BAND, "decision": _DECISION_BAND},
         chooses=True,
         designs=ANY_DESIGN,
         resamples=recommended.is_resampled,
@@ -76,7 +78,7 @@ for _method in (
         name="bootstrap",
         title="bootstrap percentiles",
         formula=imported_later("_stats.bootstrap", "with_interval"),
-        bands={"roc": _OF_ROC, "smooth": _OF_REFITS, "decision": _OF_DECISIONS},
+        bands={"roc": _ROC_BAND, "smooth": _REFITTED_BAND, "decision": _DECISION_BAND},
         designs=ANY_DESIGN,
         resamples=lambda metric: True,
     ),
@@ -84,7 +86,7 @@ for _method in (
         name="wilson",
         title="Wilson's method",
         formula=partial(proportions.with_interval, ends=wilson),
-        bands={"bins": _OF_BINS},
+        bands={"bins": _BIN_BAND},
         covers=proportions.covers,
         designs=("ties",),
     ),
@@ -107,7 +109,7 @@ for _method in (
         name="wald",
         title="Wald's method",
         formula=imported_later("_stats.wald", "with_interval"),
-        bands={"smooth": _OF_FIT},
+        bands={"smooth": _WALD_BAND},
         covers=is_fitted,
         designs=("cluster", "weight", "ties"),
         in_stages=True,
@@ -120,14 +122,17 @@ def with_intervals(
     values: pl.LazyFrame, sample: Sample, request: Request, inference: Inference[IntervalMethod]
 ) -> pl.LazyFrame:
     """Add the columns of an interval to a table of values. A count is no estimate, and so has none."""
-    parts, estimates = [], replace(request, metrics=tuple(m for m in request.metrics if m.entry.is_estimate))
+    parts, estimates = (
+        [],
+        replace(request, metrics=tuple(chosen for chosen in request.metrics if chosen.entry.is_estimate)),
+    )
     if request.exact:
         values, counted = sample.source.hold(values), pl.col("metric").is_in(request.exact)
         parts, values = [completed(values.filter(counted), "")], values.remove(counted)
     if any(metric.tuned and inference.method.resamples(metric) for metric in estimates.metrics):
         parts.append(_at_chosen_cut_off(sample.source.hold(values), sample, estimates, inference))
     elif estimates.metrics:
-        parts.append(_by_method(values, sample, estimates, inference))
+        parts.append(_apply_method(values, sample, estimates, inference))
     table = pl.concat(parts, how="diagonal_relaxed") if len(parts) > 1 else parts[0]
     if inference.method.in_stages or any(map(inference.method.resamples, estimates.metrics)):
         table = with_bias_allowed_for(with_extremes_handled(table, sample, estimates, inference), sample, estimates)
@@ -147,7 +152,7 @@ def within_range(table: pl.LazyFrame, metrics: Sequence[ChosenMetric], problem: 
     return table
 
 
-def _by_method(
+def _apply_method(
     values: pl.LazyFrame, sample: Sample, request: Request, inference: Inference[IntervalMethod]
 ) -> pl.LazyFrame:
     method = inference.method
@@ -160,11 +165,15 @@ def _by_method(
 def _at_chosen_cut_off(
     values: pl.LazyFrame, sample: Sample, request: Request, inference: Inference[IntervalMethod]
 ) -> pl.LazyFrame:
-    """Draws that choose again allow for the choice. But a rule such as recall(0.9) holds its own rate still in every
-    draw, though not in new rows. So the interval also spans that of the cut-off taken as given."""
+    """Add intervals to values at a cut-off that the same rows chose.
+
+    Draws that choose the cut-off again allow for the choice. But a rule such as recall(0.9) holds its rate constant in
+    every draw, though the rate would vary in new rows. So the interval is widened to hold the interval of the cut-off
+    taken as given.
+    """
     inference = replace(inference, stratify=bool(inference.stratify))
     inference = inference.after_a_search() if request.labelling.searches else inference
-    given = _by_method(values, sample, request.at(replace(request.labelling, held_out=True)), inference)
+    given = _apply_method(values, sample, request.at(replace(request.labelling, held_out=True)), inference)
     drawn = INTERVALS["bootstrap"].formula(values, sample, request, inference)
     both = given.drop("interval", "df").join(drawn.select(*NAME, "lower", "upper", "se"), on=NAME, nulls_equal=True)
     ends = spanning((pl.col("lower"), pl.col("upper")), (pl.col("lower_right"), pl.col("upper_right")))

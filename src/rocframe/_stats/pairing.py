@@ -15,23 +15,26 @@ _FAULTS = {
 
 
 def matched(sample: Sample) -> Sample:
-    """Check that each id has one row per model and one truth. The models' column is the last of the problem's `by`."""
+    """Check that each id has one row per model and one truth, and return the sample with its gaps dropped in pairs.
+
+    The column that names the models is the last of the problem's `by`.
+    """
     problem = sample.problem
     *groups, model = key_names(len(problem.by))
     ids, case = list(problem.with_role("pair_on")), [*groups, *problem.case]
     gaps = {name: column.is_missing(pl.col(name)) for name, column in problem.required.items()}
-    named = ~pl.any_horizontal(gaps[name] for name in ids)
+    has_id = ~pl.any_horizontal(gaps[name] for name in ids)
     rows = sample.input.gathered(case)
-    present = rows.map(lambda rows: rows.filter(named).select(*groups, model).unique()).unique()
+    present = rows.map(lambda rows: rows.filter(has_id).select(*groups, model).unique()).unique()
     models = (present.group_by(groups).len("models") if groups else present.select(models=pl.len())).collect().lazy()
 
     def faults(rows: pl.LazyFrame) -> pl.LazyFrame:
-        cases = rows.filter(named).group_by(case)
-        seen = cases.agg(
+        cases = rows.filter(has_id).group_by(case)
+        tallies = cases.agg(
             rows=pl.len(), seen=pl.col(model).n_unique(), truths=pl.col("truth").filter(~gaps["truth"]).n_unique()
         )
-        seen = seen.join(models, on=groups, nulls_equal=True) if groups else seen.join(models, how="cross")
-        found = seen.with_columns(
+        tallies = tallies.join(models, on=groups, nulls_equal=True) if groups else tallies.join(models, how="cross")
+        found = tallies.with_columns(
             repeated=pl.col("rows") > pl.col("seen"),
             unmatched=pl.col("rows") < pl.col("models"),
             contradictory=pl.col("truths") > 1,
@@ -43,8 +46,8 @@ def matched(sample: Sample) -> Sample:
     for fault, text in _FAULTS.items():
         if (bad := found.filter(fault)).height and not (fault == "unmatched" and problem.drops_each):
             names, example = listing(column.name for column in problem.pair_on), listing(bad.select(ids).row(0))
-            some = f"{counted(int(bad['count'].sum()), 'id')} of `pair_on` ({names}), such as {example}"
-            raise DataError(f"there is {text} for {some}; the ids must match rows one to one", "pair_on")
+            faulty_ids = f"{counted(int(bad['count'].sum()), 'id')} of `pair_on` ({names}), such as {example}"
+            raise DataError(f"there is {text} for {faulty_ids}; the ids must match rows one to one", "pair_on")
     if not problem.drop:
         return sample
     # A gap in one model's row drops the id for all, which keeps the rest paired.

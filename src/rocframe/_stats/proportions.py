@@ -14,9 +14,9 @@ from rocframe._metrics.table import Request
 from rocframe._stats.ends import Ends, named, on_open_scale
 from rocframe._stats.inference import Inference, normal_quantile
 
-OfProportion = Callable[[pl.Expr, pl.Expr, float], Ends]
-"""From a proportion, its number of trials and the share in each tail."""
-OF_POSITIVES, OF_NEGATIVES = ("tp", "fn", "P"), ("fp", "tn", "uncleared", "N")
+ProportionInterval = Callable[[pl.Expr, pl.Expr, float], Ends]
+"""Gives the ends of an interval from a proportion, its number of trials and the share in each tail."""
+POSITIVE_COUNTS, NEGATIVE_COUNTS = ("tp", "fn", "P"), ("fp", "tn", "uncleared", "N")
 value = pl.col("value")
 
 
@@ -25,6 +25,11 @@ def covers(metric: ChosenMetric) -> bool:
 
 
 def clopper_pearson(p: pl.Expr, n: pl.Expr, tail: float) -> Ends:
+    """Return the exact interval of Clopper and Pearson (1934) for a proportion p of n trials.
+
+    With k successes, the ends are quantiles of Beta(k, n - k + 1) and of Beta(k + 1, n - k).
+    """
+
     def quantile(a: pl.Expr, b: pl.Expr, share: float) -> pl.Expr:
         def beta(columns: Any) -> pl.Series:
             from scipy.special import betaincinv
@@ -33,22 +38,25 @@ def clopper_pearson(p: pl.Expr, n: pl.Expr, tail: float) -> Ends:
 
         return pl.map_batches([a, b], beta, pl.Float64, is_elementwise=True)
 
-    hits = (p * n).round()
-    lower, upper = quantile(hits, n - hits + 1, tail), quantile(hits + 1, n - hits, 1 - tail)
+    successes = (p * n).round()
+    lower, upper = quantile(successes, n - successes + 1, tail), quantile(successes + 1, n - successes, 1 - tail)
     return pl.when(p == 0).then(0.0).otherwise(lower), pl.when(p == 1).then(1.0).otherwise(upper)
 
 
 def evaluated(counts: pl.LazyFrame, metric: ChosenMetric, **formulas: pl.Expr) -> pl.LazyFrame:
-    """Formulas of a metric on `class_counts`: a row for each `group` and `positive` class, or for each group."""
+    """Evaluate formulas on `class_counts`, for each `group` and `positive` class.
+
+    A metric of all classes gets one row for each group, with a null `positive`.
+    """
     if metric.entry.per_class:
         return counts.select("group", positive="label", **formulas)
     return counts.group_by("group").agg(**formulas).select("group", NO_TEXT.alias("positive"), *formulas)
 
 
 def log_variances(counts: pl.LazyFrame, metric: ChosenMetric) -> pl.LazyFrame:
-    """The `centre` of each ratio's interval, and the `log_variance` of that.
+    """Return the `centre` of each ratio's interval, and the `log_variance`, which is the variance of its logarithm.
 
-    A ratio of 0 has no logarithm, so it takes those of the table with half a row more in each cell.
+    A ratio of 0 has no logarithm, so both come from the table with half a row added to each cell.
     """
     assert metric.entry.log_variance is not None
     half = pl.when(metric.formula() == 0).then(0.5).otherwise(0.0)
@@ -56,8 +64,11 @@ def log_variances(counts: pl.LazyFrame, metric: ChosenMetric) -> pl.LazyFrame:
     return evaluated(padded, metric, centre=metric.formula(), log_variance=metric.entry.log_variance.clip(0))
 
 
-def by_logs(log_variance: pl.Expr, tail: float) -> dict[str, pl.Expr]:
-    """The columns of the interval of a ratio, from its `value` and `centre`."""
+def log_interval(log_variance: pl.Expr, tail: float) -> dict[str, pl.Expr]:
+    """Return the log method's interval for a ratio, centre × exp(± z √log_variance), and its standard error.
+
+    The expressions read the columns `value` and `centre`. A value of 0 has a lower end of 0.
+    """
     error = pl.col("centre") * log_variance.sqrt()
     lower, upper = on_open_scale(pl.col("centre"), normal_quantile(1 - tail) * error, ANY_SIZE)
     return {
@@ -68,13 +79,13 @@ def by_logs(log_variance: pl.Expr, tail: float) -> dict[str, pl.Expr]:
 
 
 def _intervals(
-    sample: Sample, labels: HardLabels, metric: ChosenMetric, ends: OfProportion, tail: float
+    sample: Sample, labels: HardLabels, metric: ChosenMetric, ends: ProportionInterval, tail: float
 ) -> pl.LazyFrame:
     counts, trials = class_counts(sample, labels), metric.entry.trials
     if trials is None:
         sheet = evaluated(counts, metric, value=label_formula(metric))
         sheet = sheet.join(log_variances(counts, metric), on=["group", "positive"])
-        columns = by_logs(pl.col("log_variance"), tail) | {"interval": pl.lit("log")}
+        columns = log_interval(pl.col("log_variance"), tail) | {"interval": pl.lit("log")}
     else:
         sheet = evaluated(counts, metric, value=label_formula(metric), trials=trials)
         error = pl.when(value > 0, value < 1).then((value * (1 - value) / pl.col("trials")).sqrt())
@@ -86,10 +97,10 @@ def _intervals(
 
 
 def with_interval(
-    table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any], ends: OfProportion
+    table: pl.LazyFrame, sample: Sample, request: Request, inference: Inference[Any], ends: ProportionInterval
 ) -> pl.LazyFrame:
     intervals = pl.concat(
-        _intervals(sample, labels, metric, ends, wanted.tails[0])
+        _intervals(sample, labels, metric, ends, inference.tails[0])
         for labels in hard_labels(sample.problem, request.labelling)
         for metric in filter(covers, request.metrics)
     )

@@ -15,19 +15,17 @@ from rocframe._stats.sides import MAX_SIDES
 from rocframe.errors import DataError
 
 EXACT_UP_TO, EXACT_WITH_TIES = 50, 13
-"""With more differences than this, Wilcoxon's test takes the normal approximation, as SciPy's does."""
+"""With more differences than this, without and with ties, Wilcoxon's test takes the normal approximation, as SciPy's
+does."""
 
 
 def value_matrix(runs: pl.DataFrame, name: str, failed: str) -> tuple[pl.Series, Floats]:
-    """The models, and their values with a row per data set. Those of runs that have failed are NaN.
+    """Return the models, and a matrix of their values with a row for each data set. A failed run has NaN.
 
     `runs` has `model`, `value`, which the user knows by `name`, and columns that name the data set.
     """
-    sets, model, value = (
-        [key for key in runs.columns if key not in ("model", "value")],
-        pl.col("model"),
-        pl.col("value"),
-    )
+    sets = [key for key in runs.columns if key not in ("model", "value")]
+    model, value = pl.col("model"), pl.col("value")
     in_order = natural_order(model, runs["model"].dtype)
     rows = runs.sort(*sets, *in_order)
     models = rows.select(model.unique()).sort(in_order).to_series()
@@ -45,7 +43,7 @@ def value_matrix(runs: pl.DataFrame, name: str, failed: str) -> tuple[pl.Series,
     for fault, text in faults.items():
         if (bad := per_set.filter(fault)).height and (fault == "repeated" or failed == "raise"):
             example = listing(bad.select(sets).row(0))
-            absent = [one for one in models if one not in bad["defined"][0]]
+            absent = [candidate for candidate in models if candidate not in bad["defined"][0]]
             text = text.replace("some model", listing(absent))
             raise DataError(
                 f"column {name!r}, in {counted(bad.height, 'data set')} such as {example}, {text}",
@@ -54,17 +52,17 @@ def value_matrix(runs: pl.DataFrame, name: str, failed: str) -> tuple[pl.Series,
     per_set = per_set.remove("lacking") if failed == "drop" else per_set
     if per_set.height < 2:
         raise DataError(f"ranks need at least 2 data sets in `over`, not {per_set.height}", "over")
-    every = per_set.select(sets).join(models.to_frame(), how="cross", maintain_order="left_right")
-    every = every.join(rows, on=[*sets, "model"], how="left", nulls_equal=True, maintain_order="left")
+    grid = per_set.select(sets).join(models.to_frame(), how="cross", maintain_order="left_right")
+    grid = grid.join(rows, on=[*sets, "model"], how="left", nulls_equal=True, maintain_order="left")
     # Values that differ only by rounding must tie.
-    return models, every.select(pl.when(value.is_finite()).then(value.round_sig_figs(13))).to_numpy().reshape(
-        -1, len(models)
-    )
+    rounded = grid.select(pl.when(value.is_finite()).then(value.round_sig_figs(13)))
+    return models, rounded.to_numpy().reshape(-1, len(models))
 
 
 def rank_tables(
     models: pl.Series, values: Floats, lower: bool, level: float, reference: object, post_hoc: str
 ) -> tuple[pl.DataFrame, ...]:
+    """Return three tables: the models' mean ranks, the overall tests, and the tests of pairs of models."""
     ranks = stats.rankdata(np.nan_to_num(values if lower else -values, nan=np.inf), axis=1)
     means = ranks.mean(axis=0)
     table = pl.DataFrame([models, pl.Series("mean_rank", means)]).sort("mean_rank", maintain_order=True)
@@ -75,10 +73,20 @@ def rank_tables(
         if (text := label_text(reference, models.dtype)) not in spelled:
             raise DataError(f"`reference` {text!r} is not a model; {hint(text, spelled)}", "reference")
         pairs = [(i, spelled.index(text)) for i, name in enumerate(spelled) if name != text]
-    return table, _overall(ranks, level), _pairs(names, pairs, values, means, post_hoc, lower).with_columns(level=level)
+    return (
+        table,
+        _test_overall(ranks, level),
+        _test_pairs(names, pairs, values, means, post_hoc, lower).with_columns(level=level),
+    )
 
 
-def _overall(ranks: Floats, level: float) -> pl.DataFrame:
+def _test_overall(ranks: Floats, level: float) -> pl.DataFrame:
+    """Test whether k models rank alike over n data sets, and give Nemenyi's critical difference.
+
+    The χ² of Friedman (1937) is 12 n Σ (mean rank - (k + 1) / 2)² / (k (k + 1)). The F of Iman and Davenport (1980) is
+    (n - 1) χ² / (n (k - 1) - χ²). The critical difference is q √(k (k + 1) / (6 n)), where q is the quantile of the
+    studentized range over √2.
+    """
     n, k = ranks.shape
     between = n * ((ranks.mean(axis=0) - (k + 1) / 2) ** 2).sum()
     friedman = 12 * between / (k * (k + 1))
@@ -106,12 +114,12 @@ def _overall(ranks: Floats, level: float) -> pl.DataFrame:
 
 
 def _signed_rank(gaps: Floats) -> tuple[float, float]:
-    """Wilcoxon's statistic and two-sided p, of differences that are not zero."""
+    """Return the signed-rank statistic of Wilcoxon (1945) and its two-sided p-value. No difference may be zero."""
     tied = len(np.unique(np.abs(gaps))) < len(gaps)
     if len(gaps) > (EXACT_WITH_TIES if tied else EXACT_UP_TO):
         statistic, p = stats.wilcoxon(gaps, method="asymptotic")
         return statistic, p
-    # Doubled, tied ranks are whole numbers. Each rank in turn is or is not added to the sum.
+    # Doubling makes tied ranks whole numbers. `ways[s]` counts the subsets of the ranks that add up to s.
     ranks = np.rint(2 * stats.rankdata(np.abs(gaps))).astype(int)
     ways = np.zeros(ranks.sum() + 1)
     ways[0] = 1
@@ -121,7 +129,7 @@ def _signed_rank(gaps: Floats) -> tuple[float, float]:
     return smaller / 2, min(1.0, 2 * ways[: smaller + 1].sum() / 2 ** len(gaps))
 
 
-def _pairs(
+def _test_pairs(
     names: list[str], pairs: list[tuple[int, int]], values: Floats, means: Floats, method: str, lower: bool
 ) -> pl.DataFrame:
     rows, (n, k), largest = [], values.shape, np.abs(np.nan_to_num(values)).max() or 1

@@ -27,6 +27,7 @@ def is_resampled(metric: ChosenMetric) -> bool:
 
 
 def recommend(metric: ChosenMetric, average: str | None, problem: Problem) -> str | None:
+    """Name the interval method for a metric or its average, or return None if no interval holds its level."""
     if metric.entry.biased:
         return "wald" if is_fitted(metric) and average is None and not problem.parts else None
     if is_resampled(metric):
@@ -37,39 +38,42 @@ def recommend(metric: ChosenMetric, average: str | None, problem: Problem) -> st
 
 
 def _kinds(problem: Problem, request: Request) -> dict[str | None, list[tuple[ChosenMetric, str | None]]]:
-    """The metrics and averages that get each method."""
+    """Group the requested metrics and averages by the method that is recommended for them."""
     kinds: dict[str | None, list[tuple[ChosenMetric, str | None]]] = {}
-    for one in (one for one in request.metrics if one.entry.is_estimate):
-        for average in (None, *(request.averages if one.entry.per_class else ())):
-            kinds.setdefault(recommend(one, average, problem), []).append((one, average))
+    for metric in (metric for metric in request.metrics if metric.entry.is_estimate):
+        for average in (None, *(request.averages if metric.entry.per_class else ())):
+            kinds.setdefault(recommend(metric, average, problem), []).append((metric, average))
     return kinds
 
 
 def with_interval(
-    table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any], methods: Methods
+    table: pl.LazyFrame, sample: Sample, request: Request, inference: Inference[Any], methods: Methods
 ) -> pl.LazyFrame:
-    rows, open_ = sample.source.collect(table)[0], pl.col("value").is_not_null() & request.is_model
-    parts = [rows.filter(~open_)]
+    rows, needs_interval = sample.source.collect(table)[0], pl.col("value").is_not_null() & request.is_model
+    parts = [rows.filter(~needs_interval)]
 
-    def by(name: str, own: pl.DataFrame) -> pl.DataFrame:
+    def apply_method(name: str, method_rows: pl.DataFrame) -> pl.DataFrame:
         # Only the bootstrap costs more with each metric. The others reuse sums that were made for the whole request.
-        asked = replace(request, metrics=tuple(one for one in request.metrics if one.text in own["metric"]))
-        found = methods[name].formula(own.lazy(), sample, request if name == "influence" else asked, wanted)
+        asked = replace(
+            request, metrics=tuple(chosen for chosen in request.metrics if chosen.text in method_rows["metric"])
+        )
+        found = methods[name].formula(method_rows.lazy(), sample, request if name == "influence" else asked, inference)
         return completed(found, name).select(*rows.columns, *INTERVAL_COLUMNS).collect(engine="in-memory")
 
     for name, kinds in _kinds(sample.problem, request).items():
-        own = rows.filter(open_, pl.any_horizontal(is_kind(*kind) for kind in kinds))
-        if own.is_empty():
+        method_rows = rows.filter(needs_interval, pl.any_horizontal(is_kind(*kind) for kind in kinds))
+        if method_rows.is_empty():
             continue
         if name is None:
-            parts.append(own.with_columns(notes(pl.col("note"), pl.lit(BIASED))))
+            parts.append(method_rows.with_columns(notes(pl.col("note"), pl.lit(BIASED))))
             continue
-        found = by(name, own)
+        found = apply_method(name, method_rows)
         if name == "wald":
-            # It declines where the model's own variance does not hold. Influence functions give the sandwich.
+            # Wald's method gives no interval where the fit's variance does not hold. Influence functions then give the
+            # sandwich estimate.
             smooth = [metric.text for metric, _ in kinds if is_smooth(metric)]
             declined = pl.col("lower").is_null() & pl.col("metric").is_in(smooth)
-            if (rest := own.join(found.filter(declined), on=NAME, how="semi", nulls_equal=True)).height:
-                found = pl.concat([found.remove(declined), by("influence", rest)])
+            if (rest := method_rows.join(found.filter(declined), on=NAME, how="semi", nulls_equal=True)).height:
+                found = pl.concat([found.remove(declined), apply_method("influence", rest)])
         parts.append(found)
     return pl.concat(parts, how="diagonal").lazy()

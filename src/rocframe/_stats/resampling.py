@@ -39,7 +39,7 @@ def with_families(groups: pl.LazyFrame, shared: int) -> pl.LazyFrame:
 
 
 def in_each_draw(table: pl.DataFrame, sample: Sample, draws: Sample) -> pl.LazyFrame:
-    """Rows that name a `cell` of the sample, repeated for the cells of a batch of its draws."""
+    """Repeat the rows of a table for each draw of a batch, with `cell` renumbered to that draw's cells."""
     per_group, cell = len(sample.problem.contrasts), pl.col("cell")
     firsts = draws.cell_numbers(per_group).gather_every(sample.cell_numbers(per_group).collect().height)
     repeated = firsts.select(first=cell).join(table.lazy(), how="cross", maintain_order="left_right")
@@ -51,7 +51,7 @@ def _positions(column: pl.Series) -> Positions:
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _RankedPositions:
     """Each class's rows in ranked order, and the places in those orders where cells and rises end."""
 
     rows: tuple[Positions, Positions]
@@ -59,7 +59,7 @@ class _Layout:
     cell: Positions
     places: dict[str, Positions]
     keys: npt.NDArray[np.int64]
-    """Those of the rises."""
+    """The score key of each rise."""
 
 
 class Resampler:
@@ -80,7 +80,7 @@ class Resampler:
             .map_rows(lambda rows: rows)
             .join(self.groups.lazy().select("group", "family"), on="group")
         )
-        self.rows = _by_value(rows.collect(), keys, [*order, *problem.with_role("frequency")])
+        self.rows = _sort_naturally(rows.collect(), keys, [*order, *problem.with_role("frequency")])
 
         units, self._unit = self.rows, None
         if cluster:
@@ -98,19 +98,17 @@ class Resampler:
         self._turn = _positions(places["turn"])
         self._turns = int(self._turn.max(initial=-1)) + 1
         self._frequencies = self.rows["f"].to_numpy() if problem.frequency and not cluster else None
-        self._layouts: dict[bool, _Layout] = {}
+        self._layouts: dict[bool, _RankedPositions] = {}
 
     def batches(
-        self, wanted: Inference[Any], measure: Callable[[Sample], pl.LazyFrame], rises_only: bool = False
+        self, inference: Inference[Any], measure: Callable[[Sample], pl.LazyFrame], rises_only: bool = False
     ) -> Iterator[pl.DataFrame]:
-        """What `measure` gives for each batch of draws, in order."""
-        size = max(
-            1,
-            _BATCH * (4 if rises_only else 1) // max(1, self.rows.height * max(1, len(self.sample.problem.contrasts))),
-        )
-        starts = range(0, wanted.resamples, size)
+        """Yield what `measure` gives for each batch of draws, in order."""
+        rows_per_draw = max(1, self.rows.height * max(1, len(self.sample.problem.contrasts)))
+        size = max(1, _BATCH * (4 if rises_only else 1) // rows_per_draw)
+        starts = range(0, inference.resamples, size)
 
-        counts_of = self._counter(wanted.seed)
+        counts_of = self._counter(inference.seed)
 
         def run(counts: Callable[[], Floats]) -> pl.DataFrame:
             return measure(_Redrawn(self, self._weighted(counts()))).collect()
@@ -120,13 +118,16 @@ class Resampler:
         with ThreadPoolExecutor(width) as pool:
             rounds = [starts[i : i + 4 * width] for i in range(0, len(starts), 4 * width)]
             for firsts in track(rounds, "Resampling", len(rounds)):
-                yield from pool.map(run, [counts_of(range(i, min(i + size, wanted.resamples))) for i in firsts])
+                yield from pool.map(run, [counts_of(range(i, min(i + size, inference.resamples))) for i in firsts])
 
     def _counter(self, seed: int) -> Callable[[range], Callable[[], Floats]]:
-        """Given each batch of draws in turn, it gives the way to how often each row is drawn."""
+        """Return a function that sets up a batch of draws, and must be called for the batches in order.
+
+        That function returns a job for any thread to run, which gives how often each row is drawn in each draw.
+        """
         if (frequencies := self._frequencies) is None:
             return lambda draws: partial(self._counts, draws, seed)
-        # A stratum of counted rows is drawn as a whole, and so has a stream of its own.
+        # Rows with frequencies are drawn by one multinomial for each stratum, so each stratum has a random stream.
         strata = [
             (frequencies[start : start + int(self._size[start])], np.random.default_rng([seed, self._turn[start]]))
             for start in np.unique(self._start)
@@ -139,6 +140,7 @@ class Resampler:
         return multinomial
 
     def _counts(self, draws: range, seed: int) -> Floats:
+        """Return how often each row is drawn, with a row of counts for each of the `draws`."""
         # Plain counts stay integers, which take half the memory and add up faster.
         drawn = np.empty((len(draws), self.rows.height), np.float64 if self.sample.problem.weighted else np.int32)
         for row, draw in zip(drawn, draws, strict=True):
@@ -159,29 +161,31 @@ class Resampler:
         return counts
 
     def factors(self, given: Floats) -> Floats | None:
-        """The task's factor for each row in each draw, from the user's weights in those. What was estimated from the
-        rows is estimated again."""
+        """Return the task's weight factor for each row in each draw, or None if the task has no factors.
+
+        `given` holds the user's weights in each draw. Factors that were estimated from the rows are estimated again.
+        """
         if (estimated := self.sample.problem.estimated) is None:
             return self.rows["factor"].to_numpy() * np.ones_like(given) if "factor" in self.rows.columns else None
-        strata, of_row = self._strata
-        sizes = np.concatenate([np.bincount(of_row, draw, strata.height) for draw in given])
+        strata, row_strata = self._strata
+        sizes = np.concatenate([np.bincount(row_strata, draw, strata.height) for draw in given])
         drawn = pl.DataFrame({"draw": range(len(given))}).join(strata, how="cross", maintain_order="left_right")
         factors = drawn.with_columns(size=sizes).select(estimated.factor.over("draw", "group"))
-        return factors.to_series().to_numpy().reshape(len(given), -1).take(of_row, axis=1)
+        return factors.to_series().to_numpy().reshape(len(given), -1).take(row_strata, axis=1)
 
     @cached_property
     def _strata(self) -> tuple[pl.DataFrame, Positions]:
-        """Those by which the task's weights are estimated, and each row's place among them."""
+        """The strata by which the task's weights are estimated, and the position of each row's stratum among them."""
         strata = self.sample.strata.drop("size", "factor")
         found = self.rows.join(strata.with_row_index("place"), on=strata.columns, maintain_order="left")
         return strata, _positions(found["place"])
 
-    def layout(self, micro: bool) -> _Layout:
+    def layout(self, micro: bool) -> _RankedPositions:
         if micro not in self._layouts:
             self._layouts[micro] = self._lay_out(micro)
         return self._layouts[micro]
 
-    def _lay_out(self, micro: bool) -> _Layout:
+    def _lay_out(self, micro: bool) -> _RankedPositions:
         problem = self.sample.problem
         step, lower = rows_to_rank(problem, micro=micro, keep=["row"])
         rows = step(self.rows.lazy().with_row_index("row")).drop("w", strict=False).collect()
@@ -189,18 +193,23 @@ class Resampler:
         counted = ranked.ranking(every_block=True, cell_count=self.groups.height * problem.cells(micro))
         cells, rises = counted.cells.collect(), counted.map(lambda blocks: blocks.filter(tp > tp0)).collect()
         bounds = {name: np.concatenate([[0], np.cumsum(_positions(cells[name]))]) for name in "PN"}
-        of_cell = _positions(rises["cell"])
+        rise_cells = _positions(rises["cell"])
         places = {
-            name: _positions(rises[name]) + bounds[side][of_cell]
+            name: _positions(rises[name]) + bounds[side][rise_cells]
             for name, side in {"tp0": "P", "tp": "P", "fp0": "N", "fp": "N"}.items()
         }
         in_order = rows.select("row", "y")[ranked.rows()]
         positives, negatives = (_positions(in_order.filter(y=side)["row"]) for side in (True, False))
-        return _Layout((positives, negatives), (bounds["P"], bounds["N"]), of_cell, places, rises["key"].to_numpy())
+        return _RankedPositions(
+            (positives, negatives), (bounds["P"], bounds["N"]), rise_cells, places, rises["key"].to_numpy()
+        )
 
 
-def _by_value(rows: pl.DataFrame, ids: list[str], order: list[str]) -> pl.DataFrame:
-    """Sort rows so that the text "10" follows "2" as the number does. Text in the `ids` becomes its place."""
+def _sort_naturally(rows: pl.DataFrame, ids: list[str], order: list[str]) -> pl.DataFrame:
+    """Sort rows so that the text "10" follows "2", as the number does.
+
+    In the columns `ids`, each text is replaced by its position in that order.
+    """
     places = {}
     for column in (rows[name] for name in dict.fromkeys([*order, *ids])):
         if column.dtype in (pl.String, pl.Categorical, pl.Enum):
@@ -211,10 +220,10 @@ def _by_value(rows: pl.DataFrame, ids: list[str], order: list[str]) -> pl.DataFr
 
 
 def _clusters(rows: pl.DataFrame, cluster: list[str], strata: list[str], content: list[str]) -> pl.DataFrame:
-    """A row per cluster. Clusters are stratified by whatever none of them, in their family, straddles.
+    """Return a row for each cluster. A column of `strata` is used only if no cluster of the family spans two values.
 
-    They are in the order of the kinds of row that they hold, and of how often they hold each. So their ids have no part
-    in the draws, and a table of counts is drawn as its repeated rows would be.
+    The clusters are sorted by the kinds of row that they hold, and by how often they hold each. So their ids have no
+    part in the draws, and a table of counts is drawn as its repeated rows would be.
     """
     pure = {f"{name}_pure": pl.col(name).n_unique() == 1 for name in strata}
     times = pl.sum("f") if "f" in rows.columns else pl.len()
@@ -229,6 +238,8 @@ def _clusters(rows: pl.DataFrame, cluster: list[str], strata: list[str], content
 
 
 class _Redrawn(Reweighted):
+    """A batch of draws as one sample, in which each draw is a further set of groups."""
+
     def __init__(self, resampler: Resampler, weights: Floats) -> None:
         self._resampler, self._given, self._factors = resampler, weights, resampler.factors(weights)
         self._weights = weights if self._factors is None else weights * self._factors
@@ -252,6 +263,7 @@ class _Redrawn(Reweighted):
         return Source.of(self._resampler.rows[row].with_columns(group, **weights))
 
     def rises(self, micro: bool, keyed: bool = False) -> Ranking:
+        """Compute each draw's rises from running sums of its weights, in the order that was sorted once."""
         layout, weights = self._resampler.layout(micro), self._weights
         draws, cells = len(weights), len(layout.bounds[0]) - 1
         rises = {name: np.empty((draws, len(layout.cell)), weights.dtype) for name in layout.places}

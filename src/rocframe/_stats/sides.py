@@ -46,11 +46,14 @@ class Comparison:
     combinings: tuple[Combining, ...] = ()
 
     def each_metric(self) -> list["Comparison"]:
-        """A comparison for each of its metrics alone."""
+        """Split the comparison into one for each metric."""
         labellings = {True: self.request.labelling, False: Labelling()}
         return [
-            replace(self, request=replace(self.request, metrics=(m,), labelling=labellings[m.entry.input == "label"]))
-            for m in self.request.metrics
+            replace(
+                self,
+                request=replace(self.request, metrics=(metric,), labelling=labellings[metric.entry.input == "label"]),
+            )
+            for metric in self.request.metrics
         ]
 
     @property
@@ -60,7 +63,7 @@ class Comparison:
 
     @property
     def hypothesis(self) -> str | None:
-        """In words, unless the tests are two-sided."""
+        """The null hypothesis in words, or None if the tests are two-sided."""
         if self.alternative == "two_sided":
             return None
         side = "less" if self.alternative == "greater" else "more"
@@ -70,29 +73,31 @@ class Comparison:
 @dataclass(frozen=True)
 class Sides:
     sample: Sample
-    wanted: Comparison
+    comparison: Comparison
     names: list[str]
     members: pl.DataFrame
-    """`parent`, `predictor`, `family` and `side`, a position in `names`."""
+    """The values that belong to each side: their `parent`, `predictor`, `family` and `side`, a position in `names`."""
     pairs: pl.DataFrame
-    """`PLACE`, and the sides `a` and `b`."""
+    """A row for each test, with the columns `PLACE` and the sides `a` and `b`."""
     baseline: str | None
-    """The reference, if it is one. Each model in long form has its own, on its own rows."""
+    """The name of the reference, if it is a baseline. In long form, each model has a baseline on that model's rows."""
 
     @property
     def paired(self) -> bool:
-        return not self.wanted.long or bool(self.sample.problem.pair_on or self.baseline)
+        return not self.comparison.long or bool(self.sample.problem.pair_on or self.baseline)
 
     @property
     def shared(self) -> int:
-        return len(self.sample.problem.by) - self.wanted.long
+        """How many of the leading group keys the sides of a pair have in common."""
+        return len(self.sample.problem.by) - self.comparison.long
 
     def by_side(self, table: pl.DataFrame) -> pl.DataFrame:
         return table.join(self.members, on=["parent", "predictor"])
 
     def targets(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        """Each pair as a `target`, numbered in order: the `NAME` of its two values, each with its `sign`."""
-        (metric,) = self.wanted.request.metrics
+        """Write each pair as a `target`, numbered in order: a row for each of its two values, with `NAME` and
+        `sign`."""
+        (metric,) = self.comparison.request.metrics
         numbered = pairs.select(*PLACE, "a", "b").with_row_index("target")
         averaged = pl.col("positive").is_null() & metric.entry.per_class
         both = pl.concat(
@@ -104,12 +109,12 @@ class Sides:
         )
 
     def both(self, table: pl.DataFrame, *columns: str) -> pl.DataFrame:
-        """The pairs, in order, with each side's columns from `table`, as `x_a` and `x_b`."""
+        """Return the pairs in order, with each side's columns from `table`. A column `x` becomes `x_a` and `x_b`."""
         table, pairs = self.by_side(table), self.pairs
         on = [name for name in PLACE if name in table.columns]
         for side in "ab":
-            own = table.select(*on, pl.col("side").alias(side), pl.col(columns).name.suffix(f"_{side}"))
-            pairs = pairs.join(own, on=[*on, side], how="left", nulls_equal=True, maintain_order="left")
+            side_columns = table.select(*on, pl.col("side").alias(side), pl.col(columns).name.suffix(f"_{side}"))
+            pairs = pairs.join(side_columns, on=[*on, side], how="left", nulls_equal=True, maintain_order="left")
         return pairs
 
 
@@ -120,9 +125,12 @@ def compared_predictors(problem: Problem, metric: ChosenMetric) -> list[str]:
     return problem.task.models([column.name for column in problem.scores])
 
 
-def find_sides(sample: Sample, wanted: Comparison, table: pl.DataFrame, predictors: list[str]) -> Sides:
-    """From the metric's values. Values of `between` are compared on one of the predictors."""
-    problem, request, long, reference = sample.problem, wanted.request, wanted.long, wanted.reference
+def find_sides(sample: Sample, comparison: Comparison, table: pl.DataFrame, predictors: list[str]) -> Sides:
+    """Find the sides and the pairs to test, from a table of the metric's values.
+
+    In long form, the sides are the values of `between`, and are compared on the first of the predictors.
+    """
+    problem, request, long, reference = sample.problem, comparison.request, comparison.long, comparison.reference
     parents = with_families(sample.groups, len(problem.by) - long).unique("parent").collect()
     if long:
         model, dtype = pl.col(key_names(len(problem.by))[-1]), problem.by[-1].dtype
@@ -144,8 +152,8 @@ def find_sides(sample: Sample, wanted: Comparison, table: pl.DataFrame, predicto
     if baseline:
         count = len(names)
         numbers = [(a, count + a if long else count) for a in range(count)]
-        own = pl.col("side") + count if long else pl.lit(count, pl.Int64)
-        sides = pl.concat([sides, sides.with_columns(side=own, predictor=pl.lit(baseline)).unique()])
+        baseline_side = pl.col("side") + count if long else pl.lit(count, pl.Int64)
+        sides = pl.concat([sides, sides.with_columns(side=baseline_side, predictor=pl.lit(baseline)).unique()])
         names = [*names, *[baseline] * (count if long else 1)]
     elif reference is None:
         numbers = [(a, b) for a in range(len(names)) for b in range(a + 1, len(names))]
@@ -157,4 +165,4 @@ def find_sides(sample: Sample, wanted: Comparison, table: pl.DataFrame, predicto
         )
     places = table.join(sides, on=["parent", "predictor"]).select(PLACE).unique()
     pairs = places.join(pl.DataFrame(numbers, schema=["a", "b"], orient="row"), how="cross")
-    return Sides(sample, wanted, names, sides, pairs, baseline)
+    return Sides(sample, comparison, names, sides, pairs, baseline)

@@ -44,7 +44,7 @@ Formula = Callable[[pl.DataFrame, Sides], pl.DataFrame]
 class Test(Method):
     formula: Formula
     metric: str | None = None
-    """What it compares when no metric is named."""
+    """The metric that the test compares when none is named."""
     averages: bool = True
     """Whether it also tests the macro average over classes."""
     joint: bool = False
@@ -68,40 +68,49 @@ def _floats(pairs: pl.DataFrame, values: pl.Expr) -> Floats:
     return pairs.with_columns(x=values.cast(pl.Float64))["x"].to_numpy()
 
 
-def _with(pairs: pl.DataFrame, **columns: Floats) -> pl.DataFrame:
+def _with_arrays(pairs: pl.DataFrame, **columns: Floats) -> pl.DataFrame:
     return pairs.with_columns(pl.Series(name, values, nan_to_null=True) for name, values in columns.items())
 
 
 def _p_value(sides: Sides, greater: Floats, less: Floats) -> Floats:
-    """From the p-values against each of the one-sided alternatives."""
+    """Return the p-value for the chosen alternative, given the p-values for the two one-sided alternatives."""
     by_alternative: dict[str, Floats] = {
         "greater": greater,
         "less": less,
         "two_sided": np.minimum(1, 2 * np.minimum(greater, less)),
     }
-    return by_alternative[sides.wanted.alternative]
+    return by_alternative[sides.comparison.alternative]
 
 
 def studentized(pairs: pl.DataFrame, sides: Sides, degrees: pl.Expr, lacking: str) -> pl.DataFrame:
-    """A t test from `variance`; with infinite degrees of freedom, a z test."""
-    # Differences that are the same but for rounding have no spread, and may be no difference.
-    gap = difference - sides.wanted.null
-    flat, none = variance.sqrt() <= 1e-13 * pl.col("size"), gap.abs() <= 1e-13 * pl.col("size")
-    statistic = _floats(pairs, pl.when(~flat).then(gap / variance.sqrt()).when(flat & none).then(0.0))
+    """Test each `difference` by a t test from its `variance`. With infinite degrees of freedom, that is a z test.
+
+    `lacking` is the remark for a pair whose variance is null.
+    """
+    # A standard error, or a distance from the null, counts as 0 if it is no more than rounding error.
+    gap = difference - sides.comparison.null
+    flat, at_null = variance.sqrt() <= 1e-13 * pl.col("size"), gap.abs() <= 1e-13 * pl.col("size")
+    statistic = _floats(pairs, pl.when(~flat).then(gap / variance.sqrt()).when(flat & at_null).then(0.0))
     df = _floats(pairs, degrees.fill_nan(np.inf))
-    error = _floats(pairs, pl.when(~flat | none).then(variance.sqrt()))
-    low, high = sides.wanted.request.metrics[0].bounds_among(len(sides.sample.problem.task.classes))
-    margin = student_quantile(pl.col("df"), sides.wanted.inference.tails[1]) * pl.col("se")
+    error = _floats(pairs, pl.when(~flat | at_null).then(variance.sqrt()))
+    low, high = sides.comparison.request.metrics[0].bounds_among(len(sides.sample.problem.task.classes))
+    margin = student_quantile(pl.col("df"), sides.comparison.inference.tails[1]) * pl.col("se")
     p = _p_value(sides, special.stdtr(df, -statistic), special.stdtr(df, statistic))
-    remark = pl.when(variance.is_null()).then(pl.lit(lacking)).when(flat & ~none).then(pl.lit(_NO_SPREAD))
-    tested = _with(pairs, se=error, df=df, statistic=statistic, p_value=p)
+    remark = pl.when(variance.is_null()).then(pl.lit(lacking)).when(flat & ~at_null).then(pl.lit(_NO_SPREAD))
+    tested = _with_arrays(pairs, se=error, df=df, statistic=statistic, p_value=p)
     return tested.with_columns(**named(symmetric(difference, margin, (low - high, high - low))), remark=remark)
+
+
+def _number_targets(pairs: pl.DataFrame, sides: Sides) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the pairs, each with its number as `target`, and the targets of the pairs that have a difference."""
+    numbered = pairs.with_row_index("target")
+    return numbered, sides.targets(pairs).join(numbered.drop_nulls("difference"), on="target", how="semi")
 
 
 def _with_spreads(pairs: pl.DataFrame, sides: Sides, phantoms: bool) -> pl.DataFrame:
     """Add the `variance` of each difference, its `degrees` of freedom and its moments."""
-    request, numbered = sides.wanted.request, pairs.with_row_index("target")
-    targets = sides.targets(pairs).join(numbered.drop_nulls("difference"), on="target", how="semi")
+    request = sides.comparison.request
+    numbered, targets = _number_targets(pairs, sides)
     found = spreads(sides.sample, request, request.metrics[0], targets, phantoms=phantoms)
     return numbered.join(found, on="target", how="left", maintain_order="left").drop("target")
 
@@ -115,11 +124,12 @@ def delong(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 
 @_test(title="a t test on influence functions", covers=is_smooth, designs=ANY_DESIGN)
 def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
+    """Test each difference by a t test, with the variance and degrees of freedom that its influences give."""
     if sides.baseline and isinstance(sides.sample.problem.task, Regression):
         raise SpecError("a baseline of regression needs `method` 'auto' or 'bootstrap'", "method")
-    degrees = intervals.degrees_of_freedom(intervals.fewest_degrees(sides.wanted.request.metrics[0]))
+    degrees = intervals.degrees_of_freedom(intervals.fewest_degrees(sides.comparison.request.metrics[0]))
     pairs = _with_spreads(pairs, sides, phantoms=True)
-    (metric,), problem = sides.wanted.request.metrics, sides.sample.problem
+    (metric,), problem = sides.comparison.request.metrics, sides.sample.problem
     if len(problem.task.classes) > 2 and not problem.parts and (metric.entry.per_class or metric.entry.over_classes):
         factors = sides.members.join(variance_factors(sides.sample, metric), on="parent").group_by("family")
         pairs = pairs.join(factors.agg(pl.max("factor")), on="family", how="left", maintain_order="left")
@@ -131,9 +141,9 @@ def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 
 
 def _with_proxy(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    """Correct the differences that the labelled rows give, and add the `gain`."""
-    request, numbered = sides.wanted.request, pairs.with_row_index("target")
-    targets = sides.targets(pairs).join(numbered.drop_nulls("difference"), on="target", how="semi")
+    """Correct the labelled rows' differences by the proxy, and add the `gain`."""
+    request = sides.comparison.request
+    numbered, targets = _number_targets(pairs, sides)
     found = corrections(sides.sample, request, request.metrics[0], targets).cast({"target": numbered["target"].dtype})
     return numbered.join(found, on="target", how="left", maintain_order="left", suffix=" corrected").select(
         pl.exclude("target", "difference", "variance", "degrees", "gain", "shift", "^.* corrected$"),
@@ -145,13 +155,19 @@ def _with_proxy(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 
 @_test(title="DeLong's joint test", covers=covers, averages=False, joint=True)
 def delong_joint(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    """One chi-squared test that all AUCs are equal, from the differences to the first."""
+    """Test that all AUCs are equal, by the chi-squared test of DeLong et al. (1988).
+
+    The statistic is dᵀ S⁺ d, where d holds the differences from the first AUC, and S⁺ is the pseudo-inverse of their
+    covariance matrix.
+    """
     table = _with_spreads(pairs, sides, phantoms=False).sort(*PLACE, "a", "b")
     count = len(sides.names)
     upper = np.triu_indices(count, 1)
     spread = np.zeros((table.height // len(upper[0]), count, count))
     spread[:, *upper] = _floats(table, variance).reshape(len(spread), -1)
     spread += spread.transpose(0, 2, 1)
+    # `spread` holds the variance of each difference. The covariance of two differences follows from three of those:
+    # Cov(a - b, a - c) = (Var(a - b) + Var(a - c) - Var(b - c)) / 2.
     covariance = (spread[:, :1, 1:] + spread[:, 1:, :1] - spread[:, 1:, 1:]) / 2
     gaps = _floats(table, difference).reshape(len(spread), -1)[:, : count - 1, None]
     known = ~np.isnan(covariance).any(axis=(1, 2)) & ~np.isnan(gaps).any(axis=(1, 2))
@@ -162,7 +178,9 @@ def delong_joint(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     testable = known & np.isclose(covariance @ solved, gaps, rtol=0, atol=1e-9).all(axis=(1, 2))
     statistic = np.where(testable, (gaps * solved).sum(axis=(1, 2)).clip(0), np.nan)
     joint = table.group_by(PLACE, maintain_order=True).agg(pl.col("note").min(), pl.col("dropped").max())
-    tested = _with(joint, statistic=statistic, df=degrees, p_value=special.chdtrc(np.maximum(degrees, 1), statistic))
+    tested = _with_arrays(
+        joint, statistic=statistic, df=degrees, p_value=special.chdtrc(np.maximum(degrees, 1), statistic)
+    )
     why = (
         pl.when(pl.Series(np.asarray(~known)))
         .then(pl.lit(TOO_FEW))
@@ -174,10 +192,10 @@ def delong_joint(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 
 @_test(title="a bootstrap test", designs=ANY_DESIGN, resamples=lambda metric: True)
 def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    """The p-value is the level at which the percentile interval just reaches the null."""
-    if sides.wanted.request.metrics[0].entry.biased:
+    """Test by the draws of each difference. The p-value is the level at which their interval just reaches the null."""
+    if sides.comparison.request.metrics[0].entry.biased:
         return untested(pairs, sides)
-    names, draws = draw_values(sides.sample, sides.wanted.request, sides.wanted.inference, sides.shared)
+    names, draws = draw_values(sides.sample, sides.comparison.request, sides.comparison.inference, sides.shared)
     # A side with no rows in a family reads the added last row, of undefined draws.
     rows = sides.both(names.with_row_index("row"), "row").select("row_a", "row_b").fill_null(len(draws))
     draws = np.vstack([draws, np.full(draws.shape[1], np.nan)])
@@ -185,12 +203,13 @@ def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         gaps = draws[rows["row_a"].to_numpy()] - draws[rows["row_b"].to_numpy()]
     zero = 1e-13 * _floats(pairs, pl.col("size"))[:, None]
     defined = (~np.isnan(gaps)).sum(axis=1)
-    null = sides.wanted.null
-    greater, less = ((beyond.sum(axis=1) + 1) / (defined + 1) for beyond in (gaps <= null + zero, gaps >= null - zero))
+    null = sides.comparison.null
+    against_greater, against_less = gaps <= null + zero, gaps >= null - zero
+    greater, less = ((against.sum(axis=1) + 1) / (defined + 1) for against in (against_greater, against_less))
     p = np.where(defined > 0, _p_value(sides, greater, less), np.nan)
-    tested = _with(pairs, p_value=p, error=standard_deviations(gaps))
+    tested = _with_arrays(pairs, p_value=p, error=standard_deviations(gaps))
     flat, same = pl.col("error") <= 1e-13 * pl.col("size"), pl.col("p_value") == 1
-    return tested.hstack(percentiles(gaps, sides.wanted.inference)).with_columns(
+    return tested.hstack(percentiles(gaps, sides.comparison.inference)).with_columns(
         statistic=pl.when(~flat).then((difference - null) / pl.col("error")).when(same).then(0.0),
         **{name: pl.when(~flat | same).then(name) for name in ("lower", "upper", "p_value")},
         remark=notes(pl.col("undrawn"), pl.when(flat & ~same).then(pl.lit(_NO_SPREAD))),
@@ -199,9 +218,14 @@ def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 
 @_test(title="McNemar's test", metric="accuracy", covers=discordance.covers, unpaired=False, averages=False)
 def mcnemar(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
+    """Test paired proportions by their discordant rows (McNemar, 1947).
+
+    With few discordant rows, the test is the exact binomial one. Otherwise the statistic has a continuity correction:
+    (|wins - losses| - 1)² / (wins + losses). With a margin, the test is Tango's.
+    """
     counts = discordance.counts(pairs, sides)
     wins, losses, n = (_floats(counts, pl.col(name)) for name in ("wins", "losses", "trials"))
-    discordant, fewer, null = wins + losses, np.minimum(wins, losses), sides.wanted.null
+    discordant, fewer, null = wins + losses, np.minimum(wins, losses), sides.comparison.null
     exact = (discordant < EXACT_BELOW) & (null == 0)
     if null:
         statistic = _tango(wins, losses, n, null)
@@ -215,11 +239,11 @@ def mcnemar(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         tails = [special.betainc(a, b + 1, 0.5) for a, b in ((wins, losses), (losses, wins))]
         tails = [np.where(count == 0, 1.0, tail) for count, tail in zip((wins, losses), tails, strict=True)]
         p = _p_value(sides, *(np.where(exact, tail, special.ndtr(-z)) for tail, z in zip(tails, leads, strict=True)))
-    # Agresti and Min's interval adds half a row to each cell of the two-by-two table.
+    # The interval of Agresti and Min (2005) adds half a row to each cell of the two-by-two table.
     middle = (wins - losses) / (n + 2)
     error = np.sqrt(discordant + 1 - (wins - losses) ** 2 / (n + 2)) / (n + 2)
-    margin = special.ndtri(sides.wanted.inference.tails[1]) * error
-    return _with(
+    margin = special.ndtri(sides.comparison.inference.tails[1]) * error
+    return _with_arrays(
         pairs,
         lower=(middle - margin).clip(-1, 1),
         upper=(middle + margin).clip(-1, 1),
@@ -230,22 +254,30 @@ def mcnemar(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 
 
 def _tango(wins: Floats, losses: Floats, n: Floats, null: float) -> Floats:
-    """Tango's score statistic, whose variance is that of the likeliest table with the null's difference."""
+    """Return the score statistic of Tango (1998) for a difference of paired proportions.
+
+    Its variance is that of the likeliest table whose difference is `null`. In that table, the share of losses is the
+    larger root q of 2 n q² + b q + c = 0.
+    """
     b, c = (2 * n - wins + losses) * null - wins - losses, -losses * null * (1 - null)
-    lost = (np.sqrt((b**2 - 8 * n * c).clip(0)) - b) / (4 * n)
+    loss_share = (np.sqrt((b**2 - 8 * n * c).clip(0)) - b) / (4 * n)
     with np.errstate(divide="ignore", invalid="ignore"):
-        statistic: Floats = (wins - losses - n * null) / np.sqrt(n * (2 * lost + null * (1 - null)))
+        statistic: Floats = (wins - losses - n * null) / np.sqrt(n * (2 * loss_share + null * (1 - null)))
     return statistic
 
 
 @_test(title="Nadeau and Bengio's corrected t test", designs=("weight", "folds"), by_fold=True, allows_repeats=True)
 def corrected_t(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    """Nadeau and Bengio's test, which allows for the rows that the folds' training sets share."""
-    sample, test_fraction = sides.sample, sides.wanted.test_fraction
+    """Test the folds' differences by the corrected t test of Nadeau and Bengio (2003).
+
+    With J differences of variance s², their mean has the variance (1 / J + test rows / training rows) s². The second
+    term allows for the rows that the folds' training sets share.
+    """
+    sample, test_fraction = sides.sample, sides.comparison.test_fraction
     *repeats, _ = sample.problem.part_keys
     per_repeat = (pl.len() / (pl.struct(repeats).n_unique() if repeats else 1)).over("parent")
     groups = sample.groups.select("group", "parent", fold=fold_name(sample.problem), k=per_repeat)
-    folds = group_values(sample, sides.wanted.request).join(groups, on="group").sort("group")
+    folds = group_values(sample, sides.comparison.request).join(groups, on="group").sort("group")
     lists = folds.group_by("parent", "predictor", "positive", "negative").agg("fold", "value", pl.first("k"))
     both = sides.both(lists.collect(), "fold", "value", "k")
     if (unmatched := both.filter(pl.col("fold_a") != pl.col("fold_b"))).height:
@@ -264,7 +296,8 @@ def corrected_t(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 
 
 def untested(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    (metric,) = sides.wanted.request.metrics
+    """Give each pair a remark in place of a test, for a metric on which no test holds its level."""
+    (metric,) = sides.comparison.request.metrics
     why = "choosing flatters each side by its own amount; see `choose_on`" if metric.tuned else _BIASED
     return pairs.with_columns(remark=pl.lit(f"no test holds its level, since {why}"))
 
@@ -277,7 +310,7 @@ def _is_unfair(metric: ChosenMetric) -> bool:
 
 
 def recommend(metric: ChosenMetric, problem: Problem, paired: bool, baseline: bool) -> tuple[Test, Test]:
-    """The tests that "auto" takes: for single classes or the whole problem, and for the average over classes."""
+    """Return the two tests that "auto" takes: one for single classes or the whole problem, and one for averages."""
     designs = designs_of(problem)
     if _is_unfair(metric):
         return _NONE, _NONE
@@ -285,12 +318,12 @@ def recommend(metric: ChosenMetric, problem: Problem, paired: bool, baseline: bo
         return TESTS["corrected_t"], TESTS["corrected_t"]
     if not is_smooth(metric) or (baseline and isinstance(problem.task, Regression)):
         return TESTS["bootstrap"], TESTS["bootstrap"]
-    own, is_plain = "influence", not (designs or problem.proxy or problem.excludes_abstentions)
+    name, is_plain = "influence", not (designs or problem.proxy or problem.excludes_abstentions)
     if is_plain and covers(metric):
-        own = "delong"
+        name = "delong"
     elif is_plain and discordance.covers(metric) and paired and not baseline:
-        own = "mcnemar"
-    return TESTS[own], TESTS["influence"]
+        name = "mcnemar"
+    return TESTS[name], TESTS["influence"]
 
 
 @_test(
@@ -301,13 +334,17 @@ def recommend(metric: ChosenMetric, problem: Problem, paired: bool, baseline: bo
     allows_repeats=True,
 )
 def auto(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
-    (metric,) = sides.wanted.request.metrics
-    own, of_averages = recommend(metric, sides.sample.problem, sides.paired, bool(sides.baseline))
+    (metric,) = sides.comparison.request.metrics
+    main_test, average_test = recommend(metric, sides.sample.problem, sides.paired, bool(sides.baseline))
     averaged = pl.col("positive").is_null() & metric.entry.per_class
-    shares = {own: pairs} if own is of_averages else {own: pairs.filter(~averaged), of_averages: pairs.filter(averaged)}
+    pairs_by_test = (
+        {main_test: pairs}
+        if main_test is average_test
+        else {main_test: pairs.filter(~averaged), average_test: pairs.filter(averaged)}
+    )
     tested = [
-        test.formula(some, sides).with_columns(method=pl.lit(test.name))
-        for test, some in shares.items()
-        if some.height or test is own
+        test.formula(test_pairs, sides).with_columns(method=pl.lit(test.name))
+        for test, test_pairs in pairs_by_test.items()
+        if test_pairs.height or test is main_test
     ]
     return pl.concat(tested, how="diagonal_relaxed")

@@ -16,7 +16,7 @@ from rocframe._stats.combining.values import Combiner, outer_keys, part_keys, pa
 
 
 def with_covariances(values: pl.LazyFrame, sample: Sample, request: Request) -> pl.LazyFrame:
-    """For parts that share their cases."""
+    """Add the `covariance` between parts that share their cases, such as readers, to a table of values."""
     from rocframe._stats.combining.shared_cases import covariances
 
     keys = [*outer_keys(sample.problem), *part_keys(sample.problem)[1:]]
@@ -24,16 +24,21 @@ def with_covariances(values: pl.LazyFrame, sample: Sample, request: Request) -> 
     keyed = with_keys(table.lazy(), sample).collect().with_row_index("target")
     parts = [keyed.clear().with_columns(covariance=pl.lit(None, pl.Float64))]
     for metric in request.metrics:
-        own = keyed.filter(metric=metric.text)
-        targets = own.filter(pl.col("value").is_not_null(), request.is_model, metric.entry.is_estimate)
+        metric_rows = keyed.filter(metric=metric.text)
+        targets = metric_rows.filter(pl.col("value").is_not_null(), request.is_model, metric.entry.is_estimate)
         parts.append(
-            covariances(sample, request, metric, own, [*keys, *IDENTITY], targets.select("target", *NAME, sign=1))
+            covariances(
+                sample, request, metric, metric_rows, [*keys, *IDENTITY], targets.select("target", *NAME, sign=1)
+            )
         )
     return pl.concat(parts).select(*table.columns, "covariance").lazy()
 
 
 def without_incomplete_models(table: pl.LazyFrame, problem: Problem, between: str) -> pl.LazyFrame:
-    """Of paired models in long form, one that lacks a part has no value. The other parts might flatter it."""
+    """Set a model's values to null if it lacks a part that another model has.
+
+    This is for paired models in long form, where the remaining parts might flatter the model.
+    """
     (model,) = (
         key for key, column in zip(key_names(len(problem.by)), problem.by, strict=True) if column.name == between
     )
@@ -47,19 +52,22 @@ def without_incomplete_models(table: pl.LazyFrame, problem: Problem, between: st
 def combined_metrics(
     table: pl.LazyFrame, sample: Sample, request: Request, steps: Sequence[Combining], level: float | None
 ) -> pl.LazyFrame:
-    """`table` is in the order of results, with its keys. Without a `level`, no interval is asked for."""
+    """Combine a table of metrics over its parts, by each of the `steps` in turn.
+
+    The table has its keys, and is in the order of results. A `level` of None means that no interval was asked for.
+    """
     rows = sample.source.collect(table.with_row_index("order"))[0]
     names = [*IDENTITY, *(["rule"] if request.labelling.listed else [])]
     tail, parts = (1 - (level or LEVEL)) / 2, []
     for metric in request.metrics:
         combiner = Combiner(sample.problem, steps, names, tail, metric.bounds, is_count=metric.entry.is_count)
-        own = rows.filter(metric=metric.text).with_columns(weight="n")
+        metric_rows = rows.filter(metric=metric.text).with_columns(weight="n")
         if sample.problem.weight and any(step.rule.needs == "weight" for step in steps):
             weights = part_weights(rows_for(sample, metric)).collect()
-            own = own.drop("weight").join(weights, on="parent", how="left", maintain_order="left")
-        parts.append(combiner.combined(own.filter(request.is_model)))
+            metric_rows = metric_rows.drop("weight").join(weights, on="parent", how="left", maintain_order="left")
+        parts.append(combiner.combined(metric_rows.filter(request.is_model)))
         if request.baselines:
-            parts.append(combiner.combined(own.remove(request.is_model), as_means=True))
+            parts.append(combiner.combined(metric_rows.remove(request.is_model), as_means=True))
     known = pl.col("lower").is_not_null()
     lacking = pl.col("value").is_not_null() & request.is_model & ~pl.col("metric").is_in(request.counts) & ~known
     return (

@@ -21,38 +21,39 @@ from rocframe.errors import SpecError
 Formula = Callable[[pl.DataFrame], pl.DataFrame]
 x, v, count = pl.col("x"), pl.col("v"), pl.len().cast(pl.Float64)
 _mean = stable_sum(x) / count
-_spread = pl.when(count > 1).then(stable_sum((x - _mean) ** 2) / (count - 1))
+_sample_variance = pl.when(count > 1).then(stable_sum((x - _mean) ** 2) / (count - 1))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Combination(Entry):
     title: str
-    """As it follows "combined by"."""
+    """The rule's name in prose, as it reads after "combined by"."""
     formula: Formula | None
-    """None for folds, whose mean has the variance of their rows, and so is made with their values."""
+    """None for folds. Their mean has the variance of their rows, so it is computed along with their values."""
     interval: str = ""
-    """The method of its interval and test."""
+    """The name, in prose, of the method of the rule's interval and test."""
     words: str = ""
     """A sentence for a methods paragraph."""
     needs: Literal["values", "weight", "variance", "covariance"] = "values"
     on_open_scale: bool = False
     """Whether it works on the scale of the metric's own interval, such as the logit."""
     ends: Callable[[pl.Expr, pl.Expr, Bounds], Ends] = symmetric
-    """From the value and its margin, on the scale that it works on."""
+    """Gives the ends of the interval from the value and its margin, on the rule's scale."""
     shares_rows: bool = False
     """Whether every part holds the same cases, so that to pool them would count each several times."""
     fewest: int = 1
+    """The fewest parts that the rule can combine."""
     averages_curves: bool = False
     """Whether the mean of the parts' ROC curves has the combined AUC."""
     lists_parts: bool = False
     """Whether the parts are few, and each belongs in a forest plot."""
     columns: tuple[str, ...] = ()
-    """Those that it adds to a result."""
+    """The further columns that the rule adds to a result."""
 
 
 COMBINATIONS = Catalog[Combination]("rule")
 COMBINATIONS.add(Combination(name="folds", title="their mean", formula=None))
-OF_HETEROGENEITY = ("tau2", "i2", "prediction_lower", "prediction_upper")
+HETEROGENEITY_COLUMNS = ("tau2", "i2", "prediction_lower", "prediction_upper")
 _OVER_PARTS = "Student's t over the parts"
 _ON_OPEN_SCALE = "on the logit scale for metrics with two bounds, and on the log scale for ratios"
 
@@ -67,13 +68,17 @@ def _rule(**facts: Any) -> Callable[[Formula], Formula]:
 
 @_rule(title="their mean", interval=_OVER_PARTS, averages_curves=True)
 def mean(parts: pl.DataFrame) -> pl.DataFrame:
-    return parts.group_by("set").agg(x=_mean, v=_spread / count, df=count - 1)
+    return parts.group_by("set").agg(x=_mean, v=_sample_variance / count, df=count - 1)
 
 
 @_rule(title="their weighted mean", interval=_OVER_PARTS, needs="weight")
 def weighted_mean(parts: pl.DataFrame) -> pl.DataFrame:
-    """The variance is that of a ratio. Each part's residual is raised for its share in the mean, and the degrees of
-    freedom are those of Kish's effective number of parts, so that a few large parts do not make the interval narrow."""
+    """Average the parts by their weights, with the variance of a ratio: Σ s² (x - mean)² / (1 - s).
+
+    Here s is a part's share of the weight, and dividing by 1 - s allows for the part's pull on the mean. The degrees of
+    freedom are Kish's effective number of parts, 1 / Σ s², less one. So a few large parts do not make the interval
+    narrow.
+    """
     share = pl.col("weight") / stable_sum(pl.col("weight"))
     centre = stable_sum(share * x)
     variance = stable_sum(share**2 * (x - centre) ** 2 / (1 - share))
@@ -89,13 +94,15 @@ def weighted_mean(parts: pl.DataFrame) -> pl.DataFrame:
     on_open_scale=True,
     fewest=3,
     lists_parts=True,
-    columns=OF_HETEROGENEITY,
+    columns=HETEROGENEITY_COLUMNS,
 )
 def random_effects(parts: pl.DataFrame) -> pl.DataFrame:
-    """With weights w = 1 / (v + τ²), Hartung and Knapp's variance is Σ w (x - mean)² / ((k - 1) Σ w).
+    """Pool the parts by a random-effects meta-analysis.
 
-    Parts that agree by chance make that far too small, so the `conventional` variance 1 / Σ w is given too.
-    I² is τ² over itself plus Higgins and Thompson's typical variance within a part.
+    With weights w = 1 / (v + τ²), the variance of Hartung and Knapp (2001) is Σ w (x - mean)² / ((k - 1) Σ w). Parts
+    that agree by chance make that far too small, so the `conventional` variance 1 / Σ w is given too.
+
+    I² is τ² / (τ² + s²), where s² is the typical variance within a part of Higgins and Thompson (2002).
     """
     parts = parts.drop_nulls("v")
     tau2, precision = pl.col("tau2"), 1 / v
@@ -118,8 +125,11 @@ def random_effects(parts: pl.DataFrame) -> pl.DataFrame:
 
 
 def _variance_between(parts: pl.DataFrame) -> pl.Series:
-    """The τ² of each part's set, found by bisection. There the restricted likelihood has a slope of 0, which is
-    half of Σ w² (x - mean)² - Σ w + Σ w² / Σ w."""
+    """Estimate τ², the variance between the parts of each set, by REML. The result has a value for each part.
+
+    Bisection finds where the slope of the restricted log likelihood is 0. That slope is half of Σ w² (x - mean)² - Σ w
+    + Σ w² / Σ w.
+    """
     import numpy as np
 
     sets, values, variances = (parts[name].to_numpy() for name in ("set", "x", "v"))
@@ -147,12 +157,17 @@ def _variance_between(parts: pl.DataFrame) -> pl.Series:
     shares_rows=True,
 )
 def rubin(parts: pl.DataFrame) -> pl.DataFrame:
-    """The variance is the mean within the imputations, plus 1 + 1 / m times that between them."""
-    between = (1 + 1 / count) * _spread
-    total, complete = pl.when(~v.has_nulls()).then(stable_sum(v) / count + between), pl.col("df").min()
-    lost = between / total
-    observed = (complete + 1) / (complete + 3) * complete * (1 - lost)
-    return parts.group_by("set").agg(x=_mean, v=total, df=1 / (lost**2 / (count - 1) + 1 / observed))
+    """Pool m imputations by the rules of Rubin (1987), with the degrees of freedom of Barnard and Rubin (1999).
+
+    The variance is the mean variance within the imputations, plus 1 + 1 / m times the variance between them.
+    """
+    between = (1 + 1 / count) * _sample_variance
+    total, complete_degrees = pl.when(~v.has_nulls()).then(stable_sum(v) / count + between), pl.col("df").min()
+    missing_information = between / total
+    observed_degrees = (complete_degrees + 1) / (complete_degrees + 3) * complete_degrees * (1 - missing_information)
+    return parts.group_by("set").agg(
+        x=_mean, v=total, df=1 / (missing_information**2 / (count - 1) + 1 / observed_degrees)
+    )
 
 
 @_rule(
@@ -166,13 +181,16 @@ def rubin(parts: pl.DataFrame) -> pl.DataFrame:
     lists_parts=True,
 )
 def readers(parts: pl.DataFrame) -> pl.DataFrame:
-    """The variance is that between the r readers over r, plus the covariance that their shared cases give two of them.
+    """Average r readers who read the same cases.
 
-    For the differences between two treatments, this is Obuchowski and Rockette's F test with Hillis's (2007) degrees.
+    The variance is the variance between the readers divided by r, plus the covariance that the shared cases give two
+    readers. For the differences between two treatments, this is the F test of Obuchowski and Rockette (1995), with the
+    degrees of freedom of Hillis (2007).
+
     A symmetric interval of the mean itself covers only 92% with 50 cases, so its ends are found on the open scale.
     """
-    variance = _spread / count + pl.col("covariance").first().clip(0)
-    return parts.group_by("set").agg(x=_mean, v=variance, df=(count - 1) * (variance * count / _spread) ** 2)
+    variance = _sample_variance / count + pl.col("covariance").first().clip(0)
+    return parts.group_by("set").agg(x=_mean, v=variance, df=(count - 1) * (variance * count / _sample_variance) ** 2)
 
 
 @dataclass(frozen=True)
@@ -188,19 +206,19 @@ class Combining:
 
 
 def combinings_in(keywords: Keywords) -> list[Combining]:
-    if not isinstance(given := keywords.peek("combine") or {}, Mapping) or not all(
-        isinstance(key, str) for key in given
-    ):
+    given = keywords.peek("combine") or {}
+    if not isinstance(given, Mapping) or not all(isinstance(key, str) for key in given):
         raise SpecError('`combine` maps the names of columns to rules, as in {"centre": "random_effects"}', "combine")
     return [Combining(column, COMBINATIONS.choose("combine", rule)) for column, rule in given.items()]
 
 
 def choose_combinings(keywords: Keywords) -> tuple[tuple[Combining, ...], Keywords]:
-    """Those that have a formula, in order; and the keywords with the columns of all as roles."""
-    every = combinings_in(keywords)
+    """Return the steps of `combine` that have a formula, in order, and the keywords with every step's column as a
+    role."""
+    all_steps = combinings_in(keywords)
     keywords.take("combine")
-    folds = [step.column for step in every if step.rule.formula is None]
-    steps = tuple(every[len(folds) :])
+    folds = [step.column for step in all_steps if step.rule.formula is None]
+    steps = tuple(all_steps[len(folds) :])
     if folds and (keywords.has("folds") or any(step.rule.formula is None for step in steps)):
         raise SpecError("folds come first in `combine`, and then without `folds`", "combine")
     if any(step.rule.needs == "covariance" for step in steps[1:]):
@@ -210,7 +228,7 @@ def choose_combinings(keywords: Keywords) -> tuple[tuple[Combining, ...], Keywor
 
 
 def check_units(steps: Sequence[Combining], problem: Problem) -> None:
-    """An interval or test must know what the parts share, and cannot allow for more than that."""
+    """Refuse a first step that needs the column of shared cases and lacks it, or that cannot allow for a `cluster`."""
     if steps and steps[0].rule.needs == "covariance" and not problem.unit:
         raise SpecError("'readers' needs the column that names each case, as `cluster` or `pair_on`", "combine")
     if steps and steps[0].rule.needs in ("values", "weight") and problem.cluster:

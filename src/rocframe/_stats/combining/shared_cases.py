@@ -33,8 +33,10 @@ def covariances(
     found = spreads(sample, request, metric, both, phantoms=False).select(target, "variance")
     parts = parts.join(found, on="target", how="left", maintain_order="left")
     parts = parts.join(
-        found.rename({"target": "whole", "variance": "of_sum"}), on="whole", how="left", maintain_order="left"
+        found.rename({"target": "whole", "variance": "sum_variance"}), on="whole", how="left", maintain_order="left"
     )
     count = pl.col("variance").count().cast(pl.Float64)
-    covariance = (pl.col("of_sum").first() - stable_sum(pl.col("variance"))) / (count * (count - 1))
-    return parts.with_columns(covariance=covariance.over("whole").fill_nan(None)).drop("whole", "variance", "of_sum")
+    covariance = (pl.col("sum_variance").first() - stable_sum(pl.col("variance"))) / (count * (count - 1))
+    return parts.with_columns(covariance=covariance.over("whole").fill_nan(None)).drop(
+        "whole", "variance", "sum_variance"
+    )

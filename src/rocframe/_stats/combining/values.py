@@ -16,7 +16,7 @@ from rocframe._stats.ends import Bounds, student_quantile
 from rocframe._stats.inference import normal_quantile
 
 _AMOUNTS = ("n", "events", "clusters", "weight", "count", "unlabelled", "tp", "fp", "fn", "tn")
-"""They add up over parts, unless those share their rows."""
+"""The columns that add up over parts, unless the parts share their rows."""
 _STATED = ("value", "lower", "upper", "se", "df", "note")
 _WIDENED = "the parts agree closely, so the interval is widened to the conventional one"
 value, note = pl.col("value"), pl.col("note")
@@ -29,12 +29,12 @@ def part_keys(problem: Problem) -> list[str]:
 
 
 def outer_keys(problem: Problem) -> list[str]:
-    """Those for the groups that a combined result keeps."""
+    """The engine's names for the group columns that a combined result keeps."""
     return key_names(len(problem.by))[: key_names(len(problem.by)).index(part_keys(problem)[0])]
 
 
 def part_weights(sample: Sample) -> pl.LazyFrame:
-    """By `parent`, the `weight` of its rows."""
+    """Return the total `weight` of each `parent`'s rows."""
     sizes = sample.groups.select("parent", weight="n")
     if sample.problem.weight:
         sizes = sample.every_row().totals(lambda rows: rows, ["group"]).join(sample.groups, on="group")
@@ -42,7 +42,10 @@ def part_weights(sample: Sample) -> pl.LazyFrame:
 
 
 def amounts(columns: Sequence[str], step: Combining, key: str) -> list[pl.Expr]:
-    """The aggregates that count each case once. Rows whose part is missing were dropped, and are no part."""
+    """Return the aggregates that add up counts over parts, so that each case counts once.
+
+    Rows whose part is missing were dropped, and do not make a part.
+    """
     parts = pl.col(key).count().clip(1) if step.rule.shares_rows else 1
     summed = [
         pl.when(pl.col(name).count() > 0).then(stable_sum(pl.col(name)) / parts) for name in _AMOUNTS if name in columns
@@ -52,7 +55,7 @@ def amounts(columns: Sequence[str], step: Combining, key: str) -> list[pl.Expr]:
 
 @dataclass(frozen=True)
 class Combiner:
-    """For the values of one metric, or their differences."""
+    """Combines the values of one metric, or their differences, over parts."""
 
     problem: Problem
     steps: Sequence[Combining]
@@ -64,19 +67,25 @@ class Combiner:
     is_count: bool = False
 
     def combined(self, table: pl.DataFrame, as_means: bool = False) -> pl.DataFrame:
-        """`table` has the problem's keys, the `names`, `value`, `n`, `dropped`, `note` and what the first rule needs.
+        """Apply each step in turn, and return a row for each combined value.
 
-        With `as_means`, the values have no variance and get none, as is so for a baseline's.
+        The table has the problem's keys, the `names`, `value`, `n`, `dropped`, `note` and what the first rule needs.
+        With `as_means`, the values have no variance and get none, as is so for a baseline.
         """
         absent = [pl.lit(None, pl.Float64).alias(name) for name in _STATED if name not in table.columns]
         table, keys = table.with_columns(absent), part_keys(self.problem)
         if not self.problem.unit:
             table = table.with_columns(df=pl.col("n") - 1)
         for i, step in enumerate(self.steps):
-            table = self._over(table, step, keys[i], [*outer_keys(self.problem), *keys[i + 1 :], *self.names], as_means)
+            table = self._apply_step(
+                table, step, keys[i], [*outer_keys(self.problem), *keys[i + 1 :], *self.names], as_means
+            )
         return table
 
-    def _over(self, table: pl.DataFrame, step: Combining, key: str, on: list[str], as_means: bool) -> pl.DataFrame:
+    def _apply_step(
+        self, table: pl.DataFrame, step: Combining, key: str, on: list[str], as_means: bool
+    ) -> pl.DataFrame:
+        """Combine the parts that the column `key` tells apart, in each set of rows that agree in the columns `on`."""
         rule = COMBINATIONS["mean"] if as_means and step.rule.needs != "weight" else step.rule
         scale = Scale(*self.bounds) if rule.on_open_scale and not self.is_difference else Scale()
         assert rule.formula, "folds are combined with their values"
@@ -91,10 +100,10 @@ class Combiner:
             return found.drop("x", "v", "df").with_columns(value="total", note=None, **_nulls(_STATED[1:-1]))
         if "used" in found.columns:
             found = found.with_columns(parts=pl.col("used").fill_null(0.0))
-        return self._stated(found, step, rule.fewest, scale, as_means).drop("set", "x", "v")
+        return self._with_interval(found, step, rule.fewest, scale, as_means).drop("set", "x", "v")
 
     def _summary(self, table: pl.DataFrame, step: Combining, key: str) -> list[pl.Expr]:
-        """All of a set that its rule does not give."""
+        """Return the aggregates for those columns of a combined value that do not come from its rule."""
         remarks = note.filter(is_defined).drop_nulls()
         columns = {
             "parts": value.count().cast(pl.Float64),
@@ -109,20 +118,22 @@ class Combiner:
             "remarks": remarks.len(),
         }
         for name in {"threshold", "cut_off", "reference_cut_off"} & set(table.columns):
-            own = pl.col(name).drop_nulls()
-            otherwise = None if name == "threshold" else own.first().str.head(2) + "each part's own"
-            columns[name] = pl.when(own.n_unique() <= 1).then(own.first()).otherwise(otherwise)
+            stated = pl.col(name).drop_nulls()
+            otherwise = None if name == "threshold" else stated.first().str.head(2) + "each part's own"
+            columns[name] = pl.when(stated.n_unique() <= 1).then(stated.first()).otherwise(otherwise)
         columns |= {"answer_rate": pl.mean("answer_rate")} if "answer_rate" in table.columns else {}
         firsts = [pl.first(name) for name in ("parent", "family", "order", "size") if name in table.columns]
         return [
             pl.col("place"),
             *firsts,
             *amounts(table.columns, step, key),
-            *(x.alias(name) for name, x in columns.items()),
+            *(aggregate.alias(name) for name, aggregate in columns.items()),
         ]
 
-    def _stated(self, found: pl.DataFrame, step: Combining, fewest: int, scale: Scale, as_means: bool) -> pl.DataFrame:
-        """The value with its interval, on the metric's own scale."""
+    def _with_interval(
+        self, found: pl.DataFrame, step: Combining, fewest: int, scale: Scale, as_means: bool
+    ) -> pl.DataFrame:
+        """Add the combined value, its interval and its notes, on the metric's scale."""
         x, v, parts, least, most = map(pl.col, ["x", "v", "parts", "least", "most"])
         enough = parts >= fewest
         # Values that are all at a bound stay there.
@@ -168,7 +179,7 @@ class Combiner:
 
 
 def why_no_interval() -> pl.Expr:
-    """For a combined value that has none."""
+    """Return the note that says why a combined value has no interval."""
     known = pl.when(pl.col("parts") < 2).then(pl.lit("an interval needs 2 parts"))
     return (
         known.when(pl.col("least") == pl.col("most"))

@@ -1,6 +1,7 @@
-"""The bins of one column: by `group` and `bin` their `weight` and `gap`, and by `bin` the weight of the reference.
+"""Bins the values of one column, for the groups and for the reference.
 
-Rows come with their `value`, which is never missing, their `group`, and perhaps `w`.
+The rows come with their `value`, which is never missing, their `group`, and perhaps `w`. Two tables are returned. The
+first has the `weight` and `gap` of each `group` and `bin`. The second has the reference's `weight` in each `bin`.
 """
 
 from collections.abc import Callable
@@ -22,7 +23,7 @@ value, weight = pl.col("value"), pl.col("weight")
 
 
 def by_value(rows: Source, reference: Source) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each value is a bin."""
+    """Make a bin of each distinct value."""
 
     def summed(source: Source, *keys: str) -> pl.DataFrame:
         amount = stable_sum(pl.col("w")) if "w" in source.schema else pl.len().cast(pl.Float64)
@@ -35,12 +36,15 @@ def by_value(rows: Source, reference: Source) -> tuple[pl.DataFrame, pl.DataFram
 def by_quantile(
     rows: Source, reference: Source, groups: int, bins: int, reference_values: float
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each group's tie blocks are looked up among those of the reference, which are held in memory."""
+    """Make bins at the quantiles of the reference.
+
+    Each group's tie blocks are looked up among the reference's tie blocks, which are held in memory.
+    """
     steps = _ranked(reference, 1).map(lambda blocks: blocks.select(key, tp)).collect()
     keys, reached = steps["key"], pl.concat([pl.Series([0.0]), steps["tp"]])
     edges = _edges(steps, bins, reference_values)
     ends = pl.concat([reached.gather(keys.search_sorted(edges, "right")), reached.tail(1)])
-    of_reference = pl.DataFrame({"weight": ends.diff().fill_null(ends[0])}).with_row_index("bin")
+    reference_bins = pl.DataFrame({"weight": ends.diff().fill_null(ends[0])}).with_row_index("bin")
     ranked = _ranked(rows, groups)
     look_up = partial(
         _looked_up, totals=ranked.cells.collect()["P"], keys=keys, shares=reached / reached[-1], edges=edges
@@ -48,7 +52,7 @@ def by_quantile(
     parts = (
         ranked.map(partial(_binned, look_up=look_up)).group_by("group", "bin").agg(stable_sum(weight), pl.max("gap"))
     )
-    return rows.collect(parts)[0], of_reference
+    return rows.collect(parts)[0], reference_bins
 
 
 def _ranked(rows: Source, groups: int) -> Ranking:
@@ -59,7 +63,7 @@ def _ranked(rows: Source, groups: int) -> Ranking:
 
 
 def _edges(steps: pl.DataFrame, bins: int, count: float) -> pl.Series:
-    """The keys of the reference's quantiles, which lie between two of its `count` rows, as R's and NumPy's do.
+    """Return the keys of the reference's quantiles, interpolated among its `count` rows as R and NumPy do.
 
     A value that is several of the quantiles gets a bin to itself. Otherwise, in a column that is nearly always 1, the
     zeros would share the bin of the ones.
@@ -74,21 +78,21 @@ def _edges(steps: pl.DataFrame, bins: int, count: float) -> pl.Series:
 
 
 def _binned(blocks: pl.LazyFrame, look_up: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.LazyFrame:
-    """The `weight` and the largest `gap` of each group's bins.
+    """Return the `weight` and the largest `gap` of each group's bins.
 
-    To look up every block would take longer than to sort them. So each run of blocks is first judged by its two ends.
-    The rest of it is looked up only if it passes into another bin, or could hold a larger gap than any end has.
+    Looking up every block would take longer than sorting them. So each run of blocks is first judged by its two ends.
+    Its other blocks are looked up only if the run passes into another bin, or could hold a larger gap than any end.
     """
-    every = blocks.select(cell, key, tp0, tp).collect()
-    places = np.unique(np.arange(0, every.height + _RUN - 1, _RUN).clip(max=every.height - 1))
-    ends = look_up(every[places] if every.height else every)
+    all_blocks = blocks.select(cell, key, tp0, tp).collect()
+    places = np.unique(np.arange(0, all_blocks.height + _RUN - 1, _RUN).clip(max=all_blocks.height - 1))
+    ends = look_up(all_blocks[places] if all_blocks.height else all_blocks)
     runs = ends[:-1].hstack(ends[1:].select(pl.all().name.prefix("last ")))
-    most = pl.max_horizontal(
-        pl.col("last own") - pl.col("reference before"), pl.col("last reference") - pl.col("own before")
+    largest_possible_gap = pl.max_horizontal(
+        pl.col("last share") - pl.col("reference before"), pl.col("last reference") - pl.col("share before")
     )
     is_split = (pl.col("group") != pl.col("last group")) | (pl.col("bin") != pl.col("last bin"))
-    is_open = runs.select(is_split | (most > pl.max("gap").over("group"))).to_series().to_numpy()
-    within = look_up(every[np.flatnonzero(np.repeat(is_open, np.diff(places)))])
+    needs_look_up = runs.select(is_split | (largest_possible_gap > pl.max("gap").over("group"))).to_series().to_numpy()
+    within = look_up(all_blocks[np.flatnonzero(np.repeat(needs_look_up, np.diff(places)))])
     found = pl.concat([ends, within]).lazy()
     return found.group_by("group", "bin").agg(pl.max("gap"), weight=tp.max() - tp0.min())
 
@@ -96,19 +100,20 @@ def _binned(blocks: pl.LazyFrame, look_up: Callable[[pl.DataFrame], pl.DataFrame
 def _looked_up(
     blocks: pl.DataFrame, totals: pl.Series, keys: pl.Series, shares: pl.Series, edges: pl.Series
 ) -> pl.DataFrame:
-    """Each block's `bin`, the cumulative shares of its group and of the reference at it and just before it, and their
-    `gap`. A group is furthest ahead at one of its own values, and furthest behind just before one.
+    """Return each block's `bin`, and its `gap` between the cumulative shares of its group and of the reference.
 
-    `totals` are the groups' weights, and `shares` those of the reference below each of its `keys`, and then 1.
+    Both shares are given at the block and just before it, since a group is furthest ahead at one of its values, and
+    furthest behind just before one. `totals` holds the groups' weights. `shares` holds the reference's share below each
+    of its `keys`, and then 1.
     """
-    own, before = blocks["key"], pl.col("reference before") - pl.col("own before")
-    below = keys.search_sorted(own)
-    is_shared = keys.gather(below.clip(upper_bound=len(keys) - 1)) == own
+    block_keys, gap_before = blocks["key"], pl.col("reference before") - pl.col("share before")
+    below = keys.search_sorted(block_keys)
+    is_shared = keys.gather(below.clip(upper_bound=len(keys) - 1)) == block_keys
     columns: dict[str, pl.Expr | pl.Series] = {
-        "own before": tp0 / pl.lit(totals).gather(cell),
-        "own": tp / pl.lit(totals).gather(cell),
+        "share before": tp0 / pl.lit(totals).gather(cell),
+        "share": tp / pl.lit(totals).gather(cell),
         "reference before": shares.gather(below),
         "reference": shares.gather(below + is_shared),
     }
-    placed = blocks.select(tp0, tp, group=cell.cast(pl.UInt32), bin=edges.search_sorted(own), **columns)
-    return placed.with_columns(gap=pl.max_horizontal(pl.col("own") - pl.col("reference"), before))
+    placed = blocks.select(tp0, tp, group=cell.cast(pl.UInt32), bin=edges.search_sorted(block_keys), **columns)
+    return placed.with_columns(gap=pl.max_horizontal(pl.col("share") - pl.col("reference"), gap_before))

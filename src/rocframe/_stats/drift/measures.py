@@ -18,17 +18,21 @@ class Measure(Entry):
     """An aggregate of the bins. Each has its `share` of the group's values and its `reference_share`; the largest `gap`
     within it between the two cumulative shares; and for the whole group, the numbers of `values` and
     `reference_values`, and the share that is `missing`."""
-    of_values: bool = True
-    """Whether it compares the values that are not missing."""
-    of_order: bool = False
+    compares_values: bool = True
+    """Whether the measure compares the values that are not missing."""
+    needs_order: bool = False
+    """Whether the measure needs values that have an order, such as numbers or dates."""
 
 
 def _population_stability() -> pl.Expr:
-    """Σ (p - q) ln(p / q). A bin that is empty on one side is given half a row there, or the other side's share if that
-    is less. So a bin in which hardly a row was to be expected adds nothing."""
+    """Return the population stability index, Σ (p - q) ln(p / q), over a group's shares p and the reference's q.
 
-    def filled(own: pl.Expr, other: pl.Expr, rows: str) -> pl.Expr:
-        return pl.when(own > 0).then(own).otherwise(pl.min_horizontal(other, 0.5 / pl.col(rows)))
+    A bin that is empty on one side is given half a row there, or the other side's share if that is less. So a bin in
+    which hardly a row was to be expected adds nothing.
+    """
+
+    def filled(side_share: pl.Expr, other_share: pl.Expr, rows: str) -> pl.Expr:
+        return pl.when(side_share > 0).then(side_share).otherwise(pl.min_horizontal(other_share, 0.5 / pl.col(rows)))
 
     p, q = filled(share, reference_share, "values"), filled(reference_share, share, "reference_values")
     return stable_sum(pl.when(p > 0).then((p - q) * (p / q).log()).otherwise(0.0))
@@ -36,7 +40,9 @@ def _population_stability() -> pl.Expr:
 
 MEASURES = Catalog[Measure]("measure of drift")
 MEASURES.add(Measure(name="psi", title="PSI", bounds=(0, float("inf")), formula=_population_stability()))
-MEASURES.add(Measure(name="ks", title="KS", bounds=(0, 1), formula=pl.max("gap"), of_order=True))
+MEASURES.add(Measure(name="ks", title="KS", bounds=(0, 1), formula=pl.max("gap"), needs_order=True))
 MEASURES.add(
-    Measure(name="missing_share", title="Missing share", bounds=(0, 1), formula=pl.first("missing"), of_values=False)
+    Measure(
+        name="missing_share", title="Missing share", bounds=(0, 1), formula=pl.first("missing"), compares_values=False
+    )
 )

@@ -18,7 +18,7 @@ from rocframe._stats.drift.measures import Measure
 from rocframe.errors import DataError
 
 MOST_VALUES = 1_000
-"""Of a column that is compared by value. With more, PSI would be mostly noise."""
+"""The most distinct values that a column may have if it is compared by value. With more, PSI would be mostly noise."""
 _MOST_CODES = 20
 """With more different numbers than this, a word among them is a fault, and not one more category."""
 _GAPS = sorted({"", *ABSENT} - {"none"})
@@ -26,23 +26,24 @@ value, weight = pl.col("value"), pl.col("weight")
 
 
 def drift_table(sample: Sample, measures: Sequence[Measure], bins: int, tasks: Sequence[str]) -> pl.LazyFrame:
-    """The sample's truth says which rows are the reference, and its `over` are the columns.
+    """Measure how far each column has drifted, in each group, from the reference rows.
 
-    Groups that differ in the keys `tasks` each have their own reference.
+    The sample's truth says which rows are the reference, and its `over` names the columns. Groups that differ in the
+    keys `tasks` have separate references.
     """
     if not tasks:
-        return _of_task(sample, measures, bins)
+        return _measure_task(sample, measures, bins)
     parts = []
     for task in sample.groups.select(tasks).unique(maintain_order=True).collect().iter_slices(1):
         rows = sample.input.then(partial(pl.LazyFrame.join, other=task.lazy(), on=tasks, how="semi", nulls_equal=True))
         parts.append(
-            _of_task(Sample(rows, sample.problem, selected=True), measures, bins, f" for {listing(task.row(0))}")
+            _measure_task(Sample(rows, sample.problem, selected=True), measures, bins, f" for {listing(task.row(0))}")
         )
     return pl.concat(parts)
 
 
-def _of_task(sample: Sample, measures: Sequence[Measure], bins: int, which: str = "") -> pl.LazyFrame:
-    # A row whose truth is null is of neither side.
+def _measure_task(sample: Sample, measures: Sequence[Measure], bins: int, which: str = "") -> pl.LazyFrame:
+    # A row whose truth is null belongs to neither side.
     problem = replace(sample.problem, drop=sample.problem.drop - {"truth"})
     new, old = (
         Sample(sample.input.then(partial(_side, is_reference=side)), problem, selected=True) for side in (False, True)
@@ -53,7 +54,7 @@ def _of_task(sample: Sample, measures: Sequence[Measure], bins: int, which: str 
     reference = reference.then(lambda part: part.with_columns(group=pl.lit(0, pl.UInt32)))
     groups, parts = new.groups.select("group").collect(), []
     for i, column in track(enumerate(problem.over), "Measuring drift", len(problem.over)):
-        found = _of_column(rows, reference, _values(sample.input, f"over{i}", column.name), groups, measures, bins)
+        found = _measure_column(rows, reference, _values(sample.input, f"over{i}", column.name), groups, measures, bins)
         parts.append(found.with_columns(column=pl.lit(column.name)))
     return with_keys(pl.concat(parts).lazy().sort("group", maintain_order=True).rename({"group": "parent"}), new)
 
@@ -63,7 +64,10 @@ def _side(rows: pl.LazyFrame, is_reference: bool) -> pl.LazyFrame:
 
 
 def _values(source: Source, inner: str, name: str) -> pl.Expr:
-    """A column as floats, if it holds or spells numbers or dates; else as text. Too many texts all become True."""
+    """Return a column as floats if it holds or spells numbers or dates, and otherwise as text.
+
+    If there are too many distinct texts, every text becomes True.
+    """
     column, dtype = pl.col(inner), source.schema[inner]
     if dtype.is_numeric() or dtype.is_temporal():
         return (column.to_physical() if dtype.is_temporal() else column).cast(pl.Float64).fill_nan(None)
@@ -73,9 +77,8 @@ def _values(source: Source, inner: str, name: str) -> pl.Expr:
     if dtype == pl.String and texts.count() and (ordered := as_ordered(texts)) is not None:
         return text.map_batches(partial(_as_floats, name=name, dtype=ordered.dtype), pl.Float64())
     numbers = as_numbers(texts)
-    if numbers.count() > max(_MOST_CODES, 0.9 * texts.count()) and len(
-        odd := texts.filter(numbers.is_null()).drop_nulls()
-    ):
+    is_mostly_numbers = numbers.count() > max(_MOST_CODES, 0.9 * texts.count())
+    if is_mostly_numbers and len(odd := texts.filter(numbers.is_null()).drop_nulls()):
         advice = "correct it, or if it marks a gap, make it null (in a spec, by `missing_values`)"
         raise DataError(f"column {name!r} holds numbers, but also {odd.min()!r}; {advice}", "columns")
     if texts.drop_nulls().n_unique() > MOST_VALUES:
@@ -95,7 +98,7 @@ def _as_floats(texts: pl.Series, name: str, dtype: pl.DataType) -> pl.Series:
 
 
 def _sizes(rows: Source, column: pl.Expr) -> pl.DataFrame:
-    """By `group`: the number of `values`, and the share that is `missing`."""
+    """Return each `group`'s number of `values`, and the share of its weight that is `missing`."""
     count = pl.col("f").sum() if "f" in rows.schema else pl.len().cast(pl.Float64)
     sums = {"rows": count, "weight": stable_sum(pl.col("w")) if "w" in rows.schema else count}
 
@@ -103,18 +106,18 @@ def _sizes(rows: Source, column: pl.Expr) -> pl.DataFrame:
         parts = rows.map(lambda part: part.filter(condition).group_by("group").agg(**sums))
         return rows.collect(parts.group_by("group").agg(stable_sum(pl.col(name)) for name in sums))[0]
 
-    every = rows.remember("sizes", partial(summed, pl.lit(True)))
-    both = every.join(summed(column.is_null()), on="group", how="left", suffix=" missing")
+    all_rows = rows.remember("sizes", partial(summed, pl.lit(True)))
+    both = all_rows.join(summed(column.is_null()), on="group", how="left", suffix=" missing")
     both = both.with_columns(pl.col("^.* missing$").fill_null(0.0))
     return both.select(
         "group", values=pl.col("rows") - pl.col("rows missing"), missing=pl.col("weight missing") / weight
     )
 
 
-def _of_column(
+def _measure_column(
     rows: Source, reference: Source, column: pl.Expr, groups: pl.DataFrame, measures: Sequence[Measure], bins: int
 ) -> pl.DataFrame:
-    """By `group`, each `metric` with its `value` and `note`."""
+    """Measure the drift of one column. Return a row for each `group` and `metric`, with its `value` and `note`."""
     sizes = groups.join(_sizes(rows, column), on="group", how="left")
     count, dtype = _sizes(reference, column)["values"].sum(), rows.frame.select(column).collect_schema().dtypes()[0]
     why: pl.Expr = pl.when(pl.col("values").fill_null(0) == 0).then(pl.lit("the group has no values"))
@@ -123,11 +126,11 @@ def _of_column(
         why = pl.lit("the reference rows have no values")
     elif dtype == pl.Boolean:
         why = pl.lit(f"the column has over {MOST_VALUES:,} different texts")
-    elif any(measure.of_values for measure in measures) and sizes["values"].sum():
-        own, old = (
+    elif any(measure.compares_values for measure in measures) and sizes["values"].sum():
+        new, old = (
             side.then(lambda part: part.with_columns(value=column).drop_nulls("value")) for side in (rows, reference)
         )
-        found = by_value(own, old) if dtype == pl.String else by_quantile(own, old, groups.height, bins, float(count))
+        found = by_value(new, old) if dtype == pl.String else by_quantile(new, old, groups.height, bins, float(count))
         table = _shares(*found, groups).join(sizes, on="group")
     measured = (
         table.with_columns(reference_values=count)
@@ -136,16 +139,18 @@ def _of_column(
     )
     parts = []
     for measure in measures:
-        lacking = why if measure.of_values else pl.when(pl.col("values").is_null()).then(pl.lit("no rows"))
-        note = pl.lit("its values have no order") if measure.of_order and dtype != pl.Float64 else lacking
+        lacking = why if measure.compares_values else pl.when(pl.col("values").is_null()).then(pl.lit("no rows"))
+        note = pl.lit("its values have no order") if measure.needs_order and dtype != pl.Float64 else lacking
         defined = pl.when(note.is_null()).then(pl.col(measure.name).clip(*measure.bounds))
         parts.append(measured.select("group", metric=pl.lit(measure.name), value=defined, note=note))
     return pl.concat(parts)
 
 
-def _shares(of_groups: pl.DataFrame, of_reference: pl.DataFrame, groups: pl.DataFrame) -> pl.DataFrame:
-    """For each group, every bin that it or the reference has."""
-    own = of_groups.select("group", "bin", "gap", share=weight / stable_sum(weight).over("group"))
-    every = groups.join(of_reference.select("bin", reference_share=weight / stable_sum(weight)), how="cross")
-    both = every.join(own, on=["group", "bin"], how="full", coalesce=True)
+def _shares(group_bins: pl.DataFrame, reference_bins: pl.DataFrame, groups: pl.DataFrame) -> pl.DataFrame:
+    """Return each group's `share` and the `reference_share`, for every bin that the group or the reference has."""
+    group_shares = group_bins.select("group", "bin", "gap", share=weight / stable_sum(weight).over("group"))
+    reference_shares = groups.join(
+        reference_bins.select("bin", reference_share=weight / stable_sum(weight)), how="cross"
+    )
+    both = reference_shares.join(group_shares, on=["group", "bin"], how="full", coalesce=True)
     return both.with_columns(pl.col("share", "reference_share").fill_null(0.0)).sort("group", "bin")

@@ -1,4 +1,4 @@
-"""Where a task's weights are estimated, each row also moves a value by what it does to the weights of the others."""
+"""The influence that a row has through estimated weights: it changes the weights of other rows, and so the value."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -12,12 +12,13 @@ from rocframe._stats.influence.units import Observations
 
 
 def feedback(sample: Sample, rows: Source, values: pl.DataFrame, names: Sequence[str], **columns: pl.Expr) -> Source:
-    """That further influence of every row, on each of some `values`, which have their own number and then `group`.
+    """Return the influence that every row has on some values by changing the task's estimated weights.
 
-    The `rows` have that number, their unit, stratum and `times`, and influences under some `names`. So has the result,
-    with any other `columns`.
+    The first column of `values` numbers them, and the second is their `group`. The `rows` hold that number, their unit,
+    their stratum, `times`, and influences in the columns `names`. The result has the same columns, and `columns` gives
+    the expressions for any others.
     """
-    estimated, every = sample.problem.estimated, Observations.of(sample.every_row())
+    estimated, observations = sample.problem.estimated, Observations.of(sample.every_row())
     assert estimated
     number, times = values.columns[0], pl.col("times")
     keys = [number, *estimated.strata]
@@ -28,10 +29,12 @@ def feedback(sample: Sample, rows: Source, values: pl.DataFrame, names: Sequence
         table = table.with_columns(influence=pl.col(name).fill_null(0.0))
         table = table.with_columns(estimated.feedback.over(number).alias(name))
     slopes = table.filter(pl.any_horizontal(pl.col(names) != 0)).select("group", *keys, *names).collect()
-    made = {name: pl.col(name) * every.each for name in names} | {"times": every.times} | columns
-    selected = [made.get(name, pl.col(name)).alias(name) for name in rows.schema]
-    return every.rows.then(partial(_of_rows, slopes=slopes, on=["group", *estimated.strata], columns=selected))
+    computed = {name: pl.col(name) * observations.each for name in names} | {"times": observations.times} | columns
+    selected = [computed.get(name, pl.col(name)).alias(name) for name in rows.schema]
+    return observations.rows.then(
+        partial(_join_slopes, slopes=slopes, on=["group", *estimated.strata], columns=selected)
+    )
 
 
-def _of_rows(rows: pl.LazyFrame, slopes: pl.DataFrame, on: list[str], columns: list[pl.Expr]) -> pl.LazyFrame:
+def _join_slopes(rows: pl.LazyFrame, slopes: pl.DataFrame, on: list[str], columns: list[pl.Expr]) -> pl.LazyFrame:
     return rows.join(slopes.lazy(), on=on, maintain_order="left_right").select(columns)

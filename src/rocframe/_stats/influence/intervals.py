@@ -18,32 +18,39 @@ from rocframe._stats.influence.units import sizes_by_fold
 
 TOO_FEW = "too few rows or clusters for a variance"
 FLAT = 1e-10
-"""A standard error below this share of its value is rounding."""
+"""A standard error below this share of its value is only rounding error."""
 LONG_TAIL = 2
-"""The fewest degrees of freedom of a variance that a single row may make up."""
+"""The fewest degrees of freedom for a variance that a single row may dominate."""
 _LEAST_SHARE = 0.25
-"""Of a variance, that is left when its weights are estimated."""
+"""Estimating the weights is taken to leave at least this share of the variance that known weights would give."""
 
 value, error = pl.col("value"), pl.col("variance").sqrt()
 m0, m2, m4 = (pl.col(f"m{k}") for k in (0, 2, 4))
 
 
 def degrees_of_freedom(fewest: float) -> pl.Expr:
-    """The number of units less one; or where a few large influences make up the variance, as few as `fewest`.
+    """Return the degrees of freedom of a variance: the number of units less one, or fewer if the tails are heavy.
 
-    That takes half of Satterthwaite's degrees, since a sample mostly shows less of a long tail than there is.
+    Where a few large influences make up the variance, the degrees are m2² / (m4 - m2² / m0), but at least `fewest`.
+    That is half of the degrees of Satterthwaite (1946), since a sample mostly shows less of a long tail than there is.
     """
-    heavy = (m2**2 / (m4 - m2**2 / m0)).fill_nan(None)
-    return pl.min_horizontal("degrees", pl.when(heavy > 0).then(heavy.clip(fewest)))
+    half_satterthwaite = (m2**2 / (m4 - m2**2 / m0)).fill_nan(None)
+    return pl.min_horizontal("degrees", pl.when(half_satterthwaite > 0).then(half_satterthwaite.clip(fewest)))
 
 
 def fewest_degrees(metric: ChosenMetric) -> int:
-    """A few large influences are the normal state of a good result. They point to more only where errors have no bound,
-    and somewhat in a partial area, which rests on the few rows beyond its cut-off."""
-    return LONG_TAIL if metric.entry.long_tailed else 6 if metric.entry.beyond else 20
+    """Return the floor for a metric's degrees of freedom.
+
+    A few large influences are normal for a good result, so the floor is usually high. They suggest a long tail only
+    where errors have no bound, and somewhat in a partial area, which rests on the few rows beyond its cut-off.
+    """
+    if metric.entry.long_tailed:
+        return LONG_TAIL
+    return 6 if metric.entry.beyond else 20
 
 
-def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted: Inference[Any]) -> pl.LazyFrame:
+def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, inference: Inference[Any]) -> pl.LazyFrame:
+    """Add intervals to a table of values: Wilson's or the log method for counts of rows, and otherwise a t interval."""
     rows = table.collect().with_row_index("target")
     defined = rows.filter(value.is_not_null(), request.is_model)
     parts = [rows.clear().select("target", why=NO_TEXT)]
@@ -53,16 +60,22 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, wanted:
         if not is_smooth(metric):
             parts.append(targets.select("target", why=pl.lit("no influence function; try `ci` 'auto'")))
             continue
-        # A mean of proportions over folds is still one, but a mean of ratios is no ratio of counts.
+        # A mean of proportions over folds is still a proportion, but a mean of ratios is not a ratio of counts.
         has_formula = metric.entry.trials is not None or (proportions.covers(metric) and not sample.problem.parts)
         by_formula = pl.col("average").is_null() & has_formula
-        if (some := targets.filter(by_formula)).height:
+        if (selected := targets.filter(by_formula)).height:
             parts.append(
-                _of_counts(_with_spreads(some, sample, request, metric, False), sample, request, metric, wanted)
+                _intervals_from_counts(
+                    _with_spreads(selected, sample, request, metric, False), sample, request, metric, inference
+                )
             )
-        if (some := targets.remove(by_formula)).height:
-            some = _with_spreads(some, sample, request, metric, True)
-            parts.append(by_t(_with_smaller_class(some, sample) if metric.entry.from_auc else some, metric, wanted))
+        if (selected := targets.remove(by_formula)).height:
+            selected = _with_spreads(selected, sample, request, metric, True)
+            parts.append(
+                t_intervals(
+                    _with_smaller_class(selected, sample) if metric.entry.from_auc else selected, metric, inference
+                )
+            )
     joined = rows.join(pl.concat(parts, how="diagonal"), on="target", how="left")
     return joined.with_columns(notes(pl.col("note"), pl.col("why"))).drop("target", "why").lazy()
 
@@ -75,7 +88,10 @@ def _with_spreads(
 
 
 def _with_smaller_class(table: pl.DataFrame, sample: Sample) -> pl.DataFrame:
-    """Add `fewer`, its effective size. That takes a pass, so only where few rows set a value off its bound."""
+    """Add `fewer`, the effective size of the smaller class.
+
+    Finding the size takes a pass over the rows, so it is found only for values that a few rows keep from a bound.
+    """
     is_near_a_bound = error > 0.1 * pl.min_horizontal(value.abs(), 1 - value.abs())
     if (near := table.filter(is_near_a_bound, pl.col("average").is_null())).is_empty():
         return table.with_columns(fewer=pl.lit(None, pl.Float64))
@@ -83,15 +99,19 @@ def _with_smaller_class(table: pl.DataFrame, sample: Sample) -> pl.DataFrame:
     return table.join(sizes, on=NAME, how="left", nulls_equal=True)
 
 
-def _of_counts(
-    table: pl.DataFrame, sample: Sample, request: Request, metric: ChosenMetric, wanted: Inference[Any]
+def _intervals_from_counts(
+    table: pl.DataFrame, sample: Sample, request: Request, metric: ChosenMetric, inference: Inference[Any]
 ) -> pl.DataFrame:
-    """The textbook's interval for the effective rows, with whatever further variance the influences show."""
+    """Return the textbook interval of a proportion or ratio for its effective number of rows.
+
+    Any further variance that the influences show is added.
+    """
     sizes = effective_sizes(sample, request, metric)
     table = table.join(sizes, on=["parent", "predictor", "positive"], how="left", nulls_equal=True)
-    rows, tail, clustered = pl.col("rows"), wanted.tails[0], sample.problem.clustered
+    rows, tail, clustered = pl.col("rows"), inference.tails[0], sample.problem.clustered
     if sample.problem.estimated:
-        # Kish's sizes take the weights as known. To estimate them lowers the variance, and so the rows are worth more.
+        # Kish's sizes take the weights as known. Estimating the weights lowers the variance, so the effective number of
+        # rows is raised to match.
         targets = table.select("target", *NAME, sign=1)
         known = spreads(sample, request, metric, targets, phantoms=False, as_given=True).select("target", known=m2)
         share = (m2 / pl.col("known")).fill_nan(None).fill_null(1.0).clip(_LEAST_SHARE, 1)
@@ -100,7 +120,7 @@ def _of_counts(
     if metric.entry.trials is None:
         widening, unbiased = few_units(rows, units, tail)
         shown = pl.when(value > 0).then(m2 * unbiased / value**2)
-        columns = proportions.by_logs(pl.max_horizontal("log_variance", shown) * widening, tail)
+        columns = proportions.log_interval(pl.max_horizontal("log_variance", shown) * widening, tail)
     else:
         is_inside = value.is_between(0, 1, closed="none")
         squares = pl.when(is_inside).then(m2).fill_null(0.0)
@@ -109,27 +129,33 @@ def _of_counts(
     return table.with_columns(why=pl.when(pl.col("lower").is_null()).then(pl.lit(TOO_FEW)))
 
 
-def by_t(table: pl.DataFrame, metric: ChosenMetric, wanted: Inference[Any]) -> pl.DataFrame:
-    """A t interval on the scale that the metric's bounds suggest, from each `target`'s `value` and its `spreads`."""
+def t_intervals(table: pl.DataFrame, metric: ChosenMetric, inference: Inference[Any]) -> pl.DataFrame:
+    """Return a t interval for each `target`, on the logit or log scale that the metric's bounds suggest.
+
+    The table holds each target's `value`, and the columns that `spreads` gives.
+    """
     (low, high), degrees = metric.bounds, degrees_of_freedom(fewest_degrees(metric))
-    lower, upper = on_open_scale(value, student_quantile(degrees, wanted.tails[1]) * error, metric.bounds)
+    lower, upper = on_open_scale(value, student_quantile(degrees, inference.tails[1]) * error, metric.bounds)
     if metric.entry.from_auc:
         # A few cases that are all ranked almost perfectly show almost no variance, by chance. So an AUC is taken to be
         # no surer than a share of independent pairs would be, if both classes were as small as the smaller.
-        least, most = wilson((value - low) / (high - low), pl.col("fewer") ** 2, wanted.tails[0])
+        least, most = wilson((value - low) / (high - low), pl.col("fewer") ** 2, inference.tails[0])
         known_size = pl.when(pl.col("fewer").is_not_null())
         lower, upper = spanning(
             (lower, upper), (known_size.then(low + (high - low) * least), known_size.then(low + (high - low) * most))
         )
-    # At a bound there is no such scale. The other end is then as far as the misses that could have gone unseen would
-    # move the value, each by as much as the largest influences do.
-    reach = -log(wanted.tails[0]) * (m4 / m2).sqrt()
+    # A value at a bound has no place on the logit or log scale. A sample without an error may hide up to -ln(tail)
+    # expected errors. So the other end lies as far away as that many errors would move the value, each by √(m4 / m2),
+    # which is the size of the largest influences.
+    reach = -log(inference.tails[0]) * (m4 / m2).sqrt()
     if isfinite(span := high - low):
         reach = span * (1 - (-reach / span).exp())
     is_least, is_most = value - low <= 1e-12, high - value <= 1e-12
     lower = pl.when(is_least).then(value).when(is_most).then(value - reach).otherwise(lower)
     upper = pl.when(is_most).then(value).when(is_least).then(value + reach).otherwise(upper)
-    known = error > FLAT * value.abs()
-    why = pl.when(error.is_null()).then(pl.lit(TOO_FEW)).when(~known).then(pl.lit("the rows show no variance"))
+    has_variance = error > FLAT * value.abs()
+    why = pl.when(error.is_null()).then(pl.lit(TOO_FEW)).when(~has_variance).then(pl.lit("the rows show no variance"))
     columns = {"lower": lower, "upper": upper, "se": error, "df": degrees}
-    return table.select("target", *(pl.when(known).then(x).alias(name) for name, x in columns.items()), why=why)
+    return table.select(
+        "target", *(pl.when(has_variance).then(column).alias(name) for name, column in columns.items()), why=why
+    )

@@ -28,35 +28,52 @@ from rocframe._stats.influence.units import (
 )
 
 
-def of_means(
-    sample: Sample, seen: Observations, metric: ChosenMetric, alike: Sequence[ChosenMetric], sources: pl.DataFrame
+def influence_on_means(
+    sample: Sample,
+    observations: Observations,
+    metric: ChosenMetric,
+    alike: Sequence[ChosenMetric],
+    sources: pl.DataFrame,
 ) -> Influence:
-    """`alike` are the metrics whose sums were made together with this one's."""
+    """Return each row's influence on a function of means.
+
+    `alike` are the metrics whose sums were made in the same pass as this metric's sums.
+    """
     if metric.entry.input == "probability":
         per_class, alike = metric.entry.per_class, summed_together(alike, metric.entry.per_class)
         judged = [
-            probability_rows(sample.problem, seen.carried, per_class=per_class, micro=micro)
+            probability_rows(sample.problem, observations.carried, per_class=per_class, micro=micro)
             for micro in poolings(sources)
         ]
     else:
-        judged = [regression_rows(sample, alike, *own) for own in model_errors(sample.problem).items()]
+        judged = [regression_rows(sample, alike, *errors) for errors in model_errors(sample.problem).items()]
     formula: Means = metric.formula()
-    of_all = formula.unlabelled if sample.problem.task.weight is not None else ()
+    unlabelled = formula.unlabelled if sample.problem.task.weight is not None else ()
     terms, parts, direct = dict(enumerate(formula.terms)), [], []
     for rows in judged:
         cells = with_sources(term_sums(sample, alike, rows), sources, **rows.names)
         slopes = cells.select("cell", "source", **slopes_by_means(metric))
-        parts.append(_through(seen, rows, {i: term for i, term in terms.items() if i not in of_all}, slopes))
-        if of_all:
-            direct.append(_through(Observations.of(sample.every_row()), rows, {i: terms[i] for i in of_all}, slopes))
+        parts.append(
+            _influence_through_terms(
+                observations, rows, {i: term for i, term in terms.items() if i not in unlabelled}, slopes
+            )
+        )
+        if unlabelled:
+            direct.append(
+                _influence_through_terms(
+                    Observations.of(sample.every_row()), rows, {i: terms[i] for i in unlabelled}, slopes
+                )
+            )
     phantoms = _phantoms(sample, sources.filter(is_perfect_share(pl.col("value"), metric)))
     return Influence(stacked(parts), phantoms, stacked(direct) if direct else None)
 
 
-def _through(seen: Observations, rows: Judged, terms: dict[int, pl.Expr], slopes: pl.DataFrame) -> Source:
-    """The influence through the means of some terms."""
-    step = partial(_of_rows, rows=rows, terms=terms, slopes=slopes)
-    return seen.rows.then(step).then(partial(_selected, columns=seen.influence(pl.col("slope"))))
+def _influence_through_terms(
+    observations: Observations, rows: Judged, terms: dict[int, pl.Expr], slopes: pl.DataFrame
+) -> Source:
+    """Return the influence that rows have through the means of the given terms: Σ slope (term - mean)."""
+    step = partial(_with_row_slopes, rows=rows, terms=terms, slopes=slopes)
+    return observations.rows.then(step).then(partial(_selected, columns=observations.influence(pl.col("slope"))))
 
 
 def is_perfect_share(value: pl.Expr, metric: ChosenMetric) -> pl.Expr:
@@ -64,7 +81,7 @@ def is_perfect_share(value: pl.Expr, metric: ChosenMetric) -> pl.Expr:
 
 
 def _phantoms(sample: Sample, perfect: pl.DataFrame) -> pl.DataFrame:
-    """A perfect share has no variance. Its phantom is a unit of typical weight that goes the other way."""
+    """Give each perfect share, which shows no variance, a phantom: a unit of typical weight that goes the other way."""
     if perfect.is_empty():
         return pl.DataFrame(schema=PHANTOMS)
     sizes = Classes(sample).typical(pl.lit(0))
@@ -73,8 +90,14 @@ def _phantoms(sample: Sample, perfect: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def of_fits(sample: Sample, seen: Observations, metric: ChosenMetric, sources: pl.DataFrame) -> Influence:
-    """A coefficient is where the mean gradient is 0, so a row moves it by its own gradient over the information."""
+def influence_on_fits(
+    sample: Sample, observations: Observations, metric: ChosenMetric, sources: pl.DataFrame
+) -> Influence:
+    """Return each row's influence on the last coefficient of a logistic fit.
+
+    The coefficients are where the mean gradient is 0. So a row moves them by the inverse of the information matrix
+    times the row's gradient, x (outcome - fitted).
+    """
     parts = []
     for micro in poolings(sources):
         fit = fit_of(sample, metric.formula().model, micro)
@@ -83,11 +106,12 @@ def of_fits(sample: Sample, seen: Observations, metric: ChosenMetric, sources: p
         cells = with_sources(fit.cells.select("cell", **pulls).lazy(), sources, **names).select(
             "cell", "source", *pulls
         )
-        slope = pl.sum_horizontal(pl.col(pull) * x for pull, x in zip(pulls, fit.terms, strict=True)) * (
-            outcome - fitted
+        by_residual = pl.sum_horizontal(pl.col(pull) * x for pull, x in zip(pulls, fit.terms, strict=True))
+        slope = by_residual * (outcome - fitted)
+        rows = observations.rows.then(fit.beside(observations.carried)).then(
+            partial(looked_up, table=cells, on=["cell"])
         )
-        rows = seen.rows.then(fit.beside(seen.carried)).then(partial(looked_up, table=cells, on=["cell"]))
-        parts.append(rows.then(partial(_selected, columns=seen.influence(slope))))
+        parts.append(rows.then(partial(_selected, columns=observations.influence(slope))))
     return Influence(stacked(parts), pl.DataFrame(schema=PHANTOMS))
 
 
@@ -96,7 +120,10 @@ def _selected(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
 
 
 def slopes_by_means(metric: ChosenMetric) -> dict[str, pl.Expr]:
-    """From the columns of `term_sums`: each term's `mean`, and the value's `slope` by that term's sum."""
+    """Return expressions for each term's `mean`, and for the metric's `slope` by that term's sum.
+
+    The expressions read the columns of `term_sums`. The slopes are central differences.
+    """
     formula: Means = metric.formula()
     means = [pl.col(name) / pl.col("weight") for name in term_names(metric)]
     columns: dict[str, pl.Expr] = {}
@@ -107,6 +134,8 @@ def slopes_by_means(metric: ChosenMetric) -> dict[str, pl.Expr]:
     return columns
 
 
-def _of_rows(frame: pl.LazyFrame, rows: Judged, terms: dict[int, pl.Expr], slopes: pl.DataFrame) -> pl.LazyFrame:
+def _with_row_slopes(
+    frame: pl.LazyFrame, rows: Judged, terms: dict[int, pl.Expr], slopes: pl.DataFrame
+) -> pl.LazyFrame:
     slope = reduce(add, (pl.col(f"slope{i}") * (term - pl.col(f"mean{i}")) for i, term in terms.items()))
     return looked_up(rows.step(frame), slopes, ["cell"]).with_columns(slope=slope)

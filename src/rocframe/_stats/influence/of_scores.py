@@ -1,7 +1,7 @@
 """Influence on a sum over the curve's rises. For the AUC it is a row's placement less the AUC, over its class's size.
 
-A row adds to its own block's term, and to the counts of every block from there down. So its influence is a running
-sum of the term's slopes, less what keeps the influences of all rows adding up to 0.
+A row adds to its own block's term, and to the counts of every block from there down. So the row's influence is a
+running sum of the term's slopes, less a constant that makes the influences of all rows add up to 0.
 """
 
 from collections.abc import Callable
@@ -33,22 +33,27 @@ from rocframe._stats.influence.units import (
 by_p, by_tp, by_fp0, by_fp = (pl.col(f"by_{name}") for name in ("p", "tp", "fp0", "fp"))
 
 
-def of_scores(sample: Sample, seen: Observations, metric: ChosenMetric, ties: Ties, sources: pl.DataFrame) -> Influence:
+def influence_on_scores(
+    sample: Sample, observations: Observations, metric: ChosenMetric, ties: Ties, sources: pl.DataFrame
+) -> Influence:
+    """Return each row's influence on a sum over rises, which depends only on the row's tie block and class."""
     parts = []
     for micro in poolings(sources):
-        ranked = sample.remember(("members", micro), partial(members, sample, seen.rows, seen.carried, micro=micro))
+        ranked = sample.remember(
+            ("members", micro), partial(members, sample, observations.rows, observations.carried, micro=micro)
+        )
         step, _ = _slopes_of_blocks(sample, ranked.blocks, metric.formula(table_rise(ties)), sources, micro)
-        columns = seen.influence(pl.when(y).then("positive").otherwise("tied"), second=~y)
-        rows = ranked.beside(partial(_of_blocks, step=step))
-        parts.append(rows.then(partial(_of_rows, columns=columns)))
+        columns = observations.influence(pl.when(y).then("positive").otherwise("tied"), second=~y)
+        rows = ranked.beside(partial(_block_slopes, step=step))
+        parts.append(rows.then(partial(_row_influences, columns=columns)))
     return Influence(stacked(parts), phantoms(sample, metric, sources))
 
 
-def _of_blocks(blocks: pl.LazyFrame, step: Step) -> pl.LazyFrame:
+def _block_slopes(blocks: pl.LazyFrame, step: Step) -> pl.LazyFrame:
     return step(blocks).select("cell", "key", "source", "positive", "tied")
 
 
-def _of_rows(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
+def _row_influences(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
     return rows.drop_nulls("source").select(columns)
 
 
@@ -58,18 +63,23 @@ def has_plain_rows(sample: Sample, terms: pl.DataFrame) -> bool:
 
 
 def summed_from_rises(sample: Sample, metric: ChosenMetric, ties: Ties, sources: pl.DataFrame) -> Summed:
-    """Among plain rows, all of a kind have one influence, and the rises tell how many they are."""
+    """Sum the powers of the influences from the rises alone, where every row is a unit of weight 1.
+
+    All positives of a rise have the same influence. So have the negatives tied with it, and the negatives between it
+    and the rise before. The rises tell how many rows there are of each kind.
+    """
     parts = []
     for micro in poolings(sources):
         ranked = ranking(sample, micro=micro)
         step, cells = _slopes_of_blocks(sample, ranked, metric.formula(table_rise(ties)), sources, micro)
-        parts.append(ranked.map(partial(_of_rises, step=step, small=sample.source.small)))
+        parts.append(ranked.map(partial(_sum_rises, step=step, small=sample.source.small)))
         tails = cells.lazy().select(influence_columns(pl.col("tail"), N - pl.col("reached"), pl.lit(True)))
         parts.append(power_sums(tails))
     return sample.source.collect(pl.concat(parts))[0]
 
 
-def _of_rises(rises: pl.LazyFrame, step: Step, small: bool) -> pl.LazyFrame:
+def _sum_rises(rises: pl.LazyFrame, step: Step, small: bool) -> pl.LazyFrame:
+    """Sum the powers of the influences of the three kinds of row that each rise counts."""
     earlier = pl.when(cell == cell.shift()).then(fp.shift()).otherwise("fp_before")
     kinds = {"positive": tp - tp0, "tied": fp - fp0, "above": fp0 - earlier}
     counted = {f"{name}s": times for name, times in kinds.items()}
@@ -84,28 +94,32 @@ def _of_rises(rises: pl.LazyFrame, step: Step, small: bool) -> pl.LazyFrame:
 def _slopes_of_blocks(
     sample: Sample, ranked: Ranking, reduction: Reduction, sources: pl.DataFrame, micro: bool
 ) -> tuple[Step, pl.DataFrame]:
-    """The step that gives each block the value's derivatives by a `positive` in it, a negative `tied` with it and
-    one just `above` it. And for each cell, that by a negative in the `tail`, past those that its blocks `reached`."""
+    """Return a step that adds the value's derivatives to each tie block, and a table of the cells.
+
+    The step adds the derivatives with respect to a `positive` in the block, a negative `tied` with the block, and a
+    negative just `above` it. In the table, `reached` is the number of negatives that the cell's blocks cover, and
+    `tail` is the derivative with respect to a negative that ranks below all of those.
+    """
     slopes, counts = reduction.slopes, sample.counts
     assert slopes is not None, "only smooth metrics come here"
     by = {"by_p": slopes.p, "by_tp": slopes.tp, "by_fp0": slopes.fp0, "by_fp": slopes.fp}
     given = {name: pl.lit(0.0) if slope is None else slope for name, slope in by.items()}
-    of_positives, of_negatives = (tp * by_tp, 0.0) if slopes.of_recall else (0.0, tp * by_tp)
+    through_positives, through_negatives = (tp * by_tp, 0.0) if slopes.of_recall else (0.0, tp * by_tp)
 
-    def sloped(blocks: pl.LazyFrame) -> pl.LazyFrame:
+    def with_slopes(blocks: pl.LazyFrame) -> pl.LazyFrame:
         blocks = blocks if "part" in blocks.collect_schema() else blocks.with_columns(part=0)
         return (blocks if counts else in_units(blocks)).with_columns(**given)
 
     sums = {
-        "term": (tp - tp0) * by_p + of_positives,
-        "pull": of_negatives + fp0 * by_fp0 + fp * by_fp,
+        "term": (tp - tp0) * by_p + through_positives,
+        "pull": through_negatives + fp0 * by_fp0 + fp * by_fp,
         "up": by_tp,
         "right": by_fp0 + by_fp,
     }
     totals = {name: stable_sum(pl.col(name)) for name in sums}
     parts = ranked.map(
         lambda blocks: (
-            sloped(blocks)
+            with_slopes(blocks)
             .select(cell.set_sorted(), "part", fp, **sums)
             .group_by(cell)
             .agg(pl.col("part").first(), reached=fp.max(), **totals)
@@ -114,14 +128,14 @@ def _slopes_of_blocks(
     parts = sample.source.hold(parts.sort("cell", "part"))
 
     sizes = ranked.cells if counts else in_units(ranked.cells.with_columns(scale=unit_of(P + N)))
-    scale = _rate(reduction.finish)
+    scale = _linear_slope(reduction.finish)
     summed = sizes.join(parts.group_by("cell").agg(pl.col("reached").max(), **totals), on="cell").with_columns(
         scale=scale * (1.0 if counts else pl.col("scale"))
     )
     cells = with_sources(summed, sources, **score_names(sample.problem, micro)).with_columns(
         head=-pl.col("term") / P * pl.col("scale"), tail=-pl.col("pull") / N * pl.col("scale")
     )
-    known = (
+    offsets = (
         parts.select(
             "cell",
             "part",
@@ -133,24 +147,24 @@ def _slopes_of_blocks(
     )
 
     def step(blocks: pl.LazyFrame) -> pl.LazyFrame:
-        def below(slope: pl.Expr, total: str) -> pl.Expr:
-            return pl.col(total) - (slope.cum_sum() if known["cell"].n_unique() == 1 else slope.cum_sum().over(cell))
+        def sum_below(slope: pl.Expr, total: str) -> pl.Expr:
+            return pl.col(total) - (slope.cum_sum() if offsets["cell"].n_unique() == 1 else slope.cum_sum().over(cell))
 
-        scale, up = pl.col("scale"), 0.0 if slopes.tp is None else below(by_tp, "up") + by_tp
-        rows = looked_up(sloped(blocks), known, ["cell", "part"])
-        rows = rows.with_columns(tied=scale * (below(by_fp0 + by_fp, "right") + by_fp) + pl.col("tail"))
+        scale, up = pl.col("scale"), 0.0 if slopes.tp is None else sum_below(by_tp, "up") + by_tp
+        rows = looked_up(with_slopes(blocks), offsets, ["cell", "part"])
+        rows = rows.with_columns(tied=scale * (sum_below(by_fp0 + by_fp, "right") + by_fp) + pl.col("tail"))
         return rows.with_columns(positive=scale * (by_p + up) + pl.col("head"), above=pl.col("tied") + scale * by_fp0)
 
     return step, cells
 
 
-def _rate(finish: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
-    """The slope of a straight line, between points as far apart as its own."""
+def _linear_slope(finish: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+    """Return the slope of the linear function `finish`, measured from 0 to P N, which is the scale of its input."""
     return (finish(P * N) - finish(pl.lit(0.0))) / (P * N)
 
 
 def phantoms(sample: Sample, metric: ChosenMetric, sources: pl.DataFrame) -> pl.DataFrame:
-    """A perfect ranking has no variance. Its phantom is a unit of the smaller class at the wrong end."""
+    """Give each perfect ranking, which shows no variance, a phantom: a unit of the smaller class at the wrong end."""
     low, best = metric.bounds
     value = pl.col("value")
     if (perfect := sources.filter((value - low).abs().lt(1e-12) | (value - best).abs().lt(1e-12))).is_empty():

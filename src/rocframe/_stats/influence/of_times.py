@@ -1,4 +1,4 @@
-"""Influence on a concordance index: a row's concordant pairs less the index times its pairs, over all pairs."""
+"""Influence on a concordance index C: (a row's concordant pairs - C times the row's pairs) / all pairs."""
 
 import polars as pl
 
@@ -12,9 +12,10 @@ from rocframe._stats.influence.of_scores import phantoms
 from rocframe._stats.influence.units import Influence, Observations, with_sources
 
 
-def of_times(sample: Sample, metric: ChosenMetric, sources: pl.DataFrame) -> Influence:
-    seen = Observations.of(sample.every_row())
-    rows = with_pairs(sample, seen.rows, metric.formula().weighted, both_roles=True, keep=seen.carried)
+def influence_on_concordance(sample: Sample, metric: ChosenMetric, sources: pl.DataFrame) -> Influence:
+    """Return each row's influence on the index, split into the part through the task's weights and the direct part."""
+    observations = Observations.of(sample.every_row())
+    rows = with_pairs(sample, observations.rows, metric.formula().weighted, both_roles=True, keep=observations.carried)
     # Each pair has two rows.
     totals = rows.group_by("cell").agg(total=stable_sum(pl.col("pairs")) / 2)
     cells = with_sources(totals.lazy(), sources, **cell_names(sample.problem)).select(
@@ -26,6 +27,6 @@ def of_times(sample: Sample, metric: ChosenMetric, sources: pl.DataFrame) -> Inf
         for prefix in ("", "factor_")
     )
     through_weights, direct = (
-        Source.of(rows.select(seen.influence(slope))) for slope in (by_factor, whole - by_factor)
+        Source.of(rows.select(observations.influence(slope))) for slope in (by_factor, whole - by_factor)
     )
     return Influence(through_weights, phantoms(sample, metric, sources), direct)

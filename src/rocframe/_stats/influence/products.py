@@ -1,4 +1,4 @@
-"""The covariance of several sums over rows, for what needs more than one variance at a time."""
+"""Covariances of several sums over rows, for intervals that need more than one variance at a time."""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations_with_replacement
@@ -24,17 +24,18 @@ def products(
     on: list[str],
     as_given: bool = True,
 ) -> tuple[Floats, Floats]:
-    """For each row of `totals`: the summed products of the influences on the terms' means, and the number of units.
+    """Sum the products of the influences on the terms' means, and count the units, for each row of `totals`.
 
-    `rows_of` gives the step to the rows, from the columns that they must keep. `totals` has `on`, their `weight`, and
-    whatever else the terms read. Unless the task's weights are taken `as_given`, `on` is the cell.
+    `rows_of` takes the columns that must be kept, and returns the step that makes the rows. `totals` holds the columns
+    `on`, their `weight`, and whatever else the terms read. Unless the task's weights are taken `as_given`, `on` must be
+    the cell.
     """
-    seen, unit, names = Observations.of(sample), sample.problem.unit, [f"t{i}" for i in range(len(terms))]
-    shares = {name: term * (seen.each / pl.col("weight")) for name, term in zip(names, terms, strict=True)}
+    observations, unit, names = Observations.of(sample), sample.problem.unit, [f"t{i}" for i in range(len(terms))]
+    shares = {name: term * (observations.each / pl.col("weight")) for name, term in zip(names, terms, strict=True)}
     has_feedback = sample.problem.estimated is not None and not as_given
-    unit, strata = (seen.unit, seen.strata) if has_feedback else (unit, ())
-    times, known, kept = seen.times, totals.lazy(), [*on, *unit]
-    rows = seen.rows.then(rows_of(seen.carried)).then(
+    unit, strata = (observations.unit, observations.strata) if has_feedback else (unit, ())
+    times, known, kept = observations.times, totals.lazy(), [*on, *unit]
+    rows = observations.rows.then(rows_of(observations.carried)).then(
         lambda rows: rows.join(known, on=on, maintain_order="left").select(*kept, *strata, times=times, **shares)
     )
     if has_feedback:
@@ -58,7 +59,7 @@ def products(
 def covariances(
     sample: Sample, rows_of: Callable[[list[str]], Step], terms: Sequence[pl.Expr], totals: pl.DataFrame, on: list[str]
 ) -> tuple[Floats, Floats]:
-    """The covariance of the terms' weighted means, which must be 0, and the number of units."""
+    """Return the covariance matrix of the terms' weighted means, and the number of units. Each mean must be 0."""
     summed, units = products(sample, rows_of, terms, totals, on, as_given=False)
     unbiased = np.divide(units, units - 1, out=np.full(len(units), np.nan), where=units > 1)
     return summed * unbiased[:, None, None], units
@@ -67,12 +68,12 @@ def covariances(
 def kish_sizes(
     sample: Sample, rows_of: Callable[[list[str]], Step], totals: pl.DataFrame, on: list[str]
 ) -> tuple[Floats, Floats]:
-    """Kish's effective number of rows, (Σw)² / Σw², and their real number."""
+    """Return the effective number of rows of Kish (1965), (Σw)² / Σw², and the actual number of rows."""
     squares, rows = products(sample.afresh(sample.problem.unclustered()), rows_of, [pl.lit(1.0)], totals, on)
     return 1 / squares[:, 0, 0], rows
 
 
 def t_factor(degrees: Floats, tail: float) -> Floats:
-    """What widens a variance so that a normal interval from it is the t interval."""
+    """Return (t / z)², the factor that widens a variance so that its normal interval equals the t interval."""
     factor: Floats = (special.stdtrit(degrees, tail) / special.ndtri(tail)) ** 2
     return factor

@@ -14,9 +14,9 @@ from rocframe._metrics.table import Request, group_values
 from rocframe._problem.kinds import Regression
 from rocframe._stats.influence import moments, of_pairs, of_scores
 from rocframe._stats.influence.estimated import feedback
-from rocframe._stats.influence.of_labels import labelled, of_labels
-from rocframe._stats.influence.of_means import of_fits, of_means
-from rocframe._stats.influence.of_times import of_times
+from rocframe._stats.influence.of_labels import influence_on_labels, labelled
+from rocframe._stats.influence.of_means import influence_on_fits, influence_on_means
+from rocframe._stats.influence.of_times import influence_on_concordance
 from rocframe._stats.influence.terms import terms_of_values
 from rocframe._stats.influence.units import PHANTOMS, Classes, Influence, Observations, looked_up, stacked
 
@@ -30,13 +30,14 @@ def spreads(
     phantoms: bool = True,
     as_given: bool = False,
 ) -> pl.DataFrame:
-    """What `moments.variances` gives. `targets` has the `NAME` of each value in a `target`, and its `sign`.
+    """Return the `variance` of each target, with its `degrees` of freedom and its moments.
 
-    With `as_given`, weights that the task has estimated are taken as known.
+    `targets` has a row for each value that enters a `target`, with the value's `NAME` and `sign`. With `as_given`,
+    weights that the task has estimated are taken as known.
     """
     problem = sample.problem
-    every = sample.remember(("values", request), lambda: sample.source.collect(group_values(sample, request))[0])
-    values = every.filter(pl.col("value").is_not_null(), metric=metric.text)
+    all_values = sample.remember(("values", request), lambda: sample.source.collect(group_values(sample, request))[0])
+    values = all_values.filter(pl.col("value").is_not_null(), metric=metric.text)
     single = pl.col("average").is_null() | (pl.col("average") == "micro")
     sources = values.filter(single, request.is_model)
     sources = sources.sort("group", *NAME[1:]).with_columns(source=pl.int_range(pl.len(), dtype=pl.Int64))
@@ -44,38 +45,44 @@ def spreads(
     sizes = None
     if (baselines or "weighted" in request.averages) and not isinstance(problem.task, Regression):
         sizes = Classes(sample).sizes.with_columns(source=pl.int_range(pl.len(), dtype=pl.Int64) + sources.height)
-    own = replace(request, metrics=(metric,), baselines=baselines)
-    terms = plan(sample, terms_of_values(sample, own, values, sources, sizes), targets)
+    narrowed = replace(request, metrics=(metric,), baselines=baselines)
+    terms = plan_terms(sample, terms_of_values(sample, narrowed, values, sources, sizes), targets)
     used = terms["source"].implode()
     sources = sources.filter(pl.col("source").is_in(used))
     sizes = None if sizes is None else sizes.filter(pl.col("source").is_in(used))
 
     strata = None
     if metric.entry.input == "score" and of_scores.has_plain_rows(sample, terms):
-        strata = moments.of_single_units(of_scores.summed_from_rises(sample, metric, request.ties, sources), terms)
+        strata = moments.moments_by_row(of_scores.summed_from_rises(sample, metric, request.ties, sources), terms)
     elif of_pairs.applies(sample, request, metric, terms):
         strata = of_pairs.strata(sample, metric, sources, terms)
     if strata is not None:
         unseen = of_scores.phantoms(sample, metric, sources) if phantoms else pl.DataFrame(schema=PHANTOMS)
-        return _finished(strata, unseen, terms)
-    seen, influence = _influence(sample, request, metric, sources, phantoms)
+        return _target_variances(strata, unseen, terms)
+    observations, influence = _influence(sample, request, metric, sources, phantoms)
     if sizes is not None and sizes.height:
-        of_sizes = partial(
-            _of_sizes, sizes=sizes.select("group", "code", "source"), columns=seen.influence(pl.lit(1.0))
+        size_influences = partial(
+            _influence_on_class_sizes,
+            sizes=sizes.select("group", "code", "source"),
+            columns=observations.influence(pl.lit(1.0)),
         )
-        influence = replace(influence, rows=influence.rows.followed_by(seen.rows.then(of_sizes)))
+        influence = replace(influence, rows=influence.rows.followed_by(observations.rows.then(size_influences)))
     if problem.estimated:
         values = pl.concat(table.select("source", "group") for table in (sources, sizes) if table is not None)
         rows = influence.rows.piped(pl.LazyFrame.lazy)
         second = ~pl.col("y") if metric.entry.input == "score" else pl.lit(False)
         further = [influence.direct, None if as_given else feedback(sample, rows, values, ["u"], second=second)]
         influence = replace(influence, rows=stacked([rows, *filter(None, further)]))
-    return summed_up(influence if phantoms else replace(influence, phantoms=influence.phantoms.clear()), seen, terms)
+    return sum_influences(
+        influence if phantoms else replace(influence, phantoms=influence.phantoms.clear()), observations, terms
+    )
 
 
-def plan(sample: Sample, terms: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:
-    """The terms of each `target`, with their `stratum` and `sample`, and whether it is `joint`: whether a unit can
-    have several influences on it."""
+def plan_terms(sample: Sample, terms: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:
+    """Return the terms of each `target`, with their `stratum` and `sample`, and whether the target is `joint`.
+
+    A target is joint if one unit can have several influences on it, which must be added up before they are squared.
+    """
     joined = targets.join(terms, on=NAME, nulls_equal=True, maintain_order="left_right")
     summed = joined.group_by("target", "parent", "group", "source").agg(
         coefficient=stable_sum(pl.col("sign") * pl.col("coefficient")), pooled=(pl.col("average") == "micro").any()
@@ -90,37 +97,44 @@ def plan(sample: Sample, terms: pl.DataFrame, targets: pl.DataFrame) -> pl.DataF
     )
 
 
-def summed_up(influence: Influence, seen: Observations, terms: pl.DataFrame) -> pl.DataFrame:
+def sum_influences(influence: Influence, observations: Observations, terms: pl.DataFrame) -> pl.DataFrame:
+    """Sum the influences of rows and phantoms into the variance and moments of each target."""
     single, joint = terms.filter(~pl.col("joint")), terms.filter("joint")
-    strata = [moments.of_joint_units(influence.rows, seen.unit, joint)] if joint.height else []
+    strata = [moments.moments_by_unit(influence.rows, observations.unit, joint)] if joint.height else []
     if single.height or not strata:
         summed = influence.rows.collect(influence.rows.map(moments.power_sums))[0]
-        strata.append(moments.of_single_units(summed, single))
-    return _finished(pl.concat(strata), influence.phantoms, terms)
+        strata.append(moments.moments_by_row(summed, single))
+    return _target_variances(pl.concat(strata), influence.phantoms, terms)
 
 
-def _finished(strata: pl.DataFrame, phantoms: pl.DataFrame, terms: pl.DataFrame) -> pl.DataFrame:
+def _target_variances(strata: pl.DataFrame, phantoms: pl.DataFrame, terms: pl.DataFrame) -> pl.DataFrame:
     named = strata.join(terms.select("stratum", "target", "sample").unique(), on="stratum")
-    return moments.variances(named, moments.of_phantoms(phantoms, terms))
+    return moments.variances(named, moments.phantom_moments(phantoms, terms))
 
 
 def _influence(
     sample: Sample, request: Request, metric: ChosenMetric, sources: pl.DataFrame, phantoms: bool
 ) -> tuple[Observations, Influence]:
+    """Compute the rows' influences on the sources, in the way that suits the metric's input."""
     if metric.entry.input == "label":
         labels = hard_labels(sample.problem, request.labelling)
-        seen = sample.remember("labelled", partial(labelled, sample, labels))
-        # Without phantoms in the counts, a perfect proportion would have no influences that tell its number of units.
-        return seen, of_labels(sample, seen, metric, labels, sources, smoothed=phantoms or not metric.entry.is_ratio)
-    seen = Observations.of(sample)
+        observations = sample.remember("labelled", partial(labelled, sample, labels))
+        # Without phantoms in the counts, a perfect proportion would have no influences, from which its units are
+        # counted.
+        return observations, influence_on_labels(
+            sample, observations, metric, labels, sources, smoothed=phantoms or not metric.entry.is_ratio
+        )
+    observations = Observations.of(sample)
     if metric.entry.input == "score":
-        return seen, of_scores.of_scores(sample, seen, metric, request.ties, sources)
+        return observations, of_scores.influence_on_scores(sample, observations, metric, request.ties, sources)
     if metric.entry.input == "time":
-        return seen, of_times(sample, metric, sources)
+        return observations, influence_on_concordance(sample, metric, sources)
     if is_fitted(metric):
-        return seen, of_fits(sample, seen, metric, sources)
-    return seen, of_means(sample, seen, metric, request.with_input(metric.entry.input), sources)
+        return observations, influence_on_fits(sample, observations, metric, sources)
+    return observations, influence_on_means(
+        sample, observations, metric, request.with_input(metric.entry.input), sources
+    )
 
 
-def _of_sizes(rows: pl.LazyFrame, sizes: pl.DataFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
+def _influence_on_class_sizes(rows: pl.LazyFrame, sizes: pl.DataFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
     return looked_up(rows, sizes, ["group", "code"]).select(columns)

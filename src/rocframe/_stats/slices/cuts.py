@@ -17,7 +17,7 @@ from rocframe.errors import DataError
 
 MAX_SLICES = 5_000
 MOST_VALUES, BINS = 12, 5
-"""Numbers or dates with more values than that are cut into so many bins of equal count."""
+"""A column of numbers or dates with over `MOST_VALUES` values is cut into `BINS` bins of equal count."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Cut:
 
 
 def cut_column(rows: Source, column: str, name: str, frequency: bool) -> Cut:
-    """Cut by an inner `column`, which the user knows by `name`."""
+    """Cut rows into slices by the values or quantiles of a `column`, which the user knows by `name`."""
     value = _without_nan(pl.col(column), rows.schema[column])
     distinct = _distinct(rows, value)
     if distinct.count() > MOST_VALUES and distinct.dtype == pl.String and (example := doubtful_thousands(distinct)):
@@ -54,7 +54,7 @@ def cut_column(rows: Source, column: str, name: str, frequency: bool) -> Cut:
 
 
 def _distinct(rows: Source, value: pl.Expr) -> pl.Series:
-    """All of them; but of each partition, only enough to tell that they are too many to be slices."""
+    """Return the distinct values. A partition gives at most enough to show that there are too many for slices."""
     most = MAX_SLICES + 1 if rows.split else None
     found = rows.map(lambda part: part.select(value=value).unique().slice(0, most))
     return rows.collect(found.unique() if rows.split else found)[0].to_series()
@@ -72,7 +72,7 @@ def too_many(found: str) -> DataError:
 
 
 def combined_count(cuts: Sequence[Cut], depth: int) -> int:
-    """How many slices `combined` would name, without making them."""
+    """Count the slices that `combined` would name, without making them."""
     by_depth = [1] + [0] * depth
     for cut in cuts:
         for k in range(depth, 0, -1):
@@ -81,9 +81,10 @@ def combined_count(cuts: Sequence[Cut], depth: int) -> int:
 
 
 def combined(cuts: Sequence[Cut], depth: int) -> Iterator[Cut]:
+    """Yield each cut, and then each crossing of up to `depth` cuts."""
     for count in range(1, depth + 1):
-        for some in combinations(cuts, count):
-            yield reduce(Cut.crossed, some)
+        for crossed_cuts in combinations(cuts, count):
+            yield reduce(Cut.crossed, crossed_cuts)
 
 
 def _without_nan(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -94,6 +95,7 @@ def _without_nan(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 
 def _at_quantiles(rows: Source, value: pl.Expr, dtype: pl.DataType, name: str, frequency: bool) -> Cut:
+    """Cut numbers or dates into bins of about equal count, with a further slice for nulls if there are any."""
     dtype = dtype if dtype.is_temporal() or dtype == pl.Float32 else pl.Float64()
     value = value.cast(dtype)
     columns = {"score": score_key(value.to_physical(), dtype, lower=True), "y": pl.lit(True)}
@@ -102,7 +104,7 @@ def _at_quantiles(rows: Source, value: pl.Expr, dtype: pl.DataType, name: str, f
     score = key_score(key, dtype, lower=True) if dtype.is_float() else key
 
     def passing(blocks: pl.LazyFrame) -> pl.LazyFrame:
-        """The values at which the running count passes each share, and the two least values of each part."""
+        """Keep the values at which the running count passes each share, and each part's two least values."""
         passes = [(tp0 <= P * k / BINS) & (tp > P * k / BINS) for k in range(1, BINS)]
         marked = blocks.select(tp0, value=score.cast(dtype), is_edge=pl.any_horizontal(passes))
         return marked.filter(pl.col("is_edge") | (pl.int_range(pl.len()) < 2))
@@ -122,7 +124,10 @@ def _at_quantiles(rows: Source, value: pl.Expr, dtype: pl.DataType, name: str, f
 
 
 def _rounded(edges: pl.DataFrame, ranked: Ranking, dtype: pl.DataType) -> pl.Series:
-    """The edges with the fewest digits, from 3, that move hardly a row. A slice's name is then its exact condition."""
+    """Round the edges to the fewest digits, at least 3, at which no edge moves past over 1% of the rows.
+
+    The rows are cut at the rounded edges, so a slice's name is its exact condition.
+    """
     exact = pl.col("value").cast(pl.Float64)
     short = pl.concat(
         edges.select(value=exact.round_sig_figs(digits).cast(dtype), below=tp0, digits=digits)
@@ -135,7 +140,7 @@ def _rounded(edges: pl.DataFrame, ranked: Ranking, dtype: pl.DataType) -> pl.Ser
         return sought.join_asof(below, on="key", allow_exact_matches=False, check_sortedness=False)
 
     found = ranked.map(reached).group_by("digits", "value", "below").agg(tp.max().fill_null(0), P.max()).collect()
-    moved = (tp - pl.col("below")).abs() <= (P.max() // 100)
-    harmless = found.with_columns(harmless=moved).filter(pl.col("harmless").all().over("digits"))
+    moves_few_rows = (tp - pl.col("below")).abs() <= (P.max() // 100)
+    harmless = found.with_columns(harmless=moves_few_rows).filter(pl.col("harmless").all().over("digits"))
     fewest = harmless.filter(pl.col("digits") == pl.min("digits"))
     return (fewest if fewest.height else edges)["value"].unique().sort()

@@ -1,4 +1,4 @@
-"""Rows of hard labels are mostly alike. So one pass merges those of a column's slices into a few counted rows."""
+"""Merges the rows of a column's slices into a few counted rows, in one pass. Most rows of hard labels are alike."""
 
 from dataclasses import replace
 
@@ -20,18 +20,18 @@ def applies(metric: ChosenMetric, problem: Problem) -> bool:
 
 
 def with_frequency(problem: Problem) -> Problem:
-    """The problem of the merged rows."""
+    """Return the problem that describes the merged rows, whose column `f` is a frequency."""
     return replace(problem, frequency=Column("f", pl.Float64(), f, role="frequency"))
 
 
 def merged(rows: Source, cut: Cut, problem: Problem) -> pl.DataFrame:
-    """The problem's columns, each row's slice as `part`, and in `f` how many rows it stands for."""
+    """Merge like rows. The result has the problem's columns, the slice as `part`, and the number of rows as `f`."""
     alike = [*(name for name in problem.measured if name not in ("f", "w")), "part"]
     code, times = cut.code, f.cast(pl.Float64) if problem.frequency else None
     sums = {"f": pl.len().cast(pl.Float64) if times is None else times.sum()}
     unit = 1.0
     if problem.weight:
-        # Scaled, since a weight's fourth power may be beyond a float.
+        # The weights are scaled, since the fourth power of a weight may overflow a float.
         unit = rows.remember("unit", lambda: _unit(rows))
         sums |= {f"w{k}": stable_sum((w * unit) ** k * (1.0 if times is None else times)) for k in _POWERS}
     parts = rows.collect(rows.map(lambda part: part.with_columns(part=code).group_by(alike).agg(**sums)))[0]
@@ -44,7 +44,7 @@ def _unit(rows: Source) -> float:
 
 
 def _with_two_weights(kinds: pl.DataFrame) -> pl.DataFrame:
-    """Two rows for each kind, whose weights have the same sums of first, second and fourth powers as its real rows.
+    """Stand for each kind of row by two rows whose weights have the same sums of first, second and fourth powers.
 
     Values, variances and degrees of freedom read nothing else of the weights. Two points with mean m, deviation s and
     skewness g lie at m + s t and m - s / t, where g = t - 1 / t. Their mean fourth power is

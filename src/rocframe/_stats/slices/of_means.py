@@ -22,7 +22,7 @@ from rocframe._metrics.regression import model_errors, regression_rows
 from rocframe._metrics.rowwise import Judged, Means, from_sums, term_names
 from rocframe._problem.problem import Problem
 from rocframe._stats.inference import Inference
-from rocframe._stats.influence.intervals import LONG_TAIL, by_t, degrees_of_freedom
+from rocframe._stats.influence.intervals import LONG_TAIL, degrees_of_freedom, t_intervals
 from rocframe._stats.influence.of_means import is_perfect_share, slopes_by_means
 from rocframe._stats.influence.units import PHANTOM
 from rocframe._stats.intervals import within_range
@@ -35,12 +35,12 @@ weight, rows_in = pl.col("weight"), pl.col("m0")
 
 def applies(metric: ChosenMetric, problem: Problem) -> bool:
     is_averaged = metric.entry.per_class and problem.task.averaged
-    of_rows = metric.entry.input in ("probability", "regression")
-    return of_rows and isinstance(metric.formula(), Means) and not (problem.unit or problem.estimated or is_averaged)
+    is_rowwise = metric.entry.input in ("probability", "regression")
+    return is_rowwise and isinstance(metric.formula(), Means) and not (problem.unit or problem.estimated or is_averaged)
 
 
 def moments(sample: Sample, rows: Source, cut: Cut, metric: ChosenMetric) -> Iterator[pl.DataFrame]:
-    """By `predictor` and the cut's `part`: the value, note and moments of the slice and of its rest."""
+    """Yield the value, note and moments of each slice and of its rest, by `predictor` and the cut's `part`."""
     problem, code = sample.problem, cut.code
     if metric.entry.input == "probability":
         kept = ["part", *problem.with_role("frequency")]
@@ -54,8 +54,8 @@ def moments(sample: Sample, rows: Source, cut: Cut, metric: ChosenMetric) -> Ite
     for judged in models:
         terms = rows.piped(partial(_terms, code=code, judged=judged, columns=columns))
         sums = _first_pass(terms, metric, problem)
-        own, rest = (_with_value(side, metric, judged) for side in (sums, _of_the_others(sums)))
-        yield _both_sides(own, rest, _second_pass(terms, own, rest, metric), metric)
+        inside, rest = (_with_value(side, metric, judged) for side in (sums, _sum_other_slices(sums)))
+        yield _both_sides(inside, rest, _second_pass(terms, inside, rest, metric), metric)
 
 
 def _terms(rows: pl.LazyFrame, code: pl.Expr, judged: Judged, columns: dict[str, pl.Expr]) -> pl.LazyFrame:
@@ -68,14 +68,15 @@ def _summed(rows: Source, sums: dict[str, pl.Expr]) -> pl.DataFrame:
 
 
 def _first_pass(terms: Source, metric: ChosenMetric, problem: Problem) -> pl.DataFrame:
+    """Sum each slice's rows, weights, weighted terms and caveats."""
     w = pl.col("w")
     sums = {"m0": pl.sum("times"), "weight": stable_sum(w) if problem.has_weights else w.sum()}
     sums |= {name: stable_sum(w * pl.col(f"term{i}")) for i, name in enumerate(term_names(metric))}
     return _summed(terms, sums | {text: pl.sum(text) for _, text in metric.formula().caveats})
 
 
-def _of_the_others(sums: pl.DataFrame) -> pl.DataFrame:
-    """For each slice, the sums of those before it and of those after it."""
+def _sum_other_slices(sums: pl.DataFrame) -> pl.DataFrame:
+    """Return the sums of each slice's rest, by adding the slices before it to the slices after it."""
     each = pl.exclude(_SLICE)
     before, after = each.cum_sum().shift(fill_value=0.0), each.cum_sum(reverse=True).shift(-1, fill_value=0.0)
     return sums.with_columns((before + after).over("cell"))
@@ -87,13 +88,19 @@ def _with_value(sums: pl.DataFrame, metric: ChosenMetric, judged: Judged) -> pl.
     return side.hstack(values.select("predictor", "value", "note"))
 
 
-def _second_pass(terms: Source, own: pl.DataFrame, rest: pl.DataFrame, metric: ChosenMetric) -> pl.DataFrame:
-    """By slice: the sums of squared weights times the products of distances; the `m4` of its own influences; and its
-    rows' share in the `rest_m4` of the largest slice, whose rest alone may be the smaller side."""
+def _second_pass(terms: Source, inside: pl.DataFrame, rest: pl.DataFrame, metric: ChosenMetric) -> pl.DataFrame:
+    """Sum, for each slice, what the variances and their degrees of freedom need.
+
+    The `product` columns sum the squared weights times the products of the terms' distances from their means. `m4` sums
+    the fourth powers of the rows' influences on their slice. `rest_m4` does so for their influences on the rest of the
+    largest slice, which is the only rest that can be smaller than its slice.
+    """
     numbers = range(len(metric.formula().terms))
     largest = rest.filter(rows_in == rows_in.min().over("cell")).unique("cell", keep="first", maintain_order=True)
     slopes = pl.col(r"^(mean|slope)\d+$")
-    known = own.select(*_SLICE, weight, slopes).join(largest.select("cell", slopes), on="cell", suffix="_rest").lazy()
+    known = (
+        inside.select(*_SLICE, weight, slopes).join(largest.select("cell", slopes), on="cell", suffix="_rest").lazy()
+    )
     times, each = pl.col("times"), pl.col("w") / pl.col("times")
 
     def influence(side: str) -> pl.Expr:
@@ -113,7 +120,7 @@ def _second_pass(terms: Source, own: pl.DataFrame, rest: pl.DataFrame, metric: C
 
 
 def _squared_influences(count: int, side: str) -> pl.Expr:
-    """Those of a slice's rows, on the value whose columns end in `side`."""
+    """Return the sum of the squared influences of a slice's rows, on the value whose columns end in `side`."""
     slopes = [pl.col(f"slope{i}{side}") * weight for i in range(count)]
     offset = pl.sum_horizontal(
         slope * (pl.col(f"mean{i}") - pl.col(f"mean{i}{side}")) for i, slope in enumerate(slopes)
@@ -125,26 +132,31 @@ def _squared_influences(count: int, side: str) -> pl.Expr:
     ).clip(0)
 
 
-def _both_sides(own: pl.DataFrame, rest: pl.DataFrame, products: pl.DataFrame, metric: ChosenMetric) -> pl.DataFrame:
-    count, slices = len(metric.formula().terms), own.hstack(products.drop(_SLICE))
+def _both_sides(inside: pl.DataFrame, rest: pl.DataFrame, products: pl.DataFrame, metric: ChosenMetric) -> pl.DataFrame:
+    """Put the value, note and moments of each slice beside those of its rest."""
+    term_count, slices = len(metric.formula().terms), inside.hstack(products.drop(_SLICE))
     others = slices.lazy().join(rest.lazy(), on="cell", suffix="_rest", maintain_order="left_right")
     squares = pl.col("product00") * (weight / pl.col("weight_rest")) ** 2
-    of_rests = (
+    rest_moments = (
         others.filter(pl.col("part") != pl.col("part_rest"))
-        .select("cell", "rest_m4", part="part_rest", rest_m2=_squared_influences(count, "_rest"), rest_squares=squares)
+        .select(
+            "cell", "rest_m4", part="part_rest", rest_m2=_squared_influences(term_count, "_rest"), rest_squares=squares
+        )
         .group_by(_SLICE)
         .agg(stable_sum(pl.col(name)) for name in ("rest_m2", "rest_m4", "rest_squares"))
         .collect()
     )
     sides = slices.select(
-        *_SLICE, "predictor", "value", "note", "m0", "m4", m2=_squared_influences(count, ""), squares="product00"
+        *_SLICE, "predictor", "value", "note", "m0", "m4", m2=_squared_influences(term_count, ""), squares="product00"
     )
-    of_rest = rest.select(rest="value", why="note", rest_m0="m0")
-    return sides.hstack(of_rest).join(of_rests, on=_SLICE, how="left").drop("cell")
+    rest_values = rest.select(rest="value", why="note", rest_m0="m0")
+    return sides.hstack(rest_values).join(rest_moments, on=_SLICE, how="left").drop("cell")
 
 
-def finished(table: pl.DataFrame, metric: ChosenMetric, problem: Problem, wanted: Inference[Any]) -> pl.DataFrame:
-    """With the columns of `SIDES`. A perfect share gets its phantom, as it does in any other result."""
+def finish_sides(
+    table: pl.DataFrame, metric: ChosenMetric, problem: Problem, inference: Inference[Any]
+) -> pl.DataFrame:
+    """Turn moments into the columns of `SIDES`. A perfect share gets its phantom, as in any other result."""
 
     def spread(value: pl.Expr, side: str) -> pl.DataFrame:
         m0, m2, m4, squares = (pl.when(value.is_not_null()).then(side + name) for name in ("m0", "m2", "m4", "squares"))
@@ -159,13 +171,13 @@ def finished(table: pl.DataFrame, metric: ChosenMetric, problem: Problem, wanted
             m4=m4 + PHANTOM * phantom**4,
         )
 
-    own, rest, degrees = spread(pl.col("value"), ""), spread(pl.col("rest"), "rest_"), degrees_of_freedom(LONG_TAIL)
-    ends = by_t(own, metric, wanted).drop("target").rename({"why": "remark"})
-    both = table.hstack(ends).hstack(own.select(own_variance="variance", own_degrees=degrees))
+    inside, rest, degrees = spread(pl.col("value"), ""), spread(pl.col("rest"), "rest_"), degrees_of_freedom(LONG_TAIL)
+    ends = t_intervals(inside, metric, inference).drop("target").rename({"why": "remark"})
+    both = table.hstack(ends).hstack(inside.select(slice_variance="variance", slice_degrees=degrees))
     both = both.hstack(rest.select(rest_variance="variance", rest_degrees=degrees)).with_columns(
         notes(pl.col("note"), pl.col("remark")),
         reason="note",
-        variance=pl.col("own_variance") + pl.col("rest_variance"),
+        variance=pl.col("slice_variance") + pl.col("rest_variance"),
         interval=pl.when(pl.col("lower").is_not_null()).then(pl.lit("influence")),
         positive=pl.lit(None, pl.String),
         metric=pl.lit(metric.text),
