@@ -16,10 +16,20 @@ PathLike = str | os.PathLike[str]
 
 
 def load_spec(path: PathLike) -> "Spec":
-    """Read and check a spec, without opening its inputs. A `SpecError` lists every fault with its position.
+    """Read a spec and check its keys and values, without opening its inputs.
+
+    A `SpecError` lists every fault with its position. Only `apply` checks that each option applies to the data.
 
     Args:
         path: The YAML file.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "spec.yaml")
+    ...     _ = path.write_text("{version: 1, inputs: unused.csv, truth: outcome, score: risk, metrics: [auc]}")
+    ...     spec = load_spec(path)
+    >>> spec.truth
+    'outcome'
     """
     from rocframe._spec import loading
 
@@ -36,13 +46,13 @@ def apply(
 ) -> dict[str, pl.DataFrame]:
     """Run a spec, write its outputs, and return its result tables by name.
 
-    A failed requirement raises nothing: see the table "require".
+    A failed requirement raises no error. The table "require" says which requirements held.
 
     Args:
         spec: A path, a mapping, or what `load_spec` gave.
         data: A table, or a mapping from names to arrays, that stands in for the inputs.
-        output_dir: The folder that the outputs' paths start from. By default the spec's own.
-        memory: A size such as "2GB", within which the inputs are worked on in partitions.
+        output_dir: The folder that the outputs' paths start from. By default it is the spec's folder.
+        memory: A limit such as "2GB". The inputs are then evaluated in partitions that fit within it.
         client: A Dask client, whose workers take the partitions.
 
     >>> spec = {"version": 1, "inputs": "unused.csv", "truth": "y", "score": "s", "metrics": ["auc"]}
@@ -66,14 +76,22 @@ def apply(
 def scan_keel(
     paths: PathLike | Sequence[PathLike], *, line: bool = False, tasks: str | Sequence[str] = ()
 ) -> pl.LazyFrame:
-    """KEEL's files, pooled: `truth` with a `p_<class>` per class, or with `prediction` for `@data` results.
+    """Read KEEL result files, and pool their rows into one LazyFrame.
 
-    The files are read by this call.
+    A file of probabilities gives the column `truth`, and a column `p_<class>` for each class. A file of `@data` results
+    gives `truth` and `prediction`. The files are read by this call, and not when the frame is collected.
 
     Args:
-        paths: Files or globs. Each `{name}` in one becomes a column.
-        line: Whether a column of that name counts each file's rows, so that runs of different algorithms can be paired.
-        tasks: The names in the path whose files may have different classes.
+        paths: Files or globs. Each `{name}` in a path becomes a column.
+        line: Whether to add the column `line`, which numbers each file's rows so that algorithms can be paired by row.
+        tasks: Those `{name}`s of the paths that tell tasks apart. Files of different tasks may differ in their classes.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "knn.tst").write_text("True-Class cat dog\\ncat 0.9 0.1\\ndog 0.2 0.8\\n")
+    ...     rows = scan_keel(folder + "/{model}.tst").collect()
+    >>> rows.select("model", "truth", "p_cat").rows()
+    [('knn', 'cat', 0.9), ('knn', 'dog', 0.2)]
     """
     from rocframe._inputs.inputs import pool_keel
 

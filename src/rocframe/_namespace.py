@@ -1,4 +1,4 @@
-"""`df.roc`, `lf.roc` and `expr.roc`."""
+"""The `roc` namespace of Polars DataFrames, LazyFrames and expressions."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -21,6 +21,8 @@ from rocframe._problem.problem import Direction
 
 
 def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Turn a public function into a method that passes the namespace's frame as `data`."""
+
     @wraps(function)
     def method(self: "FrameNamespace", *args: Any, **kwargs: Any) -> Any:
         return function(self._frame, *args, **kwargs)
@@ -29,6 +31,8 @@ def _method(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class FrameNamespace:
+    """The public functions as methods of a frame: `df.roc.auc(...)` is `rf.auc(df, ...)`."""
+
     def __init__(self, frame: pl.DataFrame | pl.LazyFrame) -> None:
         self._frame = frame
 
@@ -47,7 +51,7 @@ class FrameNamespace:
 
 
 class ExprNamespace:
-    """Aggregations of a score. Each gives null for a group that the frame call would refuse."""
+    """Metrics as aggregations of a score column. Each gives null for a group that the call on a frame would refuse."""
 
     def __init__(self, score: pl.Expr) -> None:
         self._score = score
@@ -60,7 +64,9 @@ class ExprNamespace:
         weight: IntoColumn | None = None,
         direction: Direction = "higher",
     ) -> pl.Expr:
-        """The area under the ROC curve.
+        """Aggregate this score to the area under its ROC curve, as in `select`, `group_by` or `over`.
+
+        The value is null for a group that `rf.auc` would refuse.
 
         Args:
             truth: The column of true labels, of two classes.
@@ -81,18 +87,24 @@ class ExprNamespace:
         weight: IntoColumn | None = None,
         direction: Direction = "higher",
     ) -> pl.Expr:
-        """The mean precision at the positives' scores.
+        """Aggregate this score to its average precision: the mean, over the positive rows, of the precision there.
+
+        The value is null for a group that `rf.metrics` would refuse.
 
         Args:
             truth: The column of true labels, of two classes.
             positive: The positive label. It is inferred only for Boolean, 0/1 and -1/1 truth.
             weight: A column of sampling weights, finite and not negative.
             direction: Whether "higher" or "lower" scores are more positive.
+
+        >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
+        >>> round(df.select(pl.col("s").roc.average_precision("y")).item(), 3)
+        0.833
         """
         return metric_expression(scores.average_precision, self._score, truth, positive, weight, direction)
 
 
-# Properties, since a registered namespace is cached on its frame: that cycle would keep a large frame in
-# memory until the next garbage collection.
+# The frames get a property, because Polars caches a registered namespace on its frame. That reference cycle would keep
+# a large frame in memory until the next garbage collection.
 pl.DataFrame.roc = pl.LazyFrame.roc = property(FrameNamespace)  # type: ignore[attr-defined]
 pl.api.register_expr_namespace("roc")(ExprNamespace)

@@ -1,1 +1,1 @@
-"""One checked, frozen call of each kind. Python and specs build the same ones."""
+"""The analyses: a checked, frozen object for each kind of call. Python calls and specs build the same objects."""

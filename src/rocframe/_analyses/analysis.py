@@ -1,4 +1,4 @@
-"""What every analysis has, and how one over rows is checked against the data and computed."""
+"""The base classes of analyses, which check a call against the data and compute its table."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -45,13 +45,15 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Analysis(ABC):
+    """One checked call, which can be run on a source to give a result."""
+
     call: ClassVar[str]
     """The name of its public function."""
 
     keywords: Mapping[str, Any] = field(default_factory=dict)
-    """Those that it was given and used."""
+    """The keywords that the analysis was given and used."""
     where: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
-    """In a spec, an output's own condition. The run hands it only the rows that meet that."""
+    """The `where` condition of a spec's output. The run hands the analysis only the rows that meet it."""
 
     @classmethod
     def build(cls, schema: pl.Schema, keywords: Keywords) -> Self:
@@ -65,14 +67,14 @@ class Analysis(ABC):
 
     @property
     def kind(self) -> str:
-        """Of its result."""
+        """The kind of result that the analysis gives."""
         return self.call
 
     @abstractmethod
     def run(self, source: Source) -> Result: ...
 
     def words(self, result: Result) -> Iterator[str]:
-        """Say what it did, as sentences of a methods paragraph."""
+        """Describe what the analysis did, as sentences of a methods paragraph."""
         yield from ()
 
     def is_like(self, other: "Analysis") -> bool:
@@ -81,16 +83,19 @@ class Analysis(ABC):
 
 @dataclass(frozen=True)
 class Needs:
-    """What an analysis asks of the data. Each text names the part of it that asks."""
+    """What an analysis requires of the data and the engine.
+
+    Each text names, for errors, the option that requires it.
+    """
 
     probabilities: str | None = None
     """Why the scores must lie in [0, 1]."""
     memory: str | None = None
-    """It cannot be written as one plan, and reads all rows into memory."""
+    """The option, if any, that cannot be written as one plan and reads all rows into memory."""
     one_piece: str | None = None
-    """It is one plan, but cannot be computed on partitions."""
+    """The option, if any, that can be written as one plan but cannot be computed on partitions."""
     stages: bool = False
-    """It cannot be written as one plan, but can be computed on partitions."""
+    """Whether the analysis takes several passes: it is not one plan, but it can be computed on partitions."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -99,9 +104,9 @@ class RowAnalysis(Analysis):
 
     statement: Statement
     problem: Problem
-    """The outline by which its options were checked. While it computes, one of the statement's normalised problems."""
+    """The outline that the options were checked against. During a computation, it is one normalised problem."""
     inference: Inference[Any] | None = None
-    """Its interval or test."""
+    """The interval or test that was asked for."""
     combinings: tuple[Combining, ...] = ()
 
     @classmethod
@@ -113,11 +118,11 @@ class RowAnalysis(Analysis):
     @property
     @abstractmethod
     def columns(self) -> dict[str, pl.DataType]:
-        """The result's own, which follow the groups."""
+        """The names and types of the result's columns that follow the group columns."""
 
     @abstractmethod
     def compute(self, sample: Sample) -> pl.LazyFrame:
-        """The keys and `columns`, in the order of results."""
+        """Plan the table of one sample: the group keys and `columns`, with rows in the order of results."""
 
     @property
     def needs(self) -> Needs:
@@ -125,7 +130,7 @@ class RowAnalysis(Analysis):
 
     @property
     def facts(self) -> dict[str, pl.Expr]:
-        """Further columns, which state what the options decided. They stand last, before `note`."""
+        """Further columns, which state what the options decided. They come last, except for `note`."""
         problem, facts = self.problem, {}
         if self.inference:
             facts["level"] = pl.lit(self.inference.level, pl.Float64)
@@ -143,8 +148,9 @@ class RowAnalysis(Analysis):
 
     @property
     def groups(self) -> dict[str, Column]:
-        every = zip(key_names(len(self.problem.by)), self.problem.by, strict=True)
-        return {key: column for key, column in every if column.role != "combine"}
+        """The result's group columns, by their keys `k0`, `k1` and so on. Combined columns are left out."""
+        keyed_columns = zip(key_names(len(self.problem.by)), self.problem.by, strict=True)
+        return {key: column for key, column in keyed_columns if column.role != "combine"}
 
     @property
     def combined_columns(self) -> dict[str, pl.DataType]:
@@ -152,11 +158,11 @@ class RowAnalysis(Analysis):
 
     @property
     def has_abstentions(self) -> bool:
-        """Whether its keywords say that a model may give no answer."""
+        """Whether the keywords say that a model may give no answer."""
         return bool(self.problem.predictions and (self.statement.abstain or self.statement.excludes_abstentions))
 
     def label_words(self, metrics: Sequence[ChosenMetric], result: Result) -> Iterator[str]:
-        """Say what became of rows without an answer, and of those without a true label."""
+        """Describe how rows without an answer, and rows without a true label, were treated."""
         problem = self.problem
         if self.has_abstentions:
             outcome = "left out of that model's values" if problem.excludes_abstentions else "counted as wrong"
@@ -167,7 +173,7 @@ class RowAnalysis(Analysis):
                 f"labels that {result.named(problem.proxy.name)} gave all rows, as a control variate "
                 "(prediction-powered inference)."
             )
-        if "truth" in problem.drop and (titles := [one.title for one in metrics if one.entry.of_all_rows]):
+        if "truth" in problem.drop and (titles := [metric.title for metric in metrics if metric.entry.of_all_rows]):
             yield f"Rows without a true label counted in {series(titles)}."
 
     def combining_words(self, result: Result) -> Iterator[str]:
@@ -206,7 +212,7 @@ class RowAnalysis(Analysis):
         )
 
     def findings(self, source: Source, result: Result) -> list[Finding]:
-        """What is legal but suspect in the rows of an eager source, and in the result that they gave."""
+        """List what is legal but suspect in the rows of an eager source, and in their result."""
         samples, areas = self.samples(source), model_areas(result.rows)
         found: list[Finding] = []
         for sample in samples:
@@ -225,31 +231,35 @@ class RowAnalysis(Analysis):
         return result.table
 
     def plan(self, source: Source) -> pl.LazyFrame:
-        """The user's table from a lazy source. The rows are checked when it is collected."""
+        """Plan the user's table from a lazy source. The rows are checked when the plan is collected."""
         schema = self.schema()
-        unseen = isinstance(task := self.problem.task, Multiclass) and self.problem.scores and not task.scored
-        is_several = self.statement.has_tasks or self.multilabel or self.problem.estimated or self.problem.drops_each
-        if is_several or unseen or self.needs.memory or self.needs.stages:
+        rows_decide_classes = (
+            isinstance(task := self.problem.task, Multiclass) and self.problem.scores and not task.scored
+        )
+        has_several_problems = (
+            self.statement.has_tasks or self.multilabel or self.problem.estimated or self.problem.drops_each
+        )
+        if has_several_problems or rows_decide_classes or self.needs.memory or self.needs.stages:
             return pl.defer(lambda: self.table(Source(source.frame, eager=True)), schema=schema)
 
-        def gate(counts: pl.DataFrame) -> pl.DataFrame:
+        def check_counts(counts: pl.DataFrame) -> pl.DataFrame:
             tell(suspects(self._audit.verdict(counts), counts.sort("text").rows()))
             return pl.DataFrame(schema=schema)
 
-        def warned(table: pl.DataFrame) -> pl.DataFrame:
+        def warn_of_reversed_areas(table: pl.DataFrame) -> pl.DataFrame:
             tell(reversed_areas(model_areas(table[:, len(self.groups) :])))
             return table
 
         # The check adds no rows, but comes first, and no filter or slice is pushed past it.
         sample = Sample(source, self.problem)
         counts = pl.concat([sample.input.map(self._audit.counts), *signs(sample, constants=True, by_group=False)])
-        checked = counts.map_batches(gate, schema=schema, predicate_pushdown=False, slice_pushdown=False)
+        checked = counts.map_batches(check_counts, schema=schema, predicate_pushdown=False, slice_pushdown=False)
         table = self._selected(self.compute(sample.scored()))
         table = table.rename(dict(zip(self.inner_schema, schema, strict=True)))
         if "value" in self.columns:
-            table = all_at_once(table, warned, schema)
-        # A filter drops its empty batch, beside which Polars would write out the result's constant columns row by row.
-        # No later filter can contradict this one, and so let the optimizer prune the check.
+            table = all_at_once(table, warn_of_reversed_areas, schema)
+        # The filter drops the check's empty batch. Beside that batch, Polars would write out the result's constant
+        # columns row by row. No later filter can contradict this condition, so the optimizer cannot prune the check.
         return pl.concat([checked.filter(pl.last().hash() != 0), table])
 
     @property
@@ -257,7 +267,7 @@ class RowAnalysis(Analysis):
         return Audit(self.problem, self.needs.probabilities)
 
     def sample(self, source: Source) -> Sample:
-        """The rows of an eager source, checked, and with the classes that they decide."""
+        """Check the rows of an eager source, and return them as a sample whose classes are settled."""
         audit = self._audit
 
         def settle() -> Problem:
@@ -274,13 +284,15 @@ class RowAnalysis(Analysis):
 
     def on_each_problem(self, source: Source, work: Callable[[Self, Source], T]) -> list[T]:
         """Normalise an eager source, and do the work on each problem that it holds."""
-        done = []
+        results = []
         for problem, task in normalise(self.statement, source, self.problem):
             with task.named():
-                done.append(work(self.for_problem(problem), task.source))
-        return done
+                results.append(work(self.for_problem(problem), task.source))
+        return results
 
     def samples(self, source: Source) -> list[Sample]:
+        """Return the checked sample of each problem that an eager source holds."""
+
         def checked(analysis: RowAnalysis, rows: Source) -> Sample:
             if not analysis.multilabel:
                 return analysis.sample(rows)
@@ -303,22 +315,22 @@ class RowAnalysis(Analysis):
     def _table_of_models(self, source: Source, whole: "RowAnalysis") -> pl.DataFrame:
         if not self.problem.drops_each:
             return self.table_of_problem(source, whole)
-        table = pl.concat(self.tables_on_own_rows(source, whole), how="vertical_relaxed")
-        return self.finished(
+        table = pl.concat(self.tables_under_drop_each(source, whole), how="vertical_relaxed")
+        return self.finish_stacked_table(
             table.sort(self.group_order, nulls_last=True, maintain_order=True) if self.groups else table
         )
 
-    def tables_on_own_rows(self, source: Source, whole: "RowAnalysis") -> Iterator[pl.DataFrame]:
-        """Under `drop_each`, the parts of its table: by default one for each model, on all the rows that it has."""
+    def tables_under_drop_each(self, source: Source, whole: "RowAnalysis") -> Iterator[pl.DataFrame]:
+        """Yield the parts of the table under `drop_each`: by default one for each model, on all that model's rows."""
         for name in self.problem.predictors:
             yield self.for_problem(self.problem.of_models([name])).table_of_problem(source, whole)
 
-    def finished(self, table: pl.DataFrame) -> pl.DataFrame:
-        """What is left to do once those parts are stacked."""
+    def finish_stacked_table(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Finish the table once the parts from `tables_under_drop_each` are stacked."""
         return table
 
     def table_of_problem(self, source: Source, whole: "RowAnalysis") -> pl.DataFrame:
-        """The table of one of the problems of the `whole` analysis, whose columns it has."""
+        """Compute the table of this one problem, with the columns of the `whole` analysis that it belongs to."""
         if not self.multilabel:
             sample = self.sample(source).scored()
             return source.collect(whole._selected(self._with_causes(self.compute(sample), sample)))[0]
@@ -327,7 +339,7 @@ class RowAnalysis(Analysis):
         return whole._selected(table.with_columns(absent).lazy()).collect()
 
     def _with_causes(self, table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
-        """A group for which the task has no weights has no usable rows, and its notes should say why."""
+        """Add to `note` why a group has no usable rows, where the task could not estimate that group's weights."""
         if "note" not in self.columns or not sample.problem.estimated or sample.unweighable.is_empty():
             return table
         keys, cause = list(self.groups), pl.col("cause")
@@ -343,6 +355,7 @@ class RowAnalysis(Analysis):
         return joined.with_columns(note=pl.when(is_undefined, cause.is_not_null()).then(cause).otherwise(in_part))
 
     def _selected(self, table: pl.LazyFrame) -> pl.LazyFrame:
+        """Select the result's columns in order, with their declared types and the `facts`."""
         columns = {name: pl.col(name).cast(dtype) for name, dtype in self.columns.items()} | self.facts
         return table.select(columns.get(name, pl.col(name)).alias(name) for name in self.inner_schema)
 
@@ -351,17 +364,17 @@ class RowAnalysis(Analysis):
         return isinstance(self.problem.task, Multilabel)
 
     def compute_per_label(self, source: Source) -> pl.DataFrame:
-        """For a multilabel problem, what `compute` gives: those of the labels in order, and then any others."""
+        """Compute the table of a multilabel problem: the rows of each label in order, and then any other rows."""
         labels = ByLabel(source, self.problem)
         return labels.named(labels.in_turn(partial(self.on, labels.each)))
 
     def on(self, problem: Problem, rows: Source, **changes: Any) -> pl.DataFrame:
-        """What it computes for a part of its problem."""
+        """Compute this analysis for another problem and its rows, with `changes` to the analysis's fields."""
         part = replace(self, problem=problem, **changes)
         return rows.collect(part.compute(part.sample(rows).scored()))[0]
 
     def _in_order(self, table: pl.DataFrame) -> pl.DataFrame:
-        """Each group's rows together, and within those each model's."""
+        """Bring each group's rows together, and within a group each model's rows, in order of first appearance."""
         keys = list(self.groups)
         models = [name for name in ("score", "predictor", "reference") if name in self.columns]
         firsts = [pl.col("place").min().over(columns) for columns in (keys, [*keys, *models]) if columns]
@@ -376,14 +389,17 @@ def numbers(*names: str) -> dict[str, pl.DataType]:
     return dict.fromkeys(names, pl.Float64())
 
 
-def ratings_of(problem: Problem) -> dict[str, pl.Expr]:
-    """The column `ratings`, for a result that gives positions among them: their names, from the lowest up."""
+def ratings_column(problem: Problem) -> dict[str, pl.Expr]:
+    """Make the column `ratings`, which lists a score's ratings from the lowest up.
+
+    A result needs the column if it gives positions among those ratings.
+    """
     names = {column.name: " < ".join(column.ratings) for column in problem.scores if column.ratings}
     return {"ratings": pl.col("predictor").replace_strict(names, default=None, return_dtype=pl.String)} if names else {}
 
 
 def evaluate(analysis: type[RowAnalysis], /, data: object, **arguments: Any) -> Any:
-    """The body of a public function, which hands on all its arguments."""
+    """Build an analysis from a public function's arguments. Run it on eager data, or plan it on lazy data."""
     source = Source.of(data, arguments.values(), ordered=several(arguments.get("score")))
     if source.eager and "task" in arguments and arguments.keys() & {"metrics", "metric"}:
         arguments["task"] = arguments["task"] or task_of_floats(source, Keywords(arguments))

@@ -21,7 +21,7 @@ from rocframe._stats.combining.values import amounts, part_keys
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Balance(RowAnalysis):
-    """Per group, its rows `n`, `dropped` and `unlabelled`, and per class or other outcome (`positive`) its `count`.
+    """Counts each group's rows (`n`, `dropped`, `unlabelled`), and the `count` of each outcome, named in `positive`.
 
     The rows that lack only a true label are among the dropped, unless a proxy or no truth at all is given.
     """
@@ -33,7 +33,7 @@ class Balance(RowAnalysis):
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
         combinings, keywords = choose_combinings(keywords)
-        # Only its fold tells a given value from the others of its model.
+        # A given value is told from its model's other values only by its fold.
         honours = ["combine", "folds"] if keywords.has("value") else ["combine"]
         asked = {"regression": keywords.peek("task") == "regression", "needs_truth": keywords.has("truth")}
         statement, problem = stated_problem(schema, keywords, honours, needs_a_model=False, **asked)
@@ -48,8 +48,8 @@ class Balance(RowAnalysis):
     def columns(self) -> dict[str, pl.DataType]:
         return texts("predictor", "positive") | numbers("count", "n", "dropped", "unlabelled")
 
-    def tables_on_own_rows(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
-        """Where each model keeps its own rows, all those with a true label are counted."""
+    def tables_under_drop_each(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
+        """Count all rows that have a true label, since the models differ in their rows."""
         yield self.for_problem(self.problem.of_models(())).table_of_problem(source, whole)
 
     def compute_per_label(self, source: Source) -> pl.DataFrame:
@@ -57,9 +57,9 @@ class Balance(RowAnalysis):
         return labels.named(self.on(labels.each, labels.rows).filter(positive="1"))
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
-        table, keys = self._of_each_part(sample), part_keys(sample.problem)
-        every = sample.with_unlabelled().groups.group_by("parent").agg(scored=pl.sum("n"))
-        table = table.join(every, on="parent", maintain_order="left").with_columns(
+        table, keys = self._count_classes_by_part(sample), part_keys(sample.problem)
+        scored_counts = sample.with_unlabelled().groups.group_by("parent").agg(scored=pl.sum("n"))
+        table = table.join(scored_counts, on="parent", maintain_order="left").with_columns(
             unlabelled=pl.col("scored") - pl.col("n")
         )
         if self.expects_unlabelled:
@@ -73,7 +73,7 @@ class Balance(RowAnalysis):
             table = table.group_by(on, maintain_order=True).agg(amounts(["count", "n", "unlabelled"], step, keys[i]))
         return table
 
-    def _of_each_part(self, sample: Sample) -> pl.LazyFrame:
+    def _count_classes_by_part(self, sample: Sample) -> pl.LazyFrame:
         groups, (classes, outcome) = sample.groups.select("group", "parent"), sample.problem.task.outcomes
         if isinstance(self.problem.task, Regression):
             nulls = {"predictor": NO_TEXT, "positive": NO_TEXT, "count": pl.lit(None, pl.Float64)}

@@ -1,4 +1,4 @@
-"""`compare`. The tests need SciPy, so they are imported only when one is asked for."""
+"""The analysis behind `compare`. The tests need SciPy, so they are imported only when a test is asked for."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from rocframe._metrics.labelling import Labelling
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._normalise.problems import stated_problem
 from rocframe._normalise.task_rule import is_open
-from rocframe._normalise.tasks import meeting
+from rocframe._normalise.tasks import filter_rows
 from rocframe._problem.catalog import Catalog
 from rocframe._problem.columns import Column
 from rocframe._problem.keywords import Keywords
@@ -73,7 +73,7 @@ class Compare(RowAnalysis):
         table.leave_unread_predictions(keywords, metrics)
         honours = ("folds", "cluster", "pair_on", "between", "combine", "proxy", "abstentions")
         statement, problem = stated_problem(
-            schema, keywords, honours, guessed=guessed, **table.asked_by(metrics, keywords)
+            schema, keywords, honours, guessed=guessed, **table.problem_needs(metrics, keywords)
         )
         if problem.proxy and test.name not in ("auto", "influence"):
             raise SpecError("`proxy` needs `method` 'auto' or 'influence'", "method")
@@ -112,9 +112,9 @@ class Compare(RowAnalysis):
             margin=_margin(keywords),
             combinings=combinings,
         )
-        for wanted in comparison.each_metric():
-            if isinstance(problem.task, Multilabel) and wanted.request.metrics[0].entry.across_labels:
-                _check_across_labels(problem, wanted)
+        for single_metric in comparison.each_metric():
+            if isinstance(problem.task, Multilabel) and single_metric.request.metrics[0].entry.across_labels:
+                _check_across_labels(problem, single_metric)
         return cls(
             statement=statement, problem=problem, inference=inference, comparison=comparison, combinings=combinings
         )
@@ -127,14 +127,14 @@ class Compare(RowAnalysis):
     @property
     def columns(self) -> dict[str, pl.DataType]:
         predictor, *classes = contrast_columns(self.problem)
-        subject = texts("score") if self._of_several else {}
-        own = numbers("difference", "lower", "upper", "se", "df", "statistic", "p_value", "p_adjusted")
-        own |= self.combined_columns | numbers("n", *(["labelled", "worth"] if self.problem.proxy else []))
+        subject = texts("score") if self._compares_several_scores else {}
+        statistics = numbers("difference", "lower", "upper", "se", "df", "statistic", "p_value", "p_adjusted")
+        statistics |= self.combined_columns | numbers("n", *(["labelled", "worth"] if self.problem.proxy else []))
         if not (self._paired or self.problem.folds or self.combinings or self.comparison.inference.method.joint):
-            own |= numbers("predictor_value", "reference_value", "predictor_n", "reference_n")
+            statistics |= numbers("predictor_value", "reference_value", "predictor_n", "reference_n")
         cut_offs = [side + name for side in ("", "reference_") for name in self.comparison.request.labelling.columns]
-        named = texts(predictor, "reference") | subject | texts(*classes, "average", "metric", "method")
-        return named | own | texts(*cut_offs, "note")
+        identity = texts(predictor, "reference") | subject | texts(*classes, "average", "metric", "method")
+        return identity | statistics | texts(*cut_offs, "note")
 
     @property
     def facts(self) -> dict[str, pl.Expr]:
@@ -157,7 +157,7 @@ class Compare(RowAnalysis):
         )
 
     @property
-    def _of_several(self) -> bool:
+    def _compares_several_scores(self) -> bool:
         """Whether the values of `between` are compared on each of several scores in turn."""
         from rocframe._stats.sides import compared_predictors
 
@@ -169,36 +169,36 @@ class Compare(RowAnalysis):
         return not self.comparison.long or bool(self.problem.pair_on or self.comparison.request.baselines)
 
     def _tests(self, metric: ChosenMetric) -> "list[Test]":
-        """The test of single classes or the whole problem, and that of the average over classes if it is another."""
+        """List the test of single classes or of the whole problem, and then the test of averages if that differs."""
         from rocframe._stats.significance import recommend
 
-        wanted = self.comparison
-        if not wanted.inference.method.chooses:
-            return [wanted.inference.method]
-        own, of_averages = recommend(metric, self.problem, self._paired, bool(wanted.request.baselines))
-        averaged = wanted.request.averages and metric.entry.per_class
-        return [own, of_averages] if averaged and of_averages is not own else [own]
+        comparison = self.comparison
+        if not comparison.inference.method.chooses:
+            return [comparison.inference.method]
+        test, average_test = recommend(metric, self.problem, self._paired, bool(comparison.request.baselines))
+        averaged = comparison.request.averages and metric.entry.per_class
+        return [test, average_test] if averaged and average_test is not test else [test]
 
     def for_problem(self, problem: Problem) -> Self:
         request = self.comparison.request.suited_to(problem)
         return replace(self, problem=problem, comparison=replace(self.comparison, request=request))
 
-    def tables_on_own_rows(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
-        """Each test takes the rows that its own models have."""
-        problem, wanted = self.problem, self.comparison
-        if wanted.inference.method.joint:
+    def tables_under_drop_each(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
+        """Yield a table for each test, on the rows that the models in that test have."""
+        problem, comparison = self.problem, self.comparison
+        if comparison.inference.method.joint:
             yield self.table_of_problem(source, whole)
-        elif wanted.long and problem.pair_on and not wanted.request.baselines:
+        elif comparison.long and problem.pair_on and not comparison.request.baselines:
             for rows in self._rows_of_each_pair(source):
-                yield from RowAnalysis.tables_on_own_rows(self, rows, whole)
-        elif wanted.long or wanted.request.baselines:
-            yield from super().tables_on_own_rows(source, whole)
+                yield from RowAnalysis.tables_under_drop_each(self, rows, whole)
+        elif comparison.long or comparison.request.baselines:
+            yield from super().tables_under_drop_each(source, whole)
         else:
-            for pair in _pairs(problem.predictors, wanted.reference):
+            for pair in _pairs(problem.predictors, comparison.reference):
                 yield self.for_problem(problem.of_models(pair)).table_of_problem(source, whole)
 
     def _rows_of_each_pair(self, source: Source) -> Iterator[Source]:
-        """Of models in long form."""
+        """Yield the rows of each pair of models, where the column `between` names the models."""
         column, reference = self.problem.by[-1], self.comparison.reference
         models = source.distinct(column.expr).to_frame().sort(natural_order(pl.first(), column.dtype)).to_series()
         if models.has_nulls() or len(models) < 3:
@@ -207,11 +207,11 @@ class Compare(RowAnalysis):
         names = [label_text(text, column.dtype) for text in models.cast(pl.String)]
         for pair in _pairs(names, None if reference is None else label_text(reference, column.dtype)):
             yield source.piped(
-                partial(meeting, condition=column.expr.is_in(models.gather([*map(names.index, pair)]).implode()))
+                partial(filter_rows, condition=column.expr.is_in(models.gather([*map(names.index, pair)]).implode()))
             )
 
-    def finished(self, table: pl.DataFrame) -> pl.DataFrame:
-        """The tests of all pairs in a group are one family."""
+    def finish_stacked_table(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Adjust the p-values, with the tests of all pairs in a group as one family."""
         return with_adjusted(table, self.comparison.adjustment, list(self.groups))
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
@@ -221,20 +221,22 @@ class Compare(RowAnalysis):
 
     def compute_per_label(self, source: Source) -> pl.DataFrame:
         labels = ByLabel(source, self.problem, numbered=True)
-        parts = [part for wanted in self.comparison.each_metric() for part in self._tests_of_labels(labels, wanted)]
+        parts = [
+            part for comparison in self.comparison.each_metric() for part in self._tests_of_labels(labels, comparison)
+        ]
         table = pl.concat(parts, how="diagonal_relaxed")
         # `n` counts rows, and not their labels.
         table = table.with_columns(pl.col("n").fill_null(pl.col("n").max().over(labels.keys or pl.lit(0))))
         table = table.sort(self.group_order, nulls_last=True, maintain_order=True) if labels.keys else table
         return with_adjusted(table, self.comparison.adjustment, labels.keys)
 
-    def _tests_of_labels(self, labels: ByLabel, wanted: "Comparison") -> list[pl.DataFrame]:
-        """The tests of one metric in a multilabel problem."""
-        request = replace(wanted.request, averages=())
+    def _tests_of_labels(self, labels: ByLabel, comparison: "Comparison") -> list[pl.DataFrame]:
+        """Run the tests of one metric in a multilabel problem."""
+        request = replace(comparison.request, averages=())
         (metric,) = request.metrics
 
         def run(problem: Problem, rows: Source = labels.rows, **changes: Any) -> pl.DataFrame:
-            return self.on(problem, rows, comparison=replace(wanted, request=replace(request, **changes)))
+            return self.on(problem, rows, comparison=replace(comparison, request=replace(request, **changes)))
 
         if metric.entry.across_labels == "rows":
             checked = replace(self, problem=labels.each).sample(labels.rows)
@@ -244,37 +246,37 @@ class Compare(RowAnalysis):
         if metric.entry.across_labels:
             return [run(with_rows_as_units(labels.pooled) or labels.pooled)]
         parts = [labels.named(run(labels.each))]
-        averaged = wanted.request.averages and not (self.problem.folds or wanted.long)
-        if averaged and (problem := valid_across_labels(labels.averaged, wanted.inference)):
+        averaged = comparison.request.averages and not (self.problem.folds or comparison.long)
+        if averaged and (problem := valid_across_labels(labels.averaged, comparison.inference)):
             parts.append(run(problem).with_columns(positive=None, average=pl.lit("macro"), n=None))
         return parts
 
     def words(self, result: Result) -> Iterator[str]:
-        wanted, problem, named = self.comparison, self.problem, result.named
-        which = (
+        comparison, problem, named = self.comparison, self.problem, result.named
+        opening = (
             f"The groups of {named(problem.by[-1].name)} were compared"
-            if self._of_several
+            if self._compares_several_scores
             else "The models were compared"
         )
-        if wanted.reference is not None:
-            column = problem.by[-1].name if wanted.long and not wanted.request.baselines else "reference"
-            which = f"Each model was compared with {named(str(wanted.reference), column)}"
-        for metric in wanted.request.metrics:
+        if comparison.reference is not None:
+            column = problem.by[-1].name if comparison.long and not comparison.request.baselines else "reference"
+            opening = f"Each model was compared with {named(str(comparison.reference), column)}"
+        for metric in comparison.request.metrics:
             if self.combinings:
                 last = self.combinings[-1]
-                details = [f"on the difference in each {named(last.column)}", wanted.hypothesis or "two-sided"]
-                yield f"{which} in {metric.title} by {last.rule.interval} ({'; '.join(details)})."
+                details = [f"on the difference in each {named(last.column)}", comparison.hypothesis or "two-sided"]
+                yield f"{opening} in {metric.title} by {last.rule.interval} ({'; '.join(details)})."
                 continue
-            test, *of_averages = self._tests(metric)
-            details = [self._pairing(test, result), wanted.hypothesis or "two-sided"]
+            test, *average_tests = self._tests(metric)
+            details = [self._pairing(test, result), comparison.hypothesis or "two-sided"]
             if test.resamples(metric):
-                details.append(wanted.inference.draws_in_words(problem, [metric], named))
+                details.append(comparison.inference.draws_in_words(problem, [metric], named))
             elif problem.cluster:
                 details.append(f"clustered by {named(problem.cluster.name)}")
-            yield f"{which} in {metric.title} by {test.title} ({'; '.join(details)})."
-            yield from (f"Their averages over classes were compared by {other.title}." for other in of_averages)
-        if wanted.adjustment.title:
-            yield f"P-values were adjusted within each group by {wanted.adjustment.title}."
+            yield f"{opening} in {metric.title} by {test.title} ({'; '.join(details)})."
+            yield from (f"Their averages over classes were compared by {other.title}." for other in average_tests)
+        if comparison.adjustment.title:
+            yield f"P-values were adjusted within each group by {comparison.adjustment.title}."
         else:
             yield "P-values were not adjusted."
 
@@ -289,6 +291,7 @@ class Compare(RowAnalysis):
 
 
 def _pairs(names: list[str], reference: object) -> list[tuple[str, str]]:
+    """List the pairs of models to test: all pairs, or each model with the reference."""
     if reference is None:
         return list(combinations(names, 2))
     if reference not in names:
@@ -307,12 +310,14 @@ def _check_metric(metric: ChosenMetric, test: "Test", keywords: Keywords) -> Non
         raise SpecError("tests give ties half credit, so they would not match this table", "ties")
 
 
-def _check_across_labels(problem: Problem, wanted: "Comparison") -> None:
-    check_across_labels(wanted.request)
-    (metric,) = wanted.request.metrics
-    if wanted.request.baselines:
+def _check_across_labels(problem: Problem, comparison: "Comparison") -> None:
+    check_across_labels(comparison.request)
+    (metric,) = comparison.request.metrics
+    if comparison.request.baselines:
         raise SpecError(f"{metric.text} is of all labels, and has no test against a baseline", "reference")
-    if metric.entry.across_labels == "pooled" and (wanted.long or not valid_across_labels(problem, wanted.inference)):
+    if metric.entry.across_labels == "pooled" and (
+        comparison.long or not valid_across_labels(problem, comparison.inference)
+    ):
         needs = "`method` 'auto', 'influence' or 'bootstrap', and takes no `between` or `frequency`"
         raise SpecError(f"{metric.text} pools the labels of each row, so it needs {needs}", "method")
 
@@ -327,6 +332,7 @@ def _margin(keywords: Keywords) -> float:
 
 
 def _check_sides(problem: Problem, test: "Test", names: list[str], baseline: bool) -> None:
+    """Check that there are models to compare, and that they are paired as the test requires."""
     long = problem.between is not None
     if test.by_fold and not problem.folds:
         raise SpecError(f"{test.name!r} needs `folds`", "method")

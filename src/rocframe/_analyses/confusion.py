@@ -1,4 +1,4 @@
-"""`confusion`."""
+"""The analysis behind `confusion`: a confusion matrix for each group, model and cut-off."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -41,7 +41,7 @@ class Confusion(RowAnalysis):
         return replace(self, problem=problem, labelling=self.labelling.suited_to(problem))
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
-        # The `classes` of a censored outcome are how follow-up ended, and not those of the matrix.
+        # The `classes` of a censored outcome say how follow-up ended. They are not the classes of the matrix.
         tables, is_listed = [], bool(self.problem.task.classes) and not self.problem.time
         for turn in self.labelling.each():
             rows = sample.afresh()

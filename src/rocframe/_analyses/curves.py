@@ -1,11 +1,11 @@
-"""`curves`."""
+"""The analysis behind `curves`: it checks the options against the kind of curve, and adds means and bands."""
 
 from dataclasses import dataclass, replace
 from typing import Self, get_args
 
 import polars as pl
 
-from rocframe._analyses.analysis import Analysis, Needs, RowAnalysis, numbers, ratings_of, texts
+from rocframe._analyses.analysis import Analysis, Needs, RowAnalysis, numbers, ratings_column, texts
 from rocframe._curves.kinds import CURVES, OPTIONS, CurveKind
 from rocframe._curves.shape import Binning, Points, Shape
 from rocframe._engine.by_label import ByLabel
@@ -41,9 +41,10 @@ class Curves(RowAnalysis):
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
         entry = _choose_kind(keywords)
         band = _choose_band(keywords, entry)
-        # The metric stands for the band, so that only one that is drawn takes the bootstrap's options.
-        like = choose_metric("eer" if band is None or band.method == "bootstrap" else "auc")
-        inference = choose_inference(keywords, "ci", INTERVALS, [like])
+        # A metric stands in for the band: EER is resampled and the AUC is not. So only a bootstrap band takes the
+        # bootstrap's options.
+        stand_in = choose_metric("eer" if band is None or band.method == "bootstrap" else "auc")
+        inference = choose_inference(keywords, "ci", INTERVALS, [stand_in])
         combinings, keywords = _choose_combinings(keywords, entry)
         statement, problem = stated_scores(schema, keywords, entry.name, honours=("folds", "cluster", "combine"))
         if combinings and (band or problem.folds or keywords.peek("points") != "all"):
@@ -85,7 +86,10 @@ class Curves(RowAnalysis):
         )
 
     def for_drawing(self) -> Self:
-        """The same curves, thinned as they are made. Only plain curves have a point for every score."""
+        """Return an analysis that thins the curves as it makes them.
+
+        Only plain curves have a point for every score, so all other curves stay as they are.
+        """
         is_plain = self.entry.drawing.of_counts and self.shape.points == "all" and self.shape.ties != "interleave"
         if not is_plain or self.band or self.problem.parts or self._is_a_mean or "bin" in self.columns:
             return self
@@ -105,18 +109,18 @@ class Curves(RowAnalysis):
     @property
     def columns(self) -> dict[str, pl.DataType]:
         axes = self.entry.drawing.x, self.entry.drawing.y
-        own = (*axes, "sd") if self.problem.folds else axes if self._is_a_mean else self.entry.columns
+        curve_columns = (*axes, "sd") if self.problem.folds else axes if self._is_a_mean else self.entry.columns
         names = ["predictor", "positive", "average"] if self.averages else contrast_columns(self.problem)
-        columns = texts(*names) | numbers(*own) | (INTERVAL_COLUMNS if self.band else {})
-        return columns | (texts("truth") if "truth" in own else {})
+        columns = texts(*names) | numbers(*curve_columns) | (INTERVAL_COLUMNS if self.band else {})
+        return columns | (texts("truth") if "truth" in curve_columns else {})
 
     @property
     def needs(self) -> Needs:
-        whole = self.problem.folds or self._is_a_mean or self.shape.ties == "interleave"
+        needs_one_piece = self.problem.folds or self._is_a_mean or self.shape.ties == "interleave"
         return Needs(
             probabilities=f"{self.kind} needs probabilities" if self.entry.needs_probabilities else None,
             memory="bootstrap" if self.band and self.band.method == "bootstrap" else None,
-            one_piece="a curve with `folds`, `combine`, `average` or `ties` 'interleave'" if whole else None,
+            one_piece="a curve with `folds`, `combine`, `average` or `ties` 'interleave'" if needs_one_piece else None,
             stages=bool(self.band or self.entry.in_stages) or self.shape.binning == "quantile" or self._counts_steps,
         )
 
@@ -165,7 +169,7 @@ class Curves(RowAnalysis):
     def facts(self) -> dict[str, pl.Expr]:
         # Of all curves, only the decile table is printed with its weight.
         facts = {name: fact for name, fact in super().facts.items() if name != "weighted_by" or "bin" in self.columns}
-        return (ratings_of(self.problem) if self.entry.drawing.histogram else {}) | facts
+        return (ratings_column(self.problem) if self.entry.drawing.histogram else {}) | facts
 
 
 def _choose_kind(keywords: Keywords) -> CurveKind:
@@ -184,7 +188,7 @@ def _choose_kind(keywords: Keywords) -> CurveKind:
 
 
 def _choose_combinings(keywords: Keywords, entry: CurveKind) -> tuple[tuple[Combining, ...], Keywords]:
-    """A spec's centres or users are pooled in a curve, unless the output itself combines them."""
+    """Choose how curves are combined. A spec's centres or users are pooled, unless the output itself has `combine`."""
     if not keywords.is_own("combine") and not any(step.rule.shares_rows for step in combinings_in(keywords)):
         return (), keywords.but(combine=None)
     combinings, keywords = choose_combinings(keywords)
@@ -209,7 +213,10 @@ def _choose_averages(keywords: Keywords, problem: Problem, entry: CurveKind) -> 
 
 
 def _choose_band(keywords: Keywords, entry: CurveKind) -> Band | None:
-    """A smooth curve says little without its band, so it alone takes the `ci` at the top of a spec."""
+    """Choose the curve's band, if it has one.
+
+    Only a smooth curve takes the `ci` at the top of a spec, because it says little without its band.
+    """
     name = keywords.peek("ci")
     band = None if name is None else INTERVALS.choose("ci", name).bands.get(entry.band or "")
     if not keywords.is_own("ci") and not (band and keywords.peek("smooth")):

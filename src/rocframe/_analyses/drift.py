@@ -1,4 +1,4 @@
-"""`drift`."""
+"""The analysis behind `drift`: how far columns have moved from the reference rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,14 +21,14 @@ BINS, MOST_BINS = 10, 1_000
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Drift(RowAnalysis):
-    """A two-class problem without a model. Its truth is whether a row is of the reference."""
+    """Treats drift as a two-class problem without a model, whose truth is whether a row is a reference row."""
 
     call = "drift"
 
     measures: tuple[Measure, ...]
     bins: int
     tasks: tuple[str, ...]
-    """The names of the groups that each have their own reference rows."""
+    """The names of the group columns whose values each have separate reference rows."""
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
@@ -37,17 +37,17 @@ class Drift(RowAnalysis):
             raise SpecError("drift needs its `columns`, and the reference rows as `against`", "against")
         is_reference, name = _condition(find, keywords, "against"), find.any("against", keywords.peek("against")).name
         if keywords.has("choose_on"):
-            # The other rows that only choose cut-offs are left out, as they are of every result.
+            # Rows that only choose cut-offs are left out, as in every result, unless they are reference rows.
             is_reference = pl.when(is_reference | ~_condition(find, keywords, "choose_on")).then(is_reference)
         columns, by, tasks = (several(keywords.take(key)) for key in ("columns", "by", "tasks"))
         distinct("columns", [find.any("columns", column).name for column in columns])
         groups = [find.any("by", column).name for column in by]
-        own = {key: keywords.take(key) for key in ("weight", "frequency")} | {
+        roles = {key: keywords.take(key) for key in ("weight", "frequency")} | {
             "truth": is_reference.alias(name),
             "over": columns,
             "by": [*(column for column in tasks if find.any("tasks", column).name not in groups), *by],
         }
-        stated = Keywords(own, {"missing": keywords.take("missing")}, Shared(named=keywords.shared.named))
+        stated = Keywords(roles, {"missing": keywords.take("missing")}, Shared(named=keywords.shared.named))
         statement, problem = stated_problem(schema, stated, ["over"], needs_truth=False, needs_a_model=False)
         names = several(keywords.take("metrics")) or list(MEASURES)
         distinct("metrics", names)
@@ -91,6 +91,9 @@ class Drift(RowAnalysis):
 
 
 def _condition(find: Finder, keywords: Keywords, key: str) -> pl.Expr:
-    """By name, since a spec's columns may stand in another order once they are read. A null does not meet it."""
+    """Take a keyword's condition as an expression, in which null counts as false.
+
+    The column is read by name, since a spec's columns may stand in another order once they are read.
+    """
     find.condition(key, given := keywords.take(key))
     return (pl.col(given) if isinstance(given, str) else given).fill_null(False)

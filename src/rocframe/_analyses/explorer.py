@@ -22,7 +22,7 @@ MAX_CURVES, MAX_POINTS = 300, 1_000
 MOST_EXACT = 100_000
 """The number of scores that an exact explorer holds, in all its curves together."""
 _STEPS = 449
-"""Along each of TPR and FPR. With the hundredths of a probability, that makes `MAX_POINTS`."""
+"""The steps along each of TPR and FPR. With a point at each hundredth of a probability, they make `MAX_POINTS`."""
 following = pl.col("following")
 
 
@@ -45,8 +45,10 @@ class Explorer(RowAnalysis):
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        """A curve is `whole` if it has every distinct score. A row with a `rule` is the spec's own cut-off.
-        `tp_rows` and `fp_rows` are the counts without weights."""
+        """The result's columns. `tp_rows` and `fp_rows` are the counts without weights.
+
+        A curve is `whole` if it has every distinct score. A row with a `rule` is a cut-off that the spec names.
+        """
         return (
             texts("predictor", "positive", "cut_off", "rule")
             | numbers("threshold", "tp", "fp", "tp_rows", "fp_rows")
@@ -62,41 +64,43 @@ class Explorer(RowAnalysis):
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         problem = sample.problem
-        curves = sample.groups.select(pl.len()).collect().item() * problem.cells()
-        score, below = (threshold(one, problem) for one in (key, following))
-        last = (tp + fp >= (P + N) * (1 - 1e-12)) & (cell != cell.shift(-1)).fill_null(True)
-        moves = ((tpr + fpr) * _STEPS).floor() > ((tpr0 + fpr0) * _STEPS).floor()
-        side = pl.when(below > score).then(-100).otherwise(100)
-        is_round = score.is_between(0, 1) & ((score * side + 1e-9).floor() != (below * side + 1e-9).floor())
+        curve_count = sample.groups.select(pl.len()).collect().item() * problem.cells()
+        score, next_score = (threshold(block_key, problem) for block_key in (key, following))
+        is_last_block = (tp + fp >= (P + N) * (1 - 1e-12)) & (cell != cell.shift(-1)).fill_null(True)
+        reaches_new_step = ((tpr + fpr) * _STEPS).floor() > ((tpr0 + fpr0) * _STEPS).floor()
+        signed_hundred = pl.when(next_score > score).then(-100).otherwise(100)
+        is_round = score.is_between(0, 1) & (
+            (score * signed_hundred + 1e-9).floor() != (next_score * signed_hundred + 1e-9).floor()
+        )
 
-        most = MOST_EXACT if self.exact else MAX_POINTS
+        most_points = MOST_EXACT if self.exact else MAX_POINTS
 
         def thinned(blocks: pl.LazyFrame) -> pl.LazyFrame:
             # Where a partition ends, the next score is not known, and may be the very next number.
-            after = pl.when(cell == cell.shift(-1)).then(key.shift(-1)).when(~last).then(key + 1)
-            marked = blocks.filter(has_both_classes, curves <= MAX_CURVES).with_columns(following=after)
-            # One more than the most that are kept whole is enough to tell that there are too many.
-            earlier = cell.shift(most + 1)
+            after = pl.when(cell == cell.shift(-1)).then(key.shift(-1)).when(~is_last_block).then(key + 1)
+            marked = blocks.filter(has_both_classes, curve_count <= MAX_CURVES).with_columns(following=after)
+            # The first `most_points + 1` points are enough to tell that a curve has too many to be kept whole.
+            earlier = cell.shift(most_points + 1)
             is_early = earlier.is_null() if self.exact else cell.ne_missing(earlier)
-            marked = marked.with_columns(kept=(moves | following.is_null() | is_round).fill_null(True))
+            marked = marked.with_columns(kept=(reaches_new_step | following.is_null() | is_round).fill_null(True))
             return marked.filter(pl.col("kept") | is_early).select(cell, key, following, tp, fp, "kept")
 
         points = ranking(sample, every_block=True).map(thinned)
-        whole = (pl.len() if self.exact else pl.len().over(cell)) <= most
+        whole = (pl.len() if self.exact else pl.len().over(cell)) <= most_points
         points = points.with_columns(whole=whole, tied=1.0).filter(pl.col("kept") | pl.col("whole"))
-        # Two log-odds may be one probability, and then no threshold parts them.
-        parted = with_text(points, problem).filter(following.ne_missing(pl.col("threshold")))
-        unweighted, parted = _without_weights(sample), sample.source.hold(parted)
+        # Two log-odds may round to one probability, and then no threshold separates them.
+        separable = with_text(points, problem).filter(following.ne_missing(pl.col("threshold")))
+        unweighted, separable = _without_weights(sample), sample.source.hold(separable)
         if unweighted is sample:
-            parted = parted.with_columns(tp_rows=tp, fp_rows=fp)
+            separable = separable.with_columns(tp_rows=tp, fp_rows=fp)
         else:
-            keys = parted.select(cell, key)
+            keys = separable.select(cell, key)
             counts = ranking(unweighted, every_block=True).map(lambda blocks: blocks.join(keys, on=["cell", "key"]))
-            parted = parted.join(
+            separable = separable.join(
                 counts.select(cell, key, tp_rows=tp, fp_rows=fp), on=["cell", "key"], maintain_order="left"
             )
-        parts = [name_cells(parted, sample).with_columns(rule=None)]
-        for turn in self.labelling.each() if self.labelling.cut_offs and curves <= MAX_CURVES else ():
+        parts = [name_cells(separable, sample).with_columns(rule=None)]
+        for turn in self.labelling.each() if self.labelling.cut_offs and curve_count <= MAX_CURVES else ():
             labelling, on = turn.settled(sample.afresh(), printed=True), ["parent", "predictor"]
             counts = cut_off_rows(unweighted.afresh(), labelling).select(*on, tp_rows=tp, fp_rows=fp)
             given = cut_off_rows(sample.afresh(), labelling).drop_nulls("tp").join(counts, on=on).sort(on)
@@ -105,7 +109,7 @@ class Explorer(RowAnalysis):
 
 
 def _without_weights(sample: Sample) -> Sample:
-    """The same usable rows, each with a weight of 1."""
+    """Return the same usable rows without their weights. Frequencies still count."""
     if not sample.problem.has_weights:
         return sample
     times = pl.col("f") if sample.problem.frequency else pl.lit(1.0)

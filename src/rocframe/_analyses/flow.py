@@ -26,7 +26,10 @@ _Cause = tuple[str, str | None, pl.Expr]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Flow(RowAnalysis):
-    """An excluded row counts once, under its first cause. All groups are pooled, but each horizon has its own flow."""
+    """Counts the flow of rows. An excluded row counts once, under its first cause.
+
+    All groups are pooled, but each horizon has a separate flow.
+    """
 
     call = "flow"
 
@@ -54,7 +57,7 @@ class Flow(RowAnalysis):
         result = super().run(source)
         return replace(result, rows=_summed(result.rows, list(result.groups)))
 
-    def tables_on_own_rows(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
+    def tables_under_drop_each(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
         yield self.table_of_problem(source, whole)
 
     def table_of_problem(self, source: Source, whole: RowAnalysis) -> pl.DataFrame:
@@ -93,6 +96,7 @@ class Flow(RowAnalysis):
         return self.statement.has_truth and not self.problem.proxy
 
     def _exclusions(self, problem: Problem, schema: pl.Schema) -> Iterator[_Cause]:
+        """Yield the causes that exclude a row, in the order in which they are applied."""
         if choosing := problem.choose_on:
             yield "choose_on", choosing.name, choosing.expr.fill_null(False)
         for column in problem.with_role("weight", "frequency").values():
@@ -105,7 +109,7 @@ class Flow(RowAnalysis):
             yield "unpaired", None, problem.kept.expr.is_null()
 
     def _gaps(self) -> Iterator[_Cause]:
-        """The gaps that leave a row among the analysed ones."""
+        """Yield the missing values that do not exclude a row from the analysis."""
         problem = self.problem
         columns = [*problem.scores, *problem.predictions] if problem.drops_each else []
         for column in [*columns, *([problem.truth] if problem.proxy else [])]:

@@ -1,4 +1,4 @@
-"""`metrics` and `auc`."""
+"""The analysis behind `metrics` and `auc`."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -9,11 +9,11 @@ import polars as pl
 from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
 from rocframe._analyses.multilabel import LabelMetrics, check_across_labels
 from rocframe._analyses.row_sets import (
-    each_on_its_rows,
+    compute_by_row_set,
+    correct_row_counts,
     with_answer_rates,
     with_cluster_counts,
     with_events,
-    with_own_counts,
 )
 from rocframe._curves.kinds import COUNTS
 from rocframe._engine.by_label import ByLabel
@@ -63,8 +63,8 @@ class Metrics(RowAnalysis):
     call = "metrics"
 
     request: table.Request
-    of_parts: Inference[Any] | None = None
-    """What gives each value its interval, or each part its variance."""
+    part_inference: Inference[Any] | None = None
+    """The method that gives each value its interval or, under `combine`, each part its variance."""
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
@@ -76,10 +76,10 @@ class Metrics(RowAnalysis):
             method = INTERVALS.choose("ci", keywords.peek("ci"))
             if not any(map(method.covers, metrics)):
                 keywords.leave("ci", not_covered(method, "ci", INTERVALS, metrics[0]))
-        inference, of_parts = _choose_intervals(keywords, metrics, combinings)
+        inference, part_inference = _choose_intervals(keywords, metrics, combinings)
         honours = ("folds", "cluster", "combine", "proxy", "abstentions")
         statement, problem = stated_problem(
-            schema, keywords, honours, guessed=guessed, **table.asked_by(metrics, keywords)
+            schema, keywords, honours, guessed=guessed, **table.problem_needs(metrics, keywords)
         )
         if problem.proxy and inference and inference.method.name not in ("auto", "influence"):
             raise SpecError("`proxy` needs `ci` 'auto' or 'influence'", "ci")
@@ -93,8 +93,8 @@ class Metrics(RowAnalysis):
         )
         if isinstance(problem.task, Multilabel):
             check_across_labels(request)
-        if of_parts:
-            check_design(of_parts.method, "ci", INTERVALS, problem, request.ties)
+        if part_inference:
+            check_design(part_inference.method, "ci", INTERVALS, problem, request.ties)
         if inference:
             check_units(combinings, problem)
         return cls(
@@ -102,7 +102,7 @@ class Metrics(RowAnalysis):
             problem=problem,
             request=request,
             inference=inference,
-            of_parts=of_parts,
+            part_inference=part_inference,
             combinings=combinings,
         )
 
@@ -123,7 +123,10 @@ class Metrics(RowAnalysis):
 
     @property
     def _counts_events(self) -> bool:
-        """With a proxy or excluded abstentions, `n` is of other rows than the events would be."""
+        """Whether the table has `events`.
+
+        With a proxy or excluded abstentions it does not, since `n` counts other rows.
+        """
         problem = self.problem
         differ = problem.proxy or problem.excludes_abstentions
         return self._counts_labelled_rows and problem.task.positive is not None and not differ
@@ -134,7 +137,7 @@ class Metrics(RowAnalysis):
 
     @property
     def _counts_labelled_rows(self) -> bool:
-        """Intervals rest on the numbers of events and clusters, so a table with intervals gives those."""
+        """Whether the table gives the numbers of events and clusters, on which its intervals rest."""
         needs_labels = not all(metric.entry.of_all_rows for metric in self.request.metrics)
         return self.inference is not None and needs_labels and not self.multilabel
 
@@ -150,7 +153,7 @@ class Metrics(RowAnalysis):
             cut = [metric.text for metric in request.with_input("label") if not metric.entry.of_truth]
             is_cut = pl.col("metric").is_in(pl.Series(cut, dtype=pl.String).implode())
             facts["cut_off"] = pl.when(is_cut).then(request.labelling.given_text(pl.col("predictor")))
-        # Without the column, a model that is named like a baseline would pass for one in a stored table.
+        # Without the column, a model that is named like a baseline would pass for a baseline in a stored table.
         if request.baselines or BASELINES.keys() & self.problem.predictors:
             facts["baseline"] = ~request.is_model
         if self.statement.has_given_values and isinstance(better := request.metrics[0].entry.better, str):
@@ -159,37 +162,40 @@ class Metrics(RowAnalysis):
 
     @property
     def needs(self) -> Needs:
-        method = self.of_parts.method if self.of_parts else None
-        of_interval = method.needs_memory(self.request.metrics) if method else None
+        method = self.part_inference.method if self.part_inference else None
+        interval_memory = method.needs_memory(self.request.metrics) if method else None
         return Needs(
             probabilities=self.request.unit_interval,
-            memory="`proxy`" if self.problem.proxy else of_interval,
+            memory="`proxy`" if self.problem.proxy else interval_memory,
             stages=self.request.in_stages
             or self._has_other_rows
             or bool(self.combinings or (method and method.in_stages)),
-            one_piece=next((one.text for one in self.request.metrics if not one.entry.in_parts), None),
+            one_piece=next((metric.text for metric in self.request.metrics if not metric.entry.in_parts), None),
         )
 
     @property
     def _has_other_rows(self) -> bool:
-        """Whether some values may not be of a model's labelled rows. The classes must then be known beforehand."""
+        """Whether some values may come from other rows than a model's labelled rows.
+
+        The classes must then be known beforehand.
+        """
         problem = self.problem
-        of_all = "truth" in problem.drop and any(one.entry.of_all_rows for one in self.request.metrics)
-        return of_all or self.has_abstentions or not (problem.scores or problem.predictions)
+        uses_unlabelled = "truth" in problem.drop and any(metric.entry.of_all_rows for metric in self.request.metrics)
+        return uses_unlabelled or self.has_abstentions or not (problem.scores or problem.predictions)
 
     def for_problem(self, problem: Problem) -> Self:
         return replace(self, problem=problem, request=self.request.suited_to(problem))
 
-    def tables_on_own_rows(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
-        """The baselines come once, from the rows that every model has."""
+    def tables_under_drop_each(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
+        """Yield a table for each model, and then one for the baselines, from the rows that every model has."""
         models_alone = replace(self, request=replace(self.request, baselines=()))
-        yield from RowAnalysis.tables_on_own_rows(models_alone, source, whole)
+        yield from RowAnalysis.tables_under_drop_each(models_alone, source, whole)
         if self.request.baselines:
             yield self.table_of_problem(source, whole).filter("baseline")
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         values = self._at_each_cut_off(sample) if self.request.labelling.listed else self._values(sample, self.request)
-        values = with_own_counts(table.finish(values, sample, self.request), sample, self.request)
+        values = correct_row_counts(table.finish(values, sample, self.request), sample, self.request)
         values = with_events(values, sample, self.request) if self._counts_events else values
         values = with_cluster_counts(values, sample, self.request) if self._counts_clusters else values
         values = with_answer_rates(values, sample) if self.has_abstentions else values
@@ -210,8 +216,8 @@ class Metrics(RowAnalysis):
         return with_missing_folds(values, sample) if self._names_missing_folds else values
 
     def compute_per_label(self, source: Source) -> pl.DataFrame:
-        of_rows = any(one.entry.across_labels == "rows" for one in self.request.metrics)
-        labels = ByLabel(source, self.problem, numbered=of_rows or self.inference is not None)
+        judges_whole_rows = any(metric.entry.across_labels == "rows" for metric in self.request.metrics)
+        labels = ByLabel(source, self.problem, numbered=judges_whole_rows or self.inference is not None)
         parts = LabelMetrics(
             labels, self.request, self.inference, self.on, lambda part: replace(self, problem=part).sample(labels.rows)
         ).table()
@@ -219,7 +225,7 @@ class Metrics(RowAnalysis):
         return parts.sort(*self.group_order, models, nulls_last=True, maintain_order=True)
 
     def _values(self, sample: Sample, request: table.Request) -> pl.LazyFrame:
-        return each_on_its_rows(sample, request, self._values_of_rows)
+        return compute_by_row_set(sample, request, self._values_of_rows)
 
     def _values_of_rows(self, sample: Sample, request: table.Request) -> pl.LazyFrame:
         values = table.values(sample, request)
@@ -232,32 +238,38 @@ class Metrics(RowAnalysis):
             return with_proxy(values, sample, request, self.inference)
         if self.combinings[0].rule.needs == "covariance" and sample.problem.unit:
             return with_covariances(values, sample, request)
-        values = with_intervals(values, sample, request, self.of_parts) if self.of_parts else values
+        values = with_intervals(values, sample, request, self.part_inference) if self.part_inference else values
         return values.with_columns(covariance=pl.lit(None, pl.Float64))
 
     def _at_each_cut_off(self, sample: Sample) -> pl.LazyFrame:
-        """What no cut-off changes comes once: the other metrics, and the baselines."""
+        """Compute the metrics of hard labels at each cut-off.
+
+        Other metrics and the baselines are computed only once.
+        """
         request, parts = self.request, []
-        if others := tuple(one for one in request.metrics if one.entry.input != "label"):
+        if others := tuple(metric for metric in request.metrics if metric.entry.input != "label"):
             parts.append(
                 self._values(sample, replace(request, metrics=others, labelling=Labelling())).with_columns(turn=-1)
             )
         for turn, labelling in enumerate(request.labelling.each()):
             rows = sample.afresh()
-            own = replace(
+            at_cut_off = replace(
                 request.at(labelling.settled(rows, printed=True)), baselines=() if turn else request.baselines
             )
-            values = self._values(rows, own).join(
-                cut_off_rows(rows, own.labelling), on=["parent", "predictor"], how="left"
+            values = self._values(rows, at_cut_off).join(
+                cut_off_rows(rows, at_cut_off.labelling), on=["parent", "predictor"], how="left"
             )
-            flattered = pl.col("value").is_not_null() & own.is_model & labelling.on_own_rows
+            is_optimistic = pl.col("value").is_not_null() & at_cut_off.is_model & labelling.on_own_rows
             parts.append(
-                values.with_columns(notes(pl.col("note"), pl.when(flattered).then(pl.lit(OWN_ROWS))), turn=turn)
+                values.with_columns(notes(pl.col("note"), pl.when(is_optimistic).then(pl.lit(OWN_ROWS))), turn=turn)
             )
         return pl.concat(parts, how="diagonal")
 
     def run(self, source: Source) -> Result:
-        """A table that the source has been asked for already is cut to size, so one number has one interval."""
+        """Compute the table, or cut it from a wider table that this source has already given.
+
+        The reuse ensures that one number has the same interval wherever it is shown.
+        """
         earlier: list[tuple[Metrics, Result]] = source.remember(self.call, list)
         for wider, result in earlier:
             if wider._covers(self):
@@ -266,7 +278,7 @@ class Metrics(RowAnalysis):
         return earlier[-1][1]
 
     def _covers(self, other: "Metrics") -> bool:
-        """Whether its table has all the rows of the other's, in the same order."""
+        """Tell whether this analysis's table has all the rows of the other analysis's table, in the same order."""
         mine, theirs, scored = self.request, other.request, replace(self.problem, predictions=())
         return (
             _in_order(theirs.metrics, mine.metrics)
@@ -276,7 +288,8 @@ class Metrics(RowAnalysis):
             and (theirs.labelling == mine.labelling or not theirs.with_input("label"))
             and other.problem == (self.problem if theirs.with_input("label") or not other.problem.scores else scored)
             and all(other.keywords.get(key) == self.keywords.get(key) for key in _BY_TASK if self.statement.has_tasks)
-            and (other.inference, other.of_parts, other.combinings) == (self.inference, self.of_parts, self.combinings)
+            and (other.inference, other.part_inference, other.combinings)
+            == (self.inference, self.part_inference, self.combinings)
         )
 
     def _cut_from(self, wider: Result) -> Result:
@@ -299,7 +312,7 @@ class Metrics(RowAnalysis):
             yield f"The positive class was {series(labels)}."
         elif isinstance(task, Multilabel):
             yield f"Each of {counted(len(task.labels), 'label')} was evaluated as a two-class problem."
-            if any(one.entry.across_labels == "rows" for one in request.metrics):
+            if any(metric.entry.across_labels == "rows" for metric in request.metrics):
                 yield "Accuracy is the share of rows whose labels were all predicted right."
         else:
             yield from task.words(named)
@@ -327,9 +340,9 @@ class Metrics(RowAnalysis):
         elif request.with_input("label") and not problem.predictions:
             yield f"The predicted class was that with the {'lowest' if problem.lower[0] else 'highest'} score."
         yield from self.label_words(request.metrics, result)
-        yield f"The metrics were {series([one.title for one in request.metrics])}."
-        yield from dict.fromkeys(one.entry.words for one in request.metrics if one.entry.words)
-        if request.averages and any(one.entry.per_class for one in request.metrics):
+        yield f"The metrics were {series([metric.title for metric in request.metrics])}."
+        yield from dict.fromkeys(metric.entry.words for metric in request.metrics if metric.entry.words)
+        if request.averages and any(metric.entry.per_class for metric in request.metrics):
             averages = series(request.averages)
             yield f"Metrics of single classes were averaged ({averages}) over the classes where they were defined."
         if problem.folds:
@@ -339,9 +352,9 @@ class Metrics(RowAnalysis):
         if self.inference and self.combinings:
             yield f"They have {result.confidence}."
         elif self.inference:
-            covered = [one.title for one in request.metrics if self.inference.method.covers(one)]
+            covered = [metric.title for metric in request.metrics if self.inference.method.covers(metric)]
             which = "They have" if len(covered) == len(request.metrics) else f"For {series(covered)} there are"
-            resampled = [one for one in request.metrics if self.inference.method.resamples(one)]
+            resampled = [metric for metric in request.metrics if self.inference.method.resamples(metric)]
             draws = f" ({self.inference.draws_in_words(problem, resampled, named)})" if resampled else ""
             yield f"{which} {result.confidence}{draws}."
             if problem.cluster and len(resampled) < len(covered):
@@ -357,10 +370,13 @@ class Metrics(RowAnalysis):
 def _choose_intervals(
     keywords: Keywords, metrics: tuple[ChosenMetric, ...], combinings: tuple[Combining, ...]
 ) -> tuple[Inference[Any] | None, Inference[Any] | None]:
-    """The interval that is asked for; and the method for single values, which a rule may need even if none is."""
+    """Choose the interval that was asked for, and the method for single values.
+
+    A rule of `combine` may need each part's variance from the second, even if no interval was asked for.
+    """
     if combinings and combinings[0].rule.needs == "variance":
-        of_parts = choose_inference(keywords.but(ci=keywords.peek("ci") or "auto"), "ci", INTERVALS, metrics)
-        return of_parts if keywords.has("ci") else None, of_parts
+        part_inference = choose_inference(keywords.but(ci=keywords.peek("ci") or "auto"), "ci", INTERVALS, metrics)
+        return part_inference if keywords.has("ci") else None, part_inference
     inference = choose_inference(keywords, "ci", INTERVALS, metrics)
     if combinings and inference and not inference.method.chooses:
         raise SpecError(f"{combinings[0].rule.name!r} has an interval of its own, so `ci` must be 'auto'", "ci")
@@ -368,4 +384,5 @@ def _choose_intervals(
 
 
 def _in_order(some: tuple[Any, ...], among: tuple[Any, ...]) -> bool:
+    """Tell whether every item of `some` is in `among`, in the same order."""
     return some == tuple(item for item in among if item in some)

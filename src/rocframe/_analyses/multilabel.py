@@ -14,7 +14,7 @@ from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._metrics import exact_match
-from rocframe._metrics.averages import Average, mean_by, some_of
+from rocframe._metrics.averages import Average, mean_by, note_defined_count
 from rocframe._metrics.labelling import Labelling
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import Request
@@ -30,7 +30,7 @@ _SOME_LABELS = "some labels are undefined"
 
 
 def check_across_labels(request: Request) -> None:
-    across = [one.text for one in request.metrics if one.entry.across_labels]
+    across = [metric.text for metric in request.metrics if metric.entry.across_labels]
     if across and request.labelling.listed:
         raise SpecError(f"{across[0]} is of all labels, so it takes one `threshold` for each score", "threshold")
     if "micro" in request.averages and request.labelling.chooses:
@@ -38,23 +38,25 @@ def check_across_labels(request: Request) -> None:
 
 
 def valid_across_labels(problem: Problem, inference: Inference[Any] | None) -> Problem | None:
-    """With rows as clusters, if the method is valid so."""
+    """Return the problem with each row's labels as a cluster, or None if the method is not valid for that design."""
     clustered = with_rows_as_units(problem)
     return clustered if inference and clustered and {*designs_of(clustered)} <= {*inference.method.designs} else None
 
 
 @dataclass(frozen=True)
 class LabelMetrics:
+    """Builds the table of metrics of a multilabel problem from two-class problems."""
+
     labels: ByLabel
     request: Request
     inference: Inference[Any] | None
     run: Callable[..., pl.DataFrame]
-    """Gives the metrics of a problem on some rows, for a `request` and an `inference`."""
+    """Computes the metrics of a problem on some rows, for a `request` and an `inference`."""
     checked: Callable[[Problem], Sample]
 
     def table(self) -> pl.DataFrame:
         table = pl.concat(self._parts(), how="diagonal_relaxed")
-        order = {one.text: i for i, one in enumerate(self.request.metrics)}
+        order = {metric.text: i for i, metric in enumerate(self.request.metrics)}
         averages = {name: i for i, name in enumerate(self.request.averages)}
         overall = pl.col("positive").is_null()
         # The labels' rows are in order already.
@@ -66,32 +68,37 @@ class LabelMetrics:
 
     def _parts(self) -> Iterator[pl.DataFrame]:
         labels, request = self.labels, self.request
-        if own := self._with(None):
-            each = self._each
-            yield labels.named(each)
+        if per_label_metrics := self._metrics_across(None):
+            label_values = self._label_values
+            yield labels.named(label_values)
             for average in request.averages:
-                yield self._pooled(own, "micro") if average == "micro" else self._averaged(own, each, average)
-        if rows := self._with("rows"):
+                yield (
+                    self._pooled(per_label_metrics, "micro")
+                    if average == "micro"
+                    else self._averaged(per_label_metrics, label_values, average)
+                )
+        if row_metrics := self._metrics_across("rows"):
             problem, matched = exact_match.matches(labels, self._sample, request.labelling)
-            plain = replace(request, labelling=Labelling(), baselines=(), metrics=rows, averages=())
+            plain = replace(request, labelling=Labelling(), baselines=(), metrics=row_metrics, averages=())
             yield self.run(problem, matched, request=plain, inference=self.inference)
             if request.baselines:
                 baselines = replace(plain, baselines=request.baselines)
                 yield exact_match.baseline_matches(labels, self._sample, baselines).collect()
-        if pooled := self._with("pooled"):
+        if pooled := self._metrics_across("pooled"):
             yield self._pooled(pooled, None)
 
-    def _with(self, across: str | None) -> tuple[ChosenMetric, ...]:
-        return tuple(one for one in self.request.metrics if one.entry.across_labels == across)
+    def _metrics_across(self, across: str | None) -> tuple[ChosenMetric, ...]:
+        """Select the metrics by their `across_labels`. None selects those that are computed for each label."""
+        return tuple(metric for metric in self.request.metrics if metric.entry.across_labels == across)
 
     @cached_property
     def _sample(self) -> Sample:
         return self.checked(self.labels.each_in_each_fold).scored()
 
     @cached_property
-    def _each(self) -> pl.DataFrame:
+    def _label_values(self) -> pl.DataFrame:
         labels = self.labels
-        return labels.in_turn(lambda rows: self._values(labels.each, rows, self._with(None), self.inference))
+        return labels.in_turn(lambda rows: self._values(labels.each, rows, self._metrics_across(None), self.inference))
 
     def _values(
         self, problem: Problem, rows: Source, metrics: tuple[ChosenMetric, ...], inference: Inference[Any] | None
@@ -101,75 +108,94 @@ class LabelMetrics:
             request = replace(request, labelling=Labelling())
         return self.run(problem, rows, request=request, inference=inference)
 
-    def _lacking(self, table: pl.DataFrame, why: str) -> pl.DataFrame:
+    def _note_no_interval(self, table: pl.DataFrame, why: str) -> pl.DataFrame:
         """Say why a value has no interval, if one was asked for."""
-        open_ = value.is_not_null() & self.request.is_model & ~pl.col("metric").is_in(self.request.counts or [""])
-        return table.with_columns(notes(pl.col("note"), pl.when(open_).then(pl.lit(why)))) if self.inference else table
+        lacks_interval = (
+            value.is_not_null() & self.request.is_model & ~pl.col("metric").is_in(self.request.counts or [""])
+        )
+        return (
+            table.with_columns(notes(pl.col("note"), pl.when(lacks_interval).then(pl.lit(why))))
+            if self.inference
+            else table
+        )
 
     def _pooled(self, metrics: tuple[ChosenMetric, ...], average: str | None) -> pl.DataFrame:
+        """Compute metrics with the rows of all labels pooled."""
         labels, baselines = self.labels, self.request.baselines
         problem = valid_across_labels(labels.pooled, self.inference)
         table = self._values(problem or labels.pooled, labels.rows, metrics, self.inference if problem else None)
-        table = table if problem else self._lacking(table, _NO_METHOD)
+        table = table if problem else self._note_no_interval(table, _NO_METHOD)
         if "zero_r" in baselines:
-            # It knows each label's own prior, which pooled rows no longer show.
+            # Zero-R predicts from each label's prior, which the pooled rows no longer show.
             priors, rows = exact_match.zero_r(labels, self._sample)
             request = replace(self.request, metrics=metrics, averages=(), baselines=(), labelling=Labelling())
-            own = self.run(priors, rows, request=request, inference=None)
-            table = pl.concat([table.remove(predictor="zero_r"), own], how="diagonal_relaxed")
-        return self._with_rows(table.with_columns(positive=None, average=pl.lit(average, pl.String)))
+            zero_r_values = self.run(priors, rows, request=request, inference=None)
+            table = pl.concat([table.remove(predictor="zero_r"), zero_r_values], how="diagonal_relaxed")
+        return self._with_row_counts(table.with_columns(positive=None, average=pl.lit(average, pl.String)))
 
-    def _with_rows(self, table: pl.DataFrame) -> pl.DataFrame:
-        """`n` counts rows, and not their labels: those of the label that most rows have."""
+    def _with_row_counts(self, table: pl.DataFrame) -> pl.DataFrame:
+        """Set `n` to a number of rows, and not of their labels: the rows of the label that most rows have."""
         keys, label = self.labels.keys, f"k{len(self.labels.pooled.keys)}"
         sizes = (
-            self._each if self._with(None) else self._sample.groups.group_by(*keys, label).agg(pl.sum("n")).collect()
+            self._label_values
+            if self._metrics_across(None)
+            else self._sample.groups.group_by(*keys, label).agg(pl.sum("n")).collect()
         )
         counts = sizes.group_by(keys or pl.lit(0)).agg(pl.col("n").max())
         if not keys:
             return table.with_columns(n=counts["n"].sum())
         return table.drop("n", strict=False).join(counts, on=keys, nulls_equal=True, maintain_order="left")
 
-    def _averaged(self, metrics: tuple[ChosenMetric, ...], each: pl.DataFrame, average: Average) -> pl.DataFrame:
+    def _averaged(
+        self, metrics: tuple[ChosenMetric, ...], label_values: pl.DataFrame, average: Average
+    ) -> pl.DataFrame:
+        """Average the labels' values within each fold, and then over folds. Only a macro average gets an interval."""
         labels, folded = self.labels, bool(self.labels.pooled.folds)
         if folded:
-            each = labels.in_turn(lambda rows: self._values(labels.each_in_each_fold, rows, metrics, None))
+            label_values = labels.in_turn(lambda rows: self._values(labels.each_in_each_fold, rows, metrics, None))
         *keys, label = key_names(len(labels.each_in_each_fold.by))
-        each = each.with_columns(support=1.0)
+        label_values = label_values.with_columns(support=1.0)
         if average == "weighted":
             sizes = self._sample.totals(lambda rows: rows, ["group"], support=pl.col("y").cast(pl.Float64))
             supports = sizes.join(self._sample.groups, on="group").select(*keys, label, "support").collect()
-            each = each.drop("support").join(supports, on=[*keys, label], nulls_equal=True, maintain_order="left")
+            label_values = label_values.drop("support").join(
+                supports, on=[*keys, label], nulls_equal=True, maintain_order="left"
+            )
         listed = self.request.labelling.listed
         names = ["predictor", *(["rule"] if listed else []), "metric"]
-        table = each.group_by(*keys, *names, maintain_order=True).agg(
+        table = label_values.group_by(*keys, *names, maintain_order=True).agg(
             *(_AT_CUT_OFFS if listed else ()),
             value=mean_by(average, self.request.counts),
-            note=some_of(pl.lit("labels")),
+            note=note_defined_count(pl.lit("labels")),
         )
         if folded:
             table = table.group_by(*labels.keys, *names, maintain_order=True).agg(
                 *(_AT_CUT_OFFS if listed else ()),
                 value=(stable_sum(value) / value.count()).fill_nan(None),
                 sd=value.implode().list.std(),
-                note=notes(some_of(pl.lit("folds")), pl.when(pl.col("note").count() > 0).then(pl.lit(_SOME_LABELS))),
+                note=notes(
+                    note_defined_count(pl.lit("folds")), pl.when(pl.col("note").count() > 0).then(pl.lit(_SOME_LABELS))
+                ),
             )
-        table = self._with_rows(table.with_columns(positive=None, average=pl.lit(average)))
+        table = self._with_row_counts(table.with_columns(positive=None, average=pl.lit(average)))
         problem = valid_across_labels(labels.averaged, self.inference)
         if problem is None or folded or average != "macro":
-            return self._lacking(table, _NO_METHOD if problem is None else _ONLY_MACRO)
+            return self._note_no_interval(table, _NO_METHOD if problem is None else _ONLY_MACRO)
         means = self._values(problem, labels.rows, metrics, self.inference)
-        own = [name for name in (*INTERVAL_COLUMNS, "note") if name in means.columns]
-        beside = means.select(*keys, *names, *own)
-        return table.drop("note").join(beside, on=[*keys, *names], how="left", nulls_equal=True, maintain_order="left")
+        interval_columns = [name for name in (*INTERVAL_COLUMNS, "note") if name in means.columns]
+        intervals = means.select(*keys, *names, *interval_columns)
+        return table.drop("note").join(
+            intervals, on=[*keys, *names], how="left", nulls_equal=True, maintain_order="left"
+        )
 
 
-def _alike(name: str) -> Any:
+def _shared_value(name: str) -> Any:
+    """Aggregate a column to its value if all rows agree, and otherwise to null."""
     return pl.when(pl.col(name).n_unique() == 1).then(pl.first(name))
 
 
 _AT_CUT_OFFS = (
-    _alike("threshold"),
-    _alike("cut_off").otherwise(pl.lit("each label's own")),
+    _shared_value("threshold"),
+    _shared_value("cut_off").otherwise(pl.lit("each label's own")),
     *(pl.when(pl.col(name).count() > 0).then(stable_sum(pl.col(name))) for name in COUNTS),
 )

@@ -1,4 +1,4 @@
-"""`rank`."""
+"""The analysis behind `rank`: the ranks of models over data sets, and their tests."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -39,14 +39,14 @@ class Rank(Analysis):
     between: Column
     over: tuple[Column, ...]
     better: Direction | None
-    """None where the table's `metric` column decides."""
+    """Whether higher or lower values are better. It is None where the table's `metric` column decides."""
     level: float
     reference: object
     post_hoc: str
     folds: tuple[Column, ...]
     failed: str
     values: Metrics | None = None
-    """In a spec, the analysis that makes that table."""
+    """In a spec, the analysis that makes the table of values."""
 
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:

@@ -25,6 +25,7 @@ def residual_table(sample: Sample) -> pl.LazyFrame:
 
 
 def _points(sample: Sample, predicted: pl.Expr) -> pl.LazyFrame:
+    """Give each group's points: one for each distinct row, or in a large group the mean of each square of a grid."""
     axes = {"across": predicted, "up": y - predicted}
     lows = {f"{name}_low": axis.min() for name, axis in axes.items()}
     highs = {f"{name}_high": axis.max() for name, axis in axes.items()}

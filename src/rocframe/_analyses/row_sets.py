@@ -1,4 +1,4 @@
-"""The metrics of one table may be of different rows: all rows, those with a true label, or those with an answer."""
+"""The metrics of one table may use different rows: all rows, those with a true label, or those with an answer."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,61 +15,62 @@ from rocframe._metrics.table import Request, values
 from rocframe._metrics.unlabelled import rows_for
 from rocframe._problem.labels import NO_GUESS
 
-metric = pl.col("metric")
+metric_name = pl.col("metric")
 
 
-def each_on_its_rows(
+def compute_by_row_set(
     sample: Sample, request: Request, compute: Callable[[Sample, Request], pl.LazyFrame]
 ) -> pl.LazyFrame:
-    """The values that `compute` gives for each set of rows. A baseline is always of the labelled rows."""
-    sets: dict[Sample, list[ChosenMetric]] = {}
-    for one in request.metrics:
-        sets.setdefault(rows_for(sample, one), []).append(one)
-    own = sets.pop(sample, [])
-    if not sets:
+    """Call `compute` on each set of rows that some metric uses. Baselines always use the labelled rows."""
+    metrics_by_rows: dict[Sample, list[ChosenMetric]] = {}
+    for metric in request.metrics:
+        metrics_by_rows.setdefault(rows_for(sample, metric), []).append(metric)
+    sample_metrics = metrics_by_rows.pop(sample, [])
+    if not metrics_by_rows:
         return compute(sample, request)
     parts = []
-    if own or request.baselines:
-        table = compute(sample, request if request.baselines else replace(request, metrics=tuple(own)))
-        parts.append(table.filter(metric.is_in([one.text for one in own]) | ~request.is_model))
-    for rows, metrics in sets.items():
-        # The labelled rows have chosen any cut-off, so to these it is given.
+    if sample_metrics or request.baselines:
+        table = compute(sample, request if request.baselines else replace(request, metrics=tuple(sample_metrics)))
+        parts.append(table.filter(metric_name.is_in([metric.text for metric in sample_metrics]) | ~request.is_model))
+    for rows, metrics in metrics_by_rows.items():
+        # Any cut-off was chosen on the labelled rows, so for these rows it counts as given.
         given = replace(request.labelling, held_out=True)
-        untuned = tuple(replace(one, tuned=False) for one in metrics)
+        untuned = tuple(replace(metric, tuned=False) for metric in metrics)
         table = compute(rows, replace(request, metrics=untuned, labelling=given, baselines=()))
         parts.append(_without_weighted(table) if rows.problem.unlabelled else table)
     return pl.concat(parts, how="diagonal_relaxed")
 
 
 def _without_weighted(table: pl.LazyFrame) -> pl.LazyFrame:
+    """Set the weighted averages to null, with a note, since unlabelled rows have no class sizes."""
     is_weighted = pl.col("average").eq_missing("weighted")
     why = pl.when(is_weighted).then(pl.lit("rows without a label have no class to be weighted by"))
     blanked = pl.when(~is_weighted).then(pl.col("^(value|sd|lower|upper|interval|se|df)$")).name.keep()
     return table.with_columns(blanked, notes(pl.col("note"), why))
 
 
-def with_own_counts(table: pl.LazyFrame, sample: Sample, request: Request) -> pl.LazyFrame:
-    """Put right the `n` and `dropped` of those values that are not of the sample's own rows."""
+def correct_row_counts(table: pl.LazyFrame, sample: Sample, request: Request) -> pl.LazyFrame:
+    """Correct `n` and `dropped` for the values that use more or fewer rows than the sample has."""
     problem = sample.problem
-    of_all = [one.text for one in request.metrics if one.entry.of_all_rows or problem.proxy]
-    if of_all and sample.with_unlabelled() is not sample:
+    all_row_metrics = [metric.text for metric in request.metrics if metric.entry.of_all_rows or problem.proxy]
+    if all_row_metrics and sample.with_unlabelled() is not sample:
         counts = sample.with_unlabelled().groups.group_by("parent").agg(pl.col("n", "dropped").sum())
-        is_of_all = pl.when(metric.is_in(of_all), request.is_model | bool(problem.proxy))
+        uses_all_rows = pl.when(metric_name.is_in(all_row_metrics), request.is_model | bool(problem.proxy))
         table = table.join(counts, on="parent", maintain_order="left", suffix=" of all").with_columns(
-            is_of_all.then(f"{name} of all").otherwise(name).alias(name) for name in ("n", "dropped")
+            uses_all_rows.then(f"{name} of all").otherwise(name).alias(name) for name in ("n", "dropped")
         )
-    excluding = [one for one in request.with_input("label") if not one.entry.counts_abstentions]
-    for every in (False, True) if problem.excludes_abstentions else ():
-        if texts := [one.text for one in excluding if (one.text in of_all) == every]:
-            abstained = _abstained(sample.with_unlabelled() if every else sample)
+    excluding = [metric for metric in request.with_input("label") if not metric.entry.counts_abstentions]
+    for with_unlabelled in (False, True) if problem.excludes_abstentions else ():
+        if texts := [metric.text for metric in excluding if (metric.text in all_row_metrics) == with_unlabelled]:
+            abstained = _abstained(sample.with_unlabelled() if with_unlabelled else sample)
             table = table.join(abstained, on=["parent", "predictor"], how="left", maintain_order="left")
-            left_out = pl.when(metric.is_in(texts)).then("abstained").fill_null(0.0)
+            left_out = pl.when(metric_name.is_in(texts)).then("abstained").fill_null(0.0)
             table = table.with_columns(pl.col("n") - left_out).drop("abstained")
     return table
 
 
 def _abstained(sample: Sample) -> pl.LazyFrame:
-    """By `parent` and `predictor`, in how many rows."""
+    """Count the rows without an answer, by `parent` and `predictor`."""
     times = pl.col("f") if sample.problem.frequency else pl.lit(1.0)
     predicted = hard_labels(sample.problem, Labelling())
     sums = {f"q{i}": ((labels.guess == NO_GUESS) * times).sum() for i, labels in enumerate(predicted)}
@@ -106,9 +107,11 @@ def with_cluster_counts(table: pl.LazyFrame, sample: Sample, request: Request) -
 
 
 def _beside_labelled(table: pl.LazyFrame, counts: pl.LazyFrame, name: str, request: Request) -> pl.LazyFrame:
-    """Join a count of the labelled rows. It is null for a metric that is of other rows too."""
-    needs_labels = metric.is_in(
-        pl.Series([m.text for m in request.metrics if not m.entry.of_all_rows], dtype=pl.String).implode()
+    """Join a count of the labelled rows. The count is null for a metric that uses unlabelled rows too."""
+    needs_labels = metric_name.is_in(
+        pl.Series(
+            [metric.text for metric in request.metrics if not metric.entry.of_all_rows], dtype=pl.String
+        ).implode()
     )
     joined = table.join(counts, on="parent", how="left", maintain_order="left")
     return joined.with_columns(pl.when(needs_labels).then(pl.col(name).fill_null(0.0)).alias(name))

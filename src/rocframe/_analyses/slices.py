@@ -1,4 +1,4 @@
-"""`slices`."""
+"""The analysis behind `slices`: a test of each slice of the rows against all the other rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -48,7 +48,7 @@ class Slices(RowAnalysis):
             keywords,
             ("cluster", "over", "abstentions"),
             guessed=is_open(schema, keywords),
-            **table.asked_by([metric], keywords) | {"needs_a_model": True},
+            **table.problem_needs([metric], keywords) | {"needs_a_model": True},
         )
         if isinstance(problem.task, Multilabel) or problem.task.pairwise:
             raise SpecError("slices take no multilabel `truth`, and no `multiclass` 'ovo'", "truth")
@@ -69,9 +69,9 @@ class Slices(RowAnalysis):
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        own = numbers("value") | INTERVAL_COLUMNS | numbers("rest", "difference", "p_value", "p_adjusted", "n")
-        named = texts("predictor", "positive", "average", "metric", "slice")
-        return named | own | {"tested": pl.Boolean()} | texts(*self.request.labelling.columns, "note")
+        statistics = numbers("value") | INTERVAL_COLUMNS | numbers("rest", "difference", "p_value", "p_adjusted", "n")
+        identity = texts("predictor", "positive", "average", "metric", "slice")
+        return identity | statistics | {"tested": pl.Boolean()} | texts(*self.request.labelling.columns, "note")
 
     @property
     def needs(self) -> Needs:
@@ -79,12 +79,12 @@ class Slices(RowAnalysis):
 
         (metric,) = self.request.metrics
         is_summed = of_labels.applies(metric, self.problem) or of_means.applies(metric, self.problem)
-        whole = (
+        memory_reason = (
             "`slices` with `cluster` or `time`"
             if self.problem.unit or self.problem.time
             else f"`slices` by {metric.text}"
         )
-        return Needs(probabilities=self.request.unit_interval, memory=None if is_summed else whole, stages=True)
+        return Needs(probabilities=self.request.unit_interval, memory=None if is_summed else memory_reason, stages=True)
 
     def for_problem(self, problem: Problem) -> Self:
         return replace(self, problem=problem, request=self.request.suited_to(problem))

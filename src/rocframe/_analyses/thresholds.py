@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, ratings_of, texts
+from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, ratings_column, texts
 from rocframe._curves.kinds import COUNTS, precision
 from rocframe._engine.blocks import fpr, key, tpr, why_no_curve
 from rocframe._engine.contrasts import threshold
@@ -45,14 +45,14 @@ class Thresholds(RowAnalysis):
 
     @property
     def columns(self) -> dict[str, pl.DataType]:
-        own = numbers("threshold", "tpr", "fpr", "precision", *COUNTS, "tied") | texts("cut_off")
+        point_columns = numbers("threshold", "tpr", "fpr", "precision", *COUNTS, "tied") | texts("cut_off")
         if self.inference:
-            own |= INTERVAL_COLUMNS | numbers("tpr_lower", "tpr_upper", "fpr_lower", "fpr_upper")
-        return texts(*contrast_columns(self.problem), "rule") | own | texts("note")
+            point_columns |= INTERVAL_COLUMNS | numbers("tpr_lower", "tpr_upper", "fpr_lower", "fpr_upper")
+        return texts(*contrast_columns(self.problem), "rule") | point_columns | texts("note")
 
     @property
     def facts(self) -> dict[str, pl.Expr]:
-        return (ratings_of(self.problem) if self.inference else {}) | super().facts
+        return (ratings_column(self.problem) if self.inference else {}) | super().facts
 
     @property
     def needs(self) -> Needs:
@@ -74,6 +74,7 @@ class Thresholds(RowAnalysis):
 
 
 def threshold_table(chosen: pl.LazyFrame, sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
+    """Turn the chosen cut-offs into result rows, with their rates, counts and notes."""
     none = pl.when(key.is_null()).then(pl.lit("no row is called positive"))
     table = chosen.sort("cell", "rule").with_columns(
         rule=pick([rule.text for rule in rules], pl.col("rule")),

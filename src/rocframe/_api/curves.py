@@ -7,7 +7,7 @@ from rocframe._analyses.analysis import evaluate
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.residuals import Residuals
 from rocframe._analyses.thresholds import Thresholds
-from rocframe._api.frames import Frame, of_tables
+from rocframe._api.frames import Frame, refuse_bare_arrays
 from rocframe._curves.shape import Binning, Points
 from rocframe._metrics.averages import Average
 from rocframe._problem.columns import IntoColumn
@@ -28,7 +28,7 @@ from rocframe._problem.problem import (
 )
 
 
-@of_tables
+@refuse_bare_arrays
 def curves(
     data: Frame,
     truth: IntoColumn,
@@ -64,26 +64,30 @@ def curves(
     stratify: bool | None = None,
     cluster: IntoColumn | None = None,
 ) -> Frame:
-    """ROC, precision-recall, DET, gain, calibration or decision curves, or the scores' distribution, per group.
+    """Compute the points of a curve for each group, model and class. `kind` picks the curve, by default ROC.
 
-    A point calls positive the rows whose score is `>= threshold` (`<=` where `direction` is lower).
-    With `folds` or `average` the result is the mean ROC curve.
-    A band reads all rows into memory when the result is collected.
+    A point calls positive the rows whose score is `>= threshold`, or `<= threshold` where `direction` is "lower". With
+    `folds` or `combine`, the result is the mean ROC curve. With `average`, it is a ROC or precision-recall curve
+    averaged over the classes. A band reads all rows into memory when the result is collected.
 
     Args:
         data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
         truth: The column of true labels. For multilabel, a pattern such as "y_{class}", or a column of lists.
-        score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
-        kind: The curve: "roc", "pr", "det", "gain", "calibration", "decision" or "distribution".
-        points: "all", the "critical" corners, or the convex "hull".
+        score: A model's column of scores, or a list of competing columns. For a score per class, give a pattern such as
+            "p_{class}", a mapping from label to column, or a column of lists.
+        kind: The curve: "roc", "pr", "det", "gain", "calibration", "reliability", "decision" or "distribution".
+        points: "all" keeps every threshold, "critical" only the corners, and "hull" the upper convex hull of a ROC or
+            gain curve.
         ties: The path through equal scores: "diagonal", "interleave", "optimistic" or "pessimistic".
-        bins: The number of bins. By default 10 for calibration, 20 for a distribution, and 100 decision thresholds. For
-            gain, 10 gives the decile table.
+        bins: The number of bins. The default is 10 for calibration and reliability, 20 for a distribution, and 100
+            thresholds for a decision curve. For gain, 10 gives the decile table.
         binning: Calibration bins of "uniform" width, or of equal count by "quantile".
         smooth: Whether a calibration curve is a spline fit, and not bins.
-        average: "macro" or "micro": the ROC curve averaged over classes, in place of each class's own.
-        positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
-        classes: The labels that truth may hold, in display order; or those by task.
+        average: In place of a ROC or precision-recall curve for each class, "macro" gives the mean of those curves, and
+            "micro" the curve of all classes pooled.
+        positive: The positive label, or a mapping from task to label. It is inferred only for Boolean, 0/1 and -1/1
+            truth.
+        classes: The labels that the truth may hold, in display order, or a mapping from task to such labels.
         task: "classification" or "multilabel". It is needed only where the truth is one-hot.
         by: Columns whose groups are evaluated separately.
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
@@ -93,17 +97,22 @@ def curves(
         horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
         censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
         folds: The column of folds, for their mean ROC curve. In a list, the earlier columns are repeats.
-        combine: A column and "mean" or "readers", as in {"reader": "readers"}: the mean ROC curve of its parts.
-        direction: Whether "higher" or "lower" scores are more positive, or that by score column.
-        multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
-        transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.
-        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
-        ci: A pointwise band: "auto" or "bootstrap" for ROC; "auto", "wilson", "wald" or "bootstrap" for calibration.
+        combine: A mapping from one column to "mean" or "readers", such as {"reader": "readers"}. The result is the mean
+            ROC curve of that column's parts.
+        direction: Whether "higher" or "lower" scores are more positive, or a mapping from score column to either.
+        multiclass: What each class is set against: all the rest ("ovr"), its strongest rival in the row ("ovr_max"), or
+            each other class in turn ("ovo").
+        transform: How logits become probabilities: "softmax" across a row's classes, or "sigmoid" for each score alone.
+            A mapping from model to transform changes only the models that it names.
+        missing: What a null or NaN does: "raise" an error, "drop" the row for all models, or "drop_each" to drop it
+            only for the model that lacks a value. A mapping such as {"truth": "drop"} gives a rule for each role.
+        ci: A pointwise band: "auto" or "bootstrap" for ROC and decision curves; "auto" or "wilson" for calibration and
+            reliability bins; "auto", "wald" or "bootstrap" for smooth calibration.
         level: The confidence level of the band.
         resamples: The number of bootstrap draws.
         seed: The bootstrap's seed.
         stratify: Whether the bootstrap draws within classes. By default it does for a ROC curve alone.
-        cluster: A column whose rows are not independent, such as a patient.
+        cluster: A column, such as a patient's ID, whose equal values mark rows that are not independent.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.curves("y", "s").select("threshold", "fpr", "tpr").rows()
@@ -112,7 +121,7 @@ def curves(
     return cast(Frame, evaluate(Curves, **locals()))
 
 
-@of_tables
+@refuse_bare_arrays
 def thresholds(
     data: Frame,
     truth: IntoColumn,
@@ -142,20 +151,24 @@ def thresholds(
     stratify: bool | None = None,
     cluster: IntoColumn | None = None,
 ) -> Frame:
-    """The best cut-off by each rule, such as youden, f1, cost(k), sensitivity(r) or specificity(s).
+    """Find the best cut-off of each score by each rule, with the rates and counts at that cut-off.
 
-    `tied` counts the cut-offs that are equally good by the rule. The strictest of them is returned.
+    The result's `tied` counts the cut-offs that are equally good by the rule. The strictest of them is returned.
     `ci="bootstrap"` adds intervals for the cut-off and its rates, with the choice repeated in each draw.
 
     Args:
         data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
         truth: The column of true labels. For multilabel, a pattern such as "y_{class}", or a column of lists.
-        score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
-        rules: The rules that choose cut-offs.
-        choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
-        choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
-        positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
-        classes: The labels that truth may hold, in display order; or those by task.
+        score: A model's column of scores, or a list of competing columns. For a score per class, give a pattern such as
+            "p_{class}", a mapping from label to column, or a column of lists.
+        rules: One rule or a list: "youden", "eer", "f1", "cost(k)", "fpr(f)", "recall(r)", "precision(p)",
+            "sensitivity(r)" or "specificity(s)", with a number in place of the letter.
+        choose_on: A condition. Rules choose their cut-offs on the rows that meet it, and the other rows are scored.
+        choose_by: With `choose_on`, the columns of `by` whose groups each get a cut-off. By default these are all the
+            columns of `by` except dates.
+        positive: The positive label, or a mapping from task to label. It is inferred only for Boolean, 0/1 and -1/1
+            truth.
+        classes: The labels that the truth may hold, in display order, or a mapping from task to such labels.
         task: "classification" or "multilabel". It is needed only where the truth is one-hot.
         by: Columns whose groups are evaluated separately.
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
@@ -164,16 +177,19 @@ def thresholds(
         time: For a censored outcome, the column of follow-up. The outcome is then `positive` by the `horizon`.
         horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
         censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
-        direction: Whether "higher" or "lower" scores are more positive, or that by score column.
-        multiclass: "ovr", each class against the rest; "ovr_max", against its strongest rival; or "ovo", each pair.
-        transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.
-        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
+        direction: Whether "higher" or "lower" scores are more positive, or a mapping from score column to either.
+        multiclass: What each class is set against: all the rest ("ovr"), its strongest rival in the row ("ovr_max"), or
+            each other class in turn ("ovo").
+        transform: How logits become probabilities: "softmax" across a row's classes, or "sigmoid" for each score alone.
+            A mapping from model to transform changes only the models that it names.
+        missing: What a null or NaN does: "raise" an error, "drop" the row for all models, or "drop_each" to drop it
+            only for the model that lacks a value. A mapping such as {"truth": "drop"} gives a rule for each role.
         ci: "bootstrap" or "auto", for intervals of the cut-off and its rates.
         level: The confidence level.
         resamples: The number of bootstrap draws.
         seed: The bootstrap's seed.
         stratify: Whether the bootstrap draws within classes. By default it draws from all rows together.
-        cluster: A column whose rows are not independent, such as a patient.
+        cluster: A column, such as a patient's ID, whose equal values mark rows that are not independent.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.thresholds("y", "s").select("rule", "threshold", "tied").rows()
@@ -182,7 +198,7 @@ def thresholds(
     return cast(Frame, evaluate(Thresholds, **locals()))
 
 
-@of_tables
+@refuse_bare_arrays
 def residuals(
     data: Frame,
     truth: IntoColumn,
@@ -194,7 +210,7 @@ def residuals(
     frequency: IntoColumn | None = None,
     missing: Missing = "raise",
 ) -> Frame:
-    """The points of a regression's figure; `residual` is truth minus prediction.
+    """Compute the residuals of a regression, truth minus prediction, as points for a figure.
 
     A group of more than 2,000 rows is binned, and each point is then the mean of `count` rows.
 
@@ -206,7 +222,8 @@ def residuals(
         tasks: Further group columns, such as data sets.
         weight: A column of sampling weights, finite and not negative.
         frequency: A column of whole numbers: a row stands for that many identical observations.
-        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
+        missing: What a null or NaN does: "raise" an error, "drop" the row for all models, or "drop_each" to drop it
+            only for the model that lacks a value. A mapping such as {"truth": "drop"} gives a rule for each role.
 
     >>> df = pl.DataFrame({"y": [1.0, 2.0], "fit": [1.5, 2.0]})
     >>> df.roc.residuals("y", prediction="fit")["residual"].to_list()

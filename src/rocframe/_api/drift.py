@@ -1,16 +1,16 @@
-"""How far the rows have moved, which takes no labels."""
+"""The public function `drift`, which measures how far columns have moved and needs no labels."""
 
 from collections.abc import Sequence
 from typing import cast
 
 from rocframe._analyses.analysis import evaluate
 from rocframe._analyses.drift import BINS, Drift
-from rocframe._api.frames import Frame, of_tables
+from rocframe._api.frames import Frame, refuse_bare_arrays
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.problem import Columns
 
 
-@of_tables
+@refuse_bare_arrays
 def drift(
     data: Frame,
     columns: Columns,
@@ -23,7 +23,9 @@ def drift(
     weight: IntoColumn | None = None,
     frequency: IntoColumn | None = None,
 ) -> Frame:
-    """Compare each column in each group with the reference rows: a row for each group, column and measure.
+    """Measure how far each column's distribution in each group has moved from that in the reference rows.
+
+    The result has a row for each group, column and measure.
 
     Args:
         data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.

@@ -1,4 +1,4 @@
-"""The public functions' data: a result is as eager or as lazy as they are."""
+"""The type of the public functions' data, and a check on it. A result is lazy if the data are lazy."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -13,8 +13,11 @@ Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def of_tables(function: F) -> F:
-    """Meet scikit-learn's call, with two arrays, before Python finds an argument missing."""
+def refuse_bare_arrays(function: F) -> F:
+    """Decorate a public function to explain that it takes a table, if it is called with arrays as in scikit-learn.
+
+    The check comes first, since Python would otherwise only report a missing argument.
+    """
 
     @wraps(function)
     def checked(*arguments: Any, **keywords: Any) -> Any:

@@ -26,7 +26,10 @@ def rank(
     folds: Columns | None = None,
     failed: Failed = "raise",
 ) -> Ranks:
-    """Rank the models in `between` on each data set in `over`, and test the ranks. This collects.
+    """Rank the models on each data set, and test whether their mean ranks differ.
+
+    The result holds the mean ranks in `ranks`, Friedman's test in `overall`, and the tests of pairs in `pairs`. A
+    LazyFrame is collected.
 
     Args:
         data: A table with one value for each model and data set, such as a result of `metrics`.
@@ -38,7 +41,7 @@ def rank(
         reference: The model that each other one is tested against. By default, all pairs are tested.
         post_hoc: The test of each pair: "wilcoxon", on the values, or "z", on the mean ranks.
         folds: The columns of folds and repeats, if there is a value for each. Their mean is ranked.
-        failed: If a run has no value: "raise", "drop" that data set, or rank that model "last" there.
+        failed: What to do if a run has no value: "raise" an error, "drop" that data set, or rank that model "last".
 
     >>> df = pl.DataFrame({"set": [1, 1, 2, 2], "model": ["a", "b", "a", "b"], "auc": [0.7, 0.8, 0.6, 0.9]})
     >>> df.roc.rank("auc", between="model", over="set").ranks.rows()

@@ -20,9 +20,10 @@ from rocframe._problem.result import merit
 from rocframe.errors import DataError, SpecError
 
 
-def scorer_of(
+def build_scorer(
     metric: str, positive: Label | None, average: Average | None, threshold: float | None
 ) -> Callable[..., float]:
+    """Check the options of `rf.scorer`, and make the scikit-learn scorer."""
     chosen = choose_metric(metric, "metric")
     if chosen.entry.better is None:
         raise SpecError(f"no value of {chosen.text} is better than another, so it cannot score", "metric")
@@ -32,8 +33,8 @@ def scorer_of(
         raise SpecError(f"`threshold` does not apply to {chosen.text}", "threshold")
     if chosen.entry.input == "regression" and (positive, average) != (None, None):
         raise SpecError("`positive` and `average` do not apply to regression", "metric")
-    is_of_labels = chosen.entry.input in ("label", "regression") and threshold is None
-    method = "predict" if is_of_labels else ("predict_proba", "decision_function")
+    needs_predictions = chosen.entry.input in ("label", "regression") and threshold is None
+    method = "predict" if needs_predictions else ("predict_proba", "decision_function")
     options = {"metric": chosen.text, "pos_label": positive, "average": average, "threshold": threshold}
     # A worker's process has not seen the definition of a user's metric.
     scorer = make_scorer(rocframe_metric, response_method=method, definition=DEFINED.get(chosen.entry.name), **options)
@@ -42,16 +43,18 @@ def scorer_of(
 
 
 class Scorer(type(make_scorer(len))):  # type: ignore[misc]
-    """It also reads the estimator's classes, which a fold's labels may not show in full."""
+    """A scikit-learn scorer that also reads the estimator's classes, since a fold's labels may lack some."""
 
     def _score(self, method_caller: Any, estimator: Any, rows: Any, truth: Any, **routed: Any) -> float:
         options = self._kwargs | routed
         entry, classes = _entry(options["metric"], options["definition"]), None
         if entry.input != "regression" and np.shape(truth)[1:] in ((), (1,)):
-            classes = list(dict.fromkeys([*np.asarray(estimator.classes_).tolist(), *_labels(truth)]))
+            classes = list(dict.fromkeys([*np.asarray(estimator.classes_).tolist(), *_distinct_labels(truth)]))
         if self._response_method == "predict":
             return rocframe_metric(truth, estimator.predict(rows), classes=classes, **options)
-        return rocframe_metric(truth, _scores(entry, estimator, rows, classes), classes=classes, scored=True, **options)
+        return rocframe_metric(
+            truth, _class_scores(entry, estimator, rows, classes), classes=classes, scored=True, **options
+        )
 
 
 def rocframe_metric(
@@ -67,7 +70,10 @@ def rocframe_metric(
     scored: bool = False,
     sample_weight: Any = None,
 ) -> float:
-    """Higher is better. What is `predicted` is labels or numbers, or if it is `scored`, a score for each class."""
+    """Compute a metric from arrays, turned so that higher is better.
+
+    `predicted` holds labels or numbers. If `scored` is true, it holds a score for each class.
+    """
     entry = _entry(metric, definition)
     keywords: dict[str, Any] = {
         "score" if scored else "prediction": "p",
@@ -77,9 +83,9 @@ def rocframe_metric(
         if np.shape(truth)[1:] not in ((), (1,)):
             keywords["task"] = "multilabel"
         elif classes is None:
-            classes = sorted({*_labels(truth), *_labels(predicted)})
+            classes = sorted({*_distinct_labels(truth), *_distinct_labels(predicted)})
         if classes and len(classes) == 2 and average is None:
-            pos_label = _inferred(metric, entry, classes) if pos_label is None else pos_label
+            pos_label = _infer_positive(metric, entry, classes) if pos_label is None else pos_label
             predicted = predicted[:, classes.index(pos_label)] if scored and pos_label in classes else predicted
         keywords |= {
             "positive": pos_label,
@@ -88,38 +94,45 @@ def rocframe_metric(
             "threshold": threshold if scored else None,
         }
     data: Any = {"y": truth, "p": predicted, "w": sample_weight}
-    # An average follows its classes.
+    # The row of an average comes after the rows of its classes, so the last value is the one wanted.
     value = metrics(data, "y", metrics=metric, **keywords)["value"][-1]
     assert entry.better is not None
     return nan if value is None else float(merit(value, entry.better))
 
 
 def _entry(metric: str, definition: Definition | None) -> Metric:
+    """Look up a metric, after registering the user's definition if this process lacks it."""
     if definition and definition.name not in METRICS:
         definition.enter()
     return choose_metric(metric).entry
 
 
-def _labels(values: Any) -> list[Any]:
+def _distinct_labels(values: Any) -> list[Any]:
     labels: list[Any] = np.unique(np.asarray(values)).tolist()
     return labels
 
 
-def _scores(entry: Metric, estimator: Any, rows: Any, classes: list[Any] | None) -> Any:
-    """A column for each class. One that training lacked has the lowest score in every row."""
-    two = classes is not None and len(estimator.classes_) == 2
-    # Of two classes, margins rank as probabilities do, and never round to ties.
-    by_margin = hasattr(estimator, "decision_function") and (two or not hasattr(estimator, "predict_proba"))
-    if by_margin and (entry.input == "score" or (entry.of_order and not two)):
+def _class_scores(entry: Metric, estimator: Any, rows: Any, classes: list[Any] | None) -> Any:
+    """Get the estimator's scores, with a column for each class.
+
+    A class that the training data lacked gets the lowest score in every row.
+    """
+    is_binary = classes is not None and len(estimator.classes_) == 2
+    # With two classes, margins rank the rows as probabilities do, and never round to ties.
+    by_margin = hasattr(estimator, "decision_function") and (is_binary or not hasattr(estimator, "predict_proba"))
+    if by_margin and (entry.input == "score" or (entry.of_order and not is_binary)):
         if (
             classes
-            and not two
-            and any(k.endswith("decision_function_shape") and v == "ovo" for k, v in _settings(estimator).items())
+            and not is_binary
+            and any(
+                name.endswith("decision_function_shape") and setting == "ovo"
+                for name, setting in _estimator_parameters(estimator).items()
+            )
         ):
             fault = "with decision_function_shape='ovo', the margins are those of pairs and not of classes"
             raise DataError(f"{fault}; set it to 'ovr'")
         scores, lowest = estimator.decision_function(rows), -np.inf
-        scores = np.column_stack([-scores, scores]) if two else scores
+        scores = np.column_stack([-scores, scores]) if is_binary else scores
     else:
         scores, lowest = estimator.predict_proba(rows), 0.0
         scores = np.column_stack([label[:, -1] for label in scores]) if isinstance(scores, list) else scores
@@ -127,14 +140,14 @@ def _scores(entry: Metric, estimator: Any, rows: Any, classes: list[Any] | None)
     return np.pad(scores, ((0, 0), (0, unseen)), constant_values=lowest)
 
 
-def _settings(estimator: Any) -> dict[str, Any]:
-    """Those of the estimator, of the steps of a pipeline, and of what a search has found."""
+def _estimator_parameters(estimator: Any) -> dict[str, Any]:
+    """Get the parameters of the estimator and its pipeline steps. For a search, use the best estimator found."""
     fitted = getattr(estimator, "best_estimator_", estimator)
     return dict(fitted.get_params()) if hasattr(fitted, "get_params") else {}
 
 
-def _inferred(metric: str, entry: Metric, classes: list[Any]) -> Any:
-    """The greater of two labels, where that is evident or makes no difference."""
+def _infer_positive(metric: str, entry: Metric, classes: list[Any]) -> Any:
+    """Take the greater of two labels as positive, if that is evident or makes no difference to the metric."""
     texts = {label_text(label, pl.String()) for label in classes}
     if texts in SELF_EVIDENT or entry.from_auc or not entry.per_class:
         return max(classes)

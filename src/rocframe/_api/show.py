@@ -18,7 +18,7 @@ Shown = pl.DataFrame | pl.LazyFrame | Ranks
 
 
 class TableText(str):
-    """Text, which a notebook shows as a table."""
+    """A table's text, with the HTML that a notebook shows in its place."""
 
     html: str
 
@@ -69,14 +69,16 @@ def plot(
     colours: Mapping[Any, str] | None = None,
     ax: "Axes | Sequence[Axes] | None" = None,
 ) -> "Figure | Axes | Sequence[Axes] | str | None":
-    """Draw curves, metrics, slices, a confusion matrix, residuals or ranks. This collects.
+    """Draw a result as a figure: curves, metrics, slices, a confusion matrix, residuals or ranks.
 
-    Without a path the result is a matplotlib Figure, which a notebook shows.
+    With a path, the figure is written to that file. Without one, a matplotlib Figure is returned, which a notebook
+    shows. A LazyFrame is collected.
 
     Args:
-        data: A result, as a call gave it or a file held it.
+        data: A result that a rocframe function returned, or that was read back from a file.
         path: The file, whose suffix picks the renderer: .tex, .png, .svg, .pdf, .eps or .tiff.
-        renderer: "matplotlib", "pgfplots" or an installed one. Without a path, the result is its text.
+        renderer: "matplotlib", "pgfplots" or an installed one. Without a path, a renderer other than matplotlib
+            returns the figure as text.
         title: A title above all panels.
         markers: Whether a curve's points are marked.
         panels: The columns whose values each get a panel.
@@ -85,27 +87,27 @@ def plot(
         xlim: The limits of the x axis.
         ylim: The limits of the y axis.
         log_fpr: Whether the false positive rate is on a log axis.
-        metrics: A table of metrics, whose intervals go in the legend, and which names the undefined curves.
-        thresholds: A table of operating points to mark.
+        metrics: A result of `metrics` or `auc`. It gives the legend its intervals, and names the undefined curves.
+        thresholds: A result of `thresholds`, whose operating points are marked on the curves.
         digits: The decimals shown.
         standalone: Whether LaTeX is a whole document, and not a fragment.
         binned: Calibration bins, to go under a smooth curve.
         distribution: The scores' distribution, to go under a smooth calibration curve.
-        parts: For combined metrics, those of each part, to stand above them. Their `support` gives the events.
+        parts: The metrics of each part, to draw above the combined metrics. Their `support` gives the events.
         size: The whole figure's width, or its width and height, in inches.
         dpi: Dots per inch. By default 200, and 300 for TIFF.
         xlabel: The title of the x axis.
         ylabel: The title of the y axis.
-        names: The text for any column, label or metric.
-        terms: With "clinical": sensitivity, 1 - specificity and PPV, and intervals such as 0.59 (0.50 to 0.68).
+        names: A mapping from any column, label or metric to the text that is shown for it.
+        terms: "clinical" writes sensitivity, 1 - specificity and PPV, and intervals such as 0.59 (0.50 to 0.68).
         test: The test by which a diagram of ranks joins models: "nemenyi" or "wilcoxon".
-        caption: With one, a LaTeX figure is set in as many floats as it needs pages.
+        caption: The caption. With a caption, a LaTeX figure becomes a float, or one float for each page that it needs.
         label: The LaTeX label that goes with the caption.
         per_class: Whether a figure of metrics shows each class.
         notes: Whether notes on methods are drawn under the figure. Journals want them in the caption.
         normalize: Whether a confusion matrix shows the shares of each true class in place of counts.
         colours: The colour of any model, class or group: a name such as "teal", or a code such as "#008080".
-        ax: matplotlib's Axes to draw on in their own style, one for each panel. They are returned.
+        ax: Existing matplotlib Axes to draw on, one for each panel. They keep their style, and are returned.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.curves("y", "s").roc.plot().axes[0].get_legend().get_texts()[0].get_text()
@@ -168,12 +170,13 @@ def table(
     percent: bool = False,
     normalize: bool = False,
 ) -> str | None:
-    """Lay out metrics, a confusion matrix, thresholds, comparisons, slices, deciles or ranks for print. This collects.
+    """Format a result as a table: metrics, a confusion matrix, thresholds, comparisons, slices, deciles or ranks.
 
-    Without a path the result is text, which a notebook shows as a table.
+    With a path, the table is written to that file. Without one, its text is returned, which a notebook shows as a
+    table. A LazyFrame is collected.
 
     Args:
-        data: A result, as a call gave it or a file held it.
+        data: A result that a rocframe function returned, or that was read back from a file.
         path: The file: .tex, .md, .docx or .html.
         renderer: Without a path, the form of the text: "text", "markdown" or "latex".
         digits: The decimals shown.
@@ -183,8 +186,8 @@ def table(
         per_class: Whether each class has a row.
         standalone: Whether LaTeX is a whole document, and not a fragment.
         bold: Whether the best values are bold.
-        names: The text for any column, label or metric.
-        terms: With "clinical": sensitivity, 1 - specificity and PPV, and intervals such as 0.59 (0.50 to 0.68).
+        names: A mapping from any column, label or metric to the text that is shown for it.
+        terms: "clinical" writes sensitivity, 1 - specificity and PPV, and intervals such as 0.59 (0.50 to 0.68).
         across: The column whose values go across, with their means and mean ranks below.
         reference: With `across`, the model against which wins and losses are counted.
         tests: With `across`, a table of `compare` against one model, which marks the wins and losses.

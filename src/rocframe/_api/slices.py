@@ -1,10 +1,10 @@
-"""Where a model is worse."""
+"""The public function `slices`, which finds the subsets of rows in which a model is worse."""
 
 from typing import cast
 
 from rocframe._analyses.analysis import evaluate
 from rocframe._analyses.slices import Slices
-from rocframe._api.frames import Frame, of_tables
+from rocframe._api.frames import Frame, refuse_bare_arrays
 from rocframe._metrics.labelling import Threshold
 from rocframe._problem.columns import IntoColumn
 from rocframe._problem.keywords import LEVEL
@@ -24,7 +24,7 @@ from rocframe._problem.problem import (
 )
 
 
-@of_tables
+@refuse_bare_arrays
 def slices(
     data: Frame,
     truth: IntoColumn,
@@ -57,27 +57,33 @@ def slices(
     level: float = LEVEL,
     cluster: IntoColumn | None = None,
 ) -> Frame:
-    """Test whether a metric is worse in each slice of the rows than in all others. The surest come first.
+    """Test whether a metric is worse in each slice of the rows than in all the other rows.
 
-    A slice is a value of a column, or a bin of one that has many numbers or dates. `p_adjusted` allows for all the
-    slices of a group. One that is too small is listed with its `n` alone.
+    A slice is one value of a column, or one bin of a column with many numbers or dates. The slices with the strongest
+    evidence come first. `p_adjusted` allows for all the slices of a group. A slice that is too small to test is listed
+    with only its `n`.
 
     Args:
         data: A Polars, pandas or Arrow table, or a mapping from names to arrays. A LazyFrame gives a LazyFrame.
         truth: The column of true labels or numbers.
-        score: A column, competing columns, or one for each class: a pattern such as "p_{class}", a mapping or lists.
+        score: A model's column of scores, or a list of competing columns. For a score per class, give a pattern such as
+            "p_{class}", a mapping from label to column, or a column of lists.
         over: The columns to cut into slices.
-        metric: The metric to look at. By default the AUC, or without a score accuracy or MAE.
+        metric: The metric to look at. The default is the AUC for scores, accuracy for hard labels, and MAE for
+            regression.
         depth: The most columns that one slice combines.
         adjust: The adjustment of p-values: "holm", "bonferroni", "bh" or "none".
         prediction: Columns of predicted labels or numbers.
-        threshold: For a metric of hard labels: a number or a rule such as "youden", or that by column.
-        choose_on: A condition: rules choose their cut-offs on these rows, and the others are scored.
-        choose_by: With `choose_on`: the columns of `by` whose groups get their own cut-off. By default all but dates.
-        abstain: The predicted labels that mean no answer. None among them stands for a null.
-        abstentions: Whether rows without an answer count as "wrong", or "exclude" them from that model's values.
-        positive: The positive label, or that by task. Inferred only for Boolean, 0/1 and -1/1 truth.
-        classes: The labels that truth may hold, in display order; or those by task.
+        threshold: The cut-off for a metric of hard labels, by default 0.5. It is a number, a rule such as "youden", or
+            a mapping from score column to either.
+        choose_on: A condition. Rules choose their cut-offs on the rows that meet it, and the other rows are scored.
+        choose_by: With `choose_on`, the columns of `by` whose groups each get a cut-off. By default these are all the
+            columns of `by` except dates.
+        abstain: The predicted labels that mean no answer. Include None if a null means no answer.
+        abstentions: "wrong" counts a row without an answer as an error. "exclude" leaves it out for that model.
+        positive: The positive label, or a mapping from task to label. It is inferred only for Boolean, 0/1 and -1/1
+            truth.
+        classes: The labels that the truth may hold, in display order, or a mapping from task to such labels.
         task: "classification" or "regression". It is needed only where the data allow two readings.
         by: Columns whose groups are evaluated separately.
         tasks: Columns whose values are separate problems, such as data sets, each with its own classes.
@@ -86,12 +92,14 @@ def slices(
         time: For a censored outcome, the column of follow-up. The outcome is then `positive` by the `horizon`.
         horizon: A time in the units of `time`, or a list. A `score` such as "risk_{horizon}" gives each its own column.
         censored: The label of `truth` that means follow-up ended without an event. By default 0 or false.
-        direction: Whether "higher" or "lower" scores are more positive, or that by score column.
-        multiclass: "ovr", each class against the rest; or "ovr_max", against its strongest rival.
-        transform: For logits: "softmax" across a row's classes, "sigmoid" for each alone, or those by model.
-        missing: "raise" on a null or NaN, "drop" its row for all predictors, or those by role.
+        direction: Whether "higher" or "lower" scores are more positive, or a mapping from score column to either.
+        multiclass: What each class is set against: all the rest ("ovr"), or its strongest rival in the row ("ovr_max").
+        transform: How logits become probabilities: "softmax" across a row's classes, or "sigmoid" for each score alone.
+            A mapping from model to transform changes only the models that it names.
+        missing: What a null or NaN does: "raise" an error, "drop" the row for all models, or "drop_each" to drop it
+            only for the model that lacks a value. A mapping such as {"truth": "drop"} gives a rule for each role.
         level: The confidence level.
-        cluster: A column whose rows are not independent, such as a patient.
+        cluster: A column, such as a patient's ID, whose equal values mark rows that are not independent.
 
     >>> rows = range(400)
     >>> df = pl.DataFrame({"y": [i % 2 for i in rows], "site": ["ab"[i // 200] for i in rows]})

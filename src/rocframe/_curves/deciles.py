@@ -10,11 +10,14 @@ from rocframe._engine.ranking import ranking
 from rocframe._engine.sample import Sample
 
 _SLACK = 1e-9
-"""Of a bin, so that rounding cannot move an edge past the block that ends on it."""
+"""A share of a bin that is added so that rounding cannot move an edge past the block that ends on it."""
 
 
 def deciles(sample: Sample, shape: Shape) -> pl.LazyFrame:
-    """A tie block that an edge runs through is shared in proportion, as it would be on average by lot."""
+    """Compute each cell's table of bins of equal size.
+
+    A tie block that an edge runs through is shared in proportion, as it would be on average in a random order.
+    """
     bins, number = shape.bins, pl.col("bin")
     start, end = ((called / (P + N) * bins) for called in (tp0 + fp0, tp + fp))
     first, last = ((place + _SLACK).floor().cast(pl.Int64) for place in (start, end))

@@ -19,12 +19,12 @@ _AT_ONCE, _LAZY_ROUNDS = 6, 3
 
 
 def corners(ranked: Ranking, ties: Ties) -> pl.LazyFrame:
-    """Each curve's `cell`, `fpr` and `tpr`, where its direction changes."""
+    """Give the `cell`, `fpr` and `tpr` of each point where a ROC curve changes direction."""
     return critical(curve_points(ranked, ties)).select(cell, fpr=fpr, tpr=tpr)
 
 
 def corners_of_rises(ranked: Ranking) -> pl.LazyFrame:
-    """The same curves, with diagonal ties, from the rises alone."""
+    """Give the points of each ROC curve with diagonal ties, from the rises alone."""
     ends = ranked.cells.filter(has_both_classes).select(cell, fpr=pl.lit([0.0, 1.0]), tpr=pl.lit([0.0, 1.0]))
     climbs = ranked.map(
         lambda rises: rises.filter(has_both_classes).select(
@@ -54,17 +54,19 @@ def tpr_at(curves: pl.LazyFrame, at: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def mean_curves(sample: Sample, ties: Ties, average: str | None = None) -> pl.LazyFrame:
-    """Those of each contrast, or with an `average` of each model; and their mean over any folds or labels."""
+    """Compute the ROC curve of each contrast, or with `average` of each model, averaged over any folds or labels."""
     problem = sample.problem
     curves, count = (
         corners(ranking(sample, micro=average == "micro", every_block=True), ties),
         problem.cells(bool(average)),
     )
     if average == "macro":
-        curves = _mean_of(sample, curves.with_columns(mean=cell // (len(problem.contrasts) // count))).drop("sd")
+        curves = _average_roc_curves(sample, curves.with_columns(mean=cell // (len(problem.contrasts) // count))).drop(
+            "sd"
+        )
     if not problem.parts:
         return curves
-    return _mean_of(
+    return _average_roc_curves(
         sample,
         curves.with_columns(group=(cell // count).cast(pl.UInt32))
         .join(sample.groups.select("group", "parent"), on="group", maintain_order="left")
@@ -110,10 +112,11 @@ def mean_precisions(sample: Sample, ties: Ties, average: str | None = None) -> p
     return pl.concat([steps, ends]).sort("cell", maintain_order=True)
 
 
-def _mean_of(sample: Sample, curves: pl.LazyFrame) -> pl.LazyFrame:
-    """By `mean`: the mean TPR and its `sd` at every FPR where some curve turns, so the area is exactly the mean AUC.
+def _average_roc_curves(sample: Sample, curves: pl.LazyFrame) -> pl.LazyFrame:
+    """Average the curves that share a value of `mean`: give the mean TPR and its `sd` wherever some curve turns.
 
-    To read each of k curves at the corners of all would take k² steps. So a few are pooled at a time, in rounds.
+    The area under the result is exactly the mean AUC. Reading each of k curves at the corners of all would take k²
+    steps, so a few curves are pooled at a time, in rounds.
     """
     y, member = pl.col("tpr"), pl.col("member")
     pools = sample.source.hold(
@@ -122,8 +125,11 @@ def _mean_of(sample: Sample, curves: pl.LazyFrame) -> pl.LazyFrame:
         .with_columns(member=cell.rank("dense").over("mean") - 1, count=1.0, **dict.fromkeys(_SQUARES, 0.0))
         .drop("cell")
     )
-    most = (pools.select(member.max()).collect().item() or 0) + 1 if sample.source.eager else _AT_ONCE**_LAZY_ROUNDS
-    while (most := -(-most // _AT_ONCE)) > 1:
+    most_members = (
+        (pools.select(member.max()).collect().item() or 0) + 1 if sample.source.eager else _AT_ONCE**_LAZY_ROUNDS
+    )
+    # Each round divides the number of members by `_AT_ONCE`, rounding up. The last round comes after the loop.
+    while (most_members := -(-most_members // _AT_ONCE)) > 1:
         pools = sample.source.hold(_pooled(pools, member // _AT_ONCE))
     count = pl.col("count")
     deviations = {
@@ -137,9 +143,10 @@ def _mean_of(sample: Sample, curves: pl.LazyFrame) -> pl.LazyFrame:
 def _pooled(pools: pl.LazyFrame, into: pl.Expr) -> pl.LazyFrame:
     """Merge the `member`s of each `mean` that go `into` one pool.
 
-    A pool of `count` curves has a row for each `fpr` at which one of them turns. There it has their mean height just
-    `below` and `above`; and the sums of squared deviations of those heights, and of the `climb` to the next row.
-    At a share t of the way between two rows, that of the height is (1 - t) S₀ + t S₁ - t (1 - t) S_climb.
+    A pool of `count` curves has a row for each `fpr` at which one of the curves turns. The row has their mean height
+    just `below` and just `above` that FPR. It also has the sums of squared deviations S of those two heights, and of
+    the `climb` to the next row. At a share t of the way between two rows, the height has S = (1 - t) S₀ + t S₁ - t (1 -
+    t) S_climb.
     """
     pools = pools.with_columns(into=into)
     corners = pools.select("mean", "into", x).unique().sort("mean", "into", x)

@@ -40,22 +40,23 @@ class CurveKind(Entry):
     table: Callable[[Sample, Shape], pl.LazyFrame]
     """Gives `cell` and the `columns`, in order."""
     options: tuple[str, ...] = ()
-    """Those of `OPTIONS` that it takes."""
+    """The keywords among `OPTIONS` that this kind takes."""
     mean: Callable[[Sample, Ties, str | None], pl.LazyFrame] | None = None
-    """Gives `cell` and its two axes for an average over classes, or without one for the mean over a sample's parts."""
+    """Gives `cell` and the two axes of a mean curve: over classes if given an average, and else over a sample's parts.
+    """
     of_top_class: bool = False
     """Whether a model has one curve for all its classes."""
     has_hull: bool = False
     needs_probabilities: bool = False
     in_stages: bool = False
     bins: int = BINS
-    """Their number by default."""
+    """The default number of bins."""
     band: str | None = None
-    """What interval methods know its band by."""
+    """The key under which interval methods list this kind's band."""
     smoothed: "CurveKind | None" = None
-    """What `smooth` makes of it."""
+    """The kind that takes this one's place with `smooth=True`."""
     tabled: "CurveKind | None" = None
-    """What `bins` makes of it, if it has none by default: a few rows, which also make a table for reading."""
+    """The kind that takes this one's place if `bins` is given. Its few rows also make a table for reading."""
 
 
 CURVES = Catalog[CurveKind]("kind")
@@ -82,9 +83,9 @@ def _at_thresholds(sample: Sample, shape: Shape, axes: Mapping[str, pl.Expr], st
 def threshold_curve(
     *, axes: Mapping[str, pl.Expr], drawing: Drawing, straight: pl.Expr | None = None, **facts: Any
 ) -> CurveKind:
-    """A kind with a point at each threshold, whose `axes` are formulas of `tp`, `fp`, `P` and `N`.
+    """Make a kind of curve with a point at each threshold, whose `axes` are formulas of `tp`, `fp`, `P` and `N`.
 
-    `straight` tells the points that `points="critical"` may drop.
+    `straight` is true at the points that `points="critical"` may drop.
     """
     return CurveKind(
         columns=("threshold", *axes, *COUNTS),

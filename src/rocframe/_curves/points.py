@@ -13,7 +13,7 @@ p, n = tp - tp0, fp - fp0
 
 
 def through_blocks(blocks: pl.LazyFrame, ties: Ties) -> pl.LazyFrame:
-    """The points on each block's path, its end included."""
+    """Give the points on the path through each tie block, including the block's end."""
     ends = blocks.filter(has_both_classes)
     if ties == "diagonal":
         return ends.select(*POINT, inner=False)
@@ -27,12 +27,15 @@ def through_blocks(blocks: pl.LazyFrame, ties: Ties) -> pl.LazyFrame:
 
 
 def _interleaved(blocks: pl.LazyFrame) -> pl.LazyFrame:
-    """The i-th of p positives stands at (i - ½)/p, and has passed the negatives that stand at or before it."""
+    """Give the points inside each tie block when its positives and negatives are interleaved.
 
-    def steps(own: pl.Expr, other: pl.Expr) -> pl.LazyFrame:
-        own, other, i = own.cast(pl.Int64), other.cast(pl.Int64), pl.col("i")
-        taken = blocks.filter(own > 0).with_columns(i=pl.int_ranges(1, own + 1)).explode("i")
-        return taken.with_columns(j=((2 * i - 1) * other + own) // (2 * own))
+    The i-th of p positives stands at (i - ½)/p, and has passed the negatives that stand at or before that place.
+    """
+
+    def steps(class_size: pl.Expr, other_size: pl.Expr) -> pl.LazyFrame:
+        class_size, other_size, i = class_size.cast(pl.Int64), other_size.cast(pl.Int64), pl.col("i")
+        taken = blocks.filter(class_size > 0).with_columns(i=pl.int_ranges(1, class_size + 1)).explode("i")
+        return taken.with_columns(j=((2 * i - 1) * other_size + class_size) // (2 * class_size))
 
     i, j = pl.col("i"), pl.col("j")
     sides = [steps(p, n), steps(n, p).with_columns(i=j, j=i)]
@@ -41,7 +44,7 @@ def _interleaved(blocks: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def curve_points(ranking: Ranking, ties: Ties, select: Step = lambda points: points) -> pl.LazyFrame:
-    """Every curve from its origin. `select` may thin each part of the points as it comes."""
+    """Give the points of every curve, from its origin. `select` may thin each part of the points as it comes."""
     origins = ranking.cells.filter(has_both_classes).select(
         cell, key=pl.lit(None, pl.Int64), tp=0.0, fp=0.0, P="P", N="N", inner=False
     )

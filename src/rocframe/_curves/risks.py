@@ -18,6 +18,7 @@ from rocframe._metrics.recalibration import SPLINE
 from rocframe._problem.logits import expit, logit
 
 _ROUND, _ON_LOGITS = 200, 100
+"""A smooth curve's steps: even in probability (`_ROUND`), and even in logits (`_ON_LOGITS`)."""
 score, weight, index = pl.col("score"), pl.col("weight"), pl.col("bin")
 
 
@@ -26,7 +27,7 @@ def _share(count: pl.Expr, whole: int) -> pl.Expr:
 
 
 def _quantile_edges(sample: Sample, bins: int) -> pl.Expr:
-    """Those of all cells, one after another."""
+    """Give the bin edges of all cells as one literal, with `bins + 1` edges for each cell in turn."""
 
     def edges() -> pl.Series:
         shares = [i / bins for i in range(bins + 1)]
@@ -38,7 +39,7 @@ def _quantile_edges(sample: Sample, bins: int) -> pl.Expr:
 
 
 def binned_rows(sample: Sample, shape: Shape, keep: Sequence[str] = ()) -> Step:
-    """Rows with the `bin` of their probability. Bins are closed on the right, so tied rows stay together."""
+    """Make a step that adds each row's `bin` of probability. Bins are closed on the right, so ties stay together."""
     problem, bins = sample.problem, shape.bins
     if shape.of_top_class:
         top = probability_rows(problem).step
@@ -71,12 +72,15 @@ def calibration(sample: Sample, shape: Shape) -> pl.LazyFrame:
 
 
 def reliability(sample: Sample, shape: Shape) -> pl.LazyFrame:
-    """The calibration of each row's most probable class, in the bins of ECE (Guo et al. 2017)."""
+    """Compute the calibration of each row's most probable class, in the bins of ECE (Guo et al. 2017)."""
     return calibration(sample, shape).with_columns(confidence="predicted", accuracy="observed")
 
 
 def smooth_calibration(sample: Sample, shape: Shape) -> pl.LazyFrame:
-    """From the least probability to the greatest: at round values, and evenly in logits, which suits rare events."""
+    """Evaluate the spline fit from the least probability to the greatest.
+
+    The points are at round probabilities, and also evenly spaced in logits, which suits rare events.
+    """
     fit, least, most, i = fit_of(sample, SPLINE), pl.col("least"), pl.col("most"), pl.col("i")
 
     def points(count: int, predicted: pl.Expr) -> pl.LazyFrame:
@@ -90,13 +94,16 @@ def smooth_calibration(sample: Sample, shape: Shape) -> pl.LazyFrame:
 
 
 def _every_bin(sums: pl.LazyFrame, bins: int, *keys: str) -> pl.LazyFrame:
-    """With the empty bins too, in order."""
+    """Fill in the empty bins with zeros, and put the bins in order."""
     grid = sums.select(keys).unique().join(pl.LazyFrame().select(bin=pl.int_range(bins)), how="cross")
     return grid.join(sums, on=[*keys, "bin"], how="left").fill_null(0).sort(*keys, "bin")
 
 
 def decision(sample: Sample, shape: Shape) -> pl.LazyFrame:
-    """At `bins` even thresholds from 0. A row's bin is the last threshold that it reaches."""
+    """Compute the net benefit, (TP - FP t / (1 - t)) / n, at `bins` even thresholds t from 0.
+
+    The formula is that of Vickers and Elkin (2006). A row's bin is the last threshold that its probability reaches.
+    """
     problem, bins = sample.problem, shape.bins
     nearest = (score * bins).round()
     last = (nearest - ~reaches(score, _share(nearest, bins))).clip(0, bins - 1).cast(pl.Int64)
@@ -111,7 +118,10 @@ def decision(sample: Sample, shape: Shape) -> pl.LazyFrame:
 
 
 def distribution(sample: Sample, shape: Shape) -> pl.LazyFrame:
-    """Even bins between a cell's finite extremes, each closed on the left. The outer ones take what lies beyond."""
+    """Count each class's scores in even bins between the cell's least and greatest finite score.
+
+    Bins are closed on the left, and the outer bins also take the infinite scores.
+    """
     problem, bins, least, most = sample.problem, shape.bins, pl.col("least"), pl.col("most")
     finite = score.filter(score.is_finite())
     ends = sample.map_rows(
@@ -145,7 +155,7 @@ def distribution(sample: Sample, shape: Shape) -> pl.LazyFrame:
 
 
 def _sides(sample: Sample) -> list[str]:
-    """For each contrast, the name of its positives and that of its negatives."""
+    """List, for each contrast in turn, the name of its positives and the name of its negatives."""
     task, names = sample.problem.task, []
     for contrast in sample.problem.contrasts:
         others = [label for label in task.classes if label != contrast.positive]

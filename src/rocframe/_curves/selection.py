@@ -22,13 +22,14 @@ def critical(points: pl.LazyFrame, straight: pl.Expr = COLLINEAR) -> pl.LazyFram
 
 
 def hull(points: pl.LazyFrame) -> pl.LazyFrame:
-    """The upper convex hull, whose segments pool the steps until each is flatter than the last."""
+    """Keep the upper convex hull of each curve. Steps are pooled until each segment is flatter than the one before."""
 
     def pool(corners: pl.DataFrame) -> pl.DataFrame:
         from scipy.optimize import isotonic_regression
 
         size = _run_in / N + _climb_in / P
-        # An origin is a step lower than any other of its cell, and higher than any of the cell before.
+        # All cells go through one isotonic fit. So that no pool spans two cells, an origin counts as a step that is
+        # lower than any other of its cell, and higher than any step of the cell before.
         origin = cell.ne_missing(cell.shift())
         steps = corners.select(
             flatness=pl.when(origin).then(-1.0).otherwise(_run_in / N / size) + 3.0 * origin.cum_sum(),

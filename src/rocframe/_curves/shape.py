@@ -17,4 +17,4 @@ class Shape:
     binning: Binning
     of_top_class: bool = False
     thinned: bool = False
-    """Whether it is only drawn, and so needs no more points than can be told apart."""
+    """Whether the curve is only drawn, and so needs no more points than a reader can tell apart."""

@@ -16,12 +16,13 @@ value, note = pl.col("value"), pl.col("note")
 defined = value.is_not_null()
 
 
-def some_of(noun: pl.Expr) -> pl.Expr:
+def note_defined_count(noun: pl.Expr) -> pl.Expr:
+    """Aggregate to a note such as "2 of 3 classes" if some values are undefined, and otherwise to null."""
     return pl.when(value.count() < pl.len()).then(pl.format("{} of {} {}", value.count(), pl.len(), noun))
 
 
 def mean_by(average: Average, counts: Sequence[str]) -> pl.Expr:
-    """Of a group of values, over those that are defined. For the metrics that are `counts`, it is their total."""
+    """Aggregate the defined values to their macro or weighted mean. Metrics named in `counts` are summed instead."""
     support = pl.col("support").filter(defined)
     means = {
         "macro": stable_sum(value) / value.count(),
@@ -32,11 +33,11 @@ def mean_by(average: Average, counts: Sequence[str]) -> pl.Expr:
 
 
 def over_classes(table: pl.LazyFrame, averages: Sequence[Average], counts: Sequence[str]) -> list[pl.LazyFrame]:
-    """The macro and weighted averages."""
+    """Compute the macro and weighted averages of the classes' values, with a table for each average."""
     classes = table.filter(pl.col("positive").is_not_null()).group_by("group", "predictor", "metric")
     noun = pl.when(pl.col("negative").count() > 0).then(pl.lit("pairs")).otherwise(pl.lit("classes"))
     return [
-        classes.agg(value=mean_by(average, counts), note=some_of(noun)).select(
+        classes.agg(value=mean_by(average, counts), note=note_defined_count(noun)).select(
             "group",
             "predictor",
             positive=NO_TEXT,
@@ -53,7 +54,7 @@ def over_classes(table: pl.LazyFrame, averages: Sequence[Average], counts: Seque
 
 
 def over_parts(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
-    """The mean by `parent`, over the folds or labels where the value is defined, and their standard deviation."""
+    """Compute the mean and standard deviation by `parent`, over the folds or labels where the value is defined."""
     noun = "fold" if sample.problem.folds else "label"
     remarks = note.filter(defined).drop_nulls()
     remark = pl.format("{} in {}", remarks.unique().sort().str.join(" or "), count_text(remarks.len(), noun))
@@ -64,7 +65,7 @@ def over_parts(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
         .agg(
             value=(stable_sum(values) / values.len()).fill_nan(None),
             sd=values.implode().list.std(),
-            defined=some_of(pl.lit(f"{noun}s")),
+            defined=note_defined_count(pl.lit(f"{noun}s")),
             remark=pl.when(value.count() == 0).then(note.min()).when(remarks.len() > 0).then(remark),
             lone=pl.when(value.count() == 1, noun == "fold").then(pl.lit("one fold has no sd")),
         )
@@ -73,8 +74,10 @@ def over_parts(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
 
 
 def of_the_same_classes(values: pl.DataFrame, within: Sequence[str], across: str) -> pl.DataFrame:
-    """Averages are to be set against each other `across` a column. Where they are over different classes, or pairs of
-    them, they become undefined, since a class that only one has would pass for a difference."""
+    """Set averages to null if they are to be compared `across` a column but are over different classes or pairs.
+
+    A class that only one side has would otherwise pass for a difference.
+    """
     alike = [*within, "predictor", "metric"]
     defined = (pl.col("positive").is_not_null() & pl.col("value").is_not_null()).fill_null(False)
     contrast = [name for name in ("positive", "negative") if name in values.columns]

@@ -8,7 +8,7 @@ from rocframe._engine.arithmetic import stable_sum
 from rocframe._engine.sample import Prepared, Sample
 from rocframe._engine.source import Source
 from rocframe._metrics.confusion import HardLabels
-from rocframe._metrics.regression import centre, errors_of, least, most, y
+from rocframe._metrics.regression import centre, error_columns, least, most, y
 from rocframe._problem.catalog import Catalog, Entry
 from rocframe._problem.columns import Column
 from rocframe._problem.kinds import Multiclass
@@ -18,7 +18,7 @@ from rocframe._problem.kinds import Multiclass
 class Baseline(Entry):
     title: str
     words: str
-    """As a methods paragraph names it."""
+    """The baseline's name in a methods paragraph."""
 
 
 BASELINES = Catalog[Baseline]("baseline")
@@ -36,6 +36,7 @@ code, w = pl.col("code"), pl.col("w")
 
 
 def _made_up(real: Sample, name: str, rows: pl.LazyFrame) -> Sample:
+    """Wrap a baseline's made-up rows as a sample with the groups of the `real` sample."""
     score = Column(name, pl.Float64(), pl.col(name), role="score")
     problem, count = real.problem, 1
     if isinstance(problem.task, Multiclass):
@@ -51,9 +52,9 @@ def _class_sizes(sample: Sample, classes: pl.Expr) -> pl.LazyFrame:
 
 
 def guessing(sample: Sample, baseline: str, like: HardLabels) -> tuple[Sample, HardLabels]:
-    """A baseline's hard labels, among the classes that `like` tells apart."""
+    """Make a baseline's rows and hard labels, with the same classes as the model's labels in `like`."""
     rows = _class_sizes(sample, like.code)
-    # The first of the largest classes, where sizes that differ only by rounding are equal.
+    # The majority is the first of the largest classes. Sizes that differ only by rounding count as equal.
     majority = code.filter(w >= w.max() * (1 - 1e-13)).min().over("group")
     rows = rows.with_columns(guess=majority if baseline == "zero_r" else code)
     labels = HardLabels(baseline, like.classes, code, pl.col("guess"), at_random=baseline == "random")
@@ -61,11 +62,11 @@ def guessing(sample: Sample, baseline: str, like: HardLabels) -> tuple[Sample, H
 
 
 def scoring(sample: Sample, baseline: str) -> Sample:
-    """A baseline's scores, which are probabilities."""
+    """Make a baseline's rows with scores, which are probabilities."""
     task = sample.problem.task
     if isinstance(task, Multiclass):
         rows, count = _class_sizes(sample, code), len(task.classes)
-        members = [code == own for own in task.scored_codes]
+        members = [code == scored_code for scored_code in task.scored_codes]
         if task.positive is not None:
             rows = rows.with_columns(y=code == task.classes.index(task.positive))
     else:
@@ -82,11 +83,15 @@ def scoring(sample: Sample, baseline: str) -> Sample:
 
 
 def baseline_errors(baseline: str) -> dict[str, pl.Expr]:
-    """A baseline's errors in regression. For a uniform guess over the truth's range, their expectations."""
+    """Give a baseline's errors in regression.
+
+    "random" guesses uniformly over the truth's range [a, b], so its errors are expectations: ((y - a)² + (b - y)²) / (2
+    (b - a)) for the absolute error, and (y - (a + b) / 2)² + (b - a)² / 12 for the squared error.
+    """
     if baseline != "random":
-        return errors_of(y if baseline == "oracle" else centre)
+        return error_columns(y if baseline == "oracle" else centre)
     span = most - least
     absolute = pl.when(span > 0).then(((y - least) ** 2 + (most - y) ** 2) / (2 * span)).otherwise(0.0)
     squared = (y - (least + most) / 2) ** 2 + span**2 / 12
-    # There is no one guess, so a formula of the guess itself is undefined.
+    # A random guess has no single value, so a formula that reads the prediction itself is undefined.
     return {"predicted": pl.lit(float("nan")), "absolute": absolute, "squared": squared}

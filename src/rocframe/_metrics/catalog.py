@@ -34,22 +34,22 @@ def choose_metrics(texts: str | Sequence[str], key: str = "metrics") -> tuple[Ch
 
 
 def known_metrics(texts: Iterable[object]) -> Iterator[ChosenMetric]:
-    """Those that the catalog has. A user's own table may hold others."""
+    """Yield the named metrics that the catalog has, and skip other names, which a user's table may hold."""
     for text in texts:
         with suppress(SpecError):
             yield choose_metric(str(text))
 
 
 def usual_metrics(*, of_numbers: bool, has_scores: bool, hard_labels: bool) -> list[str]:
-    """What is computed when no metrics are named."""
+    """Name the metrics that are computed when the user names none."""
     if of_numbers:
         return ["mae", "rmse", "r2"]
-    of_labels = ["accuracy", "macro_accuracy", "precision", "recall", "f1", "mcc"] if hard_labels else []
-    return ["auc", "average_precision", *of_labels] if has_scores or not hard_labels else of_labels
+    label_metrics = ["accuracy", "macro_accuracy", "precision", "recall", "f1", "mcc"] if hard_labels else []
+    return ["auc", "average_precision", *label_metrics] if has_scores or not hard_labels else label_metrics
 
 
 def _given(keywords: Keywords, key: str) -> ChosenMetric:
-    """The column `value` as a metric. One that is named like a metric of ours is better in the same direction."""
+    """Make a metric of the column `value`. If it is named like a known metric, it is better in the same direction."""
     name = keywords.peek("value")
     if several(keywords.take(key)) not in ([], [name]):
         raise SpecError(f"with `value`, the one metric is its column {name!r}", key)
@@ -72,7 +72,10 @@ def _given_entry(name: str, better: Better) -> Metric:
 
 
 def named_or_usual(schema: pl.Schema, keywords: Keywords, key: str) -> tuple[ChosenMetric, ...]:
-    """Those under `key`. Without them, `metrics` has all that are usual for the task, and `metric` the first."""
+    """Take the metrics that the keyword `key` names.
+
+    If it names none, `metrics` gets all the usual metrics of the task, and `metric` gets the first of them.
+    """
     if keywords.has("value"):
         return (_given(keywords, key),)
     if (names := keywords.take(key)) is None:

@@ -15,7 +15,7 @@ from rocframe._engine.naming import cell_names
 from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import NO_TEXT, UNIT, ChosenMetric, metric, value_rows
 
-_of_times = partial(
+_time_metric = partial(
     metric,
     input="time",
     better="higher",
@@ -28,19 +28,21 @@ _of_times = partial(
 @dataclass(frozen=True)
 class Concordance:
     weighted: bool
-    """Whether a pair is weighted by one over its chance of being seen, so that censoring does not move the value."""
+    """Whether a pair is weighted by 1 / P(the pair is observed), so that censoring does not move the value."""
 
 
-@_of_times(title="Harrell's C", words="Harrell's C counts the pairs whose first event is by the horizon.")
+@_time_metric(title="Harrell's C", words="Harrell's C counts the pairs whose first event is by the horizon.")
 def harrell_c() -> Concordance:
+    """Concordant pairs over comparable pairs, without weights for censoring (Harrell et al. 1982)."""
     return Concordance(weighted=False)
 
 
-@_of_times(
+@_time_metric(
     title="Uno's C",
     words="Uno's C counts the pairs whose first event is by the horizon, weighted for censoring.",
 )
 def uno_c() -> Concordance:
+    """Concordant pairs over comparable pairs, with inverse-probability-of-censoring weights (Uno et al. 2011)."""
     return Concordance(weighted=True)
 
 
@@ -50,14 +52,16 @@ def concordance_values(
     from rocframe._metrics.pairs import pair_sums
 
     names, parts = cell_names(sample.problem), []
-    for one in chosen:
+    for chosen_metric in chosen:
         cells = sample.cell_numbers(sample.problem.cells()).join(
-            pair_sums(sample, one.formula().weighted).lazy(), on="cell", how="left"
+            pair_sums(sample, chosen_metric.formula().weighted).lazy(), on="cell", how="left"
         )
         if models:
-            parts.append(value_rows(cells, [(one, pl.col("concordant") / pl.col("pairs"), NO_TEXT)], **names))
-        first = cells.filter(pl.col("cell") % sample.problem.cells() == 0)
+            parts.append(value_rows(cells, [(chosen_metric, pl.col("concordant") / pl.col("pairs"), NO_TEXT)], **names))
+        first_cells = cells.filter(pl.col("cell") % sample.problem.cells() == 0)
         for baseline in baselines:
             value = pl.when(pl.col("pairs") > 0).then(1.0 if baseline == "oracle" else 0.5)
-            parts.append(value_rows(first, [(one, value, NO_TEXT)], **names | {"predictor": pl.lit(baseline)}))
+            parts.append(
+                value_rows(first_cells, [(chosen_metric, value, NO_TEXT)], **names | {"predictor": pl.lit(baseline)})
+            )
     return pl.concat(parts)

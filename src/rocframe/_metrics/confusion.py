@@ -20,11 +20,14 @@ from rocframe.errors import DataError
 
 @dataclass(frozen=True)
 class HardLabels:
-    """One predictor's `code` and `guess` per row: positions in `classes`, or `NO_GUESS`."""
+    """One predictor's true class (`code`) and predicted class (`guess`) in each row.
+
+    Both are positions in `classes`. A row without a prediction has the guess `NO_GUESS`.
+    """
 
     predictor: str
     classes: tuple[str, ...]
-    """Empty where a lazy plan has yet to find them."""
+    """The class labels. The tuple is empty where a lazy plan has yet to find them."""
     code: pl.Expr
     guess: pl.Expr
     lacking: pl.Expr | None = None
@@ -34,6 +37,7 @@ class HardLabels:
 
 
 def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
+    """Make each model's hard labels: from its predictions, its top score, or its score and cut-off."""
     code, task, classes = pl.col("code"), problem.task, problem.task.classes
     if problem.predictions:
         known = classes or (() if task.positive is None else (task.positive, f"not {task.positive}"))
@@ -68,7 +72,7 @@ def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
 
 
 def top_score(problem: Problem, model: int) -> pl.Expr:
-    """The position of each row's most positive score among a model's; the first, where several tie."""
+    """Find the position of a model's most positive score in each row. Of tied scores, the first is taken."""
     count = len(problem.scores) // problem.cells(micro=True)
     scores = pl.concat_arr(f"s{model * count + i}" for i in range(count)).arr
     return scores.arg_min() if problem.lower[0] else scores.arg_max()
@@ -84,7 +88,7 @@ def _predicted(name: str, column: Column, classes: tuple[str, ...]) -> pl.Expr:
 
 
 def confusion_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
-    """`weight` by `group`, `code` and `guess`, where it is not zero."""
+    """Sum the `weight` by `group`, `code` and `guess`. Cells of weight 0 have no row."""
     code, guess = labels.code, labels.guess.cast(pl.UInt32)
     counts = sample.remember(
         ("confusion", labels.predictor),
@@ -94,7 +98,7 @@ def confusion_counts(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
 
 
 def remember_chosen_counts(sample: Sample, labelling: Labelling) -> None:
-    """A rule that has chosen on the sample's own rows has counted them too, which saves `confusion_counts` a pass."""
+    """Store the confusion counts that rules found while choosing on this sample, to save `confusion_counts` a pass."""
     assert labelling.chosen is not None
     cells = {(0, 0): tp, (0, 1): P - tp, (1, 0): fp, (1, 1): N - fp}
     for cut_off in (cut_off for cut_off in labelling.cut_offs if cut_off.rule):
@@ -110,7 +114,7 @@ def remember_chosen_counts(sample: Sample, labelling: Labelling) -> None:
 
 
 def group_classes(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
-    """Each `group`'s classes, in order: their `code`, their `label`, and their `place` from 1 on an ordered scale."""
+    """List each `group`'s classes in order, with their `code`, `label`, and `place` from 1 on an ordered scale."""
     if sample.problem.task.found:
         return sample.remember("classes", partial(_classes_in_rows, sample))
     places = pl.Series(range(len(labels.classes)), dtype=pl.UInt32)
@@ -119,9 +123,10 @@ def group_classes(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
 
 
 def _classes_in_rows(sample: Sample) -> pl.LazyFrame:
-    """Those that a group's rows hold or predict, in any of its folds, so that it gives the result it would give alone.
+    """List the classes that a group's rows hold or predict, in any of its folds.
 
-    Rows that were redrawn or made up keep the classes of the group that they stand for.
+    A group thus gives the result that it would give alone. Rows that were redrawn or made up keep the classes of the
+    group that they stand for.
     """
     if sample.origin:
         real, origins = sample.origin
@@ -129,19 +134,19 @@ def _classes_in_rows(sample: Sample) -> pl.LazyFrame:
         return origins.select("group", "origin").join(classes, on="origin", maintain_order="left_right").drop("origin")
     groups, label = sample.groups.select("group", "parent"), pl.col("label")
     counts = [confusion_counts(sample, labels) for labels in hard_labels(sample.problem, Labelling())]
-    held = pl.concat(table.select("group", code=side) for table in counts for side in ("code", "guess"))
-    seen = held.join(groups, on="group").select("parent", "code").unique().join(sample.class_names, on="code")
+    codes_in_rows = pl.concat(table.select("group", code=side) for table in counts for side in ("code", "guess"))
+    seen = codes_in_rows.join(groups, on="group").select("parent", "code").unique().join(sample.class_names, on="code")
     # A group with no usable row has every class, so that it still gets its undefined values.
     empty = groups.join(seen, on="parent", how="anti").join(sample.class_names, how="cross")
     kept = pl.concat([groups.join(seen, on="parent"), empty]).sort("group", "code")
-    # Words stand in an order that means nothing, unless there are only two.
+    # The order of labels that are words means nothing, unless there are only two.
     ordered = (pl.len() <= 2) | label.cast(pl.Float64, strict=False).is_not_null().all()
     place = pl.when(ordered).then(pl.int_range(1, pl.len() + 1).cast(pl.Float64)).otherwise(nan).over("group")
     return sample.source.hold(kept.select("group", "code", label, place=place))
 
 
 def confusion_table(sample: Sample, labelling: Labelling, listed: bool) -> pl.LazyFrame:
-    """Every cell of each predictor's matrix, with the classes as `listed` by the user or in natural order."""
+    """Give every cell of each predictor's matrix, with the classes as `listed` by the user or in natural order."""
     problem, tables, count, label = sample.problem, [], pl.col("weight").fill_null(0.0), pl.col("label")
     for labels in hard_labels(problem, labelling):
         counts, classes = confusion_counts(sample, labels), group_classes(sample, labels)
@@ -183,7 +188,7 @@ def _refuse_too_many_cells(classes: pl.LazyFrame) -> None:
 
 
 def cut_off_rows(sample: Sample, labelling: Labelling) -> pl.LazyFrame:
-    """By `parent` and `predictor`: `rule`, and the columns `AT_CUT_OFF`. Counts are summed over folds."""
+    """Give the `rule`, the cut-off and its counts, by `parent` and `predictor`. Counts are summed over folds."""
     parts, weight = [], pl.col("weight")
     cells = {"tp": (0, 0), "fp": (1, 0), "fn": (0, 1), "tn": (1, 1)}
     counts = {

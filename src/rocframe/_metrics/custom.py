@@ -39,12 +39,16 @@ class Definition:
     title: str
 
     def enter(self) -> None:
-        """One of the same name is replaced, as when a notebook's cell runs again, unless it is ours."""
+        """Check the definition and add it to the catalog.
+
+        It replaces a user's metric of the same name, as when a notebook's cell runs again, but never a built-in metric.
+        """
         self._check()
         low, high = self.bounds
 
         def bounded(value: pl.Expr) -> pl.Expr:
-            # Results are clipped against rounding, which must not hide a wrong bound.
+            # Results are later clipped to the bounds, to remove rounding errors. That must not hide a wrong bound, so a
+            # value clearly beyond the bounds is undefined.
             slack = 1e-9 * max([1.0, *(abs(end) for end in self.bounds if abs(end) < inf)])
             return pl.when(value.is_between(low - slack, high + slack)).then(value).otherwise(nan)
 

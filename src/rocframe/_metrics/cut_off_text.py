@@ -43,14 +43,14 @@ def _text(value: pl.Expr, following: pl.Expr, score: Column, lower: bool) -> pl.
 
 
 def _shortest(value: pl.Expr, following: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """The number of fewest digits that is above `following`, and at most the value."""
+    """Find the number with the fewest digits that is above `following` and at most `value`."""
 
     def as_compared(number: pl.Expr) -> pl.Expr:
         return number.cast(pl.Float32).cast(pl.Float64) if dtype == pl.Float32 else number
 
     measured = value.round_sig_figs(_AS_MEASURED)
     choices = [pl.when(value == value.round()).then(value), pl.when(as_compared(measured) == value).then(measured)]
-    # Below the least score any number would do, so there it stays near.
+    # Below the least score any number would do, so there the number is kept within 2% of the value.
     floor = following.fill_null(value - value.abs() / 50)
     for digits in range(1, _MOST + 1):
         nearest, step = value.round_sig_figs(digits), 10.0 ** (value.abs().log10().floor() + 1 - digits)

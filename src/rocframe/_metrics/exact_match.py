@@ -1,4 +1,4 @@
-"""What spans the labels of a multilabel problem, as problems of their own: the exact match, and Zero-R."""
+"""The exact match and Zero-R of a multilabel problem. They span the labels, so each is made a separate problem."""
 
 from dataclasses import replace
 from functools import partial
@@ -22,18 +22,22 @@ _true, _majority = pl.col("truth") == 1, pl.col("prior") >= 0.5 - 1e-13
 
 
 def matches(labels: ByLabel, checked: Sample, labelling: Labelling) -> tuple[Problem, Source]:
-    """A problem whose accuracy is each model's exact match: every row is a 1, and is predicted so if it matches."""
+    """Make a problem whose accuracy is each model's exact match.
+
+    Every row has the truth 1, and the prediction 1 if the model got all the row's labels right.
+    """
     models = hard_labels(checked.problem, labelling)
-    # Given labels are coded by their class's position, and those from a score with the positive first.
+    # Given labels are coded by their class's position. Labels from a score have the positive class first.
     positive = checked.problem.task.classes.index("1") if checked.problem.predictions else 0
     right = {model.predictor: ((model.guess == positive) == _true).all().cast(pl.Int8) for model in models}
     return _by_row(labels, labels.rows, right)
 
 
 def zero_r(labels: ByLabel, checked: Sample) -> tuple[Problem, Source]:
-    """Long rows with each label's `prior` and `majority`, and the problem that has those for its model.
+    """Add each label's `prior` to the long rows, and make the problem whose model is Zero-R.
 
-    `checked` has each label of each fold as a group.
+    That model's score is the prior, and its prediction is the majority. `checked` has each label of each fold as a
+    group.
     """
     keys = key_names(len(checked.problem.keys))
     sizes = checked.totals(lambda rows: rows, ["group"], positives=pl.col("y").cast(pl.Float64))
@@ -45,7 +49,7 @@ def zero_r(labels: ByLabel, checked: Sample) -> tuple[Problem, Source]:
 
 
 def baseline_matches(labels: ByLabel, checked: Sample, request: Request) -> pl.LazyFrame:
-    """Each baseline's exact match: the mean over rows of its chance to get all of a row's labels right."""
+    """Compute each baseline's exact match: the mean over rows of its chance to get all of a row's labels right."""
     chance = {"zero_r": (_majority == _true).all(), "random": 0.5 ** pl.len(), "oracle": pl.len() > 0}
     problem, rows = _by_row(
         labels, zero_r(labels, checked)[1], {b: chance[b].cast(pl.Float64) for b in request.baselines}
@@ -63,6 +67,7 @@ def baseline_matches(labels: ByLabel, checked: Sample, request: Request) -> pl.L
 
 
 def _known(problem: Problem) -> pl.Expr:
+    """Test whether a long row has its truth and all its scores and predictions."""
     by_label = problem.with_role("truth", "score", "prediction")
     return ~pl.any_horizontal(column.is_missing(pl.col(name)) for name, column in by_label.items())
 
@@ -72,6 +77,7 @@ def _beside(rows: pl.LazyFrame, table: pl.DataFrame) -> pl.LazyFrame:
 
 
 def _by_row(labels: ByLabel, long: Source, predictions: dict[str, pl.Expr]) -> tuple[Problem, Source]:
+    """Reduce the long rows to one for each original row, with the aggregates in `predictions` as its models."""
     problem = labels.pooled
     by_label = problem.with_role("truth", "score", "prediction")
     known = _known(problem)

@@ -23,33 +23,34 @@ def metric_expression(
     weight: IntoColumn | None,
     direction: Direction,
 ) -> pl.Expr:
+    """Write a metric that is a sum over rises as one aggregation, which is null for a group with unusable rows."""
     lower = one_of("direction", direction, get_args(Direction)) == "lower"
     inputs = [score, *(pl.col(c) if isinstance(c, str) else c for c in (truth, weight) if c is not None)]
 
     def build(typed: Sequence[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
         columns, dtypes = zip(*typed, strict=True)
-        (s, labels, *weights), (dtype, label_dtype, *_) = columns, dtypes
+        (scores, labels, *weights), (dtype, label_dtype, *_) = columns, dtypes
         if not all(t.is_numeric() or t == pl.Boolean for t in (dtype, *dtypes[2:])):
             raise DataError(f"scores and weights must be numbers, not {dtype} and {dtypes[2:]}")
         if not dtype.is_integer():
-            s, dtype = s.cast(pl.Float64), pl.Float64()
+            scores, dtype = scores.cast(pl.Float64), pl.Float64()
         w = weights[0].cast(pl.Float64) if weights else None
         w = w if w is None else w * unit_of(w.max())
         y = is_label(labels, label_dtype, label_text(1 if positive is None else positive, label_dtype))
 
-        fine = s.cast(pl.Float64).is_not_nan() & labels.is_not_null()
+        is_valid_row = scores.cast(pl.Float64).is_not_nan() & labels.is_not_null()
         if label_dtype.is_float():
-            fine &= labels.is_not_nan()
-        others = labels.filter(~y if w is None else ~y & (w != 0))
+            is_valid_row &= labels.is_not_nan()
+        negative_labels = labels.filter(~y if w is None else ~y & (w != 0))
         if w is not None:
-            fine = (w == 0) | (fine & (w > 0) & w.is_finite())
-        usable = fine.fill_null(False).all() & (others.n_unique() == 1)
+            is_valid_row = (w == 0) | (is_valid_row & (w > 0) & w.is_finite())
+        usable = is_valid_row.fill_null(False).all() & (negative_labels.n_unique() == 1)
         if positive is None:
             evident = {label for pair in SELF_EVIDENT for label in pair if "1" in pair} - {"1"}
-            first = others.first()
+            first = negative_labels.first()
             usable &= pl.any_horizontal(is_label(first, label_dtype, label_text(x, label_dtype)) for x in evident)
 
-        rise = _rises(score_key(s, dtype, lower), y, w)
+        rise = _rises(score_key(scores, dtype, lower), y, w)
         reduction = formula(rise)
         value = reduction.finish(reduction.term.sum()).clip(0, 1)
         return pl.when(usable & (rise.P > 0)).then(value).alias(columns[0].meta.output_name())
@@ -58,7 +59,7 @@ def metric_expression(
 
 
 def _rises(key: pl.Expr, y: pl.Expr, w: pl.Expr | None) -> Rise:
-    """One rise for each positive row; those that tie share their block's counts."""
+    """Make one rise for each positive row. Tied rows share their block's counts."""
     members = [y, ~y] if w is None else [y & (w > 0), ~y & (w > 0)]
     positives, negatives = (key.filter(member).sort() for member in members)
     tp = positives.search_sorted(positives, "right")

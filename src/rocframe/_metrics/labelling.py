@@ -33,7 +33,7 @@ class Labelling:
     """How hard labels are made, where they are not given."""
 
     cut_offs: tuple[CutOff, ...] = ()
-    """For each competing score in turn. Labels are made from one of `each`, which has at most one for a score."""
+    """The cut-offs of each competing score in turn. `each` splits them into sets with at most one for a score."""
     unit_interval: str | None = None
     """Why the scores must lie in [0, 1], if they must."""
     listed: bool = False
@@ -41,7 +41,7 @@ class Labelling:
     held_out: bool = False
     """Whether rules choose on other rows than those that are scored."""
     chosen: pl.DataFrame | None = field(default=None, compare=False)
-    """Once it is `settled`, what the rules chose for each `group` and `predictor`, in order."""
+    """What the rules chose for each `group` and `predictor`, in order. `settled` fills it in."""
 
     @property
     def chooses(self) -> bool:
@@ -61,7 +61,10 @@ class Labelling:
         return ["rule", "cut_off"] if self.chooses else ["cut_off"] if self.cut_offs else []
 
     def each(self) -> list["Labelling"]:
-        """Every score's first cut-off, then its second, and so on. Those given are kept apart from those chosen."""
+        """Split into labellings with every score's first cut-off, then every score's second, and so on.
+
+        Cut-offs that were given are kept apart from those that rules choose.
+        """
         turns: dict[tuple[int, bool], list[CutOff]] = {}
         for i, cut_off in enumerate(self.cut_offs):
             place = sum(earlier.score == cut_off.score for earlier in self.cut_offs[:i])
@@ -69,12 +72,12 @@ class Labelling:
         return [replace(self, cut_offs=tuple(turns[turn])) for turn in sorted(turns)] or [self]
 
     def suited_to(self, problem: Problem) -> "Labelling":
-        """Without the cut-offs of scores that the problem lacks."""
+        """Drop the cut-offs of scores that the problem lacks."""
         names = [column.name for column in problem.scores]
         return replace(self, cut_offs=tuple(cut_off for cut_off in self.cut_offs if cut_off.score in names))
 
     def settled(self, sample: Sample, *, printed: bool = False) -> "Labelling":
-        """With what its rules choose. If that is to be `printed`, with `threshold` and `cut_off` too."""
+        """Let the rules choose their cut-offs on the sample. With `printed`, also add `threshold` and `cut_off`."""
         if not self.chooses:
             return self
         texts = list(dict.fromkeys(cut_off.rule for cut_off in self.cut_offs if cut_off.rule))
@@ -82,34 +85,37 @@ class Labelling:
         if printed:
             table = with_text(with_following(table, sample), sample.problem)
         named = table.with_columns(**cell_names(sample.problem))
-        own = [
-            (pl.col("predictor") == one.score) & (pl.col("rule") == texts.index(one.rule))
-            for one in self.cut_offs
-            if one.rule
+        is_requested = [
+            (pl.col("predictor") == cut_off.score) & (pl.col("rule") == texts.index(cut_off.rule))
+            for cut_off in self.cut_offs
+            if cut_off.rule
         ]
-        return replace(self, chosen=sample.source.collect(named.filter(pl.any_horizontal(own)).sort("cell"))[0])
+        return replace(
+            self, chosen=sample.source.collect(named.filter(pl.any_horizontal(is_requested)).sort("cell"))[0]
+        )
 
     def given_text(self, score: pl.Expr) -> pl.Expr:
-        """The printed cut-off of each row's score, where each score has one that was given."""
+        """Give the printed cut-off of each row's score, where each score has a single cut-off that was given."""
         texts = (pl.when(score == cut_off.score).then(pl.lit(cut_off.text)) for cut_off in self.cut_offs)
         return pl.coalesce(*texts, pl.lit(None, pl.String))
 
     def called(self, score: pl.Expr, dtype: pl.DataType, cut_off: CutOff) -> pl.Expr:
-        """Whether each row is called positive."""
+        """Test whether each row is called positive at the cut-off."""
         if cut_off.rule:
             return (score_key(score, dtype, cut_off.lower) <= self.of_group(cut_off, "key")).fill_null(False)
-        # In the column's own precision, or a Float32 0.7 would fall short of 0.7.
+        # The comparison is in the column's precision, or a Float32 0.7 would fall short of 0.7.
         cut = pl.lit(cut_off.value, dtype if dtype.is_float() else None)
         return score <= cut if cut_off.lower else score >= cut
 
     def of_group(self, cut_off: CutOff, column: str) -> pl.Expr:
-        """What was chosen for each row's `group`. A bootstrap's draws repeat the groups."""
+        """Look up a column of `chosen` for each row's `group`. A bootstrap's draws repeat the groups."""
         assert self.chosen is not None, "rules choose before labels are made"
-        own = self.chosen.filter(predictor=cut_off.score)[column]
-        return pl.lit(own.append(own.clear(1))).gather(pl.col("group") % max(1, len(own) - 1))
+        by_group = self.chosen.filter(predictor=cut_off.score)[column]
+        return pl.lit(by_group.append(by_group.clear(1))).gather(pl.col("group") % max(1, len(by_group) - 1))
 
 
 def rows_that_choose(problem: Problem, result: Result) -> str:
+    """Describe, for a methods paragraph, the rows on which rules chose their cut-offs."""
     if not problem.choose_on:
         return "the same rows"
     apart = [result.named(column.name) for column in problem.by if column.name not in problem.choose_across]
@@ -128,13 +134,13 @@ def is_rule(given: object) -> bool:
 
 def names_a_rule(threshold: object) -> bool:
     lists = threshold.values() if isinstance(threshold, Mapping) else [threshold]
-    return any(is_rule(given) for own in lists for given in several(own))
+    return any(is_rule(given) for cuts in lists for given in several(cuts))
 
 
 def choose_labelling(keywords: Keywords, problem: Problem, *, needed: bool = True) -> Labelling:
     labelling = Labelling()
     if needed and not problem.predictions and isinstance(problem.task, Binary):
-        labelling = _of_threshold(keywords.take("threshold"), problem)
+        labelling = _parse_threshold(keywords.take("threshold"), problem)
     else:
         keywords.leave("threshold", "`threshold` applies only where hard labels are needed and come from one score")
     if keywords.is_own("choose_on") and not labelling.chooses:
@@ -142,25 +148,26 @@ def choose_labelling(keywords: Keywords, problem: Problem, *, needed: bool = Tru
     return labelling
 
 
-def _of_threshold(threshold: Threshold | None, problem: Problem) -> Labelling:
+def _parse_threshold(threshold: Threshold | None, problem: Problem) -> Labelling:
     names, unit_interval = [column.name for column in problem.scores], None
     if threshold is None:
         if rated := [column for column in problem.scores if column.ratings]:
             raise SpecError(f"give `threshold`, such as {rated[0].ratings[-1]!r}, for the ratings", "threshold")
         threshold = _EVEN_ODDS
         unit_interval = f"give `threshold`, whose default of {_EVEN_ODDS} suits only probabilities"
-    given = threshold if isinstance(threshold, Mapping) else dict.fromkeys(names, threshold)
-    for name in sorted(given.keys() - set(names)):
+    by_score = threshold if isinstance(threshold, Mapping) else dict.fromkeys(names, threshold)
+    for name in sorted(by_score.keys() - set(names)):
         raise SpecError(f"`threshold` names {name!r}, which is no score; {hint(name, names)}", "threshold")
     cut_offs: list[CutOff] = []
     for column, lower in zip(problem.scores, problem.lower, strict=True):
-        if not 1 <= len(cuts := several(given.get(column.name))) <= MAX_CUT_OFFS:
+        if not 1 <= len(cuts := several(by_score.get(column.name))) <= MAX_CUT_OFFS:
             message = f"`threshold` needs a number or a rule for {column.name!r}, or a list of up to {MAX_CUT_OFFS}"
             raise SpecError(message, "threshold")
-        own = [_cut_off(cut, column, lower) for cut in cuts]
-        distinct("threshold", [cut_off.name for cut_off in own])
-        cut_offs += own
-    listed = any(not isinstance(own, Real | str) for own in given.values()) or any(one.rule for one in cut_offs)
+        score_cut_offs = [_cut_off(cut, column, lower) for cut in cuts]
+        distinct("threshold", [cut_off.name for cut_off in score_cut_offs])
+        cut_offs += score_cut_offs
+    has_a_list = any(not isinstance(entry, Real | str) for entry in by_score.values())
+    listed = has_a_list or any(cut_off.rule for cut_off in cut_offs)
     return Labelling(tuple(cut_offs), unit_interval, listed, held_out=problem.choose_on is not None)
 
 

@@ -19,18 +19,18 @@ from rocframe._problem.catalog import chance, factor
 from rocframe._problem.labels import NO_GUESS
 
 _COUNTS = ["tp", "fp", "fn", "tn", "P", "N", "total", "uncleared"]
-# The negatives that are not cleared are the false positives, and those with no prediction.
+# `uncleared` counts the negatives that are not true negatives: the false positives, and those with no prediction.
 tp, fp, fn, tn, P, N, _total, _uncleared = map(pl.col, _COUNTS)
 _unguessed = pl.col("unguessed")
-# A class's position from 1, and the sum of the positions that its rows were given.
+# `place` is a class's position from 1. `placed` is the sum of the positions that were predicted for its rows.
 _place, _placed = pl.col("place"), pl.col("placed")
 
-_of_class = partial(metric, input="label")
-_of_matrix = partial(metric, input="label", per_class=False)
-_of_recalls = partial(_of_matrix, better="higher", bounds=UNIT, within_classes=True, over_classes=True)
-_proportion = partial(_of_class, better="higher", bounds=UNIT, zero_r_excels=True)
+_class_metric = partial(metric, input="label")
+_matrix_metric = partial(metric, input="label", per_class=False)
+_mean_recall_metric = partial(_matrix_metric, better="higher", bounds=UNIT, within_classes=True, over_classes=True)
+_proportion = partial(_class_metric, better="higher", bounds=UNIT, zero_r_excels=True)
 _error_rate = partial(_proportion, better="lower", within_classes=True)
-_ratio = partial(_of_class, bounds=ANY_SIZE, within_classes=True, is_ratio=True)
+_ratio = partial(_class_metric, bounds=ANY_SIZE, within_classes=True, is_ratio=True)
 _at_prevalence = partial(_proportion, parameter=chance("p", "0.05"), within_classes=True)
 _NO_CLASS = "the class is neither present nor predicted"
 
@@ -67,17 +67,17 @@ def fnr() -> pl.Expr:
     return fn / P
 
 
-@_of_class(title="Selection rate", better=None, bounds=UNIT, trials=P + N, of_all_rows=True)
+@_class_metric(title="Selection rate", better=None, bounds=UNIT, trials=P + N, of_all_rows=True)
 def selection_rate() -> pl.Expr:
     return (tp + fp) / (P + N)
 
 
 def in_rows(count: pl.Expr) -> pl.Expr:
-    """A count in the user's own weights. Their `total` is taken as given, and so adds no variance."""
+    """Scale a count back to the user's weights. Their `total` is taken as given, and so adds no variance."""
     return count * (_total / (P + N))
 
 
-@_of_class(title="Support", better=None, bounds=ANY_SIZE, is_count=True, of_truth=True)
+@_class_metric(title="Support", better=None, bounds=ANY_SIZE, is_count=True, of_truth=True)
 def support() -> pl.Expr:
     return in_rows(P)
 
@@ -92,18 +92,18 @@ def npv_at_prevalence(p: float) -> pl.Expr:
     return (1 - p) * specificity() / ((1 - p) * specificity() + p * fn / P)
 
 
-@_of_class(title="Youden's J", better="higher", bounds=SIGNED, undefined="only one class", within_classes=True)
+@_class_metric(title="Youden's J", better="higher", bounds=SIGNED, undefined="only one class", within_classes=True)
 def youden() -> pl.Expr:
     return recall() + specificity() - 1
 
 
-@_of_class(title="Prevalence", better=None, bounds=UNIT, trials=P + N, of_truth=True)
+@_class_metric(title="Prevalence", better=None, bounds=UNIT, trials=P + N, of_truth=True)
 def prevalence() -> pl.Expr:
     return P / (P + N)
 
 
-@_of_class(title="F{}", better="higher", bounds=UNIT, undefined=_NO_CLASS, parameter=factor("b", "2"))
-@_of_class(name="f1", title="F1", better="higher", bounds=UNIT, undefined=_NO_CLASS)
+@_class_metric(title="F{}", better="higher", bounds=UNIT, undefined=_NO_CLASS, parameter=factor("b", "2"))
+@_class_metric(name="f1", title="F1", better="higher", bounds=UNIT, undefined=_NO_CLASS)
 def fbeta(b: float = 1.0) -> pl.Expr:
     return (1 + b**2) * tp / ((1 + b**2) * tp + b**2 * fn + fp)
 
@@ -138,34 +138,34 @@ def diagnostic_odds_ratio() -> pl.Expr:
     return tp * tn / (_uncleared * fn)
 
 
-# The rest are of all classes of a group.
+# The metrics below use all the classes of a group together.
 
 
 @dataclass(frozen=True)
 class Totals:
-    """A function of some terms' sums over the classes."""
+    """A metric of all classes: each term is summed over the classes, and `finish` turns the sums into the value."""
 
     terms: tuple[pl.Expr, ...]
     finish: Callable[..., pl.Expr]
 
 
 def label_formula(chosen: ChosenMetric) -> pl.Expr:
-    """On `class_counts`: that of each class, or the aggregate of a group."""
+    """Write a metric as an expression on `class_counts`: a value for each class, or an aggregate of a group."""
     formula: Totals | pl.Expr = chosen.formula()
     return formula.finish(*map(stable_sum, formula.terms)) if isinstance(formula, Totals) else formula
 
 
-@_of_matrix(title="Accuracy", better="higher", bounds=UNIT, trials=stable_sum(P), across_labels="rows")
+@_matrix_metric(title="Accuracy", better="higher", bounds=UNIT, trials=stable_sum(P), across_labels="rows")
 def accuracy() -> Totals:
     return Totals((tp, P), truediv)
 
 
-@_of_matrix(title="Hamming loss", better="lower", bounds=UNIT, trials=stable_sum(P), across_labels="pooled")
+@_matrix_metric(title="Hamming loss", better="lower", bounds=UNIT, trials=stable_sum(P), across_labels="pooled")
 def hamming_loss() -> Totals:
     return Totals((fn, P), truediv)
 
 
-@_of_matrix(
+@_matrix_metric(
     title="Answer rate",
     better="higher",
     bounds=UNIT,
@@ -183,30 +183,36 @@ def _over_present_classes(term: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     return pl.when(P > 0).then(term).otherwise(0.0), (P > 0).cast(pl.Float64)
 
 
-@_of_recalls(name="balanced_accuracy", title="Balanced accuracy", unbiased=True)
-@_of_recalls(title="Macro accuracy", unbiased=True)
+@_mean_recall_metric(name="balanced_accuracy", title="Balanced accuracy", unbiased=True)
+@_mean_recall_metric(title="Macro accuracy", unbiased=True)
 def macro_accuracy() -> Totals:
     return Totals(_over_present_classes(recall()), truediv)
 
 
-@_of_recalls(title="G-mean")
+@_mean_recall_metric(title="G-mean")
 def g_mean() -> Totals:
     return Totals(_over_present_classes(recall().log()), lambda logs, classes: (logs / classes).exp())
 
 
-@_of_matrix(title="Kappa", better="higher", bounds=SIGNED, undefined="one class is all that is present and predicted")
+@_matrix_metric(
+    title="Kappa", better="higher", bounds=SIGNED, undefined="one class is all that is present and predicted"
+)
 def kappa() -> Totals:
+    """(p_o - p_e) / (1 - p_e), for the observed agreement p_o and the agreement by chance p_e (Cohen 1960)."""
     return Totals((tp, P, P * (tp + fp)), lambda right, n, by_chance: (right * n - by_chance) / (n**2 - by_chance))
 
 
-@_of_matrix(
+@_matrix_metric(
     title="Quadratic kappa",
     better="higher",
     bounds=SIGNED,
     undefined="it needs two classes, a prediction in every row, and `classes` to order labels that are not numbers",
 )
 def quadratic_kappa() -> Totals:
-    """Twice the covariance of the true and the predicted position, over their mean squared distance by chance."""
+    """Kappa with quadratic weights (Cohen 1968).
+
+    It is twice the covariance of the true and the predicted position, over their mean squared distance by chance.
+    """
 
     def finish(
         n: pl.Expr, true: pl.Expr, guessed: pl.Expr, products: pl.Expr, squares: pl.Expr, unguessed: pl.Expr
@@ -221,8 +227,14 @@ def quadratic_kappa() -> Totals:
     return Totals((P, P * place, predicted * place, products, (P + predicted) * place**2, _unguessed), finish)
 
 
-@_of_matrix(title="MCC", better="higher", bounds=SIGNED, undefined="only one class is present or predicted")
+@_matrix_metric(title="MCC", better="higher", bounds=SIGNED, undefined="only one class is present or predicted")
 def mcc() -> Totals:
+    """Matthews's correlation for any number of classes (Gorodkin 2004).
+
+    With c of n rows right, and t_k true and p_k predicted rows of class k, it is (c n - Σ t_k p_k) / √((n² - Σ p_k²)
+    (n² - Σ t_k²)). Rows without a prediction count as one more predicted class.
+    """
+
     def finish(
         right: pl.Expr,
         n: pl.Expr,
@@ -241,21 +253,26 @@ def mcc() -> Totals:
 
 
 def class_counts(sample: Sample, labels: HardLabels, counts: pl.LazyFrame | None = None) -> pl.LazyFrame:
-    """A row per group and class, from the sample's confusion `counts` or others. They are multiples of `unit`."""
+    """Give each class's counts against the rest, with a row for each group and class.
+
+    They come from the confusion `counts`, by default the sample's. Weighted counts are multiplied by `unit`.
+    """
     counts = confusion_counts(sample, labels) if counts is None else counts
     classes = group_classes(sample, labels)
     counted = _guessed_at_random(counts, classes) if labels.at_random else _guessed(counts, classes, sample)
-    everything = stable_sum(P).over("group")
+    group_total = stable_sum(P).over("group")
     unit = unit_of((tp + fn).max().over("group")) if sample.problem.has_weights else pl.lit(1.0)
-    left = N - _uncleared
+    true_negatives = N - _uncleared
     return sample.source.hold(
         counted
         # An empty sum may be -0.0, which would turn an infinite ratio negative.
         .with_columns(pl.col("tp", "fn", "fp", "unguessed", "placed").abs() * unit, unit=unit)
         .with_columns(P=tp + fn, uncleared=fp + (stable_sum(_unguessed).over("group") - _unguessed))
-        .with_columns(N=everything - P, total=everything / pl.col("unit"), origin=_place.get(P.arg_max()).over("group"))
-        # What subtraction leaves of sums of weights can be rounding alone.
-        .with_columns(tn=pl.when(left > 1e-14 * (P + N)).then(left).otherwise(0.0))
+        .with_columns(
+            N=group_total - P, total=group_total / pl.col("unit"), origin=_place.get(P.arg_max()).over("group")
+        )
+        # A tiny difference between sums of weights can be rounding alone, so it counts as 0.
+        .with_columns(tn=pl.when(true_negatives > 1e-14 * (P + N)).then(true_negatives).otherwise(0.0))
     )
 
 
@@ -281,7 +298,7 @@ def _guessed(counts: pl.LazyFrame, classes: pl.LazyFrame, sample: Sample) -> pl.
 
 
 def _guessed_at_random(sizes: pl.LazyFrame, classes: pl.LazyFrame) -> pl.LazyFrame:
-    """The expected counts, without the confusion matrix, in which every cell would be filled."""
+    """Give the expected counts of a uniform guess, without building its confusion matrix, which has no empty cell."""
     weight, count = pl.col("weight").fill_null(0.0), pl.len().over("group")
     return classes.join(sizes.drop("guess"), on=["group", "code"], how="left", maintain_order="left").select(
         pl.exclude("weight"),
@@ -304,23 +321,29 @@ def with_guess_places(counts: pl.LazyFrame, classes: pl.LazyFrame, sample: Sampl
 
 
 def pooled(counts: pl.LazyFrame) -> pl.LazyFrame:
-    """The classes' counts, added up for the micro average."""
+    """Add up the classes' counts for the micro average."""
     return counts.group_by("group").agg(stable_sum(pl.col(name)) for name in _COUNTS)
 
 
 def label_values(sample: Sample, chosen: Sequence[ChosenMetric], labels: HardLabels, micro: bool) -> pl.LazyFrame:
     counts, predictor = class_counts(sample, labels), pl.lit(labels.predictor)
     parts = []
-    if per_class := [(one, one.formula(), NO_TEXT) for one in chosen if one.entry.per_class]:
+    if per_class := [
+        (chosen_metric, chosen_metric.formula(), NO_TEXT) for chosen_metric in chosen if chosen_metric.entry.per_class
+    ]:
         positive, shown = sample.problem.task.positive, counts
         if positive is not None:
             shown = counts.filter(pl.col("code") == labels.classes.index(positive))
         parts.append(value_rows(shown, per_class, predictor=predictor, positive=pl.col("label"), support=P))
         if micro:
             parts.append(value_rows(pooled(counts), per_class, predictor=predictor, average=pl.lit("micro")))
-    if whole := {f"m{i}": one for i, one in enumerate(chosen) if not one.entry.per_class}:
-        sheet = counts.group_by("group").agg(**{name: label_formula(one) for name, one in whole.items()})
-        values = [(one, pl.col(name), NO_TEXT) for name, one in whole.items()]
+    if matrix_metrics := {
+        f"m{i}": chosen_metric for i, chosen_metric in enumerate(chosen) if not chosen_metric.entry.per_class
+    }:
+        sheet = counts.group_by("group").agg(
+            **{name: label_formula(chosen_metric) for name, chosen_metric in matrix_metrics.items()}
+        )
+        values = [(chosen_metric, pl.col(name), NO_TEXT) for name, chosen_metric in matrix_metrics.items()]
         parts.append(value_rows(sheet, values, predictor=predictor))
     if (why := labels.lacking) is None:
         return pl.concat(parts)

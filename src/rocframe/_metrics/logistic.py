@@ -22,7 +22,7 @@ _STEPS = 100
 _SETTLED, _LONGEST = 1e-8, 10.0
 """A step's length is its change in the rows' logits, as a root mean square."""
 _LOST = 1e-9
-"""With this share of its first information left, a direction is running off to infinity."""
+"""When only this share of its first information is left in a direction, the fit is diverging in that direction."""
 _SEPARATED = "the probabilities separate the classes, so there is no fit"
 _PARTLY = "over part of the range the probabilities separate the classes"
 
@@ -33,21 +33,24 @@ class Fit:
     sample: Sample
     micro: bool
     cells: pl.DataFrame
-    """For every `cell`: `weight`, the `least` and `most` probability, the coefficients `b0` and on, and `why` there is
-    no fit. With a `doubt` the fitted values stand but the last coefficient does not, as where it is `separated`."""
+    """A row for every `cell`: `weight`, the `least` and `most` probability, and the coefficients `b0` and on.
+
+    `why` gives the reason if there is no fit. `doubt` gives the reason if the fitted values hold but the last
+    coefficient does not, as in a cell that is `separated`.
+    """
     covariance: Floats
-    """Of each cell's coefficients, if it had a weight of 1 in all."""
+    """The covariance of each cell's coefficients, as if the cell's total weight were 1."""
 
     @property
     def terms(self) -> list[pl.Expr]:
         return [pl.col(f"x{i}") for i in range(len(self.model.terms))]
 
     def at(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        """Rows with `cell` and `confidence`, of the cells that have a fit, with its `terms`, `eta` and `fitted`."""
+        """Add the `terms`, `eta` and `fitted` to rows with `cell` and `confidence`. Cells without a fit are dropped."""
         return _predicted(rows, self.cells.filter(pl.col("why").is_null()), self.model)
 
     def beside(self, keep: Sequence[str] = ()) -> Step:
-        """The same for a sample's rows. The step holds no reference to the sample."""
+        """Make a step that does what `at` does, to a sample's rows. The step holds no reference to the sample."""
         judged = probability_rows(self.sample.problem, keep, per_class=True, micro=self.micro)
         return partial(_judged, step=judged.step, cells=self.cells.filter(pl.col("why").is_null()), model=self.model)
 
@@ -70,6 +73,7 @@ def _predicted(rows: pl.LazyFrame, cells: pl.DataFrame, model: Model) -> pl.Lazy
 
 
 def fit(sample: Sample, model: Model, micro: bool) -> Fit:
+    """Fit the model in every cell by maximum likelihood, with Newton's method."""
     judged = probability_rows(sample.problem, per_class=True, micro=micro)
     cells = sample.remember(("outline", micro), partial(_outline, sample, judged.step, judged.per_group))
     if not model.offset:
@@ -77,8 +81,8 @@ def fit(sample: Sample, model: Model, micro: bool) -> Fit:
     if model.knots:
         knots = quantiles(sample.afresh(as_they_stand(sample.problem)), model.knots, micro=micro, scale=logit)
         for i, share in enumerate(model.knots):
-            own = knots.filter(share=share).select("cell", knot="quantile")
-            cells = cells.join(own, on="cell", how="left", maintain_order="left")
+            cell_knots = knots.filter(share=share).select("cell", knot="quantile")
+            cells = cells.join(cell_knots, on="cell", how="left", maintain_order="left")
             cells = cells.with_columns((pl.col("knot") - pl.col("centre")).alias(f"knot{i}")).drop("knot")
     # The start is the model that knows only the share of events.
     start = (pl.col("events") / pl.col("others")).log() - (pl.col("centre") if model.offset else 0.0)
@@ -107,7 +111,7 @@ def fit(sample: Sample, model: Model, micro: bool) -> Fit:
 
 
 def _outline(sample: Sample, step: Step, per_group: int) -> pl.DataFrame:
-    """What is known of each cell before a fit, and `why` it can have none."""
+    """Summarise each cell before a fit, with the reason in `why` if the cell can have no fit."""
     sides = {"event": outcome, "other": ~outcome}
     lows = {f"least {name}": confidence.filter(side).min() for name, side in sides.items()}
     highs = {f"most {name}": confidence.filter(side).max() for name, side in sides.items()}
@@ -137,7 +141,7 @@ def _outline(sample: Sample, step: Step, per_group: int) -> pl.DataFrame:
 
 
 def _derivatives(sample: Sample, step: Step, size: int) -> tuple[Floats, Floats, Floats]:
-    """The mean log likelihood of each cell that the step keeps, its gradient, and the information."""
+    """Compute the mean log likelihood, its gradient and the information, for each cell that the step keeps."""
     x, eta = [pl.col(f"x{i}") for i in range(size)], pl.col("eta")
     margin, pairs = pl.when(outcome).then(eta).otherwise(-eta), list(combinations_with_replacement(range(size), 2))
     terms = {"likelihood": margin.clip(upper_bound=0) - (-margin.abs()).exp().log1p()}
@@ -148,7 +152,7 @@ def _derivatives(sample: Sample, step: Step, size: int) -> tuple[Floats, Floats,
 
 
 def symmetric(upper: Floats, size: int) -> Floats:
-    """Matrices, from a row of their upper triangles each."""
+    """Build symmetric matrices from rows that each hold one matrix's upper triangle."""
     matrices, (i, j) = np.empty((len(upper), size, size)), np.triu_indices(size)
     matrices[:, i, j] = matrices[:, j, i] = upper
     return matrices
@@ -165,31 +169,43 @@ class _Newton:
         self._axes: Floats | None = None
 
     def step(self, likelihood: Floats, gradient: Floats, information: Floats) -> None:
-        own = np.flatnonzero(self.active)
+        """Take one step in each active cell, given the derivatives at its current coefficients.
+
+        The step is information⁻¹ × gradient. It is worked out on axes along which the first information was 1, so each
+        eigenvalue is the share of information that is left in its direction.
+        """
+        cells = np.flatnonzero(self.active)
         if self._axes is None:
             self._axes, self._scale = np.zeros_like(self.covariance), np.ones(len(self.active))
-            self._axes[own], self._scale[own] = _whitening(information), np.sqrt(information[:, 0, 0])
-        worse = likelihood < self._best[own] - 1e-12
-        self._last[own[worse]] /= 2
-        self.coefficients[own[worse]] -= self._last[own[worse]]
+            self._axes[cells], self._scale[cells] = _whitening(information), np.sqrt(information[:, 0, 0])
+        worse = likelihood < self._best[cells] - 1e-12
+        self._last[cells[worse]] /= 2
+        self.coefficients[cells[worse]] -= self._last[cells[worse]]
 
-        own, axes = own[~worse], self._axes[own[~worse]]
+        cells, axes = cells[~worse], self._axes[cells[~worse]]
+        # An axis that was left as 0 gets an information of 1, so that it does not look like a diverging direction.
         unused = np.eye(axes.shape[1]) * ~axes.any(axis=1)[:, None, :]
-        left, directions = np.linalg.eigh(axes.mT @ information[~worse] @ axes + unused)
-        lost = left[:, 0] < _LOST
-        inverse = directions / np.maximum(left, _LOST)[:, None, :] @ directions.mT
+        information_left, directions = np.linalg.eigh(axes.mT @ information[~worse] @ axes + unused)
+        lost = information_left[:, 0] < _LOST
+        inverse = directions / np.maximum(information_left, _LOST)[:, None, :] @ directions.mT
         move = inverse @ axes.mT @ gradient[~worse][:, :, None]
-        length = np.linalg.norm(move, axis=(1, 2)) / self._scale[own]
-        # Where the likelihood is flat, steps must be longer, and rounding leaves more of them.
-        longest = _LONGEST / np.maximum(left[:, 0], _LOST) ** 0.5
-        self._last[own] = (axes @ move)[:, :, 0] * (~lost * longest / np.maximum(length, longest))[:, None]
-        self.coefficients[own] += self._last[own]
-        self._best[own], self.covariance[own] = likelihood[~worse], axes @ inverse @ axes.mT
-        self.separated[own], self.active[own] = lost, ~lost & (length * left[:, 0] ** 0.25 > _SETTLED)
+        length = np.linalg.norm(move, axis=(1, 2)) / self._scale[cells]
+        # Where the likelihood is flat, steps must be longer, and rounding errors in them are larger.
+        longest = _LONGEST / np.maximum(information_left[:, 0], _LOST) ** 0.5
+        # The step taken is the full step × min(1, longest / length), or 0 in a cell whose fit diverges.
+        full_step = (axes @ move)[:, :, 0]
+        share_taken = ~lost * longest / np.maximum(length, longest)
+        self._last[cells] = full_step * share_taken[:, None]
+        self.coefficients[cells] += self._last[cells]
+        self._best[cells] = likelihood[~worse]
+        self.covariance[cells] = axes @ inverse @ axes.mT
+        is_moving = length * information_left[:, 0] ** 0.25 > _SETTLED
+        self.separated[cells] = lost
+        self.active[cells] = ~lost & is_moving
 
 
 def _whitening(information: Floats) -> Floats:
-    """Directions in which the information is 1. Those that repeat others, or that no row has, are left as 0."""
+    """Find axes along which the information is 1. An axis that repeats others, or that no row has, is left as 0."""
     sizes = np.sqrt(np.diagonal(information, axis1=1, axis2=2))
     scale = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)[:, :, None]
     values, vectors = np.linalg.eigh(scale * information * scale.mT)

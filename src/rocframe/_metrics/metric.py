@@ -18,7 +18,7 @@ IDENTITY = ["predictor", "positive", "negative", "average", "metric"]
 """Together with a group, these columns name a value."""
 
 NAME = ["parent", *IDENTITY]
-"""Those that name a value of a result, in which folds are averaged."""
+"""The columns that name a value of a result, in which folds are averaged."""
 
 NO_TEXT = pl.lit(None, pl.String)
 UNIT, SIGNED, ANY_SIZE = (0.0, 1.0), (-1.0, 1.0), (0.0, inf)
@@ -26,66 +26,68 @@ UNIT, SIGNED, ANY_SIZE = (0.0, 1.0), (-1.0, 1.0), (0.0, inf)
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Metric(Entry):
+    """A metric's entry in the catalog: its formula, and the facts that intervals, tests and tables need."""
+
     formula: Callable[..., Any]
     input: Input
     """What the formula is written over, and so what the metric needs."""
     title: str
-    """With {} for the parameter."""
+    """The metric's heading, with {} for the parameter."""
     better: Better
     bounds: tuple[float, float]
     words: str | None = None
-    """A sentence for a methods paragraph, where its title does not say how it is made."""
+    """A sentence for a methods paragraph, where the title does not say how the metric is computed."""
     narrower_bounds: Callable[[float], tuple[float, float]] | None = None
-    """Its least and greatest value, where those depend on its parameter."""
+    """Gives the metric's least and greatest value, where those depend on its parameter."""
     most: Callable[[int], float] | None = None
-    """Its greatest value, where that depends on the number of classes."""
+    """Gives the metric's greatest value, where that depends on the number of classes."""
     undefined: str = "no rows"
     """The note on a value that is not a finite number."""
     per_class: bool = True
-    """Whether it is of one class, and so has averages, or of the whole problem."""
+    """Whether the metric has a value for each class, and so averages. Otherwise it has one for the whole problem."""
     ties: tuple[Ties, ...] = get_args(Ties)
     from_auc: tuple[float, float] | None = None
-    """Its slope and intercept, if it is a straight-line function of the AUC."""
+    """For a straight-line function of the AUC, the slope and the intercept."""
     within_classes: bool = False
-    """Whether the sizes of the classes do not matter to it, so that a bootstrap may hold them fixed."""
+    """Whether the metric does not depend on the class sizes, so that a bootstrap may hold them fixed."""
     trials: pl.Expr | None = None
-    """If it is a proportion, the count that it is a share of."""
+    """For a proportion, the count in its denominator."""
     is_ratio: bool = False
-    """Whether 1 is its neutral value, and a half as far from that as 2."""
+    """Whether the metric is a ratio: 1 is neutral, and 1/2 is as far from neutral as 2 is."""
     log_variance: pl.Expr | None = None
-    """If it is a ratio of rates or of odds, the variance of its logarithm."""
+    """For a ratio of rates or of odds, the variance of the ratio's logarithm."""
     beyond: Callable[[float], pl.Expr] | None = None
-    """If its parameter puts a cut-off into one class: how many of `P` or `N` its value then rests on."""
+    """If the parameter puts a cut-off within a class, the number of rows (from `P` or `N`) that the value rests on."""
     share_of: Callable[..., pl.Expr] | None = None
-    """If it is a share of rows at a cut-off that moves with them: of how many, by `P`, `N` and its parameter."""
+    """For a share of rows at a cut-off that depends on the rows: its denominator, from `P`, `N` and the parameter."""
     biased: bool = False
-    """Whether noise alone moves it one way, as it raises a largest gap, so that no interval holds its level."""
+    """Whether noise alone moves the metric one way, as it raises a largest gap, so that no interval holds its level."""
     long_tailed: bool = False
     """Whether a single row's error has no bound, so that a few rows may make up most of its variance."""
     unbiased: bool = False
-    """Whether it is right on average even in a small class. A proportion always is."""
+    """Whether the metric is right on average even in a small class. A proportion always is."""
     over_classes: bool = False
-    """Whether it is a mean over the classes in itself."""
+    """Whether the metric is itself a mean over the classes, as balanced accuracy is."""
     in_parts: bool = True
     """Whether it can be computed on partitions."""
     is_count: bool = False
-    """Whether it counts rows, and so has no interval, and has totals for averages."""
+    """Whether the metric counts rows. A count has no interval, and its averages are totals."""
     of_order: bool = False
-    """Whether it reads only the order of a row's scores, so that those of several classes need be no probabilities."""
+    """Whether the metric reads only the order of a row's scores, so that class scores need not be probabilities."""
     across_labels: Literal["rows", "pooled"] | None = None
-    """In a multilabel problem, if it is not of each label: whether it judges whole rows, or all labels pooled."""
+    """For a metric with no value per label in a multilabel problem: whether it judges whole rows or pooled labels."""
     zero_r_excels: bool = False
-    """Whether Zero-R can be perfect in it at no merit, so that losing to Zero-R says nothing."""
+    """Whether Zero-R can get a perfect value without any skill, so that losing to Zero-R says nothing."""
     of_all_rows: bool = False
-    """Whether it is of every row that has a score or a prediction, with a true label or without."""
+    """Whether the metric uses every row that has a score or a prediction, with or without a true label."""
     of_truth: bool = False
-    """Whether it is of the truth alone, and so needs no model."""
+    """Whether the metric reads only the truth, and so needs no model."""
     counts_abstentions: bool = False
-    """Whether it does so even where other metrics exclude them."""
+    """Whether the metric counts rows without an answer even where other metrics exclude them."""
 
     @property
     def is_estimate(self) -> bool:
-        """Whether it has an interval. A count has none, nor has what only describes the rows."""
+        """Whether the metric can have an interval. Counts cannot, nor can metrics that only describe the rows."""
         return not self.is_count and self.input != "rows"
 
     @property
@@ -116,7 +118,7 @@ class ChosenMetric:
     entry: Metric
     arguments: tuple[float, ...]
     tuned: bool = False
-    """Whether it is at a cut-off that its own rows chose."""
+    """Whether the metric is at a cut-off that was chosen on the same rows that it scores."""
 
     @property
     def title(self) -> str:
@@ -138,17 +140,17 @@ class ChosenMetric:
 
 
 def is_kind(chosen: ChosenMetric, average: str | None) -> pl.Expr:
-    """Whether a row of values is of this metric and this average."""
+    """Test whether a row of values belongs to this metric and this average."""
     return (pl.col("metric") == chosen.text) & pl.col("average").eq_missing(pl.lit(average, pl.String))
 
 
 def value_rows(
     sheet: pl.LazyFrame, values: Iterable[tuple[ChosenMetric, pl.Expr, pl.Expr]], **identity: pl.Expr
 ) -> pl.LazyFrame:
-    """A row per row of `sheet` and (metric, value, note). NaN becomes null.
+    """Make the long table of values: a row for each row of `sheet` and each (metric, value, note).
 
-    `identity` gives `predictor` and any of `group`, `positive`, `negative`, `average`, and `support`,
-    a class's share in a weighted average.
+    NaN becomes null. `identity` gives `predictor`, and any of `group`, `positive`, `negative`, `average` and `support`.
+    The last is a class's weight in a weighted average.
     """
     defaults = {"group": pl.col("group"), **dict.fromkeys(IDENTITY[:-1], NO_TEXT), "support": pl.lit(0.0)}
     parts = []

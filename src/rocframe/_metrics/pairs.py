@@ -17,7 +17,7 @@ _SUMS = ("concordant", "pairs")
 
 
 def pair_sums(sample: Sample, weighted: bool) -> pl.DataFrame:
-    """By `cell`: the weight of all `pairs`, and of the `concordant` ones."""
+    """Sum the weight of all `pairs`, and of the `concordant` pairs, by `cell`."""
     source = sample.input.then(sample.every_row().preparation())
     rows = with_pairs(sample, source, weighted, both_roles=False)
     return rows.group_by(cell).agg(stable_sum(pl.col(name)) for name in _SUMS)
@@ -26,89 +26,96 @@ def pair_sums(sample: Sample, weighted: bool) -> pl.DataFrame:
 def with_pairs(
     sample: Sample, source: Source, weighted: bool, both_roles: bool, keep: Sequence[str] = ()
 ) -> pl.DataFrame:
-    """For each row and score, the `pairs` in which the row is the event, and the `concordant` ones.
+    """Add, for each row and score, the weight of the `pairs` in which the row is the event, and of the `concordant`.
 
-    With `both_roles`, those in which it is the other row count too. They are then the derivatives of the cell's sums
-    by the logarithm of the row's weight. Under the prefix `factor_` stand those by the logarithm of its `factor`.
+    With `both_roles`, the pairs in which it is the other row count too. The two columns are then the derivatives of the
+    cell's sums with respect to the logarithm of the row's weight. The columns with the prefix `factor_` are the
+    derivatives with respect to the logarithm of the row's `factor`.
     """
     kept = list(dict.fromkeys(["group", "until", "lost", "competing", "factor", *keep]))
     rows = source.collect(binarize(source.frame, sample.problem, scores="keys", keep=kept))[0]
     rows = rows.filter(pl.col("factor").max().over(cell) > 0)
     time, weight = pl.lit(pl.Series(_ranks(rows["until"]))), w * unit_of(w.max().over(cell))
     factor = pl.col("factor") if weighted else pl.lit(1.0)
-    # Each kind of pair has an order in which the other row comes later, two weights, and their powers of the factor.
+    # Each kind of pair has: an order in which the other row comes after the event, the event's weight, the other row's
+    # weight, and the power of `factor` in each of those two weights.
     kinds = [(2 * time + (lost | ~(y | competing)), y * weight * factor**2, weight, (2, 0))]
     if rows["competing"].any():
         kinds.append((-2 * time - y, y * weight * factor, competing * weight * factor, (1, 1)))
     cells, ranks = rows["cell"].to_numpy(), _ranks(rows["score"])
     sums, by_factor = np.zeros((2, 2, rows.height))
-    for place, of_event, of_other, powers in kinds:
-        places, events, others = (c.to_numpy() for c in rows.select(place=place, event=of_event, other=of_other))
-        roles = [events * _beaten(cells, places, ranks, others)]
+    for place, event_weight, other_weight, powers in kinds:
+        places, events, others = (
+            c.to_numpy() for c in rows.select(place=place, event=event_weight, other=other_weight)
+        )
+        roles = [events * _concordant_and_total_weights(cells, places, ranks, others)]
         if both_roles:
-            roles.append(others * _beaten(cells, -places, ranks.max(initial=0) - ranks, events))
+            roles.append(others * _concordant_and_total_weights(cells, -places, ranks.max(initial=0) - ranks, events))
         for found, power in zip(roles, powers, strict=False):
             sums += found
             by_factor += found * power * weighted
     columns = dict(zip(_SUMS, sums, strict=True)) | {
-        f"factor_{name}": x for name, x in zip(_SUMS, by_factor, strict=True)
+        f"factor_{name}": factor_sums for name, factor_sums in zip(_SUMS, by_factor, strict=True)
     }
     return rows.with_columns(**columns)
 
 
 def _ranks(values: pl.Series) -> Array:
-    """From 0, and the same for equal values."""
+    """Rank values from 0, with the same rank for equal values and no gaps."""
     ranks: Array = np.unique(values.to_numpy(), return_inverse=True)[1]
     return ranks
 
 
-def _beaten(cells: Array, places: Array, ranks: Array, weights: Array) -> Array:
-    """For each row, among its cell's rows of a later place: the weight of those with a greater rank, with equal ranks
-    as halves; and the weight of all.
+def _concordant_and_total_weights(cells: Array, places: Array, ranks: Array, weights: Array) -> Array:
+    """Sum two weights for each row, over the rows of its cell that have a later place.
 
-    The rows are put in order from the last place to the first, and then split by each bit of their rank in turn, from
-    the top, keeping that order. Rows that agree in all higher bits stand together. Among those, a row whose bit is 0 is
-    beaten by the earlier ones whose bit is 1. Rows of one place stand with their ranks rising, so none counts another.
+    The first is the weight of the rows with a greater rank, where equal ranks count half. The second is the weight of
+    them all.
+
+    The rows are put in order from the last place to the first. They are then split by each bit of their rank in turn,
+    from the top, keeping that order. Rows that agree in all higher bits stand together. Among those, a row whose bit is
+    0 is outranked by the earlier rows whose bit is 1. Rows of one place stand with their ranks rising, so none counts
+    another.
     """
     bits = int(ranks.max(initial=0)).bit_length()
     order = np.argsort(-places << bits | ranks)
     order = order[np.argsort(cells[order], kind="stable")]
     keys, weights = (cells << bits | ranks)[order], weights[order]
     found, greater = np.empty((2, len(keys))), np.zeros(len(keys))
-    found[1, order] = _of_later_places(weights, keys >> bits, places[order])
+    found[1, order] = _weight_at_later_places(weights, keys >> bits, places[order])
     # Each pass moves these, and so takes less time if they are narrow.
     keys, order = (column.astype(np.min_scalar_type(column.max(initial=0))) for column in (keys, order))
     for bit in reversed(range(bits)):
         is_high = (keys >> bit & 1).astype(bool)
-        running = _before(weights * is_high)
-        running -= _at_start(running, _starts(keys >> bit + 1))
+        running = _sum_before(weights * is_high)
+        running -= _at_start(running, _run_starts(keys >> bit + 1))
         greater += running * ~is_high
         moved = np.concatenate([np.flatnonzero(~is_high), np.flatnonzero(is_high)])
         keys, weights, greater, order = keys.take(moved), weights.take(moved), greater.take(moved), order.take(moved)
-    found[0, order] = greater + _of_later_places(weights, keys, places[order]) / 2
+    found[0, order] = greater + _weight_at_later_places(weights, keys, places[order]) / 2
     return found
 
 
-def _of_later_places(weights: Array, runs: Array, places: Array) -> Array:
-    """Within each run, the weight of the rows that stand before a row's own place."""
-    running, starts = _before(weights), _starts(runs)
-    sums: Array = _at_start(running, starts | _starts(places)) - _at_start(running, starts)
+def _weight_at_later_places(weights: Array, runs: Array, places: Array) -> Array:
+    """Sum, within each run, the weight of the rows that stand before the first row of each row's place."""
+    running, starts = _sum_before(weights), _run_starts(runs)
+    sums: Array = _at_start(running, starts | _run_starts(places)) - _at_start(running, starts)
     return sums
 
 
-def _before(weights: Array) -> Array:
+def _sum_before(weights: Array) -> Array:
     running = np.zeros(len(weights))
     np.cumsum(weights[:-1], out=running[1:])
     return running
 
 
-def _starts(values: Array) -> Array:
+def _run_starts(values: Array) -> Array:
     starts = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=starts[1:])
     return starts
 
 
 def _at_start(running: Array, starts: Array) -> Array:
-    """What a running sum was at the start of each row's run."""
+    """Give each row the value that a running sum had at the start of the row's run."""
     firsts = np.flatnonzero(starts)
     return np.repeat(running[firsts], np.diff(firsts, append=len(running)))

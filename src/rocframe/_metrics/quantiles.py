@@ -13,16 +13,18 @@ from rocframe._engine.sample import Sample
 def quantiles(
     sample: Sample, shares: Sequence[float], *, micro: bool = False, scale: Callable[[pl.Expr], pl.Expr] = lambda x: x
 ) -> pl.DataFrame:
-    """`cell`, `share` and `quantile`, in order, for scores that are more positive when higher.
+    """Compute each cell's quantiles, as `cell`, `share` and `quantile` in order. Higher scores must be more positive.
 
-    They lie between two rows on that `scale`, as R's and NumPy's do. The lightest weight counts as one row, so whole
-    weights are repeated rows, and their unit does not matter.
+    A quantile is interpolated between two rows on the `scale`, as by default in R and NumPy (Hyndman and Fan 1996, type
+    7). The lightest weight counts as one row, so whole weights act as repeated rows, and their unit does not matter.
     """
     ranked, per_group = ranking(sample, micro=micro, every_block=True), sample.problem.cells(micro)
     cells = ranked.cells.filter(P + N > 0).with_columns(group=(cell // per_group).cast(pl.UInt32), unit=1.0)
     if sample.problem.has_weights:
-        each = pl.col("w") / pl.col("f") if sample.problem.frequency else pl.col("w")
-        lightest = sample.map_rows(lambda rows: rows.group_by("group").agg(unit=each.min())).group_by("group").min()
+        row_weight = pl.col("w") / pl.col("f") if sample.problem.frequency else pl.col("w")
+        lightest = (
+            sample.map_rows(lambda rows: rows.group_by("group").agg(unit=row_weight.min())).group_by("group").min()
+        )
         cells = cells.drop("unit").join(lightest, on="group")
     unit, place = pl.col("unit"), pl.col("place")
     last = (P + N) / unit - 1

@@ -14,13 +14,16 @@ class Model:
 
     terms: tuple[pl.Expr, ...]
     offset: bool = False
-    """Whether logit(p) is added as it is."""
+    """Whether logit(p) is an offset: a term whose coefficient is fixed at 1."""
     knots: tuple[float, ...] = ()
     """The quantiles of `z` that the terms read as `knot0` and on."""
 
 
 def _natural_spline() -> tuple[pl.Expr, ...]:
-    """Cubic between four knots, and straight beyond them. Where knots coincide, a term is 0 or repeats another."""
+    """Give the terms of a natural spline in `z`, which is cubic between four knots and straight beyond them.
+
+    Where knots coincide, a term is 0 or repeats another.
+    """
     *inner, last = (pl.col(f"knot{i}") for i in range(4))
     before_last = pl.max_horizontal(pl.when(knot < last).then(knot) for knot in inner)
 

@@ -18,30 +18,30 @@ y = pl.col("truth").cast(pl.Float64)
 predicted, absolute, squared = map(pl.col, ["predicted", "absolute", "squared"])
 centre, least, most = map(pl.col, ["centre", "least", "most"])
 
-_of_errors = partial(metric, input="regression", per_class=False, long_tailed=True)
+_error_metric = partial(metric, input="regression", per_class=False, long_tailed=True)
 
 
-@_of_errors(title="MAE", better="lower", bounds=ANY_SIZE)
+@_error_metric(title="MAE", better="lower", bounds=ANY_SIZE)
 def mae() -> Means:
     return Means((absolute,))
 
 
-@_of_errors(title="MSE", better="lower", bounds=ANY_SIZE)
+@_error_metric(title="MSE", better="lower", bounds=ANY_SIZE)
 def mse() -> Means:
     return Means((squared,))
 
 
-@_of_errors(title="RMSE", better="lower", bounds=ANY_SIZE)
+@_error_metric(title="RMSE", better="lower", bounds=ANY_SIZE)
 def rmse() -> Means:
     return Means((squared,), lambda mean: mean.sqrt())
 
 
-@_of_errors(title="MAPE", better="lower", bounds=ANY_SIZE, undefined="a true value is 0, or there are no rows")
+@_error_metric(title="MAPE", better="lower", bounds=ANY_SIZE, undefined="a true value is 0, or there are no rows")
 def mape() -> Means:
     return Means((absolute / y.abs(),))
 
 
-@_of_errors(title="R²", better="higher", bounds=(-inf, 1.0), undefined="the truth does not vary")
+@_error_metric(title="R²", better="higher", bounds=(-inf, 1.0), undefined="the truth does not vary")
 def r2() -> Means:
     def explained(mse: pl.Expr, square: pl.Expr, offset: pl.Expr) -> pl.Expr:
         # The offset is 0 in a whole group, but not in a slice of one.
@@ -51,16 +51,22 @@ def r2() -> Means:
     return Means((squared, (y - centre) ** 2, y - centre), explained)
 
 
-@_of_errors(title="Median AE", better="lower", bounds=ANY_SIZE, in_parts=False)
+@_error_metric(title="Median AE", better="lower", bounds=ANY_SIZE, in_parts=False)
 def median_ae() -> Strata:
-    """The midpoint of the errors that split the weight in half, as it is for repeated rows."""
+    """The weighted median of the absolute errors.
+
+    If two errors split the weight exactly in half, it is their midpoint, as it would be for repeated rows.
+    """
     error, reached = pl.col("stratum"), pl.col("weight").cum_sum() / stable_sum(pl.col("weight"))
     low, high = error.filter(reached >= 0.5 - 1e-12).first(), error.filter(reached > 0.5 + 1e-12).first()
     return Strata(absolute, (low + high) / 2)
 
 
-def errors_of(prediction: pl.Expr, whole: bool = False) -> dict[str, pl.Expr]:
-    """With `whole`, truth and prediction are integers, and are subtracted before a float can round them."""
+def error_columns(prediction: pl.Expr, whole: bool = False) -> dict[str, pl.Expr]:
+    """Give each row's prediction, absolute error and squared error.
+
+    With `whole`, truth and prediction are integers, and are subtracted before a float can round them.
+    """
     error = prediction.cast(pl.Float64) - y
     if whole:
         error = (prediction.cast(pl.Decimal(38, 0)) - pl.col("truth").cast(pl.Decimal(38, 0))).cast(pl.Float64)
@@ -78,7 +84,7 @@ def _summary_of_truth(sample: Sample) -> pl.LazyFrame:
 
 def model_errors(problem: Problem) -> dict[str, dict[str, pl.Expr]]:
     return {
-        column.name: errors_of(pl.col(name), column.dtype.is_integer() and problem.truth.dtype.is_integer())
+        column.name: error_columns(pl.col(name), column.dtype.is_integer() and problem.truth.dtype.is_integer())
         for name, column in problem.with_role("prediction").items()
     }
 
@@ -86,7 +92,7 @@ def model_errors(problem: Problem) -> dict[str, dict[str, pl.Expr]]:
 def regression_rows(
     sample: Sample, chosen: Sequence[ChosenMetric], predictor: str, errors: dict[str, pl.Expr]
 ) -> Judged:
-    terms = [*errors.values(), *(term for one in chosen for term in one.formula().terms)]
+    terms = [*errors.values(), *(term for chosen_metric in chosen for term in chosen_metric.formula().terms)]
     read = {name for term in terms for name in term.meta.root_names()}
     summary = (
         sample.remember("truth", partial(_summary_of_truth, sample)) if read & {"centre", "least", "most"} else None

@@ -17,9 +17,9 @@ class Means:
     terms: tuple[pl.Expr, ...]
     finish: Callable[..., pl.Expr] = lambda mean: mean
     caveats: tuple[tuple[pl.Expr, str], ...] = ()
-    """Conditions on a row, each with the note that it earns the value."""
+    """Pairs of a condition and a note. The value gets the note if any row meets the condition."""
     unlabelled: tuple[int, ...] = ()
-    """The positions of those terms whose mean is over all rows, also over those whose outcome is not known."""
+    """The positions of the terms that are averaged over all rows, including rows whose outcome is not known."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,11 @@ class Judged:
 
     name: str
     step: Step
-    """From a sample's rows to these, each with its `cell`."""
+    """Turns a sample's rows into the judged rows, each with its `cell`."""
     per_group: int
-    """The number of cells."""
+    """The number of cells in each group."""
     identity: dict[str, pl.Expr]
-    """What names a cell's values, beside its group."""
+    """The columns that name a cell's values, beside its group."""
 
     @property
     def names(self) -> dict[str, pl.Expr]:
@@ -58,25 +58,27 @@ def term_names(metric: ChosenMetric) -> list[str]:
 
 
 def term_sums(sample: Sample, chosen: Sequence[ChosenMetric], rows: Judged) -> pl.LazyFrame:
-    """By `cell`, in one pass: `weight`, the sums of all terms of means, and how many rows earn each caveat."""
+    """Sum by `cell`, in one pass: `weight`, every term of the `Means`, and the rows that meet each caveat."""
     terms: dict[str, pl.Expr] = {}
     tallies: dict[str, pl.Expr] = {}
     unlabelled: list[str] = []
-    for one in chosen:
-        if isinstance(formula := one.formula(), Means):
-            unlabelled += [term_names(one)[i] for i in formula.unlabelled]
-            terms |= dict(zip(term_names(one), formula.terms, strict=True))
+    for metric in chosen:
+        if isinstance(formula := metric.formula(), Means):
+            unlabelled += [term_names(metric)[i] for i in formula.unlabelled]
+            terms |= dict(zip(term_names(metric), formula.terms, strict=True))
             tallies |= {text: when for when, text in formula.caveats}
 
     def summed() -> pl.LazyFrame:
         sums = sample.totals(rows.step, ["cell"], tallies, **terms)
         if not unlabelled or sample.every_row() is sample:
             return sums
-        of_all = sample.every_row().totals(rows.step, ["cell"], None, **{name: terms[name] for name in unlabelled})
+        all_row_sums = sample.every_row().totals(
+            rows.step, ["cell"], None, **{name: terms[name] for name in unlabelled}
+        )
         rescaled = pl.col(unlabelled) / pl.col("weight_right") * pl.col("weight")
         return (
             sums.drop(unlabelled)
-            .join(of_all, on="cell", maintain_order="left")
+            .join(all_row_sums, on="cell", maintain_order="left")
             .with_columns(rescaled)
             .drop("weight_right")
         )
@@ -85,7 +87,7 @@ def term_sums(sample: Sample, chosen: Sequence[ChosenMetric], rows: Judged) -> p
 
 
 def from_sums(metric: ChosenMetric) -> tuple[pl.Expr, pl.Expr]:
-    """A metric of means and its note, from the columns of `term_sums`."""
+    """Write a metric of means, and its note, as expressions on the columns of `term_sums`."""
     formula: Means = metric.formula()
     caveats = [pl.when(pl.col(text) > 0).then(pl.lit(text)) for _, text in formula.caveats]
     value = formula.finish(*(pl.col(name) / pl.col("weight") for name in term_names(metric)))
@@ -94,14 +96,14 @@ def from_sums(metric: ChosenMetric) -> tuple[pl.Expr, pl.Expr]:
 
 def row_values(sample: Sample, chosen: Sequence[ChosenMetric], rows: Judged) -> pl.LazyFrame:
     sheet, values = sample.cell_numbers(rows.per_group), []
-    for i, one in enumerate(chosen):
-        formula: Means | Strata = one.formula()
+    for i, metric in enumerate(chosen):
+        formula: Means | Strata = metric.formula()
         if isinstance(formula, Means):
-            values.append((one, *from_sums(one)))
+            values.append((metric, *from_sums(metric)))
         else:
             sheet = sheet.join(_over_strata(sample, rows.step, formula, f"m{i}"), on="cell", how="left")
-            values.append((one, pl.col(f"m{i}"), NO_TEXT))
-    if any(isinstance(one.formula(), Means) for one in chosen):
+            values.append((metric, pl.col(f"m{i}"), NO_TEXT))
+    if any(isinstance(metric.formula(), Means) for metric in chosen):
         sheet = sheet.join(term_sums(sample, chosen, rows), on="cell", how="left")
     return value_rows(sample.source.hold(sheet), values, **rows.names)
 

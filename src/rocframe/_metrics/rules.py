@@ -23,34 +23,34 @@ found = pl.col("tied").is_not_null()
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Rule(Entry):
     title: str
-    """With {} for the parameter."""
+    """The rule in words, with {} for the parameter."""
     merit: Callable[..., pl.Expr]
-    """Of a cut-off, at most 1 in size. Null where the cut-off is not allowed."""
+    """Gives the merit of a cut-off, from -1 to 1, which the rule maximises. It is null for a forbidden cut-off."""
     quantile_of: Literal["P", "N"] | None = None
     """The class of which its parameter is a share, if it picks a quantile of that class's scores."""
     at_rises: bool = False
-    """Whether flagging only more negatives never raises its merit, so that its best cut-off is at a rise."""
+    """Whether calling only more negatives positive never raises the merit, so that the best cut-off is at a rise."""
 
     @property
     def searches(self) -> bool:
-        """Whether it takes the cut-off at which the rows look best."""
+        """Whether the rule takes the cut-off at which the rows look best, and not a quantile."""
         return self.quantile_of is None
 
 
 def _youden() -> pl.Expr:
-    """TPR - FPR, as one fraction so that equally good cut-offs tie exactly."""
+    """TPR - FPR (Youden 1950), as one fraction so that equally good cut-offs tie exactly."""
     unit = unit_of(P + N)
     return (tp * unit * N - fp * unit * P) / (P * unit * N)
 
 
 def _equal_errors() -> pl.Expr:
-    """Minus the gap between FPR and FNR, as one fraction too."""
+    """-|FPR - FNR|, as one fraction so that equally good cut-offs tie exactly."""
     unit = unit_of(P + N)
     return -(fp * unit * P - (P - tp) * unit * N).abs() / (P * unit * N)
 
 
 def _least_cost(k: float) -> pl.Expr:
-    """A miss costs as much as k false alarms."""
+    """-(k FN + FP), as a share of the greatest cost. A false negative costs as much as k false positives."""
     return -(k * (P - tp) + fp) / (k * P + N)
 
 
@@ -118,9 +118,10 @@ def choose_rules(texts: str | Sequence[str], key: str = "rules") -> tuple[Chosen
 
 
 def best_cut_offs(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
-    """A row per `cell` and `rule`, its position: the `key`, its counts, how many are `tied`, and `why` there is none.
+    """Find the best cut-off for each `cell` and `rule`, where `rule` is a position in `rules`.
 
-    A null key calls nothing positive.
+    Each row has the cut-off's `key` and counts, the number of `tied` cut-offs, and the reason in `why` if there is no
+    cut-off. A null key calls nothing positive.
     """
     if sample.choosing is None:
         return _best(sample, rules)
@@ -129,10 +130,13 @@ def best_cut_offs(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
 
 
 def with_following(chosen: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
-    """Add the next key down among all rows. Any cut-off short of it calls the same rows."""
+    """Add `following`, the key of the next less positive score among all rows.
+
+    Any cut-off that stops short of that score calls the same rows positive.
+    """
     chosen = sample.source.hold(chosen)
-    own = counts_at(sample, chosen).select("cell", "rule", "following")
-    table = chosen.join(own, on=["cell", "rule"])
+    next_keys = counts_at(sample, chosen).select("cell", "rule", "following")
+    table = chosen.join(next_keys, on=["cell", "rule"])
     if sample.choosing is None:
         return table
     origins = chosen.drop_nulls("origin").unique(["origin", "rule"]).with_columns(cell=pl.col("origin"))
@@ -158,7 +162,7 @@ def _best(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
     rounding = SLACK if sample.problem.has_weights else 4e-16
 
     def best(candidates: pl.LazyFrame, *within: str) -> pl.LazyFrame:
-        """Candidates come from the strictest down, so the first of the best is the one to return."""
+        """Keep the best candidate. Candidates come from the strictest down, so the first of the best is taken."""
         return (
             candidates.filter(merit >= merit.max().over(*within) - rounding)
             .group_by(*within)
@@ -178,7 +182,7 @@ def _best(sample: Sample, rules: Sequence[ChosenRule]) -> pl.LazyFrame:
 
 
 def _carried_over(chosen: pl.LazyFrame, choosing: Sample, scored: Sample, rules: int) -> pl.LazyFrame:
-    """From each `origin`, a cell of the rows that chose, to the cells of the scored rows that it is for."""
+    """Carry each cut-off from its `origin`, a cell of the rows that chose it, to the scored cells that use it."""
     problem, count = scored.problem, len(scored.problem.contrasts)
     keys = [key for key in key_names(len(problem.keys)) if key not in problem.shared_keys]
     groups = scored.groups.select("group", *keys, any=0).join(
@@ -189,27 +193,27 @@ def _carried_over(chosen: pl.LazyFrame, choosing: Sample, scored: Sample, rules:
         cell=pl.col("group").cast(CELL) * count + pl.col("contrast"),
         origin=pl.col("origin").cast(CELL) * count + pl.col("contrast"),
     )
-    own = chosen.select("rule", "key", "tied", "why", origin=cell)
+    by_origin = chosen.select("rule", "key", "tied", "why", origin=cell)
     why = (
         pl.when(pl.col("origin").is_null())
         .then(pl.lit("`choose_on` has no row in this group; see `choose_by`"))
         .otherwise(pl.col("why") + " in `choose_on`")
     )
-    return _each_rule(cells, rules).join(own, on=["origin", "rule"], how="left").with_columns(why=why)
+    return _each_rule(cells, rules).join(by_origin, on=["origin", "rule"], how="left").with_columns(why=why)
 
 
 def counts_at(sample: Sample, chosen: pl.LazyFrame) -> pl.LazyFrame:
-    """By `cell` and `rule`: `tp`, `fp`, `P` and `N` at each chosen key, and the key `following` it."""
+    """Give `tp`, `fp`, `P` and `N` at each chosen key, and the key `following` it, by `cell` and `rule`."""
     ranked, cuts = ranking(sample, every_block=True), chosen.select("cell", "rule", cut=key)
     called = (key <= pl.col("cut")).fill_null(False)
     ends = [tp.max(), fp.max(), pl.col("following").min()]
 
-    def of_blocks(blocks: pl.LazyFrame) -> pl.LazyFrame:
+    def count_in_blocks(blocks: pl.LazyFrame) -> pl.LazyFrame:
         beside = blocks.select(cell, key, tp, fp).join(cuts, on="cell")
         sides = beside.with_columns(tp=pl.when(called).then(tp), fp=pl.when(called).then(fp))
         return sides.with_columns(following=pl.when(~called).then(key)).group_by("cell", "rule").agg(ends)
 
-    reached = ranked.map(of_blocks).group_by("cell", "rule").agg(ends)
+    reached = ranked.map(count_in_blocks).group_by("cell", "rule").agg(ends)
     return (
         chosen.select("cell", "rule", "tied")
         .join(ranked.cells, on="cell")

@@ -22,14 +22,19 @@ def _at_the_top(k: float) -> pl.Expr:
     return k * (P + N) if k < 1 else pl.min_horizontal(k, P + N)
 
 
-_of_scores = partial(metric, input="score", undefined="only one class")
-_of_roc = partial(_of_scores, within_classes=True)
+_score_metric = partial(metric, input="score", undefined="only one class")
+_roc_metric = partial(_score_metric, within_classes=True)
 _RECALL, _MAX_FPR = rate("r", "0.9"), rate("f", "0.1")
 _specificity_at = partial(
-    _of_roc, better="higher", bounds=UNIT, parameter=_RECALL, beyond=lambda r: min(r, 1 - r) * P, share_of=lambda r: N
+    _roc_metric,
+    better="higher",
+    bounds=UNIT,
+    parameter=_RECALL,
+    beyond=lambda r: min(r, 1 - r) * P,
+    share_of=lambda r: N,
 )
 _at_top = partial(
-    _of_scores,
+    _score_metric,
     better="higher",
     parameter=Parameter("k", "0.1", "between 0 and 1, or whole", lambda k: 0 < k < 1 or (k >= 1 and k % 1 == 0)),
     beyond=_at_the_top,
@@ -76,7 +81,10 @@ def table_rise(ties: Ties = "diagonal") -> Rise:
 
 @dataclass(frozen=True)
 class Slopes:
-    """The derivatives of a sum's term, which is `p` times the first of them. They give each row's influence."""
+    """The derivatives of a sum's term with respect to a rise's counts. They give each row's influence.
+
+    The term itself is the rise's `p` times the derivative in the field `p`.
+    """
 
     p: pl.Expr
     fp0: pl.Expr | None = None
@@ -87,7 +95,7 @@ class Slopes:
 
 
 def _climbing(r: Rise, p: pl.Expr, start: pl.Expr, end: pl.Expr) -> Slopes:
-    """From the derivatives by the two ends that are `drawn`."""
+    """Make the slopes from the derivatives with respect to the two ends of `Rise.drawn`."""
     if r.ties == "optimistic":
         return Slopes(p, fp0=start + end)
     return Slopes(p, fp=start + end) if r.ties == "pessimistic" else Slopes(p, fp0=start, fp=end)
@@ -95,22 +103,27 @@ def _climbing(r: Rise, p: pl.Expr, start: pl.Expr, end: pl.Expr) -> Slopes:
 
 @dataclass(frozen=True)
 class Reduction:
+    """A metric of scores: `term` is reduced over a cell's rises as `how` says, and `finish` gives the value."""
+
     how: Literal["sum", "max", "min"]
     term: pl.Expr
     finish: Callable[[pl.Expr], pl.Expr] = lambda reduced: reduced
     chance: float | None = None
-    """What scores drawn at random attain, where a constant score does not."""
+    """The value that random scores attain, if it differs from the value of a constant score."""
     exact: bool = False
-    """Without weights the terms are half-integers, whose sum is the same in any order."""
+    """Whether the unweighted terms are half-integers, whose sum is the same in any order."""
     slopes: Slopes | None = None
-    """For a sum, of which `finish` must then be a straight-line function."""
+    """The derivatives of a sum's term. With them, `finish` must be a straight-line function of the sum."""
     bias: Callable[[pl.Expr], pl.Expr] | None = None
-    """For a sum: from the weight of one positive, what its term is too high by on average."""
+    """For a sum: takes the weight of one positive, and gives the amount by which the term is too high on average."""
     in_lists: pl.Expr | None = None
-    """Which of the lists that are combined have a value, if not only those with both classes. To leave a query out
-    would bias the mean. A group that stands alone has none then, since a gate would pass on what no ranking earned."""
+    """Under `combine`, the condition on which a ranked list has a value, if it need not have both classes.
+
+    Leaving such a query out would bias the mean. A group that is not combined still needs both classes, since a gate
+    would otherwise pass on a value that no ranking earned.
+    """
     places: float = 0
-    """The rows that it takes from the top. In a list that is combined, the last places may be empty."""
+    """The number of rows that the metric takes from the top. In a combined list, the last places may be empty."""
 
     def is_defined(self, problem: Problem, rows: pl.Expr) -> pl.Expr:
         if problem.combined and self.in_lists is not None:
@@ -118,59 +131,68 @@ class Reduction:
         return has_both_classes & (self.places <= rows * (1 + SLACK)) if self.places >= 1 else has_both_classes
 
 
-@_of_roc(title="AUC", better="higher", bounds=UNIT, from_auc=(1, 0), unbiased=True)
+@_roc_metric(title="AUC", better="higher", bounds=UNIT, from_auc=(1, 0), unbiased=True)
 def auc(r: Rise) -> Reduction:
+    """The share of positive-negative pairs in which the positive ranks higher (Hanley and McNeil 1982)."""
     start, end = r.drawn
     below = r.N - (start + end) / 2
     slopes = _climbing(r, below, -r.p / 2, -r.p / 2)
     return Reduction("sum", r.p * below, lambda pairs: pairs / (r.P * r.N), exact=True, slopes=slopes)
 
 
-@_of_roc(title="Gini", better="higher", bounds=SIGNED, from_auc=(2, -1), unbiased=True)
+@_roc_metric(title="Gini", better="higher", bounds=SIGNED, from_auc=(2, -1), unbiased=True)
 def gini(r: Rise) -> Reduction:
     area = auc(r)
     return replace(area, finish=lambda pairs: 2 * area.finish(pairs) - 1)
 
 
-@_of_scores(title="Average precision", better="higher", bounds=UNIT)
+@_score_metric(title="Average precision", better="higher", bounds=UNIT)
 def average_precision(r: Rise) -> Reduction:
+    """Σ p × precision / P over the rises, without interpolation."""
     share = r.p / (r.tp + r.fp)
     slopes = Slopes(r.precision, tp=share * (1 - r.precision), fp=-share * r.precision)
 
-    def bias(one: pl.Expr) -> pl.Expr:
-        """Each positive counts itself in its precision, and without itself would have (tp - 1) / (tp + fp - 1).
+    def bias(row_weight: pl.Expr) -> pl.Expr:
+        """Give the amount by which a rise's term is too high on average.
 
-        That says nothing of the top row, whose bias is on average twice that of a positive in second place. And beside
-        any one positive there are only P - 1 others, which lowers the precision again.
+        Each positive counts itself in its precision, and without itself would have (tp - 1) / (tp + fp - 1). That
+        formula says nothing of the top row, whose bias is on average twice that of a positive in second place. Also,
+        beside any one positive there are only P - 1 others, which lowers the precision again.
         """
-        others = pl.max_horizontal(r.tp + r.fp - one, one)
-        own_part = one / others * pl.when(others <= one * 1.001).then(3).otherwise(1)
-        return r.p * (1 - r.precision) * (own_part - r.precision * one / r.P)
+        others = pl.max_horizontal(r.tp + r.fp - row_weight, row_weight)
+        self_share = row_weight / others * pl.when(others <= row_weight * 1.001).then(3).otherwise(1)
+        return r.p * (1 - r.precision) * (self_share - r.precision * row_weight / r.P)
 
     return Reduction("sum", r.p * r.precision, lambda summed: summed / r.P, slopes=slopes, bias=bias, in_lists=P > 0)
 
 
-@_of_roc(title="KS", better="higher", bounds=UNIT, biased=True)
+@_roc_metric(title="KS", better="higher", bounds=UNIT, biased=True)
 def ks(r: Rise) -> Reduction:
+    """The Kolmogorov-Smirnov distance: the greatest |TPR - FPR| along the curve."""
     return Reduction("max", pl.max_horizontal(r.recall - r.fpr, r.fp0 / r.N - (r.tp - r.p) / r.P))
 
 
-@_of_roc(title="EER", better="lower", bounds=UNIT, share_of=lambda: pl.min_horizontal(P, N))
+@_roc_metric(title="EER", better="lower", bounds=UNIT, share_of=lambda: pl.min_horizontal(P, N))
 def eer(r: Rise) -> Reduction:
-    """The least, along the curve, of the greater error rate."""
-    fpr, fnr, run, climb = r.fp0 / r.N, 1 - (r.tp - r.p) / r.P, (r.fp - r.fp0) / r.N, r.p / r.P
+    """The equal error rate: the least value of max(FPR, FNR) along the curve."""
+    # The error rates at the start of the rise, and how far the rise moves each. They cross at the share `along`.
+    fpr, fnr = r.fp0 / r.N, 1 - (r.tp - r.p) / r.P
+    run, climb = (r.fp - r.fp0) / r.N, r.p / r.P
     along = ((fnr - fpr) / (run + climb)).clip(0, 1)
     return Reduction("min", pl.max_horizontal(fpr + along * run, fnr - along * climb))
 
 
-@_of_roc(title="minDCF at prior {}", better="lower", bounds=UNIT, parameter=chance("p", "0.01"), biased=True)
+@_roc_metric(title="minDCF at prior {}", better="lower", bounds=UNIT, parameter=chance("p", "0.01"), biased=True)
 def min_dcf(r: Rise, prior: float) -> Reduction:
-    """The least of p FNR + (1 - p) FPR, over the cost of accepting all or rejecting all, whichever is less."""
+    """The least detection cost, p FNR + (1 - p) FPR, divided by min(p, 1 - p).
+
+    The divisor is the cost of accepting all or of rejecting all, whichever is less.
+    """
     cost = (prior * (r.P - r.tp) / r.P + (1 - prior) * r.fpr) / min(prior, 1 - prior)
     return Reduction("min", cost, lambda least: least.clip(upper_bound=1.0))
 
 
-@_of_roc(
+@_roc_metric(
     title="pAUC to FPR {}",
     better="higher",
     bounds=UNIT,
@@ -180,7 +202,7 @@ def min_dcf(r: Rise, prior: float) -> Reduction:
     beyond=lambda f: f * N,
 )
 def partial_auc(r: Rise, f: float) -> Reduction:
-    """Each rise adds the strip between itself and the line FPR = f."""
+    """The area under the ROC curve up to FPR = f. Each rise adds the strip between itself and that line."""
     start, end = (x / r.N for x in r.drawn)
     cut = pl.when(start < f).then((f - start) ** 2 / (2 * (end - start))).otherwise(0.0)
     width = pl.when(end <= f).then(f - (start + end) / 2).otherwise(cut)
@@ -189,7 +211,7 @@ def partial_auc(r: Rise, f: float) -> Reduction:
     return Reduction("sum", r.p * width, lambda area: area / r.P, slopes=slopes)
 
 
-@_of_roc(
+@_roc_metric(
     title="Std. pAUC to FPR {}",
     better="higher",
     bounds=UNIT,
@@ -199,12 +221,12 @@ def partial_auc(r: Rise, f: float) -> Reduction:
     beyond=lambda f: f * N,
 )
 def partial_auc_standardized(r: Rise, f: float) -> Reduction:
-    """McClish's scale, on which chance is 0.5 and the best is 1."""
+    """(1 + (pAUC - f²/2) / (f - f²/2)) / 2, so that chance is 0.5 and the best is 1 (McClish 1989)."""
     area, chance = partial_auc(r, f), f**2 / 2
     return replace(area, finish=lambda summed: (1 + (area.finish(summed) - chance) / (f - chance)) / 2)
 
 
-@_of_roc(
+@_roc_metric(
     title="pAUC above recall {}",
     better="higher",
     bounds=UNIT,
@@ -214,7 +236,10 @@ def partial_auc_standardized(r: Rise, f: float) -> Reduction:
     ties=_STRAIGHT,
 )
 def partial_auc_above_recall(r: Rise, recall: float) -> Reduction:
-    """Each rise adds the strip between its part above that recall and the line FPR = 1."""
+    """The area under the ROC curve above a recall.
+
+    Each rise adds the strip between its part above that recall and the line FPR = 1.
+    """
     (start, end), line = r.drawn, (recall + SLACK) * r.P
     above = pl.when(r.p > 0).then(((r.tp - recall * r.P) / r.p).clip(0, 1)).otherwise(0.0)
     width = r.N - end + above * (end - start) / 2
@@ -226,7 +251,7 @@ def partial_auc_above_recall(r: Rise, recall: float) -> Reduction:
     return Reduction("sum", r.p * above * width, lambda pairs: pairs / (r.P * r.N), slopes=slopes)
 
 
-@_of_roc(
+@_roc_metric(
     title="Recall at FPR {}",
     better="higher",
     bounds=UNIT,
@@ -238,7 +263,7 @@ def recall_at_fpr(r: Rise, f: float) -> Reduction:
     return Reduction("max", pl.when(r.fpr <= f + SLACK).then(r.recall).otherwise(0.0), chance=f)
 
 
-@_of_roc(
+@_roc_metric(
     title="Sensitivity at specificity {}",
     better="higher",
     bounds=UNIT,
@@ -250,7 +275,7 @@ def sensitivity_at_specificity(r: Rise, s: float) -> Reduction:
     return recall_at_fpr(r, 1 - s)
 
 
-@_of_scores(
+@_score_metric(
     title="Precision at recall {}",
     better="higher",
     bounds=UNIT,
@@ -269,19 +294,19 @@ def specificity_at_recall(r: Rise, recall: float) -> Reduction:
 
 
 def _top(r: Rise, k: float) -> pl.Expr:
-    """How many places are taken. In a shorter list, the last of them are empty."""
+    """Give the number of places at the top: a share k of the rows, or k rows. A shorter list leaves places empty."""
     return k * (r.P + r.N) if k < 1 else k * _unit
 
 
 def _found_at_top(r: Rise, k: float) -> pl.Expr:
-    """A tie at the cut counts in proportion."""
+    """Count a rise's positives that are within the top k. A tie at the cut counts in proportion."""
     above, tied = r.tp - r.p + r.fp0, r.p + r.fp - r.fp0
     return r.p * ((_top(r, k) - above) / tied).clip(0, 1)
 
 
 @_at_top(title="Precision at top {}", bounds=UNIT, share_of=_at_the_top)
 def precision_at_top(r: Rise, k: float) -> Reduction:
-    """An empty place counts as a miss, as it does in information retrieval."""
+    """The share of the top k places that hold a positive. An empty place is a miss, as in information retrieval."""
     return Reduction("sum", _found_at_top(r, k), lambda found: found / _top(r, k), in_lists=P + N > 0, places=k)
 
 
@@ -299,7 +324,7 @@ def lift_at_top(r: Rise, k: float) -> Reduction:
 
 
 def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduction]) -> pl.LazyFrame:
-    """A row per cell: `P`, `N`, and each reduction's result, which is null without the classes that it needs."""
+    """Give each cell's `P`, `N` and the result of each reduction, which is null without the classes that it needs."""
 
     def reduce(values: pl.Expr, reduction: Reduction) -> pl.Expr:
         if reduction.how == "sum":
@@ -316,8 +341,10 @@ def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduc
         parts = parts.group_by("cell").agg(**reduced)
     # A cell without positives has no rise.
     finished = {
-        name: pl.when(r.is_defined(sample.problem, (P + N) / _unit)).then(r.finish(pl.col(name).fill_null(0.0)))
-        for name, r in reductions.items()
+        name: pl.when(reduction.is_defined(sample.problem, (P + N) / _unit)).then(
+            reduction.finish(pl.col(name).fill_null(0.0))
+        )
+        for name, reduction in reductions.items()
     }
     if sample.counts:
         return scaled(ranked.cells).join(parts, on="cell", how="left").with_columns(**finished)
@@ -337,7 +364,7 @@ def _as_they_are(counts: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def score_names(problem: Problem, micro: bool) -> dict[str, pl.Expr]:
-    """What names the values of each `cell`."""
+    """Give the columns that name the values of each `cell`."""
     return model_names(problem) | {"average": pl.lit("micro")} if micro else cell_names(problem)
 
 
@@ -345,16 +372,16 @@ def score_values(
     sample: Sample, chosen: Sequence[ChosenMetric], ties: Ties, *, micro: bool = False, at_random: bool = False
 ) -> pl.LazyFrame:
     rise = table_rise(ties)
-    reductions: dict[str, Reduction] = {f"m{i}": one.formula(rise) for i, one in enumerate(chosen)}
+    reductions: dict[str, Reduction] = {f"m{i}": chosen_metric.formula(rise) for i, chosen_metric in enumerate(chosen)}
     sheet = reduce_rises(sample, ranking(sample, micro=micro), reductions)
     values = [
-        pl.when(has_both_classes).then(r.chance) if at_random and r.chance is not None else pl.col(name)
-        for name, r in reductions.items()
+        pl.when(has_both_classes).then(reduction.chance) if at_random and reduction.chance is not None else pl.col(name)
+        for name, reduction in reductions.items()
     ]
     identity = score_names(sample.problem, micro)
     if not micro:
         identity["support"] = P + N if sample.problem.task.pairwise else P
     why = pl.when(has_both_classes).then(pl.lit("there are fewer rows than that")).otherwise(why_no_curve)
-    whys = [pl.when(~r.is_defined(sample.problem, P + N)).then(why) for r in reductions.values()]
+    whys = [pl.when(~reduction.is_defined(sample.problem, P + N)).then(why) for reduction in reductions.values()]
     sheet = sample.source.hold(sheet) if len(chosen) > 1 else sheet
     return value_rows(sheet, zip(chosen, values, whys, strict=True), **identity)

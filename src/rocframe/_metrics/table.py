@@ -32,6 +32,8 @@ from rocframe.errors import SpecError
 
 @dataclass(frozen=True)
 class Request:
+    """The metrics that a call asks for, with the checked options that decide their values."""
+
     metrics: tuple[ChosenMetric, ...]
     labelling: Labelling
     ties: Ties = "diagonal"
@@ -43,20 +45,20 @@ class Request:
     """Whether infinity is a value, as it is among a bootstrap's draws. Otherwise it is undefined."""
 
     def with_input(self, kind: Input) -> list[ChosenMetric]:
-        return [one for one in self.metrics if one.entry.input == kind]
+        return [metric for metric in self.metrics if metric.entry.input == kind]
 
     def at(self, labelling: Labelling) -> "Request":
-        """Its metrics of hard labels, at one cut-off for each score."""
-        metrics = tuple(replace(one, tuned=labelling.on_own_rows) for one in self.with_input("label"))
+        """Narrow the request to its metrics of hard labels, at one cut-off for each score."""
+        metrics = tuple(replace(metric, tuned=labelling.on_own_rows) for metric in self.with_input("label"))
         return replace(self, metrics=metrics, labelling=labelling)
 
     def suited_to(self, problem: Problem) -> "Request":
-        """Among tasks, only some may have a row for every class, and so averages."""
+        """Fit the request to one task's problem. Only tasks with a result for every class keep the averages."""
         averages = self.averages if problem.task.averaged else ()
         return replace(self, averages=averages, labelling=self.labelling.suited_to(problem))
 
     def redrawn(self, draws: Sample) -> "Request":
-        """What chose its cut-offs on the real rows chooses again in each draw."""
+        """Choose the cut-offs again in each bootstrap draw, if rules chose them on the scored rows."""
         if not self.labelling.on_own_rows:
             return self
         labelling = self.labelling.settled(draws)
@@ -65,26 +67,31 @@ class Request:
 
     @property
     def is_model(self) -> pl.Expr:
-        """Whether a row of its values is not a baseline's."""
+        """Whether a row of values belongs to a model, and not to a baseline."""
         return ~pl.col("predictor").is_in(pl.Series(self.baselines, dtype=pl.String).implode())
 
     @property
     def counts(self) -> list[str]:
         """The metrics that count rows."""
-        return [one.text for one in self.metrics if one.entry.is_count]
+        return [metric.text for metric in self.metrics if metric.entry.is_count]
 
     @property
     def exact(self) -> list[str]:
-        """The metrics that are no estimates."""
-        return [one.text for one in self.metrics if not one.entry.is_estimate]
+        """The metrics that are not estimates, and so have no interval."""
+        return [metric.text for metric in self.metrics if not metric.entry.is_estimate]
 
     @property
     def of_probabilities(self) -> list[ChosenMetric]:
-        return [one for one in filter(_needs_probabilities, self.metrics) if not (one.entry.of_order and self.by_class)]
+        """The metrics for which the scores must be probabilities."""
+        return [
+            metric
+            for metric in filter(_needs_probabilities, self.metrics)
+            if not (metric.entry.of_order and self.by_class)
+        ]
 
     @property
     def in_stages(self) -> bool:
-        """Whether it reads small tables between its passes over the rows."""
+        """Whether the computation reads small tables between its passes over the rows."""
         return self.labelling.chooses or any(map(is_fitted, self.metrics))
 
     @property
@@ -98,20 +105,20 @@ def _needs_probabilities(metric: ChosenMetric) -> bool:
     return metric.entry.input == "probability" and not metric.entry.of_all_rows
 
 
-def asked_by(metrics: Sequence[ChosenMetric], keywords: Keywords) -> dict[str, bool]:
-    """What the metrics ask of a problem, as `stated_problem` takes it."""
-    of_truth = [one.entry.of_truth for one in metrics]
-    reads_truth = not all(one.entry.of_all_rows for one in metrics) or names_a_rule(keywords.peek("threshold"))
+def problem_needs(metrics: Sequence[ChosenMetric], keywords: Keywords) -> dict[str, bool]:
+    """Say what the metrics need of a problem, as keyword arguments for `stated_problem`."""
+    reads_truth_alone = [metric.entry.of_truth for metric in metrics]
+    reads_truth = not all(metric.entry.of_all_rows for metric in metrics) or names_a_rule(keywords.peek("threshold"))
     return {
         "regression": metrics[0].entry.input == "regression",
-        "needs_truth": reads_truth or (any(of_truth) and not keywords.has("truth")),
-        "needs_a_model": not all(of_truth),
+        "needs_truth": reads_truth or (any(reads_truth_alone) and not keywords.has("truth")),
+        "needs_a_model": not all(reads_truth_alone),
     }
 
 
 @lru_cache(maxsize=256)
 def is_smooth(metric: ChosenMetric) -> bool:
-    """Whether it changes smoothly with every row's weight, and so has an influence function."""
+    """Tell whether a metric changes smoothly with every row's weight, and so has an influence function."""
     if metric.entry.input == "score":
         return metric.formula(table_rise()).slopes is not None
     if is_fitted(metric):
@@ -120,41 +127,41 @@ def is_smooth(metric: ChosenMetric) -> bool:
 
 
 def tuned(metrics: tuple[ChosenMetric, ...], keywords: Keywords) -> tuple[ChosenMetric, ...]:
-    """Mark those at a cut-off that their own rows may choose."""
+    """Mark the metrics whose cut-off a rule may choose on the same rows that they score."""
     chosen = names_a_rule(keywords.peek("threshold")) and keywords.peek("choose_on") is None
     chosen = chosen and not several(keywords.peek("prediction"))
-    return tuple(replace(one, tuned=chosen and one.entry.input == "label") for one in metrics)
+    return tuple(replace(metric, tuned=chosen and metric.entry.input == "label") for metric in metrics)
 
 
 def leave_unread_predictions(keywords: Keywords, metrics: tuple[ChosenMetric, ...]) -> None:
-    read = any(one.entry.input in ("label", "regression") for one in metrics)
+    read = any(metric.entry.input in ("label", "regression") for metric in metrics)
     if not read and keywords.peek("score") is not None and several(keywords.peek("prediction")):
         keywords.leave("prediction", "`prediction` is given, but no metric asked for uses hard labels")
 
 
 def request(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, ...]) -> Request:
-    """Check that the problem has what the metrics need."""
+    """Make the request, after checking that the problem has what the metrics need."""
     task, by_class = problem.task, isinstance(problem.task, Multiclass)
-    for one in metrics:
-        if one.entry.input == "time" and not problem.time:
-            raise SpecError(f"{one.text} is over follow-up, so it needs `time` and `horizon`", "metrics")
-        if one.entry.input in ("score", "probability", "time") and not problem.scores:
-            raise SpecError(f"metric {one.text!r} needs `score`", "metrics")
-        if _needs_probabilities(one) and any(column.ratings for column in problem.scores):
-            raise SpecError(f"{one.text} needs probabilities, and not ratings", "metrics")
-        if _needs_probabilities(one) and any(problem.lower):
-            needs = f"{one.text} needs probabilities of the positive class"
+    for metric in metrics:
+        if metric.entry.input == "time" and not problem.time:
+            raise SpecError(f"{metric.text} is over follow-up, so it needs `time` and `horizon`", "metrics")
+        if metric.entry.input in ("score", "probability", "time") and not problem.scores:
+            raise SpecError(f"metric {metric.text!r} needs `score`", "metrics")
+        if _needs_probabilities(metric) and any(column.ratings for column in problem.scores):
+            raise SpecError(f"{metric.text} needs probabilities, and not ratings", "metrics")
+        if _needs_probabilities(metric) and any(problem.lower):
+            needs = f"{metric.text} needs probabilities of the positive class"
             raise SpecError(f"{needs}, so `direction` must be 'higher'", "direction")
-        if one.entry.of_order and (isinstance(task, Multilabel) or (by_class and task.positive is not None)):
+        if metric.entry.of_order and (isinstance(task, Multilabel) or (by_class and task.positive is not None)):
             raise SpecError(
-                f"{one.text} is of all classes, so it takes no `positive` and no multilabel truth", "metrics"
+                f"{metric.text} is of all classes, so it takes no `positive` and no multilabel truth", "metrics"
             )
-        if problem.proxy and not (one.entry.of_all_rows or (is_smooth(one) and not one.tuned)):
-            why = "its cut-off is chosen on the same rows; see `choose_on`" if one.tuned else "it has none"
-            raise SpecError(f"`proxy` needs an influence function of {one.text}, but {why}", "proxy")
-        if one.entry.input == "rows" and isinstance(task, Multilabel):
-            raise SpecError(f"{one.text} takes no multilabel `truth`", "metrics")
-    labelled = any(one.entry.input == "label" for one in metrics) and bool(problem.scores or problem.predictions)
+        if problem.proxy and not (metric.entry.of_all_rows or (is_smooth(metric) and not metric.tuned)):
+            why = "its cut-off is chosen on the same rows; see `choose_on`" if metric.tuned else "it has none"
+            raise SpecError(f"`proxy` needs an influence function of {metric.text}, but {why}", "proxy")
+        if metric.entry.input == "rows" and isinstance(task, Multilabel):
+            raise SpecError(f"{metric.text} takes no multilabel `truth`", "metrics")
+    labelled = any(metric.entry.input == "label" for metric in metrics) and bool(problem.scores or problem.predictions)
     return Request(metrics, choose_labelling(keywords, problem, needed=labelled), by_class=by_class)
 
 
@@ -167,12 +174,12 @@ def tie_policy(keywords: Keywords, problem: Problem) -> Ties:
 
 
 def choose_ties(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, ...]) -> Ties:
-    if not any(one.entry.input == "score" for one in metrics):
+    if not any(metric.entry.input == "score" for metric in metrics):
         keywords.leave("ties", "`ties` applies to areas under the ROC curve, and none is asked for")
     ties = tie_policy(keywords, problem)
-    for one in metrics:
-        if ties not in one.entry.ties:
-            raise SpecError(f"{one.text} takes `ties` {listing(one.entry.ties)}", "ties")
+    for metric in metrics:
+        if ties not in metric.entry.ties:
+            raise SpecError(f"{metric.text} takes `ties` {listing(metric.entry.ties)}", "ties")
     return ties
 
 
@@ -200,44 +207,47 @@ def choose_averages(keywords: Keywords, problem: Problem) -> tuple[Average, ...]
     return tuple(chosen)
 
 
-def group_values(sample: Sample, wanted: Request, *, models: bool = True) -> pl.LazyFrame:
-    """The values of the baselines and the `models`, with their averages, for each group and fold."""
-    problem, micro = sample.problem, "micro" in wanted.averages
+def group_values(sample: Sample, request: Request, *, models: bool = True) -> pl.LazyFrame:
+    """Compute the values and averages for each group and fold: of the baselines, and if `models`, of the models."""
+    problem, micro = sample.problem, "micro" in request.averages
     parts = []
-    if chosen := wanted.with_input("regression"):
+    if chosen := request.with_input("regression"):
         errors = model_errors(problem) if models else {}
-        errors |= {baseline: baseline_errors(baseline) for baseline in wanted.baselines}
-        parts += [row_values(sample, chosen, regression_rows(sample, chosen, *own)) for own in errors.items()]
-    if chosen := wanted.with_input("label"):
-        own = hard_labels(problem, wanted.labelling)
-        labelled = [(sample, labels) for labels in own if models]
-        labelled += [guessing(sample, baseline, own[0]) for baseline in wanted.baselines]
+        errors |= {baseline: baseline_errors(baseline) for baseline in request.baselines}
+        parts += [
+            row_values(sample, chosen, regression_rows(sample, chosen, name, columns))
+            for name, columns in errors.items()
+        ]
+    if chosen := request.with_input("label"):
+        model_labels = hard_labels(problem, request.labelling)
+        labelled = [(sample, labels) for labels in model_labels if models]
+        labelled += [guessing(sample, baseline, model_labels[0]) for baseline in request.baselines]
         parts += [label_values(rows, chosen, labels, micro) for rows, labels in labelled]
-    if wanted.with_input("score") or wanted.with_input("probability"):
+    if request.with_input("score") or request.with_input("probability"):
         scored: dict[str | None, Sample] = {None: sample} if models else {}
-        for name, rows in (scored | {b: scoring(sample, b) for b in wanted.baselines}).items():
-            if chosen := wanted.with_input("score"):
-                ties = "diagonal" if name else wanted.ties
+        for name, rows in (scored | {baseline: scoring(sample, baseline) for baseline in request.baselines}).items():
+            if chosen := request.with_input("score"):
+                ties = "diagonal" if name else request.ties
                 for pooled in (False, True) if micro else (False,):
                     parts.append(score_values(rows, chosen, ties, micro=pooled, at_random=name == "random"))
-            if chosen := wanted.with_input("probability"):
-                parts += _probability_values(rows, chosen, wanted.averages)
-    if chosen := wanted.with_input("time"):
-        parts.append(concordance_values(sample, chosen, wanted.baselines, models))
-    if (chosen := wanted.with_input("rows")) and models:
+            if chosen := request.with_input("probability"):
+                parts += _probability_values(rows, chosen, request.averages)
+    if chosen := request.with_input("time"):
+        parts.append(concordance_values(sample, chosen, request.baselines, models))
+    if (chosen := request.with_input("rows")) and models:
         parts += [row_values(sample, chosen, described_rows(sample, name)) for name in problem.predictors]
     table = pl.concat(parts)
-    if not wanted.infinite:
+    if not request.infinite:
         table = table.with_columns(value=pl.when(pl.col("value").is_finite()).then("value"))
-    if wanted.averages:
+    if request.averages:
         table = sample.source.hold(table)
-        table = pl.concat([table, *over_classes(table, wanted.averages, wanted.counts)])
+        table = pl.concat([table, *over_classes(table, request.averages, request.counts)])
     return table
 
 
 def summed_together(chosen: Sequence[ChosenMetric], per_class: bool) -> list[ChosenMetric]:
-    """The metrics of probabilities that one pass over the rows gives."""
-    return [one for one in chosen if one.entry.per_class == per_class and not is_fitted(one)]
+    """Select the metrics of probabilities that one pass over the rows gives."""
+    return [metric for metric in chosen if metric.entry.per_class == per_class and not is_fitted(metric)]
 
 
 def _probability_values(sample: Sample, chosen: list[ChosenMetric], averages: Sequence[Average]) -> list[pl.LazyFrame]:
@@ -247,7 +257,7 @@ def _probability_values(sample: Sample, chosen: list[ChosenMetric], averages: Se
     for micro in (False, True) if "micro" in averages else (False,):
         if means := summed_together(chosen, per_class=True):
             parts.append(row_values(sample, means, probability_rows(sample.problem, per_class=True, micro=micro)))
-        parts += [fitted_values(sample, one, micro) for one in chosen if is_fitted(one)]
+        parts += [fitted_values(sample, metric, micro) for metric in chosen if is_fitted(metric)]
     if "weighted" not in averages:
         return parts
     positive = pick(sample.problem.task.classes, pl.col("code"))
@@ -256,14 +266,14 @@ def _probability_values(sample: Sample, chosen: list[ChosenMetric], averages: Se
     return [sized.with_columns(support=pl.col("weight").fill_null(0.0)).drop("weight")]
 
 
-def values(sample: Sample, wanted: Request) -> pl.LazyFrame:
-    """The values by `parent`: folds or labels, if there are any, are averaged."""
-    table = group_values(sample, wanted)
+def values(sample: Sample, request: Request) -> pl.LazyFrame:
+    """Compute the values by `parent`, averaged over any folds or labels."""
+    table = group_values(sample, request)
     return over_parts(table, sample) if sample.problem.parts else table.rename({"group": "parent"})
 
 
 def class_order(problem: Problem) -> list[pl.Expr]:
-    """Sort keys, with nulls last: the classes, then what is not of one class."""
+    """Give sort keys that, with nulls last, put the classes in order before the values that belong to no class."""
     if problem.task.positive is not None and not problem.task.pairwise:
         return []
     if not problem.task.classes:
@@ -271,7 +281,7 @@ def class_order(problem: Problem) -> list[pl.Expr]:
     return [pl.col(name).cast(pl.Enum(problem.task.classes)) for name in ("positive", "negative")]
 
 
-def finish(table: pl.LazyFrame, sample: Sample, wanted: Request) -> pl.LazyFrame:
+def finish(table: pl.LazyFrame, sample: Sample, request: Request) -> pl.LazyFrame:
     """Put values in the order of results, with their groups' keys and counts."""
     problem = sample.problem
 
@@ -280,11 +290,11 @@ def finish(table: pl.LazyFrame, sample: Sample, wanted: Request) -> pl.LazyFrame
 
     order = [
         *([pl.col("parent")] if problem.by else []),
-        *listed("predictor", [*problem.predictors, *wanted.baselines]),
+        *listed("predictor", [*problem.predictors, *request.baselines]),
         *class_order(problem),
-        *listed("average", wanted.averages, may_be_null=True),
-        *([pl.col("turn")] if wanted.labelling.listed else []),
-        *listed("metric", [one.text for one in wanted.metrics]),
+        *listed("average", request.averages, may_be_null=True),
+        *([pl.col("turn")] if request.labelling.listed else []),
+        *listed("metric", [metric.text for metric in request.metrics]),
     ]
     table = with_keys(table, sample)
     return table.sort(order, nulls_last=True) if order else table

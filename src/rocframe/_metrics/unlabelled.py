@@ -1,4 +1,4 @@
-"""Metrics that need no true label, and so are of more rows than the others."""
+"""Metrics that need no true label, and so use more rows than other metrics do."""
 
 from dataclasses import replace
 from functools import partial
@@ -28,7 +28,7 @@ def described_rows(sample: Sample, predictor: str) -> Judged:
 
 
 def rows_for(sample: Sample, chosen: ChosenMetric) -> Sample:
-    """The rows that a metric is of. Rules choose their cut-offs on the `sample` itself."""
+    """Give the rows on which a metric is computed. Rules still choose their cut-offs on the `sample` itself."""
     rows = sample.with_unlabelled() if chosen.entry.of_all_rows else sample
     if chosen.entry.counts_abstentions and rows.problem.excludes_abstentions:
         return rows.remember("abstentions", partial(rows.afresh, replace(rows.problem, excludes_abstentions=False)))

@@ -13,6 +13,7 @@ from rocframe.errors import DataError
 
 
 def first_length(source: Source, name: str) -> int:
+    """Read the length of the first list in a column. A column without any list counts as having length 2."""
     column = source.column(name)
     lengths = source.map(lambda rows: rows.select(column.list.len()).drop_nulls().head(1)).collect().to_series()
     return int(lengths[0]) if len(lengths) else 2
@@ -20,15 +21,17 @@ def first_length(source: Source, name: str) -> int:
 
 @dataclass(frozen=True)
 class Packed:
+    """A List or Array column with a value for each class or label."""
+
     name: str
     dtype: pl.List | pl.Array
     expr: pl.Expr
     size: int
-    """0 where only the rows can tell, and they have not been seen."""
+    """The number of values in a row. It is 0 where only the rows can tell, and they have not been read."""
 
     @staticmethod
     def find(schema: pl.Schema, name: str, classes: Sequence[object], lengths: Mapping[str, int]) -> "Packed":
-        """`lengths` are those of the first list in each List column, once the rows are seen."""
+        """Find and check the column. Once rows are read, `lengths` has the length of each List column's first list."""
         dtype = schema[name]
         assert isinstance(dtype, pl.List | pl.Array)
         if not (dtype.inner.is_numeric() or dtype.inner in (pl.Boolean, pl.Null)):
@@ -48,13 +51,14 @@ class Packed:
 
     @property
     def array(self) -> pl.Expr:
-        """Null in a row of another length, which the check of `odd_lengths` then refuses."""
+        """The column as an Array. A list of another length becomes null, and the check of `odd_lengths` refuses it."""
         if self.dtype == pl.Array:
             return self.expr
         return pl.when(self.expr.list.len() == self.size).then(self.expr).list.to_array(self.size)
 
     @property
     def odd_lengths(self) -> tuple[Column, ...]:
+        """For the audit, a column with the length of each list whose length is wrong. An Array needs none."""
         if self.dtype == pl.Array:
             return ()
         odd = pl.when(self.expr.list.len() != self.size).then(self.expr.list.len().cast(pl.UInt32))

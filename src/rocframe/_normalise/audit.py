@@ -23,11 +23,11 @@ _OUTCOMES = ("truth", "prediction", "proxy")
 _HEAVIEST = 1e290
 _MOST_OFTEN = 1e12
 _TELLING_ROWS = 5
-"""Fewer logits may all look like probabilities by chance."""
+"""The fewest rows that show scores to be probabilities. Fewer logits may all look like probabilities by chance."""
 
 
 class BadRowsError(DataError):
-    """A fault in some rows of a column. Whoever knows where the rows came from can find them by the `steps`."""
+    """A fault in some rows of a column. A caller that has the source can apply the `steps` to find those rows."""
 
     def __init__(self, message: str, column: str, steps: Sequence[Step]) -> None:
         super().__init__(message)
@@ -52,7 +52,7 @@ class Audit:
     """Why the scores must lie in [0, 1], if they must."""
 
     def counts(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        """A row for each check that fails and for each label. The counts of parts of the data stack."""
+        """Plan a row for each failed check and for each label. The counts from parts of the data can be stacked."""
         parts = [
             frame.group_by(name)
             .len()
@@ -65,7 +65,7 @@ class Audit:
             parts.append(frame.select(subject=pl.lit(name), text=witnesses(pl.col(name)), count=pl.lit(1, pl.Int64)))
         if checks := self._checks():
             subjects = [pl.when(check.failed).then(i) for i, check in enumerate(checks)]
-            # Never null for a row that fails, or it would take the text of the next check that it fails.
+            # The text is never null for a failing row, or the row would take the text of the next check that it fails.
             texts = [pl.when(check.failed).then(pl.col(check.name).cast(pl.String).fill_null("")) for check in checks]
             parts.append(
                 frame.filter(pl.any_horizontal(check.failed for check in checks))
@@ -80,7 +80,10 @@ class Audit:
         return pl.concat(parts) if parts else pl.LazyFrame(schema=schema)
 
     def is_clean(self, frame: pl.LazyFrame) -> pl.LazyFrame | None:
-        """One Boolean, far quicker to get than `counts`. None if the labels must be looked at in any case."""
+        """Plan one Boolean that says whether all checks pass, which is far quicker to get than `counts`.
+
+        Return None if `counts` is needed in any case, as it is to look at the labels.
+        """
         faults, problem = [check.failed for check in self._checks()], self.problem
         if problem.transforms:
             return None
@@ -95,7 +98,7 @@ class Audit:
         return frame.select(~pl.any_horizontal(False, *faults).any())
 
     def verdict(self, counts: pl.DataFrame) -> Problem:
-        """Raise on the first fault. Otherwise give the problem, with the classes that the data decide."""
+        """Raise an error for the first fault in `counts`. Without one, return the problem with its classes settled."""
         found: dict[str, Counter[str]] = defaultdict(Counter)
         for subject, text, count in counts.iter_rows():
             found[subject][text or ""] += count
@@ -109,7 +112,7 @@ class Audit:
         }
         self._refuse_transformed_probabilities(found)
         settled = with_classes_of(self.problem, labels) if labels else self.unquestioned()
-        # That the scores add up to 1 shows that each is a class's. Rounding may spoil a few sums.
+        # Scores that add up to 1 show that each column belongs to a class. Rounding may spoil a few sums.
         doubtful = found["not adding up"].total() > 0.1 * found["rows"].total()
         if doubtful and isinstance(task := settled.task, Multiclass) and task.unseen:
             fault = f"{task.pattern} fits a column for {listing(task.unseen)}, but no row is of such a class"
@@ -117,7 +120,7 @@ class Audit:
         return settled
 
     def _tallies(self) -> dict[str, pl.Expr]:
-        """Conditions that are no fault in a single row, but may be one if they hold in all rows or most."""
+        """Give the conditions that are no fault in one row, but may be a fault if they hold in all or most rows."""
         problem, tallies = self.problem, {}
         for i, (name, column) in enumerate(problem.with_role("score").items()):
             if problem.transforms and problem.transforms[i] == "sigmoid":
@@ -150,12 +153,15 @@ class Audit:
         raise BadRowsError(message, name, [lambda rows: rows.with_columns(**read).filter(failing)])
 
     def _guessed_numbers(self) -> list[str]:
-        """The truth and the predictions, if only their types have made this a regression."""
+        """Name the truth and prediction columns, if only their types have made the task a regression."""
         task = self.problem.task
         return list(self.problem.with_role(*_OUTCOMES)) if isinstance(task, Regression) and task.guessed else []
 
     def unquestioned(self) -> Problem:
-        """The problem, if its rows are clean. Regression has no classes, and those of Booleans or 0 and 1 are known."""
+        """Settle the problem without counting its labels, for rows that are known to be clean.
+
+        A regression has no classes, and the classes of Booleans or of 0 and 1 are known.
+        """
         problem = self.problem
         if isinstance(problem.task, Regression):
             return problem
@@ -200,6 +206,7 @@ class Audit:
         return checks
 
     def _label_columns(self) -> dict[str, Column]:
+        """Give the columns whose labels must be counted to settle the classes."""
         problem = self.problem
         columns = problem.with_role(*_OUTCOMES)
         evident = is_inferred(problem) and problem.truth.dtype == pl.Boolean and len(columns) == 1

@@ -1,4 +1,7 @@
-"""The classes that the rows' labels make, and the labels that are no classes. `classes` settles every doubt here."""
+"""Finds the classes from the rows' labels, and refuses labels that look like mistakes.
+
+A user who means such labels can list them in `classes`.
+"""
 
 import re
 
@@ -27,12 +30,15 @@ def is_inferred(problem: Problem) -> bool:
 
 
 def looks_like_a_gap(label: str) -> bool:
-    """Weka writes an unknown class as `1:?`."""
+    """Tell whether a label looks like a missing value. That includes `1:?`, which Weka writes for an unknown class."""
     return (label.lower() in ABSENT and label.lower() != "none") or label.strip().rpartition(":")[2] in ("?", "")
 
 
 def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Problem:
-    """`labels` has the number of rows of each label, for the truth and each prediction."""
+    """Check the labels, and return the problem with the classes that they make.
+
+    `labels` has the number of rows of each label, for the truth and for each prediction.
+    """
     columns, positive = problem.columns, problem.task.positive
     predicted = {label for name, counts in labels.items() if name != "truth" for label in counts}
     if isinstance(problem.task, Censored):
@@ -51,10 +57,10 @@ def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Prob
             _refuse_other_abstentions(
                 problem, columns[name], counts.keys() - labels["truth"].keys(), bool(labels["truth"])
             )
-    every = {label for counts in labels.values() for label in counts}
+    all_labels = {label for counts in labels.values() for label in counts}
     # Without a list of the classes, an absent label is more likely a misspelt one.
-    if positive is not None and not is_inferred(problem) and not problem.task.classes and positive not in every:
-        advice = hint(positive, naturally_sorted(every)) if every else "there are no rows"
+    if positive is not None and not is_inferred(problem) and not problem.task.classes and positive not in all_labels:
+        advice = hint(positive, naturally_sorted(all_labels)) if all_labels else "there are no rows"
         message = f"`positive` {positive!r} is nowhere in column {problem.truth.name!r}"
         raise DataError(f"{message}; {advice} (or if it has no rows here, list the `classes`)", "positive")
     if problem.task.classes:
@@ -62,15 +68,15 @@ def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Prob
             _refuse_unlisted(columns[name], counts, problem.task.classes)
         unseen = tuple(label for label in problem.task.classes if labels["truth"] and label not in labels["truth"])
         return problem.with_task(unseen=unseen) if isinstance(problem.task, Multiclass) else problem
-    _refuse_look_alikes(problem, every)
+    _refuse_look_alikes(problem, all_labels)
     _refuse_gaps(problem.truth, labels["truth"], {*predicted, *filter(None, [positive])})
     if positive is None:
-        if not every:
+        if not all_labels:
             raise DataError(f"column {problem.truth.name!r} has no labels to evaluate", "truth")
         for name in labels.keys() - {"truth"}:
             _refuse_other_coding(problem, columns[name], set(labels["truth"]), set(labels[name]))
-        _refuse_sets(problem.truth, every)
-        return problem.with_task(classes=tuple(naturally_sorted(every)))
+        _refuse_sets(problem.truth, all_labels)
+        return problem.with_task(classes=tuple(naturally_sorted(all_labels)))
     seen = {positive}
     for name, counts in labels.items():
         seen |= counts.keys()
@@ -84,7 +90,10 @@ def true_abstention(column: str, label: str) -> DataError:
 
 
 def _refuse_other_abstentions(problem: Problem, column: Column, strangers: set[str], has_truth: bool) -> None:
-    """Where the rows decide the classes, another spelling of no answer would pass for an answer."""
+    """Refuse a predicted label that may be another spelling of no answer.
+
+    Where the rows decide the classes, such a label would pass for an answer.
+    """
     spellings, is_open = {likeness(label) for label in problem.abstain}, has_truth and problem.task.positive is None
     if odd := naturally_sorted(label for label in strangers if is_open or likeness(label) in spellings):
         found = f"column {column.name!r} holds {listing(odd)}, which is no true label and not in `abstain`"
@@ -96,7 +105,10 @@ def _or_abstain(column: Column) -> str:
 
 
 def _checked_censored(problem: Problem, task: Censored, labels: dict[str, dict[str, int]]) -> Problem:
-    """Its classes are known: the event by the horizon, or not. The truth has the labels of how follow-up ended."""
+    """Check the labels of a censored outcome, whose truth says how follow-up ended.
+
+    The classes are known already: the event happened by the horizon, or it did not.
+    """
     truth = labels.pop("truth")
     _refuse_continuous(problem.truth, truth)
     if task.listed:
@@ -162,11 +174,11 @@ def _refuse_look_alikes(problem: Problem, labels: set[str]) -> None:
 
 
 def _refuse_gaps(truth: Column, counts: dict[str, int], known: set[str]) -> None:
-    """Refuse a true label that marks rows as no cases. One that is `known`, as it is predicted, is a class."""
+    """Refuse a true label that looks like a mark for no label. A `known` label, such as a predicted one, is a class."""
     gaps = [label for label in counts if looks_like_a_gap(label)]
     if len(counts) > 2 and all(re.fullmatch(r"-?\d+", label) for label in counts):
         numbers = set(map(int, counts))
-        # Among the classes 0 to 99, 99 is one. So is -1 beside -2.
+        # A code is a class if it has a neighbour, as 99 has among the classes 0 to 99, and -1 has beside -2.
         lone = (x for x in numbers & _CODES_FOR_GAPS if (x - 1 not in numbers and (x == -1 or x + 1 not in numbers)))
         gaps += map(str, lone)
     if gaps := sorted(set(gaps) - known):
@@ -176,7 +188,10 @@ def _refuse_gaps(truth: Column, counts: dict[str, int], known: set[str]) -> None
 
 
 def _refuse_other_coding(problem: Problem, prediction: Column, true: set[str], predicted: set[str]) -> None:
-    """Refuse No and Yes, or -1 and 1, for a truth of 0 and 1; and labels that count from another start."""
+    """Refuse predictions that are coded differently from the truth.
+
+    Examples are No and Yes, or -1 and 1, for a truth of 0 and 1; and labels that count from another start.
+    """
     if not (predicted and true) or true == predicted or any(true | predicted <= pair for pair in SELF_EVIDENT):
         return
     shifted = False
@@ -194,7 +209,7 @@ def _refuse_other_coding(problem: Problem, prediction: Column, true: set[str], p
 
 
 def _refuse_sets(truth: Column, labels: set[str]) -> None:
-    """A text such as "cat,dog" or "['cat']" holds the labels of a multilabel problem."""
+    """Refuse labels such as "cat,dog" or "['cat']", which hold the label sets of a multilabel problem."""
     parts = {label: re.split(r"\s*[,;|]\s*", label) for label in labels}
     shared = {part for label in labels for part in parts[label] if part in labels}
     for label in sorted(labels):

@@ -43,7 +43,7 @@ def describe(statement: Statement, schema: pl.Schema) -> Problem:
 
 
 def _with_roles(statement: Statement, find: Finder) -> Problem:
-    """All columns but the scores, whose meaning depends on the task."""
+    """Start a problem with the columns of every role except the scores, whose meaning depends on the task."""
     finders: dict[str, Callable[[str, Any], Column]] = {
         "outcomes": {"regression": find.numbers, "classification": find.labels}.get(statement.task, find.any),
         "amounts": lambda key, given: find.numbers(key, given).cast(pl.Float64()),
@@ -91,7 +91,10 @@ def _with_roles(statement: Statement, find: Finder) -> Problem:
 
 
 def _choosing_across(statement: Statement, by: list[Column]) -> tuple[str, ...]:
-    """A cut-off is chosen at one time to be used at others, so by default dates share theirs."""
+    """Name the group columns whose groups share one cut-off.
+
+    By default these are the dates, since a cut-off is chosen at one time to be used at other times.
+    """
     kept = statement.choose_by
     return tuple(column.name for column in by if (column.period if kept is None else column.name not in kept))
 
@@ -128,7 +131,7 @@ def _with_classes(problem: Problem, find: Finder, statement: Statement) -> Probl
 def _with_a_score_per_class(
     statement: Statement, find: Finder, dtype: pl.DataType, classes: tuple[str, ...]
 ) -> tuple[Multiclass, tuple[Column, ...]]:
-    """The models' scores follow each other, each in the order of the classes."""
+    """Make the multiclass task and its score columns: model after model, each in the order of the classes."""
     task = Multiclass(
         strategy=statement.strategy,
         names=tuple(map(str, statement.score)),
@@ -147,7 +150,7 @@ def _with_a_score_per_class(
     models = [{label_text(label, dtype): c for label, c in by_class.items()} for by_class in statement.score.values()]
     scored = tuple(label for label in classes or labels if label in models[0])
     scores = tuple(find.numbers("score", by_class[label]) for by_class in models for label in scored)
-    return replace(task, classes=classes or scored, scored=scored), _of_one_type(scores)
+    return replace(task, classes=classes or scored, scored=scored), _cast_to_one_type(scores)
 
 
 def _check_scored(labels: list[str], classes: tuple[str, ...], most: int) -> None:
@@ -162,7 +165,7 @@ def _check_scored(labels: list[str], classes: tuple[str, ...], most: int) -> Non
 
 
 def _with_one_label_type(problem: Problem) -> Problem:
-    """Beside 0 and 1, false and true are the same labels."""
+    """Turn Boolean labels into 0 and 1 if another column of labels is numeric, so that the labels match."""
     if not any(column.dtype.is_numeric() for column in problem.with_role("truth", "prediction", "proxy").values()):
         return problem
 
@@ -173,13 +176,13 @@ def _with_one_label_type(problem: Problem) -> Problem:
 
 
 def _with_answers(problem: Problem, change: Callable[[Column], Column]) -> Problem:
-    """Change the predictions and the proxy."""
+    """Apply `change` to the prediction columns and the proxy."""
     proxy = problem.proxy and change(problem.proxy)
     return replace(problem, predictions=tuple(map(change, problem.predictions)), proxy=proxy)
 
 
 def _with_abstentions(problem: Problem, statement: Statement) -> Problem:
-    """Whatever means no answer becomes the one label for it."""
+    """Replace every label that means no answer by `NO_PREDICTION`."""
     labels = [label for label in statement.abstain if label is not None]
 
     def marked(column: Column) -> Column:
@@ -205,13 +208,14 @@ def _listed_classes(classes: Sequence[Label] | None, dtype: pl.DataType) -> tupl
 
 
 def _self_evident(classes: tuple[str, ...], dtype: pl.DataType) -> Binary:
+    """Make the two-class task whose positive label needs no naming: true, or 1."""
     if classes and set(classes) not in SELF_EVIDENT:
         raise SpecError(f"name the `positive` class among {listing(classes)}", "positive")
     boolean = dtype == pl.Boolean or "true" in classes
     return Binary(classes=classes, positive="true" if boolean else "1", inferred=True)
 
 
-def _of_one_type(scores: tuple[Column, ...]) -> tuple[Column, ...]:
+def _cast_to_one_type(scores: tuple[Column, ...]) -> tuple[Column, ...]:
     if len({column.dtype for column in scores}) == 1:
         return scores
     return tuple(column.cast(pl.Float64()) for column in scores)
@@ -240,20 +244,22 @@ def _with_transform(problem: Problem, transform: Transforms | None) -> Problem:
     chosen = transform if isinstance(transform, Mapping) else dict.fromkeys(models, transform)
     for name in sorted(chosen.keys() - set(models)):
         raise SpecError(f"`transform` names {name!r}, which is no model's score; {hint(name, models)}", "transform")
-    each, scores, probes = len(problem.scores) // len(models), list(problem.scores), list(problem.probes)
+    scores_per_model, scores, probes = len(problem.scores) // len(models), list(problem.scores), list(problem.probes)
     for number, model in enumerate(models):
-        if (own := chosen.get(model)) is None:
+        if (model_transform := chosen.get(model)) is None:
             continue
-        span = slice(number * each, (number + 1) * each)
-        _check_transform(problem, one_of("transform", own, get_args(Transform)), span)
-        if own == "softmax":
+        span = slice(number * scores_per_model, (number + 1) * scores_per_model)
+        _check_transform(problem, one_of("transform", model_transform, get_args(Transform)), span)
+        if model_transform == "softmax":
             # The audit sees these scores only after the softmax, so it needs a probe to tell what they were.
             values = [column.expr.cast(pl.Float64) for column in scores[span]]
             shares = pl.all_horizontal(value >= 0 for value in values) & adds_up_to_one(values)
             probes.append(Column(model, pl.Boolean(), shares, f"probabilities {scores[span]}", role="probabilities"))
             # Each column now depends on the others, and so is not the column that another call reads.
-            scores[span] = [replace(c.cast(pl.Float64()), formula=f"{c.formula} in a softmax") for c in scores[span]]
-    transforms = tuple(chosen.get(model) for model in models for _ in range(each))
+            scores[span] = [
+                replace(column.cast(pl.Float64()), formula=f"{column.formula} in a softmax") for column in scores[span]
+            ]
+    transforms = tuple(chosen.get(model) for model in models for _ in range(scores_per_model))
     return replace(problem, transforms=transforms, scores=tuple(scores), probes=tuple(probes))
 
 
@@ -266,7 +272,10 @@ def _check_transform(problem: Problem, transform: Transform, scores: slice) -> N
 
 
 def refuse_double_roles(problem: Problem) -> None:
-    """A column that is its own truth, or that weighs twice, gives a result that looks real and means nothing."""
+    """Refuse a column with two roles that conflict, such as truth and score, or weight and frequency.
+
+    The result would look real and mean nothing.
+    """
     if isinstance(problem.task, GivenValues):
         return
     amounts = [column for column in (problem.weight, problem.frequency, problem.time) if column]

@@ -20,9 +20,10 @@ from rocframe.errors import DataError, SpecError
 def expanded(
     statement: Statement, schema: pl.Schema, lengths: Mapping[str, int], label_type: pl.DataType | None = None
 ) -> Statement:
-    """Its `score` is then a list of competing columns, or for each model a mapping from class to column.
+    """Write out a statement's shorthand.
 
-    `lengths` are those of List columns, and `label_type` is that of labels that are still text, once rows are seen.
+    Its `score` becomes a list of competing columns, or for each model a mapping from class to column. Once rows are
+    read, `lengths` has the lengths of List columns, and `label_type` is the type of labels that are still text.
     """
     if statement.task == "regression":
         return statement
@@ -30,7 +31,7 @@ def expanded(
         columns = LabelColumns(statement, schema, lengths)
         if statement.task == "multilabel":
             return columns.as_multilabel()
-        statement, label_type = columns.as_classes(), pl.Int64() if not columns.every else None
+        statement, label_type = columns.as_classes(), pl.Int64() if not columns.all_labels else None
     for name in (name for name in statement.prediction if isinstance(name, str) and is_packed(schema.get(name))):
         raise DataError(f"column {name!r} holds lists, which only multilabel `truth` can be predicted by", "prediction")
     dtype = label_type or Finder(schema).labels("truth", statement.truth).dtype
@@ -38,23 +39,23 @@ def expanded(
     distinct("classes", classes)
     score = statement.score
     if patterns := patterns_in(score):
-        return _of_patterns(statement, patterns, schema, classes, dtype)
+        return _expand_patterns(statement, patterns, schema, classes, dtype)
     if isinstance(score, Mapping):
         return replace(statement, score=by_model(score))
     if any(isinstance(name, str) and is_packed(schema.get(name)) for name in several(score)):
         # Text that a spec has read may yet turn out to be numbers.
         unsettled = bool(statement.shared.text_labels) and label_type is None
         named = bool(classes) or dtype.is_numeric() or dtype == pl.Boolean or unsettled
-        return _of_arrays(statement, schema, lengths, classes, named)
+        return _expand_arrays(statement, schema, lengths, classes, named)
     return replace(statement, score=several(score))
 
 
 def by_model(score: Mapping[Any, Any]) -> dict[Any, Mapping[Any, Any]]:
-    """A single model's mapping from class to column gets the name "score"."""
+    """Give a mapping of scores the form {model: {class: column}}. A single model gets the name "score"."""
     return dict(score) if score and all(isinstance(inner, Mapping) for inner in score.values()) else {"score": score}
 
 
-def _of_patterns(
+def _expand_patterns(
     statement: Statement, patterns: list[str], schema: pl.Schema, classes: list[str], dtype: pl.DataType
 ) -> Statement:
     visible = schema if statement.visible is None else pl.Schema({name: schema[name] for name in statement.visible})
@@ -67,10 +68,14 @@ def _of_patterns(
     return replace(statement, score=score, pattern=patterns[0], left_out=left_out)
 
 
-def _of_arrays(
+def _expand_arrays(
     statement: Statement, schema: pl.Schema, lengths: Mapping[str, int], classes: list[str], named: bool
 ) -> Statement:
-    """Their values are those of the `classes`, or else of 0, 1 and so on, if the labels can be `named` so."""
+    """Expand List and Array scores to a column for each class.
+
+    The elements belong to the `classes` in order, or else to the labels 0, 1 and so on. `named` says whether either of
+    those readings is possible.
+    """
     arrays = []
     for name in several(statement.score):
         if not isinstance(name, str) or not is_packed(schema.get(name)):

@@ -27,7 +27,7 @@ _EVENT_BESIDE = {"0": "1", "-1": "1", "1": "0", "false": "true", "true": "false"
 @dataclass(frozen=True)
 class FollowUp:
     horizons: tuple[float, ...]
-    """A problem is described for the first."""
+    """The horizons in rising order. A problem is described for the first of them."""
     censored: Any
 
     @staticmethod
@@ -50,7 +50,7 @@ class FollowUp:
         return [replace(self, horizons=(horizon,)) for horizon in self.horizons]
 
     def score(self, given: Any, find: Finder) -> Column:
-        """A pattern's columns are one model, which is named as the pattern is."""
+        """Find a score column at the first horizon. The columns of a pattern are one model, named after the pattern."""
         if not isinstance(given, str) or HORIZON not in given:
             return find.scores("score", given)
         column = find.scores("score", at_horizon(given, self.horizons[0]))
@@ -58,7 +58,7 @@ class FollowUp:
 
 
 def with_censoring(problem: Problem, follow_up: FollowUp, positive: str | None, classes: tuple[str, ...]) -> Problem:
-    """The problem at the first horizon, which becomes one more of its groups."""
+    """Make the censored problem at the first horizon, with the horizon as one more group column."""
     assert problem.time, "there is no follow-up without it"
     censored = label_text(0 if follow_up.censored is None else follow_up.censored, problem.truth.dtype)
     if (positive := positive or _EVENT_BESIDE.get(censored)) is None:
@@ -81,7 +81,10 @@ def with_censoring(problem: Problem, follow_up: FollowUp, positive: str | None, 
 
 
 def check_labels(task: Censored, truth: Column, counts: Mapping[str, int]) -> None:
-    """A label that is taken for a competing event might be a misspelt or otherwise coded event or censoring."""
+    """Refuse competing events if the label of the event or of censoring is absent.
+
+    A label that is taken for a competing event might then be the absent label, misspelt or coded another way.
+    """
     others = naturally_sorted(counts.keys() - {task.positive, task.censored})
     if task.listed or not others:
         return
@@ -105,7 +108,10 @@ def findings_of_follow_up(sample: Sample) -> Iterator[Finding]:
 
 
 def _like_survival(sample: Sample) -> Iterator[str]:
-    """The scores that are clearly lower before an event, or whose mean is near the share of rows without one."""
+    """Name the scores that look like a chance of survival and not like a risk.
+
+    Such a score is clearly lower in rows with an event, or its mean is near the share of rows without an event.
+    """
     problem, weight = sample.problem, pl.col("size") * pl.col("factor")
     risk = sample.strata.select(weight.filter("event").sum() / weight.sum()).item()
     sums = {"rows": pl.len()}
@@ -122,9 +128,10 @@ def _like_survival(sample: Sample) -> Iterator[str]:
         return
     rows = table["rows"]
     for i, (column, lower) in enumerate(zip(problem.scores, problem.lower, strict=True)):
-        others, events = means = table[f"sum{i}"] / rows
-        error = float(((table[f"squares{i}"] / rows - means**2).clip(0) / rows).sum()) ** 0.5
-        is_backward = (events - others if lower else others - events) > 2.5 * error > 0
-        mean, is_chance = float(table[f"sum{i}"].sum()) / float(rows.sum()), not (lower or table[f"outside{i}"].sum())
-        if is_backward or (is_chance and abs(mean - risk) > max(0.3, 4 * abs(mean - (1 - risk)))):
+        other_mean, event_mean = means = table[f"sum{i}"] / rows
+        standard_error = float(((table[f"squares{i}"] / rows - means**2).clip(0) / rows).sum()) ** 0.5
+        is_backward = (event_mean - other_mean if lower else other_mean - event_mean) > 2.5 * standard_error > 0
+        mean = float(table[f"sum{i}"].sum()) / float(rows.sum())
+        is_probability = not (lower or table[f"outside{i}"].sum())
+        if is_backward or (is_probability and abs(mean - risk) > max(0.3, 4 * abs(mean - (1 - risk)))):
             yield column.name

@@ -37,15 +37,16 @@ class LabelColumns:
             taken |= set(self._by_pattern[pattern].values())
         packed = self._packed.get(statement.truth)
         found = range(packed.size) if packed else self._by_pattern[statement.truth]
-        self.every = [label_text(label, pl.String()) for label in classes or found]
-        """The labels, in the order in which an array has them. None yet, if only the rows can tell their number."""
-        distinct("classes", self.every)
-        if not (packed or 2 <= len(self.every) <= MAX_CLASSES):
+        self.all_labels = [label_text(label, pl.String()) for label in classes or found]
+        """The labels, in the order of an array's elements. It is empty if only the rows can tell their number."""
+        distinct("classes", self.all_labels)
+        if not (packed or 2 <= len(self.all_labels) <= MAX_CLASSES):
             wanted = f"`truth` needs a column for each of 2 to {MAX_CLASSES:,} labels"
             raise DataError(f"{wanted}: there are {listing(schema)}")
 
     def as_multilabel(self) -> Statement:
-        statement, labels = self._statement, self.every
+        """Return the statement with its truth, scores and predictions as arrays over the labels."""
+        statement, labels = self._statement, self.all_labels
         if statement.others.get("tasks"):
             raise SpecError("a multilabel problem takes no `tasks`; if they share their labels, use `by`", "tasks")
         if statement.positive is not None and labels:
@@ -62,20 +63,20 @@ class LabelColumns:
         )
 
     def as_classes(self) -> Statement:
-        """With one-hot truth and predictions as columns of labels."""
+        """Return the statement with its one-hot truth and predictions as columns of labels."""
         statement, one_hot = self._statement, self._packed.keys() | self._by_pattern.keys()
         predictions = [
             self._label("prediction", given) if isinstance(given, str) and given in one_hot else given
             for given in statement.prediction
         ]
         truth = self._label("truth", statement.truth)
-        return replace(statement, truth=truth, prediction=predictions, classes=self.every or None)
+        return replace(statement, truth=truth, prediction=predictions, classes=self.all_labels or None)
 
     def _label(self, key: str, given: str) -> Column:
-        column = self._array(key, given, self.every)
+        column = self._array(key, given, self.all_labels)
         values = column.expr.arr
         single = (values.max() == 1) & (values.min() == 0) & (values.sum() == 1)
-        label = pl.lit(pl.Series(self.every, dtype=pl.String)).gather(values.arg_max())
+        label = pl.lit(pl.Series(self.all_labels, dtype=pl.String)).gather(values.arg_max())
         label = pl.when(single).then(label).when(values.max().is_not_null()).then(pl.lit(_NOT_ONE_HOT))
         return replace(column, dtype=pl.String(), expr=label, formula=f"the 1 in {column.formula}")
 
@@ -85,11 +86,13 @@ class LabelColumns:
             raise SpecError(f"{wanted}, not {given!r}", key)
         for_booleans = pl.Float64() if key == "score" else pl.Int8()
         if packed := self._packed.get(given):
-            if packed.size and self.every and packed.size != len(self.every):
-                raise DataError(f"column {given!r} holds {packed.size} values a row, for {len(self.every)} labels", key)
+            if packed.size and self.all_labels and packed.size != len(self.all_labels):
+                raise DataError(
+                    f"column {given!r} holds {packed.size} values a row, for {len(self.all_labels)} labels", key
+                )
             name, array, common = given, packed.array, _common({packed.dtype.inner}, for_booleans)
-            if labels != self.every:
-                array = pl.concat_arr(packed.element(self.every.index(labels[0])).expr)
+            if labels != self.all_labels:
+                array = pl.concat_arr(packed.element(self.all_labels.index(labels[0])).expr)
         else:
             find, by_label = Finder(self._schema), self._by_pattern[given]
             columns = [find.any(key, by_label.get(label) or given.replace(CLASS, label)) for label in labels]
@@ -104,7 +107,7 @@ class LabelColumns:
 
 
 def refuse_one_hot(truth: Column, source: Source) -> None:
-    """Truth with exactly one label in every row has two readings, whose metrics differ."""
+    """Refuse a truth with exactly one label in every row. It may be multilabel or one-hot, and the metrics differ."""
     values = truth.expr.arr
     counts = pl.when(values.max().is_not_null()).then(values.sum().cast(pl.Float64)).drop_nans().drop_nulls()
     # The first rows settle it for nearly all multilabel data, which saves a pass over every label.
@@ -117,6 +120,7 @@ def refuse_one_hot(truth: Column, source: Source) -> None:
 
 
 def _common(types: set[Any], for_booleans: pl.DataType) -> pl.DataType:
+    """Choose the one element type for an array that is made from columns of these types."""
     only: pl.DataType = next(iter(types), pl.Float64())
     if len(types) > 1 or not (only.is_integer() or only in (pl.Float32, pl.Boolean)):
         return pl.Float64()

@@ -16,7 +16,7 @@ _NO_CLASS = ("class", "label", "pred", "predicted", "prediction", "max")
 
 
 def patterns_in(score: object) -> list[str]:
-    """Those of a `score` that is one pattern, or a list of them."""
+    """List the patterns in `score`, and refuse a mixture of patterns and single columns."""
     given = [] if isinstance(score, Mapping) else several(score)
     patterns = [name for name in given if isinstance(name, str) and CLASS in name]
     if patterns and len(patterns) < len(given):
@@ -28,7 +28,10 @@ def patterns_in(score: object) -> list[str]:
 def pattern_columns(
     patterns: Sequence[str], schema: pl.Schema, taken: Collection[str], classes: Sequence[str], truth: pl.DataType
 ) -> dict[str, Any]:
-    """One pattern's column by class; or those of several by model, which is named as its pattern is."""
+    """Match patterns to columns. One pattern gives {class: column}, and several give {model: {class: column}}.
+
+    Each model is named after its pattern.
+    """
     if len(patterns) == 1:
         return class_columns(patterns[0], schema, taken, classes, truth)
     names = [model_name(pattern) for pattern in patterns]
@@ -49,7 +52,7 @@ def model_name(pattern: str, placeholder: str = CLASS) -> str:
 def class_columns(
     pattern: str, schema: pl.Schema, taken: Collection[str], classes: Sequence[str], truth: pl.DataType
 ) -> dict[str, str]:
-    """The score column of each of `classes`, or without them of each class that the columns' names spell."""
+    """Find the score column of each of `classes`. Without `classes`, take the classes that the column names spell."""
     # A bare `{class}` fits every name, so it takes only numbers.
     names = [name for name, dtype in schema.items() if pattern != CLASS or dtype.is_numeric()]
     if not (found := match_pattern(pattern, names, taken)):

@@ -40,7 +40,7 @@ def stated_problem(
 def stated_scores(
     schema: pl.Schema, keywords: Keywords, call: str, honours: Sequence[str] = ()
 ) -> tuple[Statement, Problem]:
-    """The same for a call that reads scores alone."""
+    """Do as `stated_problem` does, for a call that reads only scores and no predictions."""
     if keywords.peek("score") is None and keywords.peek("prediction"):
         raise SpecError(f"{call} needs `score`, and there is only `prediction`", "show")
     keywords.leave("prediction", f"`prediction` does not apply to {call}")
@@ -48,9 +48,9 @@ def stated_scores(
 
 
 def outline(statement: Statement, schema: pl.Schema) -> Problem:
-    """The roles and the kind of task. What differs between tasks, such as their classes, is left open."""
+    """Find the roles and the kind of task from the schema. What differs between tasks, such as classes, stays open."""
     if not statement.has_tasks:
-        # Each horizon may have columns of its own, which must all be there.
+        # Each horizon may have separate score columns, so every horizon is checked.
         first, *_ = (describe(stated, schema) for stated in expanded(statement, schema, {}).at_each_horizon())
         return first
     positive, classes = (
@@ -68,9 +68,9 @@ def outline(statement: Statement, schema: pl.Schema) -> Problem:
 
 
 def normalise(statement: Statement, source: Source, outlined: Problem) -> list[tuple[Problem, TaskRows]]:
-    """The problems of an eager source, each with its rows."""
-    in_a_spec, of_labels = statement.shared != Shared(), isinstance(outlined.task, Multilabel)
-    if not (in_a_spec or of_labels or statement.has_tasks or outlined.probes or statement.follow_up):
+    """Split an eager source into problems in normal form, each with its rows."""
+    in_a_spec, is_multilabel = statement.shared != Shared(), isinstance(outlined.task, Multilabel)
+    if not (in_a_spec or is_multilabel or statement.has_tasks or outlined.probes or statement.follow_up):
         return [(outlined, TaskRows(statement, source))]
     problems = []
     for task in split_tasks(statement, source) if statement.has_tasks else [TaskRows(statement, source)]:
@@ -79,7 +79,7 @@ def normalise(statement: Statement, source: Source, outlined: Problem) -> list[t
             task = _with_every_run(task, outlined) if statement.has_given_values else task
             for stated in with_evident_classes(task).at_each_horizon():
                 problems.append(_with_common_rows(describe(stated, task.source.schema), task))
-            if of_labels and problems[-1][0].task.guessed:
+            if is_multilabel and problems[-1][0].task.guessed:
                 every_label = expanded(replace(statement, positive=None), source.schema, _lengths(statement, source))
                 source.remember(("one-hot", every_label.truth), partial(refuse_one_hot, every_label.truth, source))
     return problems
@@ -96,10 +96,11 @@ def _lengths(statement: Statement, source: Source) -> dict[str, int]:
 
 
 def _expanded(task: TaskRows) -> TaskRows:
+    """Expand a task's shorthand, and settle the type and spelling of labels that were read as text."""
     statement, source = task.statement, task.source
     if not (names := statement.shared.text_labels):
         return replace(task, statement=expanded(statement, source.schema, _lengths(statement, source)))
-    # Only the labels tell whether they are numbers, and so which names of columns could be a class's.
+    # Only the labels' values tell whether they are numbers, and so which column names could spell a class.
     labels = {name: source.distinct_texts(name) for name in names}
     dtype = label_type(labels[names[0]], listed=bool(statement.classes))
     statement = expanded(statement, source.schema, _lengths(statement, source), dtype)
@@ -110,7 +111,7 @@ def _expanded(task: TaskRows) -> TaskRows:
 
 
 def _with_every_run(task: TaskRows, problem: Problem) -> TaskRows:
-    """The rows of given values, with a row for each run that failed."""
+    """Complete the rows of given values with a row for each run that failed."""
     shared, keys = task.statement.shared, dict(zip(key_names(len(problem.keys)), problem.keys, strict=True))
     columns = {key: column.expr for key, column in keys.items()} | {"value": problem.truth.expr}
     runs = task.source.map(lambda rows: rows.select(**columns)).collect()
@@ -118,14 +119,14 @@ def _with_every_run(task: TaskRows, problem: Problem) -> TaskRows:
     sets = [key for key in keys if key not in (*folds, *models)]
     names = [keys[key].name for key in (*sets, *models, *folds)]
     runs = completed(runs, sets, models, folds, names, shared.failed)
-    own = {column.formula or column.name: runs[key] for key, column in keys.items()} | {
+    named_columns = {column.formula or column.name: runs[key] for key, column in keys.items()} | {
         problem.truth.name: runs["value"]
     }
-    return replace(task, source=Source.of(pl.DataFrame(own)))
+    return replace(task, source=Source.of(pl.DataFrame(named_columns)))
 
 
 def _with_common_rows(problem: Problem, task: TaskRows) -> tuple[Problem, TaskRows]:
-    """A gap in any column that some analysis of the run needs drops the row from them all."""
+    """Keep the rows that the whole run uses. A gap in a column that any analysis needs drops the row from them all."""
     shared, find = task.statement.shared, Finder(task.source.schema)
     if not (problem.drop and shared.required):
         return problem, task
@@ -145,6 +146,6 @@ def _with_common_rows(problem: Problem, task: TaskRows) -> tuple[Problem, TaskRo
 
 
 def _after(task: TaskRows, identity: tuple[object, ...], step: Step) -> TaskRows:
-    """All analyses of a run share the rows that a step makes."""
+    """Apply a step to a task's rows. The result is cached by `identity`, so all analyses of a run share it."""
     source = task.source.remember(identity, partial(task.source.piped, step))
     return replace(task, source=source, steps=(*task.steps, step))

@@ -28,7 +28,7 @@ class Statement:
 
     task: TaskName
     guessed: bool
-    """Whether no keyword told the task, so that the rows must confirm it."""
+    """Whether no keyword told the task, so that the rows must confirm the guess."""
     truth: Any
     score: Any
     prediction: list[Any]
@@ -70,8 +70,11 @@ class Statement:
         needs_truth: bool = True,
         needs_a_model: bool = True,
     ) -> "Statement":
-        """`honours` names the optional roles and keywords that the call can use. `regression` is what the call or its
-        metrics are for, unless that was only `guessed`."""
+        """Take the keywords that describe the problem, and check that they fit together.
+
+        `honours` names the optional roles and keywords that the call can use. `regression` says whether the call or its
+        metrics are for regression, and `guessed` says whether that is only a guess from the columns' types.
+        """
         given = {
             role.key: keywords.take(role.key) for role in ROLES if role.key in honours or not role.optional_for_calls
         }
@@ -132,7 +135,10 @@ class Statement:
 
     @property
     def has_tasks(self) -> bool:
-        """Whether its rows are split into separate problems. Numbers have no classes, so their tasks are groups."""
+        """Whether the rows are split into separate problems.
+
+        A regression has no classes, so its tasks are just groups.
+        """
         return bool(self.others.get("tasks")) and self.task != "regression"
 
     def at_each_horizon(self) -> list["Statement"]:
@@ -150,7 +156,7 @@ _LISTED = {role.key for role in ROLES if role.inner is None or "{}" in role.inne
 
 
 def _no_truth(schema: pl.Schema, keywords: Keywords) -> Column:
-    """A column of nulls, in the type that the labels would have."""
+    """Make a column of nulls to stand for the absent truth, in the type that the labels would have."""
     predictions, score = several(keywords.peek("prediction")), keywords.peek("score")
     named = [keywords.peek("positive"), *several(keywords.peek("classes"))]
     has_words = isinstance(score, Mapping) or patterns_in(score) or any(isinstance(label, str) for label in named)
@@ -167,7 +173,7 @@ def _check_proxy(keywords: Keywords, task: TaskName) -> None:
 
 
 def _dropping(keywords: Keywords) -> frozenset[str]:
-    """The roles in which a missing value drops its row."""
+    """Take `missing`, and return the roles in which a missing value drops its row."""
     missing, roles = keywords.take("missing"), [role.key for role in ROLES if role.required]
     by_role = missing if isinstance(missing, Mapping) else dict.fromkeys(roles, missing)
     for role, policy in by_role.items():
@@ -183,7 +189,7 @@ def _dropping(keywords: Keywords) -> frozenset[str]:
 
 
 def _drops_each(keywords: Keywords) -> bool:
-    """Whether each model keeps all the rows that it has."""
+    """Tell whether `missing` lets each model keep all the rows that it has."""
     missing = keywords.peek("missing")
     roles = [role for role, policy in missing.items() if policy == "drop_each"] if isinstance(missing, Mapping) else []
     for role in sorted(set(roles) - {"score", "prediction"}):
@@ -204,7 +210,8 @@ def _choose_by(schema: pl.Schema, keywords: Keywords) -> list[str] | None:
         return None
     find = Finder(schema)
     kept = [c if isinstance(c, str) else find.any("choose_by", c).name for c in several(keywords.take("choose_by"))]
-    # That of a spec holds for its outputs with fewer groups too, so only a call's own must name its groups.
+    # A spec's top-level `choose_by` also holds for outputs with fewer groups. So it is checked against `by` only if the
+    # call or output itself gives it.
     for name in kept if keywords.is_own("choose_by") else ():
         one_of("choose_by", name, [find.any("by", c).name for c in several(keywords.peek("by"))], "column of `by`")
     return kept

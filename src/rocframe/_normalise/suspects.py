@@ -24,9 +24,9 @@ _REVERSED = 0.4
 
 
 def signs(sample: Sample, *, constants: bool, by_group: bool) -> list[pl.LazyFrame]:
-    """Plans that find what `suspects` tells of. Their rows have the form of an audit's counts.
+    """Plan the tables from which `suspects` makes its findings. Their rows have the form of an audit's counts.
 
-    To look for `constants` takes a pass over the scores, and a slower one `by_group`.
+    Looking for `constants` takes a pass over the scores. With `by_group`, that pass is slower.
     """
     problem, tables = sample.problem, []
     for key, column in zip(key_names(len(problem.keys)), problem.keys, strict=True):
@@ -41,7 +41,7 @@ def signs(sample: Sample, *, constants: bool, by_group: bool) -> list[pl.LazyFra
 
 
 def suspects(problem: Problem, signs: Sequence[tuple[str, str, int]]) -> Iterator[Finding]:
-    """The findings of a problem whose classes are settled."""
+    """Yield the findings of a problem whose classes are settled, given the rows from `signs`."""
     if constant := [text for subject, text, _ in signs if subject == "constant"]:
         cause = "as with a spreadsheet's formulas that were never calculated"
         yield Finding("constant", f"Constant, and so it never tells rows apart, {cause}: {listing(constant)}.")
@@ -60,13 +60,13 @@ def suspects(problem: Problem, signs: Sequence[tuple[str, str, int]]) -> Iterato
 
 
 def findings_of_task(sample: Sample) -> Iterator[Finding]:
-    """Those that only some kinds of task have, in the rows of an eager source."""
+    """Yield the findings that only some kinds of task have, from the rows of an eager source."""
     if isinstance(sample.problem.task, Censored):
         yield from findings_of_follow_up(sample)
 
 
 def look_alikes(texts: pl.Expr) -> pl.Expr:
-    """Keep those of some distinct texts that differ from another only in letter case or spacing."""
+    """Filter distinct texts to those that differ from another only in letter case or spacing."""
     plain = texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
     return texts.filter(plain.is_duplicated())
 
@@ -78,7 +78,7 @@ def differing_in_case(what: str, texts: Sequence[str]) -> Iterator[Finding]:
 
 
 def model_areas(rows: pl.DataFrame) -> pl.Series:
-    """The AUCs of the models in a table of metrics. Other tables have none."""
+    """Pick the models' AUCs from a table of metrics. Any other table gives an empty series."""
     if not {"metric", "value"} <= set(columns := rows.columns) or "slice" in columns:
         return pl.Series(dtype=pl.Float64)
     is_area = rows["metric"] == "auc"
@@ -86,8 +86,11 @@ def model_areas(rows: pl.DataFrame) -> pl.Series:
 
 
 def may_be_constant(sample: Sample, areas: pl.Series) -> bool:
-    """Whether it takes a pass over the rows to tell. Mostly the result or the first rows show that all scores vary."""
-    # A constant score has an AUC of a half, or by how ties count, of 0 or 1.
+    """Tell whether a pass over the rows is needed to rule out a constant score.
+
+    Usually the AUCs or the first rows already show that all scores vary.
+    """
+    # A constant score has an AUC of 0.5, or of 0 or 1 under pessimistic or optimistic ties.
     if len(areas) and not (areas.has_nulls() or (areas == 0.5).any() or areas.min() == 0 or areas.max() == 1):
         return False
     if not (names := _judged(sample.problem)):
@@ -103,6 +106,7 @@ def may_be_constant(sample: Sample, areas: pl.Series) -> bool:
 
 
 def _judged(problem: Problem) -> dict[str, Column]:
+    """Give the columns that should not be constant: the scores, or the predictions of a regression."""
     if isinstance(problem.task, GivenValues):
         return {}
     return problem.with_role("prediction" if isinstance(problem.task, Regression) else "score")
@@ -114,7 +118,7 @@ def reversed_areas(areas: pl.Series) -> Iterator[Finding]:
 
 
 def _constant_columns(sample: Sample, names: dict[str, str], by_group: bool) -> pl.LazyFrame:
-    """A row for each column that has one value in all rows, or in all those of some groups."""
+    """Plan a row for each column that has one value in all rows, or in all the rows of some groups."""
     ends = [pl.col(*names).min().name.suffix(" low"), pl.col(*names).max().name.suffix(" high")]
     if by_group:
         parts = sample.map_rows(lambda rows: rows.group_by("group").agg(*ends, rows=pl.len()))
@@ -139,7 +143,7 @@ def _constant_columns(sample: Sample, names: dict[str, str], by_group: bool) -> 
 
 
 def gaps_in_benchmark(samples: Sequence[Sample], between: str | None) -> Iterator[Finding]:
-    """What a missing file leaves: a task without some model, fewer folds than usual, or fewer rows."""
+    """Yield the signs of a missing file: a task without some model, fewer folds than usual, or fewer rows."""
     problem = samples[0].problem
     names = dict(zip(key_names(len(problem.by)), (column.name for column in problem.by), strict=True))
     fold = fold_name(problem) if problem.folds else pl.lit("")
@@ -154,20 +158,23 @@ def gaps_in_benchmark(samples: Sequence[Sample], between: str | None) -> Iterato
 
     commonest: list[tuple[str, ...]] = multimode(map(tuple, table["fold"].to_list()))
     usual = max(map(set, commonest), key=lambda folds: len(folds), default=set())
-    lacking = ["; ".join(sorted(usual - set(own))) if set(own) < usual else None for own in table["fold"].to_list()]
+    lacking = [
+        "; ".join(sorted(usual - set(group_folds))) if set(group_folds) < usual else None
+        for group_folds in table["fold"].to_list()
+    ]
     if (fewer := table.with_columns(lacking=pl.Series(lacking, dtype=pl.String)).drop_nulls("lacking")).height:
         yield Finding("benchmark", f"Without folds that most have: {named(fewer, pl.format(' ({})', 'lacking'))}.")
     model = next((key for key, name in names.items() if name == between), None)
-    if model is None or not (rest := [key for key in names if key != model]):
+    if model is None or not (other_keys := [key for key in names if key != model]):
         return
-    every = (
-        table.select(rest)
+    expected = (
+        table.select(other_keys)
         .unique(maintain_order=True)
         .join(table.select(model).unique(maintain_order=True), how="cross")
     )
-    if (absent := every.join(table, on=list(names), how="anti", nulls_equal=True).sort(*names)).height:
+    if (absent := expected.join(table, on=list(names), how="anti", nulls_equal=True).sort(*names)).height:
         yield Finding("benchmark", f"No rows at all: {named(absent, pl.lit(''))}.")
-    if (short := table.filter(pl.col("rows") < pl.col("rows").max().over(rest))).height:
+    if (short := table.filter(pl.col("rows") < pl.col("rows").max().over(other_keys))).height:
         yield Finding(
             "benchmark",
             f"Fewer rows than another model: {named(short, pl.format(' ({})', pl.col('rows').cast(pl.Int64)))}.",

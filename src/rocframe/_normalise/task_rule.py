@@ -32,12 +32,12 @@ _SETTLE = "set `task` to 'classification' or 'regression'"
 
 
 def has_several_columns(truth: object, schema: pl.Schema) -> bool:
-    """Whether the truth is a pattern or a column of lists, with a value for each label."""
+    """Tell whether the truth is a pattern or a column of lists, with a value for each label."""
     return isinstance(truth, str) and (is_packed(schema[truth]) if truth in schema else CLASS in truth)
 
 
 def kind_of_task(schema: pl.Schema, keywords: Keywords, regression: bool) -> TaskName:
-    """`regression` is what the call or its metrics are for."""
+    """Decide the kind of task. `regression` says whether the call or its metrics are for regression."""
     if (stated := keywords.take("task")) is not None:
         one_of("task", stated, get_args(TaskName))
     if stated and regression != (stated == "regression"):
@@ -55,7 +55,7 @@ def kind_of_task(schema: pl.Schema, keywords: Keywords, regression: bool) -> Tas
 
 
 def is_open(schema: pl.Schema, keywords: Keywords) -> bool:
-    """Whether only the values can tell classes from regression."""
+    """Tell whether the keywords leave the task open, so that only the values can tell classes from regression."""
     told = any(map(keywords.has, ("task", "metrics", "metric", "score", "positive", "classes", "abstain")))
     return not told and keywords.has("prediction") and not has_several_columns(keywords.peek("truth"), schema)
 
@@ -68,7 +68,10 @@ def is_regression_by_type(schema: pl.Schema, keywords: Keywords) -> bool:
 
 
 def task_of_floats(source: Source, keywords: Keywords) -> TaskName | None:
-    """For an eager frame whose types suggest regression. Other types mean classes, which their check confirms."""
+    """Decide the task from an eager frame's values, if its types suggest regression.
+
+    Other types mean classes, which the audit confirms later, and give None here.
+    """
     if not (is_open(source.schema, keywords) and is_regression_by_type(source.schema, keywords)):
         return None
     columns = [
@@ -78,7 +81,7 @@ def task_of_floats(source: Source, keywords: Keywords) -> TaskName | None:
 
 
 def task_of_rows(parts: Iterable[pl.DataFrame]) -> TaskName:
-    """Each part has the truth and then the predictions, as numbers or as text. Every row counts."""
+    """Decide the task from all rows. Each part has the truth and then the predictions, as numbers or as text."""
     truth, predictions = set[str](), set[str]()
     for rows in parts:
         for i, column in enumerate(rows):
@@ -87,6 +90,7 @@ def task_of_rows(parts: Iterable[pl.DataFrame]) -> TaskName:
 
 
 def task_of_values(truth: Collection[str], predictions: Collection[str]) -> TaskName:
+    """Decide the task from distinct values, by the table in this module's docstring."""
     true, predicted = _numbers(truth), _numbers(set(predictions) - {NO_PREDICTION})
     both = pl.concat([true, predicted])
     if both.has_nulls() or both.n_unique() <= 2:
@@ -119,7 +123,7 @@ def refuse_scores_as_predictions(truth: Collection[str], predictions: Collection
 
 
 def witnesses(numbers: pl.Expr) -> pl.Expr:
-    """A few of the numbers, as text, that give the same verdict as all of them."""
+    """Pick a few of the numbers, as text, from which `task_of_values` decides as it would from all of them."""
     finite = numbers.cast(pl.Float64).filter(numbers.cast(pl.Float64).is_finite())
     low, high, whole = finite.min(), finite.max(), finite % 1 == 0
     inner = finite.filter(finite.is_between(low, high, closed="none"))

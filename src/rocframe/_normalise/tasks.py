@@ -26,16 +26,17 @@ class TaskRows:
     statement: Statement
     source: Source
     name: str = ""
-    """That of its first task."""
+    """The name of the first of these tasks, for errors."""
     steps: tuple[Step, ...] = ()
-    """What made these rows of the call's."""
+    """The steps that made these rows from the rows of the call."""
     labels: tuple[str, ...] = ()
-    """Among tasks: the labels of its own rows, and those of all tasks."""
+    """Where there are tasks, the labels in these rows."""
     all_labels: tuple[str, ...] = ()
+    """Where there are tasks, the labels in the rows of all tasks."""
 
     @contextmanager
     def named(self) -> Iterator[None]:
-        """An error says which task it is of."""
+        """Put the task's name in front of any error that is raised within the context."""
         where = f"in {self.name}: " if self.name else ""
         try:
             yield
@@ -46,6 +47,7 @@ class TaskRows:
 
 
 def split_tasks(statement: Statement, source: Source) -> list[TaskRows]:
+    """Split the rows by task. Tasks with the same labels, score columns and keywords stay together."""
     find = Finder(source.schema)
     columns = [find.any("tasks", column) for column in statement.others["tasks"]]
     outcomes = [find.any("truth", column) for column in (statement.truth, *statement.prediction)]
@@ -59,19 +61,21 @@ def split_tasks(statement: Statement, source: Source) -> list[TaskRows]:
     positives, classes = (_by_task(key, vars(statement)[key], names, columns) for key in ("positive", "classes"))
     kinds = [repr(kind) for kind in zip(tasks.drop(keys).rows(), positives, classes, strict=True)]
     numbers = {kind: i for i, kind in enumerate(dict.fromkeys(kinds))}
-    of_task = tuple(numbers[kind] for kind in kinds)
+    kind_by_task = tuple(numbers[kind] for kind in kinds)
     known = tasks.select(_joined(list(map(pl.col, keys)))).to_series()
-    number = _joined([column.expr for column in columns]).replace_strict(known, of_task, default=None)
+    number = _joined([column.expr for column in columns]).replace_strict(known, kind_by_task, default=None)
     sources = source.remember(
-        ("apart", identity, of_task), lambda: source.apart(number, len(numbers)) if len(numbers) > 1 else [source]
+        ("apart", identity, kind_by_task), lambda: source.apart(number, len(numbers)) if len(numbers) > 1 else [source]
     )
-    every, found = tuple(tasks["labels"].explode().drop_nulls().unique()), []
+    all_labels, found = tuple(tasks["labels"].explode().drop_nulls().unique()), []
     for i, rows in enumerate(sources):
-        first = of_task.index(i)
+        first = kind_by_task.index(i)
         seen = tasks.row(first, named=True)
         name = listing(f"{column.name} {text}" for column, text in zip(columns, names[first], strict=True))
         stated = replace(statement, positive=positives[first], classes=classes[first])
-        task = TaskRows(stated, rows, name, (partial(meeting, condition=number == i),), tuple(seen["labels"]), every)
+        task = TaskRows(
+            stated, rows, name, (partial(filter_rows, condition=number == i),), tuple(seen["labels"]), all_labels
+        )
         with task.named():
             absent = frozenset(column for k, column in enumerate(scores) if not seen[f"has{k}"])
             found.append(replace(task, statement=_narrowed(stated, source.schema, seen, absent)))
@@ -79,7 +83,7 @@ def split_tasks(statement: Statement, source: Source) -> list[TaskRows]:
 
 
 def with_evident_classes(task: TaskRows) -> Statement:
-    """What the labels of all tasks tell of one task that has a single score, or none."""
+    """Fill in `positive` or `classes` from the labels of all tasks, for a task without a score for each class."""
     statement, dtype = task.statement, Finder(task.source.schema).any("truth", task.statement.truth).dtype
     labels = sorted({label_text(label, dtype) for label in task.labels})
     if isinstance(statement.score, Mapping) or not labels:
@@ -88,18 +92,19 @@ def with_evident_classes(task: TaskRows) -> Statement:
         # Beside another task's words, Booleans are text.
         boolean = statement.score and dtype == pl.String and set(labels) <= {"true", "false"}
         return replace(statement, positive="true") if boolean else statement
-    # A task with no positive row is undefined, as a group is. That another task has one shows it is not misspelt.
+    # A task with no positive row is undefined, as such a group is. If another task has the positive label, then the
+    # label is not misspelt.
     positive, known = label_text(statement.positive, dtype), {label_text(label, dtype) for label in task.all_labels}
     lacks_it = len(labels) == 1 and positive in known and likeness(positive) != likeness(labels[0])
     return replace(statement, classes=[positive, *labels]) if lacks_it and statement.classes is None else statement
 
 
-def meeting(rows: pl.LazyFrame, condition: pl.Expr) -> pl.LazyFrame:
+def filter_rows(rows: pl.LazyFrame, condition: pl.Expr) -> pl.LazyFrame:
     return rows.filter(condition)
 
 
 def _class_columns(statement: Statement, schema: pl.Schema) -> list[str]:
-    """The names of all that may be some task's score for a class."""
+    """Name all the columns that may be some task's score for a class."""
     if isinstance(statement.score, Mapping):
         named = [name for by_class in by_model(statement.score).values() for name in by_class.values()]
     else:
@@ -109,7 +114,7 @@ def _class_columns(statement: Statement, schema: pl.Schema) -> list[str]:
 
 
 def _narrowed(statement: Statement, schema: pl.Schema, seen: dict[str, Any], absent: frozenset[str]) -> Statement:
-    """Without the score columns of other tasks, and with the classes and the order that its own files have."""
+    """Narrow a statement to one task: drop other tasks' score columns, and take classes and order from its files."""
     declared = [text.split("\n") for text in seen.get(DECLARED[1:], ())]
     if declared and statement.classes is None:
         if any(set(other) != set(declared[0]) for other in declared):
@@ -126,14 +131,14 @@ def _joined(values: list[pl.Expr]) -> pl.Expr:
 
 
 def _survey(source: Source, columns: list[Column], outcomes: list[Column], scores: list[str]) -> pl.DataFrame:
-    """A row per task, in order: its `labels`, whether it `has` each score, and what its files declare."""
+    """Give a row for each task, in order: its `labels`, whether it `has` each score, and what its files declare."""
     keys = {f"task{i}": column.expr for i, column in enumerate(columns)}
     find = Finder(source.schema)
     present = {f"has{i}": ~(c := find.any("score", name)).is_missing(c.expr) for i, name in enumerate(scores)}
     texts = {f"label{i}": pl.when(~c.is_missing(c.expr)).then(c.expr.cast(pl.String)) for i, c in enumerate(outcomes)}
     declared = {name[1:]: pl.col(name) for name in (DECLARED, ORDER) if name in source.schema}
 
-    def of_rows(rows: pl.LazyFrame) -> pl.LazyFrame:
+    def survey_part(rows: pl.LazyFrame) -> pl.LazyFrame:
         # More labels than that are refused in any case.
         some = [pl.col(name).drop_nulls().unique().head(MAX_CLASSES + 1) for name in [*texts, *declared]]
         return (
@@ -142,7 +147,7 @@ def _survey(source: Source, columns: list[Column], outcomes: list[Column], score
             .agg(*some, *(pl.any(name) for name in present))
         )
 
-    parts = source.map(of_rows).with_columns(labels=pl.concat_list(*texts))
+    parts = source.map(survey_part).with_columns(labels=pl.concat_list(*texts))
     lists = [pl.col(name).explode().drop_nulls().unique().sort() for name in ["labels", *declared]]
     table = parts.group_by(*keys).agg(*lists, *(pl.any(name) for name in present))
     order = [
@@ -152,7 +157,7 @@ def _survey(source: Source, columns: list[Column], outcomes: list[Column], score
 
 
 def _by_task(key: str, given: Any, names: list[tuple[str, ...]], columns: list[Column]) -> list[Any]:
-    """Each task's value of a keyword. With several columns, a task is named by a tuple, or as a/b."""
+    """Give each task's value of a keyword. With several task columns, a task is named by a tuple, or as "a/b"."""
     if not isinstance(given, Mapping):
         return [given] * len(names)
     known, values = ["/".join(name) for name in names], {}

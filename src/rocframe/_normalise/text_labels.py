@@ -15,7 +15,10 @@ from rocframe._problem.spelling import is_absent, plain_form, tidied
 
 
 def label_type(distinct: pl.Series, *, listed: bool) -> pl.DataType:
-    """Classes that are `listed` meet their columns by spelling, so `01` and `0.50` are then text."""
+    """Choose the type of labels that were read as text.
+
+    Classes that are `listed` are matched to their columns by spelling, so `01` and `0.50` then stay text.
+    """
     present = tidied(distinct).drop_nulls()
     present = present.filter(~is_absent(present))
     if present.is_empty():
@@ -28,16 +31,19 @@ def label_type(distinct: pl.Series, *, listed: bool) -> pl.DataType:
 def label_step(
     source: Source, labels: Mapping[str, pl.Series], classes: Sequence[str], shared: Shared, truth: str | None
 ) -> Step:
-    """`labels` are the distinct texts of the truth and of each prediction. Abstentions have no say in their type."""
+    """Make the step that gives the labels one spelling and type. Abstentions do not affect the type.
+
+    `labels` has the distinct texts of the truth and of each prediction.
+    """
     distinct = pl.concat(labels.values()).unique()
     is_abstention = reduce(or_, (matching(distinct, text) for text in shared.abstain), distinct.is_in([]))
     abstentions, answers = distinct.filter(is_abstention), distinct.filter(~is_abstention.fill_null(False))
     meant = label_spelling(answers, classes, shared.positives).shrink_dtype()
     respell, columns = respelling(answers, meant), []
-    for name, own in labels.items():
+    for name, column_labels in labels.items():
         text = source.column(name).cast(pl.String)
         column = respell(text)
-        if found := sorted(set(own) & set(abstentions)):
+        if found := sorted(set(column_labels) & set(abstentions)):
             if name == truth:
                 raise true_abstention(name, found[0])
             spelt = label_texts(column, meant.dtype)
