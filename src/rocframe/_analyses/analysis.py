@@ -82,7 +82,7 @@ class Analysis(ABC):
 
 
 @dataclass(frozen=True)
-class Needs:
+class AnalysisNeeds:
     """What an analysis requires of the data and the engine.
 
     Each text names, for errors, the option that requires it.
@@ -125,8 +125,8 @@ class RowAnalysis(Analysis):
         """Plan the table of one sample: the group keys and `columns`, with rows in the order of results."""
 
     @property
-    def needs(self) -> Needs:
-        return Needs()
+    def needs(self) -> AnalysisNeeds:
+        return AnalysisNeeds()
 
     @property
     def facts(self) -> dict[str, pl.Expr]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, get_args
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.analysis import AnalysisNeeds, RowAnalysis, numbers, texts
 from rocframe._analyses.multilabel import check_across_labels, valid_across_labels
 from rocframe._engine.by_label import ByLabel, with_rows_as_units
 from rocframe._engine.naming import contrast_columns
@@ -144,12 +144,12 @@ class Compare(RowAnalysis):
         return between | stated | super().facts
 
     @property
-    def needs(self) -> Needs:
+    def needs(self) -> AnalysisNeeds:
         request = self.comparison.request
         tested = request.metrics if not self.combinings or self.combinings[0].rule.needs == "variance" else ()
         resampled = [metric.text for metric in tested if self._tests(metric)[0].resamples(metric)]
         bootstrap = f"the bootstrap test of {resampled[0]}" if resampled else None
-        return Needs(
+        return AnalysisNeeds(
             probabilities=request.unit_interval,
             memory="`proxy`" if self.problem.proxy else bootstrap,
             one_piece=next((metric.text for metric in request.metrics if not metric.entry.in_parts), None),

@@ -5,7 +5,7 @@ from typing import Self
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.analysis import AnalysisNeeds, RowAnalysis, numbers, texts
 from rocframe._engine.naming import with_keys
 from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import confusion_table, cut_off_rows
@@ -34,8 +34,8 @@ class Confusion(RowAnalysis):
         return texts("predictor") | named | texts("truth", "prediction") | numbers("count")
 
     @property
-    def needs(self) -> Needs:
-        return Needs(probabilities=self.labelling.unit_interval, stages=self.labelling.chooses)
+    def needs(self) -> AnalysisNeeds:
+        return AnalysisNeeds(probabilities=self.labelling.unit_interval, stages=self.labelling.chooses)
 
     def for_problem(self, problem: Problem) -> Self:
         return replace(self, problem=problem, labelling=self.labelling.suited_to(problem))

@@ -5,7 +5,7 @@ from typing import Self, get_args
 
 import polars as pl
 
-from rocframe._analyses.analysis import Analysis, Needs, RowAnalysis, numbers, ratings_column, texts
+from rocframe._analyses.analysis import Analysis, AnalysisNeeds, RowAnalysis, numbers, ratings_column, texts
 from rocframe._curves.kinds import CURVES, OPTIONS, CurveKind
 from rocframe._curves.shape import Binning, Points, Shape
 from rocframe._engine.by_label import ByLabel
@@ -115,9 +115,9 @@ class Curves(RowAnalysis):
         return columns | (texts("truth") if "truth" in curve_columns else {})
 
     @property
-    def needs(self) -> Needs:
+    def needs(self) -> AnalysisNeeds:
         needs_one_piece = self.problem.folds or self._is_a_mean or self.shape.ties == "interleave"
-        return Needs(
+        return AnalysisNeeds(
             probabilities=f"{self.kind} needs probabilities" if self.entry.needs_probabilities else None,
             memory="bootstrap" if self.band and self.band.method == "bootstrap" else None,
             one_piece="a curve with `folds`, `combine`, `average` or `ties` 'interleave'" if needs_one_piece else None,

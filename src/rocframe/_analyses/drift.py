@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.analysis import AnalysisNeeds, RowAnalysis, numbers, texts
 from rocframe._engine.sample import Sample
 from rocframe._normalise.problems import stated_problem
 from rocframe._problem.columns import Finder
@@ -68,8 +68,8 @@ class Drift(RowAnalysis):
         return {"weighted_by": pl.lit(weight.name)} if (weight := self.problem.weight) else {}
 
     @property
-    def needs(self) -> Needs:
-        return Needs(stages=True)
+    def needs(self) -> AnalysisNeeds:
+        return AnalysisNeeds(stages=True)
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         from rocframe._stats.drift.table import drift_table

@@ -5,7 +5,7 @@ from typing import Self
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.analysis import AnalysisNeeds, RowAnalysis, numbers, texts
 from rocframe._engine.blocks import N, P, cell, fp, fpr, fpr0, has_both_classes, key, tp, tpr, tpr0
 from rocframe._engine.contrasts import threshold
 from rocframe._engine.naming import name_cells, with_keys
@@ -56,8 +56,8 @@ class Explorer(RowAnalysis):
         )
 
     @property
-    def needs(self) -> Needs:
-        return Needs(stages=True)
+    def needs(self) -> AnalysisNeeds:
+        return AnalysisNeeds(stages=True)
 
     def for_problem(self, problem: Problem) -> Self:
         return replace(self, problem=problem, labelling=self.labelling.suited_to(problem))

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.analysis import AnalysisNeeds, RowAnalysis, numbers, texts
 from rocframe._analyses.multilabel import LabelMetrics, check_across_labels
 from rocframe._analyses.row_sets import (
     compute_by_row_set,
@@ -161,10 +161,10 @@ class Metrics(RowAnalysis):
         return facts | ({"multilabel": pl.lit(True)} if self.multilabel else {}) | super().facts
 
     @property
-    def needs(self) -> Needs:
+    def needs(self) -> AnalysisNeeds:
         method = self.part_inference.method if self.part_inference else None
         interval_memory = method.needs_memory(self.request.metrics) if method else None
-        return Needs(
+        return AnalysisNeeds(
             probabilities=self.request.unit_interval,
             memory="`proxy`" if self.problem.proxy else interval_memory,
             stages=self.request.in_stages

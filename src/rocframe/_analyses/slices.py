@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, texts
+from rocframe._analyses.analysis import AnalysisNeeds, RowAnalysis, numbers, texts
 from rocframe._engine.sample import Sample
 from rocframe._metrics import table
 from rocframe._metrics.catalog import named_or_usual
@@ -74,7 +74,7 @@ class Slices(RowAnalysis):
         return identity | statistics | {"tested": pl.Boolean()} | texts(*self.request.labelling.columns, "note")
 
     @property
-    def needs(self) -> Needs:
+    def needs(self) -> AnalysisNeeds:
         from rocframe._stats.slices import of_labels, of_means
 
         (metric,) = self.request.metrics
@@ -84,7 +84,9 @@ class Slices(RowAnalysis):
             if self.problem.unit or self.problem.time
             else f"`slices` by {metric.text}"
         )
-        return Needs(probabilities=self.request.unit_interval, memory=None if is_summed else memory_reason, stages=True)
+        return AnalysisNeeds(
+            probabilities=self.request.unit_interval, memory=None if is_summed else memory_reason, stages=True
+        )
 
     def for_problem(self, problem: Problem) -> Self:
         return replace(self, problem=problem, request=self.request.suited_to(problem))

@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from rocframe._analyses.analysis import Needs, RowAnalysis, numbers, ratings_column, texts
+from rocframe._analyses.analysis import AnalysisNeeds, RowAnalysis, numbers, ratings_column, texts
 from rocframe._curves.kinds import COUNTS, precision
 from rocframe._engine.blocks import fpr, key, tpr, why_no_curve
 from rocframe._engine.contrasts import threshold
@@ -55,8 +55,10 @@ class Thresholds(RowAnalysis):
         return (ratings_column(self.problem) if self.inference else {}) | super().facts
 
     @property
-    def needs(self) -> Needs:
-        return Needs(memory="the bootstrap" if self.inference else None, stages=self.problem.choose_on is not None)
+    def needs(self) -> AnalysisNeeds:
+        return AnalysisNeeds(
+            memory="the bootstrap" if self.inference else None, stages=self.problem.choose_on is not None
+        )
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         chosen = with_text(with_following(best_cut_offs(sample, self.rules), sample), sample.problem)

@@ -64,7 +64,7 @@ def hard_labels(problem: Problem, labelling: Labelling) -> list[HardLabels]:
         if problem.is_logit(position) and not cut_off.rule:
             score, dtype = as_float(score, is_logit=True), pl.Float64()
         called = labelling.called(score, dtype, cut_off)
-        lacking = labelling.of_group(cut_off, "why") if cut_off.rule else None
+        lacking = labelling.chosen_for_group(cut_off, "why") if cut_off.rule else None
         labels.append(
             HardLabels(cut_off.score, pair, (~pl.col("y")).cast(pl.UInt32), (~called).cast(pl.UInt32), lacking)
         )
@@ -198,7 +198,7 @@ def cut_off_rows(sample: Sample, labelling: Labelling) -> pl.LazyFrame:
     for cut_off, labels in zip(labelling.cut_offs, hard_labels(sample.problem, labelling), strict=True):
         stated = {"threshold": pl.lit(cut_off.value, pl.Float64), "cut_off": pl.lit(cut_off.text)}
         if cut_off.rule:
-            stated = {name: labelling.of_group(cut_off, name) for name in stated}
+            stated = {name: labelling.chosen_for_group(cut_off, name) for name in stated}
         groups = sample.groups.select("group", "parent").with_columns(**stated)
         rows = groups.join(confusion_counts(sample, labels), on="group", how="left", maintain_order="left_right")
         rows = rows.with_columns(pl.when(pl.col("threshold").is_not_null()).then(weight))

@@ -102,12 +102,12 @@ class Labelling:
     def called(self, score: pl.Expr, dtype: pl.DataType, cut_off: CutOff) -> pl.Expr:
         """Test whether each row is called positive at the cut-off."""
         if cut_off.rule:
-            return (score_key(score, dtype, cut_off.lower) <= self.of_group(cut_off, "key")).fill_null(False)
+            return (score_key(score, dtype, cut_off.lower) <= self.chosen_for_group(cut_off, "key")).fill_null(False)
         # The comparison is in the column's precision, or a Float32 0.7 would fall short of 0.7.
         cut = pl.lit(cut_off.value, dtype if dtype.is_float() else None)
         return score <= cut if cut_off.lower else score >= cut
 
-    def of_group(self, cut_off: CutOff, column: str) -> pl.Expr:
+    def chosen_for_group(self, cut_off: CutOff, column: str) -> pl.Expr:
         """Look up a column of `chosen` for each row's `group`. A bootstrap's draws repeat the groups."""
         assert self.chosen is not None, "rules choose before labels are made"
         by_group = self.chosen.filter(predictor=cut_off.score)[column]
