@@ -34,7 +34,10 @@ _quiet = click.option("--quiet", is_flag=True, help="Print only warnings, errors
 
 
 def _exit_after(items: Sequence[Any], task: Callable[[Any, "Files"], bool | None]) -> None:
-    """Do each, and exit by the worst outcome. A task returns False where a check fails."""
+    """Run the task on each item, and exit with the status of the worst outcome.
+
+    A task returns False if one of its checks fails.
+    """
     from rocframe._inputs.inputs import Files
 
     status = 0
@@ -58,37 +61,40 @@ def _plan(spec: Path, files: "Files", paths: Sequence[str] = (), output_dir: Pat
 
 
 def _expanded(specs: Sequence[Path]) -> list[Path]:
-    """A Windows shell leaves wildcards to the program."""
+    """Expand the wildcards in the specs' paths, because a Windows shell leaves that to the program."""
     matches = ([spec] if os.path.lexists(spec) else sorted(map(Path, glob.glob(str(spec)))) or [spec] for spec in specs)  # noqa: PTH207
     return [path for paths in matches for path in paths]
 
 
 def _print_file(text: str) -> None:
-    """What is printed to be saved is UTF-8, as it will be read."""
+    """Print text that the user will save as a file. It is always UTF-8, the encoding in which it will be read."""
     click.echo(text.encode(), nl=False)
 
 
 @contextmanager
 def _exit_codes() -> Iterator[None]:
-    """Click's answer to Ctrl-C, like Python's to any error, is exit 1, which here means a failed requirement."""
+    """Turn Ctrl-C and unexpected errors into a message and an exit status other than 1.
+
+    Click exits with 1 on Ctrl-C, and Python does on any error, but here 1 means a failed requirement.
+    """
     try:
         yield
     except (click.ClickException, click.exceptions.Exit, SystemExit):
         raise
     except KeyboardInterrupt:
-        _last_words("interrupted", INTERRUPTED)
+        _exit_with("interrupted", INTERRUPTED)
     except OSError as error:
-        _last_words(f"{error.filename or 'cannot write the output'}: {error.strerror or error}", BAD_INPUT)
+        _exit_with(f"{error.filename or 'cannot write the output'}: {error.strerror or error}", BAD_INPUT)
     except MemoryError:
-        _last_words("out of memory; `--memory` works in partitions", BAD_INPUT)
-    # A panic in Polars is no Exception.
+        _exit_with("out of memory; `--memory` works in partitions", BAD_INPUT)
+    # A panic in Polars is not a subclass of Exception.
     except BaseException as error:
         if os.environ.get("ROCFRAME_TRACEBACK"):
             traceback.print_exc()
-        _last_words(f"unexpected {type(error).__name__}: {error}; ROCFRAME_TRACEBACK=1 shows where", BAD_INPUT)
+        _exit_with(f"unexpected {type(error).__name__}: {error}; ROCFRAME_TRACEBACK=1 shows where", BAD_INPUT)
 
 
-def _last_words(message: str, status: int) -> NoReturn:
+def _exit_with(message: str, status: int) -> NoReturn:
     with suppress(OSError):
         say(message, err=True)
     sys.exit(status)
@@ -96,7 +102,7 @@ def _last_words(message: str, status: int) -> NoReturn:
 
 class _Commands(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        # A pattern in --input is ours to match: it may hold a {name}, and its files are one input.
+        # Click must not expand a pattern in --input: it may hold a {name}, and its files are one input.
         return super().main(*args, **{**kwargs, "windows_expand_args": False})
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -154,18 +160,19 @@ def apply(
 
 
 def _refuse_clashes(specs: Sequence[Path], output_dir: Path | None) -> None:
+    """Exit if one of the specs would overwrite an input or output of an earlier one."""
     from rocframe._spec.loading import load_spec
     from rocframe._spec.overwriting import refuse_overwrites_among
 
     loaded = []
-    # A pipe can be read only once, and a spec with errors is told of in its turn.
+    # Pipes are skipped, as they can be read only once. A spec's errors are reported later, when it is run.
     for spec in filter(Path.is_file, {os.path.realpath(spec): spec for spec in specs}.values()):
         with suppress(RocframeError):
             loaded.append(load_spec(spec))
     try:
         refuse_overwrites_among(loaded, output_dir)
     except RocframeError as error:
-        _last_words(str(error), BAD_INPUT)
+        _exit_with(str(error), BAD_INPUT)
 
 
 @cli.command()
@@ -260,7 +267,7 @@ def schema() -> None:
 
 
 def main() -> None:
-    # What is imported lives to the end, and searching it for cycles would take a fifth of a small run.
+    # Imported objects live until the end, and searching them for cycles would take a fifth of a small run.
     gc.freeze()
     # A job that is told to stop cleans up as it does on Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -277,7 +284,10 @@ def main() -> None:
 
 
 def _drop_what_cannot_be_written() -> None:
-    """Python would try again as it exits, and then replace the exit code."""
+    """Flush the standard streams, and discard the output of a stream that cannot be written.
+
+    Otherwise Python would flush it again as it exits, fail, and replace the exit code.
+    """
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

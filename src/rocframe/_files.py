@@ -19,14 +19,14 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
     drafts: dict[Path, Path] = {}
     with ExitStack() as undo:
         for path, content in contents.items():
-            with _explained(path):
+            with _as_render_error(path):
                 target = path.resolve()
                 if target.exists() and not target.is_file():
                     raise RenderError(f"cannot write {path}: it exists and is not a file")
                 for folder in reversed([parent for parent in target.parents if not parent.exists()]):
                     folder.mkdir(exist_ok=True)
                     undo.callback(_remove_if_empty, folder)
-                draft = drafts[target] = _beside(target, undo)
+                draft = drafts[target] = _temporary_path_beside(target, undo)
                 with draft.open("xb") as file:
                     file.write(content)
                     file.flush()
@@ -38,31 +38,34 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
 
 
 def _replace_all(drafts: Mapping[Path, Path]) -> None:
-    """A target may be locked, as by Excel. Those replaced before it are then put back from their copies."""
+    """Move each draft over its target.
+
+    A target may be locked, as by Excel. The targets that were replaced before it are then restored from copies.
+    """
     with ExitStack() as copies:
         earlier = {}
         for target in list(drafts)[:-1]:
-            with _explained(target):
+            with _as_render_error(target):
                 if target.exists():
-                    earlier[target] = Path(shutil.copy2(target, _beside(target, copies)))
+                    earlier[target] = Path(shutil.copy2(target, _temporary_path_beside(target, copies)))
         # For an instant, some outputs are new and some old.
         with uninterrupted(), ExitStack() as undo:
             for target, draft in drafts.items():
-                with _explained(target):
+                with _as_render_error(target):
                     draft.replace(target)
                 undo.callback(partial(earlier[target].replace, target) if target in earlier else target.unlink)
             undo.pop_all()
 
 
-def _beside(target: Path, stack: ExitStack) -> Path:
-    """A free name in the target's folder, which is freed again as the stack unwinds."""
+def _temporary_path_beside(target: Path, stack: ExitStack) -> Path:
+    """Return an unused path in the target's folder. A file at that path is deleted when the stack unwinds."""
     path = target.with_name(f".rocframe-{uuid.uuid4().hex}")
     stack.callback(path.unlink, missing_ok=True)
     return path
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _as_render_error(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -26,7 +26,7 @@ _MOST_VALUES = 400
 
 
 def say(text: str, err: bool = False) -> None:
-    """Print text that may hold a user's own."""
+    """Print text with its control characters escaped, since it may hold a user's labels or paths."""
     click.echo("\n".join(map(printable, text.split("\n"))), err=err)
 
 
@@ -54,7 +54,7 @@ def print_run(run: "Run", quiet: bool) -> bool:
 
     if not quiet:
         for name, result in run.sections.items():
-            # With many data sets, their classes would bury the rest.
+            # With many data sets, rows for single classes would bury the overall values.
             result = result.overall() if result.tasks and name in ("metrics", "compare") else result
             _print_table(run, result, run.plan.spec.title if name == "metrics" else OUTPUTS[name].title)
         if counts := run.explored_counts():
@@ -66,22 +66,22 @@ def print_run(run: "Run", quiet: bool) -> bool:
     if run.outcome is None:
         return True
     passed, unmet = run.outcome.rows["passed"], run.outcome.filter(~pl.col("passed"))
-    failed, rest = unmet.filter(is_failure(unmet)).rows.height, unchecked(run.outcome)
+    failed, remarks = unmet.filter(is_failure(unmet)).rows.height, unchecked(run.outcome)
     heading = (
         f"{failed:,} of {counted(passed.count(), 'check')} failed"
         if failed
         else f"{counted(int(passed.sum()), 'check')} passed"
     )
     if unmet.rows.height:
-        _print_table(run, unmet, heading + rest, err=True)
-    elif rest or not quiet:
-        say(heading + rest, err=quiet)
+        _print_table(run, unmet, heading + remarks, err=True)
+    elif remarks or not quiet:
+        say(heading + remarks, err=quiet)
     return not failed
 
 
 @contextmanager
 def progress(quiet: bool) -> Iterator[None]:
-    """Show what a run finds as it starts, and its progress unless `quiet`."""
+    """Print a run's findings as they arise, and show its progress on a terminal unless `quiet`."""
     token, tracked = listener.set(_warn), tracker.set(silent)
     try:
         with _bars() if not quiet and sys.stderr and sys.stderr.isatty() else nullcontext():

@@ -1,1 +1,1 @@
-"""What can be shown, and how a plain frame is recognized as one of those."""
+"""The catalog of outputs, and how a plain frame is recognized as the result of one."""

@@ -33,18 +33,18 @@ class Show(Entry):
     title: str
     analysis: type[Analysis] | None = None
     keywords: Mapping[str, Any] = field(default_factory=dict)
-    """Those that the name itself gives the analysis."""
+    """The keywords that the output's name implies for its analysis, such as the kind of curve."""
     regression: bool | None = None
-    """Whether it is only for regression, or only for classes."""
+    """True if the output is only for regression, False if only for classes, and None if for both."""
     marks: tuple[str, ...] = ()
-    """The columns by which a plain frame is known to be its result."""
+    """The columns by which a plain frame is recognized as this output's result."""
     layout: Callable[[Result, TableOptions], Table] | None = None
     chart: Callable[[Result, FigureOptions], Chart] | None = None
     figure_keys: frozenset[str] = WITH_AXES
     table_first: bool = False
-    """Whether .tex is its table, though it has a figure too."""
+    """Whether a .tex path gets the table, though the output has a figure too."""
     tabled_by: str | None = None
-    """The key without which it has no table."""
+    """The key that must be set for the output to have a table."""
     document: tuple[str, ...] = ()
     """The suffixes of an output that is made from a whole run, and not from one result."""
     document_keys: tuple[str, ...] = ()
@@ -64,7 +64,7 @@ def _metrics_chart(result: Result, options: FigureOptions) -> Chart:
     return forest_chart(result, options)
 
 
-_OF_METRICS = WITH_AXES | {"xlim", "limits", "per_class", "parts"}
+_METRICS_FIGURE_KEYS = WITH_AXES | {"xlim", "limits", "per_class", "parts"}
 OUTPUTS = Catalog[Show]("show")
 for _show in (
     Show(name="require", title="Requirements", marks=("requirement", "passed"), layout=require_layout),
@@ -110,16 +110,22 @@ for _show in (
         marks=("metric", "value"),
         layout=metrics_layout,
         chart=_metrics_chart,
-        figure_keys=_OF_METRICS | {"ylim"},
+        figure_keys=_METRICS_FIGURE_KEYS | {"ylim"},
         table_first=True,
     ),
-    Show(name="trend", title="Metrics", analysis=Metrics, chart=_metrics_chart, figure_keys=_OF_METRICS | {"ylim"}),
+    Show(
+        name="trend",
+        title="Metrics",
+        analysis=Metrics,
+        chart=_metrics_chart,
+        figure_keys=_METRICS_FIGURE_KEYS | {"ylim"},
+    ),
     Show(
         name="forest",
         title="Metrics",
         analysis=Metrics,
         chart=_chart("forest", "forest_chart"),
-        figure_keys=_OF_METRICS,
+        figure_keys=_METRICS_FIGURE_KEYS,
     ),
     Show(
         name="residuals",
@@ -159,13 +165,13 @@ for _show in (
 
 
 def shows() -> Catalog[Show]:
-    """The outputs, and one for each kind of curve."""
-    every = Catalog[Show](OUTPUTS.noun)
-    every.update(OUTPUTS | {name: _of_curves(kind) for name, kind in CURVES.items()})
-    return every
+    """Return the catalog of outputs, with an entry added for each kind of curve."""
+    catalog = Catalog[Show](OUTPUTS.noun)
+    catalog.update(OUTPUTS | {name: _show_for_curve(kind) for name, kind in CURVES.items()})
+    return catalog
 
 
-def _of_curves(kind: CurveKind) -> Show:
+def _show_for_curve(kind: CurveKind) -> Show:
     return Show(
         name=kind.name,
         title=kind.title,
@@ -182,7 +188,7 @@ def _of_curves(kind: CurveKind) -> Show:
 
 
 def chart_of(result: Result, options: FigureOptions, name: str | None = None) -> Chart:
-    """`name` is that of an output, where a result has several figures."""
+    """Build the chart of a result. If the result has several figures, `name` says which output to draw."""
     show = shows()[name or result.kind]
     if show.chart is None:
         raise RenderError(f"a table of {show.name} has no figure; use `table`")

@@ -27,10 +27,20 @@ _CHOSEN_AGAIN = (
     "and widened to span the interval for a given cut-off"
 )
 _OTHER_METHODS = {"log": "the log method", "proxy": "influence functions with the proxy"}
-_TEXTS = {"predictor", "reference", "score", "positive", "negative", "average", "rule", "reference_rule", "cut_off"}
-_TEXTS |= {"reference_cut_off", "interval", "pooled", "ratings", "between", "weighted_by", "chosen_on", "note"}
-_TEXTS |= {"combined", "better", "proxy", "abstentions", "column", "cause", "outcome"}
-"""A file's reader may have taken these for numbers, or found no value in them."""
+_TEXT_COLUMNS = {
+    "predictor",
+    "reference",
+    "score",
+    "positive",
+    "negative",
+    "average",
+    "rule",
+    "reference_rule",
+    "cut_off",
+}
+_TEXT_COLUMNS |= {"reference_cut_off", "interval", "pooled", "ratings", "between", "weighted_by", "chosen_on", "note"}
+_TEXT_COLUMNS |= {"combined", "better", "proxy", "abstentions", "column", "cause", "outcome"}
+"""These are cast to text, because a file's reader may have taken them for numbers or found them empty."""
 
 
 def result_of(data: object) -> Result:
@@ -38,18 +48,22 @@ def result_of(data: object) -> Result:
     if isinstance(data, Ranks):
         return rank_result(data)
     table = Source.of(data).frame.collect()
-    firsts = ("predictor", "stage" if "cause" in table.columns else "column")
-    start = next((table.columns.index(name) for name in firsts if name in table.columns), table.width)
+    leading_names = ("predictor", "stage" if "cause" in table.columns else "column")
+    start = next((table.columns.index(name) for name in leading_names if name in table.columns), table.width)
     groups = dict(zip(key_names(start), table.columns, strict=False))
-    yielded = {f"{name}_": name for name in groups.values()}
-    own = [c.alias(yielded.get(c.name, c.name)) for c in table.get_columns()[start:] if c.name not in groups]
-    names = {column.name for column in own}
+    original_names = {f"{name}_": name for name in groups.values()}
+    result_columns = [
+        column.alias(original_names.get(column.name, column.name))
+        for column in table.get_columns()[start:]
+        if column.name not in groups
+    ]
+    names = {column.name for column in result_columns}
     kind = next((name for name, show in OUTPUTS.items() if show.marks and names >= set(show.marks)), None)
-    if kind is None and not (curve := _curve(names, CURVES.values())):
+    if kind is None and not (curve := _matching_curve_kind(names, CURVES.values())):
         raise RenderError(f"the columns {listing(table.columns)} are not those of a rocframe result")
-    rows = pl.DataFrame([*(table[name].alias(key) for key, name in groups.items()), *own])
+    rows = pl.DataFrame([*(table[name].alias(key) for key, name in groups.items()), *result_columns])
     labels = set() if kind == "residuals" else {"truth", "prediction"}
-    rows = rows.cast(dict.fromkeys((_TEXTS | labels) & names, pl.String))
+    rows = rows.cast(dict.fromkeys((_TEXT_COLUMNS | labels) & names, pl.String))
     kind = kind or curve.name  # type: ignore[union-attr]
     return described(Result(kind=kind, rows=upgraded(rows, kind), groups=groups))
 
@@ -57,19 +71,21 @@ def result_of(data: object) -> Result:
 def described(result: Result) -> Result:
     """Look up the names in a table: its metrics, tests, baselines, interval methods and kind of curve."""
     rows = result.rows
-    if result.kind in CURVES and (curve := _curve(set(rows.columns), [CURVES[result.kind]])):
+    if result.kind in CURVES and (curve := _matching_curve_kind(set(rows.columns), [CURVES[result.kind]])):
         result = replace(result, drawing=curve.drawing)
     if result.kind == "drift":
         result = replace(result, titles={name: measure.title for name, measure in MEASURES.items()})
     elif "metric" in rows.columns:
         metrics = list(known_metrics(rows["metric"].unique()))
-        of_tests = {name: test.title for name, test in tests().items()} if result.kind == "compare" else {}
-        of_tests |= _of_combinations() if of_tests else {}
-        stated = rows.select("metric", "better").drop_nulls().unique().rows() if "better" in rows.columns else []
+        test_titles = {name: test.title for name, test in tests().items()} if result.kind == "compare" else {}
+        test_titles |= _combination_titles() if test_titles else {}
+        stated_directions = (
+            rows.select("metric", "better").drop_nulls().unique().rows() if "better" in rows.columns else []
+        )
         result = replace(
             result,
-            titles={metric.text: metric.title for metric in metrics} | of_tests | {"none": "no test"},
-            better={metric.text: metric.entry.better for metric in metrics} | dict(stated),
+            titles={metric.text: metric.title for metric in metrics} | test_titles | {"none": "no test"},
+            better={metric.text: metric.entry.better for metric in metrics} | dict(stated_directions),
             ratios=tuple(metric.text for metric in metrics if metric.entry.is_ratio),
             shares=tuple(metric.text for metric in metrics if metric.entry.is_share),
             counts=tuple(metric.text for metric in metrics if metric.entry.is_count),
@@ -81,12 +97,14 @@ def described(result: Result) -> Result:
     if "lower" in rows.columns or "level" in rows.columns:
         levels = rows.get_column("level", default=pl.Series()).drop_nulls().unique().sort()
         words = " or ".join(f"{100 * level:g}%" for level in levels) + " confidence intervals"
-        result = replace(result, confidence=" by ".join(filter(None, [words.strip(), _methods(result)])))
+        result = replace(
+            result, confidence=" by ".join(filter(None, [words.strip(), _describe_interval_methods(result)]))
+        )
     return result
 
 
 def _labels(rows: pl.DataFrame) -> dict[str, str]:
-    """The titles of the rules that chose cut-offs, and of a baseline that models are compared with."""
+    """Return the titles of the rules that chose cut-offs, and of any baseline that models are compared with."""
     columns = [rows[name] for name in ("rule", "reference_rule") if name in rows.columns]
     labels = {f"rule={text}": rule_title(text) for column in columns for text in column.drop_nulls().unique()}
     if "reference" in rows.columns:
@@ -95,25 +113,26 @@ def _labels(rows: pl.DataFrame) -> dict[str, str]:
     return labels
 
 
-def _of_combinations() -> dict[str, str]:
+def _combination_titles() -> dict[str, str]:
     return {name: rule.interval for name, rule in COMBINATIONS.items()}
 
 
-def _curve(columns: set[str], entries: Iterable[CurveKind]) -> CurveKind | None:
+def _matching_curve_kind(columns: set[str], entries: Iterable[CurveKind]) -> CurveKind | None:
+    """Find the kind of curve that can be drawn from these columns and has most of them."""
     kinds = [kind for entry in reversed(list(entries)) for kind in (entry.smoothed, entry, entry.tabled) if kind]
     drawable = [kind for kind in kinds if columns >= {kind.drawing.x, kind.drawing.y}]
     return max(drawable, key=lambda kind: len(columns & set(kind.columns)), default=None)
 
 
-def _methods(result: Result) -> str:
-    """The methods that the column `interval` names. Where there are several, each comes with its metrics."""
+def _describe_interval_methods(result: Result) -> str:
+    """Name the methods in the column `interval`. If there are several, list each with its metrics."""
     if "interval" not in result.rows.columns:
         return ""
     rows = result.rows.drop_nulls("interval")
     if {"rule", "chosen_on"} <= set(rows.columns):
-        again = is_chosen() & pl.col("chosen_on").is_null() & (pl.col("interval") == "bootstrap")
-        rows = rows.with_columns(interval=pl.when(again).then(pl.lit(_CHOSEN_AGAIN)).otherwise("interval"))
-    titles = {name: method.title for name, method in INTERVALS.items()} | _OTHER_METHODS | _of_combinations()
+        is_chosen_again = is_chosen() & pl.col("chosen_on").is_null() & (pl.col("interval") == "bootstrap")
+        rows = rows.with_columns(interval=pl.when(is_chosen_again).then(pl.lit(_CHOSEN_AGAIN)).otherwise("interval"))
+    titles = {name: method.title for name, method in INTERVALS.items()} | _OTHER_METHODS | _combination_titles()
     used, parts = rows["interval"].unique(maintain_order=True), []
     for name in used:
         subjects = []

@@ -41,8 +41,11 @@ def with_missing_folds(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def _is_a_model() -> pl.Expr:
-    """A model with a baseline's name has a note that says so, or an AUC that this baseline cannot have."""
+    """Tell whether a row with a baseline's name belongs to a model.
+
+    Such a model has a note that says so, or an AUC that the baseline cannot have.
+    """
     area = pl.when(_predictor == "oracle").then(1.0).otherwise(0.5)
-    # Pooled classes rank by their priors, so the micro average is another.
+    # Pooled classes rank by their priors, so a baseline's micro average may have another AUC.
     is_area = (pl.col("metric") == "auc") & pl.col("average").cast(pl.String).ne_missing("micro")
     return _note.str.contains(_NAMESAKE) | (is_area & ((pl.col("value").cast(pl.Float64) - area).abs() > 1e-9))

@@ -20,7 +20,7 @@ Results = Callable[[Analysis], Result]
 
 @dataclass(frozen=True)
 class Exhibit:
-    """An analysis, with those that give its figure's legend, the points to mark and what lies under it."""
+    """An analysis to show, with the analyses behind its figure's legend, marked points, bins and histogram."""
 
     analysis: Analysis
     legend: Analysis | None = None
@@ -29,10 +29,10 @@ class Exhibit:
     distribution: Analysis | None = None
     reference: str | None = None
     tests: tuple[Analysis, ...] = ()
-    """For a table with models across: those against the reference."""
+    """For a table with models across: the tests of each model against the reference."""
     limits: tuple[Limit, ...] = ()
     parts: Analysis | None = None
-    """For combined metrics: those of each part, and the balance that counts their `events`."""
+    """For combined metrics: the metrics of each part. `events` is the balance that counts each part's events."""
     events: Balance | None = None
 
     def options(self, options: FigureOptions, result: Results) -> FigureOptions:
@@ -45,8 +45,8 @@ class Exhibit:
         if self.parts is None or self.events is None:
             return None
         parts, task = result(self.parts), self.events.problem.task
-        of_events = pl.col("positive") == pl.lit(OUTCOMES[0] if self.events.problem.time else task.positive, pl.String)
-        counts = result(self.events).filter(of_events).rows.select(*parts.groups, events="count")
+        is_event = pl.col("positive") == pl.lit(OUTCOMES[0] if self.events.problem.time else task.positive, pl.String)
+        counts = result(self.events).filter(is_event).rows.select(*parts.groups, events="count")
         return replace(
             parts,
             rows=parts.rows.join(counts, on=list(parts.groups), how="left", nulls_equal=True, maintain_order="left"),

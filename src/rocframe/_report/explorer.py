@@ -16,12 +16,12 @@ from rocframe.errors import RenderError
 from rocframe.render._names import Wording
 from rocframe.render._report_model import Interactive
 from rocframe.render._text import shown
-from rocframe.render._words import naming, of_parts
+from rocframe.render._words import naming, notes_on_parts
 
 _POINTS = 25_000
-"""Of all curves together, which keeps them under 1 MB."""
+"""The most points in all curves together, which keeps their data under 1 MB."""
 _FEWEST = 5
-"""Unless the explorer is exact, a step between its cut-offs holds this many rows of a class, or none."""
+"""Unless the explorer is exact, a step between its cut-offs holds at least this many rows of a class, or none."""
 _RATES = {
     "recall": "Recall",
     "specificity": "Specificity",
@@ -32,7 +32,7 @@ _RATES = {
 }
 
 
-def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Wording, digits: int) -> Interactive:
+def build_explorer(analysis: Explorer, result: Result, main: Metrics, wording: Wording, digits: int) -> Interactive:
     keys = [*result.groups, "predictor", "positive"]
     points = result.filter(pl.col("rule").is_null()).rows
     if analysis.exact and (points.height > MOST_EXACT or not points["whole"].all()):
@@ -50,17 +50,17 @@ def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Word
     worded = wording.apply(replace(result, rows=result.rows.drop("rule")))
     pairs = zip(result.rows.partition_by(keys), worded.rows.partition_by(keys), strict=True)
     z, remark = _intervals(main)
-    pooled = "Folds are pooled." if main.problem.folds else " ".join(of_parts(result)) or None
+    pooled = "Folds are pooled." if main.problem.folds else " ".join(notes_on_parts(result)) or None
     return Interactive(
         {
             "curves": [
                 _curve(
                     analysis,
-                    own,
-                    _names(worded, named.row(0, named=True)),
+                    curve_points,
+                    _names(worded, worded_points.row(0, named=True)),
                     MOST_EXACT if analysis.exact else _POINTS // count,
                 )
-                for own, named in pairs
+                for curve_points, worded_points in pairs
             ],
             "z": z,
             "digits": digits,
@@ -74,16 +74,16 @@ def explorer_of(analysis: Explorer, result: Result, main: Metrics, wording: Word
 
 
 def _weight(main: Metrics, result: Result) -> str | None:
-    """What the 2×2 table sums, if that is not rows."""
+    """Name the weights that the 2×2 table sums, or return None if it counts rows."""
     if main.problem.weight:
         return shown(result.named(main.problem.weight.name))
     return "censoring weights" if main.problem.has_weights else None
 
 
 def _without_small_steps(curve: pl.DataFrame) -> pl.DataFrame:
-    """Keep the points between which no few rows can be told apart, by their class, score or weight.
+    """Drop points until no step sets apart a few rows, which would reveal their class, score or weight.
 
-    The last point stays, and so do the spec's own cut-offs, whose counts the report shows in any case.
+    The last point stays, and so do the spec's cut-offs, whose counts the report shows in any case.
     """
 
     def is_large(start: tuple[float, ...], end: tuple[float, ...]) -> bool:
@@ -99,7 +99,10 @@ def _without_small_steps(curve: pl.DataFrame) -> pl.DataFrame:
 
 
 def _intervals(main: Metrics) -> tuple[float | None, str | None]:
-    """The quantile for Wilson's intervals, if counts alone give them, and what a reader is told of them."""
+    """Return the normal quantile for Wilson's intervals, and a remark on the intervals for the reader.
+
+    The quantile is None if the counts alone do not give an interval.
+    """
     problem, level = main.problem, main.inference.level if main.inference else LEVEL
     if problem.has_weights or problem.cluster:
         cause = "weights" if problem.has_weights else "clusters"
@@ -121,10 +124,12 @@ def _names(result: Result, row: dict[str, Any]) -> dict[str, Any]:
     return {"model": ", ".join(model), "group": naming(result, row, groups), "class": positive, "sides": sides}
 
 
-def _curve(analysis: Explorer, points: pl.DataFrame, names: dict[str, Any], most: int) -> dict[str, Any]:
+def _curve(analysis: Explorer, points: pl.DataFrame, names: dict[str, Any], max_points: int) -> dict[str, Any]:
+    """Build the data of one curve for the explorer's script, thinned to at most `max_points` points."""
     given, points = points.drop_nulls("rule"), points.filter(pl.col("rule").is_null())
-    problem, first, every = analysis.problem, points.row(0, named=True), -(-points.height // most)
-    points = points.reverse().gather_every(every).reverse()
+    problem, first = analysis.problem, points.row(0, named=True)
+    stride = -(-points.height // max_points)  # The quotient, rounded up.
+    points = points.reverse().gather_every(stride).reverse()
     scores = {column.name: (column, lower) for column, lower in zip(problem.scores, problem.lower, strict=True)}
     column, lower = scores.get(first["predictor"]) or next(iter(scores.values()))
     # What a spec must say beside the threshold, or None if no spec can cut this score.
@@ -151,7 +156,7 @@ def _curve(analysis: Explorer, points: pl.DataFrame, names: dict[str, Any], most
         "single": column.dtype == pl.Float32 and not problem.transforms,
         "cuts": points["cut_off"].str.slice(2).to_list(),
         "scores": points.select(finite).to_series().to_list()
-        if (first["whole"] and every == 1) or column.ratings
+        if (first["whole"] and stride == 1) or column.ratings
         else None,
         **{name: [int(x) if x.is_integer() else float(f"{x:.12g}") for x in points[name]] for name in ("tp", "fp")},
     }

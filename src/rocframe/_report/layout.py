@@ -14,9 +14,9 @@ from rocframe._problem.findings import Finding
 from rocframe._problem.options import series
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Exhibit, Results
-from rocframe._report.explorer import explorer_of
+from rocframe._report.explorer import build_explorer
 from rocframe._report.methods import methods_paragraph
-from rocframe._report.opening import opening_of
+from rocframe._report.opening import build_opening
 from rocframe.errors import RenderError
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.trend import trend_column
@@ -30,7 +30,7 @@ from rocframe.render._words import is_failure, naming, verdict
 _CLASSES_ACROSS, _MANY_GROUPS = 30, 5
 
 
-def report_of(
+def build_report(
     contents: Contents,
     result: Results,
     outcome: Result | None,
@@ -46,11 +46,11 @@ def report_of(
     def worded(analysis: Analysis) -> Result:
         return wording.apply(result(analysis))
 
-    def table(of: Result) -> Element:
-        return _fitting("The table", lambda: table_of(of, style))
+    def table(table_result: Result) -> Element:
+        return _element_or_reason("The table", lambda: table_of(table_result, style))
 
-    def checks_table(of: Result) -> Element:
-        return _fitting("The table", lambda: laid_out(narrow_layout, of, style))
+    def checks_table(table_result: Result) -> Element:
+        return _element_or_reason("The table", lambda: laid_out(narrow_layout, table_result, style))
 
     def figure(exhibit: Exhibit, title: str | None, per_class: bool = True) -> Element:
         analysis, title = exhibit.analysis, title and wording.phrase(title)
@@ -61,11 +61,11 @@ def report_of(
             if len(analysis.groups) < len(contents.metrics.groups):
                 title += ", periods pooled"
         options = exhibit.options(replace(drawing, title=title, per_class=per_class), result)
-        return _fitting(title or "The figure", lambda: chart_of(result(analysis), options))
+        return _element_or_reason(title or "The figure", lambda: chart_of(result(analysis), options))
 
     def section(kind: str) -> dict[str, list[Element]]:
-        """That of a result that the spec may ask for at its top."""
-        if (analysis := next((one for one in contents.sections if one.kind == kind), None)) is None:
+        """Build the report's section for a result that the spec may ask for at its top level, if it does."""
+        if (analysis := next((candidate for candidate in contents.sections if candidate.kind == kind), None)) is None:
             return {}
         show = OUTPUTS[kind]
         exhibit = contents.drift if contents.drift and kind == "drift" else Exhibit(analysis)
@@ -91,9 +91,9 @@ def report_of(
     if contents.figures:
         body["Figures"] = [figure(exhibit, shows()[exhibit.analysis.kind].title) for exhibit in contents.figures]
     if explorer := contents.explorer:
-        build = partial(explorer_of, explorer, result(explorer), contents.metrics, wording, style.digits)
-        body["Explore cut-offs"] = [_fitting("The explorer", build)]
-    body["Data"] = [_fitting("The class balance", lambda: _balance(worded(contents.balance)))]
+        build = partial(build_explorer, explorer, result(explorer), contents.metrics, wording, style.digits)
+        body["Explore cut-offs"] = [_element_or_reason("The explorer", build)]
+    body["Data"] = [_element_or_reason("The class balance", lambda: _balance_table(worded(contents.balance)))]
     if contents.flow and result(contents.flow).rows["cause"].count():
         body["Data"].insert(0, table(result(contents.flow)))
     body["Methods"] = [wording.prose(methods_paragraph(contents, worded), result(contents.metrics))]
@@ -104,7 +104,7 @@ def report_of(
         body[title_of_others] = [checks_table(others)]
     return Report(
         title or OUTPUTS["report"].title,
-        opening_of(contents, worded, checks, findings, style.notation),
+        build_opening(contents, worded, checks, findings, style.notation),
         body,
         Verdict(outcome.filter(is_failure(outcome)).rows.is_empty(), verdict(outcome)) if outcome else None,
         folded,
@@ -112,7 +112,7 @@ def report_of(
 
 
 def _overview_title(metrics: Result, has_parts: bool) -> str | None:
-    """None where the groups are few enough to take in from the table."""
+    """Return the title of the overview figure, or None if the groups are few enough to read from the table."""
     groups = [name for name in metrics.groups if name != metrics.between]
     if not has_parts and (along := trend_column(metrics)):
         return "Over time" if along in metrics.periods else f"By {shown(metrics.heading(along))}"
@@ -121,27 +121,27 @@ def _overview_title(metrics: Result, has_parts: bool) -> str | None:
     return None
 
 
-def _fitting(name: str, build: Callable[[], Element]) -> Element:
-    """What is too large to show is named, and the rest of the report stands."""
+def _element_or_reason(name: str, build: Callable[[], Element]) -> Element:
+    """Build an element of the report. If it is too large to show, return a sentence that says so instead."""
     try:
         return build()
     except RenderError as error:
         return f"{name}: not shown, as {error}."
 
 
-def _balance(result: Result) -> Table:
+def _balance_table(result: Result) -> Table:
     rows, groups = result.rows, list(result.groups)
     if rows.height > MAX_ROWS:
         raise RenderError(f"there are {rows.height:,} groups and classes")
     classes = rows["positive"].drop_nulls().unique(maintain_order=True).to_list()
-    shared = rows.height == len(classes) * rows.n_unique(groups or ["n"])
-    differing = bool(classes) and not shared
-    classes = classes if len(classes) <= _CLASSES_ACROSS and shared else []
+    groups_share_classes = rows.height == len(classes) * rows.n_unique(groups or ["n"])
+    classes_differ = bool(classes) and not groups_share_classes
+    classes = classes if len(classes) <= _CLASSES_ACROSS and groups_share_classes else []
     headings = [naming(result, {"positive": label}, ["positive"]) for label in classes]
     has_unlabelled = bool(rows["unlabelled"].sum())
-    counted = ["Rows", "Dropped", *(["Labelled share"] if has_unlabelled else [])]
-    table = Table([*(shown(result.heading(name)) for name in groups), *counted, *headings], len(groups))
-    table.header += ["Classes", "Smallest", "Largest"] if differing else []
+    count_headings = ["Rows", "Dropped", *(["Labelled share"] if has_unlabelled else [])]
+    table = Table([*(shown(result.heading(name)) for name in groups), *count_headings, *headings], len(groups))
+    table.header += ["Classes", "Smallest", "Largest"] if classes_differ else []
     for part in rows.partition_by(groups) if groups else [rows]:
         row = part.row(0, named=True)
         sizes = [TableCell(amount(row[name]), number=row[name]) for name in ("n", "dropped")]
@@ -152,7 +152,7 @@ def _balance(result: Result) -> Table:
             TableCell(f"{amount(count)} ({count / (row['n'] or 1):.1%})", number=count)
             for count in part["count"][: len(classes)]
         ]
-        if differing:
+        if classes_differ:
             counts = part["count"].sort()
             shares = [TableCell(amount(size), number=size) for size in (float(len(counts)), counts[0], counts[-1])]
         table.rows.append([*(TableCell(shown(row[name])) for name in groups), *sizes, *shares])

@@ -12,7 +12,7 @@ from rocframe.render._text import shown
 from rocframe.render._words import Row, in_a_sentence, model_of, naming
 
 _MOST = 3
-"""Of metrics or models that are named."""
+"""The most metrics or models that are named."""
 
 
 class Leaders:
@@ -29,7 +29,7 @@ class Leaders:
         self._has_several_columns = self._rows["predictor"].n_unique() > 1
 
     def _ranks_models(self, metric: str) -> bool:
-        """Rates at different cut-offs do not compete."""
+        """Tell whether a metric can rank the models. Rates at different cut-offs cannot."""
         rows = self._rows.filter(metric=metric)
         is_at_own_cut_offs = "rule" in rows.columns and rows["rule"].count() > 0
         return self._result.better.get(metric) is not None and not is_at_own_cut_offs
@@ -42,10 +42,10 @@ class Leaders:
         return model_of(self._result, row, self._has_several_columns) + cut_off
 
     def _title(self, metric: str) -> str:
-        is_average = self._rows.filter(metric=metric)["average"].drop_nulls()
+        averages = self._rows.filter(metric=metric)["average"].drop_nulls()
         title = self._result.title(metric)
         title = title if metric in self._result.names else in_a_sentence(title)
-        return shown(f"{is_average[0]} {title}" if len(is_average) else title)
+        return shown(f"{averages[0]} {title}" if len(averages) else title)
 
     def _write(self, row: Row, bare: bool = False) -> str:
         notation = self._notation.for_metric(self._result, row["metric"])
@@ -65,7 +65,7 @@ class Leaders:
         return sorted(rows, key=lambda row: -merit(row["value"], better))
 
     def _best(self, rows: list[Row]) -> list[Row]:
-        """Those that have the best value as it is printed."""
+        """Return the rows that have the best value as it is printed."""
         ordered = self._best_first(rows)
         return [row for row in ordered if self._write(row, bare=True) == self._write(ordered[0], bare=True)]
 
@@ -89,14 +89,16 @@ class Leaders:
 
     def _best_by_group(self) -> str:
         rows = self._rows.filter(metric=self._metrics[0])
-        whole = [part.rows(named=True) for part in rows.partition_by(self._groups) if not part["value"].has_nulls()]
-        whole = [part for part in whole if len(part) > 1]
-        wins = Counter(self._model(best[0]) for part in whole if len(best := self._best(part)) == 1)
+        complete_groups = [
+            part.rows(named=True) for part in rows.partition_by(self._groups) if not part["value"].has_nulls()
+        ]
+        complete_groups = [part for part in complete_groups if len(part) > 1]
+        wins = Counter(self._model(best[0]) for part in complete_groups if len(best := self._best(part)) == 1)
         if not wins:
             return self._ranges()
         tally = series([f"{model} in {count:,}" for model, count in wins.most_common(_MOST)])
         title = self._title(self._metrics[0])
-        return f"Of {counted(len(whole), 'group')} by {self._by}, the best {title} is that of {tally}."
+        return f"Of {counted(len(complete_groups), 'group')} by {self._by}, the best {title} is that of {tally}."
 
     @property
     def _by(self) -> str:
@@ -112,11 +114,11 @@ class Leaders:
         return f"By {self._by}, the {self._title(self._metrics[0])} runs from {end(rows[0])} to {end(rows[-1])}."
 
     def _by_model(self, metrics: Sequence[str]) -> dict[str, list[Row]]:
-        """The rows of the first few models."""
+        """Return the rows of these metrics for each of the first few models."""
         rows: dict[tuple[object, ...], list[Row]] = {}
         for row in (row for metric in metrics for row in self._values(metric)):
             rows.setdefault((row["predictor"], row.get(str(self._result.between))), []).append(row)
-        return {self._model(own[0]): own for own in list(rows.values())[:_MOST]}
+        return {self._model(model_rows[0]): model_rows for model_rows in list(rows.values())[:_MOST]}
 
     def _each_model(self) -> Iterator[str]:
         for model, rows in self._by_model(self._metrics[:2]).items():

@@ -10,12 +10,15 @@ from rocframe._version import __version__
 
 
 def horizon_of(balance: Result) -> str | None:
-    """The group column of the horizons, if the outcome is censored. Each horizon counts the same rows again."""
+    """Return the group column of the horizons, or None if the outcome is not censored.
+
+    Each horizon counts the same rows again.
+    """
     return balance.column_named("horizon") if tuple(balance.rows["positive"][: len(OUTCOMES)]) == OUTCOMES else None
 
 
 def row_counts(balance: Result) -> tuple[float, float]:
-    """The rows evaluated, and those dropped."""
+    """Count the rows that were evaluated, and the rows that were dropped."""
     groups = balance.rows.unique(list(balance.groups) or ["n"])
     if horizon := horizon_of(balance):
         groups = groups.filter(pl.col(horizon) == pl.min(horizon))

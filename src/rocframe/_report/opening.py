@@ -23,10 +23,10 @@ _MOST_NAMED = 3
 p_adjusted = pl.col("p_adjusted")
 
 
-def opening_of(
+def build_opening(
     contents: Contents, result: Results, outcome: Result | None, findings: list[Finding], notation: Notation
 ) -> Opening:
-    """`result` and `outcome` are in the reader's words."""
+    """Write a report's first paragraphs and headline numbers, from results that are already in the reader's words."""
     sections = {analysis.kind: analysis for analysis in contents.sections}
     tests, ranks = sections.get("compare"), sections.get("rank")
     tested = [metric.text for metric in tests.comparison.request.metrics] if isinstance(tests, Compare) else []
@@ -35,7 +35,7 @@ def opening_of(
     sentences, cautions = list[str](), list[str]()
     if isinstance(ranks, Rank) and ranks.values:
         metric = result(ranks.values).title(ranks.values.request.metrics[0].text)
-        sentences += _of_ranks(result(ranks), metric, notation)
+        sentences += _describe_ranks(result(ranks), metric, notation)
         best, mean = result(ranks).rows.row(0)
         headlines = [(f"Mean rank of {shown(best)}", f"{mean:.2f}")]
     else:
@@ -46,18 +46,18 @@ def opening_of(
     if isinstance(tests, Compare):
         sentences += Tests(result(tests), tests, notation).sentences()
     if "slices" in sections:
-        cautions += _of_slices(result(sections["slices"]), notation)
+        cautions += _describe_slices(result(sections["slices"]), notation)
     if "drift" in sections:
-        cautions += _of_drift(result(sections["drift"]), notation)
+        cautions += _describe_drift(result(sections["drift"]), notation)
     if findings:
         cautions.append(f"See the {counted(len(findings), 'warning').removeprefix('1 ')} below.")
     if not contents.metrics.statement.has_given_values:
         headlines.append(("Rows", amount(float(row_counts(result(contents.balance))[0]))))
-    paragraphs = [_of_verdict(outcome, notation) if outcome else [], sentences, cautions]
+    paragraphs = [_describe_verdict(outcome, notation) if outcome else [], sentences, cautions]
     return Opening([text for paragraph in paragraphs if (text := " ".join(paragraph))], headlines)
 
 
-def _of_verdict(outcome: Result, notation: Notation) -> Iterator[str]:
+def _describe_verdict(outcome: Result, notation: Notation) -> Iterator[str]:
     def clause(check: Row) -> str:
         title = shown(outcome.title(check["requirement"]))
         return title[0].lower() + title[1:]
@@ -77,7 +77,7 @@ def _of_verdict(outcome: Result, notation: Notation) -> Iterator[str]:
         yield f"The same goes for {counted(len(unmet) - _MOST_NAMED, 'more requirement')}."
 
 
-def _of_ranks(ranks: Result, metric: str, notation: Notation) -> Iterator[str]:
+def _describe_ranks(ranks: Result, metric: str, notation: Notation) -> Iterator[str]:
     friedman, pairs = ranks.more["overall"].row(0, named=True), ranks.more["pairs"]
     mean, alpha = ranks.rows["mean_rank"][0], 1 - friedman["level"]
     best = [shown(name) for name in ranks.rows.filter(mean_rank=mean)["k0"]]
@@ -95,7 +95,7 @@ def _of_ranks(ranks: Result, metric: str, notation: Notation) -> Iterator[str]:
         yield f"No test of a pair over the data sets shows {best[0]} to differ from another model."
 
 
-def _of_slices(slices: Result, notation: Notation) -> Iterator[str]:
+def _describe_slices(slices: Result, notation: Notation) -> Iterator[str]:
     tested = slices.rows.drop_nulls("p_adjusted")
     found = tested.filter(p_adjusted < alpha_of(slices)).sort("p_value", maintain_order=True)
     if found.is_empty():
@@ -114,8 +114,8 @@ def _of_slices(slices: Result, notation: Notation) -> Iterator[str]:
         yield f"The table of slices has {counted(found.height - 1, 'more such finding')}."
 
 
-def _of_drift(drift: Result, notation: Notation) -> Iterator[str]:
-    """Drift has no test, so this only says where its first measure is largest."""
+def _describe_drift(drift: Result, notation: Notation) -> Iterator[str]:
+    """Say where the first measure of drift is largest. Drift has no test, so nothing more is claimed."""
     rows = drift.rows.drop_nulls("value").filter(pl.col("metric") == pl.first("metric"))
     for row in rows.sort("value", descending=True, maintain_order=True).head(1).iter_rows(named=True):
         scope = ", ".join(filter(None, [shown(drift.named(row["column"])), naming(drift, row, list(drift.groups))]))

@@ -22,20 +22,23 @@ class Tests:
         self._groups = [key for key in result.groups if result.rows[key].n_unique() > 1]
 
     def sentences(self) -> Iterator[str]:
-        """Where an average over classes is tested, the tests of single classes are left to the table."""
+        """Describe the tests.
+
+        Where an average over classes is tested, those of single classes are left to the table.
+        """
         overall = self._result.overall().rows
         overall = overall if overall.height else self._result.rows
         for tests in overall.partition_by("metric"):
-            yield from self._of_metric(tests)
+            yield from self._describe_metric(tests)
         if self._groups and (overall["p_adjusted"] < self._alpha).any():
             yield "The p-values are not adjusted for the number of groups."
 
-    def _of_metric(self, tests: pl.DataFrame) -> Iterator[str]:
+    def _describe_metric(self, tests: pl.DataFrame) -> Iterator[str]:
         title, made = in_a_sentence(self._result.title(tests["metric"][0])), tests.drop_nulls("p_adjusted")
         found = made.filter(pl.col("p_adjusted") < self._alpha)
         if made.height == 1 or 0 < found.height <= _MOST_NAMED:
             named = made if made.height == 1 else found
-            yield from (self._of_one(test, title) for test in named.iter_rows(named=True))
+            yield from (self._describe_test(test, title) for test in named.iter_rows(named=True))
             if others := made.height - named.height:
                 yield f"In {title}, {counted(others, 'other test')} found nothing significant."
         elif found.height:
@@ -46,7 +49,10 @@ class Tests:
             yield f"In {title}, {counted(untested, 'difference')} could not be tested."
 
     def _is_better(self, test: Row) -> bool | None:
-        """None if neither a higher nor a lower value is better, or if the test is not of a difference from 0."""
+        """Tell whether the model did better than the reference.
+
+        Return None if neither a higher nor a lower value is better, or if the test is not of a difference from 0.
+        """
         better = self._result.better.get(test["metric"])
         if not isinstance(better, str) or test["reference"] is None or self._comparison.alternative != "two_sided":
             return None
@@ -56,11 +62,12 @@ class Tests:
         wins: Counter[tuple[str, ...]] = Counter()
         for test in found.iter_rows(named=True):
             if (is_better := self._is_better(test)) is not None:
-                wins[(shown(test["predictor"]), shown(test["reference"]))[:: 1 if is_better else -1]] += 1
+                model, reference = shown(test["predictor"]), shown(test["reference"])
+                wins[(model, reference) if is_better else (reference, model)] += 1
         texts = [f"{winner} is better than {loser} in {count}" for (winner, loser), count in wins.most_common()]
         return f": {series(texts)}" if 0 < len(texts) <= _MOST_NAMED + 1 else ""
 
-    def _of_one(self, test: Row, title: str) -> str:
+    def _describe_test(self, test: Row, title: str) -> str:
         result, comparison = self._result, self._comparison
         notation, is_significant = self._notation.for_metric(result, test["metric"]), test["p_adjusted"] < self._alpha
         is_adjusted = comparison.adjustment.title and result.rows.height > 1

@@ -32,7 +32,7 @@ from rocframe.errors import SpecError
 
 A = TypeVar("A", bound=Analysis)
 
-_OF_PROBLEM = (
+_PROBLEM_KEYS = (
     "weight",
     "frequency",
     "time",
@@ -51,19 +51,23 @@ _OF_PROBLEM = (
 
 
 class Compiler:
-    """A top-level key is offered to every analysis, and must be taken by at least one."""
+    """Builds a spec's analyses. A top-level key is offered to every analysis, and must be taken by at least one."""
 
     def __init__(self, spec: Spec, roles: Roles, schema: pl.Schema) -> None:
         self.spec, self.roles, self.schema = spec, roles, schema
-        sections = (spec.compare, spec.rank, *(one for one in spec.outputs if not _of_subgroups(one, roles)))
-        named = [section.between for section in sections if section]
-        of_models = [name for name in named if name not in (None, "predictor")]
-        self.between = next(iter(of_models), None)
-        # Models in long form are never pooled unasked.
-        self.by = _with_columns(self._with_tasks(spec.by), [*((spec.rank and spec.rank.over) or []), *of_models])
+        sections = (
+            spec.compare,
+            spec.rank,
+            *(output for output in spec.outputs if not _compares_subgroups(output, roles)),
+        )
+        between_columns = [section.between for section in sections if section]
+        model_columns = [name for name in between_columns if name not in (None, "predictor")]
+        self.between = next(iter(model_columns), None)
+        # Models in long form are pooled only if the spec asks for that, so their column joins the groups.
+        self.by = _with_columns(self._with_tasks(spec.by), [*((spec.rank and spec.rank.over) or []), *model_columns])
 
         self._written = {
-            key: value for key, value in spec.given().items() if key in (*Evaluation.model_fields, *_OF_PROBLEM)
+            key: value for key, value in spec.given().items() if key in (*Evaluation.model_fields, *_PROBLEM_KEYS)
         }
         hard_labels = bool(roles.prediction) or spec.threshold is not None
         usual = usual_metrics(
@@ -72,10 +76,10 @@ class Compiler:
         usual = [spec.value] if spec.value else usual
         if not roles.truth:
             usual = [*(["mean_score"] if roles.score else []), *(["selection_rate"] if hard_labels else [])]
-        self.required = list(dict.fromkeys(rule.metric for rule in spec.require if not spec.is_of_drift(rule)))
+        self.required = list(dict.fromkeys(rule.metric for rule in spec.require if not spec.is_about_drift(rule)))
         """The metrics that rules name."""
         self.metric_names = spec.metrics or list(dict.fromkeys([*usual, *self.required]))
-        self._top = self._written | {
+        self._top_level = self._written | {
             "by": self.by,
             "metrics": self.metric_names,
             "rules": spec.thresholds,
@@ -85,9 +89,9 @@ class Compiler:
             "classes": roles.classes or spec.classes,
             "task": spec.task or ("regression" if roles.regression else None),
             "choose_on": choosing_column(spec.choose_on),
-            "choose_by": None if spec.choose_by is None else [*spec.choose_by, *of_models],
+            "choose_by": None if spec.choose_by is None else [*spec.choose_by, *model_columns],
         }
-        self._top |= self._by_score_for(spec.score)
+        self._top_level |= self._mappings_for_scores(spec.score)
         self._where: Mapping[str, Sequence[str | None]] = {}
         self.shared = self._shared()
         self._used = {"thresholds", "by", "metrics"}
@@ -98,30 +102,37 @@ class Compiler:
         narrowed = copy(self)
         narrowed._where = output.where
         if output.score:
-            narrowed._top = self._top | {"score": output.score} | self._by_score_for(output.score)
+            narrowed._top_level = self._top_level | {"score": output.score} | self._mappings_for_scores(output.score)
             if not self._drops_each:
-                # A row that a gap in any of the spec's scores drops from its tables stays out of this output too.
-                narrowed.shared = replace(self.shared, required=(*self.shared.required, *self._columns_of_all_rows()))
+                # A row that the spec's tables drop for a missing score stays out of this output too.
+                narrowed.shared = replace(
+                    self.shared, required=(*self.shared.required, *self._required_score_columns())
+                )
         return narrowed
 
-    def _by_score_for(self, score: Collection[str] | None) -> dict[str, Any]:
-        """Give the mappings by score, without the scores that only other results have."""
-        every = [*(self.spec.score or ()), *self.roles.scores_of_outputs]
-        others = _model_names(every) - _model_names(score or ())
+    def _mappings_for_scores(self, score: Collection[str] | None) -> dict[str, Any]:
+        """Return the keys that are given by score, without the entries of scores that only other results use."""
+        all_scores = [*(self.spec.score or ()), *self.roles.scores_of_outputs]
+        other_models = _model_names(all_scores) - _model_names(score or ())
         mappings = {key: self._written.get(key) for key in ("threshold", "direction", "transform")}
         return {
-            key: {name: value for name, value in mapping.items() if name not in others} or None
+            key: {name: value for name, value in mapping.items() if name not in other_models} or None
             for key, mapping in mappings.items()
-            if isinstance(mapping, dict) and others
+            if isinstance(mapping, dict) and other_models
         }
 
-    def _columns_of_all_rows(self) -> list[str]:
-        """The spec's score columns. With tasks, a class's column is empty in the rows of other tasks."""
+    def _required_score_columns(self) -> list[str]:
+        """Return the spec's score columns in which every row must have a value.
+
+        With tasks, columns by class are exempt, because a class's column is empty in the rows of other tasks.
+        """
         roles, named = self.roles, self.shared.named
         if roles.tasks and (roles.patterns or isinstance(roles.score, dict)):
             return []
-        of_patterns = [name for one in roles.patterns for name in match_pattern(one, self.schema, named).values()]
-        return replace(roles, horizons=self.spec.horizon or []).score_columns or of_patterns
+        matched_columns = [
+            name for pattern in roles.patterns for name in match_pattern(pattern, self.schema, named).values()
+        ]
+        return replace(roles, horizons=self.spec.horizon or []).score_columns or matched_columns
 
     @property
     def _drops_each(self) -> bool:
@@ -130,21 +141,21 @@ class Compiler:
 
     def _shared(self) -> Shared:
         spec, roles = self.spec, self.roles
-        plain = not (roles.regression or has_several_columns(roles.truth, self.schema))
+        has_plain_labels = not (roles.regression or has_several_columns(roles.truth, self.schema))
         abstain = spec.abstain or []
-        as_text = plain and any(self.schema[name] == pl.String for name in roles.outcomes)
-        predictions = [name for name in roles.prediction if plain and roles.score and None not in abstain]
+        as_text = has_plain_labels and any(self.schema[name] == pl.String for name in roles.outcomes)
+        predictions = [name for name in roles.prediction if has_plain_labels and roles.score and None not in abstain]
         required = [*roles.design, *predictions, *filter(None, [choosing_column(spec.choose_on)])]
-        ids = spec.compare.pair_on if spec.compare and self.between and not self._drops_each else None
+        pair_on = spec.compare.pair_on if spec.compare and self.between and not self._drops_each else None
         groups = [group.column for group in self.by if group.column != self.between]
-        named = spec.positive.values() if isinstance(spec.positive, dict) else spec.positive
+        positives = spec.positive.values() if isinstance(spec.positive, dict) else spec.positive
         return Shared(
             named=frozenset([*roles.outcomes, *roles.keys, *roles.weight]),
             text_labels=tuple(roles.outcomes if as_text else ()),
-            positives=(*several(named), *several(spec.censored)),
+            positives=(*several(positives), *several(spec.censored)),
             abstain=tuple(label for label in abstain if label is not None),
             required=tuple(required),
-            case=(*groups, *several(spec.folds), *several(spec.combine), *ids) if ids else (),
+            case=(*groups, *several(spec.folds), *several(spec.combine), *pair_on) if pair_on else (),
             repeats=tuple(several(spec.folds)[:-1]),
             between=self.between,
             has_proxy=bool(spec.proxy),
@@ -152,7 +163,7 @@ class Compiler:
         )
 
     def unused(self) -> dict[str, str]:
-        """The top-level keys that no analysis has taken so far, each with a message."""
+        """Return an error message for each top-level key that no analysis has taken so far."""
         written = _as_keywords(self._written | {"prediction": self.spec.prediction})
         messages = {}
         for key, value in written.items():
@@ -162,9 +173,12 @@ class Compiler:
             if key in self._reasons:
                 messages[key] += f": {self._reasons[key]}"
         sections: list[Evaluation] = [self.spec, *self.spec.outputs]
-        # A number may stand for what a rule once chose on those rows, which must then stay out of the results.
-        has_cut_offs = any(one.thresholds or one.threshold is not None for one in sections)
-        if self.spec.choose_on and not (has_cut_offs or any(one.show == "thresholds" for one in self.spec.outputs)):
+        # A fixed cut-off may be one that a rule once chose on the `choose_on` rows, which must then stay out of the
+        # results.
+        has_cut_offs = any(section.thresholds or section.threshold is not None for section in sections)
+        if self.spec.choose_on and not (
+            has_cut_offs or any(output.show == "thresholds" for output in self.spec.outputs)
+        ):
             messages["choose_on"] = "`choose_on` applies only with `threshold` or `thresholds`"
         if self.spec.choose_by is not None and not self.spec.choose_on:
             messages["choose_by"] = "`choose_by` applies only with `choose_on`"
@@ -173,58 +187,67 @@ class Compiler:
             messages["choose_by"] = f"`choose_by` names {name!r}, which is not in `by`; {hint(name, columns)}"
         return messages
 
-    def build(self, kind: type[A], own: dict[str, Any], schema: pl.Schema | None = None) -> A:
-        keywords = self._keywords(own)
+    def build(self, kind: type[A], overrides: dict[str, Any], schema: pl.Schema | None = None) -> A:
+        """Build an analysis from the top-level keys and their `overrides`, and record which top-level keys it took."""
+        keywords = self._keywords(overrides)
         analysis = kind.build(self.schema if schema is None else schema, keywords)
-        shared = [step.column for step in combinings_in(keywords) if step.rule.shares_rows]
-        if shared and "combine" not in analysis.keywords:
-            fault = f"{analysis.call} cannot be combined over {shared[0]}, and pooled, each case would count again"
-            raise SpecError(f"{fault}; add {shared[0]} to its `by`", "combine")
-        self._used.update(analysis.keywords.keys() - own.keys())
+        shared_row_columns = [step.column for step in combinings_in(keywords) if step.rule.shares_rows]
+        if shared_row_columns and "combine" not in analysis.keywords:
+            column = shared_row_columns[0]
+            fault = f"{analysis.call} cannot be combined over {column}, and pooled, each case would count again"
+            raise SpecError(f"{fault}; add {column} to its `by`", "combine")
+        self._used.update(analysis.keywords.keys() - overrides.keys())
         self._reasons.update(keywords.reasons | self._reasons)
         return replace(analysis, where=self._where)
 
     @property
     def _first_metric(self) -> str:
-        """What a test or slices are of, unless they name a metric."""
+        """The metric that a test or a search for slices uses, unless it names one."""
         return "auc" if self.roles.score else self.metric_names[0]
 
     @property
     def undated(self) -> list[Group]:
-        """The groups, but for periods."""
+        """The groups that are not periods."""
         return [group for group in self.by if not group.is_period]
 
     def _with_tasks(self, by: list[Group]) -> list[Group]:
         named = {group.column for group in by}
         return [*(Group(column=name) for name in self.spec.tasks if name not in named), *by]
 
-    def _keywords(self, own: dict[str, Any]) -> Keywords:
-        """An output may pool the data sets that are ranked over, but not those that `tasks` names, nor models."""
-        if "by" in own:
-            models = [] if own.get("between") == self.between else [self.between]
-            own = own | {"by": _with_columns(self._with_tasks(own["by"]), models)}
-        by = {group.column for group in own.get("by", self.by)}
+    def _keywords(self, overrides: dict[str, Any]) -> Keywords:
+        """Combine the top-level keys and their `overrides` into the keywords of one analysis.
+
+        An output's `by` may pool the data sets that are ranked over. It cannot pool models, or the data sets that
+        `tasks` names.
+        """
+        if "by" in overrides:
+            models = [] if overrides.get("between") == self.between else [self.between]
+            overrides = overrides | {"by": _with_columns(self._with_tasks(overrides["by"]), models)}
+        by = {group.column for group in overrides.get("by", self.by)}
         tasks = [name for name in self.roles.tasks if name in by]
         # An output that keeps some parts apart does not combine them.
-        apart = {*by, own.get("between")} - {group.column for group in self.by}
+        apart = {*by, overrides.get("between")} - {group.column for group in self.by}
         combine = {column: rule for column, rule in (self.spec.combine or {}).items() if column not in apart}
-        return Keywords(_as_keywords(own), _as_keywords(self._top | {"tasks": tasks, "combine": combine}), self.shared)
+        return Keywords(
+            _as_keywords(overrides), _as_keywords(self._top_level | {"tasks": tasks, "combine": combine}), self.shared
+        )
 
-    def main(self, **own: Any) -> Metrics:
-        """The spec's own table of metrics, which may not go without the interval that it asks for."""
+    def main(self, **overrides: Any) -> Metrics:
+        """Build the spec's main table of metrics. If the spec asks for an interval, this table must take it."""
         self._used.add("ci")
-        return self.build(Metrics, {"ci": self.spec.ci} | own)
+        return self.build(Metrics, {"ci": self.spec.ci} | overrides)
 
-    def balance(self, **own: Any) -> Balance:
-        return replace(Balance.build(self.schema, self._keywords(own)), where=self._where)
+    def balance(self, **overrides: Any) -> Balance:
+        return replace(Balance.build(self.schema, self._keywords(overrides)), where=self._where)
 
-    def flow(self, **own: Any) -> Flow:
-        """The flow counts the inputs' rows as they stand, even where several are of one case."""
-        if "by" in own:
+    def flow(self, **overrides: Any) -> Flow:
+        """Build the flow of rows. It counts the inputs' rows as they stand, even where several belong to one case."""
+        if "by" in overrides:
             raise SpecError("the flow of rows pools all groups; for one group, give the output a `where`", "by")
-        return replace(Flow.build(self.schema, self._keywords(own | {"by": []})), where=self._where)
+        return replace(Flow.build(self.schema, self._keywords(overrides | {"by": []})), where=self._where)
 
-    def of_show(self, name: str, own: dict[str, Any]) -> Analysis:
+    def build_show(self, name: str, overrides: dict[str, Any]) -> Analysis:
+        """Build the analysis behind a value of `show`."""
         show = shows()[name]
         if show.regression not in (None, self.roles.regression):
             task = "regression, with `prediction`" if show.regression else "classes, and this is regression"
@@ -233,33 +256,39 @@ class Compiler:
             raise SpecError(f"{name} needs the rows that were scored, and `value` has only their metric", "show")
         assert show.analysis, "an output without one is not compiled"
         if show.analysis is Drift:
-            return self.drift(own)
+            return self.drift(overrides)
         if show.analysis is Flow:
-            return self.flow(**own)
+            return self.flow(**overrides)
         if show.analysis is Rank:
-            return self._rank(own)
+            return self._rank(overrides)
         if show.analysis is Compare:
-            own = (self.spec.compare.given() if self.spec.compare else {}) | own
-            if own.get("metric") is None and own.get("method") != "mcnemar":
-                own["metric"] = self._first_metric
-            own["by"] = [group for group in own.get("by", self.by) if group.column != own.get("between")]
+            overrides = (self.spec.compare.given() if self.spec.compare else {}) | overrides
+            if overrides.get("metric") is None and overrides.get("method") != "mcnemar":
+                overrides["metric"] = self._first_metric
+            overrides["by"] = [
+                group for group in overrides.get("by", self.by) if group.column != overrides.get("between")
+            ]
         if show.analysis is Slices:
-            usual = {"by": self.undated, "metric": self._first_metric}
-            own = usual | {key: value for key, value in self.spec.slices or () if value is not None} | own
-        if show.analysis is Thresholds and (rules := own.pop("thresholds", None)):
-            own = {"rules": rules} | own
-        return self.build(show.analysis, own | dict(show.keywords))
+            defaults = {"by": self.undated, "metric": self._first_metric}
+            overrides = (
+                defaults | {key: value for key, value in self.spec.slices or () if value is not None} | overrides
+            )
+        if show.analysis is Thresholds and (rules := overrides.pop("thresholds", None)):
+            overrides = {"rules": rules} | overrides
+        return self.build(show.analysis, overrides | dict(show.keywords))
 
-    def drift(self, own: dict[str, Any]) -> Drift:
-        """Each task, and each model in long form, has its own reference rows."""
+    def drift(self, overrides: dict[str, Any]) -> Drift:
+        """Build the analysis of drift. Each task, and each model in long form, has its own reference rows."""
         if (section := self.spec.drift) is None:
             raise SpecError("drift needs the spec's `drift`, which says what to compare with", "show")
-        roles, by = self.roles, [group.column for group in self._with_tasks(own.get("by", self.by))]
-        of_patterns = [
-            name for one in roles.patterns for name in match_pattern(one, self.schema, self.shared.named).values()
+        roles, by = self.roles, [group.column for group in self._with_tasks(overrides.get("by", self.by))]
+        matched_columns = [
+            name
+            for pattern in roles.patterns
+            for name in match_pattern(pattern, self.schema, self.shared.named).values()
         ]
-        usual = {
-            "columns": section.columns or roles.score_columns or of_patterns or roles.prediction,
+        defaults = {
+            "columns": section.columns or roles.score_columns or matched_columns or roles.prediction,
             "against": choosing_column(section.against),
             "bins": section.bins,
             "metrics": section.metrics,
@@ -267,51 +296,64 @@ class Compiler:
         tasks = [*(name for name in roles.tasks if name in by), *filter(None, [self.between])]
         # Imputations and readers hold the same cases, so each is a problem of its own.
         repeats = [name for name, rule in (self.spec.combine or {}).items() if COMBINATIONS[rule].shares_rows]
-        own = own | {"by": _with_columns(own.get("by", self.by), [*repeats]), "tasks": [*tasks, *repeats]}
-        return self.build(Drift, usual | own)
+        overrides = overrides | {
+            "by": _with_columns(overrides.get("by", self.by), [*repeats]),
+            "tasks": [*tasks, *repeats],
+        }
+        return self.build(Drift, defaults | overrides)
 
-    def _rank(self, own: dict[str, Any]) -> Rank:
-        own = (self.spec.rank or models.Rank()).given() | own
-        between, over = own.pop("between", None) or self.between or "predictor", own.pop("over", None)
-        metric, level = own.pop("metric", None) or self.metric_names[0], own.pop("level", None)
-        by = _with_columns(self._with_tasks(own.pop("by", self.by)), [*(over or []), between])
-        tests = {key: own.pop(key) for key in ("reference", "post_hoc", "failed") if key in own}
+    def _rank(self, overrides: dict[str, Any]) -> Rank:
+        overrides = (self.spec.rank or models.Rank()).given() | overrides
+        between, over = overrides.pop("between", None) or self.between or "predictor", overrides.pop("over", None)
+        metric, level = overrides.pop("metric", None) or self.metric_names[0], overrides.pop("level", None)
+        by = _with_columns(self._with_tasks(overrides.pop("by", self.by)), [*(over or []), between])
+        tests = {key: overrides.pop(key) for key in ("reference", "post_hoc", "failed") if key in overrides}
         fixed = {"by": by, "metrics": metric, "ci": None, "baselines": None, "average": None}
         if len(several(metric)) > 1:
             raise SpecError("ranks take one `metric`", "metric")
-        for key in own.keys() & fixed.keys():
+        for key in overrides.keys() & fixed.keys():
             raise SpecError(f"`{key}` does not apply to rank", key)
-        values = self.build(Metrics, own | fixed)
+        values = self.build(Metrics, overrides | fixed)
         if len(values.request.labelling.cut_offs) > len(values.problem.scores):
             raise SpecError("ranks take one `threshold` for each score", "threshold")
         if between == "predictor" and len(values.problem.predictors) < 2:
             raise SpecError("ranks need several competing columns, or `between`", "rank")
-        others = [group.column for group in by if group.column != between]
-        if not others or set(others) != set(over or others):
-            named = f"`over` lacks {listing(set(others) - set(over))}" if over else "give `over`"
-            raise SpecError(f"ranks need one value per model and data set; {named}", "rank")
-        own = {"value": "value", "between": between, "over": others} | tests | ({"level": level} if level else {})
+        data_set_columns = [group.column for group in by if group.column != between]
+        if not data_set_columns or set(data_set_columns) != set(over or data_set_columns):
+            advice = f"`over` lacks {listing(set(data_set_columns) - set(over))}" if over else "give `over`"
+            raise SpecError(f"ranks need one value per model and data set; {advice}", "rank")
+        rank_keys = (
+            {"value": "value", "between": between, "over": data_set_columns}
+            | tests
+            | ({"level": level} if level else {})
+        )
         # The table of values has combined all parts already.
-        own |= {"folds": None, "combine": None}
+        rank_keys |= {"folds": None, "combine": None}
         if self.spec.value and isinstance(better := values.request.metrics[0].entry.better, str):
-            own["better"] = better
-        rank = self.build(Rank, own, values.schema())
+            rank_keys["better"] = better
+        rank = self.build(Rank, rank_keys, values.schema())
         return replace(rank, values=values, keywords={**rank.keywords, "values": values.keywords})
 
 
 def _model_names(scores: Iterable[str]) -> set[str]:
-    """The names by which a mapping may know these columns or patterns."""
+    """Return the names by which a mapping may refer to these columns or patterns."""
     return {name for score in scores for name in (score, model_name(score), model_name(score, HORIZON))}
 
 
-def _of_subgroups(output: models.Output, roles: Roles) -> bool:
-    """Whether it compares groups of rows on competing columns. Those are the models, so `between` names none."""
+def _compares_subgroups(output: models.Output, roles: Roles) -> bool:
+    """Tell whether an output compares groups of rows on competing columns.
+
+    The columns are then the models, so the output's `between` does not name a column of models.
+    """
     scores = len(roles.score) if isinstance(roles.score, list) else bool(roles.score)
     return output.show == "compare" and not output.pair_on and 1 not in (scores, len(roles.prediction))
 
 
 def _as_keywords(keys: dict[str, Any]) -> dict[str, Any]:
-    """An empty list turns a key off, but for those keys of which none is a choice too."""
+    """Turn a spec's keys into keywords.
+
+    An empty list or mapping turns a key off, except for the keys where choosing nothing has a meaning.
+    """
     keywords = {
         key: None if value in ([], {}) and key not in ("average", "metrics", "choose_by") else value
         for key, value in keys.items()

@@ -32,24 +32,26 @@ class Dataset:
     def __init__(
         self, spec: Spec, files: inputs.Files, data: Any = None, paths: Sequence[str] = (), memory: int | None = None
     ) -> None:
-        """Look at the headers. `data` or `paths` stand in for the spec's own inputs."""
+        """Read the inputs' headers. `data` or `paths`, if given, replace the inputs that the spec names."""
         self.spec, self.row_counts = spec, list[int]()
         self.parts: Sequence[Part] = ()
         self.findings: list[Finding] = []
         self.left_out: dict[str, float] = {}
-        """Once it is read: for each column of `where`, how many rows its condition left out."""
+        """For each column of `where`, how many rows its condition left out. `read` fills it in."""
         self.schema = pl.Schema()
         self._steps: list[Step] = []
         self._given: Source | None = None
         roles = Roles.stated_by(spec)
         self._joins = [self._opened_join(i, files, roles, memory) for i in range(len(spec.join))]
-        roles = self._take(data, roles) if data is not None else self._open(files, paths, roles, memory)
+        roles = self._take_data(data, roles) if data is not None else self._open_files(files, paths, roles, memory)
         for join in self._joins:
             self.schema = join.added_to(self.schema)
         for name in (name for name in roles.keys if is_packed(self.schema.get(name))):
             fault = f"column {name!r} is {self.schema[name]}, but rows are grouped and picked by plain values"
             raise self.explained(DataError(fault))
-        self._flags = [name for name in roles.needs().flags(self.schema.names()) if self.schema[name] == pl.String]
+        self._flag_columns = [
+            name for name in roles.needs().flags(self.schema.names()) if self.schema[name] == pl.String
+        ]
         self.roles = roles
 
     def _opened_join(self, number: int, files: inputs.Files, roles: Roles, memory: int | None) -> Join:
@@ -74,8 +76,8 @@ class Dataset:
             if part.stored.is_local or part.opened.scan is not None:
                 part.stored.refuse_changed()
 
-    def _length(self, name: str) -> int:
-        """That of a column's first list."""
+    def _list_length(self, name: str) -> int:
+        """Return the length of the first list in a column."""
         joined = [join.stack.parts[0] for join in self._joins if name in join.schema]
         if self._given and not joined:
             return first_length(self._given, name)
@@ -90,7 +92,8 @@ class Dataset:
             if is_packed(dtype) and name in self.roles.needs().required
         }
         return {
-            name: dtype.size if isinstance(dtype, pl.Array) else self._length(name) for name, dtype in packed.items()
+            name: dtype.size if isinstance(dtype, pl.Array) else self._list_length(name)
+            for name, dtype in packed.items()
         }
 
     @property
@@ -98,7 +101,7 @@ class Dataset:
         """About how many values a row holds."""
         return len(self.schema) + sum(self._sizes.values())
 
-    def _take(self, data: Any, roles: Roles) -> Roles:
+    def _take_data(self, data: Any, roles: Roles) -> Roles:
         predictors = [roles.or_keel(hard=False).score, roles.or_keel(hard=True).prediction, roles.scores_of_outputs]
         keys = [name for join in self._joins for name in join.on]
         given = Source.of(
@@ -119,11 +122,11 @@ class Dataset:
             return roles.with_task_of([frame.select(map(self._given.column, roles.outcomes)).collect()])
         return roles
 
-    def _open(self, files: inputs.Files, paths: Sequence[str], roles: Roles, memory: int | None) -> Roles:
+    def _open_files(self, files: inputs.Files, paths: Sequence[str], roles: Roles, memory: int | None) -> Roles:
         found, findings = find_inputs(self.spec.inputs, self.spec._origin.folder, files, memory, paths)
         roles = roles.with_files(found)
         needs = reduce(lambda needs, join: join.remaining(needs), reversed(self._joins), roles.needs())
-        self._stack = Stack([one.open(needs) for one in found], roles.tasks)
+        self._stack = Stack([file.open(needs) for file in found], roles.tasks)
         self.parts, self.schema = self._stack.parts, self._stack.schema
 
         self.findings += check_pooling(self.spec, found, roles)
@@ -132,19 +135,22 @@ class Dataset:
         return replace(roles, classes=roles.classes or (None if roles.regression or roles.tasks else declared))
 
     def outline(self) -> pl.Schema:
-        """The columns that `read` would give, but that labels are still text: enough to check every call."""
+        """Return the schema that `read` would give, except that labels are still text.
+
+        It suffices to check every call.
+        """
         periods = {rows.period_column(group): rows.period_type(group) for group in groups_of(self.spec) if group.every}
         rated = {name: pl.Enum(order) for name, order in self.roles.ratings.items() if name in self.schema}
-        conditions = [*map(rows.choosing_column, self._conditions.values()), *map(windows.column_of, self._windows)]
+        conditions = [*map(rows.choosing_column, self._conditions.values()), *map(windows.window_column, self._windows)]
         choosing = dict.fromkeys(filter(None, conditions), pl.Boolean())
         arrays = {name: pl.Array(self.schema[name].inner, size) for name, size in self._sizes.items()}  # type: ignore[attr-defined]
         return pl.Schema(
-            dict(self.schema) | arrays | dict.fromkeys(self._flags, pl.Int8()) | periods | rated | choosing
+            dict(self.schema) | arrays | dict.fromkeys(self._flag_columns, pl.Int8()) | periods | rated | choosing
         )
 
     @property
     def _conditions(self) -> dict[str, Mapping[str, Sequence[str | None]]]:
-        """By their keys, those that set some rows aside."""
+        """The conditions that set some rows aside, by their key in the spec."""
         return {"choose_on": self.spec.choose_on, "against": self.spec.drift.against if self.spec.drift else {}}
 
     @property
@@ -152,12 +158,12 @@ class Dataset:
         return sorted({rule.last for rule in self.spec.require if rule.last})
 
     def group_of(self, key: str | Alias) -> Group:
-        """A group column of an analysis, as the spec wrote it."""
+        """Return a group column of an analysis as the spec wrote it."""
         written = {rows.group_key(group): group for group in groups_of(self.spec)}
         return written.get(key) or Group(column=key.column if isinstance(key, Alias) else key)
 
     def read(self, place: "Workplace | None" = None) -> Source:
-        spec, roles, source = self.spec, self.roles, self._raw(place)
+        spec, roles, source = self.spec, self.roles, self._read_inputs(place)
 
         def apply(step: Step | None) -> None:
             nonlocal source
@@ -185,26 +191,26 @@ class Dataset:
         apply(rows.period_step(source, groups_of(spec)))
         aside = [name for name in map(rows.choosing_column, self._conditions.values()) if name]
         apply(windows.window_step(source, spec.by, self._windows, aside))
-        apply(rows.flag_step(source, self._flags))
+        apply(rows.flag_step(source, self._flag_columns))
         return source
 
     def explained(self, error: DataError) -> DataError:
-        """The error with the name of its file, and if it is of some rows, the place of the first."""
+        """Add the file's name to an error. If the error is about particular rows, add the place of the first too."""
         if isinstance(error, BadRowsError):
             for join in self._joins:
                 if error.column in join.schema:
                     return DataError(f"{join.name}: {error}. {join.unmatched or ''}".strip(), error.key)
             for part in self.parts:
                 for batch in self._stack.batches(part, lines=True):
-                    if (line := self._first_failing(batch.lazy(), error)) is not None:
+                    if (line := self._first_failing_line(batch.lazy(), error)) is not None:
                         return part.stored.error(str(error), line, error.key, part.opened.unit)
         names = [part.stored.name for part in self.parts] or ["the data"]
         others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
         return DataError(f"{names[0]}{others}: {error}", error.key)
 
-    def _first_failing(self, batch: pl.LazyFrame, error: BadRowsError) -> int | None:
+    def _first_failing_line(self, batch: pl.LazyFrame, error: BadRowsError) -> int | None:
         if has_several_columns(self.roles.truth, self.schema):
-            # Its checks are of long rows, which no file holds.
+            # The checks of a multilabel problem run on long rows, which no file holds.
             return None
         # Steps find columns by position, so the line's number stays last.
         for step in (*self._steps, *error.steps):
@@ -212,7 +218,7 @@ class Dataset:
         line: int | None = batch.select(pl.col(LINE).min()).collect().item()
         return line
 
-    def _raw(self, place: "Workplace | None") -> Source:
+    def _read_inputs(self, place: "Workplace | None") -> Source:
         if self._given is not None:
             if place is not None:
                 raise SpecError("`memory` and `client` read the spec's files, so they cannot take `data`")

@@ -46,7 +46,7 @@ class Origin:
     values: dict[Location, tuple[int, int]] = field(default_factory=dict)
 
     def position(self, fault: Fault) -> tuple[int, int] | None:
-        """That of the deepest part of the location that the text has."""
+        """Return the line and column of a fault, or of the deepest part of its location that the text has."""
         found: Location = ()
         for step in fault.at:
             if (*found, step) in self.values:
@@ -129,7 +129,10 @@ class _Builder:
         return None if not event.style and text in ("", "~", "null") else text
 
     def text_of(self, event: Any) -> str:
-        """JSON writes a character such as an emoji as two escapes, which PyYAML leaves apart."""
+        """Return a scalar's text.
+
+        JSON writes an emoji as two escapes, which PyYAML leaves apart, so they are joined.
+        """
         try:
             return str(event.value.encode("utf-16", "surrogatepass").decode("utf-16"))
         except UnicodeError:
@@ -141,7 +144,7 @@ class _Builder:
 
 
 def parse(text: str, origin: Origin) -> Any:
-    """The data of one YAML document. Positions are noted in `origin`."""
+    """Parse one YAML document, and record the positions of its keys and values in `origin`."""
     builder, documents = _Builder(text, origin), []
     try:
         for event in builder.events:

@@ -24,41 +24,50 @@ from rocframe.errors import SpecError
 A = TypeVar("A", bound=Analysis)
 
 _MOST_DRAWN = 12
-_OF_INTERVAL = ("ci", "level", "resamples", "seed", "stratify")
+_INTERVAL_KEYS = ("ci", "level", "resamples", "seed", "stratify")
 
 
 class Exhibits:
     def __init__(self, compiler: Compiler, sections: Mapping[str, Analysis], add: Callable[[Any], Any]) -> None:
-        """`add` enters an analysis in the plan, and gives the one that the plan keeps."""
+        """Keep `add`, which enters an analysis in the plan and returns the equal one that the plan keeps."""
         self.compiler, self.spec, self.sections, self._enter = compiler, compiler.spec, sections, add
 
     def _add(self, analysis: A) -> A:
         kept: A = self._enter(analysis)
         return kept
 
-    def figure(self, analysis: Analysis, own: dict[str, Any], rules: list[str] | None) -> Exhibit:
-        """With curves go the legend's values, which also tell which curves are undefined, and the points to mark."""
+    def figure(self, analysis: Analysis, output_keys: dict[str, Any], rules: list[str] | None) -> Exhibit:
+        """Plan the analyses that a figure needs.
+
+        Curves get the points to mark, and the legend's values, which also tell which curves are undefined.
+        """
         analysis = self._add(analysis.for_drawing() if isinstance(analysis, Curves) else analysis)
         if isinstance(analysis, Metrics):
-            return self._with_parts(Exhibit(analysis, limits=() if "by" in own else limits_of(self.spec)), own)
+            return self._with_parts(
+                Exhibit(analysis, limits=() if "by" in output_keys else limits_of(self.spec)), output_keys
+            )
         if isinstance(analysis, Drift):
-            return Exhibit(analysis, limits=() if "by" in own else limits_of(self.spec, of_drift=True))
+            return Exhibit(analysis, limits=() if "by" in output_keys else limits_of(self.spec, for_drift=True))
         if not isinstance(analysis, Curves):
             return Exhibit(analysis)
         drawing = analysis.entry.drawing
-        problem: dict[str, Any] = {key: own[key] for key in ("by", "positive", "horizon", "multiclass") if key in own}
-        problem["combine"] = analysis.keywords.get("combine")
+        problem_keys: dict[str, Any] = {
+            key: output_keys[key] for key in ("by", "positive", "horizon", "multiclass") if key in output_keys
+        }
+        problem_keys["combine"] = analysis.keywords.get("combine")
         if drawing.overlays:
-            return self._overlaid(analysis, problem, own)
+            return self._overlaid(analysis, problem_keys, output_keys)
         if not drawing.of_counts:
-            return Exhibit(analysis, self._legend_of_probabilities(analysis, problem, own) if drawing.legend else None)
-        legend = problem | {key: analysis.keywords.get(key) for key in ("folds", "ties")}
-        # A curve is of the labelled rows, and so is its area.
+            return Exhibit(
+                analysis, self._legend_of_probabilities(analysis, problem_keys, output_keys) if drawing.legend else None
+            )
+        legend = problem_keys | {key: analysis.keywords.get(key) for key in ("folds", "ties")}
+        # A curve uses only the labelled rows, so the area in its legend does too.
         legend["proxy"] = None
         legend |= {"average": list(analysis.averages)} if analysis.averages else {}
-        # The legend has the tables' interval. Only where they have none does it take the band's.
-        if self.spec.ci is None or ("ci" in own and not analysis.band):
-            legend |= {key: own[key] for key in _OF_INTERVAL if key in own}
+        # The legend shows the interval of the spec's `ci`. If the spec has no `ci`, it shows that of the figure's band.
+        if self.spec.ci is None or ("ci" in output_keys and not analysis.band):
+            legend |= {key: output_keys[key] for key in _INTERVAL_KEYS if key in output_keys}
         main = self.sections.get("metrics")
         if isinstance(main, Metrics) and main.inference:
             unfit = analysis.problem.folds and "folds" not in main.inference.method.designs
@@ -67,66 +76,80 @@ class Exhibits:
         values = self.compiler.build(Metrics, legend | {"metrics": [*drawing.legend] or ["auc"], "baselines": None})
         if rules and (analysis.problem.folds or analysis.averages or analysis.combinings):
             raise SpecError("a mean curve has no cut-offs to mark; add `folds: null` to pool the folds", "thresholds")
-        marks = self._add(self.compiler.build(Thresholds, problem | {"rules": rules})) if rules else None
+        marks = self._add(self.compiler.build(Thresholds, problem_keys | {"rules": rules})) if rules else None
         return Exhibit(analysis, self._add(values), marks)
 
-    def _with_parts(self, exhibit: Exhibit, own: dict[str, Any]) -> Exhibit:
-        """Centres or readers are drawn above their combined value, unless that is drawn along a time."""
+    def _with_parts(self, exhibit: Exhibit, output_keys: dict[str, Any]) -> Exhibit:
+        """Add the values of each part, such as a centre or reader, to be drawn above their combined value.
+
+        A figure that is drawn along time gets no parts.
+        """
         combined = exhibit.analysis
         assert isinstance(combined, Metrics)
-        by = own.get("by", self.compiler.by)
+        by = output_keys.get("by", self.compiler.by)
         is_a_trend = any(group.is_period for group in by) or len(combined.keywords.get("horizon", ())) > 1
         if not combined.combinings or not combined.combinings[-1].rule.lists_parts or is_a_trend:
             return exhibit
         *earlier, last = combined.combinings
         apart = {"by": [*by, Group(column=last.column)], "combine": {step.column: step.rule.name for step in earlier}}
-        counted = {key: own[key] for key in ("positive", "horizon") if key in own}
-        parts, events = self.compiler.build(Metrics, own | apart), self.compiler.balance(**counted | apart)
+        event_keys = {key: output_keys[key] for key in ("positive", "horizon") if key in output_keys}
+        parts, events = self.compiler.build(Metrics, output_keys | apart), self.compiler.balance(**event_keys | apart)
         return replace(exhibit, parts=self._add(parts), events=self._add(events))
 
     def across(self, values: Analysis, output: Output, reference: str | None) -> Exhibit:
-        """The spec's test, if it has one, marks each metric's wins and losses against the reference."""
+        """Plan a table with models across. The spec's test, if any, marks wins and losses against the reference."""
         assert isinstance(values, Metrics)
         one_of("across", output.across, ["predictor", *(column.name for column in values.problem.by)], "column")
         test = self.spec.compare
-        reference = reference or next((one.reference for one in (test, self.spec.rank) if one and one.reference), None)
+        reference = reference or next(
+            (section.reference for section in (test, self.spec.rank) if section and section.reference), None
+        )
         if not (test and reference) or (test.between or "predictor") != output.across:
             return Exhibit(values, reference=reference)
-        own = {
+        output_keys = {
             key: value
             for key, value in output.given().items()
             if key in ("by", "folds", "combine", "positive", "horizon", "multiclass")
         }
         tests = [
-            self._add(self.compiler.of_show("compare", own | {"metric": one.text, "reference": reference}))
-            for one in values.request.metrics
-            if known_tests()[test.method or DEFAULTS["method"]].covers(one) and one.entry.is_estimate
+            self._add(
+                self.compiler.build_show("compare", output_keys | {"metric": metric.text, "reference": reference})
+            )
+            for metric in values.request.metrics
+            if known_tests()[test.method or DEFAULTS["method"]].covers(metric) and metric.entry.is_estimate
         ]
         return Exhibit(values, reference=reference, tests=tuple(tests))
 
-    def _legend_of_probabilities(self, curves: Curves, problem: dict[str, Any], own: dict[str, Any]) -> Metrics:
-        """The values are of the curve's own rows and bins. They have intervals if a smooth curve has its band."""
-        bins = f"({own['bins']})" if curves.entry.of_top_class and own.get("bins") else ""
+    def _legend_of_probabilities(
+        self, curves: Curves, problem_keys: dict[str, Any], output_keys: dict[str, Any]
+    ) -> Metrics:
+        """Plan the legend's metrics for a curve of probabilities, on the same rows and bins as the curve.
+
+        They have intervals only if the curve is smooth and has a band.
+        """
+        bins = f"({output_keys['bins']})" if curves.entry.of_top_class and output_keys.get("bins") else ""
         legend: dict[str, Any] = {"metrics": [name + bins for name in curves.entry.drawing.legend], "average": []}
         legend |= {"folds": None, "baselines": None, "proxy": None}
         if not (curves.band and curves.entry.drawing.overlays):
             legend["ci"] = None
         elif self.spec.ci is None:
-            legend |= {key: own[key] for key in _OF_INTERVAL if key in own}
-        return self._add(self.compiler.build(Metrics, problem | legend))
+            legend |= {key: output_keys[key] for key in _INTERVAL_KEYS if key in output_keys}
+        return self._add(self.compiler.build(Metrics, problem_keys | legend))
 
-    def _overlaid(self, smooth: Curves, problem: dict[str, Any], own: dict[str, Any]) -> Exhibit:
+    def _overlaid(self, smooth: Curves, problem_keys: dict[str, Any], output_keys: dict[str, Any]) -> Exhibit:
+        """Plan a smooth calibration curve with its legend, its binned points and the histogram of its scores."""
         compiler, band = self.compiler, smooth.inference
-        bins = {"binning": "quantile"} | {key: own[key] for key in ("bins", "binning") if key in own}
+        bins = {"binning": "quantile"} | {key: output_keys[key] for key in ("bins", "binning") if key in output_keys}
         whiskers = {"ci": "wilson", "level": band.level} if band else {}
         return Exhibit(
             smooth,
-            legend=self._legend_of_probabilities(smooth, problem, own),
-            binned=self._add(compiler.of_show(smooth.kind, problem | bins | whiskers)),
-            distribution=self._add(compiler.of_show("distribution", problem | {"bins": 50})),
+            legend=self._legend_of_probabilities(smooth, problem_keys, output_keys),
+            binned=self._add(compiler.build_show(smooth.kind, problem_keys | bins | whiskers)),
+            distribution=self._add(compiler.build_show("distribution", problem_keys | {"bins": 50})),
         )
 
     def report(self, figures: bool, explorer: bool | str) -> Contents:
+        """Plan every analysis that a report shows."""
         spec, compiler, roles = self.spec, self.compiler, self.compiler.roles
         main = compiler.main()
         if (
@@ -138,34 +161,40 @@ class Exhibits:
             main = compiler.main(baselines=list(dict.fromkeys([*main.request.baselines, "zero_r"])))
         drawn, bounds = [], None
         if roles.score and roles.truth:
-            plain = {"metrics": ["auc"], "ci": None, "baselines": None, "folds": None, "combine": None, "proxy": None}
-            high, low = (compiler.build(Metrics, plain | {"ties": ties}) for ties in ("optimistic", "pessimistic"))
+            auc_keys = {
+                "metrics": ["auc"],
+                "ci": None,
+                "baselines": None,
+                "folds": None,
+                "combine": None,
+                "proxy": None,
+            }
+            high, low = (compiler.build(Metrics, auc_keys | {"ties": ties}) for ties in ("optimistic", "pessimistic"))
             drawn, bounds = ["roc", "pr"], (self._add(high), self._add(low))
-        of_risks = any(one.entry.per_class for one in main.request.of_probabilities)
+        has_class_risks = any(metric.entry.per_class for metric in main.request.of_probabilities)
         if main.request.of_probabilities and not main.problem.task.pairwise:
-            drawn += ["calibration", "decision", "distribution"] if of_risks else ["calibration"]
+            drawn += ["calibration", "decision", "distribution"] if has_class_risks else ["calibration"]
             drawn += ["reliability"] if isinstance(task := main.problem.task, Multiclass) and task.averaged else []
         if main.request.with_input("label") and roles.truth and (roles.score or roles.prediction):
             drawn.append("confusion")
         if roles.regression and not spec.value:
             drawn.append("residuals")
         rules = None if spec.folds else spec.thresholds
-        own: dict[str, dict[str, Any]] = {"calibration": {"smooth": True} if of_risks else {}}
+        keys_by_show: dict[str, dict[str, Any]] = {"calibration": {"smooth": True} if has_class_risks else {}}
         # Figures by class, for every model and task, would be too many to look at.
-        many = spec.tasks or (isinstance(task := main.problem.task, Multilabel) and len(task.labels) > _MOST_DRAWN)
-        if many and main.request.averages and roles.score and not isinstance(spec.positive, dict):
-            drawn, rules, own["roc"] = (
-                ["roc"],
-                None,
-                {"average": ["macro"]} | ({"folds": None} if main.multilabel else {}),
-            )
-        # Parts that hold the same cases cannot be pooled, and only some have a mean curve.
+        has_many_classes = spec.tasks or (
+            isinstance(task := main.problem.task, Multilabel) and len(task.labels) > _MOST_DRAWN
+        )
+        if has_many_classes and main.request.averages and roles.score and not isinstance(spec.positive, dict):
+            drawn, rules = ["roc"], None
+            keys_by_show["roc"] = {"average": ["macro"]} | ({"folds": None} if main.multilabel else {})
+        # Parts that hold the same cases cannot be pooled, and only some rules of `combine` give a mean curve.
         if shared := [step.rule for step in main.combinings if step.rule.shares_rows]:
             has_mean_curve = len(main.combinings) == 1 and shared[0].averages_curves and roles.score and not spec.folds
             drawn, rules, explorer = ["roc"] if has_mean_curve else [], None, False
-        # The change over time is in the figure of metrics.
+        # These figures pool the periods, since the figure of metrics shows the change over time.
         pooled: dict[str, Any] = {"by": compiler.undated} if compiler.undated != compiler.by else {}
-        shown = [compiler.of_show(name, own.get(name, {}) | pooled) for name in drawn if figures]
+        shown = [compiler.build_show(name, keys_by_show.get(name, {}) | pooled) for name in drawn if figures]
         explored = explorer and roles.score and roles.truth and not main.problem.task.pairwise
         may_exclude = spec.where or spec.choose_on or main.problem.drop or spec.weight or spec.frequency
         is_cut = explored and spec.threshold is not None and not isinstance(main.problem.task, Multiclass)

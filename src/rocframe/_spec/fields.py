@@ -41,7 +41,7 @@ T = TypeVar("T")
 
 
 def _as_text(value: Any) -> Any:
-    """Specs built in Python have real numbers and paths where YAML has text."""
+    """Turn a number, boolean or path into text. Specs built in Python have those where YAML has text."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int | float | os.PathLike) else value
@@ -98,7 +98,7 @@ def _list_tag(value: Any) -> str:
 
 
 def _cut(value: Any) -> float | str:
-    """A number if it is one. Whether other text is a rule or a rating depends on the score."""
+    """Read a cut-off as a number if possible. Whether other text is a rule or a rating depends on the score."""
     if not isinstance(value, str | Real):
         raise ValueError("`threshold` takes a number, a rule or a rating, a list of those, or any of these by score")
     with suppress(ValueError):

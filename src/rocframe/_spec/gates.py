@@ -18,7 +18,7 @@ from rocframe._problem.spelling import as_text
 from rocframe._spec.compiler import Compiler
 from rocframe._spec.models import Group, Requirement, Spec
 from rocframe._spec.roles import groups_of
-from rocframe._spec.windows import column_of
+from rocframe._spec.windows import window_column
 from rocframe.errors import SpecError
 from rocframe.render._charts.options import Limit
 
@@ -31,23 +31,23 @@ class Gate:
     analysis: Metrics | Compare | Drift
 
 
-def gate_of(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
-    """`common` has every rule's metric, for the groups of the spec."""
-    by, of_drift = _groups(rule, compiler), compiler.spec.is_of_drift(rule)
-    table = compiler.drift({}) if of_drift else common
-    names = [name for name in naming_columns(table.schema().names()) if name not in _pooled(by, compiler)]
+def build_gate(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
+    """Pair a rule with the analysis that it checks. `common` has every rule's metric, for the spec's groups."""
+    by, is_drift_rule = _groups_for_rule(rule, compiler), compiler.spec.is_about_drift(rule)
+    table = compiler.drift({}) if is_drift_rule else common
+    names = [name for name in naming_columns(table.schema().names()) if name not in _pooled_columns(by, compiler)]
     for name in {"requirement", "limit", "passed"} & set(names):
         raise SpecError(f"the `by` column {name!r} is named like a result column; rename it", "by")
     for name in rule.where.keys() - {*names, rule.among}:
         raise SpecError(f"the {table.call} table has no column {name!r}; {hint(name, names)}", "where")
-    by = [*by, Group(column=column_of(rule.last), period=True)] if rule.last else by
-    if of_drift:
-        return Gate(rule, _of_drift(rule, by, compiler))
+    by = [*by, Group(column=window_column(rule.last), period=True)] if rule.last else by
+    if is_drift_rule:
+        return Gate(rule, _build_drift(rule, by, compiler))
     _check_cut_offs(rule, by, common, compiler)
     if rule.versus is not None:
-        return Gate(rule, _comparison(rule, by, common, compiler))
+        return Gate(rule, _build_comparison(rule, by, common, compiler))
     if rule.among is not None:
-        return Gate(rule, _by_gap(rule, by, common, compiler))
+        return Gate(rule, _build_gap_metrics(rule, by, common, compiler))
     better = choose_metric(rule.metric).entry.better
     if rule.beats is not None and common.problem.drops_each:
         raise SpecError(
@@ -57,11 +57,11 @@ def gate_of(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
         raise SpecError(f"neither higher nor lower is better in {rule.metric}; use `min` and `max`", "beats")
     if rule.bound != "value" and common.inference is None:
         raise SpecError(f"the spec's `ci` gives {rule.metric} no interval; use `ci: auto`", "bound")
-    own = {"by": by, "metrics": [rule.metric], "baselines": list(common.request.baselines)}
-    return Gate(rule, common if by == compiler.by else compiler.build(Metrics, own))
+    overrides = {"by": by, "metrics": [rule.metric], "baselines": list(common.request.baselines)}
+    return Gate(rule, common if by == compiler.by else compiler.build(Metrics, overrides))
 
 
-def _of_drift(rule: Requirement, by: list[Group], compiler: Compiler) -> Drift:
+def _build_drift(rule: Requirement, by: list[Group], compiler: Compiler) -> Drift:
     for key in ("beats", "versus", "gap", "ratio", "bound"):
         if dict(rule)[key] not in (None, "value"):
             raise SpecError(f"`{key}` does not apply to a measure of drift", key)
@@ -71,20 +71,20 @@ def _of_drift(rule: Requirement, by: list[Group], compiler: Compiler) -> Drift:
     return compiler.drift({"by": by, "metrics": [rule.metric]})
 
 
-def _groups(rule: Requirement, compiler: Compiler) -> list[Group]:
-    """Models and tasks are never pooled."""
+def _groups_for_rule(rule: Requirement, compiler: Compiler) -> list[Group]:
+    """Return the groups that a rule keeps apart. Models and tasks are never pooled."""
     for name in rule.by or ():
         one_of("by", name, [group.column for group in compiler.by], "column of the spec's `by`")
     kept = {compiler.between, rule.among, *compiler.roles.tasks, *(rule.by or ())}
     return [group for group in compiler.by if rule.by is None or group.column in kept]
 
 
-def _pooled(by: list[Group], compiler: Compiler) -> list[str]:
+def _pooled_columns(by: list[Group], compiler: Compiler) -> list[str]:
     return [group.column for group in compiler.by if group not in by]
 
 
 def _check_cut_offs(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> None:
-    """A rule must judge the cut-offs that the spec's table has."""
+    """Refuse a rule that would judge other cut-offs than those in the spec's table of metrics."""
     labelling = common.request.labelling
     if choose_metric(rule.metric).entry.input != "label" or not labelling.chooses:
         return
@@ -93,13 +93,13 @@ def _check_cut_offs(rule: Requirement, by: list[Group], common: Metrics, compile
         raise SpecError(fault, "gap" if rule.gap else "ratio")
     if rule.last and labelling.on_own_rows and not any(group.is_period for group in by if group in compiler.by):
         raise SpecError("the latest periods would choose their own cut-off; give a number, or `choose_on`", "last")
-    if own := [name for name in _pooled(by, compiler) if name not in common.problem.choose_across]:
+    if choosing_columns := [name for name in _pooled_columns(by, compiler) if name not in common.problem.choose_across]:
         advice = "keep it in the rule's `by`, or let them share one by `choose_on` and `choose_by`"
-        raise SpecError(f"each {own[0]} has its own cut-off, so the rule cannot pool them; {advice}", "by")
+        raise SpecError(f"each {choosing_columns[0]} has its own cut-off, so the rule cannot pool them; {advice}", "by")
 
 
-def _comparison(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> Compare:
-    own: dict[str, Any] = {"metric": rule.metric, "reference": rule.versus, "adjust": "none"}
+def _build_comparison(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> Compare:
+    overrides: dict[str, Any] = {"metric": rule.metric, "reference": rule.versus, "adjust": "none"}
     test = compiler.spec.compare
     if choose_metric(rule.metric).entry.per_class and not rule.where.keys() & {"average", "positive"}:
         for average in (name for name in common.request.averages if name != "macro"):
@@ -111,32 +111,34 @@ def _comparison(rule: Requirement, by: list[Group], common: Metrics, compiler: C
                 f"{hint(rule.versus, common.problem.predictors)} (models in long form need `compare` with `between`)"
             )
             raise SpecError(f"`versus` {rule.versus!r} is no model; {advice}", "versus")
-        own |= {"between": compiler.between, "pair_on": test and test.pair_on}
+        overrides |= {"between": compiler.between, "pair_on": test and test.pair_on}
         by = [group for group in by if group.column != compiler.between]
     if test and test.test_fraction and compiler.spec.folds and not compiler.spec.cluster:
-        own["test_fraction"] = test.test_fraction
-    return compiler.build(Compare, own | {"by": by})
+        overrides["test_fraction"] = test.test_fraction
+    return compiler.build(Compare, overrides | {"by": by})
 
 
-def _by_gap(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> Metrics:
-    own: dict[str, Any] = {"metrics": [rule.metric], "ci": None, "baselines": None, "by": by}
+def _build_gap_metrics(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> Metrics:
+    overrides: dict[str, Any] = {"metrics": [rule.metric], "ci": None, "baselines": None, "by": by}
     if rule.among == "predictor" or any(group.column == rule.among for group in by):
-        return compiler.build(Metrics, own)
+        return compiler.build(Metrics, overrides)
     if compiler.spec.choose_on:
         # The groups that are set against each other share their cut-off.
         shared = common.problem.choose_across
-        apart = [one.column for one in by if one in compiler.by]
-        own["choose_by"] = [name for name in apart if name not in (*shared, *compiler.roles.tasks)]
-    written = next((one for one in groups_of(compiler.spec) if one.column == rule.among), Group(column=str(rule.among)))
-    values = compiler.build(Metrics, own | {"by": [*by, written]})
+        apart = [group.column for group in by if group in compiler.by]
+        overrides["choose_by"] = [name for name in apart if name not in (*shared, *compiler.roles.tasks)]
+    written = next(
+        (group for group in groups_of(compiler.spec) if group.column == rule.among), Group(column=str(rule.among))
+    )
+    values = compiler.build(Metrics, overrides | {"by": [*by, written]})
     # This refuses a `gap` column that is named like a result column, before any row is read.
     values.schema()
     return values
 
 
-def limits_of(spec: Spec, of_drift: bool = False) -> tuple[Limit, ...]:
-    """Those that a figure of each group's values can show."""
-    limits, rules = [], [rule for rule in spec.require if spec.is_of_drift(rule) == of_drift]
+def limits_of(spec: Spec, for_drift: bool = False) -> tuple[Limit, ...]:
+    """Return the limits of the rules that a figure of each group's values can show."""
+    limits, rules = [], [rule for rule in spec.require if spec.is_about_drift(rule) == for_drift]
     for rule in (rule for rule in rules if rule.versus is None and rule.among is None and rule.by is None):
         scope = ", ".join(" or ".join(map(str, wanted)) for wanted in rule.where.values())
         for sign, at in (("≥", rule.min), ("≤", rule.max)):
@@ -146,7 +148,7 @@ def limits_of(spec: Spec, of_drift: bool = False) -> tuple[Limit, ...]:
 
 
 def as_values(differences: Result, common: Result) -> Result:
-    """A comparison as a table of metrics, whose values are the differences."""
+    """Reshape a comparison as a table of metrics, whose values are the differences."""
     rows, groups = differences.rows.rename({"difference": "value"}), dict(differences.groups)
     if differences.sides:
         models, key = common.rows[str(common.column_named(differences.sides))].unique(), f"k{len(groups)}"
@@ -154,15 +156,16 @@ def as_values(differences: Result, common: Result) -> Result:
         score = pl.col("score") if "score" in rows.columns else pl.lit(common.rows["predictor"][0])
         rows = rows.with_columns(pl.col("predictor").replace_strict(names, models).alias(key), predictor=score)
         groups[key] = differences.sides
-    own = [name for name in common.naming if name not in common.groups]
-    absent = [pl.lit(None, pl.String).alias(name) for name in own if name not in rows.columns]
+    name_columns = [name for name in common.naming if name not in common.groups]
+    absent = [pl.lit(None, pl.String).alias(name) for name in name_columns if name not in rows.columns]
     rows = rows.with_columns(absent).select(
-        *groups, *own, value, "lower", "upper", "n", *({"cut_off"} & set(rows.columns)), "note"
+        *groups, *name_columns, value, "lower", "upper", "n", *({"cut_off"} & set(rows.columns)), "note"
     )
     return replace(differences, kind="metrics", rows=rows, groups=groups)
 
 
 def comparable(values: Result, column: str) -> Result:
+    """Make averages undefined where the groups of this column would average over different classes."""
     key = str(values.column_named(column))
     if key not in values.groups or key in values.tasks:
         return values
@@ -171,9 +174,12 @@ def comparable(values: Result, column: str) -> Result:
 
 
 def gaps(values: Result, column: str, as_ratio: bool) -> Result:
-    """A gap or ratio is undefined if any of its groups is, or if there is only one."""
+    """Compute the gap, or the ratio, between the extreme values among the groups of a column.
+
+    It is undefined if the value of any group is undefined, or if there is only one group.
+    """
     key = str(values.column_named(column))
-    alike, name = [one for one in values.naming if one != key], pl.col(key).fill_null("(none)")
+    alike, name = [other for other in values.naming if other != key], pl.col(key).fill_null("(none)")
     least, most = (
         pl.format("{} ({})", end.round(6), name.get(at))
         for end, at in ((value.min(), value.arg_min()), (value.max(), value.arg_max()))
@@ -199,5 +205,5 @@ def gaps(values: Result, column: str, as_ratio: bool) -> Result:
             .otherwise(pl.lit(f"there is only one {column}")),
         )
     )
-    groups = {own: named for own, named in values.groups.items() if own != key}
+    groups = {group_key: group_name for group_key, group_name in values.groups.items() if group_key != key}
     return replace(values, rows=rows, groups=groups)

@@ -20,7 +20,10 @@ from rocframe.errors import SpecError
 def find_inputs(
     entries: Sequence[Input], folder: Path, files: Files, memory: int | None, paths: Sequence[str] = ()
 ) -> tuple[list[Found], list[Finding]]:
-    """The files, and any warning of others that were left out. `paths` stand in for those of the entries."""
+    """Find the files of a spec's entries, and warn of hidden files that were left out.
+
+    `paths`, if given, replace the entries' paths.
+    """
     if paths:
         if len(entries) not in (1, len(paths)):
             raise SpecError(f"the spec has {len(entries)} inputs, so give --input once for each")
@@ -29,14 +32,14 @@ def find_inputs(
     skipped: list[Path] = []
     for entry, path in zip(entries, paths or [entry.path for entry in entries], strict=True):
         layout = Layout(**{field.name: dict(entry)[field.name] for field in fields(Layout)})
-        own = files.find(path, folder, entry.format, layout, entry.encoding, dict(entry.set), skipped)
-        found += [replace(one, rename=entry.rename) for one in own]
+        matches = files.find(path, folder, entry.format, layout, entry.encoding, dict(entry.set), skipped)
+        found += [replace(file, rename=entry.rename) for file in matches]
     if memory is not None:
         _announce_whole_files(found, memory)
-    suffixes = {Path(one.stored.name).suffix for one in found}
-    if alike := [path for path in skipped if path.suffix in suffixes]:
+    suffixes = {Path(file.stored.name).suffix for file in found}
+    if hidden := [path for path in skipped if path.suffix in suffixes]:
         return found, [
-            Finding("hidden", f"Left out, as a name that starts with _ is hidden: {listing(map(shortest, alike))}.")
+            Finding("hidden", f"Left out, as a name that starts with _ is hidden: {listing(map(shortest, hidden))}.")
         ]
     return found, []
 
@@ -44,14 +47,17 @@ def find_inputs(
 def _announce_whole_files(found: list[Found], memory: int) -> None:
     # Python's objects take some ten times the file, and a workbook is compressed as well.
     if whole := [
-        one.stored.name for one in found if one.stored.size * 20 > memory and one.format.read_whole(one.stored)
+        file.stored.name for file in found if file.stored.size * 20 > memory and file.format.read_whole(file.stored)
     ]:
         text = f"Read whole, and so perhaps past the `memory` given: {listing(whole)}. Parquet and CSV keep within it."
         tell([Finding("read_whole", text)])
 
 
 def check_pooling(spec: Spec, files: Sequence[Found], roles: Roles) -> Iterator[Finding]:
-    """A part of a path that has a name, such as {model}, tells files apart. To pool them unasked may mix two models."""
+    """Refuse, or warn of, files that are pooled although a named part of their path, such as {model}, differs.
+
+    Pooling them without being asked could mix two models.
+    """
     sections = [section for section in (spec, spec.compare, spec.rank, spec.slices) if section]
     kept_apart = {group.column for group in spec.by} | {*roles.tasks, *spec.choose_on, *(spec.combine or ())}
     kept_apart.update(spec.drift.against if spec.drift else ())

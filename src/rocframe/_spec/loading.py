@@ -68,6 +68,7 @@ def checked(data: Any, origin: Origin) -> Spec:
 
 
 def _fault(error: Any) -> Fault:
+    """Reword one of Pydantic's errors as a fault in the spec."""
     at, kind, value = error["loc"], error["type"], error["input"]
     names = [step for step in at if isinstance(step, str) and step[:1] not in "<["]
     key = names[-1] if names else "spec"
@@ -90,7 +91,7 @@ def _fault(error: Any) -> Fault:
 
 
 def _valid_items(data: dict[str, Any], key: str, model: type[M]) -> Iterator[tuple[int, M]]:
-    """Those that can be checked further, even if the rest of the spec has errors."""
+    """Yield the valid items under a key, which can be checked further even if the rest of the spec has errors."""
     items = data.get(key) or []
     for i, item in enumerate(items if isinstance(items, list) else [items]):
         if isinstance(item, dict):
@@ -100,7 +101,7 @@ def _valid_items(data: dict[str, Any], key: str, model: type[M]) -> Iterator[tup
                 continue
 
 
-_OF_ROWS = (
+_KEYS_NEEDING_ROWS = (
     "truth",
     "score",
     "prediction",
@@ -121,16 +122,22 @@ _OF_ROWS = (
 def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
     formats = [FORMATS[item.format] for _, item in _valid_items(data, "inputs", models.Input) if item.format]
     if data.get("value") is not None:
-        for key in (key for key in _OF_ROWS if data.get(key) not in (None, [], {})):
+        for key in (key for key in _KEYS_NEEDING_ROWS if data.get(key) not in (None, [], {})):
             yield Fault(
                 (key,), f"`{key}` needs the rows that were scored, and `value` has only their metric", on_key=True
             )
     elif data.get("inputs") and not any(entry.names_roles for entry in formats):
         named = several(data.get("metrics"))
         metrics = [metric.entry for metric in known_metrics(named)]
-        if data.get("truth") is None and not (all(one.of_all_rows for one in metrics) and (named or data.get("drift"))):
+        if data.get("truth") is None and not (
+            all(metric_entry.of_all_rows for metric_entry in metrics) and (named or data.get("drift"))
+        ):
             yield Fault((), "`truth` is required")
-        if not (data.get("score") or data.get("prediction") or (metrics and all(one.of_truth for one in metrics))):
+        if not (
+            data.get("score")
+            or data.get("prediction")
+            or (metrics and all(metric_entry.of_truth for metric_entry in metrics))
+        ):
             yield Fault((), "`score` or `prediction` is required")
     for i, output in _valid_items(data, "outputs", Output):
         try:
@@ -151,11 +158,11 @@ def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
             yield Fault(("require", i), "a rule needs `min`, `max` or `beats`")
         if rule.metric in MEASURES.keys() - {"ks"} and not data.get("drift"):
             yield Fault(("require", i, "metric"), f"{rule.metric} is a measure of drift, so the spec needs `drift`")
-        for key, message in _faults_of_rule(rule, bool(data.get("ci"))):
+        for key, message in _faults_in_rule(rule, bool(data.get("ci"))):
             yield Fault(("require", i, key), message)
 
 
-def _faults_of_rule(rule: Requirement, has_interval: bool) -> Iterator[tuple[str, str]]:
+def _faults_in_rule(rule: Requirement, has_interval: bool) -> Iterator[tuple[str, str]]:
     if len(kinds := [key for key in ("beats", "versus", "gap", "ratio") if dict(rule)[key] is not None]) > 1:
         yield kinds[1], f"a rule takes `{kinds[0]}` or `{kinds[1]}`, not both"
     entry = MEASURES.get(rule.metric) or choose_metric(rule.metric).entry

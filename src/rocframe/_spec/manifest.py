@@ -27,7 +27,10 @@ def _relative(path: Path | str, folder: Path) -> str:
 
 
 def _spec(plan: Plan) -> dict[str, Any]:
-    """Without defaults, so that a key added to the language later makes no manifest stale."""
+    """Return the spec as the manifest records it.
+
+    Defaults are left out, so that a key added to the language later makes no manifest stale.
+    """
     spec = plan.spec.model_dump(mode="json", exclude_unset=True)
     joined = [entry for join in spec.get("join", []) for entry in join["inputs"]]
     for entry, key in [
@@ -74,7 +77,7 @@ def manifest_content(plan: Plan, contents: Mapping[Path, bytes]) -> bytes:
 
 
 def staleness(plan: Plan) -> Iterator[str]:
-    """Each reason why the outputs are not what the spec and inputs would now give."""
+    """Yield each reason why the outputs are not what the spec and inputs would now give."""
     if plan.manifest is None:
         raise SpecError(
             f"{plan.spec._origin.name}: there is no `manifest`, so nothing records what the outputs were made from"
@@ -88,17 +91,19 @@ def staleness(plan: Plan) -> Iterator[str]:
             raise SpecError(
                 f"{plan.manifest}: its version is {record['manifest_version']!r}; upgrade rocframe to read it"
             )
-        then, writer = dict(record["spec"]), str(record["packages"]["rocframe"])
+        recorded_spec, writer_version = dict(record["spec"]), str(record["packages"]["rocframe"])
         read, written = (_versions(record[key]) for key in ("inputs", "outputs"))
     except (OSError, UnicodeError, json.JSONDecodeError, KeyError, TypeError) as error:
         raise SpecError(f"{plan.manifest}: is not a readable manifest; `rocframe apply` writes it anew") from error
 
-    if tuple(map(int, re.findall(r"\d+", writer))) < _LAST_CORRECTED:
+    if tuple(map(int, re.findall(r"\d+", writer_version))) < _LAST_CORRECTED:
         corrected = ".".join(map(str, _LAST_CORRECTED))
-        yield f"rocframe {writer} wrote them, and {corrected} has corrected some results; see its changelog"
-    now = _spec(plan)
-    for key in dict.fromkeys([*now, *then]):
-        if json.dumps(now.get(key)) != json.dumps(then.get(key)) and not _reordered(key, now, then):
+        yield f"rocframe {writer_version} wrote them, and {corrected} has corrected some results; see its changelog"
+    current_spec = _spec(plan)
+    for key in dict.fromkeys([*current_spec, *recorded_spec]):
+        if json.dumps(current_spec.get(key)) != json.dumps(recorded_spec.get(key)) and not _reordered(
+            key, current_spec, recorded_spec
+        ):
             yield f"`{key}` has changed in the spec"
     found = _versions(_inputs(plan))
     for path in dict.fromkeys([*found, *read]):
@@ -111,6 +116,6 @@ def staleness(plan: Plan) -> Iterator[str]:
             yield f"the output {path} was changed after it was written"
 
 
-def _reordered(key: str, now: dict[str, Any], then: dict[str, Any]) -> bool:
-    """Of all mappings, only that of `score` has an order that matters."""
-    return key != "score" and now.get(key) == then.get(key)
+def _reordered(key: str, current_spec: dict[str, Any], recorded_spec: dict[str, Any]) -> bool:
+    """Tell whether a key's values differ at most in the order of a mapping. That order matters only for `score`."""
+    return key != "score" and current_spec.get(key) == recorded_spec.get(key)

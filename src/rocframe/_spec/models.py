@@ -26,7 +26,7 @@ class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     def given(self) -> dict[str, Any]:
-        """The keys that are written, in the order of their definition."""
+        """Return the keys that the user wrote, in the order of their definition."""
         return {name: value for name, value in self if name in self.model_fields_set}
 
 
@@ -113,7 +113,7 @@ class Evaluation(Model):
     @model_validator(mode="before")
     @classmethod
     def _with_folds(cls, keys: Any) -> Any:
-        """Folds that lead `combine` are the same as `folds`."""
+        """Move the folds that lead `combine` into `folds`, which means the same."""
         if not isinstance(keys, dict) or not isinstance(combine := keys.get("combine"), dict) or keys.get("folds"):
             return keys
         folds = list(takewhile(lambda column: combine[column] == "folds", combine))
@@ -194,7 +194,7 @@ class Join(Model):
     @model_validator(mode="before")
     @classmethod
     def _with_on(cls, keys: Any) -> Any:
-        """PyYAML, by which a caller may have loaded the spec, reads the key `on` as True."""
+        """Restore the key `on`. PyYAML, by which a caller may have loaded the spec, reads it as True."""
         return {"on" if key is True else key: value for key, value in keys.items()} if isinstance(keys, dict) else keys
 
     @model_validator(mode="after")
@@ -236,7 +236,7 @@ class Requirement(Model):
 
     @property
     def among(self) -> str | None:
-        """The column whose groups it sets against each other."""
+        """The column whose groups the rule sets against each other."""
         return self.gap or self.ratio
 
 
@@ -408,8 +408,12 @@ class Spec(Words, Evaluation):
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
 
-    def is_of_drift(self, rule: Requirement) -> bool:
-        """`ks` is also a metric. Beside `drift` it is that only if `metrics` lists it, and `where` names no column."""
+    def is_about_drift(self, rule: Requirement) -> bool:
+        """Tell whether a rule is about a measure of drift.
+
+        `ks` is both a measure and a metric. In a spec with `drift`, it is the metric only if `metrics` lists it and the
+        rule's `where` has no `column`.
+        """
         if rule.metric != "ks":
             return rule.metric in MEASURES
         return self.drift is not None and ("column" in rule.where or "ks" not in (self.metrics or ()))

@@ -15,7 +15,10 @@ from rocframe.render._text import shown
 
 
 def check_names(plan: Plan, source: Source, results: Iterable[Result]) -> None:
-    """Refuse a key that names nothing. It is mostly misspelt, or a group's value that lacks its column."""
+    """Refuse a key of `names` or `colours` that names nothing.
+
+    Such a key is usually misspelt, or is a group's value without its column.
+    """
     spec, main = plan.spec, plan.sections["metrics"]
     sections: dict[Location, Words] = {(): spec, **{("outputs", i): output for i, output in enumerate(spec.outputs)}}
     if not any(section.names or section.colours for section in sections.values()):

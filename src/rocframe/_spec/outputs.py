@@ -20,7 +20,10 @@ def suffix_of(output: Output) -> str:
 
 
 def medium_of(output: Output) -> Medium:
-    """For .tex, what has both a figure and a table is a figure, unless it has a caption or is `table_first`."""
+    """Decide whether an output is written as data, a table, a figure or a document.
+
+    For .tex, an output that has both a figure and a table is a figure, unless it has a caption or is `table_first`.
+    """
     show, suffix = shows()[output.show], suffix_of(output)
     if show.tabled_by and dict(output)[show.tabled_by] is None:
         show = replace(show, layout=None, table_first=False)
@@ -43,7 +46,7 @@ def medium_of(output: Output) -> Medium:
 
 
 def stray_keys(output: Output, medium: Medium) -> list[str]:
-    """The keys of an output that its medium has no use for."""
+    """Return the keys of an output that its medium has no use for."""
     show = shows()[output.show]
     suited = {"show", "path", *(Call.model_fields if show.analysis else ())}
     if medium == "data":

@@ -18,7 +18,10 @@ def path_in(folder: Path, path: str) -> Path:
 
 
 def overwrites(spec: Spec, folder: Path, read: Sequence[Stored]) -> Iterator[Fault]:
-    """The faults of a spec whose outputs start from this folder, and which has found these files to `read`."""
+    """Yield a fault for each output that would replace an input or another output.
+
+    The outputs' paths start from `folder`, and `read` holds the files that the spec was found to read.
+    """
     local = [stored for stored in read if stored.is_local]
     taken = dict.fromkeys(map(_identity, [*(stored.path for stored in local), *_named_inputs(spec)]), "an input")
     tables = [stored.path for stored in local if stored.path.is_dir()]
@@ -33,7 +36,7 @@ def overwrites(spec: Spec, folder: Path, read: Sequence[Stored]) -> Iterator[Fau
 
 
 def refuse_overwrites_among(specs: Sequence[Spec], output_dir: Path | None) -> None:
-    """Of specs that run in turn, a later one may read what an earlier one wrote, but may replace nothing of it."""
+    """Refuse a spec that would replace an input or output of an earlier spec. It may read those outputs."""
     taken: dict[str, str] = {}
     for spec in specs:
         written = {
@@ -53,7 +56,7 @@ def _written(spec: Spec) -> dict[Location, str]:
 
 
 def _named_inputs(spec: Spec) -> Iterator[Path]:
-    """The spec's file, and those that its paths lead to. They are data too when others stand in for them."""
+    """Yield the spec's file and the files that its paths match. They are protected even if --input replaces them."""
     yield from filter(None, [spec._origin.file])
     for entry in [*spec.inputs, *(entry for join in spec.join for entry in join.inputs)]:
         with suppress(DataError):
@@ -62,5 +65,5 @@ def _named_inputs(spec: Spec) -> Iterator[Path]:
 
 
 def _identity(path: Path) -> str:
-    """Letter case is ignored, since on many disks it does not tell files apart."""
+    """Return a key that is equal for all paths to one file. Letter case is ignored, as many disks ignore it."""
     return os.path.realpath(path).casefold()

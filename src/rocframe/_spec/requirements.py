@@ -27,9 +27,10 @@ value, limit = pl.col("value"), pl.col("limit")
 def outcomes(
     gates: Sequence[Gate], common: Result, results: Callable[[Analysis], Result], unscored: Mapping[str, float]
 ) -> Result:
-    """A row for each check, named as in `common`. `passed` is null for one that was skipped.
+    """Check every gate, and return a row for each check, with the naming columns of `common`.
 
-    What is undefined fails, as does a rule that covers nothing, and a model that left some rows `unscored`.
+    `passed` is null for a check that was skipped. An undefined value fails, as does a rule that covers nothing, and a
+    model that left some rows `unscored`.
     """
     if any(isinstance(gate.analysis, Drift) for gate in gates):
         place = common.rows.columns.index("metric")
@@ -37,13 +38,15 @@ def outcomes(
     parts = [
         part.with_columns(severity=pl.lit(gate.rule.severity))
         for gate in gates
-        for part in _checks(gate.rule, results(gate.analysis), common)
+        for part in _checks_for_rule(gate.rule, results(gate.analysis), common)
     ]
     for model, count in unscored.items():
         why = "rows that it did not score were dropped; to allow that, write `missing: {score: drop}`"
         row = {"predictor": model, "requirement": UNSCORED, "value": count, "limit": 0.0}
         check = pl.DataFrame(row | {"passed": False, "note": why})
-        parts.append(_named_alike(Result(kind="require", rows=check), common).with_columns(severity=pl.lit("fail")))
+        parts.append(
+            _with_common_columns(Result(kind="require", rows=check), common).with_columns(severity=pl.lit("fail"))
+        )
     facts = {name: pl.lit(common.fact(name), pl.String) for name in ("weighted_by", "chosen_on") if name in common.rows}
     if bounded := [results(gate.analysis) for gate in gates if gate.rule.bound != "value"]:
         facts["level"] = pl.lit(bounded[0].fact("level"), pl.Float64)
@@ -56,15 +59,18 @@ def outcomes(
 
 
 def unscored_rows(samples: Sequence[Sample]) -> dict[str, float]:
-    """For each model that has any, the number of rows in which its score or prediction is missing."""
+    """Count the rows in which a model's score or prediction is missing, for each model that has such rows."""
     counts: Counter[str] = Counter()
-    # Horizons may share their columns, whose gaps then count once.
+    # Horizons may share their columns, whose missing values then count once.
     for sample in {(id(sample.source), sample.problem.scores): sample for sample in samples}.values():
         problem, gaps = sample.problem, dict[str, list[pl.Expr]]()
         models = {f"s{contrast.score}": contrast.predictor for contrast in problem.contrasts}
         for name, column in problem.with_role("score", "prediction").items():
             gaps.setdefault(models.get(name, column.name), []).append(column.is_missing(pl.col(name)))
-        sums = [pl.any_horizontal(own).sum().cast(pl.Int64).alias(str(i)) for i, own in enumerate(gaps.values())]
+        sums = [
+            pl.any_horizontal(conditions).sum().cast(pl.Int64).alias(str(i))
+            for i, conditions in enumerate(gaps.values())
+        ]
         found = sample.input.map(partial(_selected, columns=sums)).sum().collect()
         counts.update(dict(zip(gaps, found.row(0), strict=True)))
     return {model: float(count) for model, count in counts.items() if count}
@@ -74,7 +80,8 @@ def _selected(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
     return rows.select(columns)
 
 
-def _checks(rule: Requirement, result: Result, common: Result) -> Iterator[pl.DataFrame]:
+def _checks_for_rule(rule: Requirement, result: Result, common: Result) -> Iterator[pl.DataFrame]:
+    """Yield the table of checks, and then the table of skipped checks, for each limit that the rule has."""
     result = result if rule.versus is None else as_values(result, common)
     result = _with_absent_models(result if rule.among is None else comparable(result, rule.among), rule)
     result = within(result, rule.last) if rule.last else result
@@ -83,40 +90,40 @@ def _checks(rule: Requirement, result: Result, common: Result) -> Iterator[pl.Da
     rests_on_labels = "worth" in result.rows.columns and rule.metric in result.rows.drop_nulls("worth")["metric"]
     is_small = (pl.col("labelled" if rests_on_labels else "n") < (rule.min_rows or 0)).fill_null(False)
     too_few = pl.when(is_small).then(pl.lit(f"fewer than {rule.min_rows} rows"))
-    rows = _covered(rule, result).with_columns(notes(too_few, pl.col("note")))
+    rows = _covered_rows(rule, result).with_columns(notes(too_few, pl.col("note")))
     is_skipped = is_small | (value.is_null() & (rule.undefined == "skip"))
-    covered, skipped = (
-        replace(result, rows=rows.remove(is_skipped).with_columns(value=rule.bound)),
-        rows.filter(is_skipped),
-    )
+    covered = replace(result, rows=rows.remove(is_skipped).with_columns(value=rule.bound))
+    skipped = rows.filter(is_skipped)
     covered = covered if rule.among is None else gaps(covered, rule.among, as_ratio=rule.gap is None)
-    for text, (limited, passes) in zip(requirement_texts(rule), _tests(rule, covered.rows, result), strict=True):
+    for text, (limited, passes) in zip(
+        requirement_texts(rule), _limits_and_conditions(rule, covered.rows, result), strict=True
+    ):
         lacking = pl.when(value.is_null()).then(pl.lit(f"the {rule.bound} is undefined"))
         unmatched = pl.when(limit.is_null()).then(pl.lit(f"{rule.beats} has no defined value here"))
         note = notes(lacking, unmatched, pl.col("note"))
         if limited.is_empty():
             limited = limited.clear(1).with_columns(metric=pl.lit(rule.metric))
-            note = pl.lit(f"the rule matches no row{_unmatched(rule, result)}").alias("note")
+            note = pl.lit(f"the rule matches no row{_describe_unmatched(rule, result)}").alias("note")
         requirement = pl.lit(text).alias("requirement")
         checked = limited.with_columns(requirement, passes.fill_null(False).alias("passed"), note)
-        yield _named_alike(replace(covered, rows=checked), common)
+        yield _with_common_columns(replace(covered, rows=checked), common)
         unchecked = skipped.with_columns(requirement, limit=pl.lit(None, pl.Float64), passed=pl.lit(None, pl.Boolean))
-        yield _named_alike(replace(result, rows=unchecked), common)
+        yield _with_common_columns(replace(result, rows=unchecked), common)
 
 
 def _with_absent_models(result: Result, rule: Requirement) -> Result:
-    """A model in long form that has no rows in a group is undefined there, so that no rule passes over it."""
+    """Add undefined values for a model in long form that has no rows in a group, so that no rule overlooks it."""
     rows, model = result.rows, result.between
     if model is None or rule.versus is not None:
         return result
     others = [name for name in (*result.naming, "baseline") if name != model and name in rows.columns]
     groups = [name for name in result.groups if name != model]
-    every = (
+    expected = (
         rows.select(others)
         .unique(maintain_order=True)
         .join(rows.select(model).unique(maintain_order=True), how="cross")
     )
-    absent = every.join(rows, on=[*groups, model], how="anti", nulls_equal=True, maintain_order="left")
+    absent = expected.join(rows, on=[*groups, model], how="anti", nulls_equal=True, maintain_order="left")
     absent = absent.with_columns(note=pl.lit("the model has no rows here"))
     return replace(result, rows=pl.concat([rows, absent], how="diagonal"))
 
@@ -136,30 +143,32 @@ def requirement_texts(rule: Requirement) -> list[str]:
     return [f"{subject} {test}" for test in [*limits, *([] if rule.beats is None else [f"beats {rule.beats}"])]]
 
 
-def _named_alike(checked: Result, common: Result) -> pl.DataFrame:
-    """A group that the rule pools is null, and is listed in `pooled`."""
+def _with_common_columns(checked: Result, common: Result) -> pl.DataFrame:
+    """Give checks the naming columns of `common`. A group that the rule pools is null, and is listed in `pooled`."""
     keys = {name: key for key, name in checked.groups.items()}
     names = [*common.naming, *(["cut_off"] if "cut_off" in common.rows.columns else [])]
-    own = {name: keys.get(common.groups[name]) if name in common.groups else name for name in names}
+    sources = {name: keys.get(common.groups[name]) if name in common.groups else name for name in names}
     columns = {
         name: pl.col(source) if source in checked.rows.columns else pl.lit(None, common.rows[name].dtype)
-        for name, source in own.items()
+        for name, source in sources.items()
     }
-    pooled = pl.lit(", ".join(common.groups[name] for name, source in own.items() if source is None) or None, pl.String)
+    pooled = pl.lit(
+        ", ".join(common.groups[name] for name, source in sources.items() if source is None) or None, pl.String
+    )
     named = [column.alias(name) for name, column in columns.items()]
     return checked.rows.select(*named, "requirement", value, limit, "passed", "note", pooled=pooled)
 
 
-def _unmatched(rule: Requirement, result: Result) -> str:
+def _describe_unmatched(rule: Requirement, result: Result) -> str:
     wanted, table = ((name, text) for name, texts in rule.where.items() for text in texts), result.table
     return "".join(f"; no {name} is {text}" for name, text in wanted if not matching(table[name], text).any())
 
 
-def _covered(rule: Requirement, result: Result) -> pl.DataFrame:
-    own = result.filter(pl.col("metric") == rule.metric)
+def _covered_rows(rule: Requirement, result: Result) -> pl.DataFrame:
+    metric_result = result.filter(pl.col("metric") == rule.metric)
     if "predictor" not in rule.where:
-        own = own.filter(result.is_model)
-    rows, table = own.rows, own.table
+        metric_result = metric_result.filter(result.is_model)
+    rows, table = metric_result.rows, metric_result.table
     masks = [[matching(table[name], text) for text in wanted] for name, wanted in rule.where.items()]
     # One misspelt value among several would otherwise leave its rows unchecked.
     if not all(mask.any() for choices in masks for mask in choices):
@@ -171,14 +180,17 @@ def _covered(rule: Requirement, result: Result) -> pl.DataFrame:
 
 
 def _rival_column(rule: Requirement, result: Result) -> str:
-    """A model comes before a baseline of its name."""
+    """Return the column that holds the rival named by `beats`. A model takes precedence over a baseline of its name."""
     rows, between = result.rows, result.between
     if between and (matching(rows[between], rule.beats).any() or rule.beats not in rows["predictor"]):
         return between
     return "predictor"
 
 
-def _tests(rule: Requirement, rows: pl.DataFrame, result: Result) -> Iterator[tuple[pl.DataFrame, pl.Expr]]:
+def _limits_and_conditions(
+    rule: Requirement, rows: pl.DataFrame, result: Result
+) -> Iterator[tuple[pl.DataFrame, pl.Expr]]:
+    """For each of the rule's `min`, `max` and `beats`, yield the rows with their `limit`, and the condition to pass."""
     # Rounding must neither fail a value that equals its limit nor let it beat its equal.
     slack = 1e-12 * limit.abs()
     if rule.min is not None:
@@ -187,15 +199,13 @@ def _tests(rule: Requirement, rows: pl.DataFrame, result: Result) -> Iterator[tu
         yield rows.with_columns(limit=rule.max), value <= limit + slack
     if rule.beats is not None:
         table, column = result.rows, _rival_column(rule, result)
-        rivals, on = (
-            table.filter(matching(table[column], rule.beats)),
-            [name for name in result.naming if name != column],
-        )
-        # A rival with one cut-off, or none as a baseline has, is the rival at each.
+        rivals = table.filter(matching(table[column], rule.beats))
+        on = [name for name in result.naming if name != column]
+        # A rival that has one cut-off, or none as a baseline has, is compared with the model at every cut-off.
         if "rule" in on and rivals.filter(metric=rule.metric)["rule"].n_unique() <= 1:
             on.remove("rule")
         rivals = rivals.filter(metric=rule.metric).select(*on, limit="value")
         beside = rows.join(rivals, on=on, how="left", nulls_equal=True, maintain_order="left")
         better = result.better[rule.metric]
-        assert better is not None, "`check_rule` refuses that"
+        assert better is not None, "`build_gate` refuses that"
         yield beside, merit(value, better) > merit(limit, better) + slack

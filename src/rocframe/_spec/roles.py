@@ -22,18 +22,18 @@ from rocframe._spec.models import Group, Spec
 from rocframe._stats.drift.measures import MEASURES
 from rocframe.errors import SpecError
 
-_AT_ONCE = 500_000
+_BATCH_ROWS = 500_000
 
 
 def groups_of(spec: Spec) -> list[Group]:
-    of_slices = spec.slices.by if spec.slices else None
-    return [*spec.by, *(of_slices or []), *(group for output in spec.outputs for group in output.by)]
+    slice_groups = spec.slices.by if spec.slices else None
+    return [*spec.by, *(slice_groups or []), *(group for output in spec.outputs for group in output.by)]
 
 
 @dataclass(frozen=True)
 class Roles:
     truth: str
-    """Empty if the spec has none."""
+    """The column or pattern of true values. It is empty if the spec has none."""
     score: dict[str, Any] | list[str] | None
     """Columns or patterns; or a column by class, and those by model."""
     prediction: list[str]
@@ -42,14 +42,14 @@ class Roles:
     keys: list[str]
     """The columns that group, pair or filter rows."""
     design: list[str]
-    """Those of `keys` that only some analyses read, and in which a gap is a missing value."""
+    """The `keys` that only some analyses read, and in which an empty cell counts as a missing value."""
     regression: bool | None
-    """None until the inputs tell, if the spec does not."""
+    """Whether the task is regression. If the spec does not say, it is None until the inputs tell."""
     ratings: Mapping[str, list[str]] = field(default_factory=dict)
-    """Of the scores that are ratings."""
+    """For each score that is a rating, its labels from the lowest up."""
     tasks: list[str] = field(default_factory=list)
     horizons: list[float] = field(default_factory=list)
-    of_keel: bool = False
+    has_keel_input: bool = False
     """Whether some input names its own roles."""
     proxy: list[str] = field(default_factory=list)
     watched: list[str] = field(default_factory=list)
@@ -59,8 +59,11 @@ class Roles:
 
     @staticmethod
     def stated_by(spec: Spec) -> "Roles":
-        score, of_keel = spec.score, any(item.format and FORMATS[item.format].names_roles for item in spec.inputs)
-        truth = spec.value or spec.truth or ("truth" if of_keel else "")
+        score, has_keel_input = (
+            spec.score,
+            any(item.format and FORMATS[item.format].names_roles for item in spec.inputs),
+        )
+        truth = spec.value or spec.truth or ("truth" if has_keel_input else "")
         sections = [
             section for section in (spec, spec.compare, spec.rank, spec.slices, *spec.outputs, *spec.require) if section
         ]
@@ -83,8 +86,10 @@ class Roles:
         keys = [*(group.column for group in groups_of(spec)), *spec.where, *spec.choose_on]
         keys += spec.drift.against if spec.drift else []
         keys += [name for output in spec.outputs for name in output.where]
-        of_outputs = [name for output in spec.outputs for name in output.score or ()]
-        plain = [name for name in [*(score if isinstance(score, list) else []), *of_outputs] if CLASS not in name]
+        output_scores = [name for output in spec.outputs for name in output.score or ()]
+        plain_scores = [
+            name for name in [*(score if isinstance(score, list) else []), *output_scores] if CLASS not in name
+        ]
         keys += named(*(key for key in keys_of_roles("keys") if key != "by"), "gap", "ratio")
         keys = [name for name in dict.fromkeys(keys) if name != "predictor"]
         return Roles(
@@ -96,12 +101,12 @@ class Roles:
             keys,
             [name for name in dict.fromkeys(named("cluster", "folds", "combine", "pair_on")) if name],
             regression,
-            ratings=_ratings(spec, plain),
+            ratings=_ratings(spec, plain_scores),
             tasks=list(dict.fromkeys([*spec.tasks, *_ranked_over(spec)])),
             horizons=[horizon for section in sections for horizon in section.given().get("horizon") or ()],
-            of_keel=of_keel,
+            has_keel_input=has_keel_input,
             proxy=several(spec.proxy),
-            scores_of_outputs=of_outputs,
+            scores_of_outputs=output_scores,
             watched=(spec.drift and spec.drift.columns) or [],
         )
 
@@ -113,13 +118,17 @@ class Roles:
 
     @property
     def outcome_patterns(self) -> list[str]:
-        """Those of a multilabel problem."""
+        """The patterns among truth and the predictions, which a multilabel problem has."""
         return [name for name in dict.fromkeys([self.truth, *self.prediction]) if CLASS in name]
 
     @property
     def score_columns(self) -> list[str]:
         if isinstance(self.score, dict):
-            return [name for own in self.score.values() for name in (own.values() if isinstance(own, dict) else [own])]
+            return [
+                name
+                for entry in self.score.values()
+                for name in (entry.values() if isinstance(entry, dict) else [entry])
+            ]
         names = [] if self.patterns else self.score or []
         return list(dict.fromkeys(at_horizon(name, horizon) for name in names for horizon in self.horizons)) or names
 
@@ -128,27 +137,27 @@ class Roles:
         return [name for name in self.score if CLASS in name] if isinstance(self.score, list) else []
 
     def needs(self) -> Needs:
-        of_outputs = [replace(self, score=[name]) for name in self.scores_of_outputs]
-        columns = [name for roles in (self, *of_outputs) for name in roles.score_columns]
-        patterns = tuple(dict.fromkeys(name for roles in (self, *of_outputs) for name in roles.patterns))
+        output_roles = [replace(self, score=[name]) for name in self.scores_of_outputs]
+        columns = [name for roles in (self, *output_roles) for name in roles.score_columns]
+        patterns = tuple(dict.fromkeys(name for roles in (self, *output_roles) for name in roles.patterns))
         scores = [name for name in dict.fromkeys(columns) if name not in self.ratings]
         numbers = [*scores, *self.weight, *(self.outcomes if self.regression else [])]
-        watched = [name for name in self.watched if not any(match_pattern(one, [name], ()) for one in patterns)]
+        watched = [name for name in self.watched if not any(match_pattern(pattern, [name], ()) for pattern in patterns)]
         texts = [
             name for name in dict.fromkeys([*self.outcomes, *self.keys, *self.ratings, *watched]) if name not in numbers
         ]
-        of_some = tuple(self.score_columns if self.tasks and isinstance(self.score, dict) else ())
+        task_columns = tuple(self.score_columns if self.tasks and isinstance(self.score, dict) else ())
         patterns, labels = (*patterns, *self.outcome_patterns), tuple(self.classes or ())
-        return Needs(tuple(numbers), tuple(texts), patterns, labels, of_some, tuple(self.outcome_patterns))
+        return Needs(tuple(numbers), tuple(texts), patterns, labels, task_columns, tuple(self.outcome_patterns))
 
     def or_keel(self, hard: bool) -> "Roles":
-        """KEEL's columns, if the spec names none."""
-        if self.score or self.prediction or not self.of_keel:
+        """Return the roles with KEEL's column of hard labels, or its scores, if the spec names no predictor."""
+        if self.score or self.prediction or not self.has_keel_input:
             return self
         return replace(self, prediction=["prediction"]) if hard else replace(self, score=[keel.PATTERN])
 
     def with_task_of(self, parts: Iterable[pl.DataFrame]) -> "Roles":
-        """Each part has the `outcomes`, in order."""
+        """Decide from the rows whether the task is regression. Each part holds the `outcomes` columns, in order."""
         return replace(self, regression=task_of_rows(parts) == "regression")
 
     def with_files(self, files: list[inputs.Found]) -> "Roles":
@@ -158,33 +167,39 @@ class Roles:
             roles = roles.or_keel(hard=not offered.patterns)
             roles = replace(roles, regression=bool(offered.numbers)) if roles.regression is None else roles
         elif roles.regression is None:
-            roles = roles.with_task_of(_as_they_are(files, roles.outcomes))
+            roles = roles.with_task_of(_read_raw_columns(files, roles.outcomes))
         if roles.score != [CLASS] or roles.outcome_patterns or not (roles.truth or roles.classes):
             return roles
-        # In text, any column could hold numbers, so a bare pattern takes those that true labels name.
+        # In a text file any column could hold numbers, so a bare pattern takes the columns that are named like a true
+        # label.
         labels = roles.classes
         if labels is None:
-            seen = {label for rows in _as_they_are(files, [roles.truth]) for label in tidied(rows.to_series().unique())}
+            seen = {
+                label for rows in _read_raw_columns(files, [roles.truth]) for label in tidied(rows.to_series().unique())
+            }
             names = (name for found in (files if roles.tasks else files[:1]) for name in found.open(Needs()).columns)
             labels = [name for name in dict.fromkeys(names) if name in seen]
         return replace(roles, score={label: label for label in labels})
 
 
 def _ranked_over(spec: Spec) -> list[str]:
-    """The columns that name the data sets of any ranks: those of `over`, or else the rest of `by`."""
-    ranks: list[Any] = [*([spec.rank] if spec.rank else []), *(one for one in spec.outputs if one.show == "rank")]
-    models = {section.between for section in (spec.compare, spec.rank, *spec.outputs) if section}
-    rest = [group.column for group in spec.by if group.column not in models and not group.is_period]
+    """Return the columns that name the data sets of any ranks: those of `over`, or else the rest of `by`."""
+    ranks: list[Any] = [
+        *([spec.rank] if spec.rank else []),
+        *(output for output in spec.outputs if output.show == "rank"),
+    ]
+    model_columns = {section.between for section in (spec.compare, spec.rank, *spec.outputs) if section}
+    rest = [group.column for group in spec.by if group.column not in model_columns and not group.is_period]
     periods = {group.column for group in groups_of(spec) if group.is_period}
-    named = [name for one in ranks for name in one.over or (spec.rank and spec.rank.over) or rest]
+    named = [name for rank in ranks for name in rank.over or (spec.rank and spec.rank.over) or rest]
     return [name for name in named if name not in periods]
 
 
 def _ratings(spec: Spec, scores: list[str]) -> dict[str, list[str]]:
     if spec.ratings is None:
         return {}
-    of_spec = [name for name in scores if name in (spec.score or ())]
-    ratings = spec.ratings if isinstance(spec.ratings, dict) else dict.fromkeys(of_spec, spec.ratings)
+    top_level_scores = [name for name in scores if name in (spec.score or ())]
+    ratings = spec.ratings if isinstance(spec.ratings, dict) else dict.fromkeys(top_level_scores, spec.ratings)
     try:
         if not ratings:
             raise SpecError("`ratings` applies where `score` names a column, or several that compete")
@@ -196,10 +211,10 @@ def _ratings(spec: Spec, scores: list[str]) -> dict[str, list[str]]:
     return ratings
 
 
-def _as_they_are(files: list[inputs.Found], names: list[str]) -> Iterator[pl.DataFrame]:
-    """A pass over some columns, for what must be known of all rows before the spec can be planned."""
+def _read_raw_columns(files: list[inputs.Found], names: list[str]) -> Iterator[pl.DataFrame]:
+    """Read some columns in batches, for facts about all rows that are needed before the spec can be planned."""
     parts = [found.open(Needs(texts=tuple(names))) for found in files]
-    # Whether the files agree is asked later, of each task's.
+    # Whether the files declare the same classes is checked later, within each task.
     stack = Stack([replace(part, opened=replace(part.opened, classes=())) for part in parts])
-    batches = regrouped((batch for part in stack.parts for batch in stack.batches(part)), _AT_ONCE)
+    batches = regrouped((batch for part in stack.parts for batch in stack.batches(part)), _BATCH_ROWS)
     return (pl.DataFrame([batch[name] for name in names]) for batch in batches)

@@ -25,7 +25,7 @@ def _replacing(columns: Mapping[str, pl.Expr]) -> Step | None:
 
 
 def number_step(source: Source, stack: Stack, names: Iterable[str]) -> Step | None:
-    """One spelling for each number, in those columns of text that some file holds as numbers."""
+    """Give each number one spelling, in the columns of text that some file holds as numbers."""
     columns = {}
     for name in filter(stack.has_types, names):
         distinct = source.distinct_texts(name)
@@ -45,7 +45,7 @@ def group_step(source: Source, names: Sequence[str]) -> Step | None:
 
 
 def flag_step(source: Source, names: Sequence[str]) -> Step | None:
-    """Columns of text that say whether a label applies, as 1 and 0."""
+    """Turn the columns of text that say whether a label applies into 1 and 0."""
     if not names:
         return None
     texts = pl.concat_list(source.column(name) for name in names).explode()
@@ -60,7 +60,7 @@ def flag_step(source: Source, names: Sequence[str]) -> Step | None:
 
 
 def _conditions(source: Source, key: str, where: Mapping[str, Sequence[str | None]]) -> list[pl.Expr]:
-    tests = []
+    conditions = []
     for name, wanted in where.items():
         distinct = source.distinct(source.column(name))
         kept = distinct.clear()
@@ -69,37 +69,42 @@ def _conditions(source: Source, key: str, where: Mapping[str, Sequence[str | Non
                 known = naturally_sorted(as_text(distinct.drop_nulls().head(1000)))
                 raise DataError(f"`{key}` finds no {value!r} in column {name!r}; {hint(value, known)}", key)
             kept.append(found)
-        tests.append(source.column(name).is_in(kept.implode(), nulls_equal=True))
-    return tests
+        conditions.append(source.column(name).is_in(kept.implode(), nulls_equal=True))
+    return conditions
 
 
 def left_out_by(source: Source, where: Mapping[str, Sequence[str | None]], frequency: str | None) -> dict[str, float]:
     """Count the rows that each column's condition leaves out, of those that the conditions before it have kept."""
-    times = source.column(frequency).cast(pl.Float64).fill_nan(None).fill_null(1.0) if frequency else pl.lit(1.0)
-    tests = _conditions(source, "where", where)
+    frequencies = source.column(frequency).cast(pl.Float64).fill_nan(None).fill_null(1.0) if frequency else pl.lit(1.0)
+    conditions = _conditions(source, "where", where)
     counts = [
-        ((pl.all_horizontal(True, *tests[:i]) & ~test) * times).sum().alias(str(i)) for i, test in enumerate(tests)
+        ((pl.all_horizontal(True, *conditions[:i]) & ~condition) * frequencies).sum().alias(str(i))
+        for i, condition in enumerate(conditions)
     ]
     return dict(zip(where, source.map(lambda rows: rows.select(counts)).sum().collect().row(0), strict=True))
 
 
 def picked(source: Source, where: Mapping[str, Sequence[str | None]]) -> tuple[Source, Step]:
     """Give the rows that meet a `where`, and the step that keeps them."""
-    tests = _conditions(source, "where", where)
-    kept = source.piped(step := lambda rows: rows.filter(tests))
+    conditions = _conditions(source, "where", where)
+    kept = source.piped(step := lambda rows: rows.filter(conditions))
     if kept.map(lambda rows: rows.head(1)).collect().is_empty():
         raise DataError("no row meets all the conditions of `where`", "where")
     return kept, step
 
 
 def choosing_column(choose_on: Mapping[str, Sequence[str | None]]) -> str | None:
-    """Its name is its condition in words."""
+    """Name the column that marks the rows which meet a condition. The name is the condition in words."""
     conditions = [f"{name} = {' or '.join(map(str, wanted))}" for name, wanted in choose_on.items()]
     return " and ".join(conditions) or None
 
 
 def choosing_step(source: Source, key: str, choose_on: Mapping[str, Sequence[str | None]]) -> Step | None:
-    """A row with no value in one of the columns is neither chosen on nor scored, unless null is what is wanted."""
+    """Add a column that marks the rows which meet a condition.
+
+    A row with no value in one of the condition's columns is neither chosen on nor scored, unless the condition asks for
+    null.
+    """
     if not (name := choosing_column(choose_on)):
         return None
     find = Finder(source.schema)
@@ -113,7 +118,9 @@ def rating_step(source: Source, ratings: Mapping[str, Sequence[str]]) -> Step | 
     for name, order in ratings.items():
         distinct = source.distinct_texts(name)
         texts = tidied(distinct)
-        meant = pl.select(pl.coalesce(pl.when(matching(texts, one)).then(pl.lit(one)) for one in order)).to_series()
+        meant = pl.select(
+            pl.coalesce(pl.when(matching(texts, rating)).then(pl.lit(rating)) for rating in order)
+        ).to_series()
         if len(stray := texts.filter(meant.is_null() & ~texts.str.to_lowercase().is_in(ABSENT))):
             advice = f"{hint(stray.min(), order)} (a gap goes in `missing_values`)"
             raise DataError(
@@ -125,7 +132,7 @@ def rating_step(source: Source, ratings: Mapping[str, Sequence[str]]) -> Step | 
 
 
 def period_column(group: Group) -> str:
-    """Where a group's periods are kept, so that its own column stays as it was."""
+    """Name the column that holds a group's periods, so that the column of dates stays as it was."""
     return f"{group.column} by {group.every} ({group.format or 'ISO'})"
 
 
@@ -134,7 +141,7 @@ def period_type(group: Group) -> pl.DataType:
 
 
 def _period(dates: pl.Expr, group: Group) -> pl.Expr:
-    """A period is named by its start, and a week starts on Monday."""
+    """Map each date to the start of its period. A week starts on Monday."""
     start = dates.dt.truncate(str(group.every))
     return start.dt.date() if period_type(group) == pl.Date else start
 
@@ -153,7 +160,7 @@ def period_step(source: Source, groups: Sequence[Group]) -> Step | None:
             dates = _as_written(distinct, form) if form else _iso(distinct)
         except pl.exceptions.PolarsError as error:
             raise DataError(f"`format` {form!r} cannot read dates: {str(error).splitlines()[0]}", "by") from error
-        # A date that a file holds as such comes in ISO, whatever `format` says of those that are text.
+        # A column that a file stores as dates arrives in ISO form, whatever `format` says about dates in text.
         if form and not form.startswith("%Y-%d"):
             dates = dates.fill_null(_iso(distinct))
         if len(unread := distinct.filter(dates.is_null()).drop_nulls()):
@@ -190,7 +197,7 @@ def _in_words(every: str) -> str:
 
 
 def group_key(group: Group) -> str | Alias:
-    """A group as an analysis takes it."""
+    """Return a group in the form that an analysis takes."""
     if group.every is None:
         return Alias(group.column, group.column, group.column) if group.period else group.column
     return Alias(period_column(group), group.column, f"{group.column} (periods of {_in_words(group.every)})")

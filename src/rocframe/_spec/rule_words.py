@@ -34,15 +34,17 @@ def with_sentences(outcome: Result, spec: Spec, wording: Wording) -> Result:
 
     sentences, scopes = {UNSCORED: "Every row has a score"}, defaultdict(list)
     for rule in spec.require:
-        metric = None if spec.is_of_drift(rule) else choose_metric(rule.metric)
+        metric = None if spec.is_about_drift(rule) else choose_metric(rule.metric)
         title = wording.names.get(rule.metric) or in_a_sentence(wording.phrase((metric or MEASURES[rule.metric]).title))
         names = {text: name(text) for text in (rule.beats, rule.versus, rule.among) if text}
-        own = _sentences(rule, title, metric.entry.better if metric else None, names)
-        for text, sentence in zip(requirement_texts(rule), own, strict=True):
+        rule_sentences = _sentences(rule, title, metric.entry.better if metric else None, names)
+        for text, sentence in zip(requirement_texts(rule), rule_sentences, strict=True):
             sentences[text] = sentence
             scopes[text].append(_scope(rule, wording))
     # Rules that differ only in their rows share one `requirement`.
-    scoped = {text: f" for {', and for '.join(dict.fromkeys(own))}" for text, own in scopes.items() if all(own)}
+    scoped = {
+        text: f" for {', and for '.join(dict.fromkeys(phrases))}" for text, phrases in scopes.items() if all(phrases)
+    }
     titles = {text: sentence + scoped.get(text, "") for text, sentence in sentences.items()}
     return replace(outcome, titles={**outcome.titles, **titles})
 
@@ -58,7 +60,7 @@ def _scope(rule: Requirement, wording: Wording) -> str:
 
 
 def _sentences(rule: Requirement, title: str, better: Better, names: dict[str, str]) -> Iterator[str]:
-    """Give one for each of `min`, `max` and `beats` that the rule has."""
+    """Yield a sentence for each of `min`, `max` and `beats` that the rule has."""
     subject, period = title, f" in the last {counted(rule.last, 'period')}" if rule.last else ""
     groups = "models" if rule.among == "predictor" else f"groups of {names.get(rule.among or '')}"
     if rule.versus is not None:

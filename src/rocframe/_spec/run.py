@@ -51,15 +51,16 @@ class Run:
     def __init__(self, plan: Plan, source: Source) -> None:
         self.plan = plan
         self.written: list[Path] = []
-        # The widest tables of metrics first, since others can be cut from them.
+        # The widest tables of metrics are computed first, since narrower ones can be cut from them.
         analyses = sorted(plan.analyses, key=_width, reverse=True)
         self._results = {
-            analysis: self._computed(analysis, source) for analysis in track(analyses, "Computing", len(analyses))
+            analysis: self._compute(analysis, source) for analysis in track(analyses, "Computing", len(analyses))
         }
         self.sections = {name: self.result(analysis) for name, analysis in plan.sections.items()}
         self.outcome = None
         if plan.required:
-            # A bare `drop` is mostly meant for labels that have not come, and does not excuse a model.
+            # A bare `missing: drop` is usually meant for labels that have not arrived, and does not excuse a model's
+            # missing scores.
             samples = plan.compiler.balance().samples(source) if plan.spec.missing in ("drop", "drop_each") else []
             self.outcome = outcomes(plan.gates, self.result(plan.required), self.result, unscored_rows(samples))
         self._suspects = list(self._findings_in_rows(source))
@@ -75,7 +76,7 @@ class Run:
             yield from differing_in_case("slices", alike.to_list())
 
     def findings(self, report: Product | None = None) -> list[Finding]:
-        """All that the run warns of. A report computes more, such as Zero-R, and so may find more."""
+        """Return the run's warnings. A report computes more, such as Zero-R, and so may add some."""
         reports = [product for product in self.plan.products if isinstance(product.content, Contents)]
         if not (report := report or next(iter(reports), None)):
             return self._suspects
@@ -85,7 +86,7 @@ class Run:
         return [*(finding for finding in self._suspects if finding.kind not in {f.kind for f in found}), *found]
 
     def explored_counts(self) -> Result | None:
-        """The 2×2 tables that a report's explorer starts at, unless the table of metrics has those counts."""
+        """Return the 2×2 tables that a report's explorer starts at, unless the table of metrics has those counts."""
         metrics = self.sections["metrics"]
         for product in self.plan.products:
             if isinstance(product.content, Contents) and product.content.explored_counts:
@@ -93,13 +94,13 @@ class Run:
                 return None if metrics.lists_cut_offs and metrics.groups == counts.groups else counts
         return None
 
-    def _computed(self, analysis: Analysis, source: Source) -> Result:
+    def _compute(self, analysis: Analysis, source: Source) -> Result:
         if isinstance(analysis, RowAnalysis):
             keywords = self.plan.keywords_of(analysis) | {"by": [column.name for column in analysis.problem.by]}
             trace.note(f"{analysis.call}({', '.join(f'{key}={value!r}' for key, value in keywords.items())})")
         dataset, where = self.plan.dataset, choosing_column(analysis.where)
-        own = source.remember(("where", where), lambda: picked(source, analysis.where)[0]) if where else source
-        result = described(analysis.run(own))
+        kept_source = source.remember(("where", where), lambda: picked(source, analysis.where)[0]) if where else source
+        result = described(analysis.run(kept_source))
         if isinstance(analysis, Flow):
             before = left_out_by(source, analysis.where, self.plan.spec.frequency) if where else {}
             result = with_rows_read(result, [*dataset.left_out.items(), *before.items()])
@@ -127,11 +128,11 @@ class Run:
         style = self.plan.table_options(output)
         outcome = self.outcome and with_sentences(self.outcome, self.plan.spec, style.wording)
         if isinstance(content, Contents):
-            from rocframe._report.layout import report_of
+            from rocframe._report.layout import build_report
 
             title = output.title or self.plan.spec.title
             colours = self.plan.figure_options(output).colours
-            report = report_of(content, self.result, outcome, self.findings(product), title, style, colours)
+            report = build_report(content, self.result, outcome, self.findings(product), title, style, colours)
             return report_content(report, suffix)
         if product.medium == "document":
             from rocframe.render._numbers import numbers_text
@@ -161,7 +162,7 @@ class Run:
             from rocframe._spec.manifest import manifest_content
 
             contents[plan.manifest] = manifest_content(plan, contents)
-            # It has read the inputs again for their digests.
+            # Making the manifest has read the inputs again, for their digests.
             plan.dataset.refuse_changed()
         write_together(contents)
         self.written = list(contents)

@@ -10,16 +10,16 @@ from rocframe._spec import models
 
 
 def _descriptions() -> dict[str, dict[str, str]]:
-    """The docstring under each field, by class. Pydantic could read them, but at a cost to every run."""
+    """Collect the docstring under each field, by class. Pydantic could read them, but at a cost to every run."""
     found: dict[str, dict[str, str]] = {}
     for node in ast.parse(inspect.getsource(models)).body:
         if isinstance(node, ast.ClassDef):
-            own = found[node.name] = {}
+            by_field = found[node.name] = {}
             for base in reversed(node.bases):
-                own |= found.get(ast.unparse(base), {})
+                by_field |= found.get(ast.unparse(base), {})
             for field, text in pairwise(node.body):
                 if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr):
-                    own[ast.unparse(field.target)] = ast.literal_eval(text.value)
+                    by_field[ast.unparse(field.target)] = ast.literal_eval(text.value)
     return found
 
 

@@ -15,12 +15,15 @@ from rocframe._spec.rows import period_column
 from rocframe.errors import SpecError
 
 
-def column_of(last: int) -> str:
+def window_column(last: int) -> str:
     return f"in the last {last} periods"
 
 
 def window_step(source: Source, by: Sequence[Group], lengths: Sequence[int], aside: Sequence[str]) -> Step | None:
-    """Rows that a column of `aside` marks, as a reference's or those that choose cut-offs, make no period."""
+    """Add a column for each window length, which marks the rows of that many latest periods.
+
+    Rows that a column of `aside` marks, such as reference rows or those that choose cut-offs, do not define a period.
+    """
     if not lengths:
         return None
     is_scored = ~pl.any_horizontal(False, *(source.column(name).fill_null(False) for name in aside))
@@ -38,12 +41,15 @@ def window_step(source: Source, by: Sequence[Group], lengths: Sequence[int], asi
         advice = "mark it in `by`, as in {column: week, period: true} or {column: day, every: 1w}"
         raise SpecError(f"`last` needs one column of periods, and {found}; {advice}", "require")
     ((name, periods),) = candidates.items()
-    marks = {column_of(n): source.column(name).is_in(periods.tail(n).implode()).fill_null(False) for n in lengths}
+    marks = {window_column(n): source.column(name).is_in(periods.tail(n).implode()).fill_null(False) for n in lengths}
     return lambda rows: rows.with_columns(**marks)
 
 
 def _refuse_unordered(periods: pl.Series, name: str) -> None:
-    """Texts have an order in time if they differ only in one number, or start with the year, as 2026-W07 does."""
+    """Refuse names of periods that have no clear order in time.
+
+    They have one if they differ only in one number, or start with the year, as 2026-W07 does.
+    """
     alike = periods.str.replace_all(r"\d+", "0").n_unique() <= 1
     if not (alike and periods.str.contains(r"^\D*(\d+\D*$|\d{4}\D)").all()):
         advice = "give dates with `every` and their `format`, or number the periods"
@@ -51,7 +57,7 @@ def _refuse_unordered(periods: pl.Series, name: str) -> None:
 
 
 def within(result: Result, last: int) -> Result:
-    """The rows of the latest periods, without the group that marks them."""
-    key = str(result.column_named(column_of(last)))
-    groups = {own: name for own, name in result.groups.items() if own != key}
+    """Keep the rows of the latest periods, and drop the group that marks them."""
+    key = str(result.column_named(window_column(last)))
+    groups = {group_key: name for group_key, name in result.groups.items() if group_key != key}
     return replace(result, rows=result.rows.filter(key).drop(key), groups=groups)

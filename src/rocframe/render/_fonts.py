@@ -37,7 +37,7 @@ def font_with(letter: str) -> Any:
 
 @cache
 def _installed() -> list[tuple[str, Any]]:
-    """Those with outlines, the plain sans-serif ones first."""
+    """List the installed fonts that have outlines, with the plain sans-serif ones first."""
     from matplotlib import font_manager, ft2font
 
     fonts = []

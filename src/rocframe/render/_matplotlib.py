@@ -27,7 +27,7 @@ _MARKERS = {"circle": "o", "square": "s", "triangle": "^", "diamond": "D", "pent
 _UNDATED: dict[str, dict[str, Any]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}, ".eps": {}}
 _TIFF = (".tiff", ".tif")
 _PAGE = 27.0
-"""The centimetres of a PDF's page."""
+"""The height of a PDF's page, in centimetres."""
 _MOST_PIXELS = 80_000_000
 _SETTINGS = {
     "svg.hashsalt": "rocframe",
@@ -78,7 +78,7 @@ class Renderer:
 
 
 class ShownFigure(Figure):
-    """A notebook shows a plain Figure only once pyplot has been used."""
+    """A figure that a notebook always shows. It shows a plain Figure only once pyplot has been used."""
 
     def _repr_png_(self) -> bytes:
         file = io.BytesIO()
@@ -87,7 +87,10 @@ class ShownFigure(Figure):
 
 
 def figure(chart: Chart) -> Figure:
-    """The panels are placed by hand, so that their axes have exactly the size that the legends were fitted to."""
+    """Draw a chart as a matplotlib figure.
+
+    The panels are placed by hand, so that their axes have exactly the size that the legends were fitted to.
+    """
     size = extent(chart)
     width, height = size.width, size.height
     with _ONE_AT_A_TIME, matplotlib.style.context(_SETTINGS):
@@ -113,8 +116,10 @@ def add_fallback_fonts(drawn: Artist, chart: Chart) -> None:
 
 
 def _opaque(chart: Chart) -> Chart:
-    """For PostScript, which has no transparency: a band gets the colour that it has on white, and an outline that
-    shows where another covers it."""
+    """Replace the transparent bands, which PostScript cannot draw.
+
+    A band gets the colour that it has on white, and an outline that shows where another band covers it.
+    """
 
     def marks(panel: Panel) -> tuple[Mark, ...]:
         bands = [mark for mark in panel.marks if isinstance(mark, Band)]
@@ -132,14 +137,14 @@ def _on_white(colour: str, opacity: float) -> str:
 
 
 def draw_marks(axes: Axes, panel: Panel, text_size: float | str) -> None:
-    """All of a panel that does not depend on a style: its marks and scales."""
+    """Draw the parts of a panel that do not depend on a style: its marks and scales."""
     for mark in panel.marks:
         _add(axes, mark, text_size)
     axes.set(xscale="log" if panel.x.log else "linear", yscale="log" if panel.y.log else "linear")
-    for own, axis in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
+    for drawn_axis, axis in ((axes.xaxis, panel.x), (axes.yaxis, panel.y)):
         slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if axis.slanted else {}
-        own.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks], **_PLAIN, **slant)
-        own.set_label_text(axis.label, **_PLAIN)
+        drawn_axis.set_ticks([at for at, _ in axis.ticks], [text for _, text in axis.ticks], **_PLAIN, **slant)
+        drawn_axis.set_label_text(axis.label, **_PLAIN)
     axes.set(xlim=panel.x.limits, ylim=panel.y.limits)
     axes.minorticks_off()
     if not panel.framed:

@@ -16,7 +16,7 @@ def wrapped(text: str, width: float, letter: float = _LETTER) -> list[str]:
 
 
 def longest_line(text: str) -> int:
-    """In letters. A Chinese or Japanese character counts as two."""
+    """Count the letters in a text's longest line. A Chinese or Japanese character counts as two."""
     return max(sum(1 + (east_asian_width(letter) in "WF") for letter in line) for line in text.split("\n"))
 
 
@@ -25,7 +25,7 @@ def legend_labels(panel: Panel, width: float) -> list[str]:
 
 
 def margins(panel: Panel, width: float) -> tuple[float, float, float]:
-    """The room that a panel needs to its left, above and below."""
+    """Return the room that a panel needs to its left, above and below."""
     above = 0.3 + (0.42 * len(wrapped(panel.title, width, 0.18)) if panel.title else 0)
     if not panel.framed:
         return 0.2, above, 0.2
@@ -70,7 +70,10 @@ def extent(chart: Chart) -> Extent:
 
 
 def pages(chart: Chart, height: float) -> list[Chart]:
-    """In parts of whole rows that are no higher than this. The first has the title, and the last the notes."""
+    """Split a chart into pages of whole rows, no higher than `height`.
+
+    The first page has the title, and the last has the notes.
+    """
     parts: list[tuple[Panel, ...]] = [()]
     for start in range(0, len(chart.panels), chart.columns):
         row = chart.panels[start : start + chart.columns]

@@ -38,7 +38,7 @@ _USUAL_CLASSES = {"true", "false", "yes", "no", "positive", "negative"}
 @dataclass(frozen=True)
 class Wording:
     names: Mapping[str, str] = field(default_factory=dict)
-    """By a column, a label or a metric; or by `column=label` for that column's alone."""
+    """The user's text for a column, a label or a metric. A key `column=label` names a label in that column alone."""
     terms: str = "standard"
 
     @staticmethod
@@ -49,13 +49,16 @@ class Wording:
         return Wording(texts, one_of("terms", terms or "standard", TERMS))
 
     def phrase(self, text: str) -> str:
-        """One of our own, in the field's terms."""
-        for usual, own in TERMS[self.terms].items():
-            text = re.sub(rf"\b{usual}(?!\w)", own, text)
+        """Put one of rocframe's own phrases in the field's terms."""
+        for usual, term in TERMS[self.terms].items():
+            text = re.sub(rf"\b{usual}(?!\w)", term, text)
         return text
 
     def prose(self, text: str, result: Result) -> str:
-        """Sentences of our own, with the metrics' names. A column's name could be any word in them, so it stays."""
+        """Put rocframe's own sentences in the field's terms, with the user's names for metrics.
+
+        Columns are not renamed, because a column's name could be any word of a sentence.
+        """
         named = {title: self.names[name] for name, title in result.titles.items() if name in self.names}
         words = "|".join(map(re.escape, sorted(named, key=len, reverse=True)))
         pieces = re.split(rf"(?<!\w)({words})(?!\w)", text) if named else [text]
@@ -72,7 +75,7 @@ class Wording:
         return next((names[key] for names in (self.names, usual or {}) for key in keys if key in names), shown(value))
 
     def texts_for(self, label: str, result: Result) -> list[str]:
-        """All that a label may be shown as, in whichever column it stands."""
+        """List the texts that a label may be shown as, in whichever column it stands."""
         named = [text for key, text in self.names.items() if label in (key, key.partition("=")[2])]
         return [*named, *filter(None, [result.baselines.get(label)])]
 
@@ -101,7 +104,7 @@ class Wording:
         )
 
     def _condition(self, text: str) -> str:
-        """A slice of one column, such as region=north or 30≤age<40."""
+        """Put the user's names into a slice's condition on one column, such as region=north or 30≤age<40."""
         column, equals, value = text.partition("=")
         if equals:
             return f"{self.names.get(column, column)}={self.label([column], value, bare=False)}"
@@ -127,7 +130,7 @@ class Wording:
 
 
 def keys_for(result: Result) -> set[str]:
-    """All the keys of `names` that would name something in a result."""
+    """Return all the keys of `names` that would name something in a result."""
     keys = {*map(result.name_of, result.rows.columns), *_MODELS, *_CLASSES}
     for _, values, known_as, bare in _labelled_columns(result.rows, result):
         keys.update(key for value in values for key in _keys(known_as, value, bare))
@@ -141,9 +144,10 @@ def _keys(columns: Sequence[str | None], value: object, bare: bool) -> list[str]
 
 
 def _labelled_columns(rows: pl.DataFrame, result: Result) -> Iterator[tuple[str, pl.Series, list[str | None], bool]]:
-    """Each column of labels with its distinct values, the names that it is known by, and whether a bare key names one.
+    """Yield each column of labels, its distinct values, the names that it is known by, and whether bare keys apply.
 
-    A bare key is a class's. It names a model or a group only where their values are words that no class could be.
+    A bare key, which has no `column=`, names a class. It names a model or a group only where their values are words
+    that no class could be.
     """
     held = {
         name: rows[name].unique().drop_nulls()

@@ -13,7 +13,7 @@ _NEARLY_ONE = 0.99
 @dataclass(frozen=True)
 class Notation:
     digits: int = 3
-    """Decimals of the value itself. A percentage has two fewer, and so the same precision."""
+    """The number of decimals. A percentage has two fewer, and so the same precision."""
     clinical: bool = False
     """Whether to write as medical journals do: 0.59 (0.50 to 0.68), true minus signs, and p > 0.99."""
     percent: bool = False

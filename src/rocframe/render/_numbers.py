@@ -20,7 +20,7 @@ _COUNTS = {"n", "tp", "fp", "fn", "tn", "tied", "parts", "labelled", "events", "
 
 
 def _key(parts: Sequence[object]) -> str:
-    """Only characters that any document can write in a key are kept as they are."""
+    """Join the parts of a key, and escape each character that some document could not write in a key."""
     texts = (shown(part).replace(" ", "-") for part in parts)
     return "/".join(re.sub(r"[^A-Za-z0-9_.()+-]", lambda found: f"x{ord(found[0]):02X}", text) for text in texts)
 
@@ -66,7 +66,7 @@ def _entries(result: Result, notation: Notation) -> Iterator[tuple[list[object],
 
 
 def numbers_text(results: Sequence[Result], notation: Notation) -> str:
-    """An undefined value gets no key, so that citing it stops LaTeX."""
+    """Write a LaTeX definition for each number. An undefined value gets none, so that citing it stops LaTeX."""
     defined: dict[str, str] = {}
     for result in results:
         for parts, text in _entries(result, notation):

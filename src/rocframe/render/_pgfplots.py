@@ -25,11 +25,11 @@ _CORNERS = {
 }
 _ANCHORS = {"left": "west", "center": "center", "right": "east"}
 _PAGE = 17.0
-"""The centimetres that a float may take, beside its caption, in a plain article."""
+"""The height in centimetres that a float may take, beside its caption, in a plain article."""
 _TOO_HIGH = 21.0
 _ROOM_FOR_LABELS = 1.4
 _PLAIN = "sharp plot, mark=none"
-"""Against the document's own styles: `smooth` would round the steps of a curve."""
+"""These options override the document's own styles, since `smooth` would round the steps of a curve."""
 
 _Locate = Callable[[float, float], str]
 
@@ -46,7 +46,7 @@ class Renderer:
 
 
 def floats(chart: Chart) -> str:
-    """One for each page, all under one number."""
+    """Write a chart as one float for each page, all under one figure number."""
     caption, label = latex(chart.caption or ""), label_command(chart.caption, chart.label)
     # Several panels abreast need both columns of a paper that has two.
     kind = "figure*" if chart.columns > 1 else "figure"
@@ -135,13 +135,16 @@ def _picture(panel: Panel, width: float, columns: int) -> Iterator[str]:
 
 
 def _too_narrow(axis: Axis) -> bool:
-    """pgfplots promises five significant digits, and stretches no log axis to fit."""
+    """Tell whether an axis spans too little for pgfplots.
+
+    It promises only five significant digits, and stretches no log axis to fit.
+    """
     low, high = axis.limits
     return high - low < (0.5 if axis.log else 0.01) * max(abs(low), abs(high))
 
 
 def _coordinate(axis: Axis, value: float) -> float:
-    """The value itself; or on an axis that is too narrow, its share of the way along."""
+    """Return the value itself, or on an axis that is too narrow, its share of the way along."""
     if not _too_narrow(axis):
         return value
     low, high, at = (math.log(x) if axis.log else x for x in (*axis.limits, value))

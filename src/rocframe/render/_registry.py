@@ -45,7 +45,7 @@ def get_renderer(name: str) -> Renderer:
 
 
 def choose_renderer(name: str | None, suffix: str) -> str:
-    """The name of the renderer for a file. A built-in one is not imported to find out."""
+    """Name the renderer for a file, without importing a built-in one."""
     for candidate in [name] if name else _BUILT_IN:
         if suffix in _BUILT_IN.get(candidate, ()):
             return candidate

@@ -9,7 +9,7 @@ from rocframe.render._tables.model import Table
 from rocframe.render._text import html, markdown
 
 _MOST_ROWS = 60
-"""Of each table, since a comment on GitHub holds 65,536 characters."""
+"""The most rows shown of each table, since a comment on GitHub holds 65,536 characters."""
 
 
 def report_markdown(report: Report) -> str:
@@ -25,7 +25,7 @@ def report_markdown(report: Report) -> str:
         if all(map(_is_urgent, elements)) or (title == "Metrics" and not report.verdict):
             parts.append(f"### {markdown(title)}\n\n{body}")
             continue
-        for table in (one for one in elements if isinstance(one, Table) and one.flagged):
+        for table in (element for element in elements if isinstance(element, Table) and element.flagged):
             flagged = replace(table, rows=[table.rows[i] for i in sorted(table.flagged)], legend=[])
             parts.append(f"### {markdown(title)}\n\n{_element(flagged)}")
             title = f"{title}, in full"

@@ -41,6 +41,6 @@ class Report:
     opening: Opening
     sections: dict[str, list[Element]]
     verdict: Verdict | None = None
-    """Of the requirements. It is the first thing told."""
+    """The verdict on the requirements, which the report states first."""
     folded: tuple[str, ...] = ()
     """The sections that a web page shows only on request."""

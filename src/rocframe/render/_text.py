@@ -11,12 +11,12 @@ _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 
 
 def printable(text: str) -> str:
-    """One line, in which control characters show instead of acting."""
+    """Put text on one line, and escape its control characters so that they show instead of acting."""
     return _HIDDEN.sub(lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text)
 
 
 def shown(value: object) -> str:
-    """A group's key or a label."""
+    """Write a group's key or a label as text."""
     if isinstance(value, bool) or value is None:
         return {True: "true", False: "false", None: "(none)"}[value]
     if isinstance(value, bytes):
@@ -27,14 +27,17 @@ def shown(value: object) -> str:
 
 
 def decimal(value: float, digits: int, beside: float = 0.0) -> str:
-    """Fixed decimals, unless they would show as zero a small number that stands `beside` no larger one."""
+    """Write a number with fixed decimals.
+
+    A small number that would show as zero gets an exponent instead, unless it stands `beside` a larger one.
+    """
     if digits and 1e-13 < max(abs(value), beside) < 0.5 * 10**-digits:
         return f"{value:.1e}"
     return f"{value:z.{digits}f}"
 
 
 def amount(value: float) -> str:
-    """A count, or a sum of weights."""
+    """Write a count, or a sum of weights."""
     return f"{value:,.0f}" if value.is_integer() or value >= 1000 else f"{value:.4g}"
 
 

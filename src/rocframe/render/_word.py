@@ -73,7 +73,7 @@ def _room(landscape: bool) -> float:
 
 
 def _width(text: str) -> float:
-    """A little more than that of its longest line in bold Arial."""
+    """Estimate, a little generously, the width in centimetres of a text's longest line in bold Arial."""
 
     def ems(character: str) -> float:
         if character in " .,:;[]()-/ijlrtfI":
@@ -86,7 +86,7 @@ def _width(text: str) -> float:
 
 
 def _widths(table: Table) -> list[float]:
-    """Headings wrap between their words."""
+    """Estimate the width of each column, in centimetres. Headings wrap between their words."""
     return [
         2 * _PAD
         + max(
@@ -100,7 +100,7 @@ def _widths(table: Table) -> list[float]:
 
 
 def _stacked(table: Table, narrowest: bool = False) -> Table:
-    """With each interval under its value and long names wrapped; at the `narrowest`, with each end on its own line."""
+    """Put each interval under its value, and wrap long names. At the `narrowest`, each end gets its own line."""
     breaks = r" (?=[\[(])|(?<= to) |(?<=,) " if narrowest else r" (?=[\[(])"
 
     def broken(cell: TableCell) -> TableCell:
@@ -177,7 +177,7 @@ class _Document:
         self.paragraph(sentences(remarks_of(table, str, "({}) ")), "Table Text")
 
     def _grid(self, table: Table, marks: dict[str, str]) -> None:
-        """Ruled as in a journal: above and below, under the headings, and between sections."""
+        """Add a table with rules as in a journal: above and below, under the headings, and between sections."""
         grid, style = self._file.add_table(0, len(table.header)), self._file.styles["Table Text"].style_id
         grid.autofit = False
         padding = OxmlElement("w:tblCellMar")
@@ -209,7 +209,7 @@ class _Document:
                     line.add_run(marks[cell.note]).font.superscript = True
 
     def content(self) -> bytes:
-        """Packed again without the clock's time, so that a rerun gives the same bytes."""
+        """Return the file's bytes, packed again without the clock's time, so that a rerun gives the same bytes."""
         saved, undated = io.BytesIO(), io.BytesIO()
         self._file.save(saved)
         with zipfile.ZipFile(saved) as source, zipfile.ZipFile(undated, "w") as target:

@@ -16,13 +16,13 @@ from rocframe.render._text import amount, shown
 Row = dict[str, Any]
 TESTED = ("Test positive", "Test negative")
 _MOST_SLICES, _MOST_FLAGGED = 10, 40
-"""Shown for each model and group."""
+"""The most slices, and the most flagged slices, that are shown for each model and group."""
 
 WORTH = "Worth in labels"
 
 
 def naming(result: Result, row: Row, columns: list[str]) -> str:
-    """A group, predictor or class in a few words. A bare number is told with its column."""
+    """Name a row's group, predictor or class in a few words. A bare number gets its column's name before it."""
     parts: list[str] = []
     for column in columns:
         text = shown(row[column])
@@ -36,13 +36,13 @@ def naming(result: Result, row: Row, columns: list[str]) -> str:
     return ", ".join(parts)
 
 
-def model_of(result: Result, row: Row, several: bool) -> str:
-    """`several` says whether there are competing columns."""
+def model_of(result: Result, row: Row, has_several_predictors: bool) -> str:
+    """Name a row's model. `has_several_predictors` says whether there are competing columns."""
     model = result.baselines.get(row["predictor"], shown(row["predictor"]))
     if not result.between:
         return model
     side = shown(row[result.between])
-    return f"{model} ({side})" if several or row["predictor"] in result.baselines else side
+    return f"{model} ({side})" if has_several_predictors or row["predictor"] in result.baselines else side
 
 
 def in_a_sentence(title: str) -> str:
@@ -53,7 +53,7 @@ def in_a_sentence(title: str) -> str:
 
 
 def as_test_results(result: Result) -> Result:
-    """A two-class confusion matrix of a score, with what it predicts as a test's result, the positives first."""
+    """Reword a score's two-class confusion matrix so that its predictions are test results, with positives first."""
     classes = result.rows["truth"].unique().to_list()
     positive = result.fact("positive") if result.clinical or "cut_off" in result.rows.columns else None
     if positive is None and result.clinical:
@@ -69,21 +69,23 @@ def as_test_results(result: Result) -> Result:
 
 
 def matrix_keys(result: Result) -> list[str]:
-    """The columns that tell one confusion matrix from another."""
+    """Return the columns that tell one confusion matrix from another."""
     rows, groups = result.rows, list(result.groups)
-    of_labels = "positive" in rows.columns and rows.n_unique([*groups, "positive"]) > rows.n_unique(groups or pl.lit(0))
-    names = ("predictor", *(["positive"] if of_labels else []), "rule", "cut_off")
+    is_per_label = "positive" in rows.columns and rows.n_unique([*groups, "positive"]) > rows.n_unique(
+        groups or pl.lit(0)
+    )
+    names = ("predictor", *(["positive"] if is_per_label else []), "rule", "cut_off")
     return [*groups, *(name for name in names if name in rows.columns)]
 
 
 def control(ranks: Result) -> str | None:
-    """The one model that the others were tested against, unless all pairs were."""
+    """Return the one model that the others were tested against, or None if all pairs were tested."""
     pairs = ranks.more["pairs"]
     return str(pairs["reference"][0]) if pairs.height == ranks.rows.height - 1 > 1 else None
 
 
 def with_rules(rows: pl.DataFrame) -> pl.DataFrame:
-    """Each chosen `cut_off` with its rule, where that has no column of its own."""
+    """Append the rule to each `cut_off` that a rule chose, for a display in which rules have no column."""
     if "rule" not in rows.columns:
         return rows
     return rows.with_columns(
@@ -91,8 +93,11 @@ def with_rules(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def of_cut_offs(result: Result, marked: bool = False) -> list[str]:
-    """What a reader must know of the cut-offs. With `marked`, a row whose cut-off it chose itself has its own note."""
+def notes_on_cut_offs(result: Result, marked: bool = False) -> list[str]:
+    """Write what a reader must know about a result's cut-offs, and then about its rows, parts and labels.
+
+    `marked` says that each value whose cut-off was chosen on the scored rows has a note of its own already.
+    """
     rows, sentences = result.rows, []
     if "cut_off" in rows.columns and not result.lists_cut_offs and (cut_offs := _cut_offs_by_score(rows)):
         sentences.append(f"A row is called positive at {called_positive(cut_offs)}.")
@@ -104,11 +109,11 @@ def of_cut_offs(result: Result, marked: bool = False) -> list[str]:
     if result.where:
         sentences.append(f"Only the rows where {shown(result.condition(result.where))} are counted.")
     sentences += ["Folds are pooled."] if result.pools_folds else []
-    return [*sentences, *of_parts(result), *_of_labels(result)]
+    return [*sentences, *notes_on_parts(result), *_notes_on_labels(result)]
 
 
-def of_parts(result: Result) -> list[str]:
-    """Which parts are combined, and which are pooled."""
+def notes_on_parts(result: Result) -> list[str]:
+    """Say which parts are combined, and which are pooled."""
     sentences = [f"The rows of every {shown(result.names.get(name, name))} are pooled." for name in result.pools]
     if combined := result.fact("combined"):
         steps = (step.rpartition(" by ") for step in combined.split(", and then over "))
@@ -119,7 +124,7 @@ def of_parts(result: Result) -> list[str]:
 
 
 def heterogeneity(row: Row, notation: Notation) -> dict[str, str]:
-    """By their headings, what a meta-analysis adds to a value."""
+    """Write the prediction interval and I² that a meta-analysis adds to a value, by their headings."""
     if row.get("prediction_lower") is None:
         return {}
     return {
@@ -129,12 +134,12 @@ def heterogeneity(row: Row, notation: Notation) -> dict[str, str]:
 
 
 def beside_value(row: Row, notation: Notation) -> dict[str, str]:
-    """By their headings, what a meta-analysis or a proxy adds to a value."""
+    """Write the numbers that a meta-analysis or a proxy adds to a value, by their headings."""
     worth = {} if row.get("worth") is None else {WORTH: amount(round(row["worth"], 0))}
     return heterogeneity(row, notation) | worth
 
 
-def _of_labels(result: Result) -> list[str]:
+def _notes_on_labels(result: Result) -> list[str]:
     sentences = []
     if proxy := result.fact("proxy"):
         sentences.append(f"Estimated from the true labels, with {shown(result.heading(proxy))} as their proxy.")
@@ -144,7 +149,7 @@ def _of_labels(result: Result) -> list[str]:
 
 
 def _cut_offs_by_score(rows: pl.DataFrame) -> list[tuple[str, str]]:
-    """A cut-off that a rule chose differs from group to group, so it is named by its rule."""
+    """Pair each score with its cut-off. One that a rule chose differs between groups, so it is named by its rule."""
     pairs = []
     for side, prefix in (("predictor", ""), ("reference", "reference_")):
         if (name := f"{prefix}cut_off") in rows.columns:
@@ -158,7 +163,7 @@ def _cut_offs_by_score(rows: pl.DataFrame) -> list[tuple[str, str]]:
 
 
 def alpha_of(result: Result) -> float:
-    """The adjusted p below which a test is marked. Files of version 1 do not hold their level."""
+    """Return the adjusted p below which a test is marked. Files of version 1 hold no level, and get the default."""
     return 1 - float(result.fact("level") or LEVEL)
 
 
@@ -170,16 +175,16 @@ def spread_notes(result: Result, marks: str) -> list[str]:
     if reasons := rows.filter(pl.col("value").is_null())["note"].drop_nulls().unique(maintain_order=True).to_list():
         lead = "A line has a gap where its value is undefined" if marks == "Bands" else "n/a"
         notes.append(f"{lead}: {'; '.join(reasons[:4])}.")
-    return [*notes, *of_cut_offs(result)]
+    return [*notes, *notes_on_cut_offs(result)]
 
 
 def ratings_in(row: Row) -> list[str]:
-    """The names of a rated score's values, from the lowest up."""
+    """Return the names of a rated score's values, from the lowest up."""
     return row["ratings"].split(" < ") if row.get("ratings") else []
 
 
 def weakest_slices(result: Result, mark: str) -> tuple[Result, list[str]]:
-    """Those worth showing, with `flagged` for the significant ones, and what a reader must know of the choice."""
+    """Pick the slices worth showing, with `flagged` for the significant ones, and write remarks on the choice."""
     rows, p = result.rows, pl.col("p_adjusted")
     alpha = alpha_of(result)
     tested = rows.filter(p.is_not_null()).with_columns(flagged=p < alpha)
@@ -201,13 +206,13 @@ def weakest_slices(result: Result, mark: str) -> tuple[Result, list[str]]:
 
 
 def is_failure(outcome: Result) -> pl.Expr:
-    """Whether a check fails the run. One of severity "warn" never does."""
+    """Tell whether each check fails the run. A check of severity "warn" never does."""
     is_binding = pl.col("severity") == "fail" if "severity" in outcome.rows.columns else pl.lit(True)
     return (~pl.col("passed") & is_binding).fill_null(False)
 
 
 def unchecked(outcome: Result) -> str:
-    """What every form of the verdict ends with, as in "; 8 more skipped as undefined"."""
+    """Write the ending that every form of the verdict has, such as "; 8 more skipped as undefined"."""
     skipped = outcome.rows.filter(pl.col("passed").is_null())
     warned = outcome.rows.filter(~pl.col("passed"), ~is_failure(outcome)).height
     why = "undefined or too small" if skipped["value"].count() else "undefined"
@@ -217,7 +222,7 @@ def unchecked(outcome: Result) -> str:
 
 
 def verdict(outcome: Result) -> str:
-    """As in "Passed: 27 checks; 8 more skipped as undefined"."""
+    """Write the verdict on the checks, such as "Passed: 27 checks; 8 more skipped as undefined"."""
     passed, failed = outcome.rows["passed"], outcome.rows.filter(is_failure(outcome)).height
     if not (failed or unchecked(outcome)):
         return f"Passed: all {counted(len(passed), 'check')}" if len(passed) > 1 else "Passed: the one check"

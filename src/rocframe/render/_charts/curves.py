@@ -18,7 +18,7 @@ from rocframe.render._charts.geometry import Plane
 from rocframe.render._charts.layout import COLOURS, GUIDE, MAX_PANELS, assemble, check_count, least_width, series_style
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import Floats, Warp, probit_limits, rate_scale
-from rocframe.render._words import Row, naming, of_cut_offs
+from rocframe.render._words import Row, naming, notes_on_cut_offs
 
 MAX_CURVES = 400
 _POINTS_PER_CURVE, _POINTS_PER_FIGURE = 1_000, 10_000
@@ -33,7 +33,10 @@ Key = tuple[Any, ...]
 
 
 def _split(table: pl.DataFrame, keys: list[str]) -> dict[Key, pl.DataFrame]:
-    """Each curve by its keys. A result has them one after another, and slicing is far cheaper than hashing."""
+    """Split a table into its curves, by their keys.
+
+    A result holds its curves one after another, and slicing is far cheaper than hashing.
+    """
     changed = pl.any_horizontal(table[key].ne_missing(table[key].shift()) for key in keys) | (
         pl.int_range(table.height) == 0
     )
@@ -75,7 +78,7 @@ def _in_even_parts(keys: list[Key], most: int) -> list[list[Key]]:
 
 class _Figure:
     def __init__(self, result: Result, drawing: Drawing, options: FigureOptions) -> None:
-        table, self.result, self.kind, self.options = result.rows, result, drawing, options
+        table, self.result, self.drawing, self.options = result.rows, result, drawing, options
         self.groups = list(result.groups)
         self.keys = [
             *self.groups,
@@ -135,40 +138,45 @@ class _Figure:
         if self.result.between:
             return [name for name in self.varying if name not in (self.result.between, "negative", "average")]
         # Within a panel, curves differ in one thing: the predictor if possible, else the class or last group.
-        # But those of other classes or groups would each bring their own references.
-        only_models = "predictor" in self.varying or not self.varying or self.kind.references
+        # But if the kind of curve has reference lines, each class or group would bring its own, so only models share a
+        # panel.
+        only_models = "predictor" in self.varying or not self.varying or self.drawing.references
         within = "predictor" if only_models else self.varying[-1]
         return [name for name in self.varying if name != within]
 
     def chart(self) -> Chart:
-        outer = self.panel_columns()
-        inner = [name for name in self.varying if name not in outer]
+        panel_keys = self.panel_columns()
+        series_keys = [name for name in self.varying if name not in panel_keys]
         members: dict[Key, list[Key]] = {}
         for key in self.curves:
-            members.setdefault(tuple(key[self.keys.index(name)] for name in outer), []).append(key)
+            members.setdefault(tuple(key[self.keys.index(name)] for name in panel_keys), []).append(key)
         check_count(len(members), MAX_PANELS, "panels")
         # A series keeps its style from panel to panel.
-        styled = self.varying if self.options.overview else inner
+        styled = self.varying if self.options.overview else series_keys
         named = list(dict.fromkeys(self.words(key, styled) for key in self.curves))
         styles = {key: named.index(self.words(key, styled)) for key in self.curves}
         parts = list(members.values())
-        if inner == ["positive"] and self.options.panels is None and max(map(len, parts), default=0) > _MOST_CLASSES:
-            parts = [some for keys in parts for some in _in_even_parts(keys, len(COLOURS))]
+        if (
+            series_keys == ["positive"]
+            and self.options.panels is None
+            and max(map(len, parts), default=0) > _MOST_CLASSES
+        ):
+            parts = [chunk for keys in parts for chunk in _in_even_parts(keys, len(COLOURS))]
             check_count(len(parts), MAX_PANELS, "panels")
             styles = styles if self.options.overview else {key: i for keys in parts for i, key in enumerate(keys)}
         self.width = least_width(len(parts) + self.options.overview, self.options)
         panels = []
         for keys in parts:
-            title = self.words(keys[0], outer)
-            if outer[-1:] == ["positive"] and "negative" not in self.keys and "positive" in self.varying:
+            title = self.words(keys[0], panel_keys)
+            if panel_keys[-1:] == ["positive"] and "negative" not in self.keys and "positive" in self.varying:
                 title += " vs All"
-            panels.append(self.panel(title or None, keys, inner, styles))
+            panels.append(self.panel(title or None, keys, series_keys, styles))
         if not panels or (self.options.overview and len(panels) > 1):
             panels.append(self.panel("All curves" if panels else None, list(self.curves), self.varying, styles))
-        return assemble(panels, self.options, notes=self.notes(), error=self.error, corners=self.kind.corners)
+        return assemble(panels, self.options, notes=self.notes(), error=self.error, corners=self.drawing.corners)
 
     def _has_one_set_of_classes(self) -> bool:
-        """Whether some group has a curve for every class, as is not so among tasks."""
+        """Tell whether some group has a curve for every class. Tasks with different classes have no such group."""
         groups = Counter(
             key[: len(self.groups)] for key in dict.fromkeys((*key[: len(self.groups)], key[-1]) for key in self.curves)
         )
@@ -183,8 +191,12 @@ class _Figure:
             and prod(map(len, self.levels.values())) <= 100 * MAX_CURVES
         ):
             groups = dict.fromkeys(key[: len(self.groups)] for key in self.curves)
-            every = product(groups, product(self.levels["predictor"], self.levels["positive"]))
-            absent = {group + own: None for group, own in every if group + own not in self.curves}
+            expected = product(groups, product(self.levels["predictor"], self.levels["positive"]))
+            absent = {
+                group + model_and_class: None
+                for group, model_and_class in expected
+                if group + model_and_class not in self.curves
+            }
         notes = [
             f"No curve for {self.words(key, self.varying or ['predictor'])}: {why or 'it is undefined'}."
             for key, why in list(absent.items())[:_NOTES]
@@ -194,18 +206,18 @@ class _Figure:
         if self.error > 0.005:
             notes.append(f"Curves are drawn to within {self.error:.1%} of the axes' length.")
         if not self.curves:
-            return notes or [f"No curve is defined: it needs {self.kind.needs}."]
+            return notes or [f"No curve is defined: it needs {self.drawing.needs}."]
         if len(self.levels.get("average", ())) == 1:
             notes.append(f"Curves are the {self.levels['average'][0]} average over classes.")
         if band := self.result.confidence:
-            notes.append(f"{'Whiskers are' if self.kind.binned else 'Bands are pointwise'} {band}.")
-        if self.kind.legend and self.options.metrics and (legend := self.options.metrics.confidence):
+            notes.append(f"{'Whiskers are' if self.drawing.binned else 'Bands are pointwise'} {band}.")
+        if self.drawing.legend and self.options.metrics and (legend := self.options.metrics.confidence):
             notes.append(f"The legend has {legend}.")
-        notes += of_cut_offs(self.result)
+        notes += notes_on_cut_offs(self.result)
         if self.options.binned:
             whiskers = self.options.binned.confidence
             notes.append("Points are bins of rows" + (f", with {whiskers}." if whiskers else "."))
-        if self.kind.as_drawn == "crossing":
+        if self.drawing.as_drawn == "crossing":
             notes.append("A curve meets the rising line at its equal error rate (EER).")
         if self.scores:
             notes.append("Below, the predictions for positives (up) and for the others (down), each to its own scale.")
@@ -214,11 +226,11 @@ class _Figure:
     def panel(self, title: str | None, keys: list[Key], named: list[str], styles: dict[Key, int]) -> Panel:
         marks: list[Mark] = []
         # The values of a panel's only curve each get a line of the legend, with their intervals.
-        is_listed = len(keys) == 1 and len(self.kind.legend) > 1
+        is_listed = len(keys) == 1 and len(self.drawing.legend) > 1
         lines = [self.line(key, named, self.style(key, named, styles[key]), with_values=not is_listed) for key in keys]
         for key, line in zip(keys, lines, strict=True):
-            if self.kind.binned:
-                marks += overlays.whiskers(self.plane, self.curves[key], line.style, self.kind.x)
+            if self.drawing.binned:
+                marks += overlays.whiskers(self.plane, self.curves[key], line.style, self.drawing.x)
             else:
                 marks += self.band(self.curves[key], line.style.colour)
         marks += [*self.guides(keys), *self.references(keys), *lines]
@@ -227,7 +239,7 @@ class _Figure:
         marked = [
             (self.curves[key], line.style, self.cut_offs.get(key, [])) for key, line in zip(keys, lines, strict=True)
         ]
-        marks += overlays.operating_points(self.plane, self.kind, marked, self.width)
+        marks += overlays.operating_points(self.plane, self.drawing, marked, self.width)
         marks += [Points(points=(), style=Style(), label=text) for text in self.estimates(keys[0])] if is_listed else []
         y = self.plane.y.axis()
         if len(keys) == 1 and keys[0] in self.scores:
@@ -236,32 +248,35 @@ class _Figure:
         return Panel(title=title, x=self.plane.x.axis(), y=y, marks=tuple(marks))
 
     def style(self, key: Key, named: list[str], position: int) -> Style:
-        """A chosen colour goes by what tells the panel's curves apart, or for a single curve by any of its keys."""
+        """Return a curve's style.
+
+        A colour that the user chose is looked up by the keys that tell the panel's curves apart, or for a single curve
+        by any of its keys.
+        """
         labels = [key[self.keys.index(name)] for name in named or ["predictor", *self.keys]]
         return series_style(position, self.options.markers, self.options.colour_of(*labels))
 
     def line(self, key: Key, named: list[str], style: Style, with_values: bool) -> Line:
-        curve = self.curves[key].drop_nulls(self.kind.y)
-        if not curve[self.kind.x].is_sorted():
-            curve = curve.sort(self.kind.x, *({"tp", "fp", "tpr"} & set(curve.columns)))
-        x, y = curve[self.kind.x].to_numpy(), curve[self.kind.y].to_numpy()
-        if self.kind.binned:
+        curve = self.curves[key].drop_nulls(self.drawing.y)
+        if not curve[self.drawing.x].is_sorted():
+            curve = curve.sort(self.drawing.x, *({"tp", "fp", "tpr"} & set(curve.columns)))
+        x, y = curve[self.drawing.x].to_numpy(), curve[self.drawing.y].to_numpy()
+        if self.drawing.binned:
             style = replace(style, marker=style.marker or "circle")
         marked: tuple[Any, ...] = ()
         if style.marker:
             inside = np.flatnonzero(self.plane.holds(x, y))
-            inside = inside[
-                np.unique(np.linspace(0, len(inside) - 1, min(len(inside), self.marker_budget)).astype(int))
-            ]
+            evenly_spaced = np.linspace(0, len(inside) - 1, min(len(inside), self.marker_budget))
+            inside = inside[np.unique(evenly_spaced.astype(int))]
             marked = self.plane.points(x[inside], y[inside])
         if "bin" in curve.columns:
             x, y = np.append(0.0, x), np.append(0.0, y)
-        if self.kind.steps:
+        if self.drawing.steps:
             # For precision against recall, this makes the area the average precision.
             x, y = np.concatenate([[0], np.repeat(x, 2)[:-1]]), np.repeat(y, 2)
         pieces, error = self.plane.trace(x, y, self.budget)
         self.error = max(self.error, error)
-        name = self.words(key, named or (["predictor"] if self.kind.references else []))
+        name = self.words(key, named or (["predictor"] if self.drawing.references else []))
         value = self.summary(key, x, y) if with_values else ""
         return Line(
             pieces=pieces,
@@ -271,50 +286,52 @@ class _Figure:
         )
 
     def estimates(self, key: Key, with_intervals: bool = True) -> list[str]:
-        """Write those of the legend's metrics that are known for a curve, such as "AUC 0.83 [0.80, 0.86]"."""
+        """Write the legend's metrics that are known for a curve, such as "AUC 0.83 [0.80, 0.86]"."""
         rows = {row["metric"].partition("(")[0]: row for row in reversed(self.values.get(key, []))}
         known = [
             (short, rows[name])
-            for name, short in self.kind.legend.items()
+            for name, short in self.drawing.legend.items()
             if rows.get(name, {}).get("value") is not None
         ]
         write = self.options.notation.estimate
         return [f"{short} {write(row if with_intervals else {'value': row['value']})}" for short, row in known]
 
     def summary(self, key: Key, x: Floats, y: Floats) -> str:
-        """Without a table of metrics, the value is read off the curve."""
-        if texts := self.estimates(key, with_intervals=len(self.kind.legend) == 1):
+        """Write a curve's values for the legend. Without a table of metrics, the value is read off the curve."""
+        if texts := self.estimates(key, with_intervals=len(self.drawing.legend) == 1):
             return ", ".join(texts)
-        if self.kind.as_drawn is None:
+        if self.drawing.as_drawn is None:
             return ""
-        value = np.trapezoid(y, x) if self.kind.as_drawn == "area" else np.interp(0, x - y, x)
-        return f"{next(iter(self.kind.legend.values()))} {self.options.notation.number(float(value))}"
+        value = np.trapezoid(y, x) if self.drawing.as_drawn == "area" else np.interp(0, x - y, x)
+        return f"{next(iter(self.drawing.legend.values()))} {self.options.notation.number(float(value))}"
 
     def band(self, curve: pl.DataFrame, colour: str) -> list[Band]:
         if "sd" in curve.columns:
-            y, sd = pl.col(self.kind.y), pl.col("sd")
+            y, sd = pl.col(self.drawing.y), pl.col("sd")
             curve = curve.with_columns(lower=y - sd, upper=y + sd)
         elif "lower" not in curve.columns:
             return []
-        x, lower, upper = curve.select(self.kind.x, "lower", "upper").drop_nulls().to_numpy().T
+        x, lower, upper = curve.select(self.drawing.x, "lower", "upper").drop_nulls().to_numpy().T
         outline = self.plane.outline(x, lower, upper, self.budget) if len(x) else ()
         return [Band(outline=outline, colour=colour)] if outline else []
 
     def guides(self, keys: list[Key]) -> list[Line]:
-        """What chance gives: one line, or one for each curve whose own differs."""
-        if (chance := self.kind.chance) is None:
+        """Return the lines of chance. Curves with the same chance level share one."""
+        if (chance := self.drawing.chance) is None:
             return []
         ends = dict.fromkeys(chance(self.curves[key]) for key in keys)
-        ends |= {(0.0, 1.0): None} if self.kind.as_drawn == "crossing" else {}
+        ends |= {(0.0, 1.0): None} if self.drawing.as_drawn == "crossing" else {}
         traced = (self.plane.trace(np.array([0.0, 1.0]), np.array(y), 60)[0] for y in ends)
         return [Line(pieces=pieces, style=GUIDE) for pieces in traced]
 
     def references(self, keys: list[Key]) -> list[Line]:
         lines = []
-        for (label, height), style in zip(self.kind.references.items(), _REFERENCES, strict=False):
-            paths = [self.curves[key].with_columns(height=height).select(self.kind.x, "height") for key in keys]
+        for (label, height), style in zip(self.drawing.references.items(), _REFERENCES, strict=False):
+            paths = [self.curves[key].with_columns(height=height).select(self.drawing.x, "height") for key in keys]
             pieces = dict.fromkeys(self.plane.trace(x.to_numpy(), y.to_numpy(), self.budget)[0] for x, y in paths)
-            lines.append(Line(pieces=tuple(piece for own in pieces for piece in own), style=style, label=label))
+            lines.append(
+                Line(pieces=tuple(piece for path_pieces in pieces for piece in path_pieces), style=style, label=label)
+            )
         return lines
 
 

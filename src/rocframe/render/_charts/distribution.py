@@ -16,7 +16,7 @@ _MOST_BINS = 2_500
 
 
 def steps(bins: pl.DataFrame, base: float = 0.0, scale: float = 1.0) -> tuple[Point, ...]:
-    """The outline of a histogram, from its base and back to it."""
+    """Return the outline of a histogram, from its base and back to it."""
     points = [
         (x, base + scale * share)
         for *ends, share in bins.select("bin_lower", "bin_upper", "share").rows()
@@ -26,8 +26,11 @@ def steps(bins: pl.DataFrame, base: float = 0.0, scale: float = 1.0) -> tuple[Po
 
 
 def sides(bins: pl.DataFrame) -> list[tuple[int, pl.DataFrame]]:
-    """The bins of each class, with 0 for the positives and 1 for the others."""
-    return [(int(shown(own["truth"][0]) != shown(own["positive"][0])), own) for own in bins.partition_by("truth")]
+    """Split the bins by true class, and number the classes: 0 for the positives and 1 for the others."""
+    return [
+        (int(shown(class_bins["truth"][0]) != shown(class_bins["positive"][0])), class_bins)
+        for class_bins in bins.partition_by("truth")
+    ]
 
 
 def distribution_chart(result: Result, options: FigureOptions) -> Chart:
@@ -37,13 +40,13 @@ def distribution_chart(result: Result, options: FigureOptions) -> Chart:
     panels = []
     for title, bins in titled_parts(result, keys):
         marks: list[Mark] = []
-        for side, own in sides(bins):
-            label = own["truth"][0]
+        for side, class_bins in sides(bins):
+            label = class_bins["truth"][0]
             style = replace(series_style(1 - side, colour=options.colour_of(label)), dashes=())
             name = naming(result, {"positive": label}, ["positive"])
             marks += [
-                Band(outline=steps(own), colour=style.colour, opacity=0.25),
-                Line(pieces=(steps(own),), style=style, label=name),
+                Band(outline=steps(class_bins), colour=style.colour, opacity=0.25),
+                Line(pieces=(steps(class_bins),), style=style, label=name),
             ]
         low, high, top = bins.select(pl.min("bin_lower"), pl.max("bin_upper"), 1.08 * pl.max("share")).row(0)
         ratings, pad = ratings_in(bins.row(0, named=True)), 0.02 * (high - low)

@@ -22,19 +22,23 @@ class Plane:
         return (x >= self.x.low) & (x <= self.x.high) & (y >= self.y.low) & (y <= self.y.high)
 
     def points(self, x: Floats, y: Floats) -> tuple[Point, ...]:
-        """Those inside, in the chart's coordinates."""
+        """Return the points that lie within the axes, in the chart's coordinates."""
         inside = self.holds(x, y)
         return tuple(zip(self.x.coordinates(x[inside]).tolist(), self.y.coordinates(y[inside]).tolist(), strict=True))
 
     def trace(self, x: Floats, y: Floats, budget: int) -> tuple[tuple[tuple[Point, ...], ...], float]:
-        """The visible pieces of a path whose x never falls, and how far they may lie from it."""
+        """Cut and thin a path whose x never falls.
+
+        Return its visible pieces, and how far they may lie from the path.
+        """
         x, y = _split_at_x(x, y, self.x.bends())
         for level in (self.y.low, self.y.high):
             x, y = _split_at_y(x, y, level)
         edges = np.flatnonzero(np.diff(self.holds(x, y), prepend=False, append=False)).reshape(-1, 2)
         runs = [(start, stop) for start, stop in edges if stop - start > 1]
-        # A path that crosses a limit very often keeps its longest visits.
-        runs = sorted(sorted(runs, key=lambda run: run[0] - run[1])[: max(1, budget // 4)])
+        # If a path crosses a limit very often, only its longest visible runs are kept.
+        longest_first = sorted(runs, key=lambda run: run[0] - run[1])
+        runs = sorted(longest_first[: max(1, budget // 4)])
         length, pieces, error = sum(stop - start for start, stop in runs), [], 0.0
         for start, stop in runs:
             xs, ys = x[start:stop], y[start:stop]
@@ -65,7 +69,7 @@ def _split_at_y(x: Floats, y: Floats, level: float) -> tuple[Floats, Floats]:
 
 
 def _thin(x: Floats, y: Floats, budget: int) -> tuple[np.ndarray, float]:
-    """The positions of the points to keep, and a bound on the distance of the rest from their path."""
+    """Return the positions of the points to keep, and a bound on how far the other points lie from their path."""
     kept, coarse = np.arange(len(x)), 0.0
     if len(x) <= budget:
         return kept, 0.0
@@ -77,6 +81,10 @@ def _thin(x: Floats, y: Floats, budget: int) -> tuple[np.ndarray, float]:
         x, y = x[kept], y[kept]
 
     def farthest(a: int, b: int) -> tuple[float, int, int, int]:
+        """Find the point farthest from the segment a to b.
+
+        Return its negated distance for the heap, a, the point and b.
+        """
         dx, dy, px, py = x[b] - x[a], y[b] - y[a], x[a:b] - x[a], y[a:b] - y[a]
         along = ((px * dx + py * dy) / (dx * dx + dy * dy or 1)).clip(0, 1)
         distance = np.hypot(px - along * dx, py - along * dy)

@@ -19,7 +19,7 @@ _OVERLAP = 1e6
 class Label:
     x: float
     y: float
-    """The place of its mark, as shares of the axes."""
+    """`x` and `y` are the place of the label's mark, as shares of the axes."""
     text: str
     colour: str
 
@@ -28,7 +28,7 @@ def placed(labels: Sequence[Label], plane: Plane, paths: Sequence[tuple[Floats, 
     """Give each label in turn the cheapest place on a grid over the axes. A distant one gets a line to its mark."""
     height, apart = _HEIGHT / width, _APART / width
     ink_x, ink_y = np.hstack([_along(plane, *path, step=0.05 / width) for path in paths])
-    # The left, right, bottom and top of all that must stay in sight.
+    # The left, right, bottom and top of each box that a label must not cover.
     boxes = [(label.x - apart / 2, label.x + apart / 2, label.y - apart / 2, label.y + apart / 2) for label in labels]
     marks: list[Mark] = []
     for label in labels:

@@ -44,7 +44,7 @@ def check_count(count: int, most: int, noun: str) -> None:
 
 
 def titled_parts(result: Result, keys: list[str], most: int = MAX_PANELS) -> Iterator[tuple[str | None, pl.DataFrame]]:
-    """A panel's rows for each value of the keys, under those that vary."""
+    """Yield a panel's title and rows for each value of the keys. The title names the keys that vary."""
     table = result.rows
     if table.is_empty():
         raise RenderError("there are no rows to draw")
@@ -55,7 +55,7 @@ def titled_parts(result: Result, keys: list[str], most: int = MAX_PANELS) -> Ite
 
 
 def with_one_key(panels: list[Panel]) -> list[Panel]:
-    """One legend for all, under the last."""
+    """Merge the panels' legends into one, under the last panel."""
     key = {(entry.label, entry.style): entry for panel in panels for entry in panel.entries}
     entries = [
         replace(entry, pieces=(), marked=()) if isinstance(entry, Line) else replace(entry, points=())
@@ -74,7 +74,7 @@ def _columns(panels: int, wanted: int | None) -> int:
 
 
 def least_width(panels: int, options: FigureOptions) -> float:
-    """About how narrow, in centimetres, the axes of so many square panels may come out."""
+    """Estimate how narrow, in centimetres, the axes of so many square panels may come out."""
     columns = _columns(max(panels, 1), options.columns)
     return max(
         _LEAST,
@@ -83,7 +83,7 @@ def least_width(panels: int, options: FigureOptions) -> float:
 
 
 def _on_a_page(width: float, columns: int) -> float:
-    """On a narrow page LaTeX shrinks the axes."""
+    """Return the width that axes keep on a narrow page, where LaTeX shrinks them."""
     return max(min(width, 12.1 / columns - 1.4), _LEAST)
 
 
@@ -99,7 +99,9 @@ def assemble(
 ) -> Chart:
     columns = _columns(len(panels), options.columns or columns)
     width = width or _WIDTHS[min(columns, 3)]
-    panels = [replace(p, x=_titled(p.x, options.xlabel), y=_titled(p.y, options.ylabel)) for p in panels]
+    panels = [
+        replace(panel, x=_titled(panel.x, options.xlabel), y=_titled(panel.y, options.ylabel)) for panel in panels
+    ]
     chart = Chart(
         panels=tuple(panels),
         columns=columns,
@@ -114,14 +116,14 @@ def assemble(
     )
     if options.size is None:
         return _with_legends(chart, corners, _on_a_page(width, columns))
-    across, *up = (INCH * length for length in options.inches)
-    chart = replace(chart, width=width + (across - extent(chart).width) / columns, exact=True)
+    total_width, *given_height = (INCH * length for length in options.inches)
+    chart = replace(chart, width=width + (total_width - extent(chart).width) / columns, exact=True)
     if chart.width < _LEAST:
         raise RenderError("`size` leaves the axes no room; widen it, or set fewer `columns`", "size")
     # A legend that moves below takes height from the axes, and lower axes may leave it no corner.
     for _ in range(2):
         chart = _with_legends(chart, corners, chart.width)
-        chart = _stretched(chart, up[0]) if up else chart
+        chart = _stretched(chart, given_height[0]) if given_height else chart
     return chart
 
 
@@ -138,7 +140,7 @@ def _stretched(chart: Chart, height: float) -> Chart:
 
 
 def _with_legends(chart: Chart, corners: Sequence[Place], width: float) -> Chart:
-    """All take the first corner where none hides anything, or else all go below."""
+    """Put every legend in the first corner where none hides anything, or else put them all below the axes."""
     keyed = [panel for panel in chart.panels if panel.entries]
     inked = [(*_legend_size(panel, width), *_inked(panel, width)) for panel in keyed] if corners else []
 
@@ -147,7 +149,9 @@ def _with_legends(chart: Chart, corners: Sequence[Place], width: float) -> Chart
         hidden_y = y > 1 - up if "upper" in corner else y < up
         return max(across, up) < 1 and not (hidden_x & hidden_y).any()
 
-    place: Place = next((corner for corner in corners if all(is_free(corner, *one) for one in inked)), "below")
+    place: Place = next(
+        (corner for corner in corners if all(is_free(corner, *measures) for measures in inked)), "below"
+    )
 
     def placed(panel: Panel) -> Panel:
         count, across = len(panel.entries), _legend_size(panel, width)[0]
@@ -158,13 +162,13 @@ def _with_legends(chart: Chart, corners: Sequence[Place], width: float) -> Chart
 
 
 def _legend_size(panel: Panel, width: float) -> tuple[float, float]:
-    """Across and up, as shares of the axes."""
-    across = (_KEY + _LETTER * max(longest_line(entry.label or "") for entry in panel.entries)) / width
-    return across + 0.03, (_ROW * len(panel.entries) + 0.1) / width / panel.aspect + 0.03
+    """Return a legend's width and height, as shares of the axes."""
+    legend_width = (_KEY + _LETTER * max(longest_line(entry.label or "") for entry in panel.entries)) / width
+    return legend_width + 0.03, (_ROW * len(panel.entries) + 0.1) / width / panel.aspect + 0.03
 
 
 def _inked(panel: Panel, width: float) -> tuple[Floats, Floats]:
-    """Positions, closely spaced, along all that a legend must not cover."""
+    """Return closely spaced positions along all the marks that a legend must not cover."""
     paths: list[Sequence[Point]] = []
     for mark in panel.marks:
         if isinstance(mark, Line):

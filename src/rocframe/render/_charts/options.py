@@ -101,14 +101,14 @@ class FigureOptions:
         for field in fields(self):
             if field.name not in applicable and vars(self)[field.name] is not field.default:
                 raise SpecError(f"`{field.name}` does not apply to a {kind} figure", field.name)
-        of_rates = {"xlim": drawing is not None, "ylim": drawing is not None and drawing.y_limits is not None}
+        is_rate_axis = {"xlim": drawing is not None, "ylim": drawing is not None and drawing.y_limits is not None}
         for key, limits in (("xlim", self.xlim), ("ylim", self.ylim)):
-            low, high, within = (0, 1, " from 0 to 1") if of_rates[key] else (-1e300, 1e300, "")
+            low, high, within = (0, 1, " from 0 to 1") if is_rate_axis[key] else (-1e300, 1e300, "")
             if limits is not None and not (len(limits) == 2 and low <= limits[0] < limits[1] <= high):
                 raise SpecError(f"`{key}` takes two rising numbers{within}, not {list(limits)}", key)
 
     def worded(self, result: Result) -> tuple[Result, "FigureOptions"]:
-        """The result, and those that go with it, in the reader's words."""
+        """Put a result, and the results that these options hold, in the reader's words."""
         wording = Wording.of(self.names, self.terms)
         others = {name: wording.apply(other) for name, other in vars(self).items() if isinstance(other, Result)}
         if not isinstance(self.colours, Mapping | None):
@@ -119,7 +119,7 @@ class FigureOptions:
         return wording.apply(result), replace(self, colours=colours, **others)  # type: ignore[arg-type]
 
     def colour_of(self, *labels: object) -> str | None:
-        """The colour that is chosen for the first of these labels that has one."""
+        """Return the chosen colour of the first of these labels that has one."""
         colours = self.colours or {}
         return next((colours[shown(label)] for label in labels if shown(label) in colours), None)
 

@@ -34,23 +34,31 @@ def bin_marks(plane: Plane, bins: pl.DataFrame, style: Style) -> list[Mark]:
 
 
 def strip(plane: Plane, bins: pl.DataFrame) -> list[Mark]:
-    """Histograms back to back below the axes: the positives upward, and the others downward."""
+    """Draw histograms back to back below the axes: the positives upward, and the others downward."""
     height = STRIP * (plane.y.high - plane.y.low)
     inside = bins.with_columns(pl.col("bin_lower", "bin_upper").clip(plane.x.low, plane.x.high))
     inside = inside.filter(pl.col("bin_lower") < pl.col("bin_upper"))
-    # Each class has its own scale, or the fewer would not show.
-    tops = [(side, own, top) for side, own in sides(inside) if (top := own.select(pl.max("share")).item())]
+    # Each class has its own scale, or the smaller class would not show.
+    tops = [
+        (side, class_bins, top)
+        for side, class_bins in sides(inside)
+        if (top := class_bins.select(pl.max("share")).item())
+    ]
     middle = plane.y.low - 0.57 * height
     return [
-        Band(outline=steps(own, middle, (-0.38 if side else 0.38) * height / top), colour=_GREYS[side], opacity=1.0)
-        for side, own, top in tops
+        Band(
+            outline=steps(class_bins, middle, (-0.38 if side else 0.38) * height / top),
+            colour=_GREYS[side],
+            opacity=1.0,
+        )
+        for side, class_bins, top in tops
     ]
 
 
 def operating_points(
     plane: Plane, drawing: Drawing, curves: list[tuple[pl.DataFrame, Style, list[Row]]], width: float
 ) -> list[Mark]:
-    """A mark with its cut-off for each row, and a key to their rules. `width` is that of the axes, in centimetres."""
+    """Mark and label each row's cut-off, and add a key to the rules. `width` is that of the axes, in centimetres."""
     rules = list(dict.fromkeys(row["rule"] for *_, rows in curves for row in rows))
     if not rules:
         return []

@@ -14,21 +14,24 @@ DIAMOND, RANGE = "diamond", "range"
 
 
 def above(parts: Result, combined: Result) -> Result:
-    """One result of both. The column of the parts holds each line's name, with its events and rows."""
+    """Stack the parts' values above their combined value, in one result.
+
+    The column of the parts then holds each line's name, with its events and rows.
+    """
     keys = {name: key for key, name in parts.groups.items()}
     further = [key for name, key in keys.items() if name not in combined.groups.values()]
     if parts.kind != "metrics" or len(further) != 1 or len(keys) != len(combined.groups) + 1:
         raise SpecError("`parts` must be a table of metrics whose `by` also has the column that was combined", "parts")
     (key,), outer = further, [keys[name] for name in combined.groups.values()]
-    own = _with_events(parts).filter(pl.col("metric").is_in(combined.rows["metric"].implode()))
-    names = [f"{naming(parts, row, [key])} ({_size(row)})" for row in own.iter_rows(named=True)]
-    whole = combined.rows.rename(dict(zip(combined.groups, outer, strict=True)))
+    part_rows = _with_events(parts).filter(pl.col("metric").is_in(combined.rows["metric"].implode()))
+    names = [f"{naming(parts, row, [key])} ({_size(row)})" for row in part_rows.iter_rows(named=True)]
+    combined_rows = combined.rows.rename(dict(zip(combined.groups, outer, strict=True)))
     lines = [
-        own.with_columns(pl.Series(key, names)),
-        whole.with_columns(pl.lit("Combined").alias(key), shape=pl.lit(DIAMOND)),
+        part_rows.with_columns(pl.Series(key, names)),
+        combined_rows.with_columns(pl.lit("Combined").alias(key), shape=pl.lit(DIAMOND)),
     ]
-    if "prediction_lower" in whole.columns:
-        predicted = whole.drop_nulls("prediction_lower").with_columns(
+    if "prediction_lower" in combined_rows.columns:
+        predicted = combined_rows.drop_nulls("prediction_lower").with_columns(
             lower="prediction_lower", upper="prediction_upper"
         )
         lines.append(predicted.with_columns(pl.lit("Prediction interval").alias(key), shape=pl.lit(RANGE)))
@@ -42,7 +45,7 @@ def _size(row: Row) -> str:
 
 
 def _with_events(parts: Result) -> pl.DataFrame:
-    """They are the `support` of the one positive class, where the table has that."""
+    """Add the column `events`, from the `support` of the one positive class where the table has that metric."""
     rows, groups = parts.rows, list(parts.groups)
     if "events" in rows.columns:
         return rows

@@ -26,7 +26,7 @@ def _line(*points: Point, width: float = 0.5, colour: str = "#000000") -> Line:
 
 
 def _cliques(means: list[float], apart: Callable[[int, int], bool]) -> list[tuple[float, float]]:
-    """The longest runs of models, in order of rank, of which no two are `apart`."""
+    """Find the longest runs of models, in order of rank, of which no two are `apart`."""
     runs: list[tuple[int, int]] = []
     for first in range(len(means)):
         last = first
@@ -38,7 +38,7 @@ def _cliques(means: list[float], apart: Callable[[int, int], bool]) -> list[tupl
 
 
 def rank_chart(result: Result, options: FigureOptions) -> Chart:
-    """Heights are in rows of text, with the axis of ranks at 0."""
+    """Draw the critical-difference diagram. Heights are in rows of text, with the axis of ranks at 0."""
     names, means = (column.to_list() for column in result.rows.cast({"k0": pl.String}))
     count, friedman, pairs = len(names), result.more["overall"].row(0, named=True), result.more["pairs"]
     check_count(count, MAX_MODELS, "models")
@@ -46,15 +46,15 @@ def rank_chart(result: Result, options: FigureOptions) -> Chart:
     test = one_of("test", options.test or "nemenyi", ("nemenyi", "wilcoxon"))
     if test == "wilcoxon" and pairs["method"][0] != test:
         raise SpecError("`test` 'wilcoxon' needs ranks whose `post_hoc` is that test", "test")
-    found = {
+    separated_pairs = {
         frozenset(pair) for pair in pairs.filter(pl.col("p_adjusted") < alpha).select("predictor", "reference").rows()
     }
     by_pairs, starred = f"{result.title(pairs['method'][0])} with Holm's adjustment", list[str]()
     if against and options.test != "nemenyi":
-        cliques, starred, difference = [], [name for name in names if {name, against} in found], 0
+        cliques, starred, difference = [], [name for name in names if {name, against} in separated_pairs], 0
         meaning = f"A star marks those that {by_pairs} separates from {shown(against)}"
     elif test == "wilcoxon":
-        cliques, difference = _cliques(means, lambda i, j: {names[i], names[j]} in found), 0
+        cliques, difference = _cliques(means, lambda i, j: {names[i], names[j]} in separated_pairs), 0
         meaning = f"A bar joins neighbours that {by_pairs} does not separate"
     else:
         cliques = _cliques(means, lambda i, j: means[j] - means[i] >= friedman["critical_difference"])
@@ -77,9 +77,9 @@ def rank_chart(result: Result, options: FigureOptions) -> Chart:
 
     # The better half is named on the left and the other on the right, each from its outermost model inward.
     half, bottom = (count + 1) // 2, 0.0
-    for side, edge, own in ((-1, 1, range(half)), (1, count, range(count - 1, half - 1, -1))):
+    for side, edge, indices in ((-1, 1, range(half)), (1, count, range(count - 1, half - 1, -1))):
         row = -1.2 - 0.4 * len(cliques)
-        for i in own:
+        for i in indices:
             (lines, mean), colour = models[i], options.colour_of(names[i]) or "#000000"
             marks.append(_line((mean, 0), (mean, row), (edge + side * 0.2 * per_cm, row), colour=colour))
             for number, line in enumerate(lines):

@@ -53,23 +53,26 @@ class Scale:
     kind: Warp = "linear"
 
     def share(self, values: Floats) -> Floats:
-        """Positions from 0 to 1 along the axis."""
+        """Map values to positions from 0 to 1 along the axis."""
         warp = {"linear": np.asarray, "log": np.log10, "probit": _probit}[self.kind]
         low, high = warp(np.array([self.low, self.high]))  # type: ignore[operator]
         shares: Floats = (warp(values) - low) / (high - low)  # type: ignore[operator]
         return shares
 
     def coordinates(self, values: Floats) -> Floats:
-        """Renderers know linear and log axes, so a probit axis is linear in normal quantiles."""
+        """Map values to the chart's coordinates.
+
+        Renderers know only linear and log axes, so a probit axis is drawn as linear in normal quantiles.
+        """
         return _probit(values) if self.kind == "probit" else values
 
     def at(self, share: float) -> float:
-        """The coordinate of a position from 0 to 1 along the axis."""
+        """Return the coordinate of a position from 0 to 1 along the axis."""
         low, high = self.coordinates(np.array([self.low, self.high])).tolist()
         return float(low * (high / low) ** share if self.kind == "log" else low + share * (high - low))
 
     def bends(self) -> Floats:
-        """Values at which to split a segment, which a warped axis shows as a curve."""
+        """Return the values at which to split a straight segment, since a warped axis shows it as a curve."""
         if self.kind == "linear":
             return np.array([self.low, self.high])
         odds = np.geomspace(self.low, 1, 120)
@@ -80,10 +83,8 @@ class Scale:
         if self.kind == "linear":
             # A little room at the ends keeps a curve along the edge in sight.
             pad = 0.02 * (self.high - self.low)
-            low, high = (
-                (self.low - pad if self.low == 0 else self.low),
-                (self.high + pad if self.high == 1 else self.high),
-            )
+            low = self.low - pad if self.low == 0 else self.low
+            high = self.high + pad if self.high == 1 else self.high
             return Axis(label=self.label, limits=(low, high), ticks=even_ticks(self.low, self.high))
         if self.kind == "log":
             powers = range(math.floor(math.log10(self.low)), 1)
@@ -113,7 +114,7 @@ def even_ticks(low: float, high: float) -> tuple[tuple[float, str], ...]:
 
 
 def crowded(labels: Sequence[str], room: int) -> bool:
-    """Whether ticks' labels would not fit side by side in this many characters."""
+    """Tell whether the ticks' labels would not fit side by side in this many characters."""
     return max(map(len, labels)) * len(labels) > room
 
 
@@ -127,7 +128,10 @@ def probit_limits(rates: pl.Series) -> tuple[float, float] | None:
 
 
 def rate_scale(label: str, limits: Sequence[float] | None, kind: Warp, least: float) -> Scale:
-    """A warped axis cannot reach 0, so it starts at the power of ten below the `least` rate to be shown."""
+    """Build the scale of a rate.
+
+    A warped axis cannot reach 0, so it starts at the power of ten below the `least` rate to be shown.
+    """
     low, high = limits or (0.0, 0.8 if kind == "probit" else 1.0)
     if kind != "linear" and low == 0:
         low = min(10.0 ** math.floor(math.log10(max(least, 1e-6))), high / 10)

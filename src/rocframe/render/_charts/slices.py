@@ -21,7 +21,7 @@ from rocframe.render._charts.forest import (
 from rocframe.render._charts.layout import COLOURS, assemble, check_count, titled_parts, with_one_key
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._text import shown
-from rocframe.render._words import Row, of_cut_offs, weakest_slices
+from rocframe.render._words import Row, notes_on_cut_offs, weakest_slices
 
 _PLAIN = Style(colour=COLOURS[0], marker="circle", size=4.0)
 _FLAGGED = Style(colour=COLOURS[1], marker="square", size=4.0)
@@ -37,17 +37,17 @@ def slices_chart(result: Result, options: FigureOptions) -> Chart:
     width = axes_width(options, [shown(row["slice"]) for row in rows])
 
     def text(row: Row) -> str:
-        """Beside long names there is room for the value alone."""
+        """Write a slice's estimate. Beside long names there is room for the value alone."""
         return options.notation.estimate(row if width > 7 else {"value": row["value"]})
 
     room = room_for(map(text, rows), width)
     known = [at for row in rows for at in (row["value"], row["rest"], *ends_of(row)) if math.isfinite(at)]
     x, low, high, edge = axis_beside_text(shown(result.title(rows[0]["metric"])), known, options, False, room)
 
-    def panel(title: str | None, own: pl.DataFrame) -> Panel:
+    def panel(title: str | None, panel_rows: pl.DataFrame) -> Panel:
         marks: list[Mark] = []
         ticks, top = [], 0.5
-        for row in own.iter_rows(named=True):
+        for row in panel_rows.iter_rows(named=True):
             height = name_height(name := shown(row["slice"]), options)
             y, top = top - height / 2, top - height
             ticks.append((y, wrapped_name(name, options)))
@@ -60,5 +60,5 @@ def slices_chart(result: Result, options: FigureOptions) -> Chart:
 
     panels = [panel(*part) for part in titled_parts(result, [*result.groups, "predictor"])]
     whiskers = [f"Whiskers are {result.confidence}."] if result.confidence else []
-    notes = [*whiskers, *notes, *of_cut_offs(result, marked=True)]
+    notes = [*whiskers, *notes, *notes_on_cut_offs(result, marked=True)]
     return assemble(with_one_key(panels), options, notes=notes, columns=1, width=width)

@@ -25,7 +25,7 @@ _DAY = 86_400e6
 
 
 def positions(values: pl.Series) -> pl.Series | None:
-    """Where a group's values lie along an axis, dates in days, if each has a place of its own."""
+    """Place a group's values along an axis, with dates in days. Return None unless each gets a distinct place."""
     if (ordered := as_ordered(values)) is None:
         return None
     places = ordered.dt.epoch("us") / _DAY if ordered.dtype.is_temporal() else ordered.cast(pl.Float64).fill_nan(None)
@@ -34,7 +34,7 @@ def positions(values: pl.Series) -> pl.Series | None:
 
 
 def _places(result: Result, along: str) -> pl.Series | None:
-    """Periods that are no dates, such as 202552 and 202601, stand evenly in their order."""
+    """Place each row along the axis. Periods that are not dates, such as 202552 and 202601, are evenly spaced."""
     values = result.rows[along]
     if along not in result.periods or _are_dates(values):
         return positions(values)
@@ -43,12 +43,14 @@ def _places(result: Result, along: str) -> pl.Series | None:
 
 
 def trend_column(result: Result) -> str | None:
-    """The group to draw along: a date if there is one, or else the last number."""
-    own = [result.rows[name] for name in result.groups if name not in (result.between, *result.tasks)]
-    if periods := [one.name for one in own if one.name in result.periods and one.drop_nulls().n_unique() > 1]:
+    """Choose the group to draw along: periods or dates if there are any, or else the last group of numbers."""
+    columns = [result.rows[name] for name in result.groups if name not in (result.between, *result.tasks)]
+    if periods := [
+        column.name for column in columns if column.name in result.periods and column.drop_nulls().n_unique() > 1
+    ]:
         return periods[-1]
-    suited = [one for one in own if (at := positions(one)) is not None and at.drop_nulls().n_unique() > 1]
-    dated = [one for one in suited if _are_dates(one)]
+    suited = [column for column in columns if (at := positions(column)) is not None and at.drop_nulls().n_unique() > 1]
+    dated = [column for column in suited if _are_dates(column)]
     return (dated or suited)[-1].name if suited else None
 
 
@@ -67,12 +69,14 @@ def trend_chart(result: Result, options: FigureOptions, along: str) -> Chart:
     check_count(len(lines), MAX_LINES, "lines")
     # Where they fit, each metric has a row of panels.
     across = count if (count := rows.n_unique(others) if others else 1) <= 4 else 3
-    x, panels = _x_axis(result, rows, along, options, (26 if options.size else 50) // (options.columns or across)), []
-    for of_metric in named.partition_by("metric"):
-        y = _y_axis(result, of_metric, options)
-        for own in of_metric.partition_by(others) if others else [of_metric]:
-            title = naming(result, own.row(0, named=True), others) or None
-            marks = _marks(result, own.sort("x", maintain_order=True), lines, x, y, options)
+    tick_letters = (26 if options.size else 50) // (options.columns or across)
+    x = _x_axis(result, rows, along, options, tick_letters)
+    panels = []
+    for metric_rows in named.partition_by("metric"):
+        y = _y_axis(result, metric_rows, options)
+        for panel_rows in metric_rows.partition_by(others) if others else [metric_rows]:
+            title = naming(result, panel_rows.row(0, named=True), others) or None
+            marks = _marks(result, panel_rows.sort("x", maintain_order=True), lines, x, y, options)
             panels.append(Panel(title=title, x=x, y=y, marks=marks, aspect=0.7 if others else 0.36))
     notes = spread_notes(replace(result, rows=rows), "Bands")
     if rows.height < result.rows.height:
@@ -81,19 +85,23 @@ def trend_chart(result: Result, options: FigureOptions, along: str) -> Chart:
 
 
 def _with_line_names(result: Result, rows: pl.DataFrame) -> pl.DataFrame:
-    several = rows.filter(result.is_model)["predictor"].n_unique() > 1
-    classed = rows["positive"].drop_nulls().n_unique() > 1
-    ruled = "rule" in rows.columns and rows["rule"].drop_nulls().n_unique() > 1
+    has_several_predictors = rows.filter(result.is_model)["predictor"].n_unique() > 1
+    has_classes = rows["positive"].drop_nulls().n_unique() > 1
+    has_rules = "rule" in rows.columns and rows["rule"].drop_nulls().n_unique() > 1
 
     def name(row: Row) -> str:
-        parts = [model_of(result, row, several), class_name(row) if classed else "", row["rule"] if ruled else ""]
+        parts = [
+            model_of(result, row, has_several_predictors),
+            class_name(row) if has_classes else "",
+            row["rule"] if has_rules else "",
+        ]
         return ", ".join(filter(None, parts))
 
     return rows.with_columns(line=pl.Series([name(row) for row in rows.iter_rows(named=True)], dtype=pl.String))
 
 
 def _x_axis(result: Result, rows: pl.DataFrame, along: str, options: FigureOptions, room: int) -> Axis:
-    """The ticks' labels have `room` for so many letters."""
+    """Build the axis of the trend. `room` is the number of letters that the ticks' labels may take in all."""
     places = rows.select("x", along).unique("x").sort("x").rows()
     first, last = places[0][0], places[-1][0]
     pad = 0.04 * (last - first)
@@ -105,18 +113,18 @@ def _x_axis(result: Result, rows: pl.DataFrame, along: str, options: FigureOptio
     if named or (all(at.is_integer() for at, _ in places) and last - first <= _FEW):
         # Ticks stand at groups, so each names a real period.
         gap = (high - low) * (max(len(shown(value)) for _, value in places) + 2) / room
-        own: list[tuple[float, str]] = []
+        group_ticks: list[tuple[float, str]] = []
         for at, value in places:
-            if low <= at <= high and (not own or at - own[-1][0] >= gap):
-                own.append((at, shown(value)))
-        ticks = tuple(own)
+            if low <= at <= high and (not group_ticks or at - group_ticks[-1][0] >= gap):
+                group_ticks.append((at, shown(value)))
+        ticks = tuple(group_ticks)
     return Axis(label=shown(result.heading(along)), limits=(low, high), ticks=ticks)
 
 
 def _y_axis(result: Result, rows: pl.DataFrame, options: FigureOptions) -> Axis:
     metric, defined = rows["metric"][0], rows.drop_nulls("value").rows(named=True)
     known = [at for row in defined for at in (row["value"], *ends_of(row)) if math.isfinite(at)]
-    known += [one.at for one in options.limits or () if one.metric == metric]
+    known += [limit.at for limit in options.limits or () if limit.metric == metric]
     low, high = min(known, default=0.0), max(known, default=1.0)
     pad = 0.06 * (high - low) or 0.1 * abs(high) or 0.1
     low, high = options.ylim or (low - pad, high + pad)
@@ -131,8 +139,8 @@ def _marks(
 
     bands: list[Mark] = []
     drawn: list[Mark] = []
-    for own in rows.filter(pl.col("x").is_between(*x.limits)).partition_by("line"):
-        name, values = own["line"][0], own.rows(named=True)
+    for line_rows in rows.filter(pl.col("x").is_between(*x.limits)).partition_by("line"):
+        name, values = line_rows["line"][0], line_rows.rows(named=True)
         style = series_style(lines.index(name), True, colour_of_row(result, values[0], options))
         runs = [list(run) for inside, run in groupby(values, is_inside) if inside]
         marked = [row for run in runs for row in run if len(run) == 1 or len(values) <= _MOST_MARKED]
@@ -140,14 +148,16 @@ def _marks(
         points = tuple((row["x"], row["value"]) for row in marked)
         drawn.append(Line(pieces=pieces, style=style, marked=points, label=name if len(lines) > 1 else None))
         bands += _bands(values, style, y)
-    for one in options.limits or ():
-        if one.metric == rows["metric"][0] and y.limits[0] <= one.at <= y.limits[1]:
-            drawn.append(Line(pieces=(tuple((end, one.at) for end in x.limits),), style=LIMIT, label=one.words(result)))
+    for limit in options.limits or ():
+        if limit.metric == rows["metric"][0] and y.limits[0] <= limit.at <= y.limits[1]:
+            drawn.append(
+                Line(pieces=(tuple((end, limit.at) for end in x.limits),), style=LIMIT, label=limit.words(result))
+            )
     return (*bands, *drawn)
 
 
 def _bands(values: list[Row], style: Style, y: Axis) -> list[Mark]:
-    """A value whose neighbours have no interval gets a whisker."""
+    """Draw a band around each run of values with intervals. A value whose neighbours have none gets a whisker."""
     marks: list[Mark] = []
     for known, run in groupby(values, lambda row: row["value"] is not None and len(set(ends_of(row))) > 1):
         if known:

@@ -15,7 +15,7 @@ from rocframe.render._words import Row, alpha_of
 WIN, LOSS = "↑", "↓"
 _Line = tuple[str, ...]
 _Signs = dict[tuple[str, _Line, str], str]
-"""By metric, line and model."""
+"""The sign of each test, by metric, line and model."""
 
 
 def across_layout(result: Result, options: TableOptions) -> Table:
@@ -24,12 +24,14 @@ def across_layout(result: Result, options: TableOptions) -> Table:
         known = ["predictor", *result.groups.values()]
         raise SpecError(f"`across` {options.across!r} is not a `by` column; {hint(options.across, known)}", "across")
     rows = result.overall().rows
-    down = [name for name in result.groups if name != column]
-    real = rows.filter(result.is_model)
-    down += [
-        name for name in ("predictor", "rule") if name != column and name in rows.columns and real[name].n_unique() > 1
+    line_columns = [name for name in result.groups if name != column]
+    model_rows = rows.filter(result.is_model)
+    line_columns += [
+        name
+        for name in ("predictor", "rule")
+        if name != column and name in rows.columns and model_rows[name].n_unique() > 1
     ]
-    if real.n_unique([*down, column, "metric"]) < real.height:
+    if model_rows.n_unique([*line_columns, column, "metric"]) < model_rows.height:
         raise SpecError(
             "`across` needs one value for each model and group; give one `average` or a `positive`", "across"
         )
@@ -37,27 +39,33 @@ def across_layout(result: Result, options: TableOptions) -> Table:
     values: dict[str, dict[_Line, dict[str, Row]]] = {}
     for row in rows.iter_rows(named=True):
         name = result.baselines.get(row["predictor"]) or shown(row[column])
-        values.setdefault(row["metric"], {}).setdefault(tuple(shown(row[key]) for key in down), {}).setdefault(
-            name, row
-        )
-    models = [shown(name) for name in real[column].unique(maintain_order=True)]
+        lines = values.setdefault(row["metric"], {})
+        line = tuple(shown(row[key]) for key in line_columns)
+        lines.setdefault(line, {}).setdefault(name, row)
+    models = [shown(name) for name in model_rows[column].unique(maintain_order=True)]
     names = [*models, *(title for name, title in result.baselines.items() if name in rows["predictor"])]
     sides = pl.lit(options.across).alias("between")
     tests = [options.wording.apply(replace(test, rows=test.rows.with_columns(sides))) for test in options.tests]
     reference = _reference(options, tests, names, result)
-    signs = {key: sign for test in tests for key, sign in _signs(test, result, down).items()}
+    signs = {key: sign for test in tests for key, sign in _signs(test, result, line_columns).items()}
 
-    stub = [shown(result.heading(name, {"predictor": "Model", "rule": "Rule"}.get(name))) for name in down] or [""]
-    several = len(values) > 1
-    table = Table([*(["Metric"] if several else []), *stub, *names], several + len(stub), compact=True)
+    stub = [shown(result.heading(name, {"predictor": "Model", "rule": "Rule"}.get(name))) for name in line_columns] or [
+        ""
+    ]
+    has_several_metrics = len(values) > 1
+    table = Table(
+        [*(["Metric"] if has_several_metrics else []), *stub, *names], has_several_metrics + len(stub), compact=True
+    )
     for metric, lines in values.items():
         section = _Section(lines, models, names, result.better.get(metric), options.notation.for_metric(result, metric))
-        own = {key[1:]: sign for key, sign in signs.items() if key[0] == metric}
-        below = section.summary(reference, own) if len(lines) > 1 else {}
+        metric_signs = {key[1:]: sign for key, sign in signs.items() if key[0] == metric}
+        below = section.summary(reference, metric_signs) if len(lines) > 1 else {}
         table.rules |= {len(table.rows), len(table.rows) + len(lines)} - {0}
-        body = [(line or ("",), section.cells(line, own)) for line in lines]
+        body = [(line or ("",), section.cells(line, metric_signs)) for line in lines]
         for line, cells in [*body, *(((label, *[""] * (len(stub) - 1)), cells) for label, cells in below.items())]:
-            table.rows.append([*map(TableCell, [*([shown(result.title(metric))] if several else []), *line]), *cells])
+            table.rows.append(
+                [*map(TableCell, [*([shown(result.title(metric))] if has_several_metrics else []), *line]), *cells]
+            )
     table.rules.discard(len(table.rows))
     table.legend += _legend(result, rows, list(values), reference, tests)
     return table
@@ -75,12 +83,12 @@ def _reference(options: TableOptions, tests: list[Result], names: list[str], res
     return name
 
 
-def _signs(test: Result, result: Result, down: list[str]) -> _Signs:
+def _signs(test: Result, result: Result, line_columns: list[str]) -> _Signs:
     if test.kind != "compare":
         raise SpecError("`tests` takes a table of `compare`", "tests")
-    keys = [test.column_named("score" if name == "predictor" else result.name_of(name)) for name in down]
-    if None in keys or len(test.groups) > len(down):
-        raise SpecError(f"`tests` must have the table's groups ({listing(map(result.name_of, down))})", "tests")
+    keys = [test.column_named("score" if name == "predictor" else result.name_of(name)) for name in line_columns]
+    if None in keys or len(test.groups) > len(line_columns):
+        raise SpecError(f"`tests` must have the table's groups ({listing(map(result.name_of, line_columns))})", "tests")
     signs = {}
     for row in test.overall().rows.drop_nulls("p_adjusted").iter_rows(named=True):
         if isinstance(better := result.better.get(row["metric"]), str):
@@ -107,7 +115,7 @@ class _Section:
         return self._lines[line].get(name, {}).get("value")
 
     def _merit(self, value: float) -> float:
-        """Values that differ only by rounding tie."""
+        """Return a value's merit, rounded so that values which differ only by rounding error tie."""
         assert self._better is not None
         return float(f"{merit(value, self._better):.12e}")
 
@@ -134,32 +142,35 @@ class _Section:
         return self._with_bold(cells, self._better, self._notation)
 
     def summary(self, reference: str | None, signs: dict[tuple[_Line, str], str]) -> dict[str, list[TableCell]]:
-        """A mean over fewer lines could not be set beside the others, so it is undefined."""
+        """Build the lines below a metric's values: the means, the mean ranks, and the wins, ties and losses.
+
+        A mean over fewer lines could not be compared with the others, so it is undefined.
+        """
         columns = {name: [self._value(line, name) for line in self._lines] for name in self._names}
-        whole = {
-            name: own
+        complete = {
+            name: defined
             for name, values in columns.items()
-            if len(own := [x for x in values if x is not None]) == len(values)
+            if len(defined := [x for x in values if x is not None]) == len(values)
         }
-        means = {name: sum(values) / len(values) for name, values in whole.items()}
+        means = {name: sum(values) / len(values) for name, values in complete.items()}
         below = {
             "Mean": self._with_bold(self._numbers(means, self._notation, self._names), self._better, self._notation)
         }
         if self._better is None:
             return below
         ranks = {}
-        if whole.keys() >= set(self._models):
+        if complete.keys() >= set(self._models):
             merits = pl.DataFrame(
                 {
                     "merits": [
-                        [self._merit(x) for x in row] for row in zip(*(whole[m] for m in self._models), strict=True)
+                        [self._merit(x) for x in row] for row in zip(*(complete[m] for m in self._models), strict=True)
                     ]
                 }
             )
             places = merits["merits"].list.eval(pl.element().rank(descending=True)).to_list()
             ranks = {name: sum(row[i] for row in places) / len(places) for i, name in enumerate(self._models)}
-        of_ranks = self._notation.with_digits(2)
-        below["Mean rank"] = self._with_bold(self._numbers(ranks, of_ranks, self._models), "lower", of_ranks)
+        rank_notation = self._notation.with_digits(2)
+        below["Mean rank"] = self._with_bold(self._numbers(ranks, rank_notation, self._models), "lower", rank_notation)
         if reference is not None:
             below["W/T/L"] = [self._record(name, reference, signs) for name in self._names]
         return below
@@ -173,16 +184,16 @@ class _Section:
         ]
 
     def _record(self, name: str, reference: str, signs: dict[tuple[_Line, str], str]) -> TableCell:
-        """By the tests if there are any, and else by the values."""
+        """Count a model's wins, ties and losses against the reference, by the tests if any, or else by value."""
         if name == reference or name not in self._models:
             return TableCell("")
         outcomes = []
         for line in self._lines:
-            own, other = self._value(line, name), self._value(line, reference)
+            value, reference_value = self._value(line, name), self._value(line, reference)
             if signs:
                 outcomes.append(signs.get((line, name)))
-            elif own is not None and other is not None:
-                gap = self._merit(own) - self._merit(other)
+            elif value is not None and reference_value is not None:
+                gap = self._merit(value) - self._merit(reference_value)
                 outcomes.append(WIN if gap > 0 else LOSS if gap < 0 else "")
         return TableCell("/".join(str(outcomes.count(outcome)) for outcome in (WIN, "", LOSS)))
 

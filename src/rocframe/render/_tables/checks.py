@@ -13,7 +13,7 @@ from rocframe.render._text import shown
 from rocframe.render._words import Row, naming
 
 _MORE_DIGITS = 2
-"""With the usual number, a near miss would look like a pass."""
+"""Checks show this many more decimals, since with the usual number a near miss would look like a pass."""
 
 
 def _outcome(row: Row) -> str:
@@ -26,7 +26,7 @@ def _unless_drift(row: Row, name: Callable[[Row], str]) -> str:
 
 
 def require_layout(result: Result, options: TableOptions) -> Table:
-    """The failures come first, and then the checks that were skipped."""
+    """Lay out a line for each check. The failures come first, and then the checks that were skipped."""
     result = replace(
         result, rows=result.rows.sort(pl.col("passed").cast(pl.Float32).fill_null(0.5), maintain_order=True)
     )

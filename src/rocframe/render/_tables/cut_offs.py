@@ -14,13 +14,13 @@ def sizes(result: Result) -> tuple[str, str]:
 
 
 def shared_note(rows: list[Row]) -> str | None:
-    """A note that all values at a line's cut-off have is marked once, at its rule."""
+    """Return the note that all values at a line's cut-off share, if any. It is marked once, at the rule."""
     notes = {row["note"] for row in rows if row["rule"] is not None}
     return notes.pop() if len(notes) == 1 else None
 
 
 def cells(rows: list[Row]) -> tuple[list[TableCell], list[TableCell]]:
-    """Those before a line's values, and those after them."""
+    """Return the cells that come before a line's values, and the cells that come after them."""
     row, blank = next((row for row in rows if row["rule"] is not None), None), TableCell("")
     if row is None:
         return [blank] * (len(NAMES) + len(COUNTS)), [blank] * 2

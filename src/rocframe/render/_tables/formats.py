@@ -52,7 +52,10 @@ def to_latex(table: Table, room: int = _LATEX_ROOM, floats: bool = True) -> str:
 
 
 def _fitted(tabular: list[str], table: Table) -> list[str]:
-    """Where the text is too narrow, a short table gets each spread under its mean. Then any table is scaled down."""
+    """Wrap a tabular in LaTeX code that fits it to the width of the text.
+
+    If it is too wide, a short compact table first gets each spread under its mean. Then any table is scaled down.
+    """
     lines = [r"\setbox0\hbox{%", *tabular[:-1], tabular[-1] + "}"]
     if table.compact:
         stacked = r"\def\rocframecell#1#2{\begin{tabular}[t]{@{}r@{}}#1\\[-1pt]#2\end{tabular}}"
@@ -77,7 +80,7 @@ def _tabular(table: Table, marks: dict[str, str], long: bool, caption: str) -> I
         return (rf"\textbf{{{text}}}" if cell.bold else text) + after
 
     def room_for_marks(column: int) -> str:
-        """Marks take no width, so that digits stay aligned. The column gets room for them after it."""
+        """Add room after a column for its footnote marks, which take no width so that digits stay aligned."""
         most = max((len(row[column].sign + marks.get(row[column].note or "", "")) for row in table.rows), default=0)
         return rf"@{{\hspace{{\dimexpr2\tabcolsep+{0.4 * most:g}em}}}}" if most else ""
 
@@ -119,7 +122,7 @@ def to_markdown(table: Table) -> str:
 
 
 def to_html(table: Table, sortable: bool = True) -> str:
-    """If it is `sortable`, its page has the script and the style that go with it."""
+    """Write a table as HTML. A `sortable` table needs a page that has the script and the style for sorting."""
     marks = table.footnotes()
     # The column that stays in view when the table scrolls is the first that tells rows apart.
     held = next(
@@ -164,7 +167,7 @@ def to_html(table: Table, sortable: bool = True) -> str:
 
 
 def to_text(table: Table, room: int = 100, bold: Callable[[str], str] = str) -> str:
-    """For a terminal. Nothing is cut short: columns that do not fit go on in a further part."""
+    """Write a table for a terminal. Nothing is cut short: columns that do not fit continue in a further part."""
     from rich.cells import cell_len
 
     marks, lines = table.footnotes(), [printable(table.caption)] if table.caption else []

@@ -24,14 +24,14 @@ from rocframe.render._words import (
     control,
     heterogeneity,
     matrix_keys,
-    of_cut_offs,
+    notes_on_cut_offs,
     ratings_in,
     with_rules,
 )
 
 
 def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, options: TableOptions) -> Table:
-    """A result's table, with all that a reader needs to read it alone."""
+    """Lay out a result's table, and add the legend that a reader needs to read it alone."""
     whole_number("digits", options.digits, 0, 15)
     if result.kind == "compare" and options.between:
         result = replace(result, rows=result.rows.with_columns(between=pl.lit(options.between)))
@@ -58,7 +58,7 @@ def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, op
         table.legend.append(f"Bounds are those of {result.confidence}.")
     elif "lower" in result.rows.columns and result.rows["lower"].count():
         table.legend.append(f"In {options.notation.brackets}, {result.confidence}.")
-    table.legend += of_cut_offs(result, marked=result.kind in ("metrics", "compare", "require", "slices"))
+    table.legend += notes_on_cut_offs(result, marked=result.kind in ("metrics", "compare", "require", "slices"))
     if weight := result.fact("weighted_by"):
         table.legend.append(f"Rows are weighted by {result.heading(weight)}.")
     if options.percent and result.kind in ("compare", "slices") and result.shares:
@@ -68,7 +68,7 @@ def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, op
 
 
 def _without_idle_cut_offs(result: Result) -> Result:
-    """A table of metrics that was filtered may have the columns of cut-offs, though none of its values uses one."""
+    """Drop the columns of cut-offs from a table of metrics in which no value uses one, as may be so after filtering."""
     if result.kind != "metrics" or result.uses_cut_offs:
         return result
     return replace(result, rows=result.rows.drop("rule", *AT_CUT_OFF, strict=False))
@@ -108,7 +108,7 @@ def thresholds_layout(result: Result, options: TableOptions) -> Table:
 
 
 def _end(row: Row, side: str, digits: int) -> str:
-    """Of a cut-off's interval, in the score's own units."""
+    """Write one end of a cut-off's interval, in the score's own units."""
     if (ratings := ratings_in(row)) and isfinite(row[side]):
         return shown(ratings[floor(row[side]) if side == "lower" else ceil(row[side])])
     return f"{row[side]:z.{max(digits, len(f'{abs(row[side]):.0f}'))}g}"
@@ -124,7 +124,7 @@ def compare_layout(result: Result, options: TableOptions) -> Table:
         value, n = f"{name}_value", f"{name}_n"
         return value, lambda row: f"{notation_of(row).number(row[value])} (n = {amount(row[n])})"
 
-    def of_parts(heading: str) -> NumberColumn:
+    def heterogeneity_column(heading: str) -> NumberColumn:
         return "prediction_lower", lambda row: heterogeneity(row, notation_of(row))[heading]
 
     names, numbers = model_names(result), dict[str, NumberColumn]()
@@ -134,7 +134,7 @@ def compare_layout(result: Result, options: TableOptions) -> Table:
         if "predictor_value" in columns:
             numbers = {"Value": side("predictor"), "Reference's value": side("reference")} | numbers
     if "i2" in columns:
-        numbers |= {heading: of_parts(heading) for heading in ("Prediction interval", "I²")}
+        numbers |= {heading: heterogeneity_column(heading) for heading in ("Prediction interval", "I²")}
     numbers["Statistic"] = number_column("statistic", notation.with_digits(2).number)
     numbers["p"] = number_column("p_value", notation.p_value)
     numbers["Adjusted p"] = number_column("p_adjusted", notation.p_value)
@@ -153,49 +153,49 @@ def compare_layout(result: Result, options: TableOptions) -> Table:
 
 def confusion_layout(result: Result, options: TableOptions) -> Table:
     result = as_test_results(replace(result, rows=with_rules(result.rows.drop_nulls("count"))))
-    keys, own = matrix_keys(result), {"predictor": "Model", "positive": "Label", "cut_off": "Cut-off"}
+    keys, default_headings = matrix_keys(result), {"predictor": "Model", "positive": "Label", "cut_off": "Cut-off"}
     hidden = {"rule"} if result.lists_cut_offs else {"cut_off"}
     named = [name for name in keys if name not in hidden and (name != "predictor" or result.rows[name].n_unique() > 1)]
-    result, numbered = _by_position(result, keys)
-    guesses = result.rows["prediction"].unique(maintain_order=True).to_list()
+    result, numbered = _number_classes(result, keys)
+    predictions = result.rows["prediction"].unique(maintain_order=True).to_list()
 
     def write(count: float, total: float) -> str:
         if not options.normalize:
             return amount(count)
         return options.notation.number(count / total) if total else UNDEFINED
 
-    stub = [shown(result.heading(name, own.get(name))) for name in named]
-    table = Table([*stub, result.heading("truth", "True class"), *map(shown, guesses), "Total"], len(stub) + 1)
+    stub = [shown(result.heading(name, default_headings.get(name))) for name in named]
+    table = Table([*stub, result.heading("truth", "True class"), *map(shown, predictions), "Total"], len(stub) + 1)
     for part in result.rows.partition_by(keys):
         counts: dict[str, dict[str, float]] = {}
-        for truth, guess, count in part.select("truth", "prediction", "count").iter_rows():
-            counts.setdefault(truth, {})[guess] = count
-        guessed = set(part["prediction"])
-        totals = {guess: sum(row.get(guess, 0.0) for row in counts.values()) for guess in guesses}
+        for truth, prediction, count in part.select("truth", "prediction", "count").iter_rows():
+            counts.setdefault(truth, {})[prediction] = count
+        present = set(part["prediction"])
+        totals = {prediction: sum(row.get(prediction, 0.0) for row in counts.values()) for prediction in predictions}
         for truth, row in [*counts.items(), (None, totals)]:
             if table.rows and truth in (None, next(iter(counts))):
                 table.rules.add(len(table.rows))
             names = [*(shown(part[name][0]) for name in named), "Total" if truth is None else shown(truth)]
             cells = [
                 TableCell(
-                    "" if g not in guessed else write(row.get(g, 0.0), sum(row.values())),
-                    bold=g == (truth.partition(" ")[0] if numbered and truth else truth),
-                    number=row.get(g, 0.0),
+                    "" if column not in present else write(row.get(column, 0.0), sum(row.values())),
+                    bold=column == (truth.partition(" ")[0] if numbered and truth else truth),
+                    number=row.get(column, 0.0),
                 )
-                for g in guesses
+                for column in predictions
             ]
             table.rows.append(
                 [*map(TableCell, names), *cells, TableCell(amount(sum(row.values())), number=sum(row.values()))]
             )
     if options.normalize:
         table.legend.append("Each cell is a share of its row's total.")
-    if tuple(guesses) != TESTED:
+    if tuple(predictions) != TESTED:
         table.legend.append("Columns are the predicted classes.")
     return table
 
 
-def _by_position(result: Result, keys: list[str]) -> tuple[Result, bool]:
-    """Where no matrix has all the classes, the columns go by number."""
+def _number_classes(result: Result, keys: list[str]) -> tuple[Result, bool]:
+    """Number the classes within each confusion matrix, if no matrix has all of them. Also say whether that was done."""
     rows, truth = result.rows, pl.col("truth")
     if rows.select((truth.n_unique().over(keys) == truth.n_unique()).any()).item():
         return result, False
@@ -219,7 +219,7 @@ def rank_layout(result: Result, options: TableOptions) -> Table:
     notation, pairs = options.notation, result.more["pairs"]
     models = [(str(name), mean) for name, mean in result.rows.cast({"k0": pl.String}).iter_rows()]
     p = {frozenset(pair): value for *pair, value in pairs.select("predictor", "reference", "p_adjusted").rows()}
-    # Each pair is told once, under the better model or under the one reference.
+    # Each pair is shown once, under the better model or under the one reference.
     rivals = [control(result)] if control(result) else [name for name, _ in models[:-1]]
     table = Table([result.heading("predictor", "Model"), "Mean rank", *(f"p vs {shown(name)}" for name in rivals)], 1)
     for i, (name, mean) in enumerate(models):

@@ -14,7 +14,7 @@ NumberColumn = tuple[str, Callable[[Row], str]]
 
 
 def listed(result: Result, names: Mapping[str, Callable[[Row], str]], numbers: dict[str, NumberColumn]) -> Table:
-    """A row per row: the groups and `names`, then `numbers`, whose first carries the row's note."""
+    """Build a table with a line for each row: the groups, `names`, and `numbers`, whose first has the row's note."""
     groups, previous = list(result.groups), None
     table = Table([*(shown(result.heading(name)) for name in groups), *names, *numbers], len(groups) + len(names))
     sectioned = bool(groups) and result.rows.n_unique(groups) < result.rows.height
@@ -49,6 +49,6 @@ def model_names(result: Result, **more: Callable[[Row], str]) -> dict[str, Calla
 
 
 def with_flags(table: Table, flags: list[bool]) -> Table:
-    """Those rows are bold throughout, so that they stand out in every format."""
+    """Flag some rows, and make them bold throughout, so that they stand out in every format."""
     rows = [[replace(cell, bold=flag) for cell in row] for row, flag in zip(table.rows, flags, strict=True)]
     return replace(table, rows=rows, flagged={i for i, flag in enumerate(flags) if flag})

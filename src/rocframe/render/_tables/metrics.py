@@ -22,7 +22,7 @@ class _Line(NamedTuple):
 
     baseline: str | None
     side: str
-    """Its value of `between`."""
+    """The line's value in the column `between`."""
     model: str
     class_name: str
     rule: str
@@ -45,16 +45,18 @@ def between_heading(result: Result, column: str) -> str:
 def metrics_layout(result: Result, options: TableOptions) -> Table:
     between, rows, multilabel = _between(result, options.between), result.rows, result.fact("multilabel")
     groups = [name for name in result.groups if name != between]
-    classed = rows["positive"].drop_nulls().n_unique() > 1 or rows["average"].is_not_null().any()
-    if classed and not options.per_class:
+    has_classes = rows["positive"].drop_nulls().n_unique() > 1 or rows["average"].is_not_null().any()
+    if has_classes and not options.per_class:
         rows = result.overall().rows
-    metrics, listed = rows["metric"].unique(maintain_order=True).to_list(), result.lists_cut_offs
-    sections = _sections(replace(result, rows=rows), groups, between, classed)
+    metrics, lists_cut_offs = rows["metric"].unique(maintain_order=True).to_list(), result.lists_cut_offs
+    sections = _sections(replace(result, rows=rows), groups, between, has_classes)
 
-    every = [line for lines in sections.values() for line in lines]
-    models = {line.model for line in every if not line.baseline}
-    with_model = len(models) > 1 if between else {line.model for line in every} != {"score"} or not (groups or classed)
-    with_class = len({line.class_name for line in every}) > 1
+    all_lines = [line for lines in sections.values() for line in lines]
+    models = {line.model for line in all_lines if not line.baseline}
+    with_model = (
+        len(models) > 1 if between else {line.model for line in all_lines} != {"score"} or not (groups or has_classes)
+    )
+    with_class = len({line.class_name for line in all_lines}) > 1
     totalled = rows.select(pl.col("positive").is_null().any().over(*result.groups, "predictor").all()).item()
     names: dict[str, Callable[[_Line], str]] = {}
     if between:
@@ -67,7 +69,7 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
 
     headings = [*(shown(result.heading(name)) for name in groups), *names]
     titles = [shown(result.title(metric)) for metric in metrics]
-    if listed:
+    if lists_cut_offs:
         table = Table(
             [*headings, *cut_offs.NAMES, *cut_offs.COUNTS, *titles, *cut_offs.sizes(result)], len(headings) + 2
         )
@@ -75,8 +77,8 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
         alone = with_class and not totalled and not multilabel
         table = Table([*headings, *titles, "n of all classes" if alone else "n"], len(headings))
     notations = {metric: options.notation.for_metric(result, metric) for metric in metrics}
-    more = sizes.further_columns(replace(result, rows=rows), options.notation) if rows.height else {}
-    table.header += more
+    extra_columns = sizes.further_columns(replace(result, rows=rows), options.notation) if rows.height else {}
+    table.header += extra_columns
     for group, lines in sections.items():
         best, previous = _best(lines, result.better, notations), None
         long_models = with_class or len({(line.side, line.model, line.baseline) for line in lines}) < len(lines)
@@ -86,37 +88,49 @@ def metrics_layout(result: Result, options: TableOptions) -> Table:
                 table.rules.add(len(table.rows))
             previous = section
             bests = {} if line.baseline else best.get(line.class_name, {})
-            of_line = cut_offs.shared_note(list(values.values())) if listed else None
+            line_note = cut_offs.shared_note(list(values.values())) if lists_cut_offs else None
             cells = [
                 _count(values.get(metric))
                 if metric in result.counts
-                else _cell(values.get(metric), notations[metric], bests.get(metric), of_line)
+                else _cell(values.get(metric), notations[metric], bests.get(metric), line_note)
                 for metric in metrics
             ]
             stub = [*map(TableCell, group), *(TableCell(name(line)) for name in names.values())]
-            if listed:
+            if lists_cut_offs:
                 before, after = cut_offs.cells(list(values.values()))
             else:
                 row = next(iter(values.values()))
-                # All classes' rows are no class's own, unless each label has its own rows.
-                of_class = with_class and row["positive"] is not None and not multilabel
-                before, after = [], [TableCell("") if of_class and totalled else sizes.count_cell([*values.values()])]
-            after += [write([*values.values()]) for write in more.values()]
+                # `n` counts the rows of all classes, so a class's line omits it, unless each label has its own rows.
+                is_class_line = with_class and row["positive"] is not None and not multilabel
+                before, after = (
+                    [],
+                    [TableCell("") if is_class_line and totalled else sizes.count_cell([*values.values()])],
+                )
+            after += [write([*values.values()]) for write in extra_columns.values()]
             table.rows.append([*stub, *before, *cells, *after])
             further = [beside_value(values.get(metric, {}), notations[metric]) for metric in metrics]
             for heading in dict.fromkeys(heading for texts in further for heading in texts):
                 blanks = [[TableCell("")] * len(part) for part in (before, after)]
-                own = [TableCell(texts.get(heading, "")) for texts in further]
-                table.rows.append([*stub[:-1], TableCell(f"{stub[-1].text}: {heading}"), *blanks[0], *own, *blanks[1]])
-    if "All rows" in more:
+                extra_cells = [TableCell(texts.get(heading, "")) for texts in further]
+                table.rows.append(
+                    [*stub[:-1], TableCell(f"{stub[-1].text}: {heading}"), *blanks[0], *extra_cells, *blanks[1]]
+                )
+    if "All rows" in extra_columns:
         table.legend.append("Metrics that need no label or no answer are of all rows.")
     if "sd" in rows.columns:
-        table.legend.append("Mean ± standard deviation over folds" + ("; counts are their sums." if listed else "."))
+        table.legend.append(
+            "Mean ± standard deviation over folds" + ("; counts are their sums." if lists_cut_offs else ".")
+        )
     return table
 
 
-def _sections(result: Result, groups: list[str], between: str | None, classed: bool) -> dict[tuple[str, ...], _Lines]:
-    """The lines of each group. A value that no cut-off changes stands on the line of its model's first cut-off."""
+def _sections(
+    result: Result, groups: list[str], between: str | None, has_classes: bool
+) -> dict[tuple[str, ...], _Lines]:
+    """Sort the rows into the lines of each group.
+
+    A value that no cut-off changes stands on the line of its model's first cut-off.
+    """
     rows = result.rows
     if "rule" in rows.columns:
         rows = rows.with_columns(line=pl.col("rule").cast(pl.String).backward_fill().over(*result.groups, "predictor"))
@@ -127,7 +141,7 @@ def _sections(result: Result, groups: list[str], between: str | None, classed: b
             baseline,
             shown(row[between]) if between else "",
             baseline or shown(row["predictor"]),
-            class_name(row) if classed else "",
+            class_name(row) if has_classes else "",
             row.get("line") or "",
         )
         lines = sections.setdefault(tuple(shown(row[name]) for name in groups), {})
@@ -150,18 +164,21 @@ def _between(result: Result, name: str | None) -> str | None:
 
 
 def _in_order(lines: _Lines) -> _Lines:
-    """Baselines last. One that is the same for every model is shown once."""
+    """Put the baselines last. A baseline that is the same for every model is shown once."""
     ordered = {line: rows for line, rows in lines.items() if not line.baseline}
     for baseline in dict.fromkeys(line.baseline for line in lines if line.baseline):
-        own = {line: rows for line, rows in lines.items() if line.baseline == baseline}
-        values = {(line.class_name, *(row["value"] for row in rows.values())) for line, rows in own.items()}
-        alike = len(values) == len({line.class_name for line in own})
-        ordered |= {line._replace(side=""): rows for line, rows in own.items()} if alike else own
+        baseline_lines = {line: rows for line, rows in lines.items() if line.baseline == baseline}
+        values = {(line.class_name, *(row["value"] for row in rows.values())) for line, rows in baseline_lines.items()}
+        alike = len(values) == len({line.class_name for line in baseline_lines})
+        ordered |= {line._replace(side=""): rows for line, rows in baseline_lines.items()} if alike else baseline_lines
     return ordered
 
 
 def _best(lines: _Lines, better: Mapping[str, Better], notations: Mapping[str, Notation]) -> dict[str, dict[str, str]]:
-    """By class and metric, the best value as printed, wherever models compete. Rates at different cut-offs do not."""
+    """Find the best value as printed, by class and metric, wherever models compete.
+
+    Rates at different cut-offs do not compete.
+    """
     rivals: dict[tuple[str, str], list[float]] = {}
     for line, rows in lines.items():
         for metric, row in rows.items():
@@ -180,10 +197,10 @@ def _count(row: Row | None) -> TableCell:
     )
 
 
-def _cell(row: Row | None, notation: Notation, best: str | None, of_line: str | None) -> TableCell:
+def _cell(row: Row | None, notation: Notation, best: str | None, line_note: str | None) -> TableCell:
     if row is None:
         return TableCell("")
-    note = None if row.get("rule") and row["note"] == of_line else row["note"]
+    note = None if row.get("rule") and row["note"] == line_note else row["note"]
     if row["value"] is None:
         return TableCell(UNDEFINED, note=note)
     return TableCell(notation.estimate(row), notation.number(row["value"]) == best, note, row["value"])

@@ -38,9 +38,9 @@ class TableCell:
     bold: bool = False
     note: str | None = None
     number: float | None = None
-    """What a reader who sorts the column means."""
+    """The number by which the cell is sorted when a reader sorts its column."""
     sign: str = ""
-    """A mark after it, which the legend explains."""
+    """A mark after the text, which the legend explains."""
 
 
 @dataclass
@@ -57,15 +57,15 @@ class Table:
     caption: str | None = None
     label: str | None = None
     compact: bool = False
-    """Whether it is to stay in one piece, in smaller type if need be."""
+    """Whether the table is to stay in one piece, in smaller type if need be."""
 
     def footnotes(self) -> dict[str, str]:
-        """The mark of each note: a to z, then aa and on."""
+        """Return the mark of each note: a to z, then aa and on."""
         notes = dict.fromkeys(cell.note for row in self.rows for cell in row if cell.note)
         return {note: _letters(i) for i, note in enumerate(notes)}
 
     def widths(self) -> list[int]:
-        """Of each column, in characters. A long heading may wrap between its words."""
+        """Return the width of each column, in characters. A long heading may wrap between its words."""
         return [
             max(
                 min(len(heading), _HEADING),
@@ -77,7 +77,10 @@ class Table:
         ]
 
     def slices(self, room: float, gap: float = 2, measured: Sequence[float] = ()) -> Iterator["Table"]:
-        """The table in parts that each have the stub and fit the `room`: in characters, or as they are `measured`."""
+        """Split the table into parts that each repeat the stub and fit the `room`.
+
+        Widths are in characters, unless `measured` gives them in another unit.
+        """
         widths, stub = [width + gap for width in measured or self.widths()], list(range(self.stub))
         parts: list[list[int]] = [[]]
         for i in range(self.stub, len(widths)):
@@ -91,7 +94,7 @@ class Table:
             yield replace(self, header=[self.header[i] for i in stub + part], rows=rows)
 
     def without_repeats(self) -> "Table":
-        """For print: a row does not repeat the names that lead the row above it."""
+        """Blank the leading names that a row shares with the row above it, as a printed table does."""
         rows = []
         for number, row in enumerate(self.rows):
             same = 0

@@ -11,7 +11,7 @@ from rocframe._problem.result import Result
 
 _BETWEEN_REMARKS = "; "
 _FEW = 3
-"""So many cells are marked, rather than their metrics named."""
+"""A remark on at most this many cells stays a footnote, unless every value has it."""
 _COUNT = re.compile(r"\b(\d+)((?: of \d+)?) (row|draw|fold|part|label|class|pair)(?:e?s)?\b")
 
 
@@ -35,27 +35,33 @@ def with_fewer_notes(result: Result) -> tuple[Result, list[str]]:
         remarks_by_metric[metric].append(notes.get(note, []))
     shared: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for remark in dict.fromkeys(remark for remarks in notes.values() for remark in remarks):
-        has_it = {metric: [remark in remarks for remarks in own] for metric, own in remarks_by_metric.items()}
-        whole = tuple(metric for metric, flags in has_it.items() if all(flags))
-        count = sum(map(sum, has_it.values()))
-        if (
-            count
-            and count == sum(len(has_it[metric]) for metric in whole)
-            and (count > _FEW or len(whole) == len(has_it))
-        ):
-            shared[whole].append(remark)
+        has_remark = {
+            metric: [remark in remarks for remarks in by_value] for metric, by_value in remarks_by_metric.items()
+        }
+        covered_metrics = tuple(metric for metric, flags in has_remark.items() if all(flags))
+        count = sum(map(sum, has_remark.values()))
+        only_on_covered = count == sum(len(has_remark[metric]) for metric in covered_metrics)
+        on_every_value = len(covered_metrics) == len(has_remark)
+        if count and only_on_covered and (count > _FEW or on_every_value):
+            shared[covered_metrics].append(remark)
 
     said_once = {remark for remarks in shared.values() for remark in remarks}
-    own = [_BETWEEN_REMARKS.join(r for r in remarks if r not in said_once) or None for remarks in notes.values()]
-    condensed = rows["note"].replace_strict(list(notes), own, default=None, return_dtype=pl.String)
+    remaining_notes = [
+        _BETWEEN_REMARKS.join(r for r in remarks if r not in said_once) or None for remarks in notes.values()
+    ]
+    condensed = rows["note"].replace_strict(list(notes), remaining_notes, default=None, return_dtype=pl.String)
     # The reason why a value is undefined stays with it.
     marked = rows.with_columns(
         note=pl.when(True, *values[:1]).then(condensed).otherwise(pl.coalesce(condensed, "note"))
     )
     sentences = [
-        ("" if len(whole) == len(remarks_by_metric) else f"for {series([*map(result.title, whole)])}, ")
+        (
+            ""
+            if len(covered_metrics) == len(remarks_by_metric)
+            else f"for {series([*map(result.title, covered_metrics)])}, "
+        )
         + _BETWEEN_REMARKS.join(remarks)
-        for whole, remarks in shared.items()
+        for covered_metrics, remarks in shared.items()
     ]
     return replace(result, rows=marked), sentences
 

@@ -12,7 +12,7 @@ from rocframe.render._text import amount
 from rocframe.render._words import Row
 
 Write = Callable[[Sequence[Row]], TableCell]
-"""From the values of a line."""
+"""A function that writes a cell from the values of a line."""
 
 
 def count_cell(rows: Sequence[Row], column: str = "n", pick: Callable[..., float | None] = min) -> TableCell:
@@ -26,7 +26,7 @@ def _share_cell(rows: Sequence[Row], column: str, notation: Notation) -> TableCe
 
 
 def further_columns(result: Result, notation: Notation) -> dict[str, Write]:
-    """By heading, those that follow `n`, which counts the rows of the metric that has fewest."""
+    """Return the columns that follow `n`, by heading. `n` counts the rows of the metric that has fewest."""
     rows, columns = result.rows, dict[str, Write]()
     line = [*result.groups, "predictor", *(["positive"] if result.fact("multilabel") else [])]
     # Where each line has its cut-off, the sizes of both classes stand in place of `n`.

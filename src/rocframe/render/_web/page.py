@@ -15,14 +15,14 @@ from rocframe.render._tables.model import Table
 from rocframe.render._text import html
 
 _LONG = 20
-"""A table of more rows is folded, unless a reader must not miss some."""
+"""A table with more rows than this is folded, unless it has flagged rows."""
 
 
 def report_html(report: Report) -> str:
     links, sections = [], []
     for i, (title, elements) in enumerate(report.sections.items()):
-        # The script shows what only it can fill.
-        scripted = ' class="scripted" hidden' if any(isinstance(one, Interactive) for one in elements) else ""
+        # A section that only the script can fill stays hidden until the script shows it.
+        scripted = ' class="scripted" hidden' if any(isinstance(element, Interactive) for element in elements) else ""
         links.append(f'<a href="#s{i}"{scripted}>{html(title)}</a>')
         body = "".join(_element(element, title in report.folded) for element in elements)
         sections.append(
@@ -81,7 +81,7 @@ def _as_seen(svg: bytes) -> bytes:
 
 
 def _figure(chart: Chart) -> str:
-    """An image per panel, so that they flow to fit a phone."""
+    """Write a chart as one image for each panel, so that the panels flow to fit a phone."""
     images = []
     for panel in chart.panels:
         alone = replace(chart, panels=(panel,), columns=1, width=max(chart.width, 5.6), title=None, notes=())
