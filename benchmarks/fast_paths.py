@@ -27,9 +27,9 @@ def ratios():
     auc = partial(rf.auc, df, "y", "s")
     yield ratio("`delong`, as one sum over the rises", partial(auc, ci="influence"), partial(auc, ci="delong"), 5)
     for title, name, call in (
-        ("Influences from the rises", "influence.of_scores.has_plain_rows", partial(auc, ci="influence")),
-        ("A paired AUC, side by side", "influence.of_pairs.applies", partial(rf.compare, df, "y", ["s", "t"])),
-        ("Slices of the AUC, from one sort", "slices.of_auc.applies", partial(rf.slices, df, "y", "s", over="c")),
+        ("Influences from the rises", "influence.scores.has_plain_rows", partial(auc, ci="influence")),
+        ("A paired AUC, side by side", "influence.paired_auc.applies", partial(rf.compare, df, "y", ["s", "t"])),
+        ("Slices of the AUC, from one sort", "slices.auc.applies", partial(rf.slices, df, "y", "s", over="c")),
     ):
         yield ratio(title, without(name, call), call, 3)
 

@@ -48,7 +48,7 @@ def catalog(design):
     suited = [entry for entry in METRICS.values() if (entry.input == "regression") == design.regression]
     suited = [entry for entry in suited if entry.input != "time" or "time" in design.options]
     of_two = design.classes == 2 or design.multilabel
-    suited = [entry for entry in suited if entry.is_estimate and not (entry.of_order and of_two)]
+    suited = [entry for entry in suited if entry.is_estimate and not (entry.reads_order_only and of_two)]
     suited = [entry for entry in suited if not entry.counts_abstentions]
     suited = [entry for entry in suited if entry.name in ONLY or not ONLY]
     names = list({(entry.formula, entry.parameter): entry.example for entry in reversed(suited)}.values())[::-1]

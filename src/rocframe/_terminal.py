@@ -35,13 +35,13 @@ def _warn(finding: Finding) -> None:
 
 
 def _print_table(run: "Run", result: Result, heading: str | None, err: bool = False) -> None:
-    from rocframe._outputs.catalog import table_of
+    from rocframe._outputs.catalog import build_table
 
     # A table of slices keeps itself short.
     hidden = 0 if result.kind == "slices" else max(0, result.rows.height - _MOST_VALUES)
     digits = max((product.output.digits for product in run.plan.products), default=3)
     options = TableOptions(digits=max(digits, 3), caption=heading, wording=run.plan.wording())
-    table = table_of(replace(result, rows=result.rows.head(result.rows.height - hidden)), options)
+    table = build_table(replace(result, rows=result.rows.head(result.rows.height - hidden)), options)
     room = shutil.get_terminal_size((120, 24)).columns
     more = f"... and {counted(hidden, 'more value')}; write them to a file to see all\n" if hidden else ""
     click.echo(to_text(table, room, lambda text: click.style(text, bold=True)) + more, err=err)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import rocframe as rf
 from rocframe._inputs import delimited
-from rocframe._inputs.header import Needs
+from rocframe._inputs.header import NeededColumns
 from rocframe._inputs.inputs import Files
 from rocframe._inputs.part import Layout
 
@@ -343,7 +343,7 @@ def test_both_parsers_agree(monkeypatch, separator, quote, chunk, lines):
     for whole in (99, 1):
         monkeypatch.setattr(delimited, "PREVIEW_ROWS", whole)
         try:
-            rows = pl.concat(found.open(Needs(("s",), ("y", "note"))).batches())
+            rows = pl.concat(found.open(NeededColumns(("s",), ("y", "note"))).batches())
             outcomes.append(str(rows.with_columns(pl.col(pl.String).replace("", None)).rows()))
         except rf.DataError as error:
             outcomes.append(error)

@@ -13,8 +13,8 @@ import pytest
 from oracle import FOUR, binary, multiclass, regression
 
 import rocframe as rf
-from rocframe._outputs.catalog import chart_of
-from rocframe._outputs.results import result_of
+from rocframe._outputs.catalog import build_chart
+from rocframe._outputs.results import recognize_result
 from rocframe.render import Line, Points
 from rocframe.render._charts.options import FigureOptions
 
@@ -53,8 +53,8 @@ def every_kind():
 
 
 def chart(table, **options):
-    results = {key: result_of(options[key]) for key in ("metrics", "thresholds") if key in options}
-    return chart_of(result_of(table), FigureOptions(**options | results))
+    results = {key: recognize_result(options[key]) for key in ("metrics", "thresholds") if key in options}
+    return build_chart(recognize_result(table), FigureOptions(**options | results))
 
 
 def test_every_kind_compiles(pdf_text):

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn import metrics as sk
 
 import rocframe as rf
-from rocframe._stats.slices import of_labels, of_means
+from rocframe._stats.slices import merged_rows, summed_means
 
 ROWS = binary(0, 900, 25).with_columns(
     region=pl.Series(np.random.default_rng(1).choice(["n", "s", "e", "rare"], 900, p=[0.6, 0.2, 0.19, 0.01])),
@@ -85,7 +85,7 @@ def test_sums_by_column_equal_a_copy_of_the_rows_for_each_slice(monkeypatch, nam
     rows, roles, metrics = SUMMED[name]
     call = partial(rf.slices, _designed(rows), "y", over="big", **roles, **design)
     quick = [call(metric=metric) for metric in metrics]
-    for module in (of_labels, of_means):
+    for module in (merged_rows, summed_means):
         monkeypatch.setattr(module, "applies", lambda metric, problem: False)
     for metric, table in zip(metrics, quick, strict=True):
         assert table["p_value"].count() >= 3

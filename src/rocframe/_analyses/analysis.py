@@ -173,7 +173,9 @@ class RowAnalysis(Analysis):
                 f"labels that {result.named(problem.proxy.name)} gave all rows, as a control variate "
                 "(prediction-powered inference)."
             )
-        if "truth" in problem.drop and (titles := [metric.title for metric in metrics if metric.entry.of_all_rows]):
+        if "truth" in problem.drop and (
+            titles := [metric.title for metric in metrics if metric.entry.uses_unlabelled_rows]
+        ):
             yield f"Rows without a true label counted in {series(titles)}."
 
     def combining_words(self, result: Result) -> Iterator[str]:
@@ -323,7 +325,7 @@ class RowAnalysis(Analysis):
     def tables_under_drop_each(self, source: Source, whole: "RowAnalysis") -> Iterator[pl.DataFrame]:
         """Yield the parts of the table under `drop_each`: by default one for each model, on all that model's rows."""
         for name in self.problem.predictors:
-            yield self.for_problem(self.problem.of_models([name])).table_of_problem(source, whole)
+            yield self.for_problem(self.problem.with_only_models([name])).table_of_problem(source, whole)
 
     def finish_stacked_table(self, table: pl.DataFrame) -> pl.DataFrame:
         """Finish the table once the parts from `tables_under_drop_each` are stacked."""

@@ -50,7 +50,7 @@ class Balance(RowAnalysis):
 
     def tables_under_drop_each(self, source: Source, whole: RowAnalysis) -> Iterator[pl.DataFrame]:
         """Count all rows that have a true label, since the models differ in their rows."""
-        yield self.for_problem(self.problem.of_models(())).table_of_problem(source, whole)
+        yield self.for_problem(self.problem.with_only_models(())).table_of_problem(source, whole)
 
     def compute_per_label(self, source: Source) -> pl.DataFrame:
         labels = ByLabel(source, self.problem)

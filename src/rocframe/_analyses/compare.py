@@ -61,7 +61,7 @@ class Compare(RowAnalysis):
 
         test, guessed = tests().choose("method", keywords.peek("method")), is_open(schema, keywords)
         if test.metric and not keywords.has("metric"):
-            keywords, guessed = keywords.but(metric=test.metric), False
+            keywords, guessed = keywords.with_values(metric=test.metric), False
         metrics = table.tuned(named_or_usual(schema, keywords, "metric"), keywords)
         combinings, keywords = choose_combinings(keywords)
         if combinings and not test.chooses:
@@ -195,7 +195,7 @@ class Compare(RowAnalysis):
             yield from super().tables_under_drop_each(source, whole)
         else:
             for pair in _pairs(problem.predictors, comparison.reference):
-                yield self.for_problem(problem.of_models(pair)).table_of_problem(source, whole)
+                yield self.for_problem(problem.with_only_models(pair)).table_of_problem(source, whole)
 
     def _rows_of_each_pair(self, source: Source) -> Iterator[Source]:
         """Yield the rows of each pair of models, where the column `between` names the models."""
@@ -206,7 +206,7 @@ class Compare(RowAnalysis):
             return
         names = [label_text(text, column.dtype) for text in models.cast(pl.String)]
         for pair in _pairs(names, None if reference is None else label_text(reference, column.dtype)):
-            yield source.piped(
+            yield source.then_keep(
                 partial(filter_rows, condition=column.expr.is_in(models.gather([*map(names.index, pair)]).implode()))
             )
 

@@ -44,7 +44,7 @@ class Confusion(RowAnalysis):
         # The `classes` of a censored outcome say how follow-up ended. They are not the classes of the matrix.
         tables, is_listed = [], bool(self.problem.task.classes) and not self.problem.time
         for turn in self.labelling.each():
-            rows = sample.afresh()
+            rows = sample.with_empty_cache()
             labelling = turn.settled(rows, printed=True)
             table = confusion_table(rows, labelling, listed=is_listed)
             if labelling.listed:

@@ -23,7 +23,7 @@ from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats.combining.rules import Combining, choose_combinings, combinings_in
 from rocframe._stats.inference import choose_inference, completed
-from rocframe._stats.intervals import INTERVALS, Band
+from rocframe._stats.intervals import INTERVALS, BandMethod
 from rocframe.errors import DataError, SpecError
 
 MOST_STEPS = 1_000_000
@@ -34,7 +34,7 @@ class Curves(RowAnalysis):
     call = "curves"
     entry: CurveKind
     shape: Shape
-    band: Band | None
+    band: BandMethod | None
     averages: tuple[str, ...] = ()
 
     @classmethod
@@ -55,7 +55,7 @@ class Curves(RowAnalysis):
             tie_policy(keywords, problem),
             entry.bins if bins is None else whole_number("bins", bins, 1, 10_000),
             one_of("binning", keywords.take("binning"), get_args(Binning)),
-            entry.of_top_class,
+            entry.uses_top_class,
         )
         if shape.points == "hull" and (problem.folds or not entry.has_hull):
             suited = " and ".join(name for name, other in CURVES.items() if other.has_hull)
@@ -64,7 +64,7 @@ class Curves(RowAnalysis):
             raise SpecError(f"a {entry.name} curve takes no lower `direction` or `multiclass` 'ovo'", "kind")
         if entry.needs_probabilities and any(column.ratings for column in problem.scores):
             raise SpecError(f"a {entry.name} curve needs probabilities, and not ratings", "kind")
-        if entry.of_top_class and not (isinstance(problem.task, Multiclass) and problem.task.positive is None):
+        if entry.uses_top_class and not (isinstance(problem.task, Multiclass) and problem.task.positive is None):
             needs = "needs a score for each class, and no `positive`; for one score or class, use 'calibration'"
             raise SpecError(f"a {entry.name} diagram {needs}", "kind")
         if band and (problem.folds or shape.ties != "diagonal" or shape.points == "hull"):
@@ -90,7 +90,9 @@ class Curves(RowAnalysis):
 
         Only plain curves have a point for every score, so all other curves stay as they are.
         """
-        is_plain = self.entry.drawing.of_counts and self.shape.points == "all" and self.shape.ties != "interleave"
+        is_plain = (
+            self.entry.drawing.axes_from_counts and self.shape.points == "all" and self.shape.ties != "interleave"
+        )
         if not is_plain or self.band or self.problem.parts or self._is_a_mean or "bin" in self.columns:
             return self
         return replace(self, shape=replace(self.shape, thinned=True))
@@ -150,7 +152,7 @@ class Curves(RowAnalysis):
         )
         if self.band and self.inference:
             table = completed(self.band.formula(table, sample, self.shape, self.inference), self.band.method)
-        if self.entry.of_top_class:
+        if self.entry.uses_top_class:
             return with_keys(table.with_columns(**names).rename({"group": "parent"}), sample)
         return name_cells(table, sample)
 
@@ -190,7 +192,7 @@ def _choose_kind(keywords: Keywords) -> CurveKind:
 def _choose_combinings(keywords: Keywords, entry: CurveKind) -> tuple[tuple[Combining, ...], Keywords]:
     """Choose how curves are combined. A spec's centres or users are pooled, unless the output itself has `combine`."""
     if not keywords.is_own("combine") and not any(step.rule.shares_rows for step in combinings_in(keywords)):
-        return (), keywords.but(combine=None)
+        return (), keywords.with_values(combine=None)
     combinings, keywords = choose_combinings(keywords)
     if keywords.has("folds") and "folds" not in entry.options:
         raise SpecError(f"a {entry.name} curve cannot be averaged over folds", "combine")
@@ -212,7 +214,7 @@ def _choose_averages(keywords: Keywords, problem: Problem, entry: CurveKind) -> 
     return chosen
 
 
-def _choose_band(keywords: Keywords, entry: CurveKind) -> Band | None:
+def _choose_band(keywords: Keywords, entry: CurveKind) -> BandMethod | None:
     """Choose the curve's band, if it has one.
 
     Only a smooth curve takes the `ci` at the top of a spec, because it says little without its band.

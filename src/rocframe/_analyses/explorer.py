@@ -101,9 +101,9 @@ class Explorer(RowAnalysis):
             )
         parts = [name_cells(separable, sample).with_columns(rule=None)]
         for turn in self.labelling.each() if self.labelling.cut_offs and curve_count <= MAX_CURVES else ():
-            labelling, on = turn.settled(sample.afresh(), printed=True), ["parent", "predictor"]
-            counts = cut_off_rows(unweighted.afresh(), labelling).select(*on, tp_rows=tp, fp_rows=fp)
-            given = cut_off_rows(sample.afresh(), labelling).drop_nulls("tp").join(counts, on=on).sort(on)
+            labelling, on = turn.settled(sample.with_empty_cache(), printed=True), ["parent", "predictor"]
+            counts = cut_off_rows(unweighted.with_empty_cache(), labelling).select(*on, tp_rows=tp, fp_rows=fp)
+            given = cut_off_rows(sample.with_empty_cache(), labelling).drop_nulls("tp").join(counts, on=on).sort(on)
             parts.append(with_keys(given, sample).with_columns(positive=pl.lit(problem.task.positive)))
         return pl.concat(parts, how="diagonal_relaxed")
 

@@ -61,7 +61,7 @@ class Flow(RowAnalysis):
         yield self.table_of_problem(source, whole)
 
     def table_of_problem(self, source: Source, whole: RowAnalysis) -> pl.DataFrame:
-        problem = self.problem.of_models(()) if self.problem.drops_each else self.problem
+        problem = self.problem.with_only_models(()) if self.problem.drops_each else self.problem
         frequency = problem.frequency
         times = frequency.expr.fill_nan(None).fill_null(1.0) if frequency else pl.repeat(1.0, pl.len())
         lines: list[tuple[str, str | None, str | None, pl.Expr]] = [("read", None, None, times.sum())]

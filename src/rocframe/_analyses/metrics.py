@@ -35,7 +35,7 @@ from rocframe._problem.kinds import Multiclass, Multilabel
 from rocframe._problem.options import counted, series
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS, Result
-from rocframe._stats.combining.of_metrics import combined_metrics, with_covariances, without_incomplete_models
+from rocframe._stats.combining.metric_table import combined_metrics, with_covariances, without_incomplete_models
 from rocframe._stats.combining.rules import Combining, check_units, choose_combinings
 from rocframe._stats.inference import Inference, check_design, choose_inference, not_covered
 from rocframe._stats.intervals import INTERVALS, with_intervals
@@ -138,7 +138,7 @@ class Metrics(RowAnalysis):
     @property
     def _counts_labelled_rows(self) -> bool:
         """Whether the table gives the numbers of events and clusters, on which its intervals rest."""
-        needs_labels = not all(metric.entry.of_all_rows for metric in self.request.metrics)
+        needs_labels = not all(metric.entry.uses_unlabelled_rows for metric in self.request.metrics)
         return self.inference is not None and needs_labels and not self.multilabel
 
     @property
@@ -150,7 +150,7 @@ class Metrics(RowAnalysis):
         request, facts = self.request, dict[str, pl.Expr]()
         if request.labelling.cut_offs and not request.labelling.listed:
             # The prevalence is counted in the 2×2 table too, but no cut-off changes it.
-            cut = [metric.text for metric in request.with_input("label") if not metric.entry.of_truth]
+            cut = [metric.text for metric in request.with_input("label") if not metric.entry.reads_truth_only]
             is_cut = pl.col("metric").is_in(pl.Series(cut, dtype=pl.String).implode())
             facts["cut_off"] = pl.when(is_cut).then(request.labelling.given_text(pl.col("predictor")))
         # Without the column, a model that is named like a baseline would pass for a baseline in a stored table.
@@ -180,7 +180,9 @@ class Metrics(RowAnalysis):
         The classes must then be known beforehand.
         """
         problem = self.problem
-        uses_unlabelled = "truth" in problem.drop and any(metric.entry.of_all_rows for metric in self.request.metrics)
+        uses_unlabelled = "truth" in problem.drop and any(
+            metric.entry.uses_unlabelled_rows for metric in self.request.metrics
+        )
         return uses_unlabelled or self.has_abstentions or not (problem.scores or problem.predictions)
 
     def for_problem(self, problem: Problem) -> Self:
@@ -252,14 +254,14 @@ class Metrics(RowAnalysis):
                 self._values(sample, replace(request, metrics=others, labelling=Labelling())).with_columns(turn=-1)
             )
         for turn, labelling in enumerate(request.labelling.each()):
-            rows = sample.afresh()
+            rows = sample.with_empty_cache()
             at_cut_off = replace(
                 request.at(labelling.settled(rows, printed=True)), baselines=() if turn else request.baselines
             )
             values = self._values(rows, at_cut_off).join(
                 cut_off_rows(rows, at_cut_off.labelling), on=["parent", "predictor"], how="left"
             )
-            is_optimistic = pl.col("value").is_not_null() & at_cut_off.is_model & labelling.on_own_rows
+            is_optimistic = pl.col("value").is_not_null() & at_cut_off.is_model & labelling.chooses_on_scored_rows
             parts.append(
                 values.with_columns(notes(pl.col("note"), pl.when(is_optimistic).then(pl.lit(OWN_ROWS))), turn=turn)
             )
@@ -375,7 +377,9 @@ def _choose_intervals(
     A rule of `combine` may need each part's variance from the second, even if no interval was asked for.
     """
     if combinings and combinings[0].rule.needs == "variance":
-        part_inference = choose_inference(keywords.but(ci=keywords.peek("ci") or "auto"), "ci", INTERVALS, metrics)
+        part_inference = choose_inference(
+            keywords.with_values(ci=keywords.peek("ci") or "auto"), "ci", INTERVALS, metrics
+        )
         return part_inference if keywords.has("ci") else None, part_inference
     inference = choose_inference(keywords, "ci", INTERVALS, metrics)
     if combinings and inference and not inference.method.chooses:

@@ -52,7 +52,7 @@ def _without_weighted(table: pl.LazyFrame) -> pl.LazyFrame:
 def correct_row_counts(table: pl.LazyFrame, sample: Sample, request: Request) -> pl.LazyFrame:
     """Correct `n` and `dropped` for the values that use more or fewer rows than the sample has."""
     problem = sample.problem
-    all_row_metrics = [metric.text for metric in request.metrics if metric.entry.of_all_rows or problem.proxy]
+    all_row_metrics = [metric.text for metric in request.metrics if metric.entry.uses_unlabelled_rows or problem.proxy]
     if all_row_metrics and sample.with_unlabelled() is not sample:
         counts = sample.with_unlabelled().groups.group_by("parent").agg(pl.col("n", "dropped").sum())
         uses_all_rows = pl.when(metric_name.is_in(all_row_metrics), request.is_model | bool(problem.proxy))
@@ -110,7 +110,7 @@ def _beside_labelled(table: pl.LazyFrame, counts: pl.LazyFrame, name: str, reque
     """Join a count of the labelled rows. The count is null for a metric that uses unlabelled rows too."""
     needs_labels = metric_name.is_in(
         pl.Series(
-            [metric.text for metric in request.metrics if not metric.entry.of_all_rows], dtype=pl.String
+            [metric.text for metric in request.metrics if not metric.entry.uses_unlabelled_rows], dtype=pl.String
         ).implode()
     )
     joined = table.join(counts, on="parent", how="left", maintain_order="left")

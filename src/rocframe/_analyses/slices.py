@@ -41,7 +41,7 @@ class Slices(RowAnalysis):
             raise SpecError(f"slices are tested by influence functions, and {metric.text} has none", "metric")
         table.leave_unread_predictions(keywords, (metric,))
         keywords.leave("ci", "each slice has the interval of `ci` 'auto'")
-        inference = choose_inference(keywords.but(ci="auto"), "ci", INTERVALS, [metric])
+        inference = choose_inference(keywords.with_values(ci="auto"), "ci", INTERVALS, [metric])
         assert inference is not None
         statement, problem = stated_problem(
             schema,
@@ -75,10 +75,10 @@ class Slices(RowAnalysis):
 
     @property
     def needs(self) -> AnalysisNeeds:
-        from rocframe._stats.slices import of_labels, of_means
+        from rocframe._stats.slices import merged_rows, summed_means
 
         (metric,) = self.request.metrics
-        is_summed = of_labels.applies(metric, self.problem) or of_means.applies(metric, self.problem)
+        is_summed = merged_rows.applies(metric, self.problem) or summed_means.applies(metric, self.problem)
         memory_reason = (
             "`slices` with `cluster` or `time`"
             if self.problem.unit or self.problem.time

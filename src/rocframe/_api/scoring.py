@@ -120,7 +120,7 @@ def _class_scores(entry: Metric, estimator: Any, rows: Any, classes: list[Any] |
     is_binary = classes is not None and len(estimator.classes_) == 2
     # With two classes, margins rank the rows as probabilities do, and never round to ties.
     by_margin = hasattr(estimator, "decision_function") and (is_binary or not hasattr(estimator, "predict_proba"))
-    if by_margin and (entry.input == "score" or (entry.of_order and not is_binary)):
+    if by_margin and (entry.input == "score" or (entry.reads_order_only and not is_binary)):
         if (
             classes
             and not is_binary

@@ -115,8 +115,8 @@ def plot(
     """
     given = dict(locals())
     from rocframe._files import write_together
-    from rocframe._outputs.catalog import chart_of
-    from rocframe._outputs.results import result_of
+    from rocframe._outputs.catalog import build_chart
+    from rocframe._outputs.results import recognize_result
     from rocframe.render._charts.options import FigureOptions
     from rocframe.render._registry import figure_content, get_renderer
 
@@ -127,9 +127,9 @@ def plot(
         "distribution": distribution,
         "parts": parts,
     }
-    given |= {key: result_of(table) for key, table in results.items() if table is not None}
+    given |= {key: recognize_result(table) for key, table in results.items() if table is not None}
     options = FigureOptions(**{key: value for key, value in given.items() if key in FigureOptions.__dataclass_fields__})
-    chart = chart_of(result_of(data), options)
+    chart = build_chart(recognize_result(data), options)
     if ax is not None:
         from rocframe.render._axes import draw_on
 
@@ -202,8 +202,8 @@ def table(
     | b | **1.000** | 4 |
     """
     from rocframe._files import write_together
-    from rocframe._outputs.catalog import table_of
-    from rocframe._outputs.results import result_of
+    from rocframe._outputs.catalog import build_table
+    from rocframe._outputs.results import recognize_result
     from rocframe._problem.options import one_of
     from rocframe.render._files import table_content
     from rocframe.render._names import Wording
@@ -218,14 +218,14 @@ def table(
         between=between,
         per_class=per_class,
         bold=bold,
-        wording=Wording.of(names, terms),
+        wording=Wording.from_options(names, terms),
         across=across,
         reference=reference,
-        tests=() if tests is None else (result_of(tests),),
+        tests=() if tests is None else (recognize_result(tests),),
         percent=percent,
         normalize=normalize,
     )
-    laid_out = table_of(result_of(data), options)
+    laid_out = build_table(recognize_result(data), options)
     if renderer is None and path is not None:
         suffix = Path(path).suffix.lower()
     else:

@@ -44,7 +44,7 @@ class CurveKind(Entry):
     mean: Callable[[Sample, Ties, str | None], pl.LazyFrame] | None = None
     """Gives `cell` and the two axes of a mean curve: over classes if given an average, and else over a sample's parts.
     """
-    of_top_class: bool = False
+    uses_top_class: bool = False
     """Whether a model has one curve for all its classes."""
     has_hull: bool = False
     needs_probabilities: bool = False
@@ -90,7 +90,7 @@ def threshold_curve(
     return CurveKind(
         columns=("threshold", *axes, *COUNTS),
         table=partial(_at_thresholds, axes=axes, straight=pl.lit(False) if straight is None else straight),
-        drawing=replace(drawing, of_counts=axes),
+        drawing=replace(drawing, axes_from_counts=axes),
         **facts,
     )
 
@@ -240,7 +240,7 @@ CURVES.add(
         columns=("bin_lower", "bin_upper", "confidence", "accuracy", "count"),
         table=risks.reliability,
         options=("bins", "ci"),
-        of_top_class=True,
+        uses_top_class=True,
         needs_probabilities=True,
         band="bins",
         drawing=replace(

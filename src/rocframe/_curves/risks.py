@@ -11,7 +11,7 @@ from rocframe._engine.contrasts import binarize
 from rocframe._engine.naming import pick
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Step
-from rocframe._metrics.calibration import fit_of, reaches
+from rocframe._metrics.calibration import cached_fit, reaches
 from rocframe._metrics.probabilities import confidence, outcome, probability_bin, probability_rows
 from rocframe._metrics.quantiles import quantiles
 from rocframe._metrics.recalibration import SPLINE
@@ -41,7 +41,7 @@ def _quantile_edges(sample: Sample, bins: int) -> pl.Expr:
 def binned_rows(sample: Sample, shape: Shape, keep: Sequence[str] = ()) -> Step:
     """Make a step that adds each row's `bin` of probability. Bins are closed on the right, so ties stay together."""
     problem, bins = sample.problem, shape.bins
-    if shape.of_top_class:
+    if shape.uses_top_class:
         top = probability_rows(problem).step
         return lambda rows: top(rows).with_columns(score=confidence, y=outcome, bin=probability_bin(confidence, bins))
     if shape.binning == "uniform":
@@ -81,7 +81,7 @@ def smooth_calibration(sample: Sample, shape: Shape) -> pl.LazyFrame:
 
     The points are at round probabilities, and also evenly spaced in logits, which suits rare events.
     """
-    fit, least, most, i = fit_of(sample, SPLINE), pl.col("least"), pl.col("most"), pl.col("i")
+    fit, least, most, i = cached_fit(sample, SPLINE), pl.col("least"), pl.col("most"), pl.col("i")
 
     def points(count: int, predicted: pl.Expr) -> pl.LazyFrame:
         rows = fit.cells.lazy().join(pl.LazyFrame().select(i=pl.int_range(1, count)), how="cross")

@@ -15,6 +15,6 @@ class Shape:
     ties: Ties
     bins: int
     binning: Binning
-    of_top_class: bool = False
+    uses_top_class: bool = False
     thinned: bool = False
     """Whether the curve is only drawn, and so needs no more points than a reader can tell apart."""

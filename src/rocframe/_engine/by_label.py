@@ -52,7 +52,9 @@ class ByLabel:
         self.labels, self.shared = problem.task.labels, len(problem.by) - bool(problem.between)
         self._arrays = list(problem.with_role("truth", "score", "prediction"))
         rows = Sample(source, problem).input
-        self._wide = rows.remember("numbered", lambda: rows.numbered().piped(pl.LazyFrame.lazy)) if numbered else rows
+        self._wide = (
+            rows.remember("numbered", lambda: rows.numbered().then_keep(pl.LazyFrame.lazy)) if numbered else rows
+        )
         self.pooled = replace(problem.reading_selected(), task=Binary(positive="1", inferred=True))
         """All labels as one two-class problem."""
 
@@ -62,7 +64,7 @@ class ByLabel:
         return self._wide.remember("long", partial(self._long_rows, range(len(self.labels))))
 
     def _long_rows(self, labels: range) -> Source:
-        return self._wide.piped(partial(_lengthened, arrays=self._arrays, labels=labels))
+        return self._wide.then_keep(partial(_lengthened, arrays=self._arrays, labels=labels))
 
     def in_turn(self, work: Callable[[Source], pl.DataFrame]) -> pl.DataFrame:
         """Run `work` on a few labels at a time, and stack its results. The work must treat each label separately."""

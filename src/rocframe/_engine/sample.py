@@ -79,7 +79,7 @@ class Sample:
         def part(choosing: bool, shared: list[str]) -> Sample:
             wanted = pl.col("choosing").fill_null(False) == choosing
             blanked = [pl.lit(None, self.problem.columns[key].dtype).alias(key) for key in shared]
-            select = partial(self.input.piped, lambda rows: rows.filter(wanted).with_columns(blanked))
+            select = partial(self.input.then_keep, lambda rows: rows.filter(wanted).with_columns(blanked))
             return Sample(self.input.remember(("part", choosing, *shared), select), self.problem, selected=True)
 
         sample = part(False, [])
@@ -93,7 +93,7 @@ class Sample:
             return self
         return self.remember("unlabelled", lambda: Sample(self.input, problem.with_unlabelled(), selected=True))
 
-    def afresh(self, problem: Problem | None = None) -> "Sample":
+    def with_empty_cache(self, problem: Problem | None = None) -> "Sample":
         """Copy the sample with an empty cache, for other cut-offs or for another problem on the same columns."""
         sample = copy(self)
         sample.problem, sample.remember = problem or self.problem, Memory()
@@ -108,7 +108,7 @@ class Sample:
         # Columns as they stand cost nothing to select again.
         plain = self.source.small and not any(column.formula for column in self.problem.columns.values())
         return self.source.remember(
-            ("input", self.identity), partial(self.source.then if plain else self.source.piped, select)
+            ("input", self.identity), partial(self.source.then if plain else self.source.then_keep, select)
         )
 
     @cached_property
@@ -219,7 +219,7 @@ class Sample:
         """Return a view with only the user's weights. It also has the rows to which the task gives a `factor` of 0."""
         if self.problem.task.weight is None or self._every_row:
             return self
-        view = self.remember("every row", self.afresh)
+        view = self.remember("every row", self.with_empty_cache)
         view._every_row = True
         return view
 

@@ -92,7 +92,7 @@ class Source:
     def distinct_texts(self, name: str) -> pl.Series:
         return self.remember(("distinct", name), lambda: self.distinct(self.column(name).cast(pl.String)))
 
-    def piped(self, step: Step) -> "Source":
+    def then_keep(self, step: Step) -> "Source":
         """Apply a step that treats each row alone, and keep its result as a new source that can be read many times."""
         frame = step(self.frame)
         return Source.of(self.collect(frame)[0]) if self.eager else Source(frame.cache(), eager=False)

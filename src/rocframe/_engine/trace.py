@@ -29,10 +29,10 @@ def note(text: str) -> None:
 def plans(*frames: pl.LazyFrame) -> None:
     """Record plans that are about to run."""
     if (steps := _steps.get()) is not None:
-        texts = map(text_of, frames)
+        texts = map(plan_text, frames)
         steps += [text for text in dict.fromkeys(texts) if text not in steps]
 
 
-def text_of(frame: pl.LazyFrame) -> str:
+def plan_text(frame: pl.LazyFrame) -> str:
     """Return the text of a plan without the ids of its caches, which are new in every run."""
     return re.sub(r"CACHE\[id: [^]]*\]", "CACHE", frame.explain(optimized=False).strip())

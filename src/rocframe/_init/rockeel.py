@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rocframe._inputs import inputs
-from rocframe._inputs.header import Needs
+from rocframe._inputs.header import NeededColumns
 from rocframe._inputs.paths import portable
 from rocframe._problem.options import hint
 from rocframe._spec.document import read_text
@@ -62,7 +62,7 @@ def keel_spec(config: Path, files: inputs.Files) -> dict[str, Any]:
     first = files.find(paths[0], Path(), "keel")[0]
     if not inputs.keel_needs(first).patterns:
         raise first.stored.error("ROC curves need a file of probabilities, and this one has hard predictions")
-    classes = first.open(Needs()).opened.classes
+    classes = first.open(NeededColumns()).opened.classes
 
     title = settings.get("name", settings.get("algorithm", ("", "")))[0].strip('"')
     points = "all" if _flag(settings, "all-points") else "critical"

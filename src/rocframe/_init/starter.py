@@ -18,7 +18,7 @@ from rocframe._init.lines import Line, Proposal, choice, hint
 from rocframe._init.proposal import propose, propose_lists
 from rocframe._inputs import inputs
 from rocframe._inputs.formats import FORMATS, Format
-from rocframe._inputs.header import Needs
+from rocframe._inputs.header import NeededColumns
 from rocframe._inputs.part import Layout, Part
 from rocframe._inputs.paths import shortest
 from rocframe._inputs.remote import is_remote
@@ -103,7 +103,7 @@ def _draft_benchmark(root: Path, folder: Folder, found: dict[str, inputs.Found],
         return None
 
     def labels(name: str) -> Counter[Hashable]:
-        part = replace(found[name], format=like.format, layout=like.layout).open(Needs(texts=(truth,)))
+        part = replace(found[name], format=like.format, layout=like.layout).open(NeededColumns(texts=(truth,)))
         return Counter(label for batch in part.batches() for label in batch[truth].cast(pl.String))
 
     names = variable_names(folder, labels)
@@ -180,14 +180,14 @@ def _other_text_format(found: inputs.Found) -> Format | None:
 
 
 def _propose_for_keel(found: inputs.Found) -> Proposal:
-    needs, classes = inputs.keel_needs(found), found.open(Needs()).opened.classes
+    needs, classes = inputs.keel_needs(found), found.open(NeededColumns()).opened.classes
     figure = "roc" if needs.patterns else "residuals" if needs.numbers else "confusion"
     lines = [hint("classes", list(classes), "as the file declares them")] if classes else []
     return Proposal(lines, figure, truth="truth")
 
 
 def _propose_for_table(found: list[inputs.Found]) -> Proposal:
-    first = found[0].open(Needs())
+    first = found[0].open(NeededColumns())
     preview = first.opened.preview
     lists = pl.DataFrame([column for column in preview if _holds_numbers(column)])
     rows, whole = _rows(first, found[1:]) if lists.width < preview.width else (pl.DataFrame(), True)
@@ -202,7 +202,7 @@ def _holds_numbers(column: pl.Series) -> bool:
 def _rows(first: Part, others: list[inputs.Found]) -> tuple[pl.DataFrame, bool]:
     """Read the rows to judge by, in the columns that all files have, and say whether those are all the rows."""
     names = tuple(name for name, dtype in first.schema.items() if not dtype.is_nested())
-    parts = [first, *(file.open(Needs(texts=names, optional=names)) for file in others)]
+    parts = [first, *(file.open(NeededColumns(texts=names, optional=names)) for file in others)]
     shared = {name for name in names if all(name in part.schema for part in parts)}
     if not shared:
         raise first.stored.error("there is no column of plain values that every file has")

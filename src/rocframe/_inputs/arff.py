@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from rocframe._inputs.header import Needs, locate
+from rocframe._inputs.header import NeededColumns, locate
 from rocframe._inputs.part import PREVIEW_ROWS, TYPED, Layout, Opened, in_batches, preview_of, text_frame
 from rocframe._inputs.stored import Stored
 from rocframe._problem.options import counted
@@ -125,7 +125,7 @@ def looks_like_arff(lines: Sequence[str]) -> bool:
     return len(attributes) > 2 or all(map(_Attribute.allows, attributes, _values(rows[0]) or ()))
 
 
-def open_arff(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+def open_arff(stored: Stored, needs: NeededColumns, layout: Layout) -> Opened:
     attributes = _attributes(stored, _lines(stored))
     positions = locate(stored, [attribute.name for attribute in attributes], needs)
     typed = [pl.lit(attributes[i].numeric).alias(TYPED + name) for name, i in positions.items()]

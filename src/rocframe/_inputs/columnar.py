@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from rocframe._engine.foreign import allow_all_types, from_arrow, has_bare_offset
-from rocframe._inputs.header import Needs, locate
+from rocframe._inputs.header import NeededColumns, locate
 from rocframe._inputs.part import LINE, PREVIEW_ROWS, Layout, Opened, preview_of
 from rocframe._inputs.stored import Stored
 from rocframe._problem.nested import path_columns
@@ -17,7 +17,7 @@ _BATCH = 500_000
 _PARQUET, _IPC, _IPC_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
 
 
-def _open(stored: Stored, needs: Needs, scan: Callable[[], pl.LazyFrame], *, whole: bool = False) -> Opened:
+def _open(stored: Stored, needs: NeededColumns, scan: Callable[[], pl.LazyFrame], *, whole: bool = False) -> Opened:
     """Open a file with Polars, or else with pyarrow.
 
     Polars refuses a whole file for one column that it cannot hold, even if that column is not read.
@@ -54,7 +54,7 @@ def _pyarrow_reader(stored: Stored) -> Iterator[Any]:
         raise stored.error(f"cannot be read: {str(error).splitlines()[0]}") from error
 
 
-def _open_by_pyarrow(stored: Stored, needs: Needs) -> Opened:
+def _open_by_pyarrow(stored: Stored, needs: NeededColumns) -> Opened:
     with _pyarrow_reader(stored) as reader:
         schema = reader.schema_arrow if stored.ends()[0].startswith(_PARQUET) else reader.schema
         spelled = {name: schema.names[i] for name, i in locate(stored, schema.names, needs).items()}
@@ -99,7 +99,7 @@ def _check_whole(stored: Stored, magic: bytes, format: str) -> None:
         raise stored.error("the file is truncated")
 
 
-def open_parquet(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+def open_parquet(stored: Stored, needs: NeededColumns, layout: Layout) -> Opened:
     _check_whole(stored, _PARQUET, "a Parquet file")
     return _open(stored, needs, partial(stored.scan, pl.scan_parquet))
 
@@ -113,7 +113,7 @@ def _read_stream(stored: Stored) -> pl.LazyFrame:
         return pl.read_ipc_stream(file).lazy()
 
 
-def open_ipc(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+def open_ipc(stored: Stored, needs: NeededColumns, layout: Layout) -> Opened:
     if is_stream(stored):
         return _open(stored, needs, partial(_read_stream, stored), whole=True)
     _check_whole(stored, _IPC, "an Arrow IPC file or stream")

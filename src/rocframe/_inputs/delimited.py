@@ -11,7 +11,7 @@ from typing import TextIO
 import polars as pl
 
 from rocframe._inputs.dialect import LONGEST_ROW, WHITESPACE, Dialect
-from rocframe._inputs.header import SEARCHED_ROWS, Needs, fitness, locate
+from rocframe._inputs.header import SEARCHED_ROWS, NeededColumns, fitness, locate
 from rocframe._inputs.numbers import may_have_lost_digits
 from rocframe._inputs.part import LINE, PREVIEW_ROWS, Layout, Opened, text_frame
 from rocframe._inputs.stored import Stored
@@ -203,7 +203,7 @@ def _row_at(lines: _Lines, dialect: Dialect, index: int) -> tuple[list[str], int
     return [field.strip() for field in fields], index + count
 
 
-def _with_hash(names: list[str], needs: Needs) -> list[str]:
+def _with_hash(names: list[str], needs: NeededColumns) -> list[str]:
     """Put a leading `# ` back on the header's first name, if the spec spells it so or if it tells two names apart."""
     whole = f"# {names[0]}"
     asked = whole.casefold() in map(str.casefold, needs.required) or any(
@@ -219,7 +219,9 @@ def _rows_from(lines: _Lines, dialect: Dialect, index: int) -> Iterator[list[str
             yield fields
 
 
-def _find_header(lines: _Lines, dialects: Sequence[Dialect], needs: Needs, skip_rows: int | None) -> _Candidate | None:
+def _find_header(
+    lines: _Lines, dialects: Sequence[Dialect], needs: NeededColumns, skip_rows: int | None
+) -> _Candidate | None:
     """Find the first row that has every needed column and the next row's width, or else the row nearest to that."""
     best, highest = None, (-1, False, 0)
     for index in range(SEARCHED_ROWS) if skip_rows is None else [skip_rows]:
@@ -273,12 +275,12 @@ def top_rows(stored: Stored) -> tuple[int, list[list[str]]]:
     """Return the number of lines above what looks like the header, and the first rows from there."""
     with stored.text() as file:
         lines = _Lines(stored, file)
-        if (header := _find_header(lines, _dialects(Layout()), Needs(), None)) is None:
+        if (header := _find_header(lines, _dialects(Layout()), NeededColumns(), None)) is None:
             return 0, []
         return header.line - 1, list(islice(_rows_from(lines, header.dialect, header.line - 1), PREVIEW_ROWS))
 
 
-def open_delimited(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+def open_delimited(stored: Stored, needs: NeededColumns, layout: Layout) -> Opened:
     with stored.text() as file:
         lines, dialects = _Lines(stored, file), _dialects(layout)
         header = (

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._inputs.header import Needs, locate
+from rocframe._inputs.header import NeededColumns, locate
 from rocframe._inputs.part import LINE, PREVIEW_ROWS, Layout, Opened
 from rocframe._inputs.remote import failure, is_remote
 from rocframe._inputs.stored import Stored
@@ -101,7 +101,7 @@ def _reading(name: str) -> Iterator[None]:
         raise failure(name, error) from None
 
 
-def open_delta(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+def open_delta(stored: Stored, needs: NeededColumns, layout: Layout) -> Opened:
     """Open a Delta table. Its files have no promised order, so it is read from front to back, and never in slices."""
     if not isinstance(stored, DeltaTable):
         raise stored.error("a Delta table is a folder, and its `path` takes no pattern", key="path")

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from rocframe._inputs.header import SEARCHED_ROWS, Needs, fitness, locate
+from rocframe._inputs.header import SEARCHED_ROWS, NeededColumns, fitness, locate
 from rocframe._inputs.part import LINE, PREVIEW_ROWS, TYPED, Layout, Opened
 from rocframe._inputs.stored import Stored
 from rocframe._problem.options import hint, listing
@@ -58,11 +58,11 @@ def _first_rows(book: Any, sheet: str, count: int) -> list[list[str]]:
 
 def top_rows(stored: Stored) -> tuple[int, list[list[str]]]:
     with _workbook(stored) as book:
-        sheet, _, top = _find_header(stored, book, Needs(), Layout())
+        sheet, _, top = _find_header(stored, book, NeededColumns(), Layout())
         return top - 1, list(filter(any, _first_rows(book, sheet, top + PREVIEW_ROWS)[top - 1 :]))
 
 
-def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+def open_excel(stored: Stored, needs: NeededColumns, layout: Layout) -> Opened:
     with _workbook(stored) as book:
         name, header, top = _find_header(stored, book, needs, layout)
 
@@ -88,7 +88,7 @@ def open_excel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
     return Opened.of_rows(table, unit="row", header=spelled, names=header, typed=True)
 
 
-def _find_header(stored: Stored, book: Any, needs: Needs, layout: Layout) -> tuple[str, list[str], int]:
+def _find_header(stored: Stored, book: Any, needs: NeededColumns, layout: Layout) -> tuple[str, list[str], int]:
     """Find the sheet, the names of its columns, and the number of rows above its data."""
     if layout.sheet is not None and layout.sheet not in book.sheet_names:
         raise stored.error(f"no `sheet` {layout.sheet!r}; {hint(layout.sheet, book.sheet_names)}", key="sheet")

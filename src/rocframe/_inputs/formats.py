@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from rocframe._inputs import arff, columnar, delimited, delta, excel, keel, npz, records, statistical
-from rocframe._inputs.header import Needs
+from rocframe._inputs.header import NeededColumns
 from rocframe._inputs.part import Layout, Opened
 from rocframe._inputs.stored import Stored
 from rocframe._problem.catalog import Catalog, Entry
@@ -14,7 +14,7 @@ from rocframe._problem.catalog import Catalog, Entry
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Format(Entry):
-    reader: Callable[[Stored, Needs, Layout], Opened]
+    reader: Callable[[Stored, NeededColumns, Layout], Opened]
     suffixes: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
     """The keys of an input that apply to it, besides `missing_values`."""

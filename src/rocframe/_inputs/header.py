@@ -18,7 +18,7 @@ SEARCHED_ROWS = 50
 
 
 @dataclass(frozen=True)
-class Needs:
+class NeededColumns:
     """The columns that are needed from a file, by name. With no names at all, every column is wanted."""
 
     numbers: tuple[str, ...] = ()
@@ -29,7 +29,7 @@ class Needs:
     """The only classes that a pattern stands for, if they are listed."""
     optional: tuple[str, ...] = ()
     """The columns that the file may lack, because the path supplies them or only other tasks have them."""
-    of_labels: tuple[str, ...] = ()
+    label_patterns: tuple[str, ...] = ()
     """The `patterns` whose columns say whether a label applies, in numbers or in words."""
     rename: tuple[tuple[str, str], ...] = ()
     """Pairs of a name in the file and the name by which that column is needed."""
@@ -47,7 +47,7 @@ class Needs:
     def required(self) -> list[str]:
         return [name for name in dict.fromkeys([*self.texts, *self.numbers]) if name not in self.optional]
 
-    def given(self, names: Iterable[str]) -> "Needs":
+    def given(self, names: Iterable[str]) -> "NeededColumns":
         return replace(self, optional=(*self.optional, *names))
 
     def classes(self, header: Sequence[str]) -> dict[str, str]:
@@ -64,12 +64,12 @@ class Needs:
         return classes
 
     def flags(self, header: Sequence[str]) -> list[str]:
-        """List the columns that say whether a label applies: those whose longest fitting pattern is in `of_labels`."""
-        patterns = sorted(self.patterns, key=len) if self.of_labels else []
+        """List the columns that say whether a label applies. Their longest fitting pattern is in `label_patterns`."""
+        patterns = sorted(self.patterns, key=len) if self.label_patterns else []
         longest = {
             name: pattern for pattern in patterns for name in match_pattern(pattern, header, self.texts).values()
         }
-        return [name for name, pattern in longest.items() if pattern in self.of_labels]
+        return [name for name, pattern in longest.items() if pattern in self.label_patterns]
 
     def met_by(self, header: Sequence[str]) -> int:
         header = self.renamed(header)
@@ -90,7 +90,7 @@ def _likeness(name: str) -> str:
     return likeness(" ".join(name.split()))
 
 
-def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None = None) -> dict[str, int]:
+def locate(stored: Stored, header: Sequence[str], needs: NeededColumns, line: int | None = None) -> dict[str, int]:
     """Find the position of each needed column. An exact name wins over one in another letter case.
 
     If every column is wanted, a repeated name stands for its first column. Repeats are a fault only in a column that is
@@ -122,7 +122,7 @@ def locate(stored: Stored, header: Sequence[str], needs: Needs, line: int | None
     return located
 
 
-def fitness(header: Sequence[str], below: Sequence[str], needs: Needs) -> tuple[int, bool, int]:
+def fitness(header: Sequence[str], below: Sequence[str], needs: NeededColumns) -> tuple[int, bool, int]:
     """Score a row as the header: by the needs that it meets, and then by whether it has the next row's width."""
     filled = sum(map(bool, header))
     # A title leaves most of its fields empty. So may a header, but then its names stand above numbers.

@@ -11,7 +11,7 @@ import polars as pl
 from rocframe._inputs import keel
 from rocframe._inputs.delta import DeltaTable
 from rocframe._inputs.formats import FORMATS, Format, format_of
-from rocframe._inputs.header import Needs
+from rocframe._inputs.header import NeededColumns
 from rocframe._inputs.part import Layout, Part
 from rocframe._inputs.paths import (
     DELTA_LOG,
@@ -50,7 +50,7 @@ class Found:
     """The names in `constants` that the user has given, in the path or in `set`."""
     rename: Mapping[str, str] = field(default_factory=dict)
 
-    def open(self, needs: Needs) -> Part:
+    def open(self, needs: NeededColumns) -> Part:
         for key, value in (vars(self.layout) | {"encoding": self.stored.encoding}).items():
             if value is not None and key not in (*self.format.keys, "missing_values"):
                 read = f"{self.stored.name}, which is read as {self.format.name}"
@@ -158,12 +158,16 @@ def _delta_table(path: str, folder: Path, format: str | None) -> DeltaTable | No
     return None
 
 
-def keel_needs(found: Found) -> Needs:
+def keel_needs(found: Found) -> NeededColumns:
     """Return the columns that a KEEL file offers: probabilities, hard labels, or numbers."""
-    opened = found.open(Needs()).opened
+    opened = found.open(NeededColumns()).opened
     if "prediction" not in opened.preview.columns:
-        return Needs(texts=("truth",), patterns=(keel.PATTERN,))
-    return Needs(texts=("truth", "prediction")) if opened.classes else Needs(numbers=("truth", "prediction"))
+        return NeededColumns(texts=("truth",), patterns=(keel.PATTERN,))
+    return (
+        NeededColumns(texts=("truth", "prediction"))
+        if opened.classes
+        else NeededColumns(numbers=("truth", "prediction"))
+    )
 
 
 def pool_keel(paths: Sequence[str], line: bool, tasks: Sequence[str]) -> pl.LazyFrame:
@@ -175,5 +179,5 @@ def pool_keel(paths: Sequence[str], line: bool, tasks: Sequence[str]) -> pl.Lazy
             one_of("tasks", name, files[0].constants, "{name} of the path")
         needs = keel_needs(files[0])
         texts = (*needs.texts, *([keel.ROW] if line else []), *files[0].constants)
-        stack = Stack([found.open(Needs(needs.numbers, texts, needs.patterns)) for found in files], tasks)
+        stack = Stack([found.open(NeededColumns(needs.numbers, texts, needs.patterns)) for found in files], tasks)
         return pl.concat(stack.read()).drop(DECLARED, strict=False).lazy()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from rocframe._engine.source import Source
-from rocframe._inputs.header import Needs
+from rocframe._inputs.header import NeededColumns
 from rocframe._inputs.inputs import Found
 from rocframe._inputs.reading import read_stack
 from rocframe._inputs.stacking import Stack
@@ -24,7 +24,7 @@ _BETWEEN = "\x1f"
 
 
 class Join:
-    def __init__(self, on: list[str], take: list[str] | None, found: list[Found], needs: Needs) -> None:
+    def __init__(self, on: list[str], take: list[str] | None, found: list[Found], needs: NeededColumns) -> None:
         """Open the files to be joined, for those columns of `needs` that they have.
 
         Without `on`, rows match by position.
@@ -36,7 +36,7 @@ class Join:
         wanted = take or named
         texts = [name for name in needs.texts if name in wanted]
         numbers = [name for name in needs.numbers if name in wanted]
-        file_needs = Needs(
+        file_needs = NeededColumns(
             tuple(numbers), (*self.on, *texts), labels=needs.labels, optional=() if take else tuple(named)
         )
         parts = [file.open(file_needs) for file in found]
@@ -55,7 +55,7 @@ class Join:
         self.unmatched: str | None = None
         """Once the join is applied, a sentence on the rows of either side that had no match."""
 
-    def remaining(self, needs: Needs) -> Needs:
+    def remaining(self, needs: NeededColumns) -> NeededColumns:
         """Return the columns that the inputs must still supply.
 
         Without `take`, the inputs are also asked for the joined columns, so that a clash is seen.
@@ -90,9 +90,9 @@ class Join:
             for side in (source, other)
         ]
         # Keys that might be meant for each other meet in one partition, so that a near miss is seen.
-        both = sides[0].followed_by(sides[1]).piped(pl.LazyFrame.lazy).gathered([_LOOSE])
+        both = sides[0].followed_by(sides[1]).then_keep(pl.LazyFrame.lazy).gathered([_LOOSE])
         self._check(both.map(_findings).collect())
-        return both.piped(partial(_matched, input_columns=source.schema.names(), added=self.schema.names()))
+        return both.then_keep(partial(_matched, input_columns=source.schema.names(), added=self.schema.names()))
 
     def _side_by_side(self, ours: pl.DataFrame, theirs: pl.DataFrame, row_counts: list[int]) -> Source:
         """Match rows by position.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from rocframe._inputs.header import Needs, locate
+from rocframe._inputs.header import NeededColumns, locate
 from rocframe._inputs.part import LINE, Layout, Opened
 from rocframe._inputs.stored import Stored
 from rocframe._problem.labels import NO_PREDICTION
@@ -33,7 +33,7 @@ def _is_older_form(first_line: str) -> bool:
     return re.fullmatch(r"probabilistic([ -]outputs?)?\W*", first_line.lower()) is not None
 
 
-def open_keel(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+def open_keel(stored: Stored, needs: NeededColumns, layout: Layout) -> Opened:
     with stored.text() as file:
         text = file.read()
     if "\0" in text:

@@ -5,13 +5,13 @@ from zipfile import BadZipFile
 import polars as pl
 
 from rocframe._engine.foreign import as_frame
-from rocframe._inputs.header import Needs, locate
+from rocframe._inputs.header import NeededColumns, locate
 from rocframe._inputs.part import LINE, Layout, Opened
 from rocframe._inputs.stored import Stored
 from rocframe.errors import DataError
 
 
-def open_npz(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+def open_npz(stored: Stored, needs: NeededColumns, layout: Layout) -> Opened:
     import numpy as np
 
     if not stored.ends()[0].startswith(b"PK"):

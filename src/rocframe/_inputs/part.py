@@ -193,7 +193,7 @@ class Part:
         column = as_text(column) if is_of_pandas(column.dtype) else column
         gaps = self.layout.missing_values
         return (
-            without_gaps(column, gaps, of_numbers=name in self.numbers)
+            without_gaps(column, gaps, holds_numbers=name in self.numbers)
             if gaps and not column.dtype.is_nested()
             else column
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._inputs.header import Needs, locate
+from rocframe._inputs.header import NeededColumns, locate
 from rocframe._inputs.part import PREVIEW_ROWS, TYPED, Layout, Opened, in_batches, preview_of, text_frame
 from rocframe._inputs.stored import Stored
 from rocframe._problem.nested import path_advice, with_paths
@@ -139,7 +139,7 @@ def _frame(
     return text_frame(rows, positions).hstack([*packed, *typed])
 
 
-def _keys(records: Records, needs: Needs) -> list[str]:
+def _keys(records: Records, needs: NeededColumns) -> list[str]:
     """Collect the records' keys.
 
     A writer may leave out a key whose value is null, so any record may bring a new one.
@@ -161,14 +161,14 @@ def _has_objects(records: Records, names: Collection[str]) -> bool:
     return isinstance(first, dict) and any(isinstance(first.get(name), dict) for name in names)
 
 
-def _with_paths(records: Callable[[], Records], needs: Needs) -> Records:
+def _with_paths(records: Callable[[], Records], needs: NeededColumns) -> Records:
     wanted = needs.paths
     return (
         (number, with_paths(record, wanted) if isinstance(record, dict) else record) for number, record in records()
     )
 
 
-def _open(stored: Stored, needs: Needs, records: Callable[[], Records], unit: str) -> Opened:
+def _open(stored: Stored, needs: NeededColumns, records: Callable[[], Records], unit: str) -> Opened:
     if needs.paths is None or any("." in name for name in needs.paths) or _has_objects(records(), needs.paths):
         records = partial(_with_paths, records, needs)
     if not (first := list(islice(records(), PREVIEW_ROWS))):
@@ -184,9 +184,9 @@ def _open(stored: Stored, needs: Needs, records: Callable[[], Records], unit: st
     )
 
 
-def open_json(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+def open_json(stored: Stored, needs: NeededColumns, layout: Layout) -> Opened:
     return _open(stored, needs, partial(enumerate, _document(stored), 1), "record")
 
 
-def open_json_lines(stored: Stored, needs: Needs, layout: Layout) -> Opened:
+def open_json_lines(stored: Stored, needs: NeededColumns, layout: Layout) -> Opened:
     return _open(stored, needs, partial(_lines, stored), "line")

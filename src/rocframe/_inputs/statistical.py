@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from rocframe._inputs.header import Needs, locate
+from rocframe._inputs.header import NeededColumns, locate
 from rocframe._inputs.part import LINE, Layout, Opened
 from rocframe._inputs.stored import Stored
 from rocframe._problem.labels import label_text, label_texts
@@ -14,7 +14,7 @@ _TRANSPORT = b"HEADER R"
 """The first bytes of SAS's transport format, which needs another reader than SAS's native format."""
 
 
-def open_statistical(stored: Stored, needs: Needs, layout: Layout, reader: str) -> Opened:
+def open_statistical(stored: Stored, needs: NeededColumns, layout: Layout, reader: str) -> Opened:
     """Open a file of SPSS, Stata or SAS. The codes that the file declares missing become nulls.
 
     A column that is needed as numbers keeps its codes, and any other gets the codes' labels.

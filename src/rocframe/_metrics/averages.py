@@ -73,7 +73,7 @@ def over_parts(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
     )
 
 
-def of_the_same_classes(values: pl.DataFrame, within: Sequence[str], across: str) -> pl.DataFrame:
+def undefine_unlike_averages(values: pl.DataFrame, within: Sequence[str], across: str) -> pl.DataFrame:
     """Set averages to null if they are to be compared `across` a column but are over different classes or pairs.
 
     A class that only one side has would otherwise pass for a difference.

@@ -102,7 +102,7 @@ def is_fitted(chosen: ChosenMetric) -> bool:
     return chosen.entry.input == "probability" and isinstance(chosen.formula(), Fitted)
 
 
-def fit_of(sample: Sample, model: Model, micro: bool = False) -> "Fit":
+def cached_fit(sample: Sample, model: Model, micro: bool = False) -> "Fit":
     """Fit a logistic model in each cell of the sample. The sample remembers the fit."""
     from rocframe._metrics.logistic import fit
 
@@ -111,7 +111,7 @@ def fit_of(sample: Sample, model: Model, micro: bool = False) -> "Fit":
 
 def fitted_values(sample: Sample, chosen: ChosenMetric, micro: bool) -> pl.LazyFrame:
     formula: Fitted = chosen.formula()
-    fit, why = fit_of(sample, formula.model, micro), pl.col("why")
+    fit, why = cached_fit(sample, formula.model, micro), pl.col("why")
     sheet = fit.cells.lazy().with_columns(value=pl.col(f"b{len(formula.model.terms) - 1}"))
     if formula.gap is None:
         why = pl.coalesce(why, "doubt")

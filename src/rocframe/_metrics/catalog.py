@@ -40,9 +40,9 @@ def known_metrics(texts: Iterable[object]) -> Iterator[ChosenMetric]:
             yield choose_metric(str(text))
 
 
-def usual_metrics(*, of_numbers: bool, has_scores: bool, hard_labels: bool) -> list[str]:
+def usual_metrics(*, is_regression: bool, has_scores: bool, hard_labels: bool) -> list[str]:
     """Name the metrics that are computed when the user names none."""
-    if of_numbers:
+    if is_regression:
         return ["mae", "rmse", "r2"]
     label_metrics = ["accuracy", "macro_accuracy", "precision", "recall", "f1", "mcc"] if hard_labels else []
     return ["auc", "average_precision", *label_metrics] if has_scores or not hard_labels else label_metrics
@@ -80,7 +80,7 @@ def named_or_usual(schema: pl.Schema, keywords: Keywords, key: str) -> tuple[Cho
         return (_given(keywords, key),)
     if (names := keywords.take(key)) is None:
         usual = usual_metrics(
-            of_numbers=is_regression_by_type(schema, keywords),
+            is_regression=is_regression_by_type(schema, keywords),
             has_scores=keywords.has("score"),
             hard_labels=keywords.has("prediction") or keywords.has("threshold"),
         )

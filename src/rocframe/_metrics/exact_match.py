@@ -88,7 +88,7 @@ def _by_row(labels: ByLabel, long: Source, predictions: dict[str, pl.Expr]) -> t
         by_row = rows.filter(known).group_by("row", maintain_order=True).agg(*carried, **judged)
         return by_row.with_columns(truth=pl.lit(1, pl.Int8))
 
-    rows = long.piped(step)
+    rows = long.then_keep(step)
     columns = [
         Column(name, rows.schema[inner], pl.col(inner), inner, role="prediction")
         for name, inner in zip(predictions, judged, strict=True)

@@ -48,7 +48,7 @@ class Labelling:
         return any(cut_off.rule for cut_off in self.cut_offs)
 
     @property
-    def on_own_rows(self) -> bool:
+    def chooses_on_scored_rows(self) -> bool:
         return self.chooses and not self.held_out
 
     @property

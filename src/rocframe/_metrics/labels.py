@@ -67,7 +67,7 @@ def fnr() -> pl.Expr:
     return fn / P
 
 
-@_class_metric(title="Selection rate", better=None, bounds=UNIT, trials=P + N, of_all_rows=True)
+@_class_metric(title="Selection rate", better=None, bounds=UNIT, trials=P + N, uses_unlabelled_rows=True)
 def selection_rate() -> pl.Expr:
     return (tp + fp) / (P + N)
 
@@ -77,7 +77,7 @@ def in_rows(count: pl.Expr) -> pl.Expr:
     return count * (_total / (P + N))
 
 
-@_class_metric(title="Support", better=None, bounds=ANY_SIZE, is_count=True, of_truth=True)
+@_class_metric(title="Support", better=None, bounds=ANY_SIZE, is_count=True, reads_truth_only=True)
 def support() -> pl.Expr:
     return in_rows(P)
 
@@ -97,7 +97,7 @@ def youden() -> pl.Expr:
     return recall() + specificity() - 1
 
 
-@_class_metric(title="Prevalence", better=None, bounds=UNIT, trials=P + N, of_truth=True)
+@_class_metric(title="Prevalence", better=None, bounds=UNIT, trials=P + N, reads_truth_only=True)
 def prevalence() -> pl.Expr:
     return P / (P + N)
 
@@ -171,7 +171,7 @@ def hamming_loss() -> Totals:
     bounds=UNIT,
     trials=stable_sum(P),
     zero_r_excels=True,
-    of_all_rows=True,
+    uses_unlabelled_rows=True,
     counts_abstentions=True,
     across_labels="pooled",
 )

@@ -79,7 +79,7 @@ def fit(sample: Sample, model: Model, micro: bool) -> Fit:
     if not model.offset:
         cells = cells.with_columns(why=pl.coalesce("why", pl.when("apart").then(pl.lit(_SEPARATED))))
     if model.knots:
-        knots = quantiles(sample.afresh(as_they_stand(sample.problem)), model.knots, micro=micro, scale=logit)
+        knots = quantiles(sample.with_empty_cache(as_they_stand(sample.problem)), model.knots, micro=micro, scale=logit)
         for i, share in enumerate(model.knots):
             cell_knots = knots.filter(share=share).select("cell", knot="quantile")
             cells = cells.join(cell_knots, on="cell", how="left", maintain_order="left")

@@ -72,15 +72,15 @@ class Metric(Entry):
     """Whether it can be computed on partitions."""
     is_count: bool = False
     """Whether the metric counts rows. A count has no interval, and its averages are totals."""
-    of_order: bool = False
+    reads_order_only: bool = False
     """Whether the metric reads only the order of a row's scores, so that class scores need not be probabilities."""
     across_labels: Literal["rows", "pooled"] | None = None
     """For a metric with no value per label in a multilabel problem: whether it judges whole rows or pooled labels."""
     zero_r_excels: bool = False
     """Whether Zero-R can get a perfect value without any skill, so that losing to Zero-R says nothing."""
-    of_all_rows: bool = False
+    uses_unlabelled_rows: bool = False
     """Whether the metric uses every row that has a score or a prediction, with or without a true label."""
-    of_truth: bool = False
+    reads_truth_only: bool = False
     """Whether the metric reads only the truth, and so needs no model."""
     counts_abstentions: bool = False
     """Whether the metric counts rows without an answer even where other metrics exclude them."""
@@ -93,7 +93,9 @@ class Metric(Entry):
     @property
     def is_share(self) -> bool:
         """Whether it is a rate, such as recall, and not an area or a loss."""
-        return self.bounds == UNIT and (self.input in ("label", "rows") or self.share_of is not None or self.of_order)
+        return self.bounds == UNIT and (
+            self.input in ("label", "rows") or self.share_of is not None or self.reads_order_only
+        )
 
 
 METRICS = Catalog[Metric]("metric", "rocframe.metrics")

@@ -66,7 +66,7 @@ def log_loss() -> Means:
     title="Top-{} accuracy",
     better="higher",
     bounds=UNIT,
-    of_order=True,
+    reads_order_only=True,
     unbiased=True,
     parameter=Parameter("k", "2", "that is whole, from 1", lambda k: k >= 1 and k % 1 == 0),
 )
@@ -91,7 +91,9 @@ def ece(bins: float = BINS) -> Strata:
     return Strata(probability_bin(confidence, int(bins)), gaps, confidence - outcome)
 
 
-@metric(input="probability", title="Mean score", better=None, bounds=(-inf, inf), of_all_rows=True, unbiased=True)
+@metric(
+    input="probability", title="Mean score", better=None, bounds=(-inf, inf), uses_unlabelled_rows=True, unbiased=True
+)
 def mean_score() -> Means:
     """The mean of the scores, which need not be probabilities."""
     return Means((confidence,))

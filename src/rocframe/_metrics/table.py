@@ -49,7 +49,7 @@ class Request:
 
     def at(self, labelling: Labelling) -> "Request":
         """Narrow the request to its metrics of hard labels, at one cut-off for each score."""
-        metrics = tuple(replace(metric, tuned=labelling.on_own_rows) for metric in self.with_input("label"))
+        metrics = tuple(replace(metric, tuned=labelling.chooses_on_scored_rows) for metric in self.with_input("label"))
         return replace(self, metrics=metrics, labelling=labelling)
 
     def suited_to(self, problem: Problem) -> "Request":
@@ -59,7 +59,7 @@ class Request:
 
     def redrawn(self, draws: Sample) -> "Request":
         """Choose the cut-offs again in each bootstrap draw, if rules chose them on the scored rows."""
-        if not self.labelling.on_own_rows:
+        if not self.labelling.chooses_on_scored_rows:
             return self
         labelling = self.labelling.settled(draws)
         remember_chosen_counts(draws, labelling)
@@ -81,12 +81,12 @@ class Request:
         return [metric.text for metric in self.metrics if not metric.entry.is_estimate]
 
     @property
-    def of_probabilities(self) -> list[ChosenMetric]:
+    def probability_metrics(self) -> list[ChosenMetric]:
         """The metrics for which the scores must be probabilities."""
         return [
             metric
             for metric in filter(_needs_probabilities, self.metrics)
-            if not (metric.entry.of_order and self.by_class)
+            if not (metric.entry.reads_order_only and self.by_class)
         ]
 
     @property
@@ -97,18 +97,20 @@ class Request:
     @property
     def unit_interval(self) -> str | None:
         """Why the scores must lie in [0, 1], if they must."""
-        probabilistic = self.of_probabilities
+        probabilistic = self.probability_metrics
         return f"{probabilistic[0].text} needs probabilities" if probabilistic else self.labelling.unit_interval
 
 
 def _needs_probabilities(metric: ChosenMetric) -> bool:
-    return metric.entry.input == "probability" and not metric.entry.of_all_rows
+    return metric.entry.input == "probability" and not metric.entry.uses_unlabelled_rows
 
 
 def problem_needs(metrics: Sequence[ChosenMetric], keywords: Keywords) -> dict[str, bool]:
     """Say what the metrics need of a problem, as keyword arguments for `stated_problem`."""
-    reads_truth_alone = [metric.entry.of_truth for metric in metrics]
-    reads_truth = not all(metric.entry.of_all_rows for metric in metrics) or names_a_rule(keywords.peek("threshold"))
+    reads_truth_alone = [metric.entry.reads_truth_only for metric in metrics]
+    reads_truth = not all(metric.entry.uses_unlabelled_rows for metric in metrics) or names_a_rule(
+        keywords.peek("threshold")
+    )
     return {
         "regression": metrics[0].entry.input == "regression",
         "needs_truth": reads_truth or (any(reads_truth_alone) and not keywords.has("truth")),
@@ -152,11 +154,11 @@ def request(keywords: Keywords, problem: Problem, metrics: tuple[ChosenMetric, .
         if _needs_probabilities(metric) and any(problem.lower):
             needs = f"{metric.text} needs probabilities of the positive class"
             raise SpecError(f"{needs}, so `direction` must be 'higher'", "direction")
-        if metric.entry.of_order and (isinstance(task, Multilabel) or (by_class and task.positive is not None)):
+        if metric.entry.reads_order_only and (isinstance(task, Multilabel) or (by_class and task.positive is not None)):
             raise SpecError(
                 f"{metric.text} is of all classes, so it takes no `positive` and no multilabel truth", "metrics"
             )
-        if problem.proxy and not (metric.entry.of_all_rows or (is_smooth(metric) and not metric.tuned)):
+        if problem.proxy and not (metric.entry.uses_unlabelled_rows or (is_smooth(metric) and not metric.tuned)):
             why = "its cut-off is chosen on the same rows; see `choose_on`" if metric.tuned else "it has none"
             raise SpecError(f"`proxy` needs an influence function of {metric.text}, but {why}", "proxy")
         if metric.entry.input == "rows" and isinstance(task, Multilabel):

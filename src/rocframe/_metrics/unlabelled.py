@@ -13,7 +13,13 @@ from rocframe._problem.columns import Column
 
 
 @metric(
-    input="rows", title="Labelled share", better=None, bounds=UNIT, per_class=False, of_all_rows=True, of_truth=True
+    input="rows",
+    title="Labelled share",
+    better=None,
+    bounds=UNIT,
+    per_class=False,
+    uses_unlabelled_rows=True,
+    reads_truth_only=True,
 )
 def labelled_share() -> Means:
     return Means((pl.col("is_labelled"),))
@@ -29,7 +35,9 @@ def described_rows(sample: Sample, predictor: str) -> Judged:
 
 def rows_for(sample: Sample, chosen: ChosenMetric) -> Sample:
     """Give the rows on which a metric is computed. Rules still choose their cut-offs on the `sample` itself."""
-    rows = sample.with_unlabelled() if chosen.entry.of_all_rows else sample
+    rows = sample.with_unlabelled() if chosen.entry.uses_unlabelled_rows else sample
     if chosen.entry.counts_abstentions and rows.problem.excludes_abstentions:
-        return rows.remember("abstentions", partial(rows.afresh, replace(rows.problem, excludes_abstentions=False)))
+        return rows.remember(
+            "abstentions", partial(rows.with_empty_cache, replace(rows.problem, excludes_abstentions=False))
+        )
     return rows

@@ -147,5 +147,5 @@ def _with_common_rows(problem: Problem, task: TaskRows) -> tuple[Problem, TaskRo
 
 def _after(task: TaskRows, identity: tuple[object, ...], step: Step) -> TaskRows:
     """Apply a step to a task's rows. The result is cached by `identity`, so all analyses of a run share it."""
-    source = task.source.remember(identity, partial(task.source.piped, step))
+    source = task.source.remember(identity, partial(task.source.then_keep, step))
     return replace(task, source=source, steps=(*task.steps, step))

@@ -187,7 +187,7 @@ def _show_for_curve(kind: CurveKind) -> Show:
     )
 
 
-def chart_of(result: Result, options: FigureOptions, name: str | None = None) -> Chart:
+def build_chart(result: Result, options: FigureOptions, name: str | None = None) -> Chart:
     """Build the chart of a result. If the result has several figures, `name` says which output to draw."""
     show = shows()[name or result.kind]
     if show.chart is None:
@@ -196,7 +196,7 @@ def chart_of(result: Result, options: FigureOptions, name: str | None = None) ->
     return show.chart(*options.worded(result if options.per_class else result.overall()))
 
 
-def table_of(result: Result, options: TableOptions) -> Table:
+def build_table(result: Result, options: TableOptions) -> Table:
     show = shows()[result.kind]
     if show.layout is None:
         raise RenderError(f"the points of a {show.name} figure have no paper table; plot them, or write them as data")

@@ -43,7 +43,7 @@ _TEXT_COLUMNS |= {"combined", "better", "proxy", "abstentions", "column", "cause
 """These are cast to text, because a file's reader may have taken them for numbers or found them empty."""
 
 
-def result_of(data: object) -> Result:
+def recognize_result(data: object) -> Result:
     """Recognize a frame, as a call gave it or a file held it, by its columns."""
     if isinstance(data, Ranks):
         return rank_result(data)

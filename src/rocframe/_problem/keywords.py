@@ -80,7 +80,7 @@ class Keywords:
         self._taken.add(key)
         return self.peek(key)
 
-    def but(self, **changes: Any) -> "Keywords":
+    def with_values(self, **changes: Any) -> "Keywords":
         """Return a copy with some values changed. A keyword that is taken from the copy counts as taken here too."""
         changed = copy(self)
         changed._given = {key: value for key, value in (self._given | changes).items() if value is not None}

@@ -206,7 +206,7 @@ class Problem:
         """Count the cells of each group. With `micro`, a model's contrasts are pooled in one cell."""
         return len(self.task.names) if micro and isinstance(self.task, Multiclass) else len(self.contrasts)
 
-    def of_models(self, names: Collection[str]) -> "Problem":
+    def with_only_models(self, names: Collection[str]) -> "Problem":
         """Return the problem with only these models. A gap in any other model's column then drops no row."""
         task, models = self.task, self.task.models([column.name for column in self.scores])
         scores_per_model = len(self.scores) // len(models) if models else 1

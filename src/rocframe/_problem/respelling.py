@@ -66,11 +66,11 @@ def matching(values: pl.Series, wanted: str | None) -> pl.Series:
     return (numbers[:-1] == numbers[-1:]).fill_null(False)
 
 
-def without_gaps(values: pl.Series, gaps: Sequence[str], *, of_numbers: bool = False) -> pl.Series:
+def without_gaps(values: pl.Series, gaps: Sequence[str], *, holds_numbers: bool = False) -> pl.Series:
     """Replace each of `missing_values` by null. A listed number matches in every spelling, whatever else the column
     holds.
 
-    Text that is yet to be parsed (`of_numbers`) keeps values such as `1.000`, whose meaning is known only after
+    Text that is yet to be parsed (`holds_numbers`) keeps values such as `1.000`, whose meaning is known only after
     parsing.
     """
     distinct, listed = values.unique(), tidy_moments(tidied(pl.Series(gaps, dtype=pl.String)))
@@ -80,7 +80,7 @@ def without_gaps(values: pl.Series, gaps: Sequence[str], *, of_numbers: bool = F
     else:
         texts = tidy_moments(tidied(distinct))
         same_number = as_sure_numbers(texts).is_in(numbers.implode())
-        if of_numbers:
+        if holds_numbers:
             same_number &= ~may_group_thousands(texts)
         found = [texts.is_in(listed.implode()), same_number]
     absent = pl.concat([distinct.filter(mask) for mask in found])

@@ -83,7 +83,7 @@ class Drawing:
     """Named lines to judge the curves by, which depend on the truth alone."""
     needs: str = "positive and negative rows"
     """The rows without which a curve is undefined, in words for a message."""
-    of_counts: Mapping[str, pl.Expr] | None = None
+    axes_from_counts: Mapping[str, pl.Expr] | None = None
     """The axes from `tp`, `fp`, `P` and `N`, if an operating point can be marked."""
 
 

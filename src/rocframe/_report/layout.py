@@ -9,7 +9,7 @@ import polars as pl
 
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.curves import Curves
-from rocframe._outputs.catalog import OUTPUTS, chart_of, shows, table_of
+from rocframe._outputs.catalog import OUTPUTS, build_chart, build_table, shows
 from rocframe._problem.findings import Finding
 from rocframe._problem.options import series
 from rocframe._problem.result import Result
@@ -47,7 +47,7 @@ def build_report(
         return wording.apply(result(analysis))
 
     def table(table_result: Result) -> Element:
-        return _element_or_reason("The table", lambda: table_of(table_result, style))
+        return _element_or_reason("The table", lambda: build_table(table_result, style))
 
     def checks_table(table_result: Result) -> Element:
         return _element_or_reason("The table", lambda: laid_out(narrow_layout, table_result, style))
@@ -61,7 +61,7 @@ def build_report(
             if len(analysis.groups) < len(contents.metrics.groups):
                 title += ", periods pooled"
         options = exhibit.options(replace(drawing, title=title, per_class=per_class), result)
-        return _element_or_reason(title or "The figure", lambda: chart_of(result(analysis), options))
+        return _element_or_reason(title or "The figure", lambda: build_chart(result(analysis), options))
 
     def section(kind: str) -> dict[str, list[Element]]:
         """Build the report's section for a result that the spec may ask for at its top level, if it does."""

@@ -71,7 +71,9 @@ class Compiler:
         }
         hard_labels = bool(roles.prediction) or spec.threshold is not None
         usual = usual_metrics(
-            of_numbers=bool(roles.regression and not roles.score), has_scores=bool(roles.score), hard_labels=hard_labels
+            is_regression=bool(roles.regression and not roles.score),
+            has_scores=bool(roles.score),
+            hard_labels=hard_labels,
         )
         usual = [spec.value] if spec.value else usual
         if not roles.truth:

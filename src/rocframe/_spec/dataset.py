@@ -169,7 +169,7 @@ class Dataset:
             nonlocal source
             if step:
                 self._steps.append(step)
-                source = source.piped(step)
+                source = source.then_keep(step)
 
         if self.parts:
             apply(rows.number_step(source, self._stack, self._stack.schema))

@@ -57,7 +57,7 @@ class Exhibits:
         problem_keys["combine"] = analysis.keywords.get("combine")
         if drawing.overlays:
             return self._overlaid(analysis, problem_keys, output_keys)
-        if not drawing.of_counts:
+        if not drawing.axes_from_counts:
             return Exhibit(
                 analysis, self._legend_of_probabilities(analysis, problem_keys, output_keys) if drawing.legend else None
             )
@@ -127,7 +127,7 @@ class Exhibits:
 
         They have intervals only if the curve is smooth and has a band.
         """
-        bins = f"({output_keys['bins']})" if curves.entry.of_top_class and output_keys.get("bins") else ""
+        bins = f"({output_keys['bins']})" if curves.entry.uses_top_class and output_keys.get("bins") else ""
         legend: dict[str, Any] = {"metrics": [name + bins for name in curves.entry.drawing.legend], "average": []}
         legend |= {"folds": None, "baselines": None, "proxy": None}
         if not (curves.band and curves.entry.drawing.overlays):
@@ -171,8 +171,8 @@ class Exhibits:
             }
             high, low = (compiler.build(Metrics, auc_keys | {"ties": ties}) for ties in ("optimistic", "pessimistic"))
             drawn, bounds = ["roc", "pr"], (self._add(high), self._add(low))
-        has_class_risks = any(metric.entry.per_class for metric in main.request.of_probabilities)
-        if main.request.of_probabilities and not main.problem.task.pairwise:
+        has_class_risks = any(metric.entry.per_class for metric in main.request.probability_metrics)
+        if main.request.probability_metrics and not main.problem.task.pairwise:
             drawn += ["calibration", "decision", "distribution"] if has_class_risks else ["calibration"]
             drawn += ["reliability"] if isinstance(task := main.problem.task, Multiclass) and task.averaged else []
         if main.request.with_input("label") and roles.truth and (roles.score or roles.prediction):

@@ -8,7 +8,7 @@ import polars as pl
 from rocframe._analyses.compare import Compare
 from rocframe._analyses.drift import Drift
 from rocframe._analyses.metrics import Metrics
-from rocframe._metrics.averages import of_the_same_classes
+from rocframe._metrics.averages import undefine_unlike_averages
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import choose_metric
 from rocframe._problem.labels import label_text
@@ -88,10 +88,14 @@ def _check_cut_offs(rule: Requirement, by: list[Group], common: Metrics, compile
     labelling = common.request.labelling
     if choose_metric(rule.metric).entry.input != "label" or not labelling.chooses:
         return
-    if rule.among not in (None, "predictor", compiler.between) and labelling.on_own_rows:
+    if rule.among not in (None, "predictor", compiler.between) and labelling.chooses_on_scored_rows:
         fault = f"each {rule.among} would choose its own cut-off; give a number, or `choose_on`"
         raise SpecError(fault, "gap" if rule.gap else "ratio")
-    if rule.last and labelling.on_own_rows and not any(group.is_period for group in by if group in compiler.by):
+    if (
+        rule.last
+        and labelling.chooses_on_scored_rows
+        and not any(group.is_period for group in by if group in compiler.by)
+    ):
         raise SpecError("the latest periods would choose their own cut-off; give a number, or `choose_on`", "last")
     if choosing_columns := [name for name in _pooled_columns(by, compiler) if name not in common.problem.choose_across]:
         advice = "keep it in the rule's `by`, or let them share one by `choose_on` and `choose_by`"
@@ -170,7 +174,7 @@ def comparable(values: Result, column: str) -> Result:
     if key not in values.groups or key in values.tasks:
         return values
     within = [name for name in (*values.groups, "rule") if name != key and name in values.rows.columns]
-    return replace(values, rows=of_the_same_classes(values.rows, within, key))
+    return replace(values, rows=undefine_unlike_averages(values.rows, within, key))
 
 
 def gaps(values: Result, column: str, as_ratio: bool) -> Result:

@@ -130,13 +130,13 @@ def _faults_between_keys(data: dict[str, Any]) -> Iterator[Fault]:
         named = several(data.get("metrics"))
         metrics = [metric.entry for metric in known_metrics(named)]
         if data.get("truth") is None and not (
-            all(metric_entry.of_all_rows for metric_entry in metrics) and (named or data.get("drift"))
+            all(metric_entry.uses_unlabelled_rows for metric_entry in metrics) and (named or data.get("drift"))
         ):
             yield Fault((), "`truth` is required")
         if not (
             data.get("score")
             or data.get("prediction")
-            or (metrics and all(metric_entry.of_truth for metric_entry in metrics))
+            or (metrics and all(metric_entry.reads_truth_only for metric_entry in metrics))
         ):
             yield Fault((), "`score` or `prediction` is required")
     for i, output in _valid_items(data, "outputs", Output):

@@ -28,9 +28,9 @@ def overwrites(spec: Spec, folder: Path, read: Sequence[Stored]) -> Iterator[Fau
     for at, text in _written(spec).items():
         path = path_in(folder, text)
         # A stream has no name, but its bytes tell where it came from.
-        piped = os.path.isfile(path) and any(filecmp.cmp(path, s.path, False) for s in local if s.spooled)  # noqa: PTH113
+        is_piped = os.path.isfile(path) and any(filecmp.cmp(path, s.path, False) for s in local if s.spooled)  # noqa: PTH113
         in_table = any(path.resolve().is_relative_to(table) for table in tables)
-        if victim := "an input" if piped or in_table else taken.get(_identity(path)):
+        if victim := "an input" if is_piped or in_table else taken.get(_identity(path)):
             yield Fault(at, f"{text} would overwrite {victim}")
         taken[_identity(path)] = "another output"
 

@@ -180,7 +180,7 @@ class Plan:
         truth_names = {
             "truth=" + key.removeprefix(prefix): text for key, text in names.items() if key.startswith(prefix)
         }
-        return Wording.of(names | truth_names, output_words.terms or self.spec.terms)
+        return Wording.from_options(names | truth_names, output_words.terms or self.spec.terms)
 
     def table_options(self, output: Output) -> TableOptions:
         keys = ("digits", "caption", "label", "per_class", "bold", "percent", "normalize")

@@ -8,7 +8,7 @@ import polars as pl
 
 from rocframe._inputs import inputs, keel
 from rocframe._inputs.formats import FORMATS
-from rocframe._inputs.header import Needs
+from rocframe._inputs.header import NeededColumns
 from rocframe._inputs.stacking import Stack, regrouped
 from rocframe._metrics.catalog import METRICS, choose_metric
 from rocframe._normalise.task_rule import task_of_rows
@@ -136,7 +136,7 @@ class Roles:
     def patterns(self) -> list[str]:
         return [name for name in self.score if CLASS in name] if isinstance(self.score, list) else []
 
-    def needs(self) -> Needs:
+    def needs(self) -> NeededColumns:
         output_roles = [replace(self, score=[name]) for name in self.scores_of_outputs]
         columns = [name for roles in (self, *output_roles) for name in roles.score_columns]
         patterns = tuple(dict.fromkeys(name for roles in (self, *output_roles) for name in roles.patterns))
@@ -148,7 +148,7 @@ class Roles:
         ]
         task_columns = tuple(self.score_columns if self.tasks and isinstance(self.score, dict) else ())
         patterns, labels = (*patterns, *self.outcome_patterns), tuple(self.classes or ())
-        return Needs(tuple(numbers), tuple(texts), patterns, labels, task_columns, tuple(self.outcome_patterns))
+        return NeededColumns(tuple(numbers), tuple(texts), patterns, labels, task_columns, tuple(self.outcome_patterns))
 
     def or_keel(self, hard: bool) -> "Roles":
         """Return the roles with KEEL's column of hard labels, or its scores, if the spec names no predictor."""
@@ -177,7 +177,9 @@ class Roles:
             seen = {
                 label for rows in _read_raw_columns(files, [roles.truth]) for label in tidied(rows.to_series().unique())
             }
-            names = (name for found in (files if roles.tasks else files[:1]) for name in found.open(Needs()).columns)
+            names = (
+                name for found in (files if roles.tasks else files[:1]) for name in found.open(NeededColumns()).columns
+            )
             labels = [name for name in dict.fromkeys(names) if name in seen]
         return replace(roles, score={label: label for label in labels})
 
@@ -213,7 +215,7 @@ def _ratings(spec: Spec, scores: list[str]) -> dict[str, list[str]]:
 
 def _read_raw_columns(files: list[inputs.Found], names: list[str]) -> Iterator[pl.DataFrame]:
     """Read some columns in batches, for facts about all rows that are needed before the spec can be planned."""
-    parts = [found.open(Needs(texts=tuple(names))) for found in files]
+    parts = [found.open(NeededColumns(texts=tuple(names))) for found in files]
     # Whether the files declare the same classes is checked later, within each task.
     stack = Stack([replace(part, opened=replace(part.opened, classes=())) for part in parts])
     batches = regrouped((batch for part in stack.parts for batch in stack.batches(part)), _BATCH_ROWS)

@@ -87,7 +87,7 @@ def left_out_by(source: Source, where: Mapping[str, Sequence[str | None]], frequ
 def picked(source: Source, where: Mapping[str, Sequence[str | None]]) -> tuple[Source, Step]:
     """Give the rows that meet a `where`, and the step that keeps them."""
     conditions = _conditions(source, "where", where)
-    kept = source.piped(step := lambda rows: rows.filter(conditions))
+    kept = source.then_keep(step := lambda rows: rows.filter(conditions))
     if kept.map(lambda rows: rows.head(1)).collect().is_empty():
         raise DataError("no row meets all the conditions of `where`", "where")
     return kept, step

@@ -18,7 +18,7 @@ from rocframe._engine.source import Source
 from rocframe._files import write_together
 from rocframe._inputs.inputs import Files
 from rocframe._normalise.suspects import differing_in_case, look_alikes
-from rocframe._outputs.catalog import chart_of, table_of
+from rocframe._outputs.catalog import build_chart, build_table
 from rocframe._outputs.results import described
 from rocframe._problem.findings import Finding
 from rocframe._problem.result import Result
@@ -140,7 +140,7 @@ class Run:
             return numbers_text(list(self.sections.values()), style.notation).encode()
         if isinstance(content, Exhibit) and product.medium == "figure":
             options = content.options(self.plan.figure_options(output), self.result)
-            chart = chart_of(self.result(content.analysis), options, output.show)
+            chart = build_chart(self.result(content.analysis), options, output.show)
             return figure_content(chart, suffix, output.renderer)
         result = self.result(content.analysis) if content else outcome
         assert result, "a spec that shows its requirements has some"
@@ -149,7 +149,7 @@ class Run:
         if isinstance(content, Exhibit) and output.across:
             tests = tuple(map(self.result, content.tests))
             style = replace(style, across=output.across, reference=content.reference, tests=tests)
-        return table_content(table_of(result, style), suffix, output.standalone)
+        return table_content(build_table(result, style), suffix, output.standalone)
 
     def write(self) -> None:
         plan, contents = self.plan, {}

@@ -12,7 +12,7 @@ from rocframe._curves.shape import Shape
 from rocframe._engine.blocks import cell
 from rocframe._engine.ranking import ranking
 from rocframe._engine.sample import Sample
-from rocframe._metrics.calibration import fit_of
+from rocframe._metrics.calibration import cached_fit
 from rocframe._metrics.recalibration import SPLINE
 from rocframe._stats import wald
 from rocframe._stats.bootstrap import percentiles
@@ -59,7 +59,7 @@ def roc_band(curves: pl.LazyFrame, sample: Sample, shape: Shape, inference: Infe
 def wald_calibration_band(
     curves: pl.LazyFrame, sample: Sample, shape: Shape, inference: Inference[Any]
 ) -> pl.LazyFrame:
-    return wald.band(fit_of(sample, SPLINE), curves, inference)
+    return wald.band(cached_fit(sample, SPLINE), curves, inference)
 
 
 def bootstrap_calibration_band(
@@ -72,7 +72,7 @@ def bootstrap_calibration_band(
 
     def measure(drawn: Sample) -> pl.LazyFrame:
         at = in_each_draw(points.select(cell, confidence="predicted"), sample, drawn).with_row_index()
-        fits = fit_of(drawn, SPLINE).at(at).select("index", "fitted")
+        fits = cached_fit(drawn, SPLINE).at(at).select("index", "fitted")
         return at.join(fits, on="index", how="left", maintain_order="left").select("fitted")
 
     batches = Resampler(sample, len(sample.problem.by), bool(inference.stratify)).batches(inference, measure)

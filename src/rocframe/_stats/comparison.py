@@ -82,7 +82,7 @@ def _test_pairs(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
     joint, defined = test.joint, pl.col("difference").is_not_null()
     averaged = bool(comparison.request.averages) and metric.entry.per_class
     remark = pl.when(pl.col("note").is_null() if joint else defined).then("remark")
-    flattered = pl.when(pl.col("p_value").is_not_null() & comparison.request.labelling.on_own_rows).then(
+    flattered = pl.when(pl.col("p_value").is_not_null() & comparison.request.labelling.chooses_on_scored_rows).then(
         pl.lit(OWN_ROWS)
     )
     return tested.join(keys, on="family").with_columns(

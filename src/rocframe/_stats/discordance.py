@@ -8,7 +8,7 @@ from rocframe._metrics.baselines import guessing
 from rocframe._metrics.confusion import hard_labels
 from rocframe._metrics.labels import accuracy, fnr, fpr, hamming_loss, recall, selection_rate, specificity
 from rocframe._metrics.metric import ChosenMetric
-from rocframe._stats.influence.of_labels import labelled
+from rocframe._stats.influence.labels import labelled
 from rocframe._stats.influence.spreads import plan_terms, sum_influences
 from rocframe._stats.influence.units import PHANTOMS, Influence, stacked
 from rocframe._stats.sides import Sides

@@ -24,7 +24,7 @@ from rocframe._stats.inference import ANY_DESIGN, Inference, Method, completed
 
 
 @dataclass(frozen=True)
-class Band:
+class BandMethod:
     """A way to add an interval to each point of a curve."""
 
     method: str
@@ -36,7 +36,7 @@ class Band:
 class IntervalMethod(Method):
     formula: Callable[[pl.LazyFrame, Sample, Request, Inference[Any]], pl.LazyFrame]
     """Adds `lower` and `upper`, and any of `se` and `df`, to a table of values that `parent` and `IDENTITY` name."""
-    bands: Mapping[str, Band] = field(default_factory=dict)
+    bands: Mapping[str, BandMethod] = field(default_factory=dict)
     """The method's band for each kind of curve, keyed by the curve's `band`."""
     chooses: bool = False
     """Whether the method chooses among the other methods, and names its choice in `interval`."""
@@ -45,11 +45,11 @@ class IntervalMethod(Method):
 INTERVALS = Catalog[IntervalMethod]("ci")
 
 
-_ROC_BAND = Band("bootstrap", imported_later("_stats.bands", "roc_band"))
-_REFITTED_BAND = Band("bootstrap", imported_later("_stats.bands", "bootstrap_calibration_band"))
-_DECISION_BAND = Band("bootstrap", imported_later("_stats.bands", "decision_band"))
-_WALD_BAND = Band("wald", imported_later("_stats.bands", "wald_calibration_band"))
-_BIN_BAND = Band("wilson", imported_later("_stats.bands", "bin_intervals"))
+_ROC_BAND = BandMethod("bootstrap", imported_later("_stats.bands", "roc_band"))
+_REFITTED_BAND = BandMethod("bootstrap", imported_later("_stats.bands", "bootstrap_calibration_band"))
+_DECISION_BAND = BandMethod("bootstrap", imported_later("_stats.bands", "decision_band"))
+_WALD_BAND = BandMethod("wald", imported_later("_stats.bands", "wald_calibration_band"))
+_BIN_BAND = BandMethod("wilson", imported_later("_stats.bands", "bin_intervals"))
 
 for _method in (
     IntervalMethod(

@@ -56,6 +56,6 @@ def matched(sample: Sample) -> Sample:
     # Metrics that need no label keep an id whose only gap is in the truth.
     scored = in_both & ~pl.any_horizontal(gap for name, gap in gaps.items() if name != "truth").any().over(case)
     blanked = [pl.when(whole).then("truth"), pl.when(scored).then(next(iter(problem.with_role("score", "prediction"))))]
-    paired = Sample(rows.piped(lambda rows: rows.with_columns(blanked)), problem, selected=True)
+    paired = Sample(rows.then_keep(lambda rows: rows.with_columns(blanked)), problem, selected=True)
     paired.choosing = sample.choosing
     return paired

@@ -8,7 +8,7 @@ from scipy import special, stats
 
 from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
-from rocframe._metrics.calibration import Fitted, fit_of, is_fitted
+from rocframe._metrics.calibration import Fitted, cached_fit, is_fitted
 from rocframe._metrics.logistic import Fit, Floats
 from rocframe._metrics.metric import IDENTITY, NAME, NO_TEXT
 from rocframe._metrics.probabilities import as_they_stand, outcome, probability_rows
@@ -77,7 +77,7 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, inferen
     value, parts = pl.col("value"), []
     for metric in filter(is_fitted, request.metrics):
         formula: Fitted = metric.formula()
-        fit = fit_of(sample, formula.model)
+        fit = cached_fit(sample, formula.model)
         error = degrees = np.full(fit.cells.height, np.nan)
         if formula.gap is None and inference.method.chooses:
             error = _errors_of_model(fit, inference)
@@ -108,7 +108,11 @@ def _margins_of_gap(fit: Fit, gap: pl.Expr, inference: Inference[Any]) -> tuple[
     distance is the margin below. The margin above is how far the same noise raises the estimate itself.
     """
     sample, shares = fit.sample, [(i + 0.5) / _PLACES for i in range(_PLACES)]
-    places = quantiles(sample.afresh(as_they_stand(sample.problem)), shares).lazy().rename({"quantile": "confidence"})
+    places = (
+        quantiles(sample.with_empty_cache(as_they_stand(sample.problem)), shares)
+        .lazy()
+        .rename({"quantile": "confidence"})
+    )
     rows = fit.at(places).select("cell", *(x * fitted * (1 - fitted) for x in fit.terms), gap=gap).collect()
     cells, size = rows["cell"].unique(maintain_order=True).to_numpy(), len(fit.terms)
     grid = rows.drop("cell").to_numpy().reshape(len(cells), _PLACES, size + 1)

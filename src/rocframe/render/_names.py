@@ -42,7 +42,7 @@ class Wording:
     terms: str = "standard"
 
     @staticmethod
-    def of(names: Mapping[Any, Any] | None, terms: str | None) -> "Wording":
+    def from_options(names: Mapping[Any, Any] | None, terms: str | None) -> "Wording":
         if not isinstance(names, Mapping | None):
             raise SpecError(f"`names` takes a mapping from a name to its text, not a {type(names).__name__}", "names")
         texts = {shown(name): shown(text) for name, text in (names or {}).items()}

@@ -224,7 +224,7 @@ def choose_combinings(keywords: Keywords) -> tuple[tuple[Combining, ...], Keywor
     if any(step.rule.needs == "covariance" for step in steps[1:]):
         raise SpecError("'readers' needs the rows that they share, so it comes first in `combine`", "combine")
     roles: dict[str, Any] = {"combine": [step.column for step in steps] or None}
-    return steps, keywords.but(**roles | ({"folds": folds[::-1]} if folds else {}))
+    return steps, keywords.with_values(**roles | ({"folds": folds[::-1]} if folds else {}))
 
 
 def check_units(steps: Sequence[Combining], problem: Problem) -> None:

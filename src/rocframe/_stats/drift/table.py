@@ -50,7 +50,7 @@ def _measure_task(sample: Sample, measures: Sequence[Measure], bins: int, which:
     )
     if not old.groups.collect()["n"].sum():
         raise DataError(f"no row meets `against`{which}, so there is nothing to compare with", "against")
-    rows, reference = new.input.piped(new.preparation()), old.input.piped(old.preparation())
+    rows, reference = new.input.then_keep(new.preparation()), old.input.then_keep(old.preparation())
     reference = reference.then(lambda part: part.with_columns(group=pl.lit(0, pl.UInt32)))
     groups, parts = new.groups.select("group").collect(), []
     for i, column in track(enumerate(problem.over), "Measuring drift", len(problem.over)):

@@ -28,7 +28,7 @@ def with_typical_weights(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
     counts = class_counts(sample, labels)
     if not sample.problem.has_weights:
         return counts.with_columns(typical_positive=1.0, typical_negative=1.0)
-    rows = sample.afresh(sample.problem.unclustered())
+    rows = sample.with_empty_cache(sample.problem.unclustered())
     typical = sample.remember("typical rows", lambda: Classes(rows).typical(labels.code)).drop("weight")
     counts = counts.join(typical.lazy(), on=["group", "code"], how="left", maintain_order="left")
     in_class = (pl.col("typical") * pl.col("unit")).fill_null(0.0)

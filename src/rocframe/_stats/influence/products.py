@@ -69,7 +69,7 @@ def kish_sizes(
     sample: Sample, rows_of: Callable[[list[str]], Step], totals: pl.DataFrame, on: list[str]
 ) -> tuple[Floats, Floats]:
     """Return the effective number of rows of Kish (1965), (Σw)² / Σw², and the actual number of rows."""
-    squares, rows = products(sample.afresh(sample.problem.unclustered()), rows_of, [pl.lit(1.0)], totals, on)
+    squares, rows = products(sample.with_empty_cache(sample.problem.unclustered()), rows_of, [pl.lit(1.0)], totals, on)
     return 1 / squares[:, 0, 0], rows
 
 

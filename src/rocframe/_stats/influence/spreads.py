@@ -12,11 +12,11 @@ from rocframe._metrics.confusion import hard_labels
 from rocframe._metrics.metric import NAME, ChosenMetric
 from rocframe._metrics.table import Request, group_values
 from rocframe._problem.kinds import Regression
-from rocframe._stats.influence import moments, of_pairs, of_scores
+from rocframe._stats.influence import moments, paired_auc, scores
+from rocframe._stats.influence.concordance import influence_on_concordance
 from rocframe._stats.influence.estimated import feedback
-from rocframe._stats.influence.of_labels import influence_on_labels, labelled
-from rocframe._stats.influence.of_means import influence_on_fits, influence_on_means
-from rocframe._stats.influence.of_times import influence_on_concordance
+from rocframe._stats.influence.labels import influence_on_labels, labelled
+from rocframe._stats.influence.means import influence_on_fits, influence_on_means
 from rocframe._stats.influence.terms import terms_of_values
 from rocframe._stats.influence.units import PHANTOMS, Classes, Influence, Observations, looked_up, stacked
 
@@ -52,12 +52,12 @@ def spreads(
     sizes = None if sizes is None else sizes.filter(pl.col("source").is_in(used))
 
     strata = None
-    if metric.entry.input == "score" and of_scores.has_plain_rows(sample, terms):
-        strata = moments.moments_by_row(of_scores.summed_from_rises(sample, metric, request.ties, sources), terms)
-    elif of_pairs.applies(sample, request, metric, terms):
-        strata = of_pairs.strata(sample, metric, sources, terms)
+    if metric.entry.input == "score" and scores.has_plain_rows(sample, terms):
+        strata = moments.moments_by_row(scores.summed_from_rises(sample, metric, request.ties, sources), terms)
+    elif paired_auc.applies(sample, request, metric, terms):
+        strata = paired_auc.strata(sample, metric, sources, terms)
     if strata is not None:
-        unseen = of_scores.phantoms(sample, metric, sources) if phantoms else pl.DataFrame(schema=PHANTOMS)
+        unseen = scores.phantoms(sample, metric, sources) if phantoms else pl.DataFrame(schema=PHANTOMS)
         return _target_variances(strata, unseen, terms)
     observations, influence = _influence(sample, request, metric, sources, phantoms)
     if sizes is not None and sizes.height:
@@ -69,7 +69,7 @@ def spreads(
         influence = replace(influence, rows=influence.rows.followed_by(observations.rows.then(size_influences)))
     if problem.estimated:
         values = pl.concat(table.select("source", "group") for table in (sources, sizes) if table is not None)
-        rows = influence.rows.piped(pl.LazyFrame.lazy)
+        rows = influence.rows.then_keep(pl.LazyFrame.lazy)
         second = ~pl.col("y") if metric.entry.input == "score" else pl.lit(False)
         further = [influence.direct, None if as_given else feedback(sample, rows, values, ["u"], second=second)]
         influence = replace(influence, rows=stacked([rows, *filter(None, further)]))
@@ -126,7 +126,7 @@ def _influence(
         )
     observations = Observations.of(sample)
     if metric.entry.input == "score":
-        return observations, of_scores.influence_on_scores(sample, observations, metric, request.ties, sources)
+        return observations, scores.influence_on_scores(sample, observations, metric, request.ties, sources)
     if metric.entry.input == "time":
         return observations, influence_on_concordance(sample, metric, sources)
     if is_fitted(metric):

@@ -110,7 +110,7 @@ class Classes:
     @staticmethod
     def unclustered(sample: Sample) -> "Classes":
         """Return the sample's classes with each row as a unit, whatever its cluster."""
-        return Classes(sample.afresh(sample.problem.unclustered()))
+        return Classes(sample.with_empty_cache(sample.problem.unclustered()))
 
     @cached_property
     def sizes(self) -> pl.DataFrame:

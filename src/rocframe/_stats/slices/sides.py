@@ -9,7 +9,7 @@ import polars as pl
 from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source, Step
-from rocframe._metrics.averages import of_the_same_classes
+from rocframe._metrics.averages import undefine_unlike_averages
 from rocframe._metrics.confusion import hard_labels, top_score
 from rocframe._metrics.labelling import Labelling
 from rocframe._metrics.metric import IDENTITY, NAME
@@ -99,7 +99,7 @@ def _measure_batch(sample: Sample, request: Request, inference: Inference[Any]) 
     ends = with_intervals(table.join(groups.filter(inside), on="parent", how="semi").lazy(), sample, request, inference)
     table = table.join(groups, on="parent")
     if request.averages and metric.entry.per_class:
-        table = of_the_same_classes(table, ["k0"], "k1").drop_nulls("average")
+        table = undefine_unlike_averages(table, ["k0"], "k1").drop_nulls("average")
     table = table.sort("k0", "predictor", "k1").with_row_index("target")
     alone = table.drop_nulls("value").select("target", *NAME, sign=1)
     # Rows come in pairs, the rest first, so half of either row's number is the number of the pair.

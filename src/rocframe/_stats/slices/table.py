@@ -28,7 +28,7 @@ from rocframe._stats.adjust import Adjustment, with_adjusted
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.intervals import FLAT, TOO_FEW
 from rocframe._stats.sides import compared_predictors
-from rocframe._stats.slices import of_auc, of_labels, of_means
+from rocframe._stats.slices import auc, merged_rows, summed_means
 from rocframe._stats.slices.cuts import MAX_SLICES, Cut, combined, combined_count, cut_column, too_many
 from rocframe._stats.slices.sides import SIDES, measure_copies, prepare_copies
 
@@ -80,10 +80,10 @@ def slice_table(
             slices.append(_Slices(group, rows, cut, first, *_count_rows(rows, cut, problem, metric)))
     listed = pl.concat([pl.DataFrame(schema=_LISTED), *(part.listed() for part in slices)])
     found, remaining = [pl.DataFrame(schema=SIDES)], [part for part in slices if part.tested.any()]
-    if of_means.applies(metric, problem):
+    if summed_means.applies(metric, problem):
         found += _measure_from_sums(remaining, sample, metric, inference)
     else:
-        if of_auc.applies(metric, problem):
+        if auc.applies(metric, problem):
             # The rest of a large slice is small, and its degrees of freedom then matter.
             found += _measure_by_one_sort([part.testing_only(~part.is_large) for part in remaining], problem, inference)
             remaining = [part.testing_only(part.is_large) for part in remaining]
@@ -99,7 +99,7 @@ def _cut_groups(sample: Sample, depth: int) -> dict[int, tuple[Source, list[Cut]
         raise too_many(f"there are {groups.height:,} groups")
     # Each copy of the rows estimates the task's weights anew, and needs every row for that.
     prepare = (sample.every_row() if problem.estimated else sample).preparation()
-    usable, filled = sample.input.piped(prepare), groups.filter(pl.col("n") > 0)["group"]
+    usable, filled = sample.input.then_keep(prepare), groups.filter(pl.col("n") > 0)["group"]
     place = pl.col("group").replace_strict(filled, range(len(filled)), return_dtype=pl.UInt32)
     found, count = {}, 0
     for group, rows in zip(filled, usable.apart(place, len(filled)) if problem.by else [usable], strict=False):
@@ -116,7 +116,7 @@ def _coded(rows: Source, cuts: list[Cut]) -> tuple[Source, list[Cut]]:
     """Put each row's codes in place of its values, so that rows in memory are cut only once."""
     codes = {f"over{i}": cut.code for i, cut in enumerate(cuts)}
     coded = [Cut(pl.col(name), cut.names) for name, cut in zip(codes, cuts, strict=True)]
-    return rows.piped(lambda part: part.with_columns(**codes)), coded
+    return rows.then_keep(lambda part: part.with_columns(**codes)), coded
 
 
 def _count_rows(rows: Source, cut: Cut, problem: Problem, metric: ChosenMetric) -> tuple[Array, Array]:
@@ -144,15 +144,15 @@ def _measure_from_sums(
             slice=pl.col("part").cast(pl.Int64) + part.first
         )
         for part in track(slices, "Slicing", len(slices))
-        for table in of_means.moments(sample, part.rows, part.cut, metric)
+        for table in summed_means.moments(sample, part.rows, part.cut, metric)
     ]
-    return [of_means.finish_sides(pl.concat(measured), metric, sample.problem, inference)] if measured else []
+    return [summed_means.finish_sides(pl.concat(measured), metric, sample.problem, inference)] if measured else []
 
 
 def _measure_by_one_sort(slices: list[_Slices], problem: Problem, inference: Inference[Any]) -> list[pl.DataFrame]:
     """Measure the slices of a plain AUC, with one sort for each group and score."""
 
-    def measure_cut(ranked: of_auc.InOrder, part: tuple[Array, _Slices]) -> list[dict[str, float]]:
+    def measure_cut(ranked: auc.InOrder, part: tuple[Array, _Slices]) -> list[dict[str, float]]:
         return ranked.moments(part[0], np.flatnonzero(part[1].tested))
 
     measured = []
@@ -162,11 +162,11 @@ def _measure_by_one_sort(slices: list[_Slices], problem: Problem, inference: Inf
         numbers = np.concatenate([part.first + np.flatnonzero(part.tested) for part in parts])
         for (name, column), lower in zip(problem.with_role("score").items(), problem.lower, strict=True):
             keys = frame.select(score_key(pl.col(name), column.dtype, lower)).to_series()
-            found = each(partial(measure_cut, of_auc.InOrder(keys.to_numpy(), frame["y"].to_numpy())), coded)
+            found = each(partial(measure_cut, auc.InOrder(keys.to_numpy(), frame["y"].to_numpy())), coded)
             table = pl.DataFrame([moments for cut_moments in found for moments in cut_moments])
             names = {"predictor": pl.lit(column.name), "positive": pl.lit(problem.task.positive)}
             measured.append(table.with_columns(slice=numbers, **names))
-    return [of_auc.finish_sides(pl.concat(measured), inference).select(SIDES.names()).cast(SIDES)] if measured else []
+    return [auc.finish_sides(pl.concat(measured), inference).select(SIDES.names()).cast(SIDES)] if measured else []
 
 
 def _measure_by_copies(
@@ -174,20 +174,20 @@ def _measure_by_copies(
 ) -> Iterator[pl.DataFrame]:
     """Measure the slices of any smooth metric, with a copy of the rows for each slice."""
     step, problem, request = prepare_copies(sample.problem, request)
-    merges = of_labels.applies(request.metrics[0], problem)
+    merges = merged_rows.applies(request.metrics[0], problem)
 
     def copies() -> Iterator[pl.DataFrame]:
         tested = [part for part in slices if part.tested.any()]
         for part in track(tested, "Slicing", len(tested)):
             rows = part.rows.then(step)
             if merges:
-                cut_rows = of_labels.merged(rows, part.cut, problem)
+                cut_rows = merged_rows.merged(rows, part.cut, problem)
             else:
                 cut_rows = rows.collect(rows.frame.select(*problem.measured, part=part.cut.code))[0]
             for code in np.flatnonzero(part.tested).tolist():
                 yield cut_rows.with_columns(k0=pl.lit(part.first + code, pl.Int64), k1=pl.col("part") == code)
 
-    copy_problem = of_labels.with_frequency(problem) if merges else problem
+    copy_problem = merged_rows.with_frequency(problem) if merges else problem
     return measure_copies(copies(), copy_problem, request, inference, (sample, origins))
 
 

@@ -109,7 +109,7 @@ class FigureOptions:
 
     def worded(self, result: Result) -> tuple[Result, "FigureOptions"]:
         """Put a result, and the results that these options hold, in the reader's words."""
-        wording = Wording.of(self.names, self.terms)
+        wording = Wording.from_options(self.names, self.terms)
         others = {name: wording.apply(other) for name, other in vars(self).items() if isinstance(other, Result)}
         if not isinstance(self.colours, Mapping | None):
             raise SpecError("`colours` takes a mapping from a model, class or group to its colour", "colours")
@@ -142,7 +142,7 @@ def curve_options(drawing: Drawing) -> frozenset[str]:
     options = {"markers", "panels", "overview", "xlim", "ylim", "metrics"}
     if drawing.log_x:
         options.add("log_fpr")
-    if drawing.of_counts:
+    if drawing.axes_from_counts:
         options.add("thresholds")
     if drawing.overlays:
         options |= {"binned", "distribution"}

@@ -68,7 +68,7 @@ def operating_points(
     for _, style, rows in curves:
         for row in rows:
             counts = pl.DataFrame([row]).select("tp", "fp", P=pl.col("tp") + row["fn"], N=pl.col("fp") + row["tn"])
-            axes = counts.select(**drawing.of_counts or {})
+            axes = counts.select(**drawing.axes_from_counts or {})
             x, y = (axes[name].to_numpy() for name in (drawing.x, drawing.y))
             marks.append(Points(points=plane.points(x, y), style=replace(shapes[row["rule"]], colour=style.colour)))
             if plane.holds(x, y).all():

@@ -23,7 +23,7 @@ from rocframe._metrics.rowwise import Judged, Means, from_sums, term_names
 from rocframe._problem.problem import Problem
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.intervals import LONG_TAIL, degrees_of_freedom, t_intervals
-from rocframe._stats.influence.of_means import is_perfect_share, slopes_by_means
+from rocframe._stats.influence.means import is_perfect_share, slopes_by_means
 from rocframe._stats.influence.units import PHANTOM
 from rocframe._stats.intervals import within_range
 from rocframe._stats.slices.cuts import Cut
@@ -52,7 +52,7 @@ def moments(sample: Sample, rows: Source, cut: Cut, metric: ChosenMetric) -> Ite
     columns["times"] = pl.col("f").cast(pl.Float64) if problem.frequency else pl.lit(1.0)
     columns["w"] = pl.col("w") if problem.weighted else pl.lit(1.0)
     for judged in models:
-        terms = rows.piped(partial(_terms, code=code, judged=judged, columns=columns))
+        terms = rows.then_keep(partial(_terms, code=code, judged=judged, columns=columns))
         sums = _first_pass(terms, metric, problem)
         inside, rest = (_with_value(side, metric, judged) for side in (sums, _sum_other_slices(sums)))
         yield _both_sides(inside, rest, _second_pass(terms, inside, rest, metric), metric)

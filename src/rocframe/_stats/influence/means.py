@@ -8,7 +8,7 @@ import polars as pl
 
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
-from rocframe._metrics.calibration import fit_of
+from rocframe._metrics.calibration import cached_fit
 from rocframe._metrics.metric import UNIT, ChosenMetric
 from rocframe._metrics.probabilities import outcome, probability_rows
 from rocframe._metrics.recalibration import fitted
@@ -100,7 +100,7 @@ def influence_on_fits(
     """
     parts = []
     for micro in poolings(sources):
-        fit = fit_of(sample, metric.formula().model, micro)
+        fit = cached_fit(sample, metric.formula().model, micro)
         pulls = {f"pull{i}": pl.Series(column) / pl.col("weight") for i, column in enumerate(fit.covariance[:, -1].T)}
         names = probability_rows(sample.problem, per_class=True, micro=micro).names
         cells = with_sources(fit.cells.select("cell", **pulls).lazy(), sources, **names).select(

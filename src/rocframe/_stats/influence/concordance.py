@@ -8,7 +8,7 @@ from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.pairs import with_pairs
-from rocframe._stats.influence.of_scores import phantoms
+from rocframe._stats.influence.scores import phantoms
 from rocframe._stats.influence.units import Influence, Observations, with_sources
 
 
