@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from inputs.test_keel import PROBABILITIES, RESULTS
+from inputs.test_sources import ARFF, saved
 from oracle import FOUR, multiclass, regression
-from readers.test_keel import PROBABILITIES, RESULTS
-from readers.test_sources import ARFF, saved
 
 import rocframe as rf
 

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
+from inputs.test_sources import apply, saved
 from oracle import FOUR
-from readers.test_sources import apply, saved
 
 import rocframe as rf
 

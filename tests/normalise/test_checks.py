@@ -126,7 +126,7 @@ def test_dropped_rows_are_counted(run):
     table = run(rf.auc, frame, "y", "s", missing="drop", by="g")
     assert table.select("value", "n", "note").rows() == [
         (0.75, 4, "1 row with a missing value dropped"),
-        (None, 0, "no positive rows; 1 row with a missing value dropped"),
+        (None, 0, "no row is both labelled and scored; 1 row with a missing value dropped"),
     ]
 
 

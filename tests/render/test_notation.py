@@ -72,3 +72,16 @@ def test_a_normalized_confusion_matrix():
     share = (rows.filter(y="b")["guess"] == "a").mean()
     assert cells(counts, normalize=True, percent=True)[1]["a"] == f"{share:.1%}"
     assert f"{share:.2f}" in [text.get_text() for text in rf.plot(counts, normalize=True, digits=2).axes[0].texts]
+
+
+def test_normalize_takes_no_other_tools_words():
+    counts = rf.confusion(ROWS, "y", "s")
+    for show in (rf.table, rf.plot):
+        with pytest.raises(rf.SpecError, match="True or False, not 'pred'"):
+            show(counts, normalize="pred")
+
+
+def test_a_baseline_of_other_rows_keeps_its_own_line():
+    table = rf.metrics(ROWS, "y", "s", metrics="auc", by="g", baselines="zero_r")
+    sizes = [row["n"] for row in cells(table, between="g")]
+    assert sizes[3:] == sizes[:3]

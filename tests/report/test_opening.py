@@ -102,3 +102,29 @@ def test_a_report_warns_where_models_have_different_rows():
     rows = ROWS.with_columns(pl.when(pl.row_index() >= 15).then("t"))
     text = report(rows=rows, missing="drop_each").read_text()
     assert ("different rows, as t lacks 15 rows" in text, "- Rows: **400**" in text) == (True, True)
+
+
+def test_models_on_different_rows_are_not_ranked():
+    is_easy = (pl.col("weak") > 0.5) == (pl.col("y") == 1)
+    rows = ROWS.with_columns(pl.when(is_easy | (pl.row_index() % 9 == 0)).then("weak"))
+    text = report(rows=rows, score=["s", "weak"], missing="drop_each", compare={}).read_text()
+    assert ("best" in text, "**0." in text.partition("### Metrics")[2]) == (False, False)
+    assert f"on the {rows['weak'].count()} rows that both have" in text
+
+
+def test_abstentions_and_missing_values_are_named():
+    rows = ROWS.with_columns(
+        guess=pl.when(pl.row_index() % 4 > 0).then(pl.col("y").cast(pl.String)).otherwise(pl.lit("?!"))
+    )
+    keys = {"score": None, "prediction": "guess", "metrics": "accuracy", "abstain": "?!", "abstentions": "exclude"}
+    assert "are left out; their share reaches 25.0% (guess)" in opening(rows=rows, **keys)
+    rows = ROWS.with_columns(pl.when((pl.col("g") < 2) | (pl.row_index() % 2 == 0)).then("weak"))
+    text = opening(rows=rows, by="g", drift={"against": {"g": 0}, "columns": "weak"})
+    assert "The largest share of missing values is 0.500 (weak, g 2)" in text
+
+
+def test_a_spec_without_a_model_has_a_report_and_a_test():
+    rows = ROWS.with_columns(pl.when(pl.row_index() % 3 == 0).then("y"), judge="y")
+    text = opening(rows=rows, score=None, metrics="prevalence", proxy="judge", ci="auto")
+    assert ("Rows: **400**" in text, "With a true label: **134**" in text) == (True, True)
+    assert "is not shown to differ" in opening(score=None, metrics="prevalence", compare={"between": "sex"})

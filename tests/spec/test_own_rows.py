@@ -88,3 +88,17 @@ def test_an_output_picks_its_rows_for_all_that_it_shows():
     assert tables["flow"]["n"][:2].to_list() == [400, ROWS.filter(sex="m").height]
     with pytest.raises(rf.DataError, match="finds no 'x'"):
         apply({"show": "metrics", "path": "m.md", "where": {"sex": "x"}})
+
+
+def test_an_outputs_where_keeps_the_cut_off_and_the_reference_rows_of_the_spec():
+    outputs = [
+        {"show": show, "path": f"{show}.csv", "name": f"f_{show}", "where": {"sex": "f"}}
+        for show in ("metrics", "drift")
+    ]
+    keys = {"metrics": "recall", "threshold": "fpr(0.2)", "choose_on": {"split": "train"}, "choose_by": []}
+    tables = apply(*outputs, by="sex", drift={"against": {"split": "train"}}, **keys)
+    for show in ("metrics", "drift"):
+        assert_frame_equal(
+            tables[f"f_{show}"].drop("cut_off", strict=False),
+            tables[show].filter(sex="f").drop("cut_off", strict=False),
+        )

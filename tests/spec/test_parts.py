@@ -1,5 +1,6 @@
 """Specs that combine parts, and those whose values were computed elsewhere."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -123,3 +124,18 @@ def test_a_run_that_crashed(rows, in_spec):
 def test_given_values_are_refused(keys, message):
     with pytest.raises(rf.RocframeError, match=message):
         given(runs(), **keys)
+
+
+@pytest.mark.parametrize("failed", ["last", "drop"])
+def test_the_mean_ranks_of_a_table_treat_a_failed_run_as_the_ranks_do(failed, here):
+    values = np.random.default_rng(0).random(24).tolist()
+    runs = pl.DataFrame(product("abcd", "xyz", range(2)), ["set", "model", "fold"], orient="row")
+    spec = {"version": 1, "inputs": "-", "value": "auc", "by": "set", "folds": "fold"}
+    spec |= {
+        "rank": {"between": "model", "failed": failed},
+        "outputs": {"show": "metrics", "path": "t.md", "across": "model"},
+    }
+    ranks = rf.apply(spec, runs.with_columns(auc=pl.Series([None, *values[1:]])))["rank"].sort("model")["mean_rank"]
+    assert f"| Mean rank | {' | '.join(f'{rank:.2f}' for rank in ranks)} |" in (here / "t.md").read_text().replace(
+        "*", ""
+    )

@@ -169,7 +169,7 @@ def test_explain_prints_the_plans_that_apply_runs(command, monkeypatch):
     ran, collect_all = [], pl.collect_all
 
     def watched(frames, **options):
-        ran.extend(map(trace.text_of, frames))
+        ran.extend(map(trace.plan_text, frames))
         return collect_all(frames, **options)
 
     printed = command("explain", saved(HEAD + "by: g\n")).stdout

@@ -18,7 +18,7 @@ from rocframe._metrics.table import choose_averages, tie_policy
 from rocframe._normalise.problems import stated_scores
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Multiclass, Multilabel
-from rocframe._problem.options import listing, one_of, whole_number
+from rocframe._problem.options import listing, one_of, true_or_false, whole_number
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats.combining.rules import Combining, choose_combinings, combinings_in
@@ -176,8 +176,7 @@ class Curves(RowAnalysis):
 
 def _choose_kind(keywords: Keywords) -> CurveKind:
     entry, name = CURVES.choose("kind", keywords.take("kind")), str(keywords.peek("kind"))
-    if not isinstance(smooth := keywords.peek("smooth"), bool):
-        raise SpecError(f"`smooth` is True or False, not {smooth!r}", "smooth")
+    true_or_false("smooth", keywords.peek("smooth"))
     if entry.smoothed and keywords.take("smooth"):
         entry, name = entry.smoothed, f"smooth {name}"
     if entry.tabled and keywords.has("bins"):
@@ -199,7 +198,8 @@ def _choose_combinings(keywords: Keywords, entry: CurveKind) -> tuple[tuple[Comb
     if len(combinings) > 1 or not all(step.rule.averages_curves and "folds" in entry.options for step in combinings):
         rules = listing(repr(step.rule.name) for step in combinings)
         advice = (
-            f"only ROC curves can, by 'mean' or 'readers' alone; draw one for each {combinings[0].column} with `by`"
+            f"only ROC curves can, by 'mean' or 'readers' alone; draw one for each {combinings[0].column} with `by`, "
+            "or one of all rows, without a band, with `combine: null`"
         )
         raise SpecError(f"{entry.name} curves cannot be combined by {rules}: {advice}", "combine")
     return combinings, keywords

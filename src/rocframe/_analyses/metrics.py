@@ -206,9 +206,16 @@ class Metrics(RowAnalysis):
 
             values = values.join(agreement(sample).lazy(), on="parent", how="left", maintain_order="left")
             values = values.with_columns(pl.col("labelled").fill_null(0.0), worth=pl.col("labelled") * pl.col("gain"))
-        if sample.problem.drop == {"truth"}:
+        if self.statement.has_given_values:
+            values = values.with_columns(
+                note=pl.when(pl.col("value").is_null()).then(pl.lit("a run failed")).otherwise("note")
+            )
+        elif "truth" in sample.problem.drop:
+            why = pl.lit(
+                "no labelled rows" if sample.problem.drop == {"truth"} else "no row is both labelled and scored"
+            )
             is_unlabelled = pl.col("value").is_null() & (pl.col("labelled" if sample.problem.proxy else "n") == 0)
-            values = values.with_columns(note=pl.when(is_unlabelled).then(pl.lit("no labelled rows")).otherwise("note"))
+            values = values.with_columns(note=pl.when(is_unlabelled).then(why).otherwise("note"))
         if self.combinings and (shared := self.statement.shared).case and shared.between:
             values = without_incomplete_models(values, sample.problem, shared.between)
         if self.combinings:
@@ -330,7 +337,7 @@ class Metrics(RowAnalysis):
             if isinstance(task, Multiclass):
                 yield _STRATEGIES[task.strategy]
             yield _TIES[request.ties]
-        if request.labelling.cut_offs:
+        if request.labelling.cut_offs and request.uses_hard_labels:
             cut_offs = [
                 (named(cut_off.score), replace(cut_off, rule=cut_off.rule and named(cut_off.rule, "rule")).text)
                 for cut_off in request.labelling.cut_offs
@@ -339,7 +346,7 @@ class Metrics(RowAnalysis):
             if request.labelling.chooses:
                 rows = rows_that_choose(problem, result)
                 yield f"Rules chose on {rows}; of equally good cut-offs, the strictest was taken."
-        elif request.with_input("label") and not problem.predictions:
+        elif request.uses_hard_labels and problem.scores and not problem.predictions:
             yield f"The predicted class was that with the {'lowest' if problem.lower[0] else 'highest'} score."
         yield from self.label_words(request.metrics, result)
         yield f"The metrics were {series([metric.title for metric in request.metrics])}."

@@ -47,6 +47,11 @@ class Request:
     def with_input(self, kind: Input) -> list[ChosenMetric]:
         return [metric for metric in self.metrics if metric.entry.input == kind]
 
+    @property
+    def uses_hard_labels(self) -> bool:
+        """Whether any metric reads a predicted label. The prevalence is counted with those, but reads none."""
+        return not all(metric.entry.reads_truth_only for metric in self.with_input("label"))
+
     def at(self, labelling: Labelling) -> "Request":
         """Narrow the request to its metrics of hard labels, at one cut-off for each score."""
         metrics = tuple(replace(metric, tuned=labelling.chooses_on_scored_rows) for metric in self.with_input("label"))

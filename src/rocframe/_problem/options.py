@@ -74,6 +74,12 @@ def whole_number(key: str, value: Any, low: int, high: int) -> int:
     return int(value)
 
 
+def true_or_false(key: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise SpecError(f"`{key}` is True or False, not {value!r}", key)
+    return value
+
+
 def share(key: str, value: object) -> float:
     if not isinstance(value, float) or not 0 < value < 1:
         raise SpecError(f"`{key}` must lie between 0 and 1, not {value!r}", key)

@@ -66,5 +66,7 @@ class Contents:
     explored_counts: Confusion | None
     """The 2×2 tables of the explorer's groups at the spec's `threshold`, which the terminal prints."""
     flow: Flow | None
+    where: str | None
+    """The spec's condition on the rows."""
     drift: Exhibit | None
     sections: Sequence[Analysis]

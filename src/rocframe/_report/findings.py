@@ -60,7 +60,7 @@ def _findings_in_balance(balance: Result) -> Iterator[Finding]:
             "few_rows",
             f"Very few rows in a class, so its estimates are unstable: {_name_rows(few, ' ({count:.0f})')}.",
         )
-    if dropped := row_counts(balance)[1]:
+    if dropped := row_counts(balance).dropped:
         rows = counted(dropped, "row")
         yield Finding(
             "dropped",
@@ -88,7 +88,7 @@ def _findings_in_metrics(metrics: Result, zero_r_metrics: list[str]) -> Iterator
     undefined = model_rows.filter(value.is_null()).unique({*on, "predictor", "note"} - {"metric"}, maintain_order=True)
     if undefined.height:
         cases = _name_rows(replace(metrics, rows=undefined), " ({note})")
-        yield Finding("undefined", f"Undefined, and left out of averages and figures: {cases}.")
+        yield Finding("undefined", f"Undefined values: {cases}.")
 
     zero_r = metrics.rows.filter(~metrics.is_model, predictor=metrics.names.get("zero_r", "zero_r")).select(
         *on, zero_r=value

@@ -29,10 +29,17 @@ class Leaders:
         self._has_several_columns = self._rows["predictor"].n_unique() > 1
 
     def _ranks_models(self, metric: str) -> bool:
-        """Tell whether a metric can rank the models. Rates at different cut-offs cannot."""
+        """Tell whether a metric can rank the models. It cannot at different cut-offs, or on different rows."""
         rows = self._rows.filter(metric=metric)
         is_at_own_cut_offs = "rule" in rows.columns and rows["rule"].count() > 0
-        return self._result.better.get(metric) is not None and not is_at_own_cut_offs
+        # With several score columns, `between` names subgroups and not models.
+        has_subgroups = self._result.between is not None and rows["predictor"].n_unique() > 1
+        is_fair = not (is_at_own_cut_offs or has_subgroups or self._has_unlike_rows(metric))
+        return self._result.better.get(metric) is not None and is_fair
+
+    def _has_unlike_rows(self, metric: str) -> bool:
+        rows = self._rows.filter(pl.col("value").is_not_null(), metric=metric)
+        return bool(rows.select((pl.col("n").n_unique().over(self._groups or pl.lit(0)) > 1).any()).item())
 
     def _values(self, metric: str) -> list[Row]:
         return self._rows.filter(pl.col("value").is_not_null(), metric=metric).rows(named=True)
@@ -76,6 +83,8 @@ class Leaders:
             yield self._best_by_group() if self.names_a_best else self._ranges()
         else:
             yield from [self._best_overall()] if self.names_a_best else self._each_model()
+        if self._metrics and self._has_unlike_rows(self._metrics[0]):
+            yield "These values are of different numbers of rows, so they do not rank the models."
 
     def _best_overall(self) -> str:
         metric = self._metrics[0]
@@ -125,6 +134,8 @@ class Leaders:
             values = ", and the ".join(f"{self._title(row['metric'])} is {self._write(row)}" for row in rows)
             is_named = self._has_several_models or rows[0].get("rule")
             yield f"For {model}, the {values}." if is_named else f"The {values}."
+        if (others := len(self._values(self._metrics[0])) - _MOST) > 0:
+            yield f"The table of metrics has {others:,} more."
 
     def headlines(self) -> list[tuple[str, str]]:
         """Give the first metrics of the best model; or with groups, each model's range in the first metric."""
@@ -137,6 +148,8 @@ class Leaders:
                 headlines.append((f"{self._label(rows[0])}, by {self._by}", f"{low} to {high}"))
             return headlines
         first = self._values(self._metrics[0])
+        if self._has_several_models and not self.names_a_best:
+            return [(self._label(row), self._write(row)) for row in first[:_MOST]]
         leader = self._best(first)[0] if self.names_a_best else first[0]
         same = ["predictor", *filter(None, [self._result.between])]
         rows = [row for metric in self._metrics[:_MOST] for row in self._values(metric)]

@@ -1,5 +1,7 @@
 """The methods paragraph: what was computed, in words fit to adapt for a paper."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from rocframe._problem.censoring import OUTCOMES
@@ -17,24 +19,32 @@ def horizon_of(balance: Result) -> str | None:
     return balance.column_named("horizon") if tuple(balance.rows["positive"][: len(OUTCOMES)]) == OUTCOMES else None
 
 
-def row_counts(balance: Result) -> tuple[float, float]:
-    """Count the rows that were evaluated, and the rows that were dropped."""
+class RowCounts(NamedTuple):
+    evaluated: float
+    dropped: float
+    unlabelled: float
+    """The rows that lack only a true label."""
+
+
+def row_counts(balance: Result) -> RowCounts:
     groups = balance.rows.unique(list(balance.groups) or ["n"])
     if horizon := horizon_of(balance):
         groups = groups.filter(pl.col(horizon) == pl.min(horizon))
-    evaluated, dropped = groups.select(pl.col("n", "dropped").sum()).row(0)
-    return evaluated, dropped
+    return RowCounts(*groups.select(pl.col("n", "dropped", "unlabelled").sum()).row(0))
 
 
 def methods_paragraph(contents: Contents, result: Results) -> str:
-    problem, (evaluated, dropped) = contents.metrics.problem, row_counts(result(contents.balance))
+    problem, (evaluated, dropped, unlabelled) = contents.metrics.problem, row_counts(result(contents.balance))
     named = result(contents.metrics).named
     by = [column for column in problem.by if column.role not in ("horizon", "combine")]
     groups = [(column.words or column.name).replace(column.name, named(column.name), 1) for column in by]
     separately = f", separately by {series(groups)}" if groups else ""
-    sentences = [
-        f"Predictions of {named(problem.truth.name)} were evaluated on {counted(evaluated, 'row')}{separately}."
-    ]
+    rows = (
+        counted(evaluated + unlabelled, "row") + f", {evaluated:,.0f} with a true label"
+        if problem.proxy
+        else counted(evaluated, "row")
+    )
+    sentences = [f"Predictions of {named(problem.truth.name)} were evaluated on {rows}{separately}."]
     if not contents.metrics.statement.has_truth:
         sentences = [f"The rows had no true labels, and were described{separately}."]
     if contents.metrics.statement.has_given_values:
@@ -44,6 +54,8 @@ def methods_paragraph(contents: Contents, result: Results) -> str:
     if horizon := horizon_of(balance := result(contents.balance)):
         horizons = [f"{value:.12g}" for value in balance.rows[horizon].unique().sort()]
         sentences.append(f"The horizon{'s were' if horizons[1:] else ' was'} {series(horizons)}.")
+    if contents.where:
+        sentences.append(f"Only the rows where {result(contents.metrics).condition(contents.where)} were used.")
     if dropped:
         sentences.append(f"A further {counted(dropped, 'row')} with a missing value were left out.")
     for analysis in (contents.metrics, *contents.sections):

@@ -11,13 +11,13 @@ from rocframe._problem.options import counted, series
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Results
 from rocframe._report.leaders import Leaders
-from rocframe._report.methods import row_counts
+from rocframe._report.methods import horizon_of, row_counts
 from rocframe._report.significance import Tests
 from rocframe.render._notation import Notation
 from rocframe.render._report_model import Opening
 from rocframe.render._tables.checks import by_requirement, subject_of
 from rocframe.render._text import amount, shown
-from rocframe.render._words import Row, alpha_of, in_a_sentence, naming
+from rocframe.render._words import Row, alpha_of, in_a_sentence, model_of, naming, notes_on_parts
 
 _MOST_NAMED = 3
 p_adjusted = pl.col("p_adjusted")
@@ -43,6 +43,7 @@ def build_opening(
         headlines = leaders.headlines()
         if leaders.names_a_best and not tests:
             sentences.append("That order alone does not show that the models differ.")
+    sentences += _describe_basis(result(contents.metrics), horizon_of(result(contents.balance)) is not None)
     if isinstance(tests, Compare):
         sentences += Tests(result(tests), tests, notation).sentences()
     if "slices" in sections:
@@ -51,10 +52,36 @@ def build_opening(
         cautions += _describe_drift(result(sections["drift"]), notation)
     if findings:
         cautions.append(f"See the {counted(len(findings), 'warning').removeprefix('1 ')} below.")
-    if not contents.metrics.statement.has_given_values:
-        headlines.append(("Rows", amount(float(row_counts(result(contents.balance))[0]))))
+    # In long form a case has a row for each model, so their number would mislead.
+    if not (contents.metrics.statement.has_given_values or result(contents.metrics).between):
+        headlines += _count_rows(result(contents.balance), has_proxy=contents.metrics.problem.proxy is not None)
     paragraphs = [_describe_verdict(outcome, notation) if outcome else [], sentences, cautions]
     return Opening([text for paragraph in paragraphs if (text := " ".join(paragraph))], headlines)
+
+
+def _count_rows(balance: Result, has_proxy: bool) -> list[tuple[str, str]]:
+    counts = row_counts(balance)
+    if has_proxy:
+        return [("Rows", amount(counts.evaluated + counts.unlabelled)), ("With a true label", amount(counts.evaluated))]
+    return [("Rows", amount(counts.evaluated))]
+
+
+def _describe_basis(metrics: Result, is_censored: bool) -> Iterator[str]:
+    """Say what a reader must know to take the values rightly."""
+    rows = metrics.rows.filter(metrics.is_model)
+    if is_censored and (horizon := metrics.fact(str(metrics.column_named("horizon")))):
+        yield f"The horizon is {shown(horizon)}."
+    yield from notes_on_parts(metrics)
+    if "i2" in rows.columns and rows["i2"].count():
+        row = rows.sort("i2", descending=True, nulls_last=True).row(0, named=True)
+        yield f"The parts differ most in {in_a_sentence(metrics.title(row['metric']))}, where I² is {row['i2']:.0%}."
+    if proxy := metrics.fact("proxy"):
+        yield f"The true labels of a sample are helped by {shown(metrics.named(proxy))}, which all rows have."
+    if "answer_rate" in rows.columns and (rows["answer_rate"] < 1).any():
+        row = rows.sort("answer_rate", nulls_last=True).row(0, named=True)
+        fate = "are left out" if row["abstentions"] == "exclude" else "count as wrong"
+        model = model_of(metrics, row, rows["predictor"].n_unique() > 1)
+        yield f"Rows without an answer {fate}; their share reaches {1 - row['answer_rate']:.1%} ({model})."
 
 
 def _describe_verdict(outcome: Result, notation: Notation) -> Iterator[str]:
@@ -70,7 +97,12 @@ def _describe_verdict(outcome: Result, notation: Notation) -> Iterator[str]:
         yield f"{start} requirements are met{listed}."
     for check in unmet[:_MOST_NAMED]:
         subject, exact = subject_of(outcome, check), notation.with_digits(notation.digits + 2)
-        found = "there is no value" if check["value"] is None else f"the value is {exact.number(check['value'])}"
+        value = check["value"]
+        found = (
+            "there is no value"
+            if value is None
+            else f"the value is {amount(value) if value % 1 == 0 else exact.number(value)}"
+        )
         kind = "advisory requirement" if check.get("severity") == "warn" else "requirement"
         yield f"The {kind} that {clause(check)} is not met: {found}{f' ({subject})' if subject else ''}."
     if len(unmet) > _MOST_NAMED:
@@ -85,14 +117,21 @@ def _describe_ranks(ranks: Result, metric: str, notation: Notation) -> Iterator[
         f"Over {friedman['n']:.0f} data sets, the best mean rank by {in_a_sentence(metric)} is that of "
         f"{series(best)}, {mean:.2f}."
     )
-    if friedman["p_value"] is not None:
-        finds = "finds" if friedman["p_value"] < alpha else "does not find"
-        yield f"Friedman's test {finds} that the models differ ({notation.p_in_prose(friedman['p_value'])})."
+    p_values = dict(ranks.more["overall"].select("method", "p_value").drop_nulls().rows())
+    if (p := p_values.get("friedman_tie_corrected", p_values.get("friedman"))) is not None:
+        test = "Friedman's test" + ("" if p == p_values.get("friedman") else ", corrected for ties,")
+        yield f"{test} {'finds' if p < alpha else 'does not find'} that the models differ ({notation.p_in_prose(p)})."
     apart = [set(map(shown, pair)) for pair in pairs.filter(p_adjusted < alpha).select("predictor", "reference").rows()]
     if others := [name for pair in apart if best[0] in pair for name in pair - {best[0]}]:
         yield f"Over the data sets, {best[0]} differs significantly from {series(others)}."
     else:
         yield f"No test of a pair over the data sets shows {best[0]} to differ from another model."
+    if other_pairs := [" and ".join(sorted(pair)) for pair in apart if best[0] not in pair]:
+        yield (
+            f"These pairs differ too: {'; '.join(other_pairs)}."
+            if others
+            else f"These pairs do differ: {'; '.join(other_pairs)}."
+        )
 
 
 def _describe_slices(slices: Result, notation: Notation) -> Iterator[str]:
@@ -115,9 +154,19 @@ def _describe_slices(slices: Result, notation: Notation) -> Iterator[str]:
 
 
 def _describe_drift(drift: Result, notation: Notation) -> Iterator[str]:
-    """Say where the first measure of drift is largest. Drift has no test, so nothing more is claimed."""
-    rows = drift.rows.drop_nulls("value").filter(pl.col("metric") == pl.first("metric"))
-    for row in rows.sort("value", descending=True, maintain_order=True).head(1).iter_rows(named=True):
+    """Say where the first measure of drift is largest, and where most values are missing, which it does not see.
+
+    Drift has no test, so nothing more is claimed.
+    """
+    rows = drift.rows.drop_nulls("value")
+    is_shown = (pl.col("metric") == pl.first("metric")) | (
+        (pl.col("metric") == "missing_share") & (pl.col("value") > 0)
+    )
+    for measure in rows.filter(is_shown).partition_by("metric"):
+        row = measure.sort("value", descending=True, maintain_order=True).row(0, named=True)
         scope = ", ".join(filter(None, [shown(drift.named(row["column"])), naming(drift, row, list(drift.groups))]))
         value = notation.with_digits(notation.digits).number(row["value"])
-        yield f"The largest drift by {in_a_sentence(drift.title(row['metric']))} is {value} ({scope})."
+        subject = (
+            "share of missing values" if row["metric"] == "missing_share" else f"drift by {drift.title(row['metric'])}"
+        )
+        yield f"The largest {subject} is {value} ({scope})."

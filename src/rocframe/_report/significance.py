@@ -19,6 +19,7 @@ class Tests:
     def __init__(self, result: Result, analysis: Compare, notation: Notation) -> None:
         self._result, self._comparison, self._notation = result, analysis.comparison, notation
         self._alpha = alpha_of(result)
+        self._names_rows = analysis.problem.drops_each and "predictor_n" not in result.rows.columns
         self._groups = [key for key in result.groups if result.rows[key].n_unique() > 1]
 
     def sentences(self) -> Iterator[str]:
@@ -44,7 +45,9 @@ class Tests:
         elif found.height:
             yield f"Of {counted(made.height, 'test')} of {title}, {found.height:,} are significant{self._tally(found)}."
         elif made.height:
-            yield f"None of the {made.height:,} tests of {title} is significant."
+            sides = self._result.sides if "score" in made.columns else None
+            between = f" between the groups of {shown(self._result.named(sides))}" if sides else ""
+            yield f"None of the {made.height:,} tests of {title}{between} is significant."
         if untested := tests.height - made.height:
             yield f"In {title}, {counted(untested, 'difference')} could not be tested."
 
@@ -89,4 +92,5 @@ class Tests:
             claim = f"{model} differs significantly from {reference}"
         else:
             claim = f"{model} is significantly {'better' if is_better else 'worse'} than {reference}"
-        return f"{start}, {claim}: the difference is {notation.estimate(test, 'difference')}, with {p}."
+        rows = f"on the {counted(test['n'], 'row')} that both have, " if self._names_rows else ""
+        return f"{start}, {claim}: {rows}the difference is {notation.estimate(test, 'difference')}, with {p}."

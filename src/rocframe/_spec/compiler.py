@@ -10,6 +10,7 @@ import polars as pl
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.balance import Balance
 from rocframe._analyses.compare import Compare
+from rocframe._analyses.curves import Curves
 from rocframe._analyses.drift import Drift
 from rocframe._analyses.flow import Flow
 from rocframe._analyses.metrics import Metrics
@@ -191,7 +192,8 @@ class Compiler:
 
     def build(self, kind: type[A], overrides: dict[str, Any], schema: pl.Schema | None = None) -> A:
         """Build an analysis from the top-level keys and their `overrides`, and record which top-level keys it took."""
-        keywords = self._keywords(overrides)
+        # Rows that repeat a case are no sample, so nothing that pools them has an interval.
+        keywords = self._keywords(overrides | ({"ci": None} if self._pooled_repeats(overrides) else {}))
         analysis = kind.build(self.schema if schema is None else schema, keywords)
         shared_row_columns = [step.column for step in combinings_in(keywords) if step.rule.shares_rows]
         if shared_row_columns and "combine" not in analysis.keywords:
@@ -201,6 +203,19 @@ class Compiler:
         self._used.update(analysis.keywords.keys() - overrides.keys())
         self._reasons.update(keywords.reasons | self._reasons)
         return replace(analysis, where=self._where)
+
+    def _pooled_repeats(self, overrides: dict[str, Any]) -> list[str]:
+        """List the spec's columns of imputations or readers that an output's own `combine` would pool."""
+        if "combine" not in overrides:
+            return []
+        by = [group.column for group in overrides.get("by", self.by)]
+        apart = {*by, overrides.get("between"), *(overrides["combine"] or ()), *self.fixed_columns(self._where)}
+        rules = self.spec.combine or {}
+        return [column for column, rule in rules.items() if COMBINATIONS[rule].shares_rows and column not in apart]
+
+    def fixed_columns(self, where: Mapping[str, Sequence[str | None]]) -> set[str]:
+        """Name the columns of which the spec's `where`, or this one, keeps a single value."""
+        return {column for column, values in {**self.spec.where, **where}.items() if len(values) == 1}
 
     @property
     def _first_metric(self) -> str:
@@ -229,6 +244,7 @@ class Compiler:
         tasks = [name for name in self.roles.tasks if name in by]
         # An output that keeps some parts apart does not combine them.
         apart = {*by, overrides.get("between")} - {group.column for group in self.by}
+        apart |= {column for column, values in self._where.items() if len(values) == 1}
         combine = {column: rule for column, rule in (self.spec.combine or {}).items() if column not in apart}
         return Keywords(
             _as_keywords(overrides), _as_keywords(self._top_level | {"tasks": tasks, "combine": combine}), self.shared
@@ -257,6 +273,9 @@ class Compiler:
         if self.spec.value and show.analysis not in (Metrics, Compare, Rank):
             raise SpecError(f"{name} needs the rows that were scored, and `value` has only their metric", "show")
         assert show.analysis, "an output without one is not compiled"
+        for column in self._pooled_repeats(overrides) if show.analysis is not Curves or overrides.get("ci") else ():
+            fault = f"this `combine` pools every {column}, so each case would count again"
+            raise SpecError(f"{fault}; add {column} to this `combine`, `by` or `where`", "combine")
         if show.analysis is Drift:
             return self.drift(overrides)
         if show.analysis is Flow:
@@ -264,7 +283,11 @@ class Compiler:
         if show.analysis is Rank:
             return self._rank(overrides)
         if show.analysis is Compare:
-            overrides = (self.spec.compare.given() if self.spec.compare else {}) | overrides
+            inherited = self.spec.compare.given() if self.spec.compare else {}
+            if overrides.get("between", inherited.get("between")) != inherited.get("between"):
+                # These are about the spec's models, and the output compares something else.
+                inherited = {key: value for key, value in inherited.items() if key not in ("reference", "pair_on")}
+            overrides = inherited | overrides
             if overrides.get("metric") is None and overrides.get("method") != "mcnemar":
                 overrides["metric"] = self._first_metric
             overrides["by"] = [

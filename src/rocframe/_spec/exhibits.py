@@ -19,6 +19,7 @@ from rocframe._report.contents import Contents, Exhibit
 from rocframe._spec.compiler import Compiler
 from rocframe._spec.gates import limits_of
 from rocframe._spec.models import Group, Output
+from rocframe._spec.rows import choosing_column
 from rocframe.errors import SpecError
 
 A = TypeVar("A", bound=Analysis)
@@ -54,7 +55,7 @@ class Exhibits:
         problem_keys: dict[str, Any] = {
             key: output_keys[key] for key in ("by", "positive", "horizon", "multiclass") if key in output_keys
         }
-        problem_keys["combine"] = analysis.keywords.get("combine")
+        problem_keys["combine"] = analysis.keywords.get("combine") if analysis.combinings else None
         if drawing.overlays:
             return self._overlaid(analysis, problem_keys, output_keys)
         if not drawing.axes_from_counts:
@@ -175,7 +176,7 @@ class Exhibits:
         if main.request.probability_metrics and not main.problem.task.pairwise:
             drawn += ["calibration", "decision", "distribution"] if has_class_risks else ["calibration"]
             drawn += ["reliability"] if isinstance(task := main.problem.task, Multiclass) and task.averaged else []
-        if main.request.with_input("label") and roles.truth and (roles.score or roles.prediction):
+        if main.request.uses_hard_labels and roles.truth and (roles.score or roles.prediction):
             drawn.append("confusion")
         if roles.regression and not spec.value:
             drawn.append("residuals")
@@ -191,7 +192,11 @@ class Exhibits:
         # Parts that hold the same cases cannot be pooled, and only some rules of `combine` give a mean curve.
         if shared := [step.rule for step in main.combinings if step.rule.shares_rows]:
             has_mean_curve = len(main.combinings) == 1 and shared[0].averages_curves and roles.score and not spec.folds
-            drawn, rules, explorer = ["roc"] if has_mean_curve else [], None, False
+            # Otherwise curves are of all those rows together, without a band. Counts would be too large.
+            drawn = ["roc"] if has_mean_curve else [name for name in drawn if name not in ("confusion", "residuals")]
+            rules, explorer = None, False
+            if not has_mean_curve:
+                keys_by_show = {name: keys_by_show.get(name, {}) | {"combine": None} for name in drawn}
         # These figures pool the periods, since the figure of metrics shows the change over time.
         pooled: dict[str, Any] = {"by": compiler.undated} if compiler.undated != compiler.by else {}
         shown = [compiler.build_show(name, keys_by_show.get(name, {}) | pooled) for name in drawn if figures]
@@ -205,6 +210,7 @@ class Exhibits:
             if explored
             else None,
             balance=self._add(compiler.balance()),
+            where=choosing_column(spec.where),
             metrics=self._add(main),
             tie_bounds=bounds,
             overview=self.figure(self.sections["metrics"], {}, None) if figures else None,

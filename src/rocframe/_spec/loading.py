@@ -26,6 +26,7 @@ _SECTIONS: dict[str, type[models.Model]] = {
     "compare": models.Compare,
     "rank": models.Rank,
     "slices": models.Slices,
+    "drift": models.Drift,
     "join": models.Join,
     "by": models.Group,
 }

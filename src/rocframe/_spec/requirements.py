@@ -103,7 +103,8 @@ def _checks_for_rule(rule: Requirement, result: Result, common: Result) -> Itera
         note = notes(lacking, unmatched, pl.col("note"))
         if limited.is_empty():
             limited = limited.clear(1).with_columns(metric=pl.lit(rule.metric))
-            note = pl.lit(f"the rule matches no row{_describe_unmatched(rule, result)}").alias("note")
+            why = f"the rule matches no row{_describe_unmatched(rule, result)}"
+            note = pl.lit("every row that the rule matches was skipped" if skipped.height else why).alias("note")
         requirement = pl.lit(text).alias("requirement")
         checked = limited.with_columns(requirement, passes.fill_null(False).alias("passed"), note)
         yield _with_common_columns(replace(covered, rows=checked), common)

@@ -73,10 +73,18 @@ def _conditions(source: Source, key: str, where: Mapping[str, Sequence[str | Non
     return conditions
 
 
-def left_out_by(source: Source, where: Mapping[str, Sequence[str | None]], frequency: str | None) -> dict[str, float]:
+def _conditions_sparing(source: Source, where: Mapping[str, Sequence[str | None]], spared: str | None) -> list[pl.Expr]:
+    """Give the conditions of a `where`, which every row meets whose Boolean column `spared` is true."""
+    is_spared = source.column(spared).fill_null(False) if spared else pl.lit(False)
+    return [condition | is_spared if spared else condition for condition in _conditions(source, "where", where)]
+
+
+def left_out_by(
+    source: Source, where: Mapping[str, Sequence[str | None]], frequency: str | None, spared: str | None = None
+) -> dict[str, float]:
     """Count the rows that each column's condition leaves out, of those that the conditions before it have kept."""
     frequencies = source.column(frequency).cast(pl.Float64).fill_nan(None).fill_null(1.0) if frequency else pl.lit(1.0)
-    conditions = _conditions(source, "where", where)
+    conditions = _conditions_sparing(source, where, spared)
     counts = [
         ((pl.all_horizontal(True, *conditions[:i]) & ~condition) * frequencies).sum().alias(str(i))
         for i, condition in enumerate(conditions)
@@ -84,9 +92,9 @@ def left_out_by(source: Source, where: Mapping[str, Sequence[str | None]], frequ
     return dict(zip(where, source.map(lambda rows: rows.select(counts)).sum().collect().row(0), strict=True))
 
 
-def picked(source: Source, where: Mapping[str, Sequence[str | None]]) -> tuple[Source, Step]:
-    """Give the rows that meet a `where`, and the step that keeps them."""
-    conditions = _conditions(source, "where", where)
+def picked(source: Source, where: Mapping[str, Sequence[str | None]], spared: str | None = None) -> tuple[Source, Step]:
+    """Give the rows that meet a `where` or are `spared`, and the step that keeps them."""
+    conditions = _conditions_sparing(source, where, spared)
     kept = source.then_keep(step := lambda rows: rows.filter(conditions))
     if kept.map(lambda rows: rows.head(1)).collect().is_empty():
         raise DataError("no row meets all the conditions of `where`", "where")

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from rocframe._analyses.analysis import Analysis, RowAnalysis
+from rocframe._analyses.drift import Drift
 from rocframe._analyses.flow import Flow, with_rows_read
 from rocframe._analyses.metrics import Metrics
 from rocframe._engine import trace
@@ -98,18 +99,22 @@ class Run:
         if isinstance(analysis, RowAnalysis):
             keywords = self.plan.keywords_of(analysis) | {"by": [column.name for column in analysis.problem.by]}
             trace.note(f"{analysis.call}({', '.join(f'{key}={value!r}' for key, value in keywords.items())})")
-        dataset, where = self.plan.dataset, choosing_column(analysis.where)
-        kept_source = source.remember(("where", where), lambda: picked(source, analysis.where)[0]) if where else source
+        dataset, spec, where = self.plan.dataset, self.plan.spec, choosing_column(analysis.where)
+        # An output's `where` picks the rows that are scored. Its cut-offs and its reference rows stay the spec's.
+        spared = choosing_column(spec.drift.against if spec.drift and isinstance(analysis, Drift) else spec.choose_on)
+        kept_source = source
+        if where:
+            kept_source = source.remember(("where", where, spared), lambda: picked(source, analysis.where, spared)[0])
         result = described(analysis.run(kept_source))
         if isinstance(analysis, Flow):
-            before = left_out_by(source, analysis.where, self.plan.spec.frequency) if where else {}
+            before = left_out_by(source, analysis.where, spec.frequency, spared) if where else {}
             result = with_rows_read(result, [*dataset.left_out.items(), *before.items()])
         # Models in long form compete for the bold type and share a panel, as competing columns do.
         between = (key for key, name in result.groups.items() if name == self.plan.compiler.between)
         pools_folds = bool(self.plan.spec.folds) and result.kind in ("confusion", "thresholds", "slices")
         pools: tuple[str, ...] = ()
-        if isinstance(analysis, RowAnalysis) and not isinstance(analysis, Flow):
-            kept = {column.name for column in analysis.problem.by}
+        if isinstance(analysis, RowAnalysis):
+            kept = {column.name for column in analysis.problem.by} | self.plan.compiler.fixed_columns(analysis.where)
             pools = tuple(name for name in self.plan.spec.combine or () if name not in kept)
         return replace(result, between=next(between, result.between), pools_folds=pools_folds, pools=pools, where=where)
 
@@ -148,7 +153,8 @@ class Run:
             return data_content(result.table, suffix)
         if isinstance(content, Exhibit) and output.across:
             tests = tuple(map(self.result, content.tests))
-            style = replace(style, across=output.across, reference=content.reference, tests=tests)
+            failed = (self.plan.spec.rank and self.plan.spec.rank.failed) or "raise"
+            style = replace(style, failed=failed, across=output.across, reference=content.reference, tests=tests)
         return table_content(build_table(result, style), suffix, output.standalone)
 
     def write(self) -> None:

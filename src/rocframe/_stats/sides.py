@@ -122,7 +122,7 @@ def compared_predictors(problem: Problem, metric: ChosenMetric) -> list[str]:
     """The models that have a value of the metric."""
     if problem.predictions and metric.entry.input in ("label", "regression"):
         return [column.name for column in problem.predictions]
-    return problem.task.models([column.name for column in problem.scores])
+    return problem.task.models([column.name for column in problem.scores]) or problem.predictors
 
 
 def find_sides(sample: Sample, comparison: Comparison, table: pl.DataFrame, predictors: list[str]) -> Sides:

@@ -8,6 +8,7 @@ from rocframe.render._tables.formats import to_markdown
 from rocframe.render._tables.model import Table
 from rocframe.render._text import html, markdown
 
+_FEW_OTHERS = 8
 _MOST_ROWS = 60
 """The most rows shown of each table, since a comment on GitHub holds 65,536 characters."""
 
@@ -34,9 +35,10 @@ def report_markdown(report: Report) -> str:
 
 
 def _is_urgent(element: Element) -> bool:
-    return isinstance(element, Warnings) or (
-        isinstance(element, Table) and len(element.flagged) == len(element.rows) > 0
-    )
+    """Tell whether an element is shown whole: warnings, or a table with flagged rows and few others."""
+    if isinstance(element, Table):
+        return bool(element.flagged) and len(element.rows) - len(element.flagged) <= _FEW_OTHERS
+    return isinstance(element, Warnings)
 
 
 def _element(element: Element) -> str | None:

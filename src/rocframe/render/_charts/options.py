@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
-from rocframe._problem.options import several, whole_number
+from rocframe._problem.options import several, true_or_false, whole_number
 from rocframe._problem.result import Drawing, Result
 from rocframe.errors import SpecError
 from rocframe.render._names import Wording
@@ -91,6 +91,7 @@ class FigureOptions:
 
     def check(self, kind: str, applicable: Collection[str], drawing: Drawing | None = None) -> None:
         whole_number("digits", self.digits, 0, 15)
+        true_or_false("normalize", self.normalize)
         if self.columns is not None:
             whole_number("columns", self.columns, 1, 10)
         if self.dpi is not None:

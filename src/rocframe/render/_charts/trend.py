@@ -12,7 +12,7 @@ from rocframe._problem.spelling import as_ordered
 from rocframe.errors import SpecError
 from rocframe.render._chart import Axis, Band, Chart, Line, Mark, Panel, Style
 from rocframe.render._charts.forest import colour_of_row, ends_of
-from rocframe.render._charts.layout import LIMIT, MAX_PANELS, assemble, check_count, series_style, with_one_key
+from rocframe.render._charts.layout import GUIDE, LIMIT, MAX_PANELS, assemble, check_count, series_style, with_one_key
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import even_ticks
 from rocframe.render._tables.metrics import class_name
@@ -127,7 +127,8 @@ def _y_axis(result: Result, rows: pl.DataFrame, options: FigureOptions) -> Axis:
     known += [limit.at for limit in options.limits or () if limit.metric == metric]
     low, high = min(known, default=0.0), max(known, default=1.0)
     pad = 0.06 * (high - low) or 0.1 * abs(high) or 0.1
-    low, high = options.ylim or (low - pad, high + pad)
+    # An axis of values that are never negative goes only just below 0.
+    low, high = options.ylim or (low - pad if low < 0 else max(low - pad, -0.06 * (high + pad)), high + pad)
     return Axis(label=shown(result.title(metric)), limits=(low, high), ticks=even_ticks(low, high))
 
 
@@ -148,6 +149,9 @@ def _marks(
         points = tuple((row["x"], row["value"]) for row in marked)
         drawn.append(Line(pieces=pieces, style=style, marked=points, label=name if len(lines) > 1 else None))
         bands += _bands(values, style, y)
+    ideal = result.better.get(rows["metric"][0])
+    if isinstance(ideal, float) and y.limits[0] <= ideal <= y.limits[1]:
+        bands.append(Line(pieces=(tuple((end, ideal) for end in x.limits),), style=GUIDE))
     for limit in options.limits or ():
         if limit.metric == rows["metric"][0] and y.limits[0] <= limit.at <= y.limits[1]:
             drawn.append(

@@ -1,6 +1,7 @@
 """The layout of a benchmark: data sets down, models across, and their means, mean ranks and wins below."""
 
 from dataclasses import replace
+from math import inf
 
 import polars as pl
 
@@ -59,7 +60,7 @@ def across_layout(result: Result, options: TableOptions) -> Table:
     for metric, lines in values.items():
         section = _Section(lines, models, names, result.better.get(metric), options.notation.for_metric(result, metric))
         metric_signs = {key[1:]: sign for key, sign in signs.items() if key[0] == metric}
-        below = section.summary(reference, metric_signs) if len(lines) > 1 else {}
+        below = section.summary(reference, metric_signs, options.failed) if len(lines) > 1 else {}
         table.rules |= {len(table.rows), len(table.rows) + len(lines)} - {0}
         body = [(line or ("",), section.cells(line, metric_signs)) for line in lines]
         for line, cells in [*body, *(((label, *[""] * (len(stub) - 1)), cells) for label, cells in below.items())]:
@@ -67,6 +68,9 @@ def across_layout(result: Result, options: TableOptions) -> Table:
                 [*map(TableCell, [*([shown(result.title(metric))] if has_several_metrics else []), *line]), *cells]
             )
     table.rules.discard(len(table.rows))
+    if options.failed != "raise" and model_rows["value"].has_nulls():
+        rule = "ranks last" if options.failed == "last" else "leaves its line out"
+        table.legend.append(f"In the mean ranks, an undefined value {rule}.")
     table.legend += _legend(result, rows, list(values), reference, tests)
     return table
 
@@ -141,7 +145,9 @@ class _Section:
                 cells.append(TableCell(text, note=row["note"], number=row["value"], sign=sign))
         return self._with_bold(cells, self._better, self._notation)
 
-    def summary(self, reference: str | None, signs: dict[tuple[_Line, str], str]) -> dict[str, list[TableCell]]:
+    def summary(
+        self, reference: str | None, signs: dict[tuple[_Line, str], str], failed: str
+    ) -> dict[str, list[TableCell]]:
         """Build the lines below a metric's values: the means, the mean ranks, and the wins, ties and losses.
 
         A mean over fewer lines could not be compared with the others, so it is undefined.
@@ -158,22 +164,21 @@ class _Section:
         }
         if self._better is None:
             return below
-        ranks = {}
-        if complete.keys() >= set(self._models):
-            merits = pl.DataFrame(
-                {
-                    "merits": [
-                        [self._merit(x) for x in row] for row in zip(*(complete[m] for m in self._models), strict=True)
-                    ]
-                }
-            )
-            places = merits["merits"].list.eval(pl.element().rank(descending=True)).to_list()
-            ranks = {name: sum(row[i] for row in places) / len(places) for i, name in enumerate(self._models)}
+        ranks = self._mean_ranks(failed)
         rank_notation = self._notation.with_digits(2)
         below["Mean rank"] = self._with_bold(self._numbers(ranks, rank_notation, self._models), "lower", rank_notation)
         if reference is not None:
             below["W/T/L"] = [self._record(name, reference, signs) for name in self._names]
         return below
+
+    def _mean_ranks(self, failed: str) -> dict[str, float]:
+        values = [[self._value(line, model) for model in self._models] for line in self._lines]
+        usable = [row for row in values if failed == "last" or None not in row]
+        if not usable or (failed == "raise" and len(usable) < len(values)):
+            return {}
+        merits = pl.Series([[-inf if value is None else self._merit(value) for value in row] for row in usable])
+        places = merits.list.eval(pl.element().rank(descending=True)).to_list()
+        return {model: sum(row[i] for row in places) / len(places) for i, model in enumerate(self._models)}
 
     def _numbers(self, values: dict[str, float], notation: Notation, expected: list[str]) -> list[TableCell]:
         return [

@@ -54,7 +54,8 @@ def requirements_overview(result: Result, options: TableOptions) -> Table:
     for checks, deciding in by_requirement(result):
         passed, is_met = checks["passed"], deciding["passed"] is not False
         count = int(passed.sum()) if is_met else passed.count() - int(passed.sum())
-        outcome = _outcome(deciding) + (f" in {count:,} of {len(passed):,}" if len(passed) > 1 else "")
+        outcome = _outcome(deciding) + (f" in {count:,} of {passed.count():,}" if len(passed) > 1 else "")
+        outcome += f"; {passed.null_count():,} skipped" if passed.has_nulls() else ""
         subject = subject_of(result, deciding)
         note = "; ".join(filter(None, [subject and f"for {subject}", None if is_met else deciding["note"]]))
         value, limit = (

@@ -11,6 +11,7 @@ from rocframe.render._text import html, latex, markdown, printable
 _LATEX_ROOM = 82
 """Characters of \\footnotesize across the text of a plain article."""
 _LONG = 36
+_SHORT_TEXT = 14
 _COMPACT_ROOM, _COMPACT_LONG, _STACKED = 200, 44, 20
 _ONE_COLUMN = r"\def\rocframeafter{}\csname if@twocolumn\endcsname\onecolumn\def\rocframeafter{\twocolumn}\fi"
 """longtable stops with an error in two columns, so there it gets pages of its own."""
@@ -131,6 +132,8 @@ def to_html(table: Table, sortable: bool = True) -> str:
 
     def cell(i: int, cell: TableCell) -> str:
         content = f"<b>{html(cell.text)}</b>" if cell.bold else html(cell.text)
+        # Only long text may wrap, so that a date or a cut-off stays on one line.
+        content = f'<span class="long">{content}</span>' if i < table.stub and len(cell.text) > _SHORT_TEXT else content
         content += f" {cell.sign}" if cell.sign else ""
         content += f'<sup title="{html(cell.note)}">{marks[cell.note]}</sup>' if cell.note else ""
         number = "" if cell.number is None else f' data-number="{cell.number:.12g}"'.replace("inf", "Infinity")

@@ -7,7 +7,7 @@ from math import ceil, floor, isfinite
 
 import polars as pl
 
-from rocframe._problem.options import whole_number
+from rocframe._problem.options import true_or_false, whole_number
 from rocframe._problem.result import AT_CUT_OFF, Result
 from rocframe.errors import RenderError, SpecError
 from rocframe.render._notation import Notation
@@ -39,6 +39,7 @@ def laid_out(layout: Callable[[Result, TableOptions], Table], result: Result, op
         raise SpecError("`between` applies to a table of metrics or comparisons", "between")
     if result.kind != "metrics" and (options.across or not options.per_class):
         raise SpecError("`across` and `per_class` apply to a table of metrics", "per_class")
+    true_or_false("normalize", options.normalize)
     if options.normalize and result.kind != "confusion":
         raise SpecError("`normalize` applies to a confusion matrix", "normalize")
     if options.across:
@@ -159,8 +160,8 @@ def confusion_layout(result: Result, options: TableOptions) -> Table:
     result, numbered = _number_classes(result, keys)
     predictions = result.rows["prediction"].unique(maintain_order=True).to_list()
 
-    def write(count: float, total: float) -> str:
-        if not options.normalize:
+    def write(count: float, total: float, is_a_total: bool) -> str:
+        if is_a_total or not options.normalize:
             return amount(count)
         return options.notation.number(count / total) if total else UNDEFINED
 
@@ -178,7 +179,7 @@ def confusion_layout(result: Result, options: TableOptions) -> Table:
             names = [*(shown(part[name][0]) for name in named), "Total" if truth is None else shown(truth)]
             cells = [
                 TableCell(
-                    "" if column not in present else write(row.get(column, 0.0), sum(row.values())),
+                    "" if column not in present else write(row.get(column, 0.0), sum(row.values()), truth is None),
                     bold=column == (truth.partition(" ")[0] if numbered and truth else truth),
                     number=row.get(column, 0.0),
                 )

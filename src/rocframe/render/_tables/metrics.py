@@ -168,7 +168,10 @@ def _in_order(lines: _Lines) -> _Lines:
     ordered = {line: rows for line, rows in lines.items() if not line.baseline}
     for baseline in dict.fromkeys(line.baseline for line in lines if line.baseline):
         baseline_lines = {line: rows for line, rows in lines.items() if line.baseline == baseline}
-        values = {(line.class_name, *(row["value"] for row in rows.values())) for line, rows in baseline_lines.items()}
+        values = {
+            (line.class_name, *((row["value"], row["n"]) for row in rows.values()))
+            for line, rows in baseline_lines.items()
+        }
         alike = len(values) == len({line.class_name for line in baseline_lines})
         ordered |= {line._replace(side=""): rows for line, rows in baseline_lines.items()} if alike else baseline_lines
     return ordered
@@ -177,16 +180,19 @@ def _in_order(lines: _Lines) -> _Lines:
 def _best(lines: _Lines, better: Mapping[str, Better], notations: Mapping[str, Notation]) -> dict[str, dict[str, str]]:
     """Find the best value as printed, by class and metric, wherever models compete.
 
-    Rates at different cut-offs do not compete.
+    Rates at different cut-offs do not compete. Nor do models in columns that were evaluated on different rows.
     """
     rivals: dict[tuple[str, str], list[float]] = {}
+    sizes: dict[tuple[str, str, str], set[float]] = {}
     for line, rows in lines.items():
         for metric, row in rows.items():
             if not line.baseline and row["value"] is not None and row.get("rule") is None:
                 rivals.setdefault((line.class_name, metric), []).append(row["value"])
+                sizes.setdefault((line.class_name, metric, line.side), set()).add(row["n"])
+    unlike = {key[:2] for key, counts in sizes.items() if len(counts) > 1}
     best: dict[str, dict[str, str]] = {}
     for (name, metric), values in rivals.items():
-        if len(values) > 1 and (wanted := better.get(metric)) is not None:
+        if len(values) > 1 and (name, metric) not in unlike and (wanted := better.get(metric)) is not None:
             best.setdefault(name, {})[metric] = notations[metric].number(max(values, key=partial(merit, better=wanted)))
     return best
 

@@ -24,6 +24,8 @@ class TableOptions:
     across: str | None = None
     reference: object = None
     tests: tuple[Result, ...] = ()
+    failed: str = "raise"
+    """With `across`, how the mean ranks treat an undefined value: as `failed` of `rank` does, or else not at all."""
     percent: bool = False
     normalize: bool = False
 

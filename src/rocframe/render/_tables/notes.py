@@ -23,7 +23,8 @@ def with_fewer_notes(result: Result) -> tuple[Result, list[str]]:
     if "note" not in rows.columns or not rows["note"].count():
         return result, []
     notes = {note: note.split(_BETWEEN_REMARKS) for note in rows["note"].drop_nulls().unique(maintain_order=True)}
-    merged = _merged({remark for remarks in notes.values() for remark in remarks})
+    models_notes = rows.filter(result.is_model)["note"].drop_nulls().unique()
+    merged = _merged({remark for note in models_notes for remark in notes[note]})
     notes = {note: [merged.get(remark, remark) for remark in remarks] for note, remarks in notes.items()}
 
     values = [pl.col(name).is_not_null() for name in ("value", "p_value", "threshold") if name in rows.columns]
