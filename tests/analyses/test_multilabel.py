@@ -79,7 +79,7 @@ def test_each_label_is_as_if_alone(run, call):
     assert table["g"].is_sorted()
     for label in LABELS:
         own = gaps.select("g", y=f"y_{label}", p=f"p_{label}", q=f"q_{label}")
-        alone = call(own, "y", ["p", "q"], by="g", missing="drop").drop("positive", strict=False)
+        alone = call(own, "y", ["p", "q"], by="g", missing="drop").drop("positive", "events", strict=False)
         assert_frame_equal(table.filter(positive=label).drop("positive", "multilabel", strict=False), alone)
 
 

@@ -172,6 +172,7 @@ def test_repeats_are_not_new_rows():
     assert thrice.select("lower", "upper").row(0) == pytest.approx(single.select("lower", "upper").row(0), abs=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"weight": "w", "by": "g"}, {"folds": "g"}, {"multiclass": "ovr_max"}])
 def test_the_area_of_an_averaged_curve_is_that_average(run, options):
     problem = {"truth": "y", "score": ["p_{class}", "q_{class}"], "average": ["macro", "micro"], **options}

@@ -12,7 +12,7 @@ from oracle import binary, multiclass
 
 import rocframe as rf
 
-pytestmark = pytest.mark.usefixtures("here")
+pytestmark = [pytest.mark.usefixtures("here"), pytest.mark.slow]
 AWKWARD = "</script><!-- \"a\": b, {c} & 'd' \\"
 RATES = ["recall", "specificity", "precision", "npv", "accuracy", "selection_rate"]
 
@@ -70,7 +70,6 @@ def test_typing_sliding_and_dragging(opened):
 
 
 @pytest.mark.parametrize("memory", [None, "2MB"])
-@pytest.mark.slow
 def test_many_scores_are_thinned_to_real_thresholds(opened, memory):
     rows = binary(0, 30_000, 10**12)
     content = report(rows, memory).read_bytes()

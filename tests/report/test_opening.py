@@ -128,3 +128,47 @@ def test_a_spec_without_a_model_has_a_report_and_a_test():
     text = opening(rows=rows, score=None, metrics="prevalence", proxy="judge", ci="auto")
     assert ("Rows: **400**" in text, "With a true label: **134**" in text) == (True, True)
     assert "is not shown to differ" in opening(score=None, metrics="prevalence", compare={"between": "sex"})
+
+
+HARD = ROWS.with_columns(p=(pl.col("s") > 0.5).cast(int).cast(str), y=pl.col("y").cast(int), row=pl.row_index())
+UNSURE = HARD.with_columns(q=pl.when(pl.col("row") < 100).then(pl.lit("unsure")).otherwise("p"))
+ABSTAINING = {"score": None, "prediction": ["p", "q"], "abstain": "unsure", "abstentions": "exclude"}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {
+            "rows": HARD.with_columns(
+                s=pl.when(pl.col("row") >= 50).then("s"), t=pl.when(pl.col("row") < 350).then("t")
+            ),
+            "missing": "drop_each",
+        },
+        {"threshold": {"s": 0.1, "t": 0.9}, "metrics": "specificity"},
+        {
+            "rows": HARD.with_columns(t=pl.when(g=0).then("t").otherwise(0.0)),
+            "combine": {"g": "mean"},
+            "metrics": "precision",
+        },
+    ],
+)
+def test_no_model_is_called_best_on_other_rows_parts_or_cut_offs(keys):
+    text = opening(**keys)
+    assert ("The best" in text, "For s" in text) == (False, True)
+
+
+def test_abstentions_are_in_the_flow_and_in_the_sentence_on_a_test():
+    text = report(rows=UNSURE, metrics="accuracy", compare={}, **ABSTAINING).read_text()
+    assert "each on the rows that it answered" in text
+    assert re.search(rf"class 1 *\| *{HARD['y'].sum()} ", text)
+    assert re.search(r"no answer from q *\| *100 ", text)
+
+
+def test_a_rule_that_pools_groups_says_so():
+    text = opening(by="sex", require={"metric": "auc", "min": 0.5, "by": []})
+    assert "at least 0.5 for the rows of every sex together" in text
+
+
+def test_rows_without_a_true_label_are_no_models_gaps():
+    rows = ROWS.with_columns(judge="y", y=pl.when(pl.row_index() % 3 == 0).then("y"))
+    assert "different rows" not in report(rows=rows, proxy="judge", missing="drop_each").read_text()

@@ -166,3 +166,39 @@ def test_periods_of_no_clear_order_have_no_last(weeks):
     rows = WEEKS.with_columns(week=pl.Series(weeks).gather(WEEKS["week"] % 2))
     with pytest.raises(rf.SpecError, match="cannot tell the order"):
         checks(RULE | {"last": 1}, rows, by={"column": "week", "period": True})
+
+
+LONG = pl.concat(ROWS.select("y", id=pl.row_index(), model=pl.lit(name), s=name) for name in "st")
+
+
+@pytest.mark.parametrize("memory", [None, "1MB"])
+def test_cases_for_which_a_model_has_no_row_count_against_it(memory):
+    def failed(rows, missing):
+        spec = saved(rows, missing=missing, compare={"between": "model", "pair_on": "id"})
+        return rf.apply(spec, memory=memory)["require"].filter(passed=False).select("model", "value").rows()
+
+    lacking = LONG.remove(pl.col("id") >= 100, model="t")
+    assert failed(lacking, "drop_each") == [("t", 200)]
+    assert failed(lacking, {"score": "drop_each"}) == failed(LONG, "drop_each") == []
+
+
+def test_min_rows_counts_the_rows_that_a_difference_rests_on():
+    def passed(rows, least, **keys):
+        rule = {"metric": "auc", "versus": "t", "min": -1, "min_rows": least}
+        return rf.apply(saved(rows, require=rule, **keys))["require"]["passed"].all()
+
+    sampled = ROWS.with_columns(judge="y", y=pl.when(pl.row_index() % 3 == 0).then("y"))
+    assert [passed(sampled, least, score=["s", "t"], proxy="judge") for least in (100, 101)] == [True, False]
+    few, unpaired = LONG.remove(pl.col("id") >= 20, model="t"), {"between": "model"}
+    assert [passed(few, least, compare=unpaired) for least in (20, 21)] == [True, False]
+    with pytest.raises(rf.SpecError, match="does not count the rows of each model"):
+        passed(few.with_columns(fold=pl.col("id") % 2), 21, compare=unpaired, folds="fold")
+
+
+def test_a_value_in_one_easy_part_does_not_beat_one_in_all_parts():
+    rows = ROWS.with_columns(every=(pl.col("s") > 0.5).cast(int), easy=pl.col("y").cast(int) * (pl.col("g") == 0))
+    keys = {"score": None, "prediction": ["every", "easy"], "metrics": "precision", "combine": {"g": "mean"}}
+    spec = saved(rows.cast({"y": int}), require={"metric": "precision", "beats": "every"}, positive=1, **keys)
+    check = rf.apply(spec)["require"].row(0, named=True)
+    assert (check["value"], check["passed"]) == (1, False)
+    assert check["note"].startswith("the rival has a value in more parts")

@@ -102,3 +102,9 @@ def test_an_outputs_where_keeps_the_cut_off_and_the_reference_rows_of_the_spec()
             tables[f"f_{show}"].drop("cut_off", strict=False),
             tables[show].filter(sex="f").drop("cut_off", strict=False),
         )
+
+
+def test_values_of_different_rows_are_not_ranked():
+    spec = {"version": 1, "inputs": "-", "truth": "y", "score": ["s", "t"], "by": "g", "rank": {}}
+    with pytest.raises(rf.SpecError, match="values are of different rows"):
+        rf.apply(spec | {"missing": "drop_each"}, binary(0))

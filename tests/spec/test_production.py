@@ -160,7 +160,7 @@ def test_reports_lead_with_the_verdict_and_the_trend(pdf_text):
     apply(by=WEEK, ci="auto", require=rules, slices={"over": "sex"}, outputs=outputs, title="<b>A|B</b>")
     summary, page = Path("r.md").read_text(), Path("r.html").read_text()
     assert summary.startswith("## FAILED: 1 of 11 checks\n\n**\\<b\\>A\\|B")
-    assert "The requirement that the difference in AUC from t is at least 0 is not met" in summary
+    assert "the difference in AUC from t is at least 0 for the rows of every day together is not met" in summary
     assert "<img" not in summary
     assert page.count('flagged">') == 2
     assert (

@@ -178,3 +178,13 @@ def test_a_part_weighs_the_rows_that_its_value_is_of():
     for truth, weight in (("y", None), ("y", "w"), (None, None)):
         found = rf.metrics(rows, truth, "s", metrics="mean_score", weight=weight, combine={"c": "weighted_mean"})
         assert found["value"].item() == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("call", [rf.auc, rf.compare])
+def test_centres_share_no_cluster(call):
+    rows = binary(0, 600, 100).with_columns(patient=pl.int_range(pl.len()).over("g") // 2)
+    options = {"combine": {"g": "random_effects"}} | ({"ci": "auto"} if call is rf.auc else {})
+    with pytest.raises(rf.DataError, match=r"patient 0 has rows in more than one g.*\[g, patient\]"):
+        call(rows, "y", ["s", "t"], cluster="patient", **options)
+    listed = call(rows, "y", ["s", "t"], cluster=["g", "patient"], **options)
+    assert_frame_equal(listed, call(rows, "y", ["s", "t"], cluster=pl.col("patient") * 3 + pl.col("g"), **options))

@@ -168,6 +168,12 @@ class Compare(RowAnalysis):
     def _paired(self) -> bool:
         return not self.comparison.long or bool(self.problem.pair_on or self.comparison.request.baselines)
 
+    @property
+    def counts_each_side(self) -> bool:
+        """Whether the table tells how many rows each side's value is of, by a shared `n` or a column for each."""
+        has_sizes = self._paired or ("predictor_n" in self.columns and not self.problem.proxy)
+        return has_sizes and not self.problem.excludes_abstentions
+
     def _tests(self, metric: ChosenMetric) -> "list[Test]":
         """List the test of single classes or of the whole problem, and then the test of averages if that differs."""
         from rocframe._stats.significance import recommend

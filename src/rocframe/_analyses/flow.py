@@ -7,13 +7,14 @@ from typing import Self
 import polars as pl
 
 from rocframe._analyses.analysis import RowAnalysis, numbers, texts
+from rocframe._analyses.row_sets import count_abstentions
 from rocframe._engine.naming import pick
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._normalise.problems import stated_problem
 from rocframe._problem.columns import Column, Finder
 from rocframe._problem.keywords import Keywords
-from rocframe._problem.kinds import Multilabel
+from rocframe._problem.kinds import Multilabel, Regression
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import Result
 from rocframe.errors import SpecError
@@ -36,7 +37,7 @@ class Flow(RowAnalysis):
     @classmethod
     def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
         asked = {"regression": keywords.peek("task") == "regression", "needs_truth": keywords.has("truth")}
-        statement, problem = stated_problem(schema, keywords, ["proxy"], needs_a_model=False, **asked)
+        statement, problem = stated_problem(schema, keywords, ["proxy", "abstentions"], needs_a_model=False, **asked)
         if isinstance(problem.task, Multilabel):
             raise SpecError("a gap drops a multilabel row for one label alone, so the rows have no one flow", "show")
         return cls(statement=statement, problem=problem)
@@ -76,8 +77,10 @@ class Flow(RowAnalysis):
         counts = source.map(lambda rows: rows.select(sums)).sum().collect().row(0)
         stages = [(stage, cause, column, None, n) for (stage, cause, column, _), n in zip(lines, counts, strict=True)]
         parts = [pl.DataFrame(stages, _COLUMNS, orient="row")]
-        if problem.task.outcomes[0] or problem.task.positive:
+        if not isinstance(problem.task, Regression):
             parts.append(self.compute(replace(self, problem=problem).sample(source).scored()).collect())
+        if self.has_abstentions:
+            parts += self._abstentions(source)
         horizons = {key: column.expr for key, column in self.groups.items()}
         return pl.concat(parts, how="diagonal").select(**horizons, **{name: name for name in _COLUMNS})
 
@@ -90,6 +93,15 @@ class Flow(RowAnalysis):
         counts = sample.every_row().map_rows(lambda rows: rows.group_by(code=code).agg(n=count))
         named = {"stage": pl.lit("analysed"), "outcome": pick(outcomes, pl.col("code"))}
         return counts.group_by("code").sum().sort("code").with_columns(**named).drop("code")
+
+    def _abstentions(self, source: Source) -> Iterator[pl.DataFrame]:
+        """Count the analysed rows in which each model gave no answer."""
+        models = [[name] for name in self.problem.predictors]
+        for problem in map(self.problem.with_only_models, models) if self.problem.drops_each else [self.problem]:
+            sample = replace(self, problem=problem).sample(source).scored()
+            counts = count_abstentions(sample if self._needs_labels else sample.with_unlabelled())
+            named = {"stage": pl.lit("analysed"), "cause": pl.lit("abstained"), "column": pl.col("predictor")}
+            yield counts.select(**named, n="abstained").collect()
 
     @property
     def _needs_labels(self) -> bool:

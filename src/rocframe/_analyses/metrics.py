@@ -37,6 +37,7 @@ from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS, Result
 from rocframe._stats.combining.metric_table import combined_metrics, with_covariances, without_incomplete_models
 from rocframe._stats.combining.rules import Combining, check_units, choose_combinings
+from rocframe._stats.combining.values import refuse_clusters_across_parts
 from rocframe._stats.inference import Inference, check_design, choose_inference, not_covered
 from rocframe._stats.intervals import INTERVALS, with_intervals
 from rocframe.errors import SpecError
@@ -219,6 +220,7 @@ class Metrics(RowAnalysis):
         if self.combinings and (shared := self.statement.shared).case and shared.between:
             values = without_incomplete_models(values, sample.problem, shared.between)
         if self.combinings:
+            refuse_clusters_across_parts(sample, self.combinings)
             level = self.inference.level if self.inference else None
             values = combined_metrics(values, sample, self.request, self.combinings, level)
         values = values.with_columns(notes(pl.col("note"), dropped_note())) if sample.problem.drop else values

@@ -62,14 +62,14 @@ def correct_row_counts(table: pl.LazyFrame, sample: Sample, request: Request) ->
     excluding = [metric for metric in request.with_input("label") if not metric.entry.counts_abstentions]
     for with_unlabelled in (False, True) if problem.excludes_abstentions else ():
         if texts := [metric.text for metric in excluding if (metric.text in all_row_metrics) == with_unlabelled]:
-            abstained = _abstained(sample.with_unlabelled() if with_unlabelled else sample)
+            abstained = count_abstentions(sample.with_unlabelled() if with_unlabelled else sample)
             table = table.join(abstained, on=["parent", "predictor"], how="left", maintain_order="left")
             left_out = pl.when(metric_name.is_in(texts)).then("abstained").fill_null(0.0)
             table = table.with_columns(pl.col("n") - left_out).drop("abstained")
     return table
 
 
-def _abstained(sample: Sample) -> pl.LazyFrame:
+def count_abstentions(sample: Sample) -> pl.LazyFrame:
     """Count the rows without an answer, by `parent` and `predictor`."""
     times = pl.col("f") if sample.problem.frequency else pl.lit(1.0)
     predicted = hard_labels(sample.problem, Labelling())

@@ -68,7 +68,7 @@ def compare(
     resamples: int = RESAMPLES,
     seed: int = SEED,
     stratify: bool | None = None,
-    cluster: IntoColumn | None = None,
+    cluster: Columns | None = None,
 ) -> Frame:
     """Test whether models differ in a metric, within each group.
 
@@ -128,6 +128,7 @@ def compare(
         stratify: Whether the bootstrap draws within classes. By default it does for metrics that do not depend on the
             class sizes.
         cluster: A column, such as a patient's ID, whose equal values mark rows that are not independent.
+            In a list, the columns together name the cluster.
 
     >>> df = pl.DataFrame({"y": [0, 0, 1, 1], "a": [1, 3, 2, 4], "b": [1, 3, 2, 4]})
     >>> df.roc.compare("y", ["a", "b"]).select("difference", "p_value").rows()

@@ -62,7 +62,7 @@ def curves(
     resamples: int = RESAMPLES,
     seed: int = SEED,
     stratify: bool | None = None,
-    cluster: IntoColumn | None = None,
+    cluster: Columns | None = None,
 ) -> Frame:
     """Compute the points of a curve for each group, model and class. `kind` picks the curve, by default ROC.
 
@@ -113,6 +113,7 @@ def curves(
         seed: The bootstrap's seed.
         stratify: Whether the bootstrap draws within classes. By default it does for a ROC curve alone.
         cluster: A column, such as a patient's ID, whose equal values mark rows that are not independent.
+            In a list, the columns together name the cluster.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.curves("y", "s").select("threshold", "fpr", "tpr").rows()
@@ -149,7 +150,7 @@ def thresholds(
     resamples: int = RESAMPLES,
     seed: int = SEED,
     stratify: bool | None = None,
-    cluster: IntoColumn | None = None,
+    cluster: Columns | None = None,
 ) -> Frame:
     """Find the best cut-off of each score by each rule, with the rates and counts at that cut-off.
 
@@ -190,6 +191,7 @@ def thresholds(
         seed: The bootstrap's seed.
         stratify: Whether the bootstrap draws within classes. By default it draws from all rows together.
         cluster: A column, such as a patient's ID, whose equal values mark rows that are not independent.
+            In a list, the columns together name the cluster.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.thresholds("y", "s").select("rule", "threshold", "tied").rows()

@@ -59,7 +59,7 @@ def auc(
     resamples: int = RESAMPLES,
     seed: int = SEED,
     stratify: bool | None = None,
-    cluster: IntoColumn | None = None,
+    cluster: Columns | None = None,
 ) -> Frame:
     """Compute the area under the ROC curve for each group, model and class.
 
@@ -102,6 +102,7 @@ def auc(
         stratify: Whether the bootstrap draws within classes. By default it does, except for weighted and micro
             averages.
         cluster: A column, such as a patient's ID, whose equal values mark rows that are not independent.
+            In a list, the columns together name the cluster.
 
     >>> df = pl.DataFrame({"y": [0, 1, 0, 1], "s": [1, 2, 3, 4]})
     >>> df.roc.auc("y", "s").select("predictor", "positive", "value", "n").rows()
@@ -148,7 +149,7 @@ def metrics(
     resamples: int = RESAMPLES,
     seed: int = SEED,
     stratify: bool | None = None,
-    cluster: IntoColumn | None = None,
+    cluster: Columns | None = None,
 ) -> Frame:
     """Compute metrics of scores, probabilities, hard labels or numeric predictions, with one row for each value.
 
@@ -204,6 +205,7 @@ def metrics(
         stratify: Whether the bootstrap draws within classes. By default it does for metrics that do not depend on the
             class sizes.
         cluster: A column, such as a patient's ID, whose equal values mark rows that are not independent.
+            In a list, the columns together name the cluster.
 
     >>> df = pl.DataFrame({"y": [0, 0, 0, 1], "p": [0.1, 0.2, 0.6, 0.9]})
     >>> df.roc.metrics("y", "p", metrics=["recall"], baselines=["zero_r"]).select("predictor", "value").rows()

@@ -55,7 +55,7 @@ def slices(
     transform: Transforms | None = None,
     missing: Missing = "raise",
     level: float = LEVEL,
-    cluster: IntoColumn | None = None,
+    cluster: Columns | None = None,
 ) -> Frame:
     """Test whether a metric is worse in each slice of the rows than in all the other rows.
 
@@ -100,6 +100,7 @@ def slices(
             only for the model that lacks a value. A mapping such as {"truth": "drop"} gives a rule for each role.
         level: The confidence level.
         cluster: A column, such as a patient's ID, whose equal values mark rows that are not independent.
+            In a list, the columns together name the cluster.
 
     >>> rows = range(400)
     >>> df = pl.DataFrame({"y": [i % 2 for i in rows], "site": ["ab"[i // 200] for i in rows]})

@@ -13,7 +13,7 @@ from rocframe._problem.columns import Column, Finder
 from rocframe._problem.kinds import Binary, GivenValues, Multiclass, Multilabel, Regression, Task
 from rocframe._problem.labels import MAX_CLASSES, NO_PREDICTION, Label, is_label, label_text, label_texts, likeness
 from rocframe._problem.logits import Transform, adds_up_to_one
-from rocframe._problem.options import distinct, hint, listing, one_of, several
+from rocframe._problem.options import distinct, hint, listing, one_of, series, several
 from rocframe._problem.problem import MAX_OVO_CLASSES, SELF_EVIDENT, Direction, Directions, Problem, Transforms
 from rocframe._problem.roles import ROLES
 from rocframe.errors import SpecError
@@ -71,6 +71,7 @@ def _with_roles(statement: Statement, find: Finder) -> Problem:
         raise SpecError(f"{fault}; give each model a column", "pair_on")
     singles = ("proxy", "weight", "frequency", "time", "cluster", "choose_on")
     single = {key: next(iter(found[key]), None) for key in singles}
+    single |= {"cluster": _as_one_id(found["cluster"])} if len(found["cluster"]) > 1 else {}
     # Parts that are combined share one cut-off.
     sharing = (*_choosing_across(statement, [c for c in by if c not in tasks]), *(c.name for c in found["combine"]))
     return Problem(
@@ -88,6 +89,14 @@ def _with_roles(statement: Statement, find: Finder) -> Problem:
         drops_each=statement.drops_each,
         **single,  # type: ignore[arg-type]
     )
+
+
+def _as_one_id(columns: tuple[Column, ...]) -> Column:
+    """Join columns that together name a cluster. The id is missing if any of them is."""
+    texts = [pl.when(~column.is_missing(column.expr)).then(column.expr).cast(pl.String) for column in columns]
+    formula = repr([(column.name, column.formula) for column in columns])
+    name = series([column.name for column in columns])
+    return Column(name, pl.String(), pl.concat_str(texts, separator="\x1f"), formula, role="cluster")
 
 
 def _choosing_across(statement: Statement, by: list[Column]) -> tuple[str, ...]:

@@ -151,7 +151,7 @@ class Statement:
         return {name for name in named if isinstance(name, str)} | self.shared.named
 
 
-_LISTED = {role.key for role in ROLES if role.inner is None or "{}" in role.inner} - {"between"}
+_LISTED = {role.key for role in ROLES if role.inner is None or "{}" in role.inner} - {"between"} | {"cluster"}
 """The roles that take a list of columns."""
 
 

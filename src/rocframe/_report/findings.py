@@ -37,8 +37,12 @@ def _name_rows(result: Result, detail: str = "") -> str:
 
 def findings_in_results(contents: Contents, result: Results) -> Iterator[Finding]:
     yield from _findings_in_balance(result(contents.balance))
-    if contents.flow and contents.flow.problem.drops_each:
-        yield from _findings_in_flow(result(contents.flow))
+    if gaps := gaps_of_models(contents, result):
+        lacking = series([f"{model} lacks {counted(count, 'row')}" for model, count in gaps.items()])
+        yield Finding(
+            "own_rows",
+            f"The models' values are of different rows, as {lacking}; only the paired tests compare like with like.",
+        )
     zero_r_metrics = [metric.text for metric in contents.metrics.request.metrics if not metric.entry.zero_r_excels]
     yield from _findings_in_metrics(result(contents.metrics), zero_r_metrics)
     if contents.tie_bounds:
@@ -68,14 +72,14 @@ def _findings_in_balance(balance: Result) -> Iterator[Finding]:
         )
 
 
-def _findings_in_flow(flow: Result) -> Iterator[Finding]:
-    gaps = flow.rows.filter(stage="analysed", cause="missing").group_by("column", maintain_order=True).agg(pl.max("n"))
-    if lacking := [f"{flow.named(column)} lacks {counted(count, 'row')}" for column, count in gaps.rows()]:
-        yield Finding(
-            "own_rows",
-            f"The models' values are of different rows, as {series(lacking)}; "
-            "only the paired tests compare like with like.",
-        )
+def gaps_of_models(contents: Contents, result: Results) -> dict[str, float]:
+    """Count the analysed rows that each model lacks under `drop_each`, for the models that lack any."""
+    if not (contents.flow and contents.flow.problem.drops_each):
+        return {}
+    flow, is_truth = result(contents.flow), pl.col("column") == contents.flow.problem.truth.name
+    gaps = flow.rows.filter(~is_truth, stage="analysed", cause="missing")
+    counts = gaps.group_by("column", maintain_order=True).agg(pl.max("n"))
+    return {flow.named(column): count for column, count in counts.rows()}
 
 
 def _findings_in_metrics(metrics: Result, zero_r_metrics: list[str]) -> Iterator[Finding]:

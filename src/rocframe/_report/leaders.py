@@ -18,8 +18,9 @@ _MOST = 3
 class Leaders:
     """Reads the overall values of one metric: the first that is tested, or else the first that ranks models."""
 
-    def __init__(self, metrics: Result, tested: Sequence[str], notation: Notation) -> None:
-        self._result, self._notation = metrics, notation
+    def __init__(self, metrics: Result, tested: Sequence[str], notation: Notation, keep_own_rows: bool) -> None:
+        """`keep_own_rows` says that the models may lack different rows, even if their numbers of rows agree."""
+        self._result, self._notation, self._keep_own_rows = metrics, notation, keep_own_rows
         self._groups = [key for key in metrics.groups if key != metrics.between and metrics.rows[key].n_unique() > 1]
         # Of several averages or cut-offs, the first stands for the model.
         overall = metrics.overall().rows.filter(metrics.is_model)
@@ -31,7 +32,8 @@ class Leaders:
     def _ranks_models(self, metric: str) -> bool:
         """Tell whether a metric can rank the models. It cannot at different cut-offs, or on different rows."""
         rows = self._rows.filter(metric=metric)
-        is_at_own_cut_offs = "rule" in rows.columns and rows["rule"].count() > 0
+        is_chosen = "rule" in rows.columns and rows["rule"].count() > 0
+        is_at_own_cut_offs = is_chosen or self._differ_in(rows, "cut_off")
         # With several score columns, `between` names subgroups and not models.
         has_subgroups = self._result.between is not None and rows["predictor"].n_unique() > 1
         is_fair = not (is_at_own_cut_offs or has_subgroups or self._has_unlike_rows(metric))
@@ -39,13 +41,21 @@ class Leaders:
 
     def _has_unlike_rows(self, metric: str) -> bool:
         rows = self._rows.filter(pl.col("value").is_not_null(), metric=metric)
-        return bool(rows.select((pl.col("n").n_unique().over(self._groups or pl.lit(0)) > 1).any()).item())
+        abstains = self._result.fact("abstentions") == "exclude" and (rows["answer_rate"] < 1).any()
+        has_own_rows = self._has_several_models and bool(self._keep_own_rows or abstains)
+        return has_own_rows or self._differ_in(rows, "n") or self._differ_in(rows, "parts")
+
+    def _differ_in(self, rows: pl.DataFrame, column: str) -> bool:
+        """Tell whether the models of some group differ in a column that the table may lack."""
+        differ = pl.col(column).drop_nulls().n_unique().over(self._groups or pl.lit(0)) > 1
+        return column in rows.columns and bool(rows.select(differ.any()).item())
 
     def _values(self, metric: str) -> list[Row]:
         return self._rows.filter(pl.col("value").is_not_null(), metric=metric).rows(named=True)
 
     def _model(self, row: Row) -> str:
-        cut_off = f" at {row['cut_off']}" if row.get("rule") and not self._groups else ""
+        is_named = row.get("rule") or self._differ_in(self._rows, "cut_off")
+        cut_off = f" at {row['cut_off']}" if is_named and row["cut_off"] and not self._groups else ""
         return model_of(self._result, row, self._has_several_columns) + cut_off
 
     def _title(self, metric: str) -> str:
@@ -84,7 +94,7 @@ class Leaders:
         else:
             yield from [self._best_overall()] if self.names_a_best else self._each_model()
         if self._metrics and self._has_unlike_rows(self._metrics[0]):
-            yield "These values are of different numbers of rows, so they do not rank the models."
+            yield "These values are of different rows, so they do not rank the models."
 
     def _best_overall(self) -> str:
         metric = self._metrics[0]

@@ -10,6 +10,7 @@ from rocframe._problem.findings import Finding
 from rocframe._problem.options import counted, series
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Results
+from rocframe._report.findings import gaps_of_models
 from rocframe._report.leaders import Leaders
 from rocframe._report.methods import horizon_of, row_counts
 from rocframe._report.significance import Tests
@@ -30,7 +31,7 @@ def build_opening(
     sections = {analysis.kind: analysis for analysis in contents.sections}
     tests, ranks = sections.get("compare"), sections.get("rank")
     tested = [metric.text for metric in tests.comparison.request.metrics] if isinstance(tests, Compare) else []
-    leaders = Leaders(result(contents.metrics), tested, notation)
+    leaders = Leaders(result(contents.metrics), tested, notation, _keep_own_rows(contents, result))
 
     sentences, cautions = list[str](), list[str]()
     if isinstance(ranks, Rank) and ranks.values:
@@ -57,6 +58,13 @@ def build_opening(
         headlines += _count_rows(result(contents.balance), has_proxy=contents.metrics.problem.proxy is not None)
     paragraphs = [_describe_verdict(outcome, notation) if outcome else [], sentences, cautions]
     return Opening([text for paragraph in paragraphs if (text := " ".join(paragraph))], headlines)
+
+
+def _keep_own_rows(contents: Contents, result: Results) -> bool:
+    """Tell whether `drop_each` may have left the models with different rows. In long form, a row may be absent."""
+    if not contents.metrics.problem.drops_each:
+        return False
+    return not contents.flow or bool(result(contents.metrics).between or gaps_of_models(contents, result))
 
 
 def _count_rows(balance: Result, has_proxy: bool) -> list[tuple[str, str]]:

@@ -20,6 +20,7 @@ class Tests:
         self._result, self._comparison, self._notation = result, analysis.comparison, notation
         self._alpha = alpha_of(result)
         self._names_rows = analysis.problem.drops_each and "predictor_n" not in result.rows.columns
+        self._excludes_abstentions = analysis.problem.excludes_abstentions
         self._groups = [key for key in result.groups if result.rows[key].n_unique() > 1]
 
     def sentences(self) -> Iterator[str]:
@@ -93,4 +94,5 @@ class Tests:
         else:
             claim = f"{model} is significantly {'better' if is_better else 'worse'} than {reference}"
         rows = f"on the {counted(test['n'], 'row')} that both have, " if self._names_rows else ""
+        rows = "each on the rows that it answered, " if self._excludes_abstentions else rows
         return f"{start}, {claim}: {rows}the difference is {notation.estimate(test, 'difference')}, with {p}."

@@ -142,6 +142,15 @@ class Compiler:
         missing = self.spec.missing
         return "drop_each" in (missing.values() if isinstance(missing, dict) else [missing])
 
+    @property
+    def case_columns(self) -> tuple[str, ...]:
+        """The columns that together name a case, if `pair_on` pairs models in long form."""
+        spec = self.spec
+        if not (self.between and spec.compare and spec.compare.pair_on):
+            return ()
+        groups = [group.column for group in self.by if group.column != self.between]
+        return (*groups, *several(spec.folds), *several(spec.combine), *spec.compare.pair_on)
+
     def _shared(self) -> Shared:
         spec, roles = self.spec, self.roles
         has_plain_labels = not (roles.regression or has_several_columns(roles.truth, self.schema))
@@ -149,8 +158,6 @@ class Compiler:
         as_text = has_plain_labels and any(self.schema[name] == pl.String for name in roles.outcomes)
         predictions = [name for name in roles.prediction if has_plain_labels and roles.score and None not in abstain]
         required = [*roles.design, *predictions, *filter(None, [choosing_column(spec.choose_on)])]
-        pair_on = spec.compare.pair_on if spec.compare and self.between and not self._drops_each else None
-        groups = [group.column for group in self.by if group.column != self.between]
         positives = spec.positive.values() if isinstance(spec.positive, dict) else spec.positive
         return Shared(
             named=frozenset([*roles.outcomes, *roles.keys, *roles.weight]),
@@ -158,7 +165,7 @@ class Compiler:
             positives=(*several(positives), *several(spec.censored)),
             abstain=tuple(label for label in abstain if label is not None),
             required=tuple(required),
-            case=(*groups, *several(spec.folds), *several(spec.combine), *pair_on) if pair_on else (),
+            case=() if self._drops_each else self.case_columns,
             repeats=tuple(several(spec.folds)[:-1]),
             between=self.between,
             has_proxy=bool(spec.proxy),
@@ -341,6 +348,8 @@ class Compiler:
         values = self.build(Metrics, overrides | fixed)
         if len(values.request.labelling.cut_offs) > len(values.problem.scores):
             raise SpecError("ranks take one `threshold` for each score", "threshold")
+        if self._drops_each:
+            raise SpecError("under 'drop_each' the models' values are of different rows; use `missing: drop`", "rank")
         if between == "predictor" and len(values.problem.predictors) < 2:
             raise SpecError("ranks need several competing columns, or `between`", "rank")
         data_set_columns = [group.column for group in by if group.column != between]

@@ -201,7 +201,7 @@ class Exhibits:
         pooled: dict[str, Any] = {"by": compiler.undated} if compiler.undated != compiler.by else {}
         shown = [compiler.build_show(name, keys_by_show.get(name, {}) | pooled) for name in drawn if figures]
         explored = explorer and roles.score and roles.truth and not main.problem.task.pairwise
-        may_exclude = spec.where or spec.choose_on or main.problem.drop or spec.weight or spec.frequency
+        may_exclude = spec.abstain or spec.where or spec.choose_on or main.problem.drop or spec.weight or spec.frequency
         is_cut = explored and spec.threshold is not None and not isinstance(main.problem.task, Multiclass)
         return Contents(
             explored_counts=self._add(compiler.build(Confusion, pooled | {"prediction": None})) if is_cut else None,

@@ -182,7 +182,9 @@ _Cuts = Annotated[Annotated[list[_Cut], Tag("<list>")] | Annotated[_Cut, Tag("<o
 Threshold = Annotated[
     Annotated[dict[Text, _Cuts], Tag("<mapping>")] | Annotated[_Cuts, Tag("<other>")], Discriminator(_tag)
 ]
-Folds = Annotated[Annotated[list[Text], Tag("<list>")] | Annotated[Text, Tag("<other>")], Discriminator(_list_tag)]
+ColumnNames = Annotated[
+    Annotated[list[Text], Tag("<list>")] | Annotated[Text, Tag("<other>")], Discriminator(_list_tag)
+]
 MetricNames = Annotated[
     Annotated[list[MetricName], Tag("<list>")] | Annotated[MetricName, Tag("<other>")], Discriminator(_list_tag)
 ]

@@ -119,7 +119,11 @@ def _build_comparison(rule: Requirement, by: list[Group], common: Metrics, compi
         by = [group for group in by if group.column != compiler.between]
     if test and test.test_fraction and compiler.spec.folds and not compiler.spec.cluster:
         overrides["test_fraction"] = test.test_fraction
-    return compiler.build(Compare, overrides | {"by": by})
+    comparison = compiler.build(Compare, overrides | {"by": by})
+    if rule.min_rows and not comparison.counts_each_side:
+        advice = "give `min_rows` to a rule without `versus`"
+        raise SpecError(f"this comparison does not count the rows of each model; {advice}", "min_rows")
+    return comparison
 
 
 def _build_gap_metrics(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> Metrics:
@@ -162,9 +166,11 @@ def as_values(differences: Result, common: Result) -> Result:
         groups[key] = differences.sides
     name_columns = [name for name in common.naming if name not in common.groups]
     absent = [pl.lit(None, pl.String).alias(name) for name in name_columns if name not in rows.columns]
-    rows = rows.with_columns(absent).select(
-        *groups, *name_columns, value, "lower", "upper", "n", *({"cut_off"} & set(rows.columns)), "note"
-    )
+    if "predictor_n" in rows.columns:
+        # An unpaired difference is no surer than its smaller side.
+        rows = rows.with_columns(n=pl.min_horizontal(pl.col("predictor_n", "reference_n").fill_null(0.0)))
+    optional = [name for name in ("cut_off", "labelled", "worth") if name in rows.columns]
+    rows = rows.with_columns(absent).select(*groups, *name_columns, value, "lower", "upper", "n", *optional, "note")
     return replace(differences, kind="metrics", rows=rows, groups=groups)
 
 

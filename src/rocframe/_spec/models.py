@@ -77,7 +77,7 @@ class Evaluation(Model):
 
     by: Many[Annotated[Group, shorthand("column"), OrText()]] = []
     """The columns whose groups are evaluated separately."""
-    folds: fields.Folds | None = None
+    folds: fields.ColumnNames | None = None
     """A column: compute per fold, then average. In a list, the last is the fold and the others are repeats."""
     combine: dict[Text, fields.CombinationName] | None = None
     """Columns of parts, each with the rule that combines their values, as in {centre: random_effects}."""
@@ -382,8 +382,8 @@ class Spec(Words, Evaluation):
     """For a censored outcome, the column of follow-up. The outcome is then `positive` by the `horizon`."""
     censored: Text | None = None
     """The label of truth that means follow-up ended without an event. By default 0 or false."""
-    cluster: Text | None = None
-    """The column whose rows are not independent, such as a patient."""
+    cluster: fields.ColumnNames | None = None
+    """The column whose rows are not independent, such as a patient; or the columns that together name one."""
     direction: fields.Directions | None = None
     """Whether higher or lower is more positive, or that by score column."""
     transform: fields.Transforms | None = None

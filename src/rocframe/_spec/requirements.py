@@ -1,9 +1,8 @@
 """`require`: rules on the metrics table, and their outcome as a table."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 from operator import or_
 
 import polars as pl
@@ -11,7 +10,6 @@ import polars as pl
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.drift import Drift
 from rocframe._engine.naming import notes
-from rocframe._engine.sample import Sample
 from rocframe._outputs.results import described
 from rocframe._problem.options import counted
 from rocframe._problem.respelling import matching
@@ -25,7 +23,7 @@ value, limit = pl.col("value"), pl.col("limit")
 
 
 def outcomes(
-    gates: Sequence[Gate], common: Result, results: Callable[[Analysis], Result], unscored: Mapping[str, float]
+    gates: Sequence[Gate], common: Result, results: Callable[[Analysis], Result], unscored: Sequence[Result]
 ) -> Result:
     """Check every gate, and return a row for each check, with the naming columns of `common`.
 
@@ -40,13 +38,11 @@ def outcomes(
         for gate in gates
         for part in _checks_for_rule(gate.rule, results(gate.analysis), common)
     ]
-    for model, count in unscored.items():
-        why = "rows that it did not score were dropped; to allow that, write `missing: {score: drop}`"
-        row = {"predictor": model, "requirement": UNSCORED, "value": count, "limit": 0.0}
-        check = pl.DataFrame(row | {"passed": False, "note": why})
-        parts.append(
-            _with_common_columns(Result(kind="require", rows=check), common).with_columns(severity=pl.lit("fail"))
-        )
+    why = "rows that it did not score were dropped; to allow that, write `missing: {score: drop}`"
+    failed = {"requirement": pl.lit(UNSCORED), "limit": pl.lit(0.0), "passed": pl.lit(False), "note": pl.lit(why)}
+    for counts in unscored:
+        checks = _with_common_columns(replace(counts, rows=counts.rows.with_columns(**failed)), common)
+        parts.append(checks.with_columns(severity=pl.lit("fail")))
     facts = {name: pl.lit(common.fact(name), pl.String) for name in ("weighted_by", "chosen_on") if name in common.rows}
     if bounded := [results(gate.analysis) for gate in gates if gate.rule.bound != "value"]:
         facts["level"] = pl.lit(bounded[0].fact("level"), pl.Float64)
@@ -56,28 +52,6 @@ def outcomes(
     if all(gate.rule.severity == "fail" for gate in gates):
         rows = rows.drop("severity")
     return described(Result(kind="require", rows=rows, groups=common.groups, between=common.between))
-
-
-def unscored_rows(samples: Sequence[Sample]) -> dict[str, float]:
-    """Count the rows in which a model's score or prediction is missing, for each model that has such rows."""
-    counts: Counter[str] = Counter()
-    # Horizons may share their columns, whose missing values then count once.
-    for sample in {(id(sample.source), sample.problem.scores): sample for sample in samples}.values():
-        problem, gaps = sample.problem, dict[str, list[pl.Expr]]()
-        models = {f"s{contrast.score}": contrast.predictor for contrast in problem.contrasts}
-        for name, column in problem.with_role("score", "prediction").items():
-            gaps.setdefault(models.get(name, column.name), []).append(column.is_missing(pl.col(name)))
-        sums = [
-            pl.any_horizontal(conditions).sum().cast(pl.Int64).alias(str(i))
-            for i, conditions in enumerate(gaps.values())
-        ]
-        found = sample.input.map(partial(_selected, columns=sums)).sum().collect()
-        counts.update(dict(zip(gaps, found.row(0), strict=True)))
-    return {model: float(count) for model, count in counts.items() if count}
-
-
-def _selected(rows: pl.LazyFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
-    return rows.select(columns)
 
 
 def _checks_for_rule(rule: Requirement, result: Result, common: Result) -> Iterator[pl.DataFrame]:
@@ -205,8 +179,13 @@ def _limits_and_conditions(
         # A rival that has one cut-off, or none as a baseline has, is compared with the model at every cut-off.
         if "rule" in on and rivals.filter(metric=rule.metric)["rule"].n_unique() <= 1:
             on.remove("rule")
-        rivals = rivals.filter(metric=rule.metric).select(*on, limit="value")
+        parts = pl.col("parts") if "parts" in table.columns else pl.lit(1.0)
+        rivals = rivals.filter(metric=rule.metric).select(*on, limit="value", rival_parts=parts)
         beside = rows.join(rivals, on=on, how="left", nulls_equal=True, maintain_order="left")
+        # A model with no value in its hard parts would otherwise win by its easy ones.
+        has_fewer_parts = (parts < pl.col("rival_parts")).fill_null(False)
+        why = pl.when(has_fewer_parts).then(pl.lit("the rival has a value in more parts"))
+        beside = beside.with_columns(notes(why, pl.col("note")))
         better = result.better[rule.metric]
         assert better is not None, "`build_gate` refuses that"
-        yield beside, merit(value, better) > merit(limit, better) + slack
+        yield beside, (merit(value, better) > merit(limit, better) + slack) & ~has_fewer_parts

@@ -1,13 +1,13 @@
 """The rules of `require` as sentences, for readers who have not seen the spec."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import choose_metric
 from rocframe._metrics.rules import rule_title
-from rocframe._problem.options import counted
+from rocframe._problem.options import counted, series
 from rocframe._problem.result import Better, Result
 from rocframe._spec.models import Requirement, Spec
 from rocframe._spec.requirements import UNSCORED, requirement_texts
@@ -40,7 +40,7 @@ def with_sentences(outcome: Result, spec: Spec, wording: Wording) -> Result:
         rule_sentences = _sentences(rule, title, metric.entry.better if metric else None, names)
         for text, sentence in zip(requirement_texts(rule), rule_sentences, strict=True):
             sentences[text] = sentence
-            scopes[text].append(_scope(rule, wording))
+            scopes[text].append(_scope(rule, wording, _pooled_columns(rule, spec, model_columns)))
     # Rules that differ only in their rows share one `requirement`.
     scoped = {
         text: f" for {', and for '.join(dict.fromkeys(phrases))}" for text, phrases in scopes.items() if all(phrases)
@@ -49,13 +49,24 @@ def with_sentences(outcome: Result, spec: Spec, wording: Wording) -> Result:
     return replace(outcome, titles={**outcome.titles, **titles})
 
 
-def _scope(rule: Requirement, wording: Wording) -> str:
-    """Name the rows that a rule's `where` picks."""
+def _pooled_columns(rule: Requirement, spec: Spec, model_columns: Sequence[str | None]) -> list[str]:
+    """List the spec's groups that a rule's own `by` pools. The sentence of a rule with `last` names its periods."""
+    if rule.by is None:
+        return []
+    kept = {*rule.by, rule.among, *model_columns, *spec.tasks}
+    return [group.column for group in spec.by if group.column not in kept and not (rule.last and group.is_period)]
+
+
+def _scope(rule: Requirement, wording: Wording, pooled: list[str]) -> str:
+    """Name the rows that a rule's `where` picks, and the groups that it pools."""
     parts = []
     for column, values in rule.where.items():
         texts = [wording.label([column, *(["truth"] if column == "positive" else [])], value) for value in values]
         wanted = " or ".join(map(rule_title, texts) if column == "rule" else texts)
         parts.append(_SCOPES.get(column, f"{wording.names.get(column, column)} {{}}").replace("{}", wanted))
+    if pooled:
+        names = [wording.names.get(column, column) for column in pooled]
+        parts.append(f"the rows of every {series(names)} together")
     return ", ".join(parts)
 
 

@@ -30,9 +30,10 @@ from rocframe._spec.models import Spec
 from rocframe._spec.names import check_names
 from rocframe._spec.outputs import suffix_of
 from rocframe._spec.plan import Plan, Product
-from rocframe._spec.requirements import outcomes, unscored_rows
+from rocframe._spec.requirements import outcomes
 from rocframe._spec.rows import choosing_column, left_out_by, picked
 from rocframe._spec.rule_words import with_sentences
+from rocframe._spec.unscored import unscored_rows
 from rocframe.errors import DataError, RenderError, SpecError
 from rocframe.render._files import data_content, report_content, table_content
 from rocframe.render._registry import figure_content
@@ -60,10 +61,8 @@ class Run:
         self.sections = {name: self.result(analysis) for name, analysis in plan.sections.items()}
         self.outcome = None
         if plan.required:
-            # A bare `missing: drop` is usually meant for labels that have not arrived, and does not excuse a model's
-            # missing scores.
-            samples = plan.compiler.balance().samples(source) if plan.spec.missing in ("drop", "drop_each") else []
-            self.outcome = outcomes(plan.gates, self.result(plan.required), self.result, unscored_rows(samples))
+            unscored = unscored_rows(plan.compiler, source)
+            self.outcome = outcomes(plan.gates, self.result(plan.required), self.result, unscored)
         self._suspects = list(self._findings_in_rows(source))
         check_names(plan, source, self._results.values())
 

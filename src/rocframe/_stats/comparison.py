@@ -13,6 +13,7 @@ from rocframe._problem.cut_off import OWN_ROWS
 from rocframe._problem.problem import key_names
 from rocframe._stats.adjust import with_adjusted
 from rocframe._stats.combined_differences import combined_test
+from rocframe._stats.combining.values import refuse_clusters_across_parts
 from rocframe._stats.pairing import matched
 from rocframe._stats.resampling import with_families
 from rocframe._stats.sides import Comparison, Sides, compared_predictors, find_sides
@@ -23,6 +24,7 @@ TESTED = ("lower", "upper", "se", "df", "statistic", "p_value")
 
 def comparison_table(sample: Sample, comparison: Comparison) -> pl.LazyFrame:
     """Test every pair of sides on every metric. All tests in a group are adjusted together, as one family."""
+    refuse_clusters_across_parts(sample, comparison.combinings)
     if sample.problem.pair_on:
         sample = matched(sample)
     parts = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 
 import polars as pl
@@ -14,6 +15,7 @@ from rocframe._stats.combining.rules import COMBINATIONS, Combining
 from rocframe._stats.combining.scales import Scale
 from rocframe._stats.ends import Bounds, student_quantile
 from rocframe._stats.inference import normal_quantile
+from rocframe.errors import DataError
 
 _AMOUNTS = ("n", "events", "clusters", "weight", "count", "unlabelled", "tp", "fp", "fn", "tn")
 """The columns that add up over parts, unless the parts share their rows."""
@@ -39,6 +41,28 @@ def part_weights(sample: Sample) -> pl.LazyFrame:
     if sample.problem.weight:
         sizes = sample.every_row().totals(lambda rows: rows, ["group"]).join(sample.groups, on="group")
     return sizes.group_by("parent").agg(stable_sum(pl.col("weight")))
+
+
+def refuse_clusters_across_parts(sample: Sample, steps: Sequence[Combining]) -> None:
+    """Refuse a cluster that has rows in several parts, where a rule takes those parts to be independent."""
+    problem, cluster = sample.problem, sample.problem.cluster
+    if cluster is None:
+        return
+    groups = [key for key in key_names(len(problem.by)) if key not in part_keys(problem)]
+    for key, step in zip(part_keys(problem), steps, strict=True):
+        if step.rule.shares_rows:
+            continue
+        pairs = sample.input.map(partial(_distinct_rows, columns=[*groups, key, "cluster"])).unique()
+        repeated = pairs.filter(pl.len().over(*groups, "cluster") > 1).select(pl.min("cluster")).collect().item()
+        if repeated is not None:
+            found = f"{cluster.name} {repeated!r} has rows in more than one {step.column}"
+            fault = f"{found}, but {step.rule.name!r} takes the parts to be independent"
+            advice = f"if the ids start again in each part, set `cluster` to [{step.column}, {cluster.name}]"
+            raise DataError(f"{fault}; {advice}, and otherwise pool the parts", "cluster")
+
+
+def _distinct_rows(rows: pl.LazyFrame, columns: list[str]) -> pl.LazyFrame:
+    return rows.select(columns).drop_nulls(columns[-2:]).unique()
 
 
 def amounts(columns: Sequence[str], step: Combining, key: str) -> list[pl.Expr]:

@@ -15,6 +15,7 @@ _CAUSES = {
     "choose_on": "set aside to choose cut-offs, as {}",
     "zero": "{} is 0",
     "missing": "no value for {}",
+    "abstained": "no answer from {}",
     "unpaired": "another model has no value for the case",
 }
 
