@@ -122,6 +122,12 @@ def test_many_rows(shift):
     assert table["value"].to_list() == pytest.approx(wanted, abs=1e-12)
 
 
+def test_rows_that_are_few_for_streaming_but_split_among_threads():
+    x, first = np.random.default_rng(0).normal(size=100_000), np.arange(100_000) < 50_000
+    table = rf.drift({"first": first, "x": x}, "x", against=pl.col("first"), metrics="ks")
+    assert table["value"].item() == pytest.approx(ks_2samp(x[first], x[~first]).statistic, abs=1e-12)
+
+
 def test_numbers_as_text():
     frame = weeks()
     padded = frame.with_columns(x=" " + pl.col("x").cast(pl.String))

@@ -65,7 +65,7 @@ class Explorer(RowAnalysis):
     def compute(self, sample: Sample) -> pl.LazyFrame:
         problem = sample.problem
         curve_count = sample.groups.select(pl.len()).collect().item() * problem.cells()
-        score, next_score = (threshold(block_key, problem) for block_key in (key, following))
+        score, next_score = pl.col("score"), pl.col("next_score")
         is_last_block = (tp + fp >= (P + N) * (1 - 1e-12)) & (cell != cell.shift(-1)).fill_null(True)
         reaches_new_step = ((tpr + fpr) * _STEPS).floor() > ((tpr0 + fpr0) * _STEPS).floor()
         signed_hundred = pl.when(next_score > score).then(-100).otherwise(100)
@@ -79,6 +79,7 @@ class Explorer(RowAnalysis):
             # Where a partition ends, the next score is not known, and may be the very next number.
             after = pl.when(cell == cell.shift(-1)).then(key.shift(-1)).when(~is_last_block).then(key + 1)
             marked = blocks.filter(has_both_classes, curve_count <= MAX_CURVES).with_columns(following=after)
+            marked = marked.with_columns(score=threshold(key, problem), next_score=threshold(following, problem))
             # The first `most_points + 1` points are enough to tell that a curve has too many to be kept whole.
             earlier = cell.shift(most_points + 1)
             is_early = earlier.is_null() if self.exact else cell.ne_missing(earlier)

@@ -9,7 +9,7 @@ from functools import partial
 import polars as pl
 
 from rocframe._engine import trace
-from rocframe._engine.blocks import Ranking
+from rocframe._engine.blocks import Ranking, y
 from rocframe._engine.contrasts import CELL, Scores, binarize, common_scale, contrast_rows, has_few_contrasts
 from rocframe._engine.sample import Prepared, Sample
 from rocframe._engine.sorting import SortedClasses, side_by_side
@@ -19,6 +19,8 @@ from rocframe._problem.problem import Problem
 ACCELERATED_FROM = 50_000
 """In a spec, the number of ranked rows from which the accelerator steps in. Below that, Polars' plans take a few
 milliseconds longer, and importing NumPy would take longer still."""
+_BYTE = pl.UInt8
+"""Polars holds Booleans as bits. A plan turns them into bytes on all cores, and `to_numpy` would on one."""
 in_a_spec: ContextVar[bool] = ContextVar("in_a_spec", default=False)
 """Whether a spec is running.
 
@@ -139,11 +141,13 @@ def _rankings(sample: Sample, micro: bool) -> Callable[[bool], Ranking]:
 
         if one_by_one and problem.cells() > 1 and not source.small:
             parts = contrast_rows(prepare(source.frame), problem, "as they are" if common_scale(problem) else "keys")
-            alone = [Ranked(part, lower) for part in source.collect(*(part.select(columns) for part in parts))]
+            held = source.collect(*(part.select(columns).cast({"y": _BYTE}) for part in parts), whole=True)
+            alone = [Ranked(part, lower) for part in held]
             return lambda every_block: side_by_side(each_alone(alone, every_block))
         count = problem.cells(micro) * (sample.groups.collect().height if problem.keys else 1)
-        narrow = rows.frame.cast({"cell": pl.UInt32}) if count > 1 else rows.frame
-        return partial(Ranked(rows.collect(narrow)[0], lower).ranking, cell_count=count)
+        narrow = rows.frame.with_columns(y.cast(_BYTE), pl.col("^cell$").cast(pl.UInt32, wrap_numerical=True))
+        is_one_cell = not problem.keys and len(problem.contrasts) == 1
+        return partial(Ranked(rows.collect(narrow, whole=is_one_cell)[0], lower).ranking, cell_count=count)
     trace.note(f"Polars sorts these rows. From {ACCELERATED_FROM:,} ranked rows on, NumPy does that in its place")
     cells = sample.cell_numbers(problem.cells(micro))
     if source.eager or not one_by_one:

@@ -105,11 +105,10 @@ class Sample:
         if self._selected:
             return self.source
         select = partial(select_columns, problem=self.problem)
+        is_plain = not any(column.formula for column in self.problem.columns.values())
         # Columns as they stand cost nothing to select again.
-        plain = self.source.small and not any(column.formula for column in self.problem.columns.values())
-        return self.source.remember(
-            ("input", self.identity), partial(self.source.then if plain else self.source.then_keep, select)
-        )
+        keep = self.source.then if is_plain and self.source.small else partial(self.source.then_keep, whole=is_plain)
+        return self.source.remember(("input", self.identity), partial(keep, select))
 
     @cached_property
     def groups(self) -> pl.LazyFrame:

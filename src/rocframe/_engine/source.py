@@ -14,8 +14,13 @@ Step = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 _SMALL = 400_000
 """Up to this many values, the streaming engine takes longer to start than to work."""
-_FEW_PASSES = pl.QueryOptFlags.none(predicate_pushdown=True, projection_pushdown=True, comm_subplan_elim=True)
-"""On so few values, the optimizer's other passes take longer than they save."""
+_FEW_PASSES = pl.QueryOptFlags.none(
+    predicate_pushdown=True, projection_pushdown=True, comm_subplan_elim=True, simplify_expression=True
+)
+"""On so few values, the optimizer's other passes take longer than they save.
+
+Without `simplify_expression`, a filter by a constant fails on a frame that is long enough to be split among threads.
+"""
 
 
 def all_at_once(
@@ -68,10 +73,14 @@ class Source:
             return Source(frame, eager=False)
         return Source(frame.lazy(), eager=True, height=frame.height)
 
-    def collect(self, *frames: pl.LazyFrame) -> list[pl.DataFrame]:
+    def collect(self, *frames: pl.LazyFrame, whole: bool = False) -> list[pl.DataFrame]:
+        """Run plans. With `whole`, the columns that a plan only passes on are not cut into pieces.
+
+        NumPy can then read them without a copy. That suits plans that treat each row alone, and have no join.
+        """
         trace.plans(*frames)
         if not self.small:
-            return pl.collect_all(frames)
+            return pl.collect_all(frames, engine="in-memory" if whole else "auto")
         return pl.collect_all(frames, engine="in-memory", optimizations=_FEW_PASSES)
 
     def hold(self, frame: pl.LazyFrame) -> pl.LazyFrame:
@@ -92,10 +101,10 @@ class Source:
     def distinct_texts(self, name: str) -> pl.Series:
         return self.remember(("distinct", name), lambda: self.distinct(self.column(name).cast(pl.String)))
 
-    def then_keep(self, step: Step) -> "Source":
+    def then_keep(self, step: Step, *, whole: bool = False) -> "Source":
         """Apply a step that treats each row alone, and keep its result as a new source that can be read many times."""
         frame = step(self.frame)
-        return Source.of(self.collect(frame)[0]) if self.eager else Source(frame.cache(), eager=False)
+        return Source.of(self.collect(frame, whole=whole)[0]) if self.eager else Source(frame.cache(), eager=False)
 
     def then(self, step: Step) -> "Source":
         """Apply a step that treats each row alone, without keeping its result. This suits rows that are read once."""

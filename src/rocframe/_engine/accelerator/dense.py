@@ -28,9 +28,10 @@ def place_among(key: pl.Expr, distinct: pl.Series, rows: int) -> pl.Expr | None:
     """Look up each key's place among the sorted `distinct` values. Return None if those do not lie close together."""
     if not (span := _span(distinct, rows)):
         return None
-    offset = key.cast(pl.Int64) - span.start
+    # Both the cast and the subtraction wrap around, so the offset is right for keys of any size.
+    offset = key.cast(pl.UInt32, wrap_numerical=True) - pl.lit(span.start % 2**32, pl.UInt32)
     if len(span) == len(distinct):
-        return offset.cast(pl.UInt32)
+        return offset
     table = np.zeros(len(span), np.uint32)
     table[_places(distinct.to_numpy(), span)] = np.arange(len(distinct))
     return pl.lit(pl.Series(table)).gather(offset)
@@ -38,7 +39,7 @@ def place_among(key: pl.Expr, distinct: pl.Series, rows: int) -> pl.Expr | None:
 
 def _span(key: pl.Series, rows: int) -> range | None:
     """Return the range from the least key to the greatest, or None if it has more entries than there are `rows`."""
-    low, high = key.min(), key.max()
+    low, high = key.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
     if key.has_nulls() or not (isinstance(low, int) and isinstance(high, int)):
         return None
     return range(low, high + 1) if high - low < rows and high < 2**63 - 1 else None

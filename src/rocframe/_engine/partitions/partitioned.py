@@ -147,7 +147,7 @@ class Partitioned(InParts):
         task = partial(_collected, rows=mapped._rows)
         return pl.concat(self._place.runner.map(task, self._items, "Reading")).lazy()
 
-    def then_keep(self, step: Step) -> "Partitioned":
+    def then_keep(self, step: Step, *, whole: bool = False) -> "Partitioned":
         return self.then(step)
 
     def then(self, step: Step) -> "Partitioned":

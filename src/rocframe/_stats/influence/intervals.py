@@ -134,16 +134,17 @@ def t_intervals(table: pl.DataFrame, metric: ChosenMetric, inference: Inference[
 
     The table holds each target's `value`, and the columns that `spreads` gives.
     """
-    (low, high), degrees = metric.bounds, degrees_of_freedom(fewest_degrees(metric))
-    lower, upper = on_open_scale(value, student_quantile(degrees, inference.tails[1]) * error, metric.bounds)
+    (low, high), lower, upper = metric.bounds, pl.col("lower"), pl.col("upper")
+    steps = table.lazy().with_columns(df=degrees_of_freedom(fewest_degrees(metric)))
+    steps = steps.with_columns(margin=student_quantile(pl.col("df"), inference.tails[1]) * error)
+    steps = steps.with_columns(**named(on_open_scale(value, pl.col("margin"), metric.bounds)))
     if metric.entry.from_auc:
         # A few cases that are all ranked almost perfectly show almost no variance, by chance. So an AUC is taken to be
         # no surer than a share of independent pairs would be, if both classes were as small as the smaller.
         least, most = wilson((value - low) / (high - low), pl.col("fewer") ** 2, inference.tails[0])
         known_size = pl.when(pl.col("fewer").is_not_null())
-        lower, upper = spanning(
-            (lower, upper), (known_size.then(low + (high - low) * least), known_size.then(low + (high - low) * most))
-        )
+        surest = known_size.then(low + (high - low) * least), known_size.then(low + (high - low) * most)
+        steps = steps.with_columns(**named(spanning((lower, upper), surest)))
     # A value at a bound has no place on the logit or log scale. A sample without an error may hide up to -ln(tail)
     # expected errors. So the other end lies as far away as that many errors would move the value, each by √(m4 / m2),
     # which is the size of the largest influences.
@@ -155,7 +156,6 @@ def t_intervals(table: pl.DataFrame, metric: ChosenMetric, inference: Inference[
     upper = pl.when(is_most).then(value).when(is_least).then(value + reach).otherwise(upper)
     has_variance = error > FLAT * value.abs()
     why = pl.when(error.is_null()).then(pl.lit(TOO_FEW)).when(~has_variance).then(pl.lit("the rows show no variance"))
-    columns = {"lower": lower, "upper": upper, "se": error, "df": degrees}
-    return table.select(
-        "target", *(pl.when(has_variance).then(column).alias(name) for name, column in columns.items()), why=why
-    )
+    columns = {"lower": lower, "upper": upper, "se": error, "df": pl.col("df")}
+    stated = {name: pl.when(has_variance).then(column) for name, column in columns.items()}
+    return steps.select("target", **stated, why=why).collect(engine="in-memory")
