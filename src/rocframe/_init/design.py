@@ -10,21 +10,26 @@ from rocframe._problem.options import listing
 
 TRAINING = r"tra|train(ing)?([_ -]?(set|data))?"
 _TEST = r"tst|test(ing)?([_ -]?(set|data))?"
+_OTHER_SPLIT = r"val(id(ation)?)?|dev|hold[_ -]?out|(in|out[_ -]?of)[_ -]?(sample|fold)"
+_COUNT = r"n|counts?|freq(uency)?"
 _MODEL = r"(model|method|algo(rithm)?|classifier|learner|estimator|system)([_ ]?(name|id|version))?|\.?config"
 _TELLING_ROWS = 10
 
 
 def design_lines(table: Table, truth: str, taken: Collection[str]) -> Iterator[Line]:
-    """Propose the lines for `where`, `by` and `folds`. `taken` names the columns of scores and predictions."""
+    """Propose the lines for `where`, `by`, `folds` and what a row counts for.
+
+    `taken` names the columns of scores and predictions.
+    """
     others = [name for name in table.names if name != truth and name not in taken]
-    parting = [name for name in others if 1 < table.columns[name].n_unique() <= table.height / 2]
     if line := _without_training_rows(table, others):
         yield line
-    folds = named(others, FOLDS)
-    settings = [name for name in parting if name not in folds and not named([name], REPEATS)]
-    ids = [name for name in named(others, ID) if not named([name], _MODEL)]
+    yield from _amount_lines(table, others)
+    folds, ids = named(others, FOLDS), _case_ids(table, truth, others)
+    parting = [name for name in others if 1 < table.columns[name].n_unique() <= table.height / 2]
+    settings = [name for name in parting if name not in (*folds, *ids) and not named([name], REPEATS)]
     models = named(settings, _MODEL)
-    repeating = [name for name in settings if name not in ids and _repeats_rows(table, name, truth, ids)]
+    repeating = [name for name in settings if _repeats_rows(table, name, truth, ids)]
     if models and set(repeating) <= set(models):
         yield Line("by", models, "a result for each")
     elif len(repeating) == 1 and not models:
@@ -38,6 +43,37 @@ def design_lines(table: Table, truth: str, taken: Collection[str]) -> Iterator[L
         yield hint("folds", folds[0], "average over folds instead of pooling them")
 
 
+def _case_ids(table: Table, truth: str, names: list[str]) -> list[str]:
+    """List the columns that name cases which stand in several rows.
+
+    Such a column has more values than rows for each, unlike the id of a run or a reader. Either its name says that it
+    is an id, or all rows of each value have the same truth.
+    """
+
+    def is_case_id(name: str) -> bool:
+        count, truths = table.columns[name].n_unique(), table.columns[truth]
+        if not count < table.height <= count**2 or named([name], _MODEL):
+            return False
+        if named([name], ID):
+            return True
+        is_telling = max(_TELLING_ROWS, truths.n_unique()) < count <= table.height / 2
+        return is_telling and pl.DataFrame({"id": table.columns[name], "truth": truths}).n_unique() == count
+
+    return [name for name in names if not table.has_fractions(name) and is_case_id(name)]
+
+
+def _amount_lines(table: Table, names: list[str]) -> Iterator[Line]:
+    amounts = [name for name in names if name in table.numbers and (table.numbers[name] >= 0).all()]
+    for name in named(amounts, _COUNT)[:1]:
+        rest = pl.DataFrame({str(i): table.columns[other] for i, other in enumerate(table.names) if other != name})
+        # A table of counts lists each combination of labels or scores once, and has no id.
+        is_counted = rest.n_unique() == table.height and not named(table.names, ID) and not table.has_fractions(name)
+        if is_counted and table.numbers[name].n_unique() > 1:
+            yield choice("frequency", f"{name}, if it says how many rows each line stands for; else delete this line")
+    for name in named(amounts, r"sample_?weights?")[:1]:
+        yield Line("weight", name, "each row counts by its weight")
+
+
 def _without_training_rows(table: Table, names: list[str]) -> Line | None:
     for name in filter(table.has_few_labels, names):
         labels = table.labels(name)
@@ -45,7 +81,8 @@ def _without_training_rows(table: Table, names: list[str]) -> Line | None:
             if len(test := named(labels, _TEST)) == 1:
                 return Line("where", {name: test}, f"of: {listing(labels)}")
             return choice("where", f"the rows that were not trained on, as in {{{name}: [...]}}, of: {listing(labels)}")
-        if named([name], rf"(is_?)?({TRAINING}|{_TEST})") and len(labels) == 2:
+        is_flag = named([name], rf"(is_?)?({TRAINING}|{_TEST})") and len(labels) == 2
+        if is_flag or (len(labels) > 1 and named(labels, f"{_TEST}|{_OTHER_SPLIT}")):
             return choice("where", f"the rows that were not trained on, as in {{{name}: [...]}}, of: {listing(labels)}")
     return None
 

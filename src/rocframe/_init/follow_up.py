@@ -7,8 +7,9 @@ from rocframe._problem.options import listing
 
 _SPAN = r"time|days|weeks|months|years"
 _ENDPOINT = r"surv(ival)?|follow_?up|fu?|event|os|[pdr]fs"
-_TIME = rf"(({_ENDPOINT})[_. ]?)?({_SPAN})([_. ](to[_. ]\w+|(in[_. ])?({_SPAN})))?|follow_?up|tte|duration"
-_STATUS = r"(.*[_. ])?(event|f?stat(us)?|dead|death|died|delta|censor(ed)?|cens)([_. ](type|observed))?"
+_TIME = rf"(({_ENDPOINT})[_. ]?)?({_SPAN})([_. ](to[_. ]\w+|(in[_. ])?({_SPAN})))?|follow_?up|tte|duration|(?-i:T)"
+_END = r"event|f?stat(us)?|dead|death|died|relapse|recurrence|progression|delta|censor(ed)?|cens"
+_STATUS = rf"(.*[_. ])?({_END})([_. ](type|observed))?|os|[pdr]fs|(?-i:E)"
 _CENSORING_NAME = r".*cens.*"
 _MOST_ENDS, _FEWEST_TIMES = 5, 4
 

@@ -18,6 +18,7 @@ from rocframe._problem.columns import CLASS
 from rocframe._problem.options import listing
 from rocframe._problem.problem import SELF_EVIDENT
 
+_OF_THE_NEGATIVE = r"(p|prob(a|ability)?)[_. ]?(0|no|neg(ative)?|false)"
 _CLASS_NAME = r".*(class|label).*"
 
 
@@ -128,7 +129,7 @@ def _score_lines(table: Table, labels: list[str], numbers: list[str], has_hard: 
     scores = by_name or (numbers if evident else [])
     if confident := [name for name in scores if is_confidence(table, name)]:
         remark = (
-            f"{listing(confident)} is never below 0.5: if it is the score of the predicted label, it ranks no class"
+            f"{listing(confident)} is never below a half: if it is the score of the predicted label, it ranks no class"
         )
         if not (scores := [name for name in scores if name not in confident]):
             return [hint("score", confident, remark) if has_hard else choice("score", remark)], []
@@ -139,6 +140,8 @@ def _score_lines(table: Table, labels: list[str], numbers: list[str], has_hard: 
     lines = [Line("score", scores, "higher is more positive; else set `direction: lower`")]
     if len(labels) > 2:
         lines.append(Line("classes", labels))
+    elif negated := named(scores, _OF_THE_NEGATIVE):
+        lines.append(choice("direction", f"lower, if {listing(negated)} is the negative class's score; else higher"))
     if not any(set(labels) <= pair for pair in SELF_EVIDENT):
         lines.append(choice("positive", f"the class that a high score stands for, one of: {listing(labels)}"))
     return lines, scores

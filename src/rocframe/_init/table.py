@@ -15,10 +15,11 @@ from rocframe._problem.spelling import MISSING, as_numbers, tidied
 SCORE = r".*(score|prob|pred|logit|risk|confidence).*|p|s|p_.*"
 ID = r".*\bid|.*_id|(?-i:.*[a-z]I[Dd])|index|idx|\.?row(names|_?index)?"
 FOLDS = r"fold|resample"
-REPEATS = r"seed|run|rep(eat)?|id2"
+REPEATS = r"seed|rep(eat)?|id2"
 MOST_CLASSES = 50
 _PREDICTION = r"pred(ict(ed|ions?)?)?([_ ]?(class|label|value))?|y_?(pred|hat)|\.pred(_class)?|fit(ted)?"
-_BOOKKEEPING = rf"{ID}|{FOLDS}|{REPEATS}|inst#|unnamed.*|__index.*|.* margin|error|sample|split|(sample_)?weights?|w"
+_OF_PROGRAMS = r"run|param_.*|(pred|fit)_time.*|inst#|unnamed.*|__index.*|.* margin"
+_BOOKKEEPING = rf"{ID}|{FOLDS}|{REPEATS}|{_OF_PROGRAMS}|error|sample|split|(sample_)?weights?|w"
 
 
 def named(names: Iterable[str], pattern: str) -> list[str]:

@@ -43,19 +43,38 @@ def _shares_labels(table: Table, first: str, second: str) -> bool:
 
 
 def is_confidence(table: Table, name: str) -> bool:
-    """Whether a column is a probability that is never below a half.
+    """Whether a column is a probability that is never below a half, or beside a prediction such a percentage.
 
     Such a probability belongs to the predicted label, and not to one class.
     """
-    enough = table.height >= _TELLING_ROWS or bool(set(table.predictions) - {name})
-    return enough and table.is_probability(name) and (table.numbers[name] >= 0.5).all()
+    has_label = bool(set(table.predictions) - {name})
+    if has_label and table.has_fractions(name) and table.numbers[name].is_between(50, 100).all():
+        return True
+    return (
+        (has_label or table.height >= _TELLING_ROWS)
+        and table.is_probability(name)
+        and (table.numbers[name] >= 0.5).all()
+    )
+
+
+def _follows_score(table: Table, name: str, score: str) -> bool:
+    """Whether a column of two labels says in every row on which side of 0.5 a probability lies."""
+    if table.height < _TELLING_HITS or not (table.has_two_labels(name) and table.is_probability(score)):
+        return False
+    sides = pl.DataFrame({"label": table.columns[name], "above": table.numbers[score] > 0.5}).drop_nulls()
+    return sides.n_unique() == sides["above"].n_unique() == 2
 
 
 def why_predicted(table: Table, name: str) -> str | None:
     """Give the reason, if there is one, to think that a column of labels is the model's own answer."""
-    if table.predictions or not named([name], _EITHER) or not table.has_few_labels(name):
+    is_ambiguous = named([name], _EITHER)
+    if table.predictions or (named([name], TRUTH) and not is_ambiguous) or not table.has_few_labels(name):
         return None
     scores = [other for other in table.free if other != name and table.has_fractions(other)]
+    if len(scores) == 1 and _follows_score(table, name, scores[0]):
+        return f"it says in every row whether {scores[0]} is above 0.5"
+    if not is_ambiguous:
+        return None
     if len(scores) == 1 and is_confidence(table, scores[0]):
         return f"{scores[0]} is never below 0.5, like the score of a predicted label"
     labels = table.labels(name)
