@@ -249,3 +249,12 @@ def test_an_svg_is_well_formed_whatever_its_text(here):
         title="\uffff",
     )
     assert ElementTree.parse("a.svg").getroot().tag.endswith("svg")
+
+
+def test_a_weighted_curve_has_no_digits_that_tell_a_rows_weight():
+    rows = binary(0, 60, 1000).with_columns(w=pl.col("w") * 1.37)
+    curve = rf.curves(rows, "y", "s", weight="w")
+    drawn = max((line.get_ydata() for line in rf.plot(curve).axes[0].lines), key=len)
+    assert len(drawn) > 10
+    assert np.allclose(drawn, np.round(drawn, 4), rtol=0, atol=1e-12)
+    assert max(abs(curve["tpr"] - height).min() for height in drawn) <= 5e-5

@@ -14,7 +14,7 @@ from rocframe._problem.result import Drawing, Result
 from rocframe.errors import SpecError
 from rocframe.render._chart import Band, Chart, Line, Mark, Panel, Points, Style
 from rocframe.render._charts import overlays
-from rocframe.render._charts.geometry import Plane
+from rocframe.render._charts.geometry import Plane, may_tell_weights
 from rocframe.render._charts.layout import COLOURS, GUIDE, MAX_PANELS, assemble, check_count, least_width, series_style
 from rocframe.render._charts.options import FigureOptions
 from rocframe.render._charts.scales import Floats, Warp, probit_limits, rate_scale
@@ -94,7 +94,7 @@ class _Figure:
 
         self.bins = self._parts(options.binned, "binned", "bin_upper", "observed")
         self.scores = self._parts(options.distribution, "distribution", "share")
-        self.plane = _plane(table, drawing, options)
+        self.plane = replace(_plane(table, drawing, options), is_blurred=may_tell_weights(table))
         drawn = max(1, len(self.curves)) * (2 if options.overview else 1)
         paths = 3 if {"lower", "sd"} & set(table.columns) else 1
         self.budget = max(8, min(_POINTS_PER_CURVE, _POINTS_PER_FIGURE // (drawn * paths)))

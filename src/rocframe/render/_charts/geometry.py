@@ -4,6 +4,7 @@ import heapq
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from rocframe.render._chart import Point
 from rocframe.render._charts.scales import Floats, Scale
@@ -13,10 +14,18 @@ _UNSEEN = 1e-4
 """A share of the axes that no printer resolves."""
 
 
+def may_tell_weights(curves: pl.DataFrame) -> bool:
+    """Whether a curve's counts hold more than its figure shows. Small whole counts can be read from its steps."""
+    counts = (column for column in curves if column.name in ("tp", "fp"))
+    return any(((column % 1 != 0) | (column > 1 / _UNSEEN)).any() for column in counts)
+
+
 @dataclass(frozen=True)
 class Plane:
     x: Scale
     y: Scale
+    is_blurred: bool = False
+    """Whether points are rounded to what a printer resolves. Further digits would tell each row's weight."""
 
     def holds(self, x: Floats, y: Floats) -> np.ndarray:
         return (x >= self.x.low) & (x <= self.x.high) & (y >= self.y.low) & (y <= self.y.high)
@@ -24,7 +33,12 @@ class Plane:
     def points(self, x: Floats, y: Floats) -> tuple[Point, ...]:
         """Return the points that lie within the axes, in the chart's coordinates."""
         inside = self.holds(x, y)
-        return tuple(zip(self.x.coordinates(x[inside]).tolist(), self.y.coordinates(y[inside]).tolist(), strict=True))
+        return tuple(zip(self._placed(self.x, x[inside]), self._placed(self.y, y[inside]), strict=True))
+
+    def _placed(self, scale: Scale, values: Floats) -> list[float]:
+        if self.is_blurred:
+            return [scale.at(round(share / _UNSEEN) * _UNSEEN) for share in scale.share(values).tolist()]
+        return list(scale.coordinates(values).tolist())
 
     def trace(self, x: Floats, y: Floats, budget: int) -> tuple[tuple[tuple[Point, ...], ...], float]:
         """Cut and thin a path whose x never falls.
@@ -46,7 +60,7 @@ class Plane:
             kept, missed = _thin(self.x.share(xs), self.y.share(ys), allowed)
             pieces.append(self.points(xs[kept], ys[kept]))
             error = max(error, missed)
-        return tuple(pieces), error
+        return tuple(pieces), error + _UNSEEN * self.is_blurred
 
     def outline(self, x: Floats, lower: Floats, upper: Floats, budget: int) -> tuple[Point, ...]:
         edges = [self.trace(x, y.clip(self.y.low, self.y.high), budget)[0] for y in (lower, upper)]
