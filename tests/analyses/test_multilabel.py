@@ -205,3 +205,9 @@ def test_labels_taken_a_few_at_a_time(monkeypatch):
     monkeypatch.setattr("rocframe._engine.by_label._AT_ONCE", 240)
     for call, expected in zip(calls, together, strict=True):
         assert_frame_equal(call(tagged(), "y", ["p", "q"], by="g"), expected)
+
+
+@pytest.mark.parametrize("role", ["score", "prediction"])
+def test_one_pattern_has_one_role(role):
+    with pytest.raises(rf.SpecError, match=f"is both `truth` and `{role}`"):
+        rf.metrics(FRAME, "y_{class}", **{role: "y_{class}"})

@@ -159,3 +159,11 @@ def test_statistical_programs(suffix):
     Path(f"r.{suffix}").write_bytes(Path(f"r.{suffix}").read_bytes()[:300])
     with pytest.raises(rf.DataError, match=f"r.{suffix}: cannot be read"):
         rf.apply({"version": 1, "inputs": f"r.{suffix}"} | keys)
+
+
+def test_a_label_may_follow_its_score_and_hold_a_dot():
+    chances = [0.75, 0.25, 0.5, 0.625]
+    probs = [[{"score": p, "label": "a.x"}, {"score": 1 - p, "label": "b.x"}] for p in chances]
+    rows = pl.DataFrame({"y": ["a.x", "b.x"] * 2, "probs": probs})
+    assert rf.auc(rows, "y", "probs.a.x", positive="a.x")["value"].item() == 0.75
+    assert rf.auc(rows, "y", "probs.{class}")["value"].to_list() == [0.75] * 3

@@ -279,3 +279,19 @@ def test_init_asks_for_the_horizon(command, names, change, wanted):
     if "censored: CHOOSE" not in spec:
         Path("spec.yaml").write_text(spec.replace("horizon: CHOOSE", "horizon: 6"))
         assert command("apply", "spec.yaml").exit_code == 0
+
+
+def test_a_float32_time_can_equal_the_horizon():
+    rows = pl.DataFrame({"e": [1, 1, 1, 0, 0, 0], "t": [0.1, 0.3, 0.3, 0.5, 0.7, 0.7], "s": [9, 2, 8, 3, 1, 4]})
+    options = {"time": "t", "horizon": [0.3, 0.7], "metrics": ["prevalence", "auc"]}
+    table = rf.metrics(rows.cast({"t": pl.Float32}), "e", "s", **options)
+    assert table.equals(rf.metrics(rows, "e", "s", **options))
+    assert table["value"][0] == 0.5
+
+
+def test_a_group_that_ends_before_the_horizon_has_no_counts_and_names_the_cause():
+    rows = pl.DataFrame({"e": [1, 0, 1, 0], "t": [1, 2, 1, 9], "s": [0.9, 0.1] * 2, "g": list("aabb")})
+    counts = rf.confusion(rows, "e", "s", time="t", horizon=5, by="g")
+    assert (counts.filter(g="a")["count"].count(), counts.filter(g="b")["count"].sum()) == (0, 2)
+    combined = rf.metrics(rows, "e", "s", time="t", horizon=5, metrics=["auc", "support"], combine={"g": "mean"})
+    assert set(combined["note"]) == {"1 of 2 parts of g have a value: follow-up ends before the horizon"}

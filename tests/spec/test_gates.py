@@ -202,3 +202,39 @@ def test_a_value_in_one_easy_part_does_not_beat_one_in_all_parts():
     check = rf.apply(spec)["require"].row(0, named=True)
     assert (check["value"], check["passed"]) == (1, False)
     assert check["note"].startswith("the rival has a value in more parts")
+
+
+def test_a_model_that_lacks_its_hard_cases_beats_nothing():
+    is_hard = (pl.col("s") - pl.col("y")).abs() > 0.6
+    old = LONG.filter(model="s").with_columns(model=pl.lit("old"))
+    rows = pl.concat([old, old.remove(is_hard).with_columns(model=pl.lit("new"))])
+    spec = saved(rows, compare={"between": "model"}, require={"metric": "auc", "beats": "old"})
+    check = rf.apply(spec)["require"].row(0, named=True)
+    assert (check["value"] > check["limit"], check["passed"], "other rows" in check["note"]) == (True, False, True)
+
+
+@pytest.mark.parametrize("week", ["week", {"column": "week", "period": True}])
+def test_a_group_that_has_stopped_is_not_overlooked(week):
+    rows = WEEKS.with_columns(site=pl.when(pl.col("week") < 10, g=0).then(pl.lit("b")).otherwise(pl.lit("a")))
+
+    def outcome(**rule):
+        table = rf.apply(saved(rows, by=["site", week], require={"metric": "auc", "min": 0} | rule))["require"]
+        return table.select("site", "passed").rows()
+
+    assert outcome(last=1) == outcome(last=1, by=["site"]) == [("a", True), ("b", False)]
+    assert outcome(last=1, undefined="skip") == [("a", True), ("b", None)]
+    assert outcome(where={"site": ["a", "b"], "week": 13}) == [(None, False)]
+
+
+def test_values_from_elsewhere_must_be_in_their_metrics_units():
+    runs = pl.DataFrame({"set": [1, 1, 2, 2], "model": list("abab"), "accuracy": [63.0, 66, 64, 65]})
+    runs = runs.with_columns(log_loss=-pl.col("accuracy") / 100)
+    spec = {"version": 1, "inputs": "-", "by": ["set", "model"]}
+    with pytest.raises(rf.DataError, match="accuracy to lie from 0 to 1, but one value is 63"):
+        rf.apply(spec | {"value": "accuracy", "require": {"metric": "accuracy", "min": 0.9}}, runs)
+    with pytest.raises(rf.DataError, match="may be negated"):
+        rf.apply(spec | {"value": "log_loss"}, runs)
+    with pytest.raises(rf.DataError, match="may be negated"):
+        rf.rank(runs, "log_loss", between="model", over="set")
+    assert rf.rank(runs, "log_loss", between="model", over="set", better="higher").ranks["model"][0] == "a"
+    assert rf.rank(runs, "accuracy", between="model", over="set").ranks["model"][0] == "b"

@@ -188,3 +188,51 @@ def test_centres_share_no_cluster(call):
         call(rows, "y", ["s", "t"], cluster="patient", **options)
     listed = call(rows, "y", ["s", "t"], cluster=["g", "patient"], **options)
     assert_frame_equal(listed, call(rows, "y", ["s", "t"], cluster=pl.col("patient") * 3 + pl.col("g"), **options))
+
+
+def test_reml_finds_the_highest_of_several_peaks():
+    counts = [(400, 500), (401, 500), (399, 500), (3, 10)]
+    rows = pl.DataFrame([{"c": i, "y": 1, "p": int(j < k)} for i, (k, n) in enumerate(counts) for j in range(n)])
+    options = {"prediction": "p", "classes": [0, 1], "positive": 1, "combine": {"c": "random_effects"}}
+    found = rf.metrics(rows, "y", metrics="recall", **options).row(0, named=True)
+    hits, sizes = np.array(counts, float).T
+    x, v, grid = np.log(hits / (sizes - hits)), 1 / hits + 1 / (sizes - hits), np.linspace(0, 5, 5001)
+    w = 1 / (v + grid[:, None])
+    means = (w * x).sum(1) / w.sum(1)
+    best = (np.log(w).sum(1) - np.log(w.sum(1)) - (w * (x - means[:, None]) ** 2).sum(1)).argmax()
+    assert (found["tau2"], found["value"]) == pytest.approx((grid[best], 1 / (1 + np.exp(-means[best]))), abs=1e-3)
+
+
+def test_a_centre_without_events_lowers_the_ratio_of_observed_to_expected():
+    events = [20, 19, 21, 20, 0]
+    rows = pl.DataFrame([{"c": i, "y": int(j < k), "s": 0.2} for i, k in enumerate(events) for j in range(100)])
+    options = {"metrics": "oe_ratio", "ci": "auto"}
+    assert rf.metrics(rows, "y", "s", by="c", **options)["upper"][-1] == pytest.approx(-np.log(0.025) / 20)
+    combined = rf.metrics(rows, "y", "s", combine={"c": "random_effects"}, **options).row(0, named=True)
+    assert (combined["parts"], combined["value"] < 0.99) == (5, True)
+
+
+def test_a_centre_at_a_bound_gives_one_value_at_every_level():
+    rows = binary(0, 600, 100).with_columns(s=pl.when(g=0).then(pl.col("y") * 0.8 + 0.1).otherwise("s"))
+    options = {"metrics": ["f1", "average_precision"], "combine": {"g": "random_effects"}}
+    tables = [rf.metrics(rows, "y", "s", ci="auto", level=level, **options) for level in (0.8, 0.99)]
+    assert tables[0]["value"].to_list() == tables[1]["value"].to_list()
+    assert (tables[0]["lower"] > tables[1]["lower"]).all()
+
+
+def test_a_centre_in_which_the_models_never_differ_counts():
+    rows = in_parts("c", 4).with_columns(t=pl.when(c=0).then("s").otherwise("t"))
+    assert rf.compare(rows, "y", ["s", "t"], combine={"c": "random_effects"})["parts"].item() == 4
+
+
+@pytest.mark.parametrize(("rule", "rate"), [("weighted_mean", 0.98), ("mean", 0.5)])
+def test_the_answer_rate_is_combined_as_the_values_are(rule, rate):
+    rows = pl.DataFrame({"q": [0] * 2 + [1] * 98, "y": [0, 1] * 50, "p": [9, 9] + [0, 1] * 49})
+    table = rf.metrics(rows, "y", prediction="p", abstain=9, metrics="accuracy", combine={"q": rule})
+    assert table.select("value", "answer_rate").row(0) == pytest.approx((rate, rate))
+
+
+def test_parts_share_their_classes():
+    rows = pl.DataFrame({"q": [1] * 4 + [2] * 4, "y": list("abcaabab"), "p": list("cbccabab")})
+    options = {"prediction": "p", "metrics": "specificity", "combine": {"q": "mean"}}
+    assert_frame_equal(rf.metrics(rows, "y", **options), rf.metrics(rows, "y", classes=list("abc"), **options))

@@ -134,3 +134,11 @@ def test_numbers_as_text():
     assert_frame_equal(rf.drift(padded, "x", against=FIRST), rf.drift(frame, "x", against=FIRST))
     with pytest.raises(rf.DataError, match="holds numbers, but also 'about 3'"):
         rf.drift(padded.with_columns(pl.col("x").fill_null("about 3")), "x", against=FIRST)
+
+
+def test_two_bins_tell_a_flag_from_its_opposite():
+    rows = pl.DataFrame({"week": [0] * 100 + [1] * 100, "x": [0] * 20 + [1] * 80 + [0] * 80 + [1] * 20})
+    for flags in (rows, rows.with_columns(x=1 - pl.col("x"))):
+        assert rf.drift(flags, "x", against=FIRST, bins=2, metrics="psi")["value"].item() == pytest.approx(
+            1.2 * np.log(4)
+        )

@@ -139,3 +139,13 @@ def test_in_a_spec(here):
     assert tables["require"]["value"][:2].to_list() == tables["metrics"]["lower"][::2].to_list()
     assert all(words in (here / "m.md").read_text() for words in ("Worth in labels", "agreement", "Labelled"))
     assert "missing value dropped;" not in (here / "r.html").read_text()
+
+
+def test_excluded_abstentions_are_not_counted_as_labelled():
+    rng = np.random.default_rng(0)
+    y, answers, known = rng.integers(0, 2, 900), rng.random(900) < 0.4, rng.random(900) < 0.3
+    rows = pl.DataFrame(
+        {"y": np.where(known, y, None).tolist(), "j": y, "p": np.where(answers, rng.integers(0, 2, 900), 9)}
+    )
+    table = rf.metrics(rows, "y", prediction="p", proxy="j", abstain=9, abstentions="exclude", metrics="accuracy")
+    assert table.select("n", "labelled").row(0) == (answers.sum(), (answers & known).sum())

@@ -335,16 +335,16 @@ class RowAnalysis(Analysis):
         """Compute the table of this one problem, with the columns of the `whole` analysis that it belongs to."""
         if not self.multilabel:
             sample = self.sample(source).scored()
-            return source.collect(whole._selected(self._with_causes(self.compute(sample), sample)))[0]
+            return source.collect(whole._selected(self.with_causes(self.compute(sample), sample, list(self.groups))))[0]
         table = self._in_order(self.compute_per_label(source))
         absent = [pl.lit(None, dtype).alias(name) for name, dtype in self.columns.items() if name not in table.columns]
         return whole._selected(table.with_columns(absent).lazy()).collect()
 
-    def _with_causes(self, table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
+    def with_causes(self, table: pl.LazyFrame, sample: Sample, keys: list[str]) -> pl.LazyFrame:
         """Add to `note` why a group has no usable rows, where the task could not estimate that group's weights."""
         if "note" not in self.columns or not sample.problem.estimated or sample.unweighable.is_empty():
             return table
-        keys, cause = list(self.groups), pl.col("cause")
+        cause = pl.col("cause")
         groups = sample.groups.join(sample.unweighable.lazy(), on="group")
         causes = groups.group_by(*keys, every=pl.lit(0)).agg(cause=pl.min("why"))
         joined = table.with_columns(every=0).join(
@@ -354,7 +354,8 @@ class RowAnalysis(Analysis):
             next(name for name in ("difference", "value", "threshold") if name in self.columns)
         ).is_null()
         in_part = notes(pl.col("note"), pl.when(bool(sample.problem.parts)).then(cause + " in some folds"))
-        return joined.with_columns(note=pl.when(is_undefined, cause.is_not_null()).then(cause).otherwise(in_part))
+        note = pl.when(is_undefined, cause.is_not_null()).then(cause).otherwise(in_part)
+        return joined.with_columns(note=note).drop("every", "cause")
 
     def _selected(self, table: pl.LazyFrame) -> pl.LazyFrame:
         """Select the result's columns in order, with their declared types and the `facts`."""

@@ -50,7 +50,11 @@ class Confusion(RowAnalysis):
             if labelling.listed:
                 table = table.join(cut_off_rows(rows, labelling), on=["parent", "predictor"], maintain_order="left")
             tables.append(table.with_columns(positive=pl.lit(self.problem.task.positive, pl.String)))
-        return with_keys(pl.concat(tables).sort("parent", "order", maintain_order=True), sample)
+        table = pl.concat(tables).sort("parent", "order", maintain_order=True)
+        if sample.problem.estimated:
+            is_unknown = pl.col("parent").is_in(sample.unweighable["group"].implode())
+            table = table.with_columns(count=pl.when(~is_unknown).then("count"))
+        return with_keys(table, sample)
 
     @property
     def facts(self) -> dict[str, pl.Expr]:

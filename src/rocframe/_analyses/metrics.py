@@ -22,7 +22,7 @@ from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._metrics import table
 from rocframe._metrics.baselines import BASELINES
-from rocframe._metrics.catalog import named_or_usual
+from rocframe._metrics.catalog import named_or_usual, refuse_negated
 from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.labelling import Labelling, rows_that_choose
 from rocframe._metrics.metric import ChosenMetric
@@ -30,10 +30,10 @@ from rocframe._metrics.missing_folds import with_missing_folds
 from rocframe._normalise.problems import stated_problem
 from rocframe._normalise.task_rule import is_open
 from rocframe._problem.cut_off import OWN_ROWS, called_positive
-from rocframe._problem.keywords import Keywords
+from rocframe._problem.keywords import LEVEL, Keywords
 from rocframe._problem.kinds import Multiclass, Multilabel
 from rocframe._problem.options import counted, series
-from rocframe._problem.problem import Problem
+from rocframe._problem.problem import Problem, key_names
 from rocframe._problem.result import INTERVAL_COLUMNS, Result
 from rocframe._stats.combining.metric_table import combined_metrics, with_covariances, without_incomplete_models
 from rocframe._stats.combining.rules import Combining, check_units, choose_combinings
@@ -198,16 +198,21 @@ class Metrics(RowAnalysis):
 
     def compute(self, sample: Sample) -> pl.LazyFrame:
         values = self._at_each_cut_off(sample) if self.request.labelling.listed else self._values(sample, self.request)
-        values = correct_row_counts(table.finish(values, sample, self.request), sample, self.request)
-        values = with_events(values, sample, self.request) if self._counts_events else values
-        values = with_cluster_counts(values, sample, self.request) if self._counts_clusters else values
-        values = with_answer_rates(values, sample) if self.has_abstentions else values
+        values = table.finish(values, sample, self.request)
         if sample.problem.proxy:
             from rocframe._stats.proxy.labels import agreement
 
             values = values.join(agreement(sample).lazy(), on="parent", how="left", maintain_order="left")
-            values = values.with_columns(pl.col("labelled").fill_null(0.0), worth=pl.col("labelled") * pl.col("gain"))
+            values = values.with_columns(pl.col("labelled").fill_null(0.0))
+        values = correct_row_counts(values, sample, self.request)
+        values = values.with_columns(worth=pl.col("labelled") * pl.col("gain")) if sample.problem.proxy else values
+        values = with_events(values, sample, self.request) if self._counts_events else values
+        values = with_cluster_counts(values, sample, self.request) if self._counts_clusters else values
+        values = with_answer_rates(values, sample) if self.has_abstentions else values
         if self.statement.has_given_values:
+            if "better" not in self.keywords:
+                values = sample.source.hold(values)
+                refuse_negated(self.request.metrics[0].text, values.select("value").collect().to_series())
             values = values.with_columns(
                 note=pl.when(pl.col("value").is_null()).then(pl.lit("a run failed")).otherwise("note")
             )
@@ -221,6 +226,7 @@ class Metrics(RowAnalysis):
             values = without_incomplete_models(values, sample.problem, shared.between)
         if self.combinings:
             refuse_clusters_across_parts(sample, self.combinings)
+            values = self.with_causes(values, sample, key_names(len(sample.problem.by)))
             level = self.inference.level if self.inference else None
             values = combined_metrics(values, sample, self.request, self.combinings, level)
         values = values.with_columns(notes(pl.col("note"), dropped_note())) if sample.problem.drop else values
@@ -389,7 +395,9 @@ def _choose_intervals(
         part_inference = choose_inference(
             keywords.with_values(ci=keywords.peek("ci") or "auto"), "ci", INTERVALS, metrics
         )
-        return part_inference if keywords.has("ci") else None, part_inference
+        assert part_inference is not None
+        # A part at a bound is placed by its interval, and the combined value must not depend on `level`.
+        return part_inference if keywords.has("ci") else None, replace(part_inference, level=LEVEL)
     inference = choose_inference(keywords, "ci", INTERVALS, metrics)
     if combinings and inference and not inference.method.chooses:
         raise SpecError(f"{combinings[0].rule.name!r} has an interval of its own, so `ci` must be 'auto'", "ci")

@@ -10,7 +10,7 @@ from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.metrics import Metrics
 from rocframe._engine.arithmetic import stable_sum
 from rocframe._engine.source import Source
-from rocframe._metrics.catalog import known_metrics
+from rocframe._metrics.catalog import known_metrics, refuse_negated
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._normalise.runs import Failed, completed
 from rocframe._problem.columns import Column, Finder
@@ -95,6 +95,8 @@ class Rank(Analysis):
         sets = {f"set{i}": column.expr for i, column in enumerate(self.over)}
         folds = {f"fold{i}": column.expr for i, column in enumerate(self.folds)}
         runs = frame.select(**sets, **folds, model=self.between.expr, value=value.cast(pl.Float64)).collect()
+        if "better" not in self.keywords:
+            refuse_negated(self.value.name, runs["value"])
         if folds:
             names = [column.name for column in (*self.over, self.between, *self.folds)]
             runs = completed(runs, list(sets), ["model"], list(folds), names, self.failed)

@@ -62,11 +62,17 @@ def correct_row_counts(table: pl.LazyFrame, sample: Sample, request: Request) ->
     excluding = [metric for metric in request.with_input("label") if not metric.entry.counts_abstentions]
     for with_unlabelled in (False, True) if problem.excludes_abstentions else ():
         if texts := [metric.text for metric in excluding if (metric.text in all_row_metrics) == with_unlabelled]:
-            abstained = count_abstentions(sample.with_unlabelled() if with_unlabelled else sample)
-            table = table.join(abstained, on=["parent", "predictor"], how="left", maintain_order="left")
-            left_out = pl.when(metric_name.is_in(texts)).then("abstained").fill_null(0.0)
-            table = table.with_columns(pl.col("n") - left_out).drop("abstained")
+            table = _less_abstentions(table, sample.with_unlabelled() if with_unlabelled else sample, "n", texts)
+    if problem.excludes_abstentions and problem.proxy:
+        table = _less_abstentions(table, sample, "labelled", [metric.text for metric in excluding])
     return table
+
+
+def _less_abstentions(table: pl.LazyFrame, sample: Sample, count: str, metrics: list[str]) -> pl.LazyFrame:
+    """Take the sample's rows without an answer off the column `count`, for the values of these metrics."""
+    table = table.join(count_abstentions(sample), on=["parent", "predictor"], how="left", maintain_order="left")
+    is_excluding = metric_name.is_in(pl.Series(metrics, dtype=pl.String).implode())
+    return table.with_columns(pl.col(count) - pl.when(is_excluding).then("abstained").fill_null(0.0)).drop("abstained")
 
 
 def count_abstentions(sample: Sample) -> pl.LazyFrame:

@@ -14,7 +14,7 @@ from rocframe._normalise.task_rule import is_regression_by_type
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.options import distinct, several
 from rocframe._problem.result import Better
-from rocframe.errors import SpecError
+from rocframe.errors import DataError, SpecError
 
 __all__ = ["METRICS", "choose_metric", "choose_metrics", "known_metrics", "named_or_usual", "usual_metrics"]
 
@@ -55,6 +55,14 @@ def _given(keywords: Keywords, key: str) -> ChosenMetric:
         raise SpecError(f"with `value`, the one metric is its column {name!r}", key)
     better = keywords.take("better") or next((known.entry.better for known in known_metrics([name.lower()])), None)
     return ChosenMetric(name, _given_entry(name, better), ())
+
+
+def refuse_negated(name: str, values: pl.Series) -> None:
+    """Refuse values below the range of the metric whose `name` has decided which way is better."""
+    for metric in known_metrics([name.lower()]):
+        if (values < metric.entry.bounds[0]).any():
+            fault = f"{name} is never {values.min()!s}, so the column may be negated, as scikit-learn's scorers are"
+            raise DataError(f"{fault}; set `better`", "better")
 
 
 @cache

@@ -14,7 +14,7 @@ from rocframe._metrics.labelling import Labelling
 from rocframe._problem.columns import Column
 from rocframe._problem.kinds import Multiclass
 from rocframe._problem.labels import MAX_CLASSES, NO_GUESS, NO_PREDICTION, is_label, label_code, natural_order
-from rocframe._problem.problem import Problem
+from rocframe._problem.problem import Problem, key_names
 from rocframe.errors import DataError
 
 
@@ -123,7 +123,7 @@ def group_classes(sample: Sample, labels: HardLabels) -> pl.LazyFrame:
 
 
 def _classes_in_rows(sample: Sample) -> pl.LazyFrame:
-    """List the classes that a group's rows hold or predict, in any of its folds.
+    """List the classes that a group's rows hold or predict, in any of its folds or combined parts.
 
     A group thus gives the result that it would give alone. Rows that were redrawn or made up keep the classes of the
     group that they stand for.
@@ -132,7 +132,10 @@ def _classes_in_rows(sample: Sample) -> pl.LazyFrame:
         real, origins = sample.origin
         classes = real.remember("classes", partial(_classes_in_rows, real)).rename({"group": "origin"})
         return origins.select("group", "origin").join(classes, on="origin", maintain_order="left_right").drop("origin")
-    groups, label = sample.groups.select("group", "parent"), pl.col("label")
+    keys = zip(key_names(len(sample.problem.by)), sample.problem.by, strict=True)
+    outer = [pl.col(key) for key, column in keys if column.role != "combine"] or [pl.lit(0)]
+    parent = pl.col("parent").min().over(outer) if sample.problem.combined else pl.col("parent")
+    groups, label = sample.groups.select("group", parent), pl.col("label")
     counts = [confusion_counts(sample, labels) for labels in hard_labels(sample.problem, Labelling())]
     codes_in_rows = pl.concat(table.select("group", code=side) for table in counts for side in ("code", "guess"))
     seen = codes_in_rows.join(groups, on="group").select("parent", "code").unique().join(sample.class_names, on="code")

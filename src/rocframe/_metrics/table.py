@@ -102,8 +102,9 @@ class Request:
     @property
     def unit_interval(self) -> str | None:
         """Why the scores must lie in [0, 1], if they must."""
-        probabilistic = self.probability_metrics
-        return f"{probabilistic[0].text} needs probabilities" if probabilistic else self.labelling.unit_interval
+        if probabilistic := self.probability_metrics:
+            return f"{probabilistic[0].text} needs probabilities"
+        return self.labelling.unit_interval if self.uses_hard_labels else None
 
 
 def _needs_probabilities(metric: ChosenMetric) -> bool:

@@ -46,7 +46,7 @@ def _with_roles(statement: Statement, find: Finder) -> Problem:
     """Start a problem with the columns of every role except the scores, whose meaning depends on the task."""
     finders: dict[str, Callable[[str, Any], Column]] = {
         "outcomes": {"regression": find.numbers, "classification": find.labels}.get(statement.task, find.any),
-        "amounts": lambda key, given: find.numbers(key, given).cast(pl.Float64()),
+        "amounts": lambda key, given: _as_amounts(find.numbers(key, given)),
         "keys": find.any,
         "condition": find.condition,
     }
@@ -89,6 +89,13 @@ def _with_roles(statement: Statement, find: Finder) -> Problem:
         drops_each=statement.drops_each,
         **single,  # type: ignore[arg-type]
     )
+
+
+def _as_amounts(column: Column) -> Column:
+    """Cast to Float64. A Float32 time goes by way of its text, so that 0.3 stays equal to a horizon of 0.3."""
+    if column.role == "time" and column.dtype == pl.Float32:
+        column = column.cast(pl.String())
+    return column.cast(pl.Float64())
 
 
 def _as_one_id(columns: tuple[Column, ...]) -> Column:

@@ -28,6 +28,9 @@ def expanded(
     if statement.task == "regression":
         return statement
     if has_several_columns(statement.truth, schema):
+        for key, given in (("score", several(statement.score)), ("prediction", statement.prediction)):
+            if any(isinstance(name, str) and name == statement.truth for name in given):
+                raise SpecError(f"{statement.truth!r} is both `truth` and `{key}`", key)
         columns = LabelColumns(statement, schema, lengths)
         if statement.task == "multilabel":
             return columns.as_multilabel()

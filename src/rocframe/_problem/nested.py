@@ -18,11 +18,11 @@ _VECTOR = {"type", "size", "indices", "values"}
 
 
 def steps_from(path: str, wanted: Wanted) -> list[str]:
-    """Return the next step of each wanted name that leads through this path. A pattern's step holds a brace."""
+    """Return the rest of each wanted name that leads through this path. A pattern holds a brace."""
     if wanted is None:
         return ["{any}", "0"]
     start = f"{path}.".lower()
-    return [name[len(start) :].partition(".")[0] for name in wanted if name.lower().startswith(start)]
+    return [name[len(start) :] for name in wanted if name.lower().startswith(start)]
 
 
 def path_advice(name: str) -> str:
@@ -38,8 +38,12 @@ def _in_order(keys: frozenset[str]) -> list[str]:
     return naturally_sorted(keys)
 
 
+def _first_steps(steps: list[str]) -> list[str]:
+    return list(dict.fromkeys(step.partition(".")[0] for step in steps))
+
+
 def _indices(steps: list[str]) -> list[int]:
-    return [int(step) for step in dict.fromkeys(steps) if re.fullmatch(r"-?\d{1,9}", step)]
+    return [int(step) for step in _first_steps(steps) if re.fullmatch(r"-?\d{1,9}", step)]
 
 
 def path_columns(rows: pl.LazyFrame, wanted: Wanted) -> dict[str, pl.Expr]:
@@ -74,21 +78,26 @@ def _children(
         fields = {field.name: (value.struct[i], field.dtype) for i, field in enumerate(dtype.fields)}
         yield from ((key, *fields[key]) for key in _in_order(frozenset(fields)))
     elif isinstance(dtype, pl.Map):
-        yield from _entries(rows, value.map.entries(), steps)
+        yield from _entries(rows, value.map.entries(), ("key", "value"), steps)
     elif _has_labels(dtype) and (every or not _indices(steps)):
-        yield from _entries(rows, value, steps)
+        yield from _entries(rows, value, ("label", "score"), steps)
     elif isinstance(dtype, pl.List | pl.Array) and not (every and dtype.inner.is_numeric()):
         items = value.arr.to_list() if isinstance(dtype, pl.Array) else value
         yield from ((str(i), items.list.get(i, null_on_oob=True), dtype.inner) for i in _indices(steps))
 
 
-def _entries(rows: pl.LazyFrame, pairs: pl.Expr, steps: list[str]) -> Iterator[tuple[str, pl.Expr, Any]]:
+def _entries(
+    rows: pl.LazyFrame, pairs: pl.Expr, fields: tuple[str, str], steps: list[str]
+) -> Iterator[tuple[str, pl.Expr, Any]]:
     """Yield the wanted values from lists of key and value pairs.
 
     Only the rows tell which keys a pattern stands for, so a pattern takes a pass over them.
     """
-    key, item = pl.element().struct[0].cast(pl.String), pl.element().struct[1]
+    key, item = (pl.element().struct[field] for field in fields)
+    key = key.cast(pl.String)
     dtype = rows.select(pairs.list.eval(item).list.first()).collect_schema().dtypes()[0]
+    # No path goes on from a plain value, so a dot in the rest of a name is part of the key.
+    steps = _first_steps(steps) if dtype.is_nested() else steps
     if any("{" in step for step in steps):
         distinct = rows.select(pairs.list.eval(key).explode().drop_nulls().unique().head(MAX_CLASSES + 1))
         steps = naturally_sorted(distinct.collect().to_series())
@@ -99,7 +108,7 @@ def _entries(rows: pl.LazyFrame, pairs: pl.Expr, steps: list[str]) -> Iterator[t
 def _has_labels(dtype: Any) -> bool:
     """Whether a type is a list whose items are each a label and its score."""
     fields = dtype.inner.fields if isinstance(dtype, pl.List) and isinstance(dtype.inner, pl.Struct) else []
-    return [field.name for field in fields] == ["label", "score"]
+    return {field.name for field in fields} == {"label", "score"}
 
 
 def _is_vector(dtype: Any) -> bool:

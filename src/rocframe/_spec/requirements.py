@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
-from operator import or_
+from operator import and_, or_
 
 import polars as pl
 
 from rocframe._analyses.analysis import Analysis
 from rocframe._analyses.drift import Drift
 from rocframe._engine.naming import notes
+from rocframe._metrics.catalog import known_metrics
 from rocframe._outputs.results import described
 from rocframe._problem.options import counted
 from rocframe._problem.respelling import matching
@@ -17,6 +18,7 @@ from rocframe._problem.result import Result, merit
 from rocframe._spec.gates import Gate, as_values, comparable, gaps
 from rocframe._spec.models import Requirement
 from rocframe._spec.windows import within
+from rocframe.errors import DataError
 
 UNSCORED = "rows without a score <= 0"
 value, limit = pl.col("value"), pl.col("limit")
@@ -30,6 +32,7 @@ def outcomes(
     `passed` is null for a check that was skipped. An undefined value fails, as does a rule that covers nothing, and a
     model that left some rows `unscored`.
     """
+    _refuse_other_units(common)
     if any(isinstance(gate.analysis, Drift) for gate in gates):
         place = common.rows.columns.index("metric")
         common = replace(common, rows=common.rows.clone().insert_column(place, pl.lit(None, pl.String).alias("column")))
@@ -54,11 +57,20 @@ def outcomes(
     return described(Result(kind="require", rows=rows, groups=common.groups, between=common.between))
 
 
+def _refuse_other_units(values: Result) -> None:
+    """Refuse values that their metric cannot take, as values from elsewhere may be in percent, or negated."""
+    for metric in known_metrics(values.rows["metric"].unique(maintain_order=True)):
+        low, high = metric.entry.bounds
+        for found in values.rows.filter(~value.is_between(low, high), metric=metric.text)["value"].head(1):
+            fault = f"a rule takes {metric.text} to lie from {low:g} to {high:g}, but one value is {found:g}"
+            raise DataError(f"{fault}; give the values in those units", "value")
+
+
 def _checks_for_rule(rule: Requirement, result: Result, common: Result) -> Iterator[pl.DataFrame]:
     """Yield the table of checks, and then the table of skipped checks, for each limit that the rule has."""
     result = result if rule.versus is None else as_values(result, common)
     result = _with_absent_models(result if rule.among is None else comparable(result, rule.among), rule)
-    result = within(result, rule.last) if rule.last else result
+    result = within(result, rule.last, common) if rule.last else result
     # Polars takes NaN for greater than any limit.
     result = replace(result, rows=result.rows.with_columns(pl.col("^(value|lower|upper)$").fill_nan(None)))
     rests_on_labels = "worth" in result.rows.columns and rule.metric in result.rows.drop_nulls("worth")["metric"]
@@ -136,7 +148,8 @@ def _with_common_columns(checked: Result, common: Result) -> pl.DataFrame:
 
 def _describe_unmatched(rule: Requirement, result: Result) -> str:
     wanted, table = ((name, text) for name, texts in rule.where.items() for text in texts), result.table
-    return "".join(f"; no {name} is {text}" for name, text in wanted if not matching(table[name], text).any())
+    absent = "".join(f"; no {name} is {text}" for name, text in wanted if not matching(table[name], text).any())
+    return absent or (" for some value of `where`" if any(len(texts) > 1 for texts in rule.where.values()) else "")
 
 
 def _covered_rows(rule: Requirement, result: Result) -> pl.DataFrame:
@@ -145,10 +158,13 @@ def _covered_rows(rule: Requirement, result: Result) -> pl.DataFrame:
         metric_result = metric_result.filter(result.is_model)
     rows, table = metric_result.rows, metric_result.table
     masks = [[matching(table[name], text) for text in wanted] for name, wanted in rule.where.items()]
-    # One misspelt value among several would otherwise leave its rows unchecked.
-    if not all(mask.any() for choices in masks for mask in choices):
+    # A listed value that is misspelt, or has no rows beside the other conditions, would otherwise go unchecked.
+    is_covered = reduce(
+        and_, (reduce(or_, choices) for choices in masks), pl.Series([True] * rows.height, dtype=pl.Boolean)
+    )
+    if not all((mask & is_covered).any() for choices in masks for mask in choices):
         return rows.clear()
-    rows = rows.filter(True, *(reduce(or_, choices) for choices in masks))
+    rows = rows.filter(is_covered)
     if rule.beats is not None:
         rows = rows.filter(~matching(rows[_rival_column(rule, result)], rule.beats))
     return rows
@@ -180,12 +196,16 @@ def _limits_and_conditions(
         if "rule" in on and rivals.filter(metric=rule.metric)["rule"].n_unique() <= 1:
             on.remove("rule")
         parts = pl.col("parts") if "parts" in table.columns else pl.lit(1.0)
-        rivals = rivals.filter(metric=rule.metric).select(*on, limit="value", rival_parts=parts)
+        rivals = rivals.filter(metric=rule.metric).select(*on, limit="value", rival_parts=parts, rival_n="n")
         beside = rows.join(rivals, on=on, how="left", nulls_equal=True, maintain_order="left")
         # A model with no value in its hard parts would otherwise win by its easy ones.
-        has_fewer_parts = (parts < pl.col("rival_parts")).fill_null(False)
-        why = pl.when(has_fewer_parts).then(pl.lit("the rival has a value in more parts"))
+        # So would a model in long form that has no rows for its hard cases.
+        has_other_rows = (pl.col("n") != pl.col("rival_n")) & (column == result.between)
+        why = pl.coalesce(
+            pl.when(parts < pl.col("rival_parts")).then(pl.lit("the rival has a value in more parts")),
+            pl.when(has_other_rows).then(pl.lit("the rival has other rows; for separate samples, use `versus`")),
+        )
         beside = beside.with_columns(notes(why, pl.col("note")))
         better = result.better[rule.metric]
         assert better is not None, "`build_gate` refuses that"
-        yield beside, (merit(value, better) > merit(limit, better) + slack) & ~has_fewer_parts
+        yield beside, (merit(value, better) > merit(limit, better) + slack) & why.is_null()

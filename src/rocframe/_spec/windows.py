@@ -56,8 +56,19 @@ def _refuse_unordered(periods: pl.Series, name: str) -> None:
         raise SpecError(f"`last` cannot tell the order of {name} ({listing(periods.sort(), 4)}); {advice}", "require")
 
 
-def within(result: Result, last: int) -> Result:
-    """Keep the rows of the latest periods, and drop the group that marks them."""
-    key = str(result.column_named(window_column(last)))
-    groups = {group_key: name for group_key, name in result.groups.items() if group_key != key}
-    return replace(result, rows=result.rows.filter(key).drop(key), groups=groups)
+def within(result: Result, last: int, common: Result) -> Result:
+    """Keep the rows of the latest periods, and drop the group that marks them. `common` has all the spec's groups.
+
+    A group that has rows only in earlier periods gets an undefined value, so that no rule overlooks it.
+    """
+    marker = str(result.column_named(window_column(last)))
+    groups = {key: name for key, name in result.groups.items() if key != marker}
+    ordered = [key for key in common.groups if as_ordered(common.rows[key].unique().drop_nulls()) is not None]
+    periods = {common.groups[key] for key in common.periods or ordered}
+    rows = result.rows.filter(marker)
+    if others := [key for key, name in groups.items() if name not in periods]:
+        names = [name for name in (*result.naming, "baseline") if name not in result.groups and name in rows.columns]
+        earlier = result.rows.select(*others, *names).unique(maintain_order=True)
+        stopped = earlier.join(rows, on=others, how="anti", nulls_equal=True, maintain_order="left")
+        rows = pl.concat([rows, stopped.with_columns(note=pl.lit("no rows in the latest periods"))], how="diagonal")
+    return replace(result, rows=rows.drop(marker), groups=groups)

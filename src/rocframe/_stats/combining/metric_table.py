@@ -6,6 +6,7 @@ import polars as pl
 
 from rocframe._engine.naming import notes, with_keys
 from rocframe._engine.sample import Sample
+from rocframe._metrics.catalog import choose_metric
 from rocframe._metrics.metric import IDENTITY, NAME
 from rocframe._metrics.table import Request
 from rocframe._metrics.unlabelled import rows_for
@@ -57,6 +58,9 @@ def combined_metrics(
     The table has its keys, and is in the order of results. A `level` of None means that no interval was asked for.
     """
     rows = sample.source.collect(table.with_row_index("order"))[0]
+    if "answer_rate" in rows.columns:
+        asked = part_weights(rows_for(sample, choose_metric("answer_rate"))).rename({"weight": "asked"})
+        rows = rows.join(asked.collect(), on="parent", how="left", maintain_order="left")
     names = [*IDENTITY, *(["rule"] if request.labelling.listed else [])]
     tail, parts = (1 - (level or LEVEL)) / 2, []
     for metric in request.metrics:

@@ -54,6 +54,7 @@ class Combination(Entry):
 COMBINATIONS = Catalog[Combination]("rule")
 COMBINATIONS.add(Combination(name="folds", title="their mean", formula=None))
 HETEROGENEITY_COLUMNS = ("tau2", "i2", "prediction_lower", "prediction_upper")
+_GRID_STEP = 1.25
 _OVER_PARTS = "Student's t over the parts"
 _ON_OPEN_SCALE = "on the logit scale for metrics with two bounds, and on the log scale for ratios"
 
@@ -127,8 +128,8 @@ def random_effects(parts: pl.DataFrame) -> pl.DataFrame:
 def _variance_between(parts: pl.DataFrame) -> pl.Series:
     """Estimate τ², the variance between the parts of each set, by REML. The result has a value for each part.
 
-    Bisection finds where the slope of the restricted log likelihood is 0. That slope is half of Σ w² (x - mean)² - Σ w
-    + Σ w² / Σ w.
+    Twice the restricted log likelihood is Σ ln w - ln Σ w - Σ w (x - mean)². It can have several peaks, as when large
+    parts agree and a small one does not. So a grid finds the highest, and bisection then finds where the slope is 0.
     """
     import numpy as np
 
@@ -137,13 +138,23 @@ def _variance_between(parts: pl.DataFrame) -> pl.Series:
     def summed(terms: Any) -> Any:
         return np.bincount(sets, terms)[sets]
 
-    low, high = np.zeros(len(sets)), parts.select(4 * ((x.max() - x.min()) ** 2 + v.max()).over("set")).to_numpy()[:, 0]
-    for _ in range(60):
-        middle = (low + high) / 2
-        weights = 1 / (variances + middle)
+    def likelihood_and_slope(tau2: Any) -> tuple[Any, Any]:
+        weights = 1 / (variances + tau2)
         total = summed(weights)
         residuals = values - summed(weights * values) / total
-        rises = summed((weights * residuals) ** 2) - total + summed(weights**2) / total > 0
+        likelihood = summed(np.log(weights) - weights * residuals**2) - np.log(total)
+        return likelihood, summed((weights * residuals) ** 2) - total + summed(weights**2) / total
+
+    largest = parts.select(4 * ((x.max() - x.min()) ** 2 + v.max()).over("set")).to_numpy()[:, 0]
+    best, best_likelihood = np.zeros(len(sets)), np.full(len(sets), -np.inf)
+    for share in (0.0, *_GRID_STEP ** np.arange(-100.0, 1)):
+        likelihood = likelihood_and_slope(share * largest)[0]
+        best = np.where(likelihood > best_likelihood, share * largest, best)
+        best_likelihood = np.maximum(likelihood, best_likelihood)
+    low, high = best / _GRID_STEP, best * _GRID_STEP
+    for _ in range(50):
+        middle = (low + high) / 2
+        rises = likelihood_and_slope(middle)[1] > 0
         low, high = np.where(rises, middle, low), np.where(rises, high, middle)
     return pl.Series(low)
 

@@ -10,6 +10,7 @@ import polars as pl
 from rocframe._engine.arithmetic import stable_sum
 from rocframe._engine.naming import count_text, notes
 from rocframe._engine.sample import Sample
+from rocframe._problem.keywords import LEVEL
 from rocframe._problem.problem import Problem, key_names
 from rocframe._stats.combining.rules import COMBINATIONS, Combining
 from rocframe._stats.combining.scales import Scale
@@ -17,7 +18,7 @@ from rocframe._stats.ends import Bounds, student_quantile
 from rocframe._stats.inference import normal_quantile
 from rocframe.errors import DataError
 
-_AMOUNTS = ("n", "events", "clusters", "weight", "count", "unlabelled", "tp", "fp", "fn", "tn")
+_AMOUNTS = ("n", "events", "clusters", "weight", "asked", "count", "unlabelled", "tp", "fp", "fn", "tn")
 """The columns that add up over parts, unless the parts share their rows."""
 _STATED = ("value", "lower", "upper", "se", "df", "note")
 _WIDENED = "the parts agree closely, so the interval is widened to the conventional one"
@@ -116,12 +117,16 @@ class Combiner:
         sets = table.with_row_index("place").group_by(on, maintain_order=True).agg(self._summary(table, step, key))
         sets = sets.with_row_index("set")
         numbers = sets.select("set", "place").explode("place").sort("place")["set"]
-        parts = table.select(pl.col("^(df|weight|covariance)$"), set=numbers, **scale.columns(self.tail))
+        parts_tail = (1 - LEVEL) / 2 if step is self.steps[0] else self.tail
+        parts = table.select(pl.col("^(df|weight|covariance)$"), set=numbers, **scale.columns(parts_tail))
+        if self.is_difference and step.rule.needs == "variance" and not step.rule.shares_rows:
+            parts = parts.with_columns(v=_borrowed_where_flat(table["se"], table["n"]))
         found = sets.drop("place").join(
             rule.formula(parts.drop_nulls("x")), on="set", how="left", maintain_order="left"
         )
         if self.is_count:
-            return found.drop("x", "v", "df").with_columns(value="total", note=None, **_nulls(_STATED[1:-1]))
+            totals = found.drop("x", "v", "df").with_columns(value="total", **_nulls(_STATED[1:-1]))
+            return totals.with_columns(note=_lacking_parts(step, "a value"))
         if "used" in found.columns:
             found = found.with_columns(parts=pl.col("used").fill_null(0.0))
         return self._with_interval(found, step, rule.fewest, scale, as_means).drop("set", "x", "v")
@@ -145,7 +150,9 @@ class Combiner:
             stated = pl.col(name).drop_nulls()
             otherwise = None if name == "threshold" else stated.first().str.head(2) + "each part's own"
             columns[name] = pl.when(stated.n_unique() <= 1).then(stated.first()).otherwise(otherwise)
-        columns |= {"answer_rate": pl.mean("answer_rate")} if "answer_rate" in table.columns else {}
+        if "answer_rate" in table.columns:
+            asked = pl.col("answer_rate").is_not_null() * (1.0 if step.rule.needs == "values" else pl.col("asked"))
+            columns["answer_rate"] = (stable_sum(asked * pl.col("answer_rate")) / stable_sum(asked)).fill_nan(None)
         firsts = [pl.first(name) for name in ("parent", "family", "order", "size") if name in table.columns]
         return [
             pl.col("place"),
@@ -181,25 +188,40 @@ class Combiner:
             }
 
         columns = ends(v) | {
-            "se": v.sqrt() / scale.slope,
+            "se": pl.when(scale.slope.is_finite()).then(v.sqrt() / scale.slope),
             "df": pl.when(v.is_not_null(), pl.col("df").is_finite()).then("df"),
         }
         if "tau2" in found.columns:
             columns |= ends(v + pl.col("tau2"), "prediction_") | {
                 name: pl.when(enough).then(name) for name in ("tau2", "i2")
             }
-        needed = pl.lit("a value and its variance" if step.rule.fewest > 1 and not as_means else "a value")
-        lacking = pl.format("{} of {} parts of {} have {}", parts.cast(pl.Int64), "every", pl.lit(step.column), needed)
+        needed = "a value and its variance" if step.rule.fewest > 1 and not as_means else "a value"
         few = pl.lit(f"{step.rule.title} needs {fewest} parts")
         return found.with_columns(**columns).with_columns(
             notes(
                 pl.when(~enough, fewest > 1).then(few),
-                pl.when(parts < pl.col("every")).then(pl.concat_str(lacking, "why", separator=": ", ignore_nulls=True)),
+                _lacking_parts(step, needed),
                 pl.when(pl.col("every") == 0).then(pl.lit("no rows")),
                 pl.when(pl.col("remarks") > 0).then("remark"),
                 pl.when("is_widened").then(pl.lit(_WIDENED)),
             )
         )
+
+
+def _lacking_parts(step: Combining, needed: str) -> pl.Expr:
+    """Return the note that counts the parts which have what is `needed`, if some lack it."""
+    parts = pl.col("parts").cast(pl.Int64)
+    count = pl.format("{} of {} parts of {} have {}", parts, "every", pl.lit(step.column), pl.lit(needed))
+    return pl.when(parts < pl.col("every")).then(pl.concat_str(count, "why", separator=": ", ignore_nulls=True))
+
+
+def _borrowed_where_flat(errors: pl.Series, rows: pl.Series) -> pl.Expr:
+    """Return the parts' variances, where a part in which two models never differ gets the others' variance per row.
+
+    Such a part shows no variance. To leave it out would hide the very parts in which there is no difference.
+    """
+    variance, size = pl.col("v"), pl.lit(rows)
+    return pl.when(pl.lit(errors) == 0).then((variance * size).mean().over("set") / size).otherwise(variance)
 
 
 def why_no_interval() -> pl.Expr:

@@ -66,7 +66,7 @@ def _edges(steps: pl.DataFrame, bins: int, count: float) -> pl.Series:
     """Return the keys of the reference's quantiles, interpolated among its `count` rows as R and NumPy do.
 
     A value that is several of the quantiles gets a bin to itself. Otherwise, in a column that is nearly always 1, the
-    zeros would share the bin of the ones.
+    zeros would share the bin of the ones. So does the greatest value, if it is the only quantile.
     """
     values = steps.select(key_score(key, _FLOAT, lower=True)).to_series().to_numpy()
     rows_so_far, places = steps["tp"].to_numpy() / steps["tp"][-1] * count, (count - 1) * np.arange(1, bins) / bins
@@ -74,7 +74,8 @@ def _edges(steps: pl.DataFrame, bins: int, count: float) -> pl.Series:
     with np.errstate(invalid="ignore"):
         quantiles = np.where(np.isfinite(high - low), low + (high - low) * (places % 1), low)
     edges = pl.select(score_key(pl.lit(pl.Series(quantiles)), _FLOAT, lower=True)).to_series()
-    return pl.concat([edges, edges.filter(edges.is_duplicated() | (steps.height == 1)) - 1]).unique().sort()
+    is_only_edge = edges.min() == steps["key"][-1]
+    return pl.concat([edges, edges.filter(edges.is_duplicated() | is_only_edge) - 1]).unique().sort()
 
 
 def _binned(blocks: pl.LazyFrame, look_up: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.LazyFrame:

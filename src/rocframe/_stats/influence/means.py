@@ -50,9 +50,14 @@ def influence_on_means(
     formula: Means = metric.formula()
     unlabelled = formula.unlabelled if sample.problem.task.weight is not None else ()
     terms, parts, direct = dict(enumerate(formula.terms)), [], []
+    phantoms = [_phantoms(sample, sources.filter(is_perfect_share(pl.col("value"), metric)), 1 / pl.col("weight"))]
     for rows in judged:
         cells = with_sources(term_sums(sample, alike, rows), sources, **rows.names)
         slopes = cells.select("cell", "source", **slopes_by_means(metric))
+        if metric.entry.is_ratio:
+            # The first term is the event. If there is none, the phantom is one.
+            eventless = cells.filter(value=0).select("source", "group", slope=slopes_by_means(metric)["slope0"])
+            phantoms.append(_phantoms(sample, eventless, pl.col("slope")))
         parts.append(
             _influence_through_terms(
                 observations, rows, {i: term for i, term in terms.items() if i not in unlabelled}, slopes
@@ -64,8 +69,7 @@ def influence_on_means(
                     Observations.of(sample.every_row()), rows, {i: terms[i] for i in unlabelled}, slopes
                 )
             )
-    phantoms = _phantoms(sample, sources.filter(is_perfect_share(pl.col("value"), metric)))
-    return Influence(stacked(parts), phantoms, stacked(direct) if direct else None)
+    return Influence(stacked(parts), pl.concat(phantoms), stacked(direct) if direct else None)
 
 
 def _influence_through_terms(
@@ -80,14 +84,15 @@ def is_perfect_share(value: pl.Expr, metric: ChosenMetric) -> pl.Expr:
     return ((value < 1e-12) | (value > 1 - 1e-12)) & (metric.entry.input == "probability" and metric.bounds == UNIT)
 
 
-def _phantoms(sample: Sample, perfect: pl.DataFrame) -> pl.DataFrame:
-    """Give each perfect share, which shows no variance, a phantom: a unit of typical weight that goes the other way."""
-    if perfect.is_empty():
+def _phantoms(sample: Sample, at_bound: pl.DataFrame, slope: pl.Expr) -> pl.DataFrame:
+    """Give each value at a bound, which shows no variance, a phantom: a unit of typical weight that goes the other way.
+
+    `slope` is how far a weight of 1 would move the value.
+    """
+    if at_bound.is_empty():
         return pl.DataFrame(schema=PHANTOMS)
     sizes = Classes(sample).typical(pl.lit(0))
-    return perfect.join(sizes, on="group").select(
-        phantom="source", source="source", u=pl.col("typical") / pl.col("weight")
-    )
+    return at_bound.join(sizes, on="group").select(phantom="source", source="source", u=pl.col("typical") * slope)
 
 
 def influence_on_fits(
