@@ -31,6 +31,8 @@ CASES = {
         "by: [net]",
     ),
     "validation and test": (split("val", "test"), "where: CHOOSE"),
+    "few cases": (pl.concat([ROWS.head(8).with_columns(id=ROW)] * 12).with_columns(setting=ROW // 8), "by: [setting]"),
+    "repeated folds": (pl.concat(ROWS.with_columns(id=ROW, fold=ROW % 5, run=i) for i in (1, 2)), "# by:"),
     "a holdout": (split("fit", "holdout"), "where: CHOOSE"),
     "counts": (
         pl.DataFrame({"actual": list("aabb"), "predicted": list("abab"), "n": [90, 10, 5, 95]}),
@@ -55,6 +57,7 @@ def test_proposal(rows, wanted):
     assert any(line.startswith(wanted) for line in lines(rows))
 
 
-def test_features_are_neither_models_nor_counts():
-    rows = ROWS.with_columns(id=ROW, site_id=ROW % 4, age=RNG.integers(20, 90, 200), count=RNG.integers(0, 5, 200))
+def test_features_are_no_models_counts_splits_or_outcomes():
+    features = {"site_id": ROW % 4, "duration": RNG.integers(20, 90, 200), "count": RNG.integers(0, 5, 200)}
+    rows = ROWS.with_columns(**features, os=RNG.choice(["ios", "android"], 200), team=RNG.choice(["dev", "hr"], 200))
     assert [line.partition(":")[0] for line in lines(rows) if not line.startswith("#")] == ["truth", "score"]

@@ -222,7 +222,7 @@ def test_a_group_that_has_stopped_is_not_overlooked(week):
         return table.select("site", "passed").rows()
 
     assert outcome(last=1) == outcome(last=1, by=["site"]) == [("a", True), ("b", False)]
-    assert outcome(last=1, undefined="skip") == [("a", True), ("b", None)]
+    assert outcome(last=1, undefined="skip") == outcome(last=1, min_rows=10) == [("a", True), ("b", None)]
     assert outcome(where={"site": ["a", "b"], "week": 13}) == [(None, False)]
 
 
@@ -232,6 +232,10 @@ def test_values_from_elsewhere_must_be_in_their_metrics_units():
     spec = {"version": 1, "inputs": "-", "by": ["set", "model"]}
     with pytest.raises(rf.DataError, match="accuracy to lie from 0 to 1, but one value is 63"):
         rf.apply(spec | {"value": "accuracy", "require": {"metric": "accuracy", "min": 0.9}}, runs)
+    rounded = runs.with_columns(accuracy=1 + 2e-16)
+    assert rf.apply(spec | {"value": "accuracy", "require": {"metric": "accuracy", "min": 0.9}}, rounded)[
+        "require"
+    ].height
     with pytest.raises(rf.DataError, match="may be negated"):
         rf.apply(spec | {"value": "log_loss"}, runs)
     with pytest.raises(rf.DataError, match="may be negated"):

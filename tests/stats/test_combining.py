@@ -222,7 +222,10 @@ def test_a_centre_at_a_bound_gives_one_value_at_every_level():
 
 def test_a_centre_in_which_the_models_never_differ_counts():
     rows = in_parts("c", 4).with_columns(t=pl.when(c=0).then("s").otherwise("t"))
-    assert rf.compare(rows, "y", ["s", "t"], combine={"c": "random_effects"})["parts"].item() == 4
+    table = rf.compare(
+        rows.with_columns(u=pl.col("t") + pl.col("s")), "y", ["s", "t", "u"], combine={"c": "random_effects"}
+    )
+    assert table["parts"].to_list() == [4, 4, 4]
 
 
 @pytest.mark.parametrize(("rule", "rate"), [("weighted_mean", 0.98), ("mean", 0.5)])

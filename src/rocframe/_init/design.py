@@ -10,7 +10,7 @@ from rocframe._problem.options import listing
 
 TRAINING = r"tra|train(ing)?([_ -]?(set|data))?"
 _TEST = r"tst|test(ing)?([_ -]?(set|data))?"
-_OTHER_SPLIT = r"val(id(ation)?)?|dev|hold[_ -]?out|(in|out[_ -]?of)[_ -]?(sample|fold)"
+_OTHER_SPLIT = r"fit|val(id(ation)?)?|cal(ibration)?|dev|hold[_ -]?out|(in|out[_ -]?of)[_ -]?(sample|fold)"
 _COUNT = r"n|counts?|freq(uency)?"
 _MODEL = r"(model|method|algo(rithm)?|classifier|learner|estimator|system)([_ ]?(name|id|version))?|\.?config"
 _TELLING_ROWS = 10
@@ -27,7 +27,9 @@ def design_lines(table: Table, truth: str, taken: Collection[str]) -> Iterator[L
     yield from _amount_lines(table, others)
     folds, ids = named(others, FOLDS), _case_ids(table, truth, others)
     parting = [name for name in others if 1 < table.columns[name].n_unique() <= table.height / 2]
-    settings = [name for name in parting if name not in (*folds, *ids) and not named([name], REPEATS)]
+    # Beside folds, numbered runs are the repeats of a cross-validation.
+    repeats = [*named(others, REPEATS), *(named(table.numbers, "run") if folds else [])]
+    settings = [name for name in parting if name not in (*folds, *ids, *repeats)]
     models = named(settings, _MODEL)
     repeating = [name for name in settings if _repeats_rows(table, name, truth, ids)]
     if models and set(repeating) <= set(models):
@@ -46,18 +48,19 @@ def design_lines(table: Table, truth: str, taken: Collection[str]) -> Iterator[L
 def _case_ids(table: Table, truth: str, names: list[str]) -> list[str]:
     """List the columns that name cases which stand in several rows.
 
-    Such a column has more values than rows for each, unlike the id of a run or a reader. Either its name says that it
-    is an id, or all rows of each value have the same truth.
+    Unlike the id of a run or a reader, such a column has more values than rows for each, and all rows of a value have
+    the same truth. Where its name says that it is an id, one of those two signs is enough.
     """
 
     def is_case_id(name: str) -> bool:
         count, truths = table.columns[name].n_unique(), table.columns[truth]
-        if not count < table.height <= count**2 or named([name], _MODEL):
+        if count == table.height or named([name], _MODEL):
             return False
+        has_many_values = table.height <= count**2
+        fixes_truth = pl.DataFrame({"id": table.columns[name], "truth": truths}).n_unique() == count
         if named([name], ID):
-            return True
-        is_telling = max(_TELLING_ROWS, truths.n_unique()) < count <= table.height / 2
-        return is_telling and pl.DataFrame({"id": table.columns[name], "truth": truths}).n_unique() == count
+            return has_many_values or fixes_truth
+        return has_many_values and fixes_truth and max(_TELLING_ROWS, truths.n_unique()) < count <= table.height / 2
 
     return [name for name in names if not table.has_fractions(name) and is_case_id(name)]
 
@@ -66,8 +69,9 @@ def _amount_lines(table: Table, names: list[str]) -> Iterator[Line]:
     amounts = [name for name in names if name in table.numbers and (table.numbers[name] >= 0).all()]
     for name in named(amounts, _COUNT)[:1]:
         rest = pl.DataFrame({str(i): table.columns[other] for i, other in enumerate(table.names) if other != name})
-        # A table of counts lists each combination of labels or scores once, and has no id.
-        is_counted = rest.n_unique() == table.height and not named(table.names, ID) and not table.has_fractions(name)
+        # A table of counts lists each combination of labels or scores once, though no one column tells its rows apart.
+        has_key = any(column.n_unique() > 0.9 * table.height for column in rest)
+        is_counted = rest.n_unique() == table.height and not has_key and not table.has_fractions(name)
         if is_counted and table.numbers[name].n_unique() > 1:
             yield choice("frequency", f"{name}, if it says how many rows each line stands for; else delete this line")
     for name in named(amounts, r"sample_?weights?")[:1]:
@@ -82,7 +86,7 @@ def _without_training_rows(table: Table, names: list[str]) -> Line | None:
                 return Line("where", {name: test}, f"of: {listing(labels)}")
             return choice("where", f"the rows that were not trained on, as in {{{name}: [...]}}, of: {listing(labels)}")
         is_flag = named([name], rf"(is_?)?({TRAINING}|{_TEST})") and len(labels) == 2
-        if is_flag or (len(labels) > 1 and named(labels, f"{_TEST}|{_OTHER_SPLIT}")):
+        if is_flag or (1 < len(labels) == len(named(labels, f"{_TEST}|{_OTHER_SPLIT}"))):
             return choice("where", f"the rows that were not trained on, as in {{{name}: [...]}}, of: {listing(labels)}")
     return None
 

@@ -1,5 +1,7 @@
 """A table of a prognostic model: a column of follow-up, one of how it ended, and risks."""
 
+import re
+
 from rocframe._init.design import design_lines
 from rocframe._init.lines import Line, Proposal, choice, hint
 from rocframe._init.table import SCORE, Table, named
@@ -9,7 +11,7 @@ _SPAN = r"time|days|weeks|months|years"
 _ENDPOINT = r"surv(ival)?|follow_?up|fu?|event|os|[pdr]fs"
 _TIME = rf"(({_ENDPOINT})[_. ]?)?({_SPAN})([_. ](to[_. ]\w+|(in[_. ])?({_SPAN})))?|follow_?up|tte|duration|(?-i:T)"
 _END = r"event|f?stat(us)?|dead|death|died|relapse|recurrence|progression|delta|censor(ed)?|cens"
-_STATUS = rf"(.*[_. ])?({_END})([_. ](type|observed))?|os|[pdr]fs|(?-i:E)"
+_STATUS = rf"(.*[_. ])?({_END})([_. ](type|observed))?"
 _CENSORING_NAME = r".*cens.*"
 _MOST_ENDS, _FEWEST_TIMES = 5, 4
 
@@ -20,7 +22,10 @@ def propose_censored(table: Table) -> Proposal | None:
     Both the names and the values of the two columns must fit.
     """
     times = [name for name in named(table.numbers, _TIME) if _could_be_time(table, name)]
-    ends = [name for name in named(table.free, _STATUS) if table.has_few_labels(name)]
+    # A short name such as OS or E says little, unless the column of follow-up matches it.
+    short = [name for name in named(table.free, "os|[pdr]fs") if named(times, rf"{re.escape(name)}\W?_?({_SPAN})")]
+    short += ["E"] if "E" in table.free and "T" in times else []
+    ends = [name for name in [*named(table.free, _STATUS), *short] if table.has_few_labels(name)]
     ends = [name for name in ends if 2 <= len(table.labels(name)) <= _MOST_ENDS]
     if not (times and ends):
         return None

@@ -61,7 +61,8 @@ def _refuse_other_units(values: Result) -> None:
     """Refuse values that their metric cannot take, as values from elsewhere may be in percent, or negated."""
     for metric in known_metrics(values.rows["metric"].unique(maintain_order=True)):
         low, high = metric.entry.bounds
-        for found in values.rows.filter(~value.is_between(low, high), metric=metric.text)["value"].head(1):
+        is_outside = ~value.is_between(low - 1e-6, high + 1e-6)
+        for found in values.rows.filter(is_outside, metric=metric.text)["value"].head(1):
             fault = f"a rule takes {metric.text} to lie from {low:g} to {high:g}, but one value is {found:g}"
             raise DataError(f"{fault}; give the values in those units", "value")
 
@@ -199,8 +200,9 @@ def _limits_and_conditions(
         rivals = rivals.filter(metric=rule.metric).select(*on, limit="value", rival_parts=parts, rival_n="n")
         beside = rows.join(rivals, on=on, how="left", nulls_equal=True, maintain_order="left")
         # A model with no value in its hard parts would otherwise win by its easy ones.
-        # So would a model in long form that has no rows for its hard cases.
-        has_other_rows = (pl.col("n") != pl.col("rival_n")) & (column == result.between)
+        # So would a model in long form that has no rows for its hard cases. Excluded abstentions are asked for.
+        is_in_long_form = column == result.between and result.fact("abstentions") != "exclude"
+        has_other_rows = (pl.col("n") != pl.col("rival_n")) & is_in_long_form
         why = pl.coalesce(
             pl.when(parts < pl.col("rival_parts")).then(pl.lit("the rival has a value in more parts")),
             pl.when(has_other_rows).then(pl.lit("the rival has other rows; for separate samples, use `versus`")),

@@ -70,5 +70,7 @@ def within(result: Result, last: int, common: Result) -> Result:
         names = [name for name in (*result.naming, "baseline") if name not in result.groups and name in rows.columns]
         earlier = result.rows.select(*others, *names).unique(maintain_order=True)
         stopped = earlier.join(rows, on=others, how="anti", nulls_equal=True, maintain_order="left")
-        rows = pl.concat([rows, stopped.with_columns(note=pl.lit("no rows in the latest periods"))], how="diagonal")
+        counts = {name: 0.0 for name in ("n", "labelled") if name in rows.columns}
+        stopped = stopped.with_columns(**counts, note=pl.lit("no rows in the latest periods"))
+        rows = pl.concat([rows, stopped], how="diagonal")
     return replace(result, rows=rows.drop(marker), groups=groups)

@@ -120,7 +120,7 @@ class Combiner:
         parts_tail = (1 - LEVEL) / 2 if step is self.steps[0] else self.tail
         parts = table.select(pl.col("^(df|weight|covariance)$"), set=numbers, **scale.columns(parts_tail))
         if self.is_difference and step.rule.needs == "variance" and not step.rule.shares_rows:
-            parts = parts.with_columns(v=_borrowed_where_flat(table["se"], table["n"]))
+            parts = parts.with_columns(table["se"], table["n"]).with_columns(v=_borrowed_where_flat())
         found = sets.drop("place").join(
             rule.formula(parts.drop_nulls("x")), on="set", how="left", maintain_order="left"
         )
@@ -215,13 +215,13 @@ def _lacking_parts(step: Combining, needed: str) -> pl.Expr:
     return pl.when(parts < pl.col("every")).then(pl.concat_str(count, "why", separator=": ", ignore_nulls=True))
 
 
-def _borrowed_where_flat(errors: pl.Series, rows: pl.Series) -> pl.Expr:
+def _borrowed_where_flat() -> pl.Expr:
     """Return the parts' variances, where a part in which two models never differ gets the others' variance per row.
 
     Such a part shows no variance. To leave it out would hide the very parts in which there is no difference.
     """
-    variance, size = pl.col("v"), pl.lit(rows)
-    return pl.when(pl.lit(errors) == 0).then((variance * size).mean().over("set") / size).otherwise(variance)
+    variance, size = pl.col("v"), pl.col("n")
+    return pl.when(pl.col("se") == 0).then((variance * size).mean().over("set") / size).otherwise(variance)
 
 
 def why_no_interval() -> pl.Expr:
