@@ -242,3 +242,60 @@ def test_values_from_elsewhere_must_be_in_their_metrics_units():
         rf.rank(runs, "log_loss", between="model", over="set")
     assert rf.rank(runs, "log_loss", between="model", over="set", better="higher").ranks["model"][0] == "a"
     assert rf.rank(runs, "accuracy", between="model", over="set").ranks["model"][0] == "b"
+
+
+NEVER_C = pl.DataFrame({"y": list("aaaabbbbcc"), "p": list("aaaabbbbab"), "q": list("aaabbbbacc")})
+SILENT_FOLD = pl.DataFrame(
+    {"y": [1, 1, 0, 0] * 3, "p": [1, 1, 0, 0] * 2 + [0] * 4, "q": [1, 1, 0, 1] * 3, "f": sorted([0, 1, 2] * 4)}
+)
+NEVER_B = pl.DataFrame(
+    {"y": [[1, 0], [1, 1], [0, 1], [0, 0]] * 2, "p": [[1, 0], [1, 0], [0, 0], [0, 0]] * 2, "f": [0] * 4 + [1] * 4}
+)
+MACRO = {"metric": "precision", "where": {"average": "macro"}}
+BY_FOLD = {"prediction": ["p", "q"], "folds": "f", "positive": 1}
+
+
+def checks_of_p(rows, rule, **keys):
+    spec = {"version": 1, "inputs": "unread.csv", "truth": "y", "require": rule} | keys
+    return rf.apply(spec, data=rows)["require"].filter(predictor="p")
+
+
+@pytest.mark.parametrize(
+    ("rows", "rule", "keys", "mean_of_the_rest"),
+    [
+        (NEVER_C, MACRO | {"min": 0.75}, {"prediction": "p"}, 0.8),
+        (NEVER_C, MACRO | {"beats": "zero_r"}, {"prediction": "p"}, 0.8),
+        (
+            NEVER_C,
+            MACRO | {"min": 0.75, "where": {"average": "weighted"}},
+            {"prediction": "p", "average": "weighted"},
+            0.8,
+        ),
+        (NEVER_B, MACRO | {"min": 0.9}, {"prediction": "p"}, 1),
+        (NEVER_B, MACRO | {"min": 0.9}, {"prediction": "p", "folds": "f"}, 1),
+        (SILENT_FOLD, {"metric": "mcc", "min": 0.9}, BY_FOLD, 1),
+        (SILENT_FOLD, {"metric": "precision", "beats": "q"}, BY_FOLD, 1),
+        (SILENT_FOLD, {"metric": "precision", "versus": "q", "min": 0}, BY_FOLD, 1 / 3),
+    ],
+)
+def test_a_model_does_not_pass_by_the_classes_and_folds_in_which_it_has_a_value(rows, rule, keys, mean_of_the_rest):
+    value, passed, note = checks_of_p(rows, rule, **keys).select("value", "passed", "note").row(0)
+    assert (value, passed, "`undefined: skip`" in note) == (None, False, True)
+    allowed = checks_of_p(rows, rule | {"undefined": "skip"}, **keys)
+    assert allowed.select("value", "passed").row(0) == (pytest.approx(mean_of_the_rest), True)
+
+
+def test_a_gap_is_not_taken_between_incomplete_means():
+    rows = pl.concat([SILENT_FOLD.with_columns(g=g) for g in (0, 1)])
+    rule = {"metric": "mcc", "gap": "g", "max": 0.1}
+    assert checks_of_p(rows, rule, **BY_FOLD)["passed"].to_list() == [False]
+    assert checks_of_p(rows, rule | {"undefined": "skip"}, **BY_FOLD)["passed"].to_list() == [True]
+
+
+def test_a_class_without_true_rows_is_left_out_of_a_checked_mean():
+    rule = MACRO | {"metric": "recall", "min": 0.6}
+    assert checks_of_p(NEVER_C, rule, prediction="p", classes=list("abcd"))["value"].item() == pytest.approx(2 / 3)
+    rows = SILENT_FOLD.with_columns(y=pl.when(f=2).then(0).otherwise("y"))
+    for metric in ("auc", "calibration_intercept"):
+        scored = rows.with_columns(p=0.25 + pl.col("p") / 2)
+        assert checks_of_p(scored, {"metric": metric, "max": 1}, score="p", folds="f")["passed"].item()

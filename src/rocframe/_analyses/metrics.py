@@ -300,7 +300,7 @@ class Metrics(RowAnalysis):
         return (
             _in_order(theirs.metrics, mine.metrics)
             and _in_order(theirs.baselines, mine.baselines)
-            and theirs.averages == mine.averages
+            and (theirs.averages, theirs.complete_means) == (mine.averages, mine.complete_means)
             and (theirs.ties == mine.ties or not theirs.with_input("score"))
             and (theirs.labelling == mine.labelling or not theirs.with_input("label"))
             and other.problem == (self.problem if theirs.with_input("label") or not other.problem.scores else scored)
@@ -382,6 +382,16 @@ class Metrics(RowAnalysis):
                 yield "They are for the mean over the models fitted in these folds, and not for the learning algorithm."
         if request.baselines:
             yield f"For reference, the same was computed for {series([BASELINES[b].words for b in request.baselines])}."
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CompleteMeans(Metrics):
+    """Metrics whose means over classes, labels or folds are undefined if one of their terms is."""
+
+    @classmethod
+    def resolve(cls, schema: pl.Schema, keywords: Keywords) -> Self:
+        analysis = super().resolve(schema, keywords)
+        return replace(analysis, request=replace(analysis.request, complete_means=True))
 
 
 def _choose_intervals(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import nan
 from typing import Any
 
 import polars as pl
@@ -14,7 +15,7 @@ from rocframe._engine.naming import notes
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._metrics import exact_match
-from rocframe._metrics.averages import Average, mean_by, note_defined_count
+from rocframe._metrics.averages import Average, mean_by, note_defined_count, with_nan_for_undefined
 from rocframe._metrics.labelling import Labelling
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import Request
@@ -155,12 +156,14 @@ class LabelMetrics:
             label_values = labels.in_turn(lambda rows: self._values(labels.each_in_each_fold, rows, metrics, None))
         *keys, label = key_names(len(labels.each_in_each_fold.by))
         label_values = label_values.with_columns(support=1.0)
-        if average == "weighted":
+        complete = self.request.complete_means
+        if average == "weighted" or complete:
             sizes = self._sample.totals(lambda rows: rows, ["group"], support=pl.col("y").cast(pl.Float64))
             supports = sizes.join(self._sample.groups, on="group").select(*keys, label, "support").collect()
             label_values = label_values.drop("support").join(
                 supports, on=[*keys, label], nulls_equal=True, maintain_order="left"
             )
+        label_values = with_nan_for_undefined(label_values) if complete else label_values
         listed = self.request.labelling.listed
         names = ["predictor", *(["rule"] if listed else []), "metric"]
         table = label_values.group_by(*keys, *names, maintain_order=True).agg(
@@ -169,6 +172,7 @@ class LabelMetrics:
             note=note_defined_count(pl.lit("labels")),
         )
         if folded:
+            table = table.with_columns(value.fill_null(nan)) if complete else table
             table = table.group_by(*labels.keys, *names, maintain_order=True).agg(
                 *(_AT_CUT_OFFS if listed else ()),
                 value=(stable_sum(value) / value.count()).fill_nan(None),

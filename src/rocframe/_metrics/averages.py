@@ -1,7 +1,8 @@
 """Averages of values: over classes, and then over folds."""
 
 from collections.abc import Sequence
-from typing import Literal
+from math import nan
+from typing import Literal, TypeVar
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import IDENTITY, NO_TEXT
 
 Average = Literal["macro", "weighted", "micro"]
+Table = TypeVar("Table", pl.DataFrame, pl.LazyFrame)
 
 value, note = pl.col("value"), pl.col("note")
 defined = value.is_not_null()
@@ -30,6 +32,15 @@ def mean_by(average: Average, counts: Sequence[str]) -> pl.Expr:
     }
     mean = means[average].fill_nan(None)
     return pl.when(pl.first("metric").is_in(counts)).then(stable_sum(value)).otherwise(mean) if counts else mean
+
+
+def with_nan_for_undefined(table: Table) -> Table:
+    """Turn undefined values into NaN, so that no mean leaves them out: a mean that holds a NaN is undefined.
+
+    A class without true rows keeps its null, since it has nothing on which a model could have been judged.
+    """
+    is_empty_class = pl.col("positive").is_not_null() & (pl.col("support") == 0)
+    return table.with_columns(value=pl.when(is_empty_class).then(value).otherwise(value.fill_null(nan)))
 
 
 def over_classes(table: pl.LazyFrame, averages: Sequence[Average], counts: Sequence[str]) -> list[pl.LazyFrame]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from rocframe._engine.naming import pick, with_keys
 from rocframe._engine.sample import Sample
-from rocframe._metrics.averages import Average, over_classes, over_parts
+from rocframe._metrics.averages import Average, over_classes, over_parts, with_nan_for_undefined
 from rocframe._metrics.baselines import BASELINES, baseline_errors, guessing, scoring
 from rocframe._metrics.calibration import fitted_values, is_fitted
 from rocframe._metrics.concordance import concordance_values
@@ -43,6 +43,8 @@ class Request:
     """Whether each class has a score of its own."""
     infinite: bool = False
     """Whether infinity is a value, as it is among a bootstrap's draws. Otherwise it is undefined."""
+    complete_means: bool = False
+    """Whether a mean over classes or folds is undefined if one of its terms is. Otherwise it leaves that term out."""
 
     def with_input(self, kind: Input) -> list[ChosenMetric]:
         return [metric for metric in self.metrics if metric.entry.input == kind]
@@ -239,7 +241,7 @@ def group_values(sample: Sample, request: Request, *, models: bool = True) -> pl
                 for pooled in (False, True) if micro else (False,):
                     parts.append(score_values(rows, chosen, ties, micro=pooled, at_random=name == "random"))
             if chosen := request.with_input("probability"):
-                parts += _probability_values(rows, chosen, request.averages)
+                parts += _probability_values(rows, chosen, request)
     if chosen := request.with_input("time"):
         parts.append(concordance_values(sample, chosen, request.baselines, models))
     if (chosen := request.with_input("rows")) and models:
@@ -249,7 +251,8 @@ def group_values(sample: Sample, request: Request, *, models: bool = True) -> pl
         table = table.with_columns(value=pl.when(pl.col("value").is_finite()).then("value"))
     if request.averages:
         table = sample.source.hold(table)
-        table = pl.concat([table, *over_classes(table, request.averages, request.counts)])
+        terms = with_nan_for_undefined(table) if request.complete_means else table
+        table = pl.concat([table, *over_classes(terms, request.averages, request.counts)])
     return table
 
 
@@ -258,15 +261,15 @@ def summed_together(chosen: Sequence[ChosenMetric], per_class: bool) -> list[Cho
     return [metric for metric in chosen if metric.entry.per_class == per_class and not is_fitted(metric)]
 
 
-def _probability_values(sample: Sample, chosen: list[ChosenMetric], averages: Sequence[Average]) -> list[pl.LazyFrame]:
-    parts = []
+def _probability_values(sample: Sample, chosen: list[ChosenMetric], request: Request) -> list[pl.LazyFrame]:
+    parts, averages = [], request.averages
     if whole := summed_together(chosen, per_class=False):
         parts.append(row_values(sample, whole, probability_rows(sample.problem)))
     for micro in (False, True) if "micro" in averages else (False,):
         if means := summed_together(chosen, per_class=True):
             parts.append(row_values(sample, means, probability_rows(sample.problem, per_class=True, micro=micro)))
         parts += [fitted_values(sample, metric, micro) for metric in chosen if is_fitted(metric)]
-    if "weighted" not in averages:
+    if "weighted" not in averages and not request.complete_means:
         return parts
     positive = pick(sample.problem.task.classes, pl.col("code"))
     sizes = sample.totals(lambda rows: rows, ["group", "code"]).select("group", "weight", positive=positive)
@@ -277,7 +280,9 @@ def _probability_values(sample: Sample, chosen: list[ChosenMetric], averages: Se
 def values(sample: Sample, request: Request) -> pl.LazyFrame:
     """Compute the values by `parent`, averaged over any folds or labels."""
     table = group_values(sample, request)
-    return over_parts(table, sample) if sample.problem.parts else table.rename({"group": "parent"})
+    if not sample.problem.parts:
+        return table.rename({"group": "parent"})
+    return over_parts(with_nan_for_undefined(table) if request.complete_means else table, sample)
 
 
 def class_order(problem: Problem) -> list[pl.Expr]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from rocframe._analyses.compare import Compare
 from rocframe._analyses.drift import Drift
-from rocframe._analyses.metrics import Metrics
+from rocframe._analyses.metrics import CompleteMeans, Metrics
 from rocframe._metrics.averages import undefine_unlike_averages
 from rocframe._metrics.baselines import BASELINES
 from rocframe._metrics.catalog import choose_metric
@@ -29,6 +29,8 @@ value = pl.col("value")
 class Gate:
     rule: Requirement
     analysis: Metrics | Compare | Drift
+    complete_means: CompleteMeans | None = None
+    """Shows which of the checked means leave out a class, label or fold. Those count as undefined."""
 
 
 def build_gate(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
@@ -44,10 +46,15 @@ def build_gate(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
     if is_drift_rule:
         return Gate(rule, _build_drift(rule, by, compiler))
     _check_cut_offs(rule, by, common, compiler)
-    if rule.versus is not None:
-        return Gate(rule, _build_comparison(rule, by, common, compiler))
     if rule.among is not None:
-        return Gate(rule, _build_gap_metrics(rule, by, common, compiler))
+        overrides = _overrides_for_gap(rule, by, common, compiler)
+        values = compiler.build(Metrics, overrides)
+        # This refuses a `gap` column that is named like a result column, before any row is read.
+        values.schema()
+        return Gate(rule, values, _build_complete_means(rule, overrides, common, compiler))
+    complete_means = _build_complete_means(rule, {"by": by}, common, compiler)
+    if rule.versus is not None:
+        return Gate(rule, _build_comparison(rule, by, common, compiler), complete_means)
     better = choose_metric(rule.metric).entry.better
     if rule.beats is not None and common.problem.drops_each:
         raise SpecError(
@@ -58,7 +65,20 @@ def build_gate(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
     if rule.bound != "value" and common.inference is None:
         raise SpecError(f"the spec's `ci` gives {rule.metric} no interval; use `ci: auto`", "bound")
     overrides = {"by": by, "metrics": [rule.metric], "baselines": list(common.request.baselines)}
-    return Gate(rule, common if by == compiler.by else compiler.build(Metrics, overrides))
+    return Gate(rule, common if by == compiler.by else compiler.build(Metrics, overrides), complete_means)
+
+
+def _build_complete_means(
+    rule: Requirement, overrides: dict[str, Any], common: Metrics, compiler: Compiler
+) -> CompleteMeans | None:
+    """Build the check that a model does not pass by its easy classes or folds, for want of a value in the hard ones.
+
+    Under `combine` there is none, since many parts are too small to have every value.
+    """
+    is_averaged = bool(common.request.averages) and choose_metric(rule.metric).entry.per_class
+    if rule.undefined == "skip" or common.combinings or not (is_averaged or common.problem.folds):
+        return None
+    return compiler.build(CompleteMeans, overrides | {"metrics": [rule.metric], "ci": None, "baselines": None})
 
 
 def _build_drift(rule: Requirement, by: list[Group], compiler: Compiler) -> Drift:
@@ -126,10 +146,10 @@ def _build_comparison(rule: Requirement, by: list[Group], common: Metrics, compi
     return comparison
 
 
-def _build_gap_metrics(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> Metrics:
+def _overrides_for_gap(rule: Requirement, by: list[Group], common: Metrics, compiler: Compiler) -> dict[str, Any]:
     overrides: dict[str, Any] = {"metrics": [rule.metric], "ci": None, "baselines": None, "by": by}
     if rule.among == "predictor" or any(group.column == rule.among for group in by):
-        return compiler.build(Metrics, overrides)
+        return overrides
     if compiler.spec.choose_on:
         # The groups that are set against each other share their cut-off.
         shared = common.problem.choose_across
@@ -138,10 +158,7 @@ def _build_gap_metrics(rule: Requirement, by: list[Group], common: Metrics, comp
     written = next(
         (group for group in groups_of(compiler.spec) if group.column == rule.among), Group(column=str(rule.among))
     )
-    values = compiler.build(Metrics, overrides | {"by": [*by, written]})
-    # This refuses a `gap` column that is named like a result column, before any row is read.
-    values.schema()
-    return values
+    return overrides | {"by": [*by, written]}
 
 
 def limits_of(spec: Spec, for_drift: bool = False) -> tuple[Limit, ...]:
@@ -172,6 +189,25 @@ def as_values(differences: Result, common: Result) -> Result:
     optional = [name for name in ("cut_off", "labelled", "worth") if name in rows.columns]
     rows = rows.with_columns(absent).select(*groups, *name_columns, value, "lower", "upper", "n", *optional, "note")
     return replace(differences, kind="metrics", rows=rows, groups=groups)
+
+
+def with_incomplete_means(values: Result, complete_means: Result | None) -> Result:
+    """Add the column `incomplete`: whether a value is a mean that leaves out an undefined class, label or fold."""
+    if complete_means is None:
+        return replace(values, rows=values.rows.with_columns(incomplete=False))
+    keys = {key: str(values.column_named(name)) for key, name in complete_means.groups.items()}
+    names = {name: keys.get(name, name) for name in complete_means.naming}
+    undefined = complete_means.rows.filter(value.fill_nan(None).is_null()).select(
+        **{new: old for old, new in names.items()}
+    )
+    rows = values.rows.join(
+        undefined.with_columns(incomplete=True),
+        on=undefined.columns,
+        how="left",
+        nulls_equal=True,
+        maintain_order="left",
+    )
+    return replace(values, rows=rows.with_columns(pl.col("incomplete").fill_null(False) & value.is_not_null()))
 
 
 def comparable(values: Result, column: str) -> Result:

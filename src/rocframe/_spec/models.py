@@ -230,7 +230,7 @@ class Requirement(Model):
     bound: Literal["value", "lower", "upper"] = "value"
     """Apply the rule to the value, or to an end of its interval."""
     undefined: Literal["fail", "skip"] = "fail"
-    """What an undefined value does. A rule that skips all its rows still fails."""
+    """What an undefined value does, also within a mean. A rule that skips all its rows still fails."""
     where: fields.Where = {}
     """The rows of the metrics table that the rule covers. By default, all but the baselines."""
 

@@ -139,7 +139,8 @@ class Plan:
                 for i, rule in enumerate(spec.require):
                     with self._collect_faults("require", i, section=rule):
                         gate = build_gate(rule, self.required, compiler)
-                        self.gates.append(replace(gate, analysis=self._add(gate.analysis)))
+                        complete_means = gate.complete_means and self._add(gate.complete_means)
+                        self.gates.append(Gate(rule, self._add(gate.analysis), complete_means))
 
     def _plan_output(self, output: Output) -> None:
         show, medium = shows()[output.show], medium_of(output)

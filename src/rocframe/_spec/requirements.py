@@ -15,12 +15,13 @@ from rocframe._outputs.results import described
 from rocframe._problem.options import counted
 from rocframe._problem.respelling import matching
 from rocframe._problem.result import Result, merit
-from rocframe._spec.gates import Gate, as_values, comparable, gaps
+from rocframe._spec.gates import Gate, as_values, comparable, gaps, with_incomplete_means
 from rocframe._spec.models import Requirement
 from rocframe._spec.windows import within
 from rocframe.errors import DataError
 
 UNSCORED = "rows without a score <= 0"
+_INCOMPLETE = "the mean leaves out undefined values, which only `undefined: skip` allows"
 value, limit = pl.col("value"), pl.col("limit")
 
 
@@ -39,7 +40,7 @@ def outcomes(
     parts = [
         part.with_columns(severity=pl.lit(gate.rule.severity))
         for gate in gates
-        for part in _checks_for_rule(gate.rule, results(gate.analysis), common)
+        for part in _checks_for_rule(gate, results, common)
     ]
     why = "rows that it did not score were dropped; to allow that, write `missing: {score: drop}`"
     failed = {"requirement": pl.lit(UNSCORED), "limit": pl.lit(0.0), "passed": pl.lit(False), "note": pl.lit(why)}
@@ -67,9 +68,11 @@ def _refuse_other_units(values: Result) -> None:
             raise DataError(f"{fault}; give the values in those units", "value")
 
 
-def _checks_for_rule(rule: Requirement, result: Result, common: Result) -> Iterator[pl.DataFrame]:
+def _checks_for_rule(gate: Gate, results: Callable[[Analysis], Result], common: Result) -> Iterator[pl.DataFrame]:
     """Yield the table of checks, and then the table of skipped checks, for each limit that the rule has."""
+    rule, result = gate.rule, results(gate.analysis)
     result = result if rule.versus is None else as_values(result, common)
+    result = with_incomplete_means(result, results(gate.complete_means) if gate.complete_means else None)
     result = _with_absent_models(result if rule.among is None else comparable(result, rule.among), rule)
     result = within(result, rule.last, common) if rule.last else result
     # Polars takes NaN for greater than any limit.
@@ -77,7 +80,11 @@ def _checks_for_rule(rule: Requirement, result: Result, common: Result) -> Itera
     rests_on_labels = "worth" in result.rows.columns and rule.metric in result.rows.drop_nulls("worth")["metric"]
     is_small = (pl.col("labelled" if rests_on_labels else "n") < (rule.min_rows or 0)).fill_null(False)
     too_few = pl.when(is_small).then(pl.lit(f"fewer than {rule.min_rows} rows"))
-    rows = _covered_rows(rule, result).with_columns(notes(too_few, pl.col("note")))
+    is_incomplete = pl.col("incomplete").fill_null(False)
+    rows = _covered_rows(rule, result).with_columns(
+        pl.when(~is_incomplete).then(pl.col("^(value|lower|upper)$")).name.keep(),
+        notes(too_few, pl.when(is_incomplete).then(pl.lit(_INCOMPLETE)), pl.col("note")),
+    )
     is_skipped = is_small | (value.is_null() & (rule.undefined == "skip"))
     covered = replace(result, rows=rows.remove(is_skipped).with_columns(value=rule.bound))
     skipped = rows.filter(is_skipped)
