@@ -212,3 +212,9 @@ def test_names_reach_the_footnotes_and_the_methods(here):
     )
     page = Path("r.html").read_text()
     assert page.count("influence functions for C statistic") == 2
+
+
+@pytest.mark.parametrize(("labels", "has_a_positive"), [((0, 1), True), ((-1, 1), True), ((1, 2), False)])
+def test_a_clinical_matrix_does_not_guess_the_positive_class(labels, has_a_positive):
+    counts = rf.confusion(pl.DataFrame({"y": labels, "p": labels}), "y", prediction="p")
+    assert ("Test positive" in rf.table(counts, renderer="markdown", terms="clinical")) == has_a_positive

@@ -172,3 +172,37 @@ def test_a_rule_that_pools_groups_says_so():
 def test_rows_without_a_true_label_are_no_models_gaps():
     rows = ROWS.with_columns(judge="y", y=pl.when(pl.row_index() % 3 == 0).then("y"))
     assert "different rows" not in report(rows=rows, proxy="judge", missing="drop_each").read_text()
+
+
+def test_means_over_different_classes_or_folds_do_not_rank_the_models():
+    never_c = pl.DataFrame({"y": list("aaaabbbbcc"), "p": list("aaaabbbbab"), "q": list("aaabbbbacc")})
+    silent = pl.DataFrame({"y": [1, 1, 0, 0] * 2, "p": [1, 1] + [0] * 6, "q": [1, 1, 0, 1] * 2, "f": [0] * 4 + [1] * 4})
+    for rows, keys in ((never_c, {}), (silent, {"folds": "f", "positive": 1})):
+        text = opening(rows=rows, score=[], prediction=["p", "q"], metrics="precision", **keys)
+        assert ("The best" in text, "over different classes or parts" in text) == (False, True)
+        values = rf.metrics(rows, "y", prediction=["p", "q"], metrics="precision", **keys)
+        assert "**" not in rf.table(values, renderer="markdown", per_class=False)
+
+
+def test_a_range_over_groups_names_its_cut_off():
+    text = opening(score="s", by="sex", metrics="recall", threshold=[0.3, 0.7])
+    assert "Of several cut-offs, that is for 0.3." in text
+
+
+def test_a_margin_is_not_rounded():
+    test = {"metric": "recall", "reference": "t", "alternative": "greater", "margin": 0.025}
+    outputs = {"show": "report", "path": "r.md", "percent": True, "digits": 2}
+    assert "above -2.5 pp" in opening(compare=test, metrics="recall", outputs=outputs)
+
+
+def test_it_states_an_unusual_level_the_weights_and_the_subset():
+    assert not re.search("confidence level|weighted|Only the rows", opening(ci="auto", compare={}))
+    text = opening(ci="auto", level=0.8, compare={}, weight="w", where={"sex": "f"})
+    assert "Rows are weighted by w. Only the rows where sex is f count." in text
+    assert "The confidence level is 80%, so significant means a p-value below 0.2." in text
+
+
+def test_the_methods_name_the_test_that_took_the_place_of_delongs():
+    few = pl.concat([ROWS.filter(y=1).head(6), ROWS.filter(y=0)])
+    assert "fewer than 10 rows, a t test on influence functions took" in report(rows=few, compare={}).read_text()
+    assert "fewer than 10 rows" not in report(compare={}).read_text()

@@ -274,7 +274,6 @@ def checks_of_p(rows, rule, **keys):
         (NEVER_B, MACRO | {"min": 0.9}, {"prediction": "p"}, 1),
         (NEVER_B, MACRO | {"min": 0.9}, {"prediction": "p", "folds": "f"}, 1),
         (SILENT_FOLD, {"metric": "mcc", "min": 0.9}, BY_FOLD, 1),
-        (SILENT_FOLD, {"metric": "precision", "beats": "q"}, BY_FOLD, 1),
         (SILENT_FOLD, {"metric": "precision", "versus": "q", "min": 0}, BY_FOLD, 1 / 3),
     ],
 )
@@ -283,6 +282,12 @@ def test_a_model_does_not_pass_by_the_classes_and_folds_in_which_it_has_a_value(
     assert (value, passed, "`undefined: skip`" in note) == (None, False, True)
     allowed = checks_of_p(rows, rule | {"undefined": "skip"}, **keys)
     assert allowed.select("value", "passed").row(0) == (pytest.approx(mean_of_the_rest), True)
+
+
+@pytest.mark.parametrize("undefined", ["fail", "skip"])
+def test_a_mean_of_some_folds_does_not_beat_one_of_all(undefined):
+    rule = {"metric": "precision", "beats": "q", "undefined": undefined}
+    assert checks_of_p(SILENT_FOLD, rule, **BY_FOLD)["passed"].to_list() == [False]
 
 
 def test_a_gap_is_not_taken_between_incomplete_means():

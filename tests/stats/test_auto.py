@@ -176,7 +176,7 @@ def test_the_test_is_named(keywords, methods):
 
 
 def test_classes_have_delongs_test_and_their_average_another():
-    table = rf.compare(multiclass(0), "y", "p_{class}", between="g", method="auto")
+    table = rf.compare(multiclass(0, 400), "y", "p_{class}", between="g", method="auto")
     assert table["method"].to_list() == ["delong"] * 3 + ["influence"]
     assert table["p_value"].null_count() == 0
 

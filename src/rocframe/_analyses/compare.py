@@ -258,6 +258,8 @@ class Compare(RowAnalysis):
         return parts
 
     def words(self, result: Result) -> Iterator[str]:
+        from rocframe._stats.class_sizes import FEW
+
         comparison, problem, named = self.comparison, self.problem, result.named
         opening = (
             f"The groups of {named(problem.by[-1].name)} were compared"
@@ -281,6 +283,9 @@ class Compare(RowAnalysis):
                 details.append(f"clustered by {named(problem.cluster.name)}")
             yield f"{opening} in {metric.title} by {test.title} ({'; '.join(details)})."
             yield from (f"Their averages over classes were compared by {other.title}." for other in average_tests)
+            single = result.rows.filter(pl.col("positive").is_not_null(), metric=metric.text)
+            if test.name == "delong" and "influence" in single["method"]:
+                yield f"Where a class had fewer than {FEW} rows, {tests()['influence'].title} took its place."
         if comparison.adjustment.title:
             yield f"P-values were adjusted within each group by {comparison.adjustment.title}."
         else:

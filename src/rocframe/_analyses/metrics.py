@@ -114,7 +114,8 @@ class Metrics(RowAnalysis):
         if labelling.listed:
             columns |= texts("rule") | numbers("threshold") | texts("cut_off")
         columns |= texts("metric") | numbers("value", *(["sd"] if self.problem.folds and not self.combinings else []))
-        columns |= (INTERVAL_COLUMNS if self.inference else {}) | self.combined_columns
+        columns |= INTERVAL_COLUMNS if self.inference else {}
+        columns |= self.combined_columns or numbers(*(["parts"] if self.problem.folds else []))
         columns |= numbers(*(COUNTS if labelling.listed else ()), "n")
         columns |= numbers("events") if self._counts_events else {}
         columns |= numbers("clusters") if self._counts_clusters else {}

@@ -177,6 +177,7 @@ class LabelMetrics:
                 *(_AT_CUT_OFFS if listed else ()),
                 value=(stable_sum(value) / value.count()).fill_nan(None),
                 sd=value.implode().list.std(),
+                parts=value.count().cast(pl.Float64),
                 note=notes(
                     note_defined_count(pl.lit("folds")), pl.when(pl.col("note").count() > 0).then(pl.lit(_SOME_LABELS))
                 ),

@@ -10,9 +10,12 @@ from rocframe._engine.arithmetic import stable_sum
 from rocframe._engine.naming import count_text, notes
 from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import IDENTITY, NO_TEXT
+from rocframe._problem.result import lacks_a_class
 
 Average = Literal["macro", "weighted", "micro"]
 Table = TypeVar("Table", pl.DataFrame, pl.LazyFrame)
+
+UNLIKE = "the averages would be over different classes"
 
 value, note = pl.col("value"), pl.col("note")
 defined = value.is_not_null()
@@ -65,7 +68,7 @@ def over_classes(table: pl.LazyFrame, averages: Sequence[Average], counts: Seque
 
 
 def over_parts(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
-    """Compute the mean and standard deviation by `parent`, over the folds or labels where the value is defined."""
+    """Compute the mean and standard deviation by `parent`, over the folds or labels (`parts`) that have a value."""
     noun = "fold" if sample.problem.folds else "label"
     remarks = note.filter(defined).drop_nulls()
     remark = pl.format("{} in {}", remarks.unique().sort().str.join(" or "), count_text(remarks.len(), noun))
@@ -76,11 +79,12 @@ def over_parts(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
         .agg(
             value=(stable_sum(values) / values.len()).fill_nan(None),
             sd=values.implode().list.std(),
+            parts=value.count().cast(pl.Float64),
             defined=note_defined_count(pl.lit(f"{noun}s")),
             remark=pl.when(value.count() == 0).then(note.min()).when(remarks.len() > 0).then(remark),
             lone=pl.when(value.count() == 1, noun == "fold").then(pl.lit("one fold has no sd")),
         )
-        .select("parent", *IDENTITY, value, "sd", notes(pl.col("defined"), pl.col("remark"), pl.col("lone")))
+        .select("parent", *IDENTITY, value, "sd", "parts", notes(pl.col("defined"), pl.col("remark"), pl.col("lone")))
     )
 
 
@@ -89,13 +93,8 @@ def undefine_unlike_averages(values: pl.DataFrame, within: Sequence[str], across
 
     A class that only one side has would otherwise pass for a difference.
     """
-    alike = [*within, "predictor", "metric"]
-    defined = (pl.col("positive").is_not_null() & pl.col("value").is_not_null()).fill_null(False)
-    contrast = [name for name in ("positive", "negative") if name in values.columns]
-    sides = pl.col(across).filter(pl.col("value").is_not_null()).n_unique().over(alike)
-    lacking = (defined & (defined.sum().over(*alike, *contrast) < sides)).any().over(alike)
-    unlike = lacking & pl.col("average").is_in(["macro", "weighted"]).fill_null(False)
+    unlike = lacks_a_class([*within, "predictor", "metric"], [across], values.columns)
     return values.with_columns(
         value=pl.when(~unlike).then("value"),
-        note=pl.when(unlike).then(pl.lit("the averages would be over different classes")).otherwise("note"),
+        note=pl.when(unlike).then(pl.lit(UNLIKE)).otherwise("note"),
     )

@@ -56,8 +56,8 @@ class Metric(Entry):
     """Whether the metric is a ratio: 1 is neutral, and 1/2 is as far from neutral as 2 is."""
     log_variance: pl.Expr | None = None
     """For a ratio of rates or of odds, the variance of the ratio's logarithm."""
-    beyond: Callable[[float], pl.Expr] | None = None
-    """If the parameter puts a cut-off within a class, the number of rows (from `P` or `N`) that the value rests on."""
+    beyond: Callable[..., pl.Expr] | None = None
+    """If the metric puts a cut-off within a class, the number of rows (from `P` or `N`) that the value rests on."""
     share_of: Callable[..., pl.Expr] | None = None
     """For a share of rows at a cut-off that depends on the rows: its denominator, from `P`, `N` and the parameter."""
     biased: bool = False

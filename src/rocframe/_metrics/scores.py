@@ -18,6 +18,10 @@ from rocframe._problem.catalog import FPR, SPECIFICITY, Parameter, chance, rate
 from rocframe._problem.problem import Problem, Ties
 
 
+def _smaller_class() -> pl.Expr:
+    return pl.min_horizontal(P, N)
+
+
 def _at_the_top(k: float) -> pl.Expr:
     return k * (P + N) if k < 1 else pl.min_horizontal(k, P + N)
 
@@ -172,7 +176,7 @@ def ks(r: Rise) -> Reduction:
     return Reduction("max", pl.max_horizontal(r.recall - r.fpr, r.fp0 / r.N - (r.tp - r.p) / r.P))
 
 
-@_roc_metric(title="EER", better="lower", bounds=UNIT, share_of=lambda: pl.min_horizontal(P, N))
+@_roc_metric(title="EER", better="lower", bounds=UNIT, beyond=_smaller_class, share_of=_smaller_class)
 def eer(r: Rise) -> Reduction:
     """The equal error rate: the least value of max(FPR, FNR) along the curve."""
     # The error rates at the start of the rise, and how far the rise moves each. They cross at the share `along`.

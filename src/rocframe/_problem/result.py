@@ -44,6 +44,19 @@ def is_chosen(rule: str = "rule", cut_off: str = "cut_off") -> pl.Expr:
     return (pl.col(rule).str.strip_suffix(".0") != pl.col(cut_off).str.slice(2).fill_null("")).fill_null(False)
 
 
+def lacks_a_class(alike: Sequence[str], sides: Sequence[str], columns: Collection[str]) -> pl.Expr:
+    """Whether a row's macro or weighted average is over other classes than that of another side.
+
+    The rows of a table of metrics are set against each other if they agree in `alike`, and differ in `sides`.
+    """
+    contrast = [name for name in ("positive", "negative") if name in columns]
+    has_value = pl.col("value").is_not_null()
+    is_term = pl.col("positive").is_not_null() & has_value
+    side_count = pl.struct(sides).filter(has_value).n_unique().over(alike)
+    lacking = (is_term & (is_term.sum().over(*alike, *contrast) < side_count)).any().over(alike)
+    return lacking & pl.col("average").is_in(["macro", "weighted"]).fill_null(False)
+
+
 def merit(value: Value, better: Direction | float) -> Value:
     """Turn a value so that higher is better."""
     if isinstance(better, str):
@@ -201,6 +214,19 @@ class Result:
         """Drop the rows of single classes wherever there is a value for all classes. A two-class task may have none."""
         whole, alike = pl.col("positive").is_null(), [*self.groups, "predictor", "metric"]
         return self.filter(whole | (pl.col("positive").n_unique().over(alike) == 1))
+
+    def with_unlike_means(self, between: str | None) -> "Result":
+        """Add the column `unlike`: whether the competing models' values are means over different classes or parts.
+
+        Such values do not rank the models. `between` is the group column whose values compete, if any.
+        """
+        sides, columns = ["predictor", *filter(None, [between])], self.rows.columns
+        alike = [name for name in (*self.groups, "metric", "rule", "baseline") if name in columns and name != between]
+        unlike = lacks_a_class(alike, sides, columns)
+        if "parts" in columns:
+            same_value = [*alike, *(name for name in ("positive", "negative", "average") if name in columns)]
+            unlike |= pl.col("parts").filter(pl.col("value").is_not_null()).n_unique().over(same_value) > 1
+        return replace(self, rows=self.rows.with_columns(unlike=unlike))
 
     def by_column(self) -> "Result":
         """Recast a table of drift so that it is laid out as metrics are: each column stands where a model would."""

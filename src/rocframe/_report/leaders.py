@@ -23,7 +23,7 @@ class Leaders:
         self._result, self._notation, self._keep_own_rows = metrics, notation, keep_own_rows
         self._groups = [key for key in metrics.groups if key != metrics.between and metrics.rows[key].n_unique() > 1]
         # Of several averages or cut-offs, the first stands for the model.
-        overall = metrics.overall().rows.filter(metrics.is_model)
+        overall = metrics.with_unlike_means(metrics.between).overall().rows.filter(metrics.is_model)
         self._rows = overall.unique([*metrics.groups, "predictor", "metric"], keep="first", maintain_order=True)
         defined = self._rows.drop_nulls("value")["metric"].unique(maintain_order=True).to_list()
         self._metrics = sorted(defined, key=lambda text: (text not in tested, not self._ranks_models(text)))
@@ -36,14 +36,19 @@ class Leaders:
         is_at_own_cut_offs = is_chosen or self._differ_in(rows, "cut_off")
         # With several score columns, `between` names subgroups and not models.
         has_subgroups = self._result.between is not None and rows["predictor"].n_unique() > 1
-        is_fair = not (is_at_own_cut_offs or has_subgroups or self._has_unlike_rows(metric))
+        is_fair = not (
+            is_at_own_cut_offs or has_subgroups or self._has_unlike_rows(metric) or self._has_unlike_means(metric)
+        )
         return self._result.better.get(metric) is not None and is_fair
 
     def _has_unlike_rows(self, metric: str) -> bool:
         rows = self._rows.filter(pl.col("value").is_not_null(), metric=metric)
         abstains = self._result.fact("abstentions") == "exclude" and (rows["answer_rate"] < 1).any()
         has_own_rows = self._has_several_models and bool(self._keep_own_rows or abstains)
-        return has_own_rows or self._differ_in(rows, "n") or self._differ_in(rows, "parts")
+        return has_own_rows or self._differ_in(rows, "n")
+
+    def _has_unlike_means(self, metric: str) -> bool:
+        return bool(self._rows.filter(metric=metric)["unlike"].any())
 
     def _differ_in(self, rows: pl.DataFrame, column: str) -> bool:
         """Tell whether the models of some group differ in a column that the table may lack."""
@@ -95,6 +100,17 @@ class Leaders:
             yield from [self._best_overall()] if self.names_a_best else self._each_model()
         if self._metrics and self._has_unlike_rows(self._metrics[0]):
             yield "These values are of different rows, so they do not rank the models."
+        elif self._metrics and self._has_unlike_means(self._metrics[0]):
+            yield "These values are means over different classes or parts, so they do not rank the models."
+        if self._groups and self._metrics and (rule := self._first_of_several_rules()):
+            yield f"Of several cut-offs, that is for {rule}."
+
+    def _first_of_several_rules(self) -> str | None:
+        """Name the cut-off that stands for each model, if the table has others too."""
+        every, first = (rows.filter(metric=self._metrics[0]) for rows in (self._result.rows, self._rows))
+        if "rule" not in every.columns or every.filter(self._result.is_model)["rule"].n_unique() <= 1:
+            return None
+        return series([shown(rule) for rule in first["rule"].unique(maintain_order=True).drop_nulls()])
 
     def _best_overall(self) -> str:
         metric = self._metrics[0]

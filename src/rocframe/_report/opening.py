@@ -7,6 +7,7 @@ import polars as pl
 from rocframe._analyses.compare import Compare
 from rocframe._analyses.rank import Rank
 from rocframe._problem.findings import Finding
+from rocframe._problem.keywords import LEVEL
 from rocframe._problem.options import counted, series
 from rocframe._problem.result import Result
 from rocframe._report.contents import Contents, Results
@@ -45,8 +46,11 @@ def build_opening(
         if leaders.names_a_best and not tests:
             sentences.append("That order alone does not show that the models differ.")
     sentences += _describe_basis(result(contents.metrics), horizon_of(result(contents.balance)) is not None)
+    if contents.where:
+        sentences.append(f"Only the rows where {shown(result(contents.metrics).condition(contents.where))} count.")
     if isinstance(tests, Compare):
         sentences += Tests(result(tests), tests, notation).sentences()
+    sentences += _describe_level([result(contents.metrics), *map(result, filter(None, [tests]))])
     if "slices" in sections:
         cautions += _describe_slices(result(sections["slices"]), notation)
     if "drift" in sections:
@@ -80,6 +84,8 @@ def _describe_basis(metrics: Result, is_censored: bool) -> Iterator[str]:
     if is_censored and (horizon := metrics.fact(str(metrics.column_named("horizon")))):
         yield f"The horizon is {shown(horizon)}."
     yield from notes_on_parts(metrics)
+    if weight := metrics.fact("weighted_by"):
+        yield f"Rows are weighted by {shown(metrics.named(weight))}."
     if "i2" in rows.columns and rows["i2"].count():
         row = rows.sort("i2", descending=True, nulls_last=True).row(0, named=True)
         yield f"The parts differ most in {in_a_sentence(metrics.title(row['metric']))}, where I² is {row['i2']:.0%}."
@@ -90,6 +96,12 @@ def _describe_basis(metrics: Result, is_censored: bool) -> Iterator[str]:
         fate = "are left out" if row["abstentions"] == "exclude" else "count as wrong"
         model = model_of(metrics, row, rows["predictor"].n_unique() > 1)
         yield f"Rows without an answer {fate}; their share reaches {1 - row['answer_rate']:.1%} ({model})."
+
+
+def _describe_level(results: list[Result]) -> Iterator[str]:
+    """State a confidence level that is not the one that readers assume."""
+    for level in sorted({result.fact("level") or LEVEL for result in results} - {LEVEL}):
+        yield f"The confidence level is {100 * level:g}%, so significant means a p-value below {1 - level:.6g}."
 
 
 def _describe_verdict(outcome: Result, notation: Notation) -> Iterator[str]:

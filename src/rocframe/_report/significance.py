@@ -83,9 +83,8 @@ class Tests:
             return f"{start}, the models {'differ' if is_significant else 'are not shown to differ'} ({p})."
         model, reference = shown(test["predictor"]), shown(test["reference"])
         if comparison.alternative != "two_sided":
-            side = (
-                f"{'above' if comparison.alternative == 'greater' else 'below'} {notation.difference(comparison.null)}"
-            )
+            limit = notation.exact_for(comparison.null).difference(comparison.null)
+            side = f"{'above' if comparison.alternative == 'greater' else 'below'} {limit}"
             claim = f"{model} minus {reference} is {'' if is_significant else 'not '}shown to be {side}"
         elif not is_significant:
             claim = f"{model} is not shown to differ from {reference}"

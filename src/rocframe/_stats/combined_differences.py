@@ -38,5 +38,7 @@ def combined_test(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         return untested(found.drop("se", "df"), sides)
     # If all parts have the same difference, the variance is 0 and not unknown, which gets a different remark.
     variance = pl.coalesce(pl.col("se") ** 2, pl.when(pl.col("parts") > 1, pl.col("least") == pl.col("most")).then(0.0))
-    tested = studentized(found.with_columns(variance=variance), sides, pl.col("df").fill_null(float("inf")), "")
+    tested = studentized(
+        found.with_columns(variance=variance, fewer="parts"), sides, pl.col("df").fill_null(float("inf")), ""
+    )
     return tested.with_columns(remark=pl.when(pl.col("variance").is_null()).then(why_no_interval()).otherwise("remark"))

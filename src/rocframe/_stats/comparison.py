@@ -1,17 +1,20 @@
 """The table that `compare` returns."""
 
 from dataclasses import replace
+from math import isfinite
 
 import polars as pl
 
 from rocframe._engine.naming import dropped_note, notes, pick
 from rocframe._engine.sample import Sample
+from rocframe._metrics.averages import UNLIKE
 from rocframe._metrics.confusion import cut_off_rows
-from rocframe._metrics.table import class_order, values
+from rocframe._metrics.table import class_order, group_values, values
 from rocframe._metrics.unlabelled import rows_for
 from rocframe._problem.cut_off import OWN_ROWS
 from rocframe._problem.problem import key_names
 from rocframe._stats.adjust import with_adjusted
+from rocframe._stats.class_sizes import smaller_classes
 from rocframe._stats.combined_differences import combined_test
 from rocframe._stats.combining.values import refuse_clusters_across_parts
 from rocframe._stats.pairing import matched
@@ -50,7 +53,7 @@ def _test_pairs(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
     all_counts = counted.groups.group_by("parent").agg(pl.col("n", "dropped").sum())
     labelled = sample.groups.group_by("parent").agg(labelled=pl.when(not sample.problem.unlabelled).then(pl.sum("n")))
     counts = all_counts.join(labelled, on="parent").collect()
-    a, b = pl.col("value_a"), pl.col("value_b")
+    a, b, (low, high) = pl.col("value_a"), pl.col("value_b"), metric.bounds
     sizes = {
         name: pl.col(f"{name}_a") if sides.paired else pl.sum_horizontal(f"{name}_a", f"{name}_b")
         for name in ("n", "dropped", "labelled")
@@ -62,10 +65,11 @@ def _test_pairs(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
         reference_value=b,
         predictor_n="n_a",
         reference_n="n_b",
-        size=pl.max_horizontal(a.abs(), b.abs()),
+        size=pl.max_horizontal(a.abs(), b.abs(), high - low if isfinite(high - low) else 0.0),
         note=pl.coalesce(absent, pl.when(b.is_null()).then("note_b"), "note_a", "note_b"),
         **sizes,
     )
+    pairs = _without_unlike_averages(pairs, sides, table).with_columns(fewer=smaller_classes(pairs, sides))
     if comparison.request.labelling.cut_offs:
         stated = cut_off_rows(sample, comparison.request.labelling).select("parent", "predictor", "rule", "cut_off")
         both = sides.both(stated.collect(), "rule", "cut_off")
@@ -96,4 +100,30 @@ def _test_pairs(sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
         df=pl.when(pl.col("df").is_finite(), pl.col("p_value").is_not_null()).then("df"),
         n="rows" if joint else "n",
         worth=pl.col("labelled") * pl.col("gain") if sample.problem.proxy else None,
+    )
+
+
+def _without_unlike_averages(pairs: pl.DataFrame, sides: Sides, table: pl.DataFrame) -> pl.DataFrame:
+    """Set the difference of two averages to null if they are over different classes or labels.
+
+    A model that never predicts a hard class would otherwise gain by that in its macro precision. A baseline is exempt,
+    since it may predict a single class, and so is each small part under `combine`.
+    """
+    sample, comparison = sides.sample, sides.comparison
+    problem, (metric,) = sample.problem, comparison.request.metrics
+    is_over_labels = bool(problem.parts and not problem.folds)
+    if sides.baseline or comparison.combinings or not (is_over_labels or metric.entry.per_class):
+        return pairs
+    if is_over_labels:
+        labels = sample.groups.select("group", "parent", label=pl.concat_str(problem.part_keys))
+        table = group_values(sample, comparison.request).join(labels, on="group").collect()
+    term = (
+        pl.col("label") if is_over_labels else pl.concat_str("positive", "negative", separator="\0", ignore_nulls=True)
+    )
+    defined = table.drop_nulls(["value", "positive"]).group_by("parent", "predictor").agg(terms=term.sort())
+    differ = sides.both(defined, "terms").select(pl.col("terms_a") != pl.col("terms_b")).to_series()
+    unlike = pl.lit(differ) & (pl.col("positive").is_null() | is_over_labels) & pl.col("difference").is_not_null()
+    return pairs.with_columns(
+        difference=pl.when(unlike).then(None).otherwise("difference"),
+        note=pl.when(unlike).then(pl.lit(UNLIKE)).otherwise("note"),
     )

@@ -28,7 +28,7 @@ def student_quantile(degrees: pl.Expr, share: float) -> pl.Expr:
     return degrees.cast(pl.Float64).map_batches(quantile, pl.Float64, is_elementwise=True)
 
 
-def symmetric(value: pl.Expr, margin: pl.Expr, bounds: Bounds) -> Ends:
+def symmetric(value: pl.Expr, margin: pl.Expr, bounds: Bounds | Ends) -> Ends:
     """The value plus or minus a margin, cut off at the bounds."""
     return (value - margin).clip(*bounds), (value + margin).clip(*bounds)
 

@@ -1,15 +1,19 @@
-"""The significance tests. Each takes the pairs of sides with their `difference`, and adds `remark` and any of
-`lower`, `upper`, `se`, `df`, `statistic` and `p_value`."""
+"""The significance tests.
+
+Each takes the pairs of sides with their `difference`, the `size` of their values, and in `fewer` the rows of their
+smaller class. It adds `remark` and any of `lower`, `upper`, `se`, `df`, `statistic` and `p_value`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import special
 
-from rocframe._engine.naming import fold_name, notes
+from rocframe._engine.naming import fold_name
 from rocframe._metrics.metric import ChosenMetric
 from rocframe._metrics.table import group_values, is_smooth
 from rocframe._problem.catalog import Catalog
@@ -19,6 +23,7 @@ from rocframe._problem.problem import Problem
 from rocframe._stats import discordance
 from rocframe._stats.bias import variance_factors
 from rocframe._stats.bootstrap import draw_values, percentiles, standard_deviations
+from rocframe._stats.class_sizes import FEW
 from rocframe._stats.delong import TOO_FEW, covers
 from rocframe._stats.ends import named, student_quantile, symmetric
 from rocframe._stats.inference import ANY_DESIGN, Method, designs_of
@@ -34,7 +39,11 @@ EXACT_BELOW = 25
 
 _BIASED = "noise moves this metric on each side by its own amount"
 _NO_SPREAD = "the difference has no variance, so it cannot be tested"
-difference, variance = pl.col("difference"), pl.col("variance")
+_AGREE = "the rows show no difference at all, so the interval allows for a few rows that would"
+_ROUNDING = 1e-13
+_FEWEST_SEEN = 4
+"""The fewest rows of a class that can show how much that class varies."""
+difference, variance, fewer = pl.col("difference"), pl.col("variance"), pl.col("fewer")
 
 
 Formula = Callable[[pl.DataFrame, Sides], pl.DataFrame]
@@ -87,18 +96,44 @@ def studentized(pairs: pl.DataFrame, sides: Sides, degrees: pl.Expr, lacking: st
 
     `lacking` is the remark for a pair whose variance is null.
     """
-    # A standard error, or a distance from the null, counts as 0 if it is no more than rounding error.
-    gap = difference - sides.comparison.null
-    flat, at_null = variance.sqrt() <= 1e-13 * pl.col("size"), gap.abs() <= 1e-13 * pl.col("size")
-    statistic = _floats(pairs, pl.when(~flat).then(gap / variance.sqrt()).when(flat & at_null).then(0.0))
+    (metric,) = sides.comparison.request.metrics
+    low, high = metric.bounds_among(len(sides.sample.problem.task.classes))
+    # Models that agree in m rows may yet differ in about 4 of m, and each such row can move the metric by an m-th of
+    # its range. So their standard error is taken to be 2 / m of that range, or of the value if the range has no end.
+    agree = _is_zero(variance.sqrt()) & _is_zero(difference)
+    unseen = 2 * (high - low if isfinite(high - low) else pl.col("size")) / fewer
+    pairs = pairs.with_columns(agree=agree, variance=pl.when(agree).then(unseen**2).otherwise(variance))
+
+    gap, flat = difference - sides.comparison.null, _is_zero(variance.sqrt())
+    statistic = _floats(
+        pairs, pl.when(_is_zero(gap), variance.is_not_null()).then(0.0).when(~flat).then(gap / variance.sqrt())
+    )
     df = _floats(pairs, degrees.fill_nan(np.inf))
-    error = _floats(pairs, pl.when(~flat | at_null).then(variance.sqrt()))
-    low, high = sides.comparison.request.metrics[0].bounds_among(len(sides.sample.problem.task.classes))
+    error = _floats(pairs, pl.when(~flat).then(variance.sqrt()))
     margin = student_quantile(pl.col("df"), sides.comparison.inference.tails[1]) * pl.col("se")
     p = _p_value(sides, special.stdtr(df, -statistic), special.stdtr(df, statistic))
-    remark = pl.when(variance.is_null()).then(pl.lit(lacking)).when(flat & ~at_null).then(pl.lit(_NO_SPREAD))
+    remark = (
+        pl.when(variance.is_null())
+        .then(pl.lit(lacking))
+        .when(flat)
+        .then(pl.lit(_NO_SPREAD))
+        .when("agree")
+        .then(pl.lit(_AGREE))
+    )
+    # A baseline's AUC is no estimate, so the model's own bounds limit the difference.
+    has_fixed_reference = sides.baseline and metric.entry.from_auc and "reference_value" in pairs.columns
+    bounds = (
+        (low - pl.col("reference_value"), high - pl.col("reference_value"))
+        if has_fixed_reference
+        else (low - high, high - low)
+    )
     tested = _with_arrays(pairs, se=error, df=df, statistic=statistic, p_value=p)
-    return tested.with_columns(**named(symmetric(difference, margin, (low - high, high - low))), remark=remark)
+    return tested.with_columns(**named(symmetric(difference, margin, bounds)), remark=remark).drop("agree")
+
+
+def _is_zero(amount: pl.Expr) -> pl.Expr:
+    """Whether a difference, or its standard error, is no more than the rounding error of values of their `size`."""
+    return amount.abs() <= _ROUNDING * pl.col("size")
 
 
 def _number_targets(pairs: pl.DataFrame, sides: Sides) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -111,7 +146,7 @@ def _with_spreads(pairs: pl.DataFrame, sides: Sides, phantoms: bool) -> pl.DataF
     """Add the `variance` of each difference, its `degrees` of freedom and its moments."""
     request = sides.comparison.request
     numbered, targets = _number_targets(pairs, sides)
-    found = spreads(sides.sample, request, request.metrics[0], targets, phantoms=phantoms)
+    found = spreads(sides.sample, request, request.metrics[0], targets, phantoms=phantoms, paired=sides.paired)
     return numbered.join(found, on="target", how="left", maintain_order="left").drop("target")
 
 
@@ -127,7 +162,6 @@ def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     """Test each difference by a t test, with the variance and degrees of freedom that its influences give."""
     if sides.baseline and isinstance(sides.sample.problem.task, Regression):
         raise SpecError("a baseline of regression needs `method` 'auto' or 'bootstrap'", "method")
-    degrees = intervals.degrees_of_freedom(intervals.fewest_degrees(sides.comparison.request.metrics[0]))
     pairs = _with_spreads(pairs, sides, phantoms=True)
     (metric,), problem = sides.comparison.request.metrics, sides.sample.problem
     if len(problem.task.classes) > 2 and not problem.parts and (metric.entry.per_class or metric.entry.over_classes):
@@ -135,9 +169,20 @@ def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         pairs = pairs.join(factors.agg(pl.max("factor")), on="family", how="left", maintain_order="left")
         factor = pl.when(pl.col("positive").is_null()).then("factor").fill_null(1.0)
         pairs = pairs.with_columns(variance * factor).drop("factor")
-    pairs = pairs.with_columns(degrees=degrees)
+    if metric.entry.from_auc and not sides.comparison.combinings:
+        # Two or three rows often look alike by chance, so they get at least the variance of a useless score's AUC.
+        useless = (metric.bounds[1] - metric.bounds[0]) ** 2 / (12 * fewer)
+        pairs = pairs.with_columns(variance.clip(pl.when(fewer < _FEWEST_SEEN).then(useless).otherwise(0.0)))
+    pairs = pairs.with_columns(degrees=_degrees_of_influences(metric))
     pairs = _with_proxy(pairs, sides) if problem.proxy and not problem.unlabelled else pairs
     return studentized(pairs, sides, pl.col("degrees"), intervals.TOO_FEW)
+
+
+def _degrees_of_influences(metric: ChosenMetric) -> pl.Expr:
+    """Return the degrees of freedom of a difference. In a small class they may fall to its number of rows less one."""
+    usual, of_class = intervals.fewest_degrees(metric), (fewer - 1).clip(1)
+    shown = intervals.degrees_of_freedom(pl.when(fewer < FEW).then(of_class.clip(1, usual)).otherwise(usual))
+    return pl.when(_is_zero(pl.col("m2").sqrt())).then(pl.min_horizontal("degrees", of_class)).otherwise(shown)
 
 
 def _with_proxy(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
@@ -201,18 +246,24 @@ def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     draws = np.vstack([draws, np.full(draws.shape[1], np.nan)])
     with np.errstate(invalid="ignore"):
         gaps = draws[rows["row_a"].to_numpy()] - draws[rows["row_b"].to_numpy()]
-    zero = 1e-13 * _floats(pairs, pl.col("size"))[:, None]
+    zero = _ROUNDING * _floats(pairs, pl.col("size"))[:, None]
     defined = (~np.isnan(gaps)).sum(axis=1)
     null = sides.comparison.null
     against_greater, against_less = gaps <= null + zero, gaps >= null - zero
     greater, less = ((against.sum(axis=1) + 1) / (defined + 1) for against in (against_greater, against_less))
     p = np.where(defined > 0, _p_value(sides, greater, less), np.nan)
     tested = _with_arrays(pairs, p_value=p, error=standard_deviations(gaps))
-    flat, same = pl.col("error") <= 1e-13 * pl.col("size"), pl.col("p_value") == 1
-    return tested.hstack(percentiles(gaps, sides.comparison.inference)).with_columns(
-        statistic=pl.when(~flat).then((difference - null) / pl.col("error")).when(same).then(0.0),
-        **{name: pl.when(~flat | same).then(name) for name in ("lower", "upper", "p_value")},
-        remark=notes(pl.col("undrawn"), pl.when(flat & ~same).then(pl.lit(_NO_SPREAD))),
+    tested = tested.hstack(percentiles(gaps, sides.comparison.inference)).with_columns(
+        statistic=(difference - null) / pl.col("error"), remark="undrawn"
+    )
+    # Draws cannot show the variance of a ranking that rests on a few rows, or of models that agree in every row.
+    is_ranking = sides.comparison.request.metrics[0].entry.input == "score"
+    too_few = (fewer < _FEWEST_SEEN) & is_ranking
+    undrawable = (too_few | _is_zero(pl.col("upper") - pl.col("lower"))).fill_null(False)
+    without_draws = tested.filter(undrawable).with_columns(variance=pl.when(~too_few).then(0.0))
+    lacking = f"a bootstrap test needs {_FEWEST_SEEN} rows of each class"
+    return pl.concat(
+        [tested.remove(undrawable), studentized(without_draws, sides, pl.lit(np.inf), lacking)], how="diagonal_relaxed"
     )
 
 
@@ -225,7 +276,7 @@ def mcnemar(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     """
     counts = discordance.counts(pairs, sides)
     wins, losses, n = (_floats(counts, pl.col(name)) for name in ("wins", "losses", "trials"))
-    discordant, fewer, null = wins + losses, np.minimum(wins, losses), sides.comparison.null
+    discordant, rarer, null = wins + losses, np.minimum(wins, losses), sides.comparison.null
     exact = (discordant < EXACT_BELOW) & (null == 0)
     if null:
         statistic = _tango(wins, losses, n, null)
@@ -235,7 +286,7 @@ def mcnemar(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
             (ahead - behind - 1) / np.sqrt(np.maximum(discordant, 1))
             for ahead, behind in ((wins, losses), (losses, wins))
         ]
-        statistic = np.where(exact, fewer, np.maximum(*leads).clip(0) ** 2)
+        statistic = np.where(exact, rarer, np.maximum(*leads).clip(0) ** 2)
         tails = [special.betainc(a, b + 1, 0.5) for a, b in ((wins, losses), (losses, wins))]
         tails = [np.where(count == 0, 1.0, tail) for count, tail in zip((wins, losses), tails, strict=True)]
         p = _p_value(sides, *(np.where(exact, tail, special.ndtr(-z)) for tail, z in zip(tails, leads, strict=True)))
@@ -336,11 +387,13 @@ def recommend(metric: ChosenMetric, problem: Problem, paired: bool, baseline: bo
 def auto(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     (metric,) = sides.comparison.request.metrics
     main_test, average_test = recommend(metric, sides.sample.problem, sides.paired, bool(sides.baseline))
-    averaged = pl.col("positive").is_null() & metric.entry.per_class
+    # DeLong's test rejects too often if a class has few rows, so those pairs take the same test as averages.
+    is_small = (fewer < FEW).fill_null(False) & difference.is_not_null() & (main_test is TESTS["delong"])
+    takes_other = (pl.col("positive").is_null() & metric.entry.per_class) | is_small
     pairs_by_test = (
         {main_test: pairs}
         if main_test is average_test
-        else {main_test: pairs.filter(~averaged), average_test: pairs.filter(averaged)}
+        else {main_test: pairs.filter(~takes_other), average_test: pairs.filter(takes_other)}
     )
     tested = [
         test.formula(test_pairs, sides).with_columns(method=pl.lit(test.name))

@@ -8,6 +8,7 @@ from rocframe._problem.result import Result
 from rocframe.render._text import decimal
 
 _NEARLY_ONE = 0.99
+_MOST_DIGITS = 12
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Notation:
     def with_digits(self, digits: int) -> "Notation":
         """Give the notation of a number that is no share, such as a test's statistic."""
         return replace(self, digits=digits, percent=False)
+
+    def exact_for(self, limit: float) -> "Notation":
+        """Give a notation with enough decimals to write a limit that the user set, without rounding it."""
+        needed = next((digits for digits in range(_MOST_DIGITS) if round(limit, digits) == limit), _MOST_DIGITS)
+        return replace(self, digits=max(self.digits, needed))
 
     @property
     def brackets(self) -> str:

@@ -9,6 +9,7 @@ import polars as pl
 from rocframe._problem.cut_off import called_positive
 from rocframe._problem.keywords import LEVEL
 from rocframe._problem.options import counted, series
+from rocframe._problem.problem import SELF_EVIDENT
 from rocframe._problem.result import Result, is_chosen
 from rocframe.render._notation import Notation
 from rocframe.render._text import amount, shown
@@ -56,7 +57,7 @@ def as_test_results(result: Result) -> Result:
     """Reword a score's two-class confusion matrix so that its predictions are test results, with positives first."""
     classes = result.rows["truth"].unique().to_list()
     positive = result.fact("positive") if result.clinical or "cut_off" in result.rows.columns else None
-    if positive is None and result.clinical:
+    if positive is None and result.clinical and {*map(shown, classes)} in SELF_EVIDENT:
         positive = next((label for label in classes if shown(label) in ("1", "true")), None)
     if len(classes) != 2 or positive not in classes or not set(result.rows["prediction"]) <= set(classes):
         return result

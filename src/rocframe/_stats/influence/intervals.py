@@ -28,7 +28,7 @@ value, error = pl.col("value"), pl.col("variance").sqrt()
 m0, m2, m4 = (pl.col(f"m{k}") for k in (0, 2, 4))
 
 
-def degrees_of_freedom(fewest: float) -> pl.Expr:
+def degrees_of_freedom(fewest: float | pl.Expr) -> pl.Expr:
     """Return the degrees of freedom of a variance: the number of units less one, or fewer if the tails are heavy.
 
     Where a few large influences make up the variance, the degrees are m2² / (m4 - m2² / m0), but at least `fewest`.

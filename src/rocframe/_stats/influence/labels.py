@@ -16,6 +16,7 @@ from rocframe._engine.source import Source
 from rocframe._metrics.confusion import HardLabels, confusion_counts, group_classes
 from rocframe._metrics.labels import Totals, class_counts, label_formula, pooled, with_guess_places
 from rocframe._metrics.metric import ChosenMetric
+from rocframe._stats.influence.effective import with_typical_weights
 from rocframe._stats.influence.units import (
     PHANTOM,
     PHANTOMS,
@@ -95,6 +96,35 @@ def influence_on_labels(
     return Influence(stacked(parts), pl.concat(phantoms))
 
 
+def influence_of_one_error(
+    sample: Sample, metric: ChosenMetric, labels: Sequence[HardLabels], sources: pl.DataFrame
+) -> pl.DataFrame:
+    """Return how far each source would move if one right guess were wrong, in the columns `PHANTOMS`.
+
+    There is a phantom for each model, group and class. Its row has the class's typical weight.
+    """
+    parts = []
+    for i, model in enumerate(labels):
+        _, counts = sample.remember(("cells", model.predictor, True), partial(_confusion_cells, sample, model, True))
+        present = with_typical_weights(sample, model).with_columns(following=_of_next_class("code"))
+        present = present.filter(pl.col("P") > 0).with_row_index("phantom")
+        typical = pl.col("typical_positive") / pl.col("unit")
+        cells = pl.concat(
+            present.select("phantom", "group", code, guess=guessed, change=sign * typical)
+            for guessed, sign in (("code", -1), ("following", 1))
+        )
+        placed = with_guess_places(cells.with_row_index("number"), group_classes(sample, model), sample).collect()
+        slopes = _cell_slopes(placed, _role_slopes(counts, metric, model, sources), len(model.classes))
+        phantom = pl.col("phantom").cast(pl.Int64) * len(labels) + i
+        parts.append(slopes.select(phantom, "source", u=pl.col("slope") * pl.col("change")))
+    return pl.concat(parts)
+
+
+def _of_next_class(name: str) -> pl.Expr:
+    """Read a column at the class to which a phantom error goes: the group's next, or after the last its first."""
+    return pl.col(name).shift(-1).fill_null(pl.first(name)).over("group")
+
+
 def _row_influences(rows: pl.LazyFrame, number: int, slopes: pl.DataFrame, columns: list[pl.Expr]) -> pl.LazyFrame:
     row_cell = ["group", "actual", f"guess{number}"]
     return rows.join(slopes.lazy(), left_on=row_cell, right_on=CELL, maintain_order="left").select(columns)
@@ -105,11 +135,9 @@ def _confusion_cells(sample: Sample, labels: HardLabels, smoothed: bool) -> tupl
 
     If `smoothed`, both include the phantoms. Only the cell of a phantom has a `typical` weight.
     """
-    # A phantom error goes to the next class of the group, and the last class's to the first.
-    following, following_fp = (
-        pl.col(name).shift(-1).fill_null(pl.first(name)).over("group") for name in ("code", "fp")
+    present = class_counts(sample, labels).with_columns(
+        following=_of_next_class("code"), following_fp=_of_next_class("fp")
     )
-    present = class_counts(sample, labels).with_columns(following=following, following_fp=following_fp)
     present = present.filter(pl.col("P") > 0, smoothed)
     right = present.filter(tp=0).select("group", code, guess=code)
     wrong = present.filter((pl.col("fn") == 0) | (pl.col("following_fp") == 0)).select("group", code, guess="following")

@@ -15,7 +15,7 @@ from rocframe._problem.kinds import Regression
 from rocframe._stats.influence import moments, paired_auc, scores
 from rocframe._stats.influence.concordance import influence_on_concordance
 from rocframe._stats.influence.estimated import feedback
-from rocframe._stats.influence.labels import influence_on_labels, labelled
+from rocframe._stats.influence.labels import influence_of_one_error, influence_on_labels, labelled
 from rocframe._stats.influence.means import influence_on_fits, influence_on_means
 from rocframe._stats.influence.terms import terms_of_values
 from rocframe._stats.influence.units import PHANTOMS, Classes, Influence, Observations, looked_up, stacked
@@ -29,11 +29,12 @@ def spreads(
     *,
     phantoms: bool = True,
     as_given: bool = False,
+    paired: bool = False,
 ) -> pl.DataFrame:
     """Return the `variance` of each target, with its `degrees` of freedom and its moments.
 
     `targets` has a row for each value that enters a `target`, with the value's `NAME` and `sign`. With `as_given`,
-    weights that the task has estimated are taken as known.
+    weights that the task has estimated are taken as known. Set `paired` for differences of models on the same rows.
     """
     problem = sample.problem
     all_values = sample.remember(("values", request), lambda: sample.source.collect(group_values(sample, request))[0])
@@ -73,9 +74,13 @@ def spreads(
         second = ~pl.col("y") if metric.entry.input == "score" else pl.lit(False)
         further = [influence.direct, None if as_given else feedback(sample, rows, values, ["u"], second=second)]
         influence = replace(influence, rows=stacked([rows, *filter(None, further)]))
-    return sum_influences(
+    found = sum_influences(
         influence if phantoms else replace(influence, phantoms=influence.phantoms.clear()), observations, terms
     )
+    if not (paired and metric.entry.input == "label"):
+        return found
+    errors = influence_of_one_error(sample, metric, hard_labels(problem, request.labelling), sources)
+    return moments.with_least_variance(found, errors, terms)
 
 
 def plan_terms(sample: Sample, terms: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:

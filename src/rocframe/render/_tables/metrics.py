@@ -43,7 +43,9 @@ def between_heading(result: Result, column: str) -> str:
 
 
 def metrics_layout(result: Result, options: TableOptions) -> Table:
-    between, rows, multilabel = _between(result, options.between), result.rows, result.fact("multilabel")
+    between, multilabel = _between(result, options.between), result.fact("multilabel")
+    result = result.with_unlike_means(between)
+    rows = result.rows
     groups = [name for name in result.groups if name != between]
     has_classes = rows["positive"].drop_nulls().n_unique() > 1 or rows["average"].is_not_null().any()
     if has_classes and not options.per_class:
@@ -180,13 +182,14 @@ def _in_order(lines: _Lines) -> _Lines:
 def _best(lines: _Lines, better: Mapping[str, Better], notations: Mapping[str, Notation]) -> dict[str, dict[str, str]]:
     """Find the best value as printed, by class and metric, wherever models compete.
 
-    Rates at different cut-offs do not compete. Nor do models in columns that were evaluated on different rows.
+    Rates at different cut-offs do not compete. Nor do models in columns that were evaluated on different rows, or
+    means over different classes or parts.
     """
     rivals: dict[tuple[str, str], list[float]] = {}
     sizes: dict[tuple[str, str, str], set[float]] = {}
     for line, rows in lines.items():
         for metric, row in rows.items():
-            if not line.baseline and row["value"] is not None and row.get("rule") is None:
+            if not line.baseline and row["value"] is not None and row.get("rule") is None and not row["unlike"]:
                 rivals.setdefault((line.class_name, metric), []).append(row["value"])
                 sizes.setdefault((line.class_name, metric, line.side), set()).add(row["n"])
     unlike = {key[:2] for key, counts in sizes.items() if len(counts) > 1}

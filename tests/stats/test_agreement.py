@@ -1,0 +1,90 @@
+"""Few rows, or rows in which two models agree, do not pass for certainty."""
+
+import numpy as np
+import polars as pl
+import pytest
+from oracle import binary
+
+import rocframe as rf
+
+AGREEING = pl.DataFrame({"y": [1] * 20 + [0] * 500, "a": [0.9] * 16 + [0.1] * 504, "w": 1.0}).with_columns(
+    b="a", id=pl.row_index()
+)
+
+
+@pytest.mark.parametrize("design", [{"weight": "w"}, {"cluster": "id"}])
+def test_agreement_in_a_class_has_about_the_interval_of_agresti_and_min(design):
+    plain, other = (rf.compare(AGREEING, "y", ["a", "b"], metric="recall", **keys) for keys in ({}, design))
+    assert plain["lower"].item() == pytest.approx(-1.96 / 22, abs=1e-4)
+    assert other["lower"].item() == pytest.approx(plain["lower"].item(), abs=0.02)
+    assert other["se"].item() == pytest.approx(1 / 20)
+
+
+def test_a_small_class_counts_in_the_difference_of_a_mean_over_classes():
+    rows = AGREEING.with_columns(b=pl.when(pl.col("id").is_between(100, 109)).then(0.9).otherwise("b"))
+    # One more miss among the 20 positives would move the balanced accuracy by 1 / 40.
+    assert rf.compare(rows, "y", ["a", "b"], metric="balanced_accuracy")["se"].item() == pytest.approx(1 / 40)
+    long = rows.unpivot(["a", "b"], index=["id", "y"])
+    paired = rf.compare(long, "y", "value", between="variable", pair_on="id", metric="balanced_accuracy")
+    assert paired["se"].item() == pytest.approx(1 / 40)
+
+
+def test_three_rows_do_not_show_a_model_to_be_better():
+    rows = pl.DataFrame({"y": [1] * 3 + [0] * 50, "a": [0.9] * 3 + [0.1] * 50, "b": 0.1})
+    assert rf.compare(rows, "y", ["a", "b"], metric="balanced_accuracy")["p_value"].item() > 0.05
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{}, {"method": "bootstrap"}, {"metric": "eer"}, {"metric": "brier"}, {"folds": "g"}, {"cluster": "id"}],
+)
+def test_identical_models_may_still_differ_in_a_few_unseen_rows(keys):
+    def tested(count):
+        rows = binary(0, count).with_columns(t="s", id=pl.row_index())
+        row = rf.compare(rows, "y", ["s", "t"], alternative="greater", margin=0.02, **keys).row(0, named=True)
+        return row, rows["y"].value_counts()["count"].min()
+
+    (small, events), (large, _) = tested(60), tested(3000)
+    assert (small["difference"], small["se"]) == (0, pytest.approx(2 / events))
+    # The exact 95% bound for no event in m trials is about 3.7 / m.
+    assert (small["lower"] < -3.7 / events, small["p_value"] > 0.05) == (True, True)
+    assert (large["lower"] > -0.02, large["p_value"] < 0.05) == (True, True)
+
+
+def test_equal_differences_in_all_parts_rest_on_the_number_of_parts():
+    rows = binary(0, 600).with_columns(t="s", user=pl.row_index() % 20)
+    assert rf.compare(rows, "y", ["s", "t"], combine={"user": "mean"})["se"].item() == pytest.approx(2 / 20)
+
+
+def test_a_bootstrap_of_one_event_gives_no_test_and_no_interval():
+    rows = pl.DataFrame({"y": [1] + [0] * 50, "a": [0.99, *np.arange(50) / 50], "b": [0.41, *np.arange(50) / 50]})
+    tested = rf.compare(rows, "y", ["a", "b"], metric="eer")
+    assert tested.select("lower", "p_value", "note").row(0) == (
+        None,
+        None,
+        "a bootstrap test needs 4 rows of each class",
+    )
+    assert rf.metrics(rows, "y", "b", metrics="eer", ci="auto")["lower"].item() is None
+
+
+@pytest.mark.parametrize("events", [2, 3, 5, 8])
+def test_the_default_test_of_an_auc_holds_its_level_with_few_events(events):
+    studies, size = 1000, events + 50
+    rows = pl.DataFrame({"s": np.random.default_rng(events).normal(size=studies * size)}).with_columns(
+        y=pl.row_index() % size < events, study=pl.row_index() // size
+    )
+    tests = rf.compare(rows, "y", "s", by="study", reference="random")
+    assert (tests["p_value"] < 0.05).mean() < 0.075
+    assert (tests["method"].unique().item(), tests["lower"].min(), tests["upper"].max()) == ("influence", -0.5, 0.5)
+
+
+def test_averages_over_different_classes_are_not_compared():
+    rows = pl.DataFrame({"y": list("aaaabbbbcc") * 9, "p": list("aaaabbbbab") * 9, "q": list("aaabbbbacc") * 9})
+    labels = rows.select(
+        pl.concat_list(pl.col(name) == "a", pl.col(name) == "c").cast(pl.List(pl.Int8)) for name in "ypq"
+    )
+    for frame, task in ((rows, None), (labels, "multilabel")):
+        tests = rf.compare(frame, "y", prediction=["p", "q"], metric=["precision", "recall"], task=task)
+        precision, recall = tests.filter(average="macro").select("difference", "p_value", "note").rows()
+        assert precision == (None, None, "the averages would be over different classes")
+        assert recall[1] is not None
