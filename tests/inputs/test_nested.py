@@ -167,3 +167,22 @@ def test_a_label_may_follow_its_score_and_hold_a_dot():
     rows = pl.DataFrame({"y": ["a.x", "b.x"] * 2, "probs": probs})
     assert rf.auc(rows, "y", "probs.a.x", positive="a.x")["value"].item() == 0.75
     assert rf.auc(rows, "y", "probs.{class}")["value"].to_list() == [0.75] * 3
+
+
+def test_a_join_by_position_does_not_match_other_splits():
+    for split, labels in (("val", [0, 0, 1, 1]), ("test", [1, 1, 0, 0])):
+        pl.DataFrame({"p": labels}).write_csv(f"p_{split}.csv")
+        pl.DataFrame({"y": labels}).write_csv(f"y_{split}.csv")
+    keys = {"truth": "y", "prediction": "p", "by": "split", "metrics": "accuracy"}
+    keys |= {"version": 1, "join": {"inputs": "y_{split}.csv", "by_position": True, "take": "y"}}
+    listed = [{"path": f"p_{split}.csv", "set": {"split": split}} for split in ("val", "test")]
+    with pytest.raises(rf.DataError, match="would match the split 'test' with the inputs' 'val'"):
+        rf.apply(keys | {"inputs": listed})
+    assert rf.apply(keys | {"inputs": listed[::-1]})["metrics"]["value"].to_list() == [1, 1]
+
+
+def test_a_vector_of_spark_may_be_absent_from_the_first_record():
+    vectors = [{"y": y, "p": {"type": 1, "values": [1 - p, p]}} for y, p in ((0, 0.2), (1, 0.9), (1, 0.3))]
+    Path("r.jsonl").write_text("\n".join(map(json.dumps, [{"y": 1}, *vectors])))
+    spec = {"version": 1, "inputs": "r.jsonl", "truth": "y", "score": "p", "missing": "drop", "metrics": "accuracy"}
+    assert rf.apply(spec)["metrics"].select("value", "n").row(0) == (pytest.approx(2 / 3), 3)

@@ -218,3 +218,15 @@ def test_names_reach_the_footnotes_and_the_methods(here):
 def test_a_clinical_matrix_does_not_guess_the_positive_class(labels, has_a_positive):
     counts = rf.confusion(pl.DataFrame({"y": labels, "p": labels}), "y", prediction="p")
     assert ("Test positive" in rf.table(counts, renderer="markdown", terms="clinical")) == has_a_positive
+
+
+def test_rows_with_the_same_names_are_not_shown_as_one():
+    rows = pl.DataFrame({"y": [0, 0, 1, 1], "s": [0.1, 0.6, 0.5, 0.9]})
+    for result in (rf.auc(rows, "y", "s"), rf.confusion(rows, "y", "s")):
+        with pytest.raises(rf.RenderError, match=r"several rows are for .*a first column that tells it apart"):
+            rf.table(pl.concat([result, result]))
+        assert "second" in rf.table(
+            pl.concat(result.select(pl.lit(run).alias("run"), pl.all()) for run in ("first", "second"))
+        )
+    with pytest.raises(rf.RenderError, match="numbers were read as text"):
+        rf.table(rf.auc(rows, "y", "s").cast(pl.String))

@@ -63,7 +63,7 @@ for _format in (
             name=name,
             reader=partial(statistical.open_statistical, reader=reader),
             suffixes=suffixes,
-            keys=("encoding",),
+            keys=("encoding", "value_labels"),
             read_whole=_always,
         )
         for name, reader, suffixes in (

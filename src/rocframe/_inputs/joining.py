@@ -1,7 +1,9 @@
 """`join`: columns from other files, matched to the inputs' rows by their keys, or in their order."""
 
+from bisect import bisect_right
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -9,6 +11,7 @@ import polars as pl
 from rocframe._engine.source import Source
 from rocframe._inputs.header import NeededColumns
 from rocframe._inputs.inputs import Found
+from rocframe._inputs.paths import Constants
 from rocframe._inputs.reading import read_stack
 from rocframe._inputs.stacking import Stack
 from rocframe._problem.options import hint, listing, series
@@ -51,6 +54,7 @@ class Join:
             raise DataError(
                 f"{self.name}: has none of the columns that the spec names, such as {listing(named, 4)}", "join"
             )
+        self._constants = [file.constants for file in found]
         self.row_counts: list[int] = []
         self.unmatched: str | None = None
         """Once the join is applied, a sentence on the rows of either side that had no match."""
@@ -76,13 +80,20 @@ class Join:
         """Add the joined columns as nulls, as if no row had a match."""
         return rows.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in self.schema.items())
 
-    def applied(self, source: Source, place: "Workplace | None", width: int, row_counts: list[int]) -> Source:
-        """Add the joined columns to the source. `row_counts` has the number of rows in each of the inputs' files."""
+    def applied(
+        self, source: Source, place: "Workplace | None", width: int, row_counts: list[int], constants: list[Constants]
+    ) -> Source:
+        """Add the joined columns to the source.
+
+        For each of the inputs' files, `row_counts` has its number of rows, and `constants` what its path and `set` say.
+        """
         if place and not self.on:
             raise SpecError("`by_position` needs all rows at once, so it cannot run on partitions", "join")
         other, self.row_counts = read_stack(self.stack, place, width)
         if not self.on:
-            return self._side_by_side(source.frame.collect(), other.frame.collect(), row_counts)
+            rows = self._side_by_side(source.frame.collect(), other.frame.collect(), row_counts)
+            self._refuse_other_files(row_counts, constants)
+            return rows
         whole = len(self.on) == 1 and all(side.schema[self.on[0]].is_integer() for side in (source, other))
         schema = self.added_to(source.schema)
         sides = [
@@ -108,6 +119,15 @@ class Join:
                 f"{self.name}: {found}, so `by_position` cannot match them (a blank line is no row)", "join"
             )
         return Source.of(ours.hstack(theirs))
+
+    def _refuse_other_files(self, row_counts: list[int], constants: list[Constants]) -> None:
+        """Raise if rows would be matched by position across files whose paths or `set` disagree, as in their split."""
+        our_ends, their_ends = list(accumulate(row_counts)), list(accumulate(self.row_counts))
+        for row in sorted({0, *our_ends, *their_ends})[:-1] if constants else ():
+            ours, theirs = constants[bisect_right(our_ends, row)], self._constants[bisect_right(their_ends, row)]
+            for name in (name for name in ours if theirs.get(name, ours[name]) != ours[name]):
+                found = f"`by_position` would match the {name} {theirs[name]!r} with the inputs' {ours[name]!r}"
+                raise DataError(f"{self.name}: {found}; list the files in the same order on both sides", "join")
 
     def _check(self, findings: pl.DataFrame) -> None:
         found = findings.select(pl.col(pl.Int64).sum(), pl.col(pl.String).min()).row(0, named=True)

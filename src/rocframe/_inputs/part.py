@@ -46,6 +46,7 @@ class Layout:
     columns: Sequence[str] | None = None
     quote: str | None = None
     missing_values: Sequence[str] | None = None
+    value_labels: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +67,8 @@ class Opened:
     """All the names in the header row."""
     classes: tuple[str, ...] = ()
     """The classes that a KEEL file declares."""
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each column, the codes that were replaced by the file's labels, with those labels."""
     typed: bool = False
     """Whether the file tells numbers from text, though both come as text. Each column then has its `TYPED`."""
     scan: pl.LazyFrame | None = None

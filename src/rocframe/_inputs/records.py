@@ -156,9 +156,9 @@ def _keys(records: Records, needs: NeededColumns) -> list[str]:
 
 
 def _has_objects(records: Records, names: Collection[str]) -> bool:
-    """Whether the first record holds an object, such as one of Spark's vectors, under any of these names."""
-    first = next(records, (0, None))[1]
-    return isinstance(first, dict) and any(isinstance(first.get(name), dict) for name in names)
+    """Whether one of the first records holds an object, such as one of Spark's vectors, under any of these names."""
+    first = (record for _, record in islice(records, PREVIEW_ROWS) if isinstance(record, dict))
+    return any(isinstance(record.get(name), dict) for record in first for name in names)
 
 
 def _with_paths(records: Callable[[], Records], needs: NeededColumns) -> Records:

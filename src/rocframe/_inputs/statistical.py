@@ -9,6 +9,7 @@ from rocframe._inputs.header import NeededColumns, locate
 from rocframe._inputs.part import LINE, Layout, Opened
 from rocframe._inputs.stored import Stored
 from rocframe._problem.labels import label_text, label_texts
+from rocframe._problem.respelling import without_gaps
 
 _TRANSPORT = b"HEADER R"
 """The first bytes of SAS's transport format, which needs another reader than SAS's native format."""
@@ -38,25 +39,34 @@ def open_statistical(stored: Stored, needs: NeededColumns, layout: Layout, reade
     header = read(metadataonly=True)[1].column_names
     located = {name: header[i] for name, i in locate(stored, header, needs).items()}
     rows, about = read(usecols=list(dict.fromkeys(located.values())))
-    columns = []
+    columns, value_labels = [], {}
     for name, stored_name in located.items():
-        is_text = name in needs.texts or not needs.required
-        column = (
-            _as_labels(rows[stored_name].alias(""), about.variable_value_labels.get(stored_name, {}))
-            if is_text
-            else rows[stored_name]
-        )
+        column = rows[stored_name].alias("")
+        # The library widens Stata's usual type, after which 0.7 would lie below a cut-off of 0.7.
+        is_single = about.readstat_variable_types[stored_name] == "float" and column.dtype.is_float()
+        column = column.cast(pl.Float32) if is_single else column
+        if name in needs.texts or not needs.required:
+            codes = _as_codes(without_gaps(column, layout.missing_values) if layout.missing_values else column)
+            declared = {} if layout.value_labels is False else about.variable_value_labels.get(stored_name, {})
+            column, value_labels[name] = _labelled(codes, declared)
         columns.append(column.alias(name))
-    return Opened.of_rows(pl.DataFrame(columns).with_row_index(LINE, offset=1), unit="row")
+    table = pl.DataFrame(columns).with_row_index(LINE, offset=1)
+    return Opened.of_rows(table, unit="row", value_labels=value_labels)
 
 
-def _as_labels(column: pl.Series, labels: Mapping[Any, str]) -> pl.Series:
-    """Convert a column to labels. These programs hold whole numbers as floats, and missing text as empty text."""
+def _as_codes(column: pl.Series) -> pl.Series:
+    """Give codes their plain type. These programs hold whole numbers as floats, and missing text as empty text."""
     if column.dtype == pl.String:
-        column = column.replace("", None)
-    names = {label_text(code, column.dtype): label for code, label in labels.items()}
-    texts = column.to_frame().select(label_texts(pl.first(), column.dtype)).to_series() if names else None
-    if texts is not None and texts.is_in(list(names)).any():
-        return texts.replace(names)
+        return column.replace("", None)
     is_whole = column.dtype.is_float() and (column.abs() < 2**53).all() and (column % 1 == 0).all()
     return column.cast(pl.Int64) if is_whole else column
+
+
+def _labelled(codes: pl.Series, declared: Mapping[Any, str]) -> tuple[pl.Series, dict[str, str]]:
+    """Replace codes by their `declared` labels. Return the column, and the labels that it uses by their codes."""
+    if not declared:
+        return codes, {}
+    texts = codes.to_frame().select(label_texts(pl.first(), codes.dtype)).to_series()
+    present = set(texts.unique())
+    used = {text: label for code, label in declared.items() if (text := label_text(code, codes.dtype)) in present}
+    return (texts.replace(used) if used else codes), used

@@ -21,11 +21,13 @@ from rocframe._stats.combining.rules import COMBINATIONS
 from rocframe._stats.drift.measures import MEASURES
 from rocframe._stats.intervals import INTERVALS
 from rocframe.errors import RenderError
+from rocframe.render._words import matrix_keys
 
 _CHOSEN_AGAIN = (
     "bootstrap percentiles where a rule chose the cut-off, with the choice repeated in each draw, "
     "and widened to span the interval for a given cut-off"
 )
+_GROUPS_AS_TEXT = "read only the group columns as text, as with `schema_overrides`"
 _OTHER_METHODS = {"log": "the log method", "proxy": "influence functions with the proxy"}
 _TEXT_COLUMNS = {
     "predictor",
@@ -65,7 +67,23 @@ def recognize_result(data: object) -> Result:
     labels = set() if kind == "residuals" else {"truth", "prediction"}
     rows = rows.cast(dict.fromkeys((_TEXT_COLUMNS | labels) & names, pl.String))
     kind = kind or curve.name  # type: ignore[union-attr]
-    return described(Result(kind=kind, rows=upgraded(rows, kind), groups=groups))
+    if rows.height and not any(column.dtype.is_numeric() for column in result_columns):
+        raise RenderError(f"the table's numbers were read as text; {_GROUPS_AS_TEXT}")
+    result = Result(kind=kind, rows=upgraded(rows, kind), groups=groups)
+    _refuse_repeated_values(result)
+    return described(result)
+
+
+def _refuse_repeated_values(result: Result) -> None:
+    """Raise if two rows have the same names. A table or figure has one place for them, and would show only one."""
+    if result.kind not in ("metrics", "drift", "confusion"):
+        return
+    names = [*matrix_keys(result), "truth", "prediction"] if result.kind == "confusion" else result.naming
+    named = result.rows.select(names)
+    for row in named.filter(named.is_duplicated()).head(1).rows():
+        fault = f"several rows are for {listing(value for value in row if value is not None)}"
+        advice = "to stack results, give each a first column that tells it apart"
+        raise RenderError(f"{fault}; {advice}; or if a CSV reader has merged groups, {_GROUPS_AS_TEXT}")
 
 
 def described(result: Result) -> Result:

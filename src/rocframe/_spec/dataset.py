@@ -11,8 +11,10 @@ from rocframe._engine.source import Source, Step
 from rocframe._inputs import inputs
 from rocframe._inputs.joining import Join
 from rocframe._inputs.part import LINE, Part
+from rocframe._inputs.paths import Constants
 from rocframe._inputs.reading import read_stack
 from rocframe._inputs.stacking import Stack
+from rocframe._inputs.value_labels import refuse_bare_codes
 from rocframe._normalise.arrays import first_length
 from rocframe._normalise.audit import BadRowsError
 from rocframe._normalise.task_rule import has_several_columns
@@ -40,6 +42,7 @@ class Dataset:
         """For each column of `where`, how many rows its condition left out. `read` fills it in."""
         self.schema = pl.Schema()
         self._steps: list[Step] = []
+        self._constants: list[Constants] = []
         self._given: Source | None = None
         roles = Roles.stated_by(spec)
         self._joins = [self._opened_join(i, files, roles, memory) for i in range(len(spec.join))]
@@ -128,6 +131,7 @@ class Dataset:
         needs = reduce(lambda needs, join: join.remaining(needs), reversed(self._joins), roles.needs())
         self._stack = Stack([file.open(needs) for file in found], roles.tasks)
         self.parts, self.schema = self._stack.parts, self._stack.schema
+        self._constants = [file.constants for file in found]
 
         self.findings += check_pooling(self.spec, found, roles)
         self.findings += findings
@@ -171,10 +175,11 @@ class Dataset:
                 self._steps.append(step)
                 source = source.then_keep(step)
 
+        refuse_bare_codes(self.every_part, roles.outcomes)
         if self.parts:
             apply(rows.number_step(source, self._stack, self._stack.schema))
         for join in self._joins:
-            source = join.applied(source, place, self._width, self.row_counts[: len(self.parts)])
+            source = join.applied(source, place, self._width, self.row_counts[: len(self.parts)], self._constants)
             # Only the inputs' own rows are searched for the line of an error.
             self._steps.append(join.without_rows)
             self.row_counts += join.row_counts

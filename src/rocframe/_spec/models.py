@@ -53,6 +53,8 @@ class Input(Model):
     """The names of the columns, for a file without a header."""
     missing_values: Many[Text] | None = None
     """More spellings of a missing value, such as -999."""
+    value_labels: bool | None = None
+    """With false, a file of SPSS or Stata is read by its codes, and not by their labels."""
     quote: fields.Quote | None = None
     """The character around quoted fields, or none where quotes are plain text. By default a double quote."""
 

@@ -1,5 +1,5 @@
 version: 1
-inputs: [{path: log.jsonl, rename: {data.gold: gold}}]
+inputs: [{path: log.jsonl, rename: {data.gold: gold}}, {path: more.sav, value_labels: false}]
 join: {inputs: [verdicts.sav], by_position: true}
 truth: gold
 prediction: answer
