@@ -304,3 +304,25 @@ def test_a_class_without_true_rows_is_left_out_of_a_checked_mean():
     for metric in ("auc", "calibration_intercept"):
         scored = rows.with_columns(p=0.25 + pl.col("p") / 2)
         assert checks_of_p(scored, {"metric": metric, "max": 1}, score="p", folds="f")["passed"].item()
+
+
+def test_a_pair_with_an_absent_class_is_left_out_of_a_checked_mean():
+    rows = pl.DataFrame({"y": list("abcab") * 4, "g": list("xxxzz") * 4})
+    rows = rows.with_columns(**{f"p_{label}": (pl.col("y") == label) * 0.7 + 0.1 for label in "abc"})
+    spec = {"version": 1, "inputs": "-", "truth": "y", "score": "p_{class}", "by": "g", "multiclass": "ovo"}
+    checks = rf.apply(spec | {"require": MACRO | {"metric": "auc", "min": 0.9}}, rows)["require"]
+    assert checks["passed"].to_list() == [True, True]
+
+
+def test_a_fold_whose_follow_up_ends_early_is_not_passed_over():
+    rows = pl.DataFrame({"y": [1, 0] * 4, "t": [1, 9, 2, 9, 1, 3, 2, 3], "p": [0.9, 0.1] * 4, "f": [0] * 4 + [1] * 4})
+    checks = checks_of_p(rows, {"metric": "auc", "min": 0.9}, score="p", time="t", horizon=5, folds="f")
+    assert checks.select("value", "passed").row(0) == (None, False)
+
+
+def test_means_over_different_classes_are_not_ranked():
+    rows = pl.concat(NEVER_C.with_columns(dataset=number) for number in range(3))
+    spec = {"version": 1, "inputs": "-", "truth": "y", "prediction": ["p", "q"], "by": "dataset"}
+    with pytest.raises(rf.DataError, match="precision is undefined in a class or fold for some models only"):
+        rf.apply(spec | {"rank": {"metric": "precision"}}, rows)
+    assert rf.apply(spec | {"rank": {"metric": "f1"}}, rows)["rank"].row(0) == ("q", 1)

@@ -45,15 +45,62 @@ def test_identical_models_may_still_differ_in_a_few_unseen_rows(keys):
         return row, rows["y"].value_counts()["count"].min()
 
     (small, events), (large, _) = tested(60), tested(3000)
+    events = 60 if keys.get("metric") == "brier" else events
     assert (small["difference"], small["se"]) == (0, pytest.approx(2 / events))
     # The exact 95% bound for no event in m trials is about 3.7 / m.
     assert (small["lower"] < -3.7 / events, small["p_value"] > 0.05) == (True, True)
     assert (large["lower"] > -0.02, large["p_value"] < 0.05) == (True, True)
 
 
-def test_equal_differences_in_all_parts_rest_on_the_number_of_parts():
-    rows = binary(0, 600).with_columns(t="s", user=pl.row_index() % 20)
-    assert rf.compare(rows, "y", ["s", "t"], combine={"user": "mean"})["se"].item() == pytest.approx(2 / 20)
+@pytest.mark.parametrize("rule", ["mean", "weighted_mean", "random_effects"])
+def test_models_that_agree_in_all_parts_rest_on_the_rows_of_those_parts(rule):
+    rows = AGREEING.with_columns(part=pl.col("id") % 4)
+    # A meta-analysis pools four standard errors of 2 / 5. The other rules take all 20 events together.
+    assert 2 / 20 <= rf.compare(rows, "y", ["a", "b"], combine={"part": rule})["se"].item() <= 2 / 5 / 4**0.5
+
+
+@pytest.mark.parametrize("keys", [{"folds": "part"}, {"combine": {"part": "mean"}}])
+def test_one_more_error_counts_in_a_mean_over_parts(keys):
+    rows = AGREEING.with_columns(part=pl.col("id") % 4, c=pl.when(id=100).then(0.9).otherwise("a"))
+    errors = rf.compare(rows, "y", ["a", "b", "c"], reference="a", metric=["balanced_accuracy", "accuracy"], **keys)
+    assert errors["se"][:3].to_list() == pytest.approx([1 / 40, 1 / 40, 1 / 520])
+
+
+@pytest.mark.parametrize("metric", ["recall", "auc"])
+def test_repeats_of_a_cross_validation_add_no_cases(metric):
+    rows = AGREEING.with_columns(fold=pl.col("id") % 4)
+    repeated = pl.concat(rows.with_columns(seed=seed) for seed in range(10))
+    once = rf.compare(rows, "y", ["a", "b"], metric=metric, folds="fold")
+    assert rf.compare(repeated, "y", ["a", "b"], metric=metric, folds=["seed", "fold"])["se"][0] == pytest.approx(
+        once["se"][0]
+    )
+
+
+def test_centres_that_show_no_variance_count_in_a_meta_analysis():
+    rng = np.random.default_rng(1)
+    y, is_flat = rng.integers(0, 2, 1200), np.arange(1200) % 6 < 3
+    old = rng.normal(size=1200) + 2 * y
+    new, constant = old + ~is_flat * (0.03 * y + 0.02 * rng.normal(size=1200)), old * ~is_flat
+    rows = pl.DataFrame({"y": y, "centre": np.arange(1200) % 6, "old": old, "new": new, "constant": constant})
+    pooled, mean = ({"combine": {"centre": rule}} for rule in ("random_effects", "mean"))
+    gains = [rf.compare(rows, "y", ["new", "old"], **keys)["difference"].item() for keys in (pooled, mean)]
+    assert gains[0] == pytest.approx(gains[1], rel=0.25)
+    area, parts = rf.auc(rows, "y", "constant", **pooled).select("value", "parts").row(0)
+    assert (area, parts) == (pytest.approx(0.76, abs=0.03), 6)
+
+
+def test_a_concordance_of_three_events_is_no_surer_than_nine_pairs():
+    rows = pl.DataFrame({"e": [1] * 3 + [0] * 100, "t": [1, 2, 3] + [9] * 100, "s": [200.0, 150, 98.5, *range(100)]})
+    found = rf.metrics(rows, "e", "s", time="t", horizon=5, metrics="harrell_c", ci="auto")
+    assert found["lower"].item() == pytest.approx(0.696, abs=0.002)
+
+
+def test_a_balanced_accuracy_is_not_compared_between_groups_with_different_classes():
+    rows = pl.DataFrame({"y": list("abc") * 20 + list("ab") * 20, "g": ["x"] * 60 + ["z"] * 40})
+    tested = rf.compare(
+        rows.with_columns(p=pl.col("y").replace("c", "a")), "y", prediction="p", between="g", metric="balanced_accuracy"
+    )
+    assert tested.select("difference", "note").row(0) == (None, "the averages would be over different classes")
 
 
 def test_a_bootstrap_of_one_event_gives_no_test_and_no_interval():

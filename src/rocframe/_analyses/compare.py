@@ -258,7 +258,7 @@ class Compare(RowAnalysis):
         return parts
 
     def words(self, result: Result) -> Iterator[str]:
-        from rocframe._stats.class_sizes import FEW
+        from rocframe._stats.few_rows import FEW
 
         comparison, problem, named = self.comparison, self.problem, result.named
         opening = (

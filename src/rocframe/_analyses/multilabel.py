@@ -163,7 +163,7 @@ class LabelMetrics:
             label_values = label_values.drop("support").join(
                 supports, on=[*keys, label], nulls_equal=True, maintain_order="left"
             )
-        label_values = with_nan_for_undefined(label_values) if complete else label_values
+        label_values = with_nan_for_undefined(label_values, pl.col("support") == 0) if complete else label_values
         listed = self.request.labelling.listed
         names = ["predictor", *(["rule"] if listed else []), "metric"]
         table = label_values.group_by(*keys, *names, maintain_order=True).agg(

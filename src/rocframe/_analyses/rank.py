@@ -109,8 +109,27 @@ class Rank(Analysis):
 
     def run(self, source: Source) -> Result:
         if self.values:
-            source = Source.of(self.values.run(source).overall().table)
+            values = self.values.run(source)
+            if not self.values.combinings:
+                self._refuse_unlike_means(values)
+            source = Source.of(values.overall().table)
         return rank_result(self.ranks(source))
+
+    def _refuse_unlike_means(self, values: Result) -> None:
+        """Raise if the models' values on a data set are means over different classes, or over different folds.
+
+        A data set on which a run is missing is left to `failed`.
+        """
+        between = values.column_named(self.between.name)
+        data_sets = [key for key in values.groups if key != between]
+        rows = values.with_unlike_means(between if between in values.groups else None).overall().rows
+        if "missing_folds" in rows.columns:
+            rows = rows.filter(pl.col("missing_folds").count().over(data_sets) == 0)
+        for *data_set, metric in rows.filter("unlike").select(*data_sets, "metric").head(1).rows():
+            fault = f"on {listing(data_set)}, {metric} is undefined in a class or fold for some models only"
+            raise DataError(
+                f"{fault}, so their means cannot be ranked; take a metric that is defined, such as f1", "rank"
+            )
 
     def words(self, result: Result) -> Iterator[str]:
         if self.values:

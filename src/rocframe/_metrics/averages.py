@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 import polars as pl
 
 from rocframe._engine.arithmetic import stable_sum
-from rocframe._engine.naming import count_text, notes
+from rocframe._engine.naming import count_text, notes, pick
 from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import IDENTITY, NO_TEXT
 from rocframe._problem.result import lacks_a_class
@@ -37,13 +37,26 @@ def mean_by(average: Average, counts: Sequence[str]) -> pl.Expr:
     return pl.when(pl.first("metric").is_in(counts)).then(stable_sum(value)).otherwise(mean) if counts else mean
 
 
-def with_nan_for_undefined(table: Table) -> Table:
+def with_nan_for_undefined(table: Table, is_empty_class: pl.Expr) -> Table:
     """Turn undefined values into NaN, so that no mean leaves them out: a mean that holds a NaN is undefined.
 
     A class without true rows keeps its null, since it has nothing on which a model could have been judged.
     """
-    is_empty_class = pl.col("positive").is_not_null() & (pl.col("support") == 0)
     return table.with_columns(value=pl.when(is_empty_class).then(value).otherwise(value.fill_null(nan)))
+
+
+def as_complete_terms(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
+    """Apply `with_nan_for_undefined` to a table of a sample's values, by the true classes that each group has."""
+    if not (classes := sample.problem.task.classes):
+        return with_nan_for_undefined(table, pl.lit(False))
+    sizes = sample.every_row().totals(lambda rows: rows, ["group", "code"]).filter(pl.col("weight") > 0)
+    present = sizes.select("group", label=pick(classes, pl.col("code")), has_rows=True)
+    for side in ("positive", "negative"):
+        table = table.join(present.rename({"label": side, "has_rows": f"has_{side}"}), ["group", side], "left")
+    is_empty_class = pl.any_horizontal(
+        pl.col(side).is_not_null() & pl.col(f"has_{side}").is_null() for side in ("positive", "negative")
+    )
+    return with_nan_for_undefined(table, is_empty_class).drop("has_positive", "has_negative")
 
 
 def over_classes(table: pl.LazyFrame, averages: Sequence[Average], counts: Sequence[str]) -> list[pl.LazyFrame]:

@@ -91,6 +91,11 @@ class Metric(Entry):
         return not self.is_count and self.input != "rows"
 
     @property
+    def counts_pairs(self) -> bool:
+        """Whether the metric is the share of pairs of rows that are in the right order, perhaps rescaled."""
+        return self.from_auc is not None or self.input == "time"
+
+    @property
     def is_share(self) -> bool:
         """Whether it is a rate, such as recall, and not an area or a loss."""
         return self.bounds == UNIT and (

@@ -9,7 +9,7 @@ import polars as pl
 
 from rocframe._engine.naming import pick, with_keys
 from rocframe._engine.sample import Sample
-from rocframe._metrics.averages import Average, over_classes, over_parts, with_nan_for_undefined
+from rocframe._metrics.averages import Average, as_complete_terms, over_classes, over_parts
 from rocframe._metrics.baselines import BASELINES, baseline_errors, guessing, scoring
 from rocframe._metrics.calibration import fitted_values, is_fitted
 from rocframe._metrics.concordance import concordance_values
@@ -241,7 +241,7 @@ def group_values(sample: Sample, request: Request, *, models: bool = True) -> pl
                 for pooled in (False, True) if micro else (False,):
                     parts.append(score_values(rows, chosen, ties, micro=pooled, at_random=name == "random"))
             if chosen := request.with_input("probability"):
-                parts += _probability_values(rows, chosen, request)
+                parts += _probability_values(rows, chosen, request.averages)
     if chosen := request.with_input("time"):
         parts.append(concordance_values(sample, chosen, request.baselines, models))
     if (chosen := request.with_input("rows")) and models:
@@ -251,7 +251,7 @@ def group_values(sample: Sample, request: Request, *, models: bool = True) -> pl
         table = table.with_columns(value=pl.when(pl.col("value").is_finite()).then("value"))
     if request.averages:
         table = sample.source.hold(table)
-        terms = with_nan_for_undefined(table) if request.complete_means else table
+        terms = as_complete_terms(table, sample) if request.complete_means else table
         table = pl.concat([table, *over_classes(terms, request.averages, request.counts)])
     return table
 
@@ -261,15 +261,15 @@ def summed_together(chosen: Sequence[ChosenMetric], per_class: bool) -> list[Cho
     return [metric for metric in chosen if metric.entry.per_class == per_class and not is_fitted(metric)]
 
 
-def _probability_values(sample: Sample, chosen: list[ChosenMetric], request: Request) -> list[pl.LazyFrame]:
-    parts, averages = [], request.averages
+def _probability_values(sample: Sample, chosen: list[ChosenMetric], averages: Sequence[Average]) -> list[pl.LazyFrame]:
+    parts = []
     if whole := summed_together(chosen, per_class=False):
         parts.append(row_values(sample, whole, probability_rows(sample.problem)))
     for micro in (False, True) if "micro" in averages else (False,):
         if means := summed_together(chosen, per_class=True):
             parts.append(row_values(sample, means, probability_rows(sample.problem, per_class=True, micro=micro)))
         parts += [fitted_values(sample, metric, micro) for metric in chosen if is_fitted(metric)]
-    if "weighted" not in averages and not request.complete_means:
+    if "weighted" not in averages:
         return parts
     positive = pick(sample.problem.task.classes, pl.col("code"))
     sizes = sample.totals(lambda rows: rows, ["group", "code"]).select("group", "weight", positive=positive)
@@ -282,7 +282,7 @@ def values(sample: Sample, request: Request) -> pl.LazyFrame:
     table = group_values(sample, request)
     if not sample.problem.parts:
         return table.rename({"group": "parent"})
-    return over_parts(with_nan_for_undefined(table) if request.complete_means else table, sample)
+    return over_parts(as_complete_terms(table, sample) if request.complete_means else table, sample)
 
 
 def class_order(problem: Problem) -> list[pl.Expr]:

@@ -5,6 +5,7 @@ import polars as pl
 from rocframe._problem.problem import key_names
 from rocframe._stats.combining.shared_cases import covariances
 from rocframe._stats.combining.values import Combiner, outer_keys, part_keys, part_weights, why_no_interval
+from rocframe._stats.few_rows import one_error
 from rocframe._stats.resampling import with_families
 from rocframe._stats.sides import Sides
 from rocframe._stats.significance import studentized, untested
@@ -20,7 +21,8 @@ def combined_test(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     names = ["a", "b", "positive", "negative", *(name for name in ("rule", "reference_rule") if name in pairs.columns)]
     if steps[0].rule.needs == "variance":
         tested = comparison.inference.method.formula(pairs, sides)
-        pairs = tested.select(*pairs.columns, pl.col("^(se|df)$"))
+        pairs = tested.select(*pairs.columns, pl.col("^(se|df|flat)$"))
+    pairs = pairs.with_columns(one_error=one_error(pairs, sides) if sides.paired and not sample.problem.proxy else 0.0)
     families = with_families(sample.groups, sides.shared).unique("parent")
     if any(step.rule.needs == "weight" for step in steps):
         families = families.join(part_weights(sample), on="parent", how="left")
@@ -39,6 +41,9 @@ def combined_test(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     # If all parts have the same difference, the variance is 0 and not unknown, which gets a different remark.
     variance = pl.coalesce(pl.col("se") ** 2, pl.when(pl.col("parts") > 1, pl.col("least") == pl.col("most")).then(0.0))
     tested = studentized(
-        found.with_columns(variance=variance, fewer="parts"), sides, pl.col("df").fill_null(float("inf")), ""
+        found.with_columns(variance=variance.clip(pl.col("one_error") ** 2)),
+        sides,
+        pl.col("df").fill_null(float("inf")),
+        "",
     )
     return tested.with_columns(remark=pl.when(pl.col("variance").is_null()).then(why_no_interval()).otherwise("remark"))

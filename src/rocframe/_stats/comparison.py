@@ -12,11 +12,11 @@ from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.table import class_order, group_values, values
 from rocframe._metrics.unlabelled import rows_for
 from rocframe._problem.cut_off import OWN_ROWS
-from rocframe._problem.problem import key_names
+from rocframe._problem.problem import Problem, key_names
 from rocframe._stats.adjust import with_adjusted
-from rocframe._stats.class_sizes import smaller_classes
 from rocframe._stats.combined_differences import combined_test
 from rocframe._stats.combining.values import refuse_clusters_across_parts
+from rocframe._stats.few_rows import class_sizes, smaller_classes
 from rocframe._stats.pairing import matched
 from rocframe._stats.resampling import with_families
 from rocframe._stats.sides import Comparison, Sides, compared_predictors, find_sides
@@ -109,21 +109,29 @@ def _without_unlike_averages(pairs: pl.DataFrame, sides: Sides, table: pl.DataFr
     A model that never predicts a hard class would otherwise gain by that in its macro precision. A baseline is exempt,
     since it may predict a single class, and so is each small part under `combine`.
     """
-    sample, comparison = sides.sample, sides.comparison
-    problem, (metric,) = sample.problem, comparison.request.metrics
-    is_over_labels = bool(problem.parts and not problem.folds)
-    if sides.baseline or comparison.combinings or not (is_over_labels or metric.entry.per_class):
+    if sides.baseline or sides.comparison.combinings or (terms := _averaged_terms(sides, table)) is None:
         return pairs
-    if is_over_labels:
-        labels = sample.groups.select("group", "parent", label=pl.concat_str(problem.part_keys))
-        table = group_values(sample, comparison.request).join(labels, on="group").collect()
-    term = (
-        pl.col("label") if is_over_labels else pl.concat_str("positive", "negative", separator="\0", ignore_nulls=True)
-    )
-    defined = table.drop_nulls(["value", "positive"]).group_by("parent", "predictor").agg(terms=term.sort())
-    differ = sides.both(defined, "terms").select(pl.col("terms_a") != pl.col("terms_b")).to_series()
-    unlike = pl.lit(differ) & (pl.col("positive").is_null() | is_over_labels) & pl.col("difference").is_not_null()
+    listed = sides.both(terms.group_by("parent", "predictor").agg(pl.col("term").sort()), "term")
+    is_average = pl.col("positive").is_null() | _is_over_labels(sides.sample.problem)
+    unlike = pl.lit(listed["term_a"] != listed["term_b"]) & is_average & pl.col("difference").is_not_null()
     return pairs.with_columns(
         difference=pl.when(unlike).then(None).otherwise("difference"),
         note=pl.when(unlike).then(pl.lit(UNLIKE)).otherwise("note"),
     )
+
+
+def _averaged_terms(sides: Sides, table: pl.DataFrame) -> pl.DataFrame | None:
+    """Name each `term` of the averages, by `parent` and `predictor`. Return None if the metric has no average."""
+    sample, request = sides.sample, sides.comparison.request
+    (metric,) = request.metrics
+    if _is_over_labels(sample.problem):
+        labels = sample.groups.select("group", "parent", term=pl.concat_str(sample.problem.part_keys))
+        return group_values(sample, request).drop_nulls("value").join(labels, on="group").collect()
+    if metric.entry.over_classes:
+        return sides.members.join(class_sizes(sample), on="parent").rename({"label": "term"})
+    term = pl.concat_str("positive", "negative", separator="\0", ignore_nulls=True)
+    return table.drop_nulls(["value", "positive"]).with_columns(term=term) if metric.entry.per_class else None
+
+
+def _is_over_labels(problem: Problem) -> bool:
+    return bool(problem.parts and not problem.folds)

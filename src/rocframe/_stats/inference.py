@@ -95,12 +95,13 @@ class Inference(Generic[M]):
 
 
 def completed(table: pl.LazyFrame, method: str) -> pl.LazyFrame:
-    """Add the interval columns that a method did not give. All of them are null in a row that has no interval."""
+    """Add the interval columns that a method did not give. A row without an interval keeps only an `se` of 0."""
     given = table.collect_schema()
     columns = {name: pl.col(name) if name in given else pl.lit(None) for name in INTERVAL_COLUMNS}
     columns = {name: column.cast(INTERVAL_COLUMNS[name]) for name, column in columns.items()}
     columns["interval"], known = columns["interval"].fill_null(method), columns["lower"].is_not_null()
-    return table.with_columns(pl.when(known).then(column).alias(name) for name, column in columns.items())
+    stated = {name: pl.when(known).then(column) for name, column in columns.items()}
+    return table.with_columns(**stated | {"se": pl.when(known | (columns["se"] == 0)).then(columns["se"])})
 
 
 def normal_quantile(share: float) -> float:

@@ -23,9 +23,9 @@ from rocframe._problem.problem import Problem
 from rocframe._stats import discordance
 from rocframe._stats.bias import variance_factors
 from rocframe._stats.bootstrap import draw_values, percentiles, standard_deviations
-from rocframe._stats.class_sizes import FEW
 from rocframe._stats.delong import TOO_FEW, covers
 from rocframe._stats.ends import named, student_quantile, symmetric
+from rocframe._stats.few_rows import FEW, one_error
 from rocframe._stats.inference import ANY_DESIGN, Method, designs_of
 from rocframe._stats.influence import intervals
 from rocframe._stats.influence.spreads import spreads
@@ -39,6 +39,7 @@ EXACT_BELOW = 25
 
 _BIASED = "noise moves this metric on each side by its own amount"
 _NO_SPREAD = "the difference has no variance, so it cannot be tested"
+_NO_WIDTH = "the difference has no variance, so it has no interval"
 _AGREE = "the rows show no difference at all, so the interval allows for a few rows that would"
 _ROUNDING = 1e-13
 _FEWEST_SEEN = 4
@@ -94,15 +95,17 @@ def _p_value(sides: Sides, greater: Floats, less: Floats) -> Floats:
 def studentized(pairs: pl.DataFrame, sides: Sides, degrees: pl.Expr, lacking: str) -> pl.DataFrame:
     """Test each `difference` by a t test from its `variance`. With infinite degrees of freedom, that is a z test.
 
-    `lacking` is the remark for a pair whose variance is null.
+    `lacking` is the remark for a pair whose variance is null. The result's `flat` marks a variance that was 0.
     """
     (metric,) = sides.comparison.request.metrics
     low, high = metric.bounds_among(len(sides.sample.problem.task.classes))
     # Models that agree in m rows may yet differ in about 4 of m, and each such row can move the metric by an m-th of
     # its range. So their standard error is taken to be 2 / m of that range, or of the value if the range has no end.
-    agree = _is_zero(variance.sqrt()) & _is_zero(difference)
+    agree = _is_zero(variance.sqrt()) & _is_zero(difference) & fewer.is_not_null()
     unseen = 2 * (high - low if isfinite(high - low) else pl.col("size")) / fewer
-    pairs = pairs.with_columns(agree=agree, variance=pl.when(agree).then(unseen**2).otherwise(variance))
+    pairs = pairs.with_columns(
+        agree=agree, flat=_is_zero(variance.sqrt()), variance=pl.when(agree).then(unseen**2).otherwise(variance)
+    )
 
     gap, flat = difference - sides.comparison.null, _is_zero(variance.sqrt())
     statistic = _floats(
@@ -115,6 +118,8 @@ def studentized(pairs: pl.DataFrame, sides: Sides, degrees: pl.Expr, lacking: st
     remark = (
         pl.when(variance.is_null())
         .then(pl.lit(lacking))
+        .when(flat, _is_zero(gap))
+        .then(pl.lit(_NO_WIDTH))
         .when(flat)
         .then(pl.lit(_NO_SPREAD))
         .when("agree")
@@ -146,8 +151,12 @@ def _with_spreads(pairs: pl.DataFrame, sides: Sides, phantoms: bool) -> pl.DataF
     """Add the `variance` of each difference, its `degrees` of freedom and its moments."""
     request = sides.comparison.request
     numbered, targets = _number_targets(pairs, sides)
-    found = spreads(sides.sample, request, request.metrics[0], targets, phantoms=phantoms, paired=sides.paired)
+    found = spreads(sides.sample, request, request.metrics[0], targets, phantoms=phantoms)
     return numbered.join(found, on="target", how="left", maintain_order="left").drop("target")
+
+
+def _with_least_variance(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
+    return pairs.with_columns(variance.clip(pl.lit(one_error(pairs, sides)) ** 2))
 
 
 @_test(title="DeLong's test", covers=covers, averages=False)
@@ -163,13 +172,14 @@ def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     if sides.baseline and isinstance(sides.sample.problem.task, Regression):
         raise SpecError("a baseline of regression needs `method` 'auto' or 'bootstrap'", "method")
     pairs = _with_spreads(pairs, sides, phantoms=True)
+    pairs = _with_least_variance(pairs, sides) if sides.paired else pairs
     (metric,), problem = sides.comparison.request.metrics, sides.sample.problem
     if len(problem.task.classes) > 2 and not problem.parts and (metric.entry.per_class or metric.entry.over_classes):
         factors = sides.members.join(variance_factors(sides.sample, metric), on="parent").group_by("family")
         pairs = pairs.join(factors.agg(pl.max("factor")), on="family", how="left", maintain_order="left")
         factor = pl.when(pl.col("positive").is_null()).then("factor").fill_null(1.0)
         pairs = pairs.with_columns(variance * factor).drop("factor")
-    if metric.entry.from_auc and not sides.comparison.combinings:
+    if metric.entry.counts_pairs and not sides.comparison.combinings:
         # Two or three rows often look alike by chance, so they get at least the variance of a useless score's AUC.
         useless = (metric.bounds[1] - metric.bounds[0]) ** 2 / (12 * fewer)
         pairs = pairs.with_columns(variance.clip(pl.when(fewer < _FEWEST_SEEN).then(useless).otherwise(0.0)))
@@ -258,9 +268,10 @@ def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     )
     # Draws cannot show the variance of a ranking that rests on a few rows, or of models that agree in every row.
     is_ranking = sides.comparison.request.metrics[0].entry.input == "score"
-    too_few = (fewer < _FEWEST_SEEN) & is_ranking
+    too_few = (fewer < _FEWEST_SEEN).fill_null(False) & is_ranking
     undrawable = (too_few | _is_zero(pl.col("upper") - pl.col("lower"))).fill_null(False)
     without_draws = tested.filter(undrawable).with_columns(variance=pl.when(~too_few).then(0.0))
+    without_draws = _with_least_variance(without_draws, sides) if sides.paired else without_draws
     lacking = f"a bootstrap test needs {_FEWEST_SEEN} rows of each class"
     return pl.concat(
         [tested.remove(undrawable), studentized(without_draws, sides, pl.lit(np.inf), lacking)], how="diagonal_relaxed"
@@ -343,7 +354,8 @@ def corrected_t(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         raise DataError("a repeat of one fold does not tell the share that was tested; give `test_fraction`", "folds")
     ratio = 1 / (pl.col("k_a") - 1) if test_fraction is None else test_fraction / (1 - test_fraction)
     measured = both.select(difference=gaps.mean(), variance=(1 / used + ratio) * gaps.var(), degrees=used - 1)
-    return studentized(pairs.with_columns(measured), sides, pl.col("degrees"), "the test needs 2 folds")
+    pairs = _with_least_variance(pairs.with_columns(measured), sides)
+    return studentized(pairs, sides, pl.col("degrees"), "the test needs 2 folds")
 
 
 def untested(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:

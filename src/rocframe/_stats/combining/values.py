@@ -119,8 +119,9 @@ class Combiner:
         numbers = sets.select("set", "place").explode("place").sort("place")["set"]
         parts_tail = (1 - LEVEL) / 2 if step is self.steps[0] else self.tail
         parts = table.select(pl.col("^(df|weight|covariance)$"), set=numbers, **scale.columns(parts_tail))
-        if self.is_difference and step.rule.needs == "variance" and not step.rule.shares_rows:
-            parts = parts.with_columns(table["se"], table["n"]).with_columns(v=_borrowed_where_flat())
+        if step.rule.needs == "variance" and not step.rule.shares_rows:
+            flat = table["flat"] if "flat" in table.columns else table["se"] == 0
+            parts = parts.with_columns(table["n"], flat=flat).with_columns(v=_borrowed_where_flat())
         found = sets.drop("place").join(
             rule.formula(parts.drop_nulls("x")), on="set", how="left", maintain_order="left"
         )
@@ -153,6 +154,11 @@ class Combiner:
         if "answer_rate" in table.columns:
             asked = pl.col("answer_rate").is_not_null() * (1.0 if step.rule.needs == "values" else pl.col("asked"))
             columns["answer_rate"] = (stable_sum(asked * pl.col("answer_rate")) / stable_sum(asked)).fill_nan(None)
+        if "fewer" in table.columns:
+            # These are what a test's least variance rests on. Parts that share their rows add no new ones.
+            copies = value.count() if step.rule.shares_rows else 1
+            columns["fewer"] = pl.when(pl.col("fewer").count() > 0).then(stable_sum(pl.col("fewer")) / copies)
+            columns["one_error"] = pl.max("one_error") * copies / value.count()
         firsts = [pl.first(name) for name in ("parent", "family", "order", "size") if name in table.columns]
         return [
             pl.col("place"),
@@ -216,12 +222,13 @@ def _lacking_parts(step: Combining, needed: str) -> pl.Expr:
 
 
 def _borrowed_where_flat() -> pl.Expr:
-    """Return the parts' variances, where a part in which two models never differ gets the others' variance per row.
+    """Return the parts' variances, where a part whose rows show none gets the others' mean variance per row.
 
-    Such a part shows no variance. To leave it out would hide the very parts in which there is no difference.
+    To leave such a `flat` part out would hide the very parts in which a score is constant, or two models do not differ.
     """
-    variance, size = pl.col("v"), pl.col("n")
-    return pl.when(pl.col("se") == 0).then((variance * size).mean().over("set") / size).otherwise(variance)
+    variance, size, is_flat = pl.col("v"), pl.col("n"), pl.col("flat").fill_null(False)
+    borrowed = (variance * size).filter(~is_flat).mean().over("set") / size
+    return pl.when(is_flat, pl.col("x").is_finite()).then(borrowed).fill_null(variance)
 
 
 def why_no_interval() -> pl.Expr:

@@ -73,7 +73,7 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, inferen
             selected = _with_spreads(selected, sample, request, metric, True)
             parts.append(
                 t_intervals(
-                    _with_smaller_class(selected, sample) if metric.entry.from_auc else selected, metric, inference
+                    _with_smaller_class(selected, sample) if metric.entry.counts_pairs else selected, metric, inference
                 )
             )
     joined = rows.join(pl.concat(parts, how="diagonal"), on="target", how="left")
@@ -138,7 +138,7 @@ def t_intervals(table: pl.DataFrame, metric: ChosenMetric, inference: Inference[
     steps = table.lazy().with_columns(df=degrees_of_freedom(fewest_degrees(metric)))
     steps = steps.with_columns(margin=student_quantile(pl.col("df"), inference.tails[1]) * error)
     steps = steps.with_columns(**named(on_open_scale(value, pl.col("margin"), metric.bounds)))
-    if metric.entry.from_auc:
+    if metric.entry.counts_pairs:
         # A few cases that are all ranked almost perfectly show almost no variance, by chance. So an AUC is taken to be
         # no surer than a share of independent pairs would be, if both classes were as small as the smaller.
         least, most = wilson((value - low) / (high - low), pl.col("fewer") ** 2, inference.tails[0])
@@ -156,6 +156,8 @@ def t_intervals(table: pl.DataFrame, metric: ChosenMetric, inference: Inference[
     upper = pl.when(is_most).then(value).when(is_least).then(value + reach).otherwise(upper)
     has_variance = error > FLAT * value.abs()
     why = pl.when(error.is_null()).then(pl.lit(TOO_FEW)).when(~has_variance).then(pl.lit("the rows show no variance"))
-    columns = {"lower": lower, "upper": upper, "se": error, "df": pl.col("df")}
+    columns = {"lower": lower, "upper": upper, "df": pl.col("df")}
     stated = {name: pl.when(has_variance).then(column) for name, column in columns.items()}
-    return steps.select("target", **stated, why=why).collect(engine="in-memory")
+    # A standard error of 0 is stated too, since a meta-analysis must tell it from one that is unknown.
+    se = pl.when(~has_variance).then(0.0).otherwise(error)
+    return steps.select("target", **stated, se=se, why=why).collect(engine="in-memory")

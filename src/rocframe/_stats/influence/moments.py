@@ -118,18 +118,6 @@ def phantom_moments(phantoms: pl.DataFrame, terms: pl.DataFrame) -> pl.DataFrame
     return units.group_by("target").agg(**{f"m{k}": count * stable_sum(u**k) for k in (2, 4)})
 
 
-def with_least_variance(targets: pl.DataFrame, errors: pl.DataFrame, terms: pl.DataFrame) -> pl.DataFrame:
-    """Raise each target's `variance` to the square of the largest influence that one of the `errors` has on it.
-
-    Two models that agree in every row of a class would otherwise seem sure to agree in all such rows. For a proportion
-    that gives the variance of Agresti and Min (2005), who add half a row to each discordant cell.
-    """
-    weighed = errors.join(terms, on="source", maintain_order="left_right")
-    moves = weighed.group_by("target", "phantom").agg(stable_sum(u * pl.col("coefficient")))
-    raised = targets.join(moves.group_by("target").agg(least=(u**2).max()), on="target", how="left")
-    return raised.with_columns(pl.col("variance").clip(pl.col("least").fill_null(0.0))).drop("least")
-
-
 def variances(strata: pl.DataFrame, phantoms: pl.DataFrame) -> pl.DataFrame:
     """Return the `variance` of each `target`, with its `degrees` of freedom and its moments.
 

@@ -29,29 +29,14 @@ def spreads(
     *,
     phantoms: bool = True,
     as_given: bool = False,
-    paired: bool = False,
 ) -> pl.DataFrame:
     """Return the `variance` of each target, with its `degrees` of freedom and its moments.
 
     `targets` has a row for each value that enters a `target`, with the value's `NAME` and `sign`. With `as_given`,
-    weights that the task has estimated are taken as known. Set `paired` for differences of models on the same rows.
+    weights that the task has estimated are taken as known.
     """
     problem = sample.problem
-    all_values = sample.remember(("values", request), lambda: sample.source.collect(group_values(sample, request))[0])
-    values = all_values.filter(pl.col("value").is_not_null(), metric=metric.text)
-    single = pl.col("average").is_null() | (pl.col("average") == "micro")
-    sources = values.filter(single, request.is_model)
-    sources = sources.sort("group", *NAME[1:]).with_columns(source=pl.int_range(pl.len(), dtype=pl.Int64))
-    baselines = tuple(name for name in request.baselines if name in targets["predictor"])
-    sizes = None
-    if (baselines or "weighted" in request.averages) and not isinstance(problem.task, Regression):
-        sizes = Classes(sample).sizes.with_columns(source=pl.int_range(pl.len(), dtype=pl.Int64) + sources.height)
-    narrowed = replace(request, metrics=(metric,), baselines=baselines)
-    terms = plan_terms(sample, terms_of_values(sample, narrowed, values, sources, sizes), targets)
-    used = terms["source"].implode()
-    sources = sources.filter(pl.col("source").is_in(used))
-    sizes = None if sizes is None else sizes.filter(pl.col("source").is_in(used))
-
+    sources, sizes, terms = _sources_and_terms(sample, request, metric, targets)
     strata = None
     if metric.entry.input == "score" and scores.has_plain_rows(sample, terms):
         strata = moments.moments_by_row(scores.summed_from_rises(sample, metric, request.ties, sources), terms)
@@ -74,13 +59,40 @@ def spreads(
         second = ~pl.col("y") if metric.entry.input == "score" else pl.lit(False)
         further = [influence.direct, None if as_given else feedback(sample, rows, values, ["u"], second=second)]
         influence = replace(influence, rows=stacked([rows, *filter(None, further)]))
-    found = sum_influences(
+    return sum_influences(
         influence if phantoms else replace(influence, phantoms=influence.phantoms.clear()), observations, terms
     )
-    if not (paired and metric.entry.input == "label"):
-        return found
-    errors = influence_of_one_error(sample, metric, hard_labels(problem, request.labelling), sources)
-    return moments.with_least_variance(found, errors, terms)
+
+
+def largest_moves(sample: Sample, request: Request, metric: ChosenMetric, targets: pl.DataFrame) -> pl.DataFrame:
+    """Return the largest `move` that one more error would make in each `target`, for a metric of hard labels."""
+    sources, _, terms = _sources_and_terms(sample, request, metric, targets)
+    errors = influence_of_one_error(sample, metric, hard_labels(sample.problem, request.labelling), sources)
+    weighed = errors.join(terms, on="source", maintain_order="left_right")
+    moves = weighed.group_by("target", "phantom").agg(move=stable_sum(pl.col("u") * pl.col("coefficient")))
+    return moves.group_by("target").agg(pl.col("move").abs().max())
+
+
+def _sources_and_terms(
+    sample: Sample, request: Request, metric: ChosenMetric, targets: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame | None, pl.DataFrame]:
+    """Return the single values and any class sizes that the targets are sums of, and the terms of those sums."""
+    problem = sample.problem
+    all_values = sample.remember(("values", request), lambda: sample.source.collect(group_values(sample, request))[0])
+    values = all_values.filter(pl.col("value").is_not_null(), metric=metric.text)
+    single = pl.col("average").is_null() | (pl.col("average") == "micro")
+    sources = values.filter(single, request.is_model)
+    sources = sources.sort("group", *NAME[1:]).with_columns(source=pl.int_range(pl.len(), dtype=pl.Int64))
+    baselines = tuple(name for name in request.baselines if name in targets["predictor"])
+    sizes = None
+    if (baselines or "weighted" in request.averages) and not isinstance(problem.task, Regression):
+        sizes = Classes(sample).sizes.with_columns(source=pl.int_range(pl.len(), dtype=pl.Int64) + sources.height)
+    narrowed = replace(request, metrics=(metric,), baselines=baselines)
+    terms = plan_terms(sample, terms_of_values(sample, narrowed, values, sources, sizes), targets)
+    used = terms["source"].implode()
+    sources = sources.filter(pl.col("source").is_in(used))
+    sizes = None if sizes is None else sizes.filter(pl.col("source").is_in(used))
+    return sources, sizes, terms
 
 
 def plan_terms(sample: Sample, terms: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:
