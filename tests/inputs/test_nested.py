@@ -179,6 +179,9 @@ def test_a_join_by_position_does_not_match_other_splits():
     with pytest.raises(rf.DataError, match="would match the split 'test' with the inputs' 'val'"):
         rf.apply(keys | {"inputs": listed})
     assert rf.apply(keys | {"inputs": listed[::-1]})["metrics"]["value"].to_list() == [1, 1]
+    Path("y_val.csv").rename("y_01.csv")
+    Path("y_test.csv").unlink()
+    assert rf.apply(keys | {"inputs": [{"path": "p_val.csv", "set": {"split": 1}}]})["metrics"]["value"].item() == 1
 
 
 def test_a_vector_of_spark_may_be_absent_from_the_first_record():

@@ -224,7 +224,8 @@ def test_rows_with_the_same_names_are_not_shown_as_one():
     rows = pl.DataFrame({"y": [0, 0, 1, 1], "s": [0.1, 0.6, 0.5, 0.9]})
     for result in (rf.auc(rows, "y", "s"), rf.confusion(rows, "y", "s")):
         with pytest.raises(rf.RenderError, match=r"several rows are for .*a first column that tells it apart"):
-            rf.table(pl.concat([result, result]))
+            rf.table(pl.concat([result, result.with_columns(pl.col("^(value|count)$") / 2)]))
+        assert rf.table(pl.concat([result, result])) == rf.table(result)
         assert "second" in rf.table(
             pl.concat(result.select(pl.lit(run).alias("run"), pl.all()) for run in ("first", "second"))
         )

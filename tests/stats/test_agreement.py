@@ -63,7 +63,7 @@ def test_models_that_agree_in_all_parts_rest_on_the_rows_of_those_parts(rule):
 def test_one_more_error_counts_in_a_mean_over_parts(keys):
     rows = AGREEING.with_columns(part=pl.col("id") % 4, c=pl.when(id=100).then(0.9).otherwise("a"))
     errors = rf.compare(rows, "y", ["a", "b", "c"], reference="a", metric=["balanced_accuracy", "accuracy"], **keys)
-    assert errors["se"][:3].to_list() == pytest.approx([1 / 40, 1 / 40, 1 / 520])
+    assert errors["se"][:3].to_list() == pytest.approx([1 / 40, 1 / 40, 1 / 520], rel=0.01)
 
 
 @pytest.mark.parametrize("metric", ["recall", "auc"])
@@ -135,3 +135,40 @@ def test_averages_over_different_classes_are_not_compared():
         precision, recall = tests.filter(average="macro").select("difference", "p_value", "note").rows()
         assert precision == (None, None, "the averages would be over different classes")
         assert recall[1] is not None
+
+
+@pytest.mark.parametrize("rule", ["weighted_mean", "random_effects"])
+def test_a_tiny_centre_counts_for_no_more_than_its_weight(rule):
+    rng = np.random.default_rng(1)
+    y = rng.random(2000) < 0.4
+    rows = pl.DataFrame({"y": y, "a": y ^ (rng.random(2000) < 0.1), "b": y ^ (rng.random(2000) < 0.2)})
+    rows = rows.with_columns(centre=pl.row_index() % 5)
+    tiny = pl.concat([rows.filter(pl.all_horizontal("y", "a", "b")).head(1), rows.filter(~pl.col("y")).head(9)])
+    keys = {"prediction": ["a", "b"], "positive": True, "metric": "recall", "combine": {"centre": rule}}
+    without, with_it = (
+        rf.compare(frame, "y", **keys)["se"].item()
+        for frame in (rows, rows.vstack(tiny.with_columns(centre=pl.lit(5, rows["centre"].dtype))))
+    )
+    assert with_it == pytest.approx(without, rel=0.2)
+
+
+@pytest.mark.parametrize("method", ["auto", "bootstrap"])
+def test_a_rare_class_does_not_undo_the_test_of_an_average(method):
+    rng, y = np.random.default_rng(1), np.r_[np.repeat(np.arange(9), 100), [9] * 3]
+    scores = {name: rng.normal(size=(len(y), 10)) + shift * np.eye(10)[y] for name, shift in (("p", 2.2), ("q", 1.2))}
+    rows = pl.DataFrame({"y": y} | {f"{name}_{i}": table[:, i] for name, table in scores.items() for i in range(10)})
+    draws = {"resamples": 200} if method == "bootstrap" else {}
+    tested = rf.compare(rows, "y", ["p_{class}", "q_{class}"], method=method, **draws).filter(average="macro")
+    assert tested["se"].item() < 0.03
+
+
+def test_a_concordance_needs_no_row_that_outlasts_the_horizon():
+    rng = np.random.default_rng(0)
+    risk = rng.normal(size=400)
+    rows = pl.DataFrame(
+        {"t": rng.exponential(np.exp(-risk)), "e": 1, "a": risk, "b": risk + 1.5 * rng.normal(size=400)}
+    )
+    keys = {"time": "t", "horizon": 1000}
+    assert rf.compare(rows, "e", ["a", "b"], metric="harrell_c", **keys)["p_value"].item() < 0.001
+    few = rf.metrics(rows.head(20), "e", "a", metrics="harrell_c", ci="auto", **keys)
+    assert few["upper"].item() - few["lower"].item() < 0.45

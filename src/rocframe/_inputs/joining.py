@@ -14,6 +14,7 @@ from rocframe._inputs.inputs import Found
 from rocframe._inputs.paths import Constants
 from rocframe._inputs.reading import read_stack
 from rocframe._inputs.stacking import Stack
+from rocframe._problem.labels import are_alike
 from rocframe._problem.options import hint, listing, series
 from rocframe._problem.spelling import ABSENT, as_text, tidied, tidy_moments, without_zero_fraction
 from rocframe.errors import DataError, SpecError
@@ -125,7 +126,7 @@ class Join:
         our_ends, their_ends = list(accumulate(row_counts)), list(accumulate(self.row_counts))
         for row in sorted({0, *our_ends, *their_ends})[:-1] if constants else ():
             ours, theirs = constants[bisect_right(our_ends, row)], self._constants[bisect_right(their_ends, row)]
-            for name in (name for name in ours if theirs.get(name, ours[name]) != ours[name]):
+            for name in (name for name in ours if name in theirs and not are_alike(ours[name], theirs[name])):
                 found = f"`by_position` would match the {name} {theirs[name]!r} with the inputs' {ours[name]!r}"
                 raise DataError(f"{self.name}: {found}; list the files in the same order on both sides", "join")
 

@@ -12,7 +12,7 @@ from rocframe._inputs.numbers import NumberParser
 from rocframe._inputs.paths import Constants
 from rocframe._inputs.repeats import HeaderRows
 from rocframe._inputs.stored import Stored
-from rocframe._problem.labels import likeness
+from rocframe._problem.labels import are_alike
 from rocframe._problem.respelling import matching, without_gaps
 from rocframe._problem.spelling import (
     ABSENT,
@@ -228,7 +228,7 @@ class Part:
     def _refuse_disagreement(self, name: str, column: pl.Series, value: str | None) -> None:
         distinct = column.unique()
         for held in as_text(distinct.filter(~matching(distinct, value))):
-            if likeness(held or "").lstrip("0") != likeness(value or "").lstrip("0"):
+            if not are_alike(held, value):
                 said = f"its `path` or `set` says {value!r}"
                 raise self.stored.error(f"column {name!r} holds {held!r}, but {said}; rename one")
 

@@ -69,21 +69,21 @@ def recognize_result(data: object) -> Result:
     kind = kind or curve.name  # type: ignore[union-attr]
     if rows.height and not any(column.dtype.is_numeric() for column in result_columns):
         raise RenderError(f"the table's numbers were read as text; {_GROUPS_AS_TEXT}")
-    result = Result(kind=kind, rows=upgraded(rows, kind), groups=groups)
-    _refuse_repeated_values(result)
-    return described(result)
+    return described(_with_each_value_once(Result(kind=kind, rows=upgraded(rows, kind), groups=groups)))
 
 
-def _refuse_repeated_values(result: Result) -> None:
-    """Raise if two rows have the same names. A table or figure has one place for them, and would show only one."""
+def _with_each_value_once(result: Result) -> Result:
+    """Drop repeated rows. Raise if different rows have the same names, since a table or figure would show only one."""
     if result.kind not in ("metrics", "drift", "confusion"):
-        return
+        return result
+    result = replace(result, rows=result.rows.unique(maintain_order=True))
     names = [*matrix_keys(result), "truth", "prediction"] if result.kind == "confusion" else result.naming
     named = result.rows.select(names)
     for row in named.filter(named.is_duplicated()).head(1).rows():
         fault = f"several rows are for {listing(value for value in row if value is not None)}"
         advice = "to stack results, give each a first column that tells it apart"
         raise RenderError(f"{fault}; {advice}; or if a CSV reader has merged groups, {_GROUPS_AS_TEXT}")
+    return result
 
 
 def described(result: Result) -> Result:

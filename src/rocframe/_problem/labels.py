@@ -100,6 +100,11 @@ def opposite(positive: str) -> str:
     return {"true": "false", "false": "true", "1": "0"}.get(positive, f"not {positive}")
 
 
+def are_alike(first: str | None, second: str | None) -> bool:
+    """Tell whether two texts differ at most in their `likeness` and in leading zeros, as parts of paths may."""
+    return likeness(first or "").lstrip("0") == likeness(second or "").lstrip("0")
+
+
 def likeness(label: str) -> str:
     """Reduce a label to a form that is equal for labels that a reader would take for the same."""
     return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFKC", label).casefold().strip())

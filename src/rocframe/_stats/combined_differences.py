@@ -22,7 +22,9 @@ def combined_test(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     if steps[0].rule.needs == "variance":
         tested = comparison.inference.method.formula(pairs, sides)
         pairs = tested.select(*pairs.columns, pl.col("^(se|df|flat)$"))
-    pairs = pairs.with_columns(one_error=one_error(pairs, sides) if sides.paired and not sample.problem.proxy else 0.0)
+    # A part's own variance allows for one more error already.
+    needs_floor = sides.paired and not sample.problem.proxy and steps[0].rule.needs != "variance"
+    pairs = pairs.with_columns(one_error=one_error(pairs, sides) if needs_floor else 0.0)
     families = with_families(sample.groups, sides.shared).unique("parent")
     if any(step.rule.needs == "weight" for step in steps):
         families = families.join(part_weights(sample), on="parent", how="left")
@@ -41,7 +43,7 @@ def combined_test(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     # If all parts have the same difference, the variance is 0 and not unknown, which gets a different remark.
     variance = pl.coalesce(pl.col("se") ** 2, pl.when(pl.col("parts") > 1, pl.col("least") == pl.col("most")).then(0.0))
     tested = studentized(
-        found.with_columns(variance=variance.clip(pl.col("one_error") ** 2)),
+        found.with_columns(variance=variance.clip(pl.col("one_error").fill_null(0.0) ** 2)),
         sides,
         pl.col("df").fill_null(float("inf")),
         "",

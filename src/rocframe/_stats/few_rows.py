@@ -32,7 +32,10 @@ def smaller_classes(pairs: pl.DataFrame, sides: Sides) -> pl.Series:
         table = table.join(sizes.rename({"label": side, "size": f"{side}s"}), on=["parent", side], how="left")
     positives = pl.col("positives").fill_null(0.0)
     negatives = pl.when(pl.col("negative").is_null()).then(pl.col("total") - positives).otherwise("negatives")
-    fewer = pl.when(pl.col("positive").is_null()).then("smallest").otherwise(pl.min_horizontal(positives, negatives))
+    # A C index also pairs events with later events, and a rate of one class needs no rows of the other.
+    negatives = pl.when(negatives > 0, metric.entry.input != "time").then(negatives)
+    smaller = pl.min_horizontal(pl.when(positives > 0).then(positives), negatives)
+    fewer = pl.when(pl.col("positive").is_null()).then("smallest").otherwise(smaller)
     fewer = fewer if _weighs_classes(metric, sample) else pl.col("total")
     return _for_each_pair(pairs, table, (fewer / pl.col("repeats")).min())
 

@@ -45,6 +45,8 @@ _ROUNDING = 1e-13
 _FEWEST_SEEN = 4
 """The fewest rows of a class that can show how much that class varies."""
 difference, variance, fewer = pl.col("difference"), pl.col("variance"), pl.col("fewer")
+_rests_on_too_few = (fewer < _FEWEST_SEEN).fill_null(False) & pl.col("positive").is_not_null()
+"""Whether a pair is of a single class that has too few rows. In an average, the other classes show the variance."""
 
 
 Formula = Callable[[pl.DataFrame, Sides], pl.DataFrame]
@@ -182,7 +184,7 @@ def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     if metric.entry.counts_pairs and not sides.comparison.combinings:
         # Two or three rows often look alike by chance, so they get at least the variance of a useless score's AUC.
         useless = (metric.bounds[1] - metric.bounds[0]) ** 2 / (12 * fewer)
-        pairs = pairs.with_columns(variance.clip(pl.when(fewer < _FEWEST_SEEN).then(useless).otherwise(0.0)))
+        pairs = pairs.with_columns(variance.clip(pl.when(_rests_on_too_few).then(useless).otherwise(0.0)))
     pairs = pairs.with_columns(degrees=_degrees_of_influences(metric))
     pairs = _with_proxy(pairs, sides) if problem.proxy and not problem.unlabelled else pairs
     return studentized(pairs, sides, pl.col("degrees"), intervals.TOO_FEW)
@@ -268,7 +270,7 @@ def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     )
     # Draws cannot show the variance of a ranking that rests on a few rows, or of models that agree in every row.
     is_ranking = sides.comparison.request.metrics[0].entry.input == "score"
-    too_few = (fewer < _FEWEST_SEEN).fill_null(False) & is_ranking
+    too_few = _rests_on_too_few & is_ranking
     undrawable = (too_few | _is_zero(pl.col("upper") - pl.col("lower"))).fill_null(False)
     without_draws = tested.filter(undrawable).with_columns(variance=pl.when(~too_few).then(0.0))
     without_draws = _with_least_variance(without_draws, sides) if sides.paired else without_draws

@@ -158,7 +158,9 @@ class Combiner:
             # These are what a test's least variance rests on. Parts that share their rows add no new ones.
             copies = value.count() if step.rule.shares_rows else 1
             columns["fewer"] = pl.when(pl.col("fewer").count() > 0).then(stable_sum(pl.col("fewer")) / copies)
-            columns["one_error"] = pl.max("one_error") * copies / value.count()
+            weight = pl.col("weight").filter(is_defined) if step.rule.needs == "weight" else None
+            share = 1 / value.count() if weight is None else weight / stable_sum(weight)
+            columns["one_error"] = (pl.col("one_error").filter(is_defined) * share).max()
         firsts = [pl.first(name) for name in ("parent", "family", "order", "size") if name in table.columns]
         return [
             pl.col("place"),

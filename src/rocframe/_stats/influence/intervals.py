@@ -73,7 +73,9 @@ def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, inferen
             selected = _with_spreads(selected, sample, request, metric, True)
             parts.append(
                 t_intervals(
-                    _with_smaller_class(selected, sample) if metric.entry.counts_pairs else selected, metric, inference
+                    _with_smaller_class(selected, sample, metric) if metric.entry.counts_pairs else selected,
+                    metric,
+                    inference,
                 )
             )
     joined = rows.join(pl.concat(parts, how="diagonal"), on="target", how="left")
@@ -87,15 +89,16 @@ def _with_spreads(
     return targets.select("target", *NAME, value).join(found, on="target", how="left")
 
 
-def _with_smaller_class(table: pl.DataFrame, sample: Sample) -> pl.DataFrame:
-    """Add `fewer`, the effective size of the smaller class.
+def _with_smaller_class(table: pl.DataFrame, sample: Sample, metric: ChosenMetric) -> pl.DataFrame:
+    """Add `fewer`, the effective size of the smaller class, or for a C index the number of events.
 
     Finding the size takes a pass over the rows, so it is found only for values that a few rows keep from a bound.
     """
     is_near_a_bound = error > 0.1 * pl.min_horizontal(value.abs(), 1 - value.abs())
     if (near := table.filter(is_near_a_bound, pl.col("average").is_null())).is_empty():
         return table.with_columns(fewer=pl.lit(None, pl.Float64))
-    sizes = sizes_by_fold(near, sample).group_by(NAME).agg(fewer=pl.min_horizontal(pl.sum("P"), pl.sum("N")))
+    fewer = pl.sum("P") if metric.entry.input == "time" else pl.min_horizontal(pl.sum("P"), pl.sum("N"))
+    sizes = sizes_by_fold(near, sample).group_by(NAME).agg(fewer=fewer)
     return table.join(sizes, on=NAME, how="left", nulls_equal=True)
 
 
