@@ -8,7 +8,8 @@ from rocframe._stats.combining.values import Combiner, outer_keys, part_keys, pa
 from rocframe._stats.few_rows import one_error
 from rocframe._stats.resampling import with_families
 from rocframe._stats.sides import Sides
-from rocframe._stats.significance import studentized, untested
+from rocframe._stats.significance import untested
+from rocframe._stats.t_test import studentized
 
 
 def combined_test(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
@@ -42,10 +43,6 @@ def combined_test(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         return untested(found.drop("se", "df"), sides)
     # If all parts have the same difference, the variance is 0 and not unknown, which gets a different remark.
     variance = pl.coalesce(pl.col("se") ** 2, pl.when(pl.col("parts") > 1, pl.col("least") == pl.col("most")).then(0.0))
-    tested = studentized(
-        found.with_columns(variance=variance.clip(pl.col("one_error").fill_null(0.0) ** 2)),
-        sides,
-        pl.col("df").fill_null(float("inf")),
-        "",
-    )
+    found = found.with_columns(variance=variance.clip(pl.col("one_error").fill_null(0.0) ** 2))
+    tested = studentized(found, sides, pl.col("df").fill_null(float("inf")), "")
     return tested.with_columns(remark=pl.when(pl.col("variance").is_null()).then(why_no_interval()).otherwise("remark"))

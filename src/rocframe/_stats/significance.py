@@ -6,7 +6,6 @@ smaller class. It adds `remark` and any of `lower`, `upper`, `se`, `df`, `statis
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,6 @@ from rocframe._stats import discordance
 from rocframe._stats.bias import variance_factors
 from rocframe._stats.bootstrap import draw_values, percentiles, standard_deviations
 from rocframe._stats.delong import TOO_FEW, covers
-from rocframe._stats.ends import named, student_quantile, symmetric
 from rocframe._stats.few_rows import FEW, one_error
 from rocframe._stats.inference import ANY_DESIGN, Method, designs_of
 from rocframe._stats.influence import intervals
@@ -32,16 +30,13 @@ from rocframe._stats.influence.spreads import spreads
 from rocframe._stats.proxy.estimate import corrections
 from rocframe._stats.resampling import Floats
 from rocframe._stats.sides import PLACE, Sides
+from rocframe._stats.t_test import NO_SPREAD, ROUNDING, as_array, is_zero, p_of_alternative, studentized, with_arrays
 from rocframe.errors import DataError, SpecError
 
 EXACT_BELOW = 25
 """McNemar's test is exact when fewer rows than this are discordant."""
 
 _BIASED = "noise moves this metric on each side by its own amount"
-_NO_SPREAD = "the difference has no variance, so it cannot be tested"
-_NO_WIDTH = "the difference has no variance, so it has no interval"
-_AGREE = "the rows show no difference at all, so the interval allows for a few rows that would"
-_ROUNDING = 1e-13
 _FEWEST_SEEN = 4
 """The fewest rows of a class that can show how much that class varies."""
 difference, variance, fewer = pl.col("difference"), pl.col("variance"), pl.col("fewer")
@@ -74,73 +69,6 @@ TESTS = Catalog[Test]("method")
 
 def _test(**facts: Any) -> Callable[[Formula], Formula]:
     return lambda formula: TESTS.add(Test(name=formula.__name__, formula=formula, **facts)).formula
-
-
-def _floats(pairs: pl.DataFrame, values: pl.Expr) -> Floats:
-    return pairs.with_columns(x=values.cast(pl.Float64))["x"].to_numpy()
-
-
-def _with_arrays(pairs: pl.DataFrame, **columns: Floats) -> pl.DataFrame:
-    return pairs.with_columns(pl.Series(name, values, nan_to_null=True) for name, values in columns.items())
-
-
-def _p_value(sides: Sides, greater: Floats, less: Floats) -> Floats:
-    """Return the p-value for the chosen alternative, given the p-values for the two one-sided alternatives."""
-    by_alternative: dict[str, Floats] = {
-        "greater": greater,
-        "less": less,
-        "two_sided": np.minimum(1, 2 * np.minimum(greater, less)),
-    }
-    return by_alternative[sides.comparison.alternative]
-
-
-def studentized(pairs: pl.DataFrame, sides: Sides, degrees: pl.Expr, lacking: str) -> pl.DataFrame:
-    """Test each `difference` by a t test from its `variance`. With infinite degrees of freedom, that is a z test.
-
-    `lacking` is the remark for a pair whose variance is null. The result's `flat` marks a variance that was 0.
-    """
-    (metric,) = sides.comparison.request.metrics
-    low, high = metric.bounds_among(len(sides.sample.problem.task.classes))
-    # Models that agree in m rows may yet differ in about 4 of m, and each such row can move the metric by an m-th of
-    # its range. So their standard error is taken to be 2 / m of that range, or of the value if the range has no end.
-    agree = _is_zero(variance.sqrt()) & _is_zero(difference) & fewer.is_not_null()
-    unseen = 2 * (high - low if isfinite(high - low) else pl.col("size")) / fewer
-    pairs = pairs.with_columns(
-        agree=agree, flat=_is_zero(variance.sqrt()), variance=pl.when(agree).then(unseen**2).otherwise(variance)
-    )
-
-    gap, flat = difference - sides.comparison.null, _is_zero(variance.sqrt())
-    statistic = _floats(
-        pairs, pl.when(_is_zero(gap), variance.is_not_null()).then(0.0).when(~flat).then(gap / variance.sqrt())
-    )
-    df = _floats(pairs, degrees.fill_nan(np.inf))
-    error = _floats(pairs, pl.when(~flat).then(variance.sqrt()))
-    margin = student_quantile(pl.col("df"), sides.comparison.inference.tails[1]) * pl.col("se")
-    p = _p_value(sides, special.stdtr(df, -statistic), special.stdtr(df, statistic))
-    remark = (
-        pl.when(variance.is_null())
-        .then(pl.lit(lacking))
-        .when(flat, _is_zero(gap))
-        .then(pl.lit(_NO_WIDTH))
-        .when(flat)
-        .then(pl.lit(_NO_SPREAD))
-        .when("agree")
-        .then(pl.lit(_AGREE))
-    )
-    # A baseline's AUC is no estimate, so the model's own bounds limit the difference.
-    has_fixed_reference = sides.baseline and metric.entry.from_auc and "reference_value" in pairs.columns
-    bounds = (
-        (low - pl.col("reference_value"), high - pl.col("reference_value"))
-        if has_fixed_reference
-        else (low - high, high - low)
-    )
-    tested = _with_arrays(pairs, se=error, df=df, statistic=statistic, p_value=p)
-    return tested.with_columns(**named(symmetric(difference, margin, bounds)), remark=remark).drop("agree")
-
-
-def _is_zero(amount: pl.Expr) -> pl.Expr:
-    """Whether a difference, or its standard error, is no more than the rounding error of values of their `size`."""
-    return amount.abs() <= _ROUNDING * pl.col("size")
 
 
 def _number_targets(pairs: pl.DataFrame, sides: Sides) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -194,7 +122,7 @@ def _degrees_of_influences(metric: ChosenMetric) -> pl.Expr:
     """Return the degrees of freedom of a difference. In a small class they may fall to its number of rows less one."""
     usual, of_class = intervals.fewest_degrees(metric), (fewer - 1).clip(1)
     shown = intervals.degrees_of_freedom(pl.when(fewer < FEW).then(of_class.clip(1, usual)).otherwise(usual))
-    return pl.when(_is_zero(pl.col("m2").sqrt())).then(pl.min_horizontal("degrees", of_class)).otherwise(shown)
+    return pl.when(is_zero(pl.col("m2").sqrt())).then(pl.min_horizontal("degrees", of_class)).otherwise(shown)
 
 
 def _with_proxy(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
@@ -221,12 +149,12 @@ def delong_joint(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     count = len(sides.names)
     upper = np.triu_indices(count, 1)
     spread = np.zeros((table.height // len(upper[0]), count, count))
-    spread[:, *upper] = _floats(table, variance).reshape(len(spread), -1)
+    spread[:, *upper] = as_array(table, variance).reshape(len(spread), -1)
     spread += spread.transpose(0, 2, 1)
     # `spread` holds the variance of each difference. The covariance of two differences follows from three of those:
     # Cov(a - b, a - c) = (Var(a - b) + Var(a - c) - Var(b - c)) / 2.
     covariance = (spread[:, :1, 1:] + spread[:, 1:, :1] - spread[:, 1:, 1:]) / 2
-    gaps = _floats(table, difference).reshape(len(spread), -1)[:, : count - 1, None]
+    gaps = as_array(table, difference).reshape(len(spread), -1)[:, : count - 1, None]
     known = ~np.isnan(covariance).any(axis=(1, 2)) & ~np.isnan(gaps).any(axis=(1, 2))
     covariance, gaps = np.nan_to_num(covariance), np.nan_to_num(gaps)
     # Predictors that repeat each other make the matrix singular, and cost a degree of freedom.
@@ -235,14 +163,14 @@ def delong_joint(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     testable = known & np.isclose(covariance @ solved, gaps, rtol=0, atol=1e-9).all(axis=(1, 2))
     statistic = np.where(testable, (gaps * solved).sum(axis=(1, 2)).clip(0), np.nan)
     joint = table.group_by(PLACE, maintain_order=True).agg(pl.col("note").min(), pl.col("dropped").max())
-    tested = _with_arrays(
+    tested = with_arrays(
         joint, statistic=statistic, df=degrees, p_value=special.chdtrc(np.maximum(degrees, 1), statistic)
     )
     why = (
         pl.when(pl.Series(np.asarray(~known)))
         .then(pl.lit(TOO_FEW))
         .when(pl.Series(np.asarray(~testable)))
-        .then(pl.lit(_NO_SPREAD))
+        .then(pl.lit(NO_SPREAD))
     )
     return tested.with_columns(remark=why, **dict.fromkeys(["a", "b", "difference"], pl.lit(None, pl.Int64)))
 
@@ -258,20 +186,20 @@ def bootstrap(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     draws = np.vstack([draws, np.full(draws.shape[1], np.nan)])
     with np.errstate(invalid="ignore"):
         gaps = draws[rows["row_a"].to_numpy()] - draws[rows["row_b"].to_numpy()]
-    zero = _ROUNDING * _floats(pairs, pl.col("size"))[:, None]
+    zero = ROUNDING * as_array(pairs, pl.col("size"))[:, None]
     defined = (~np.isnan(gaps)).sum(axis=1)
     null = sides.comparison.null
     against_greater, against_less = gaps <= null + zero, gaps >= null - zero
     greater, less = ((against.sum(axis=1) + 1) / (defined + 1) for against in (against_greater, against_less))
-    p = np.where(defined > 0, _p_value(sides, greater, less), np.nan)
-    tested = _with_arrays(pairs, p_value=p, error=standard_deviations(gaps))
+    p = np.where(defined > 0, p_of_alternative(sides, greater, less), np.nan)
+    tested = with_arrays(pairs, p_value=p, error=standard_deviations(gaps))
     tested = tested.hstack(percentiles(gaps, sides.comparison.inference)).with_columns(
         statistic=(difference - null) / pl.col("error"), remark="undrawn"
     )
     # Draws cannot show the variance of a ranking that rests on a few rows, or of models that agree in every row.
     is_ranking = sides.comparison.request.metrics[0].entry.input == "score"
     too_few = _rests_on_too_few & is_ranking
-    undrawable = (too_few | _is_zero(pl.col("upper") - pl.col("lower"))).fill_null(False)
+    undrawable = (too_few | is_zero(pl.col("upper") - pl.col("lower"))).fill_null(False)
     without_draws = tested.filter(undrawable).with_columns(variance=pl.when(~too_few).then(0.0))
     without_draws = _with_least_variance(without_draws, sides) if sides.paired else without_draws
     lacking = f"a bootstrap test needs {_FEWEST_SEEN} rows of each class"
@@ -288,12 +216,12 @@ def mcnemar(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     (|wins - losses| - 1)² / (wins + losses). With a margin, the test is Tango's.
     """
     counts = discordance.counts(pairs, sides)
-    wins, losses, n = (_floats(counts, pl.col(name)) for name in ("wins", "losses", "trials"))
+    wins, losses, n = (as_array(counts, pl.col(name)) for name in ("wins", "losses", "trials"))
     discordant, rarer, null = wins + losses, np.minimum(wins, losses), sides.comparison.null
     exact = (discordant < EXACT_BELOW) & (null == 0)
     if null:
         statistic = _tango(wins, losses, n, null)
-        p = _p_value(sides, special.ndtr(-statistic), special.ndtr(statistic))
+        p = p_of_alternative(sides, special.ndtr(-statistic), special.ndtr(statistic))
     else:
         leads = [
             (ahead - behind - 1) / np.sqrt(np.maximum(discordant, 1))
@@ -302,12 +230,14 @@ def mcnemar(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         statistic = np.where(exact, rarer, np.maximum(*leads).clip(0) ** 2)
         tails = [special.betainc(a, b + 1, 0.5) for a, b in ((wins, losses), (losses, wins))]
         tails = [np.where(count == 0, 1.0, tail) for count, tail in zip((wins, losses), tails, strict=True)]
-        p = _p_value(sides, *(np.where(exact, tail, special.ndtr(-z)) for tail, z in zip(tails, leads, strict=True)))
+        p = p_of_alternative(
+            sides, *(np.where(exact, tail, special.ndtr(-z)) for tail, z in zip(tails, leads, strict=True))
+        )
     # The interval of Agresti and Min (2005) adds half a row to each cell of the two-by-two table.
     middle = (wins - losses) / (n + 2)
     error = np.sqrt(discordant + 1 - (wins - losses) ** 2 / (n + 2)) / (n + 2)
     margin = special.ndtri(sides.comparison.inference.tails[1]) * error
-    return _with_arrays(
+    return with_arrays(
         pairs,
         lower=(middle - margin).clip(-1, 1),
         upper=(middle + margin).clip(-1, 1),
