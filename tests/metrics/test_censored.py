@@ -295,3 +295,15 @@ def test_a_group_that_ends_before_the_horizon_has_no_counts_and_names_the_cause(
     assert (counts.filter(g="a")["count"].count(), counts.filter(g="b")["count"].sum()) == (0, 2)
     combined = rf.metrics(rows, "e", "s", time="t", horizon=5, metrics=["auc", "support"], combine={"g": "mean"})
     assert set(combined["note"]) == {"1 of 2 parts of g have a value: follow-up ends before the horizon"}
+
+
+def test_pairs_that_are_counted_in_chunks_give_the_same_index(monkeypatch):
+    rng = np.random.default_rng(0)
+    columns = {"t": 40, "e": 3, "s": 200, "g": 3, "w": 5}
+    rows = pl.DataFrame({name: rng.integers(0, count, 900) for name, count in columns.items()})
+    keys = {"time": "t", "horizon": 30, "by": "g", "weight": "w", "metrics": ["harrell_c", "uno_c"], "ci": "auto"}
+    whole = rf.metrics(rows, "e", "s", **keys)
+    monkeypatch.setattr("rocframe._metrics.pairs._BITS_IN_CACHE", 3)
+    monkeypatch.setattr("rocframe._engine.accelerator.chunks._CHUNK", 50)
+    assert whole["lower"].count() == 6
+    assert_frame_equal(rf.metrics(rows, "e", "s", **keys), whole, rel_tol=1e-10)

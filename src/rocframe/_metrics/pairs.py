@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from rocframe._engine.accelerator.chunks import Array
+from rocframe._engine.accelerator.chunks import Array, chunks_of_runs, each
 from rocframe._engine.arithmetic import stable_sum, unit_of
 from rocframe._engine.blocks import cell, w, y
 from rocframe._engine.contrasts import binarize
@@ -14,6 +14,8 @@ from rocframe._engine.source import Source
 from rocframe._problem.censoring import competing, lost
 
 _SUMS = ("concordant", "pairs")
+_BITS_IN_CACHE = 17
+"""Rows whose ranks differ in only this many bits usually fit in the processor's cache."""
 
 
 def pair_sums(sample: Sample, weighted: bool) -> pl.DataFrame:
@@ -35,14 +37,15 @@ def with_pairs(
     kept = list(dict.fromkeys(["group", "until", "lost", "competing", "factor", *keep]))
     rows = source.collect(binarize(source.frame, sample.problem, scores="keys", keep=kept))[0]
     rows = rows.filter(pl.col("factor").max().over(cell) > 0)
-    time, weight = pl.lit(pl.Series(_ranks(rows["until"]))), w * unit_of(w.max().over(cell))
+    times, ranks = each(_ranks, [rows[name].to_numpy() for name in ("until", "score")])
+    time, weight = pl.lit(pl.Series(times)), w * unit_of(w.max().over(cell))
     factor = pl.col("factor") if weighted else pl.lit(1.0)
     # Each kind of pair has: an order in which the other row comes after the event, the event's weight, the other row's
     # weight, and the power of `factor` in each of those two weights.
     kinds = [(2 * time + (lost | ~(y | competing)), y * weight * factor**2, weight, (2, 0))]
     if rows["competing"].any():
         kinds.append((-2 * time - y, y * weight * factor, competing * weight * factor, (1, 1)))
-    cells, ranks = rows["cell"].to_numpy(), _ranks(rows["score"])
+    cells = rows["cell"].to_numpy()
     sums, by_factor = np.zeros((2, 2, rows.height))
     for place, event_weight, other_weight, powers in kinds:
         places, events, others = (
@@ -60,9 +63,9 @@ def with_pairs(
     return rows.with_columns(**columns)
 
 
-def _ranks(values: pl.Series) -> Array:
+def _ranks(values: Array) -> Array:
     """Rank values from 0, with the same rank for equal values and no gaps."""
-    ranks: Array = np.unique(values.to_numpy(), return_inverse=True)[1]
+    ranks: Array = np.unique(values, return_inverse=True)[1]
     return ranks
 
 
@@ -85,15 +88,30 @@ def _concordant_and_total_weights(cells: Array, places: Array, ranks: Array, wei
     found[1, order] = _weight_at_later_places(weights, keys >> bits, places[order])
     # Each pass moves these, and so takes less time if they are narrow.
     keys, order = (column.astype(np.min_scalar_type(column.max(initial=0))) for column in (keys, order))
-    for bit in reversed(range(bits)):
+    columns, low_bits = (keys, weights, greater, order), min(bits, _BITS_IN_CACHE)
+    _split_by_bits(columns, range(low_bits, bits))
+    # Rows that differ in their high bits are done with each other, so chunks of them can go on alone.
+    run_ends = np.roll(_run_starts(keys >> low_bits), -1)
+    each(lambda chunk: _split_by_bits([column[chunk] for column in columns], range(low_bits)), chunks_of_runs(run_ends))
+    found[0, order] = greater + _weight_at_later_places(weights, keys, places[order]) / 2
+    return found
+
+
+def _split_by_bits(columns: Sequence[Array], bits: range) -> None:
+    """Split rows by each of these bits of their keys, from the top, and add up the weight that outranks each row.
+
+    The columns are the keys, the weights, those sums, and the rows' numbers. They are changed in place.
+    """
+    keys, weights, greater, order = columns
+    for bit in reversed(bits):
         is_high = (keys >> bit & 1).astype(bool)
         running = _sum_before(weights * is_high)
         running -= _at_start(running, _run_starts(keys >> bit + 1))
         greater += running * ~is_high
         moved = np.concatenate([np.flatnonzero(~is_high), np.flatnonzero(is_high)])
         keys, weights, greater, order = keys.take(moved), weights.take(moved), greater.take(moved), order.take(moved)
-    found[0, order] = greater + _weight_at_later_places(weights, keys, places[order]) / 2
-    return found
+    for column, split in zip(columns, (keys, weights, greater, order), strict=True):
+        column[:] = split
 
 
 def _weight_at_later_places(weights: Array, runs: Array, places: Array) -> Array:
