@@ -1,6 +1,6 @@
 """The check that a value is not read as a label in one place, and as its bare code in another."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 
@@ -15,15 +15,26 @@ def refuse_bare_codes(parts: Sequence[Part], outcomes: Collection[str]) -> None:
 
     The code and its label would otherwise count as two classes, groups or keys.
     """
+    labelled = _labelled_codes(parts, outcomes)
+    for part in parts:
+        for name in (name for name in part.schema if name in labelled):
+            _refuse_in_column(part, name, labelled[name])
+
+
+def _labelled_codes(parts: Sequence[Part], outcomes: Collection[str]) -> dict[str, dict[str, str]]:
+    """For each column, map the codes that some file labels to the words that say where. Outcomes share their codes."""
+    labelled: dict[str, dict[str, str]] = {}
     for part in parts:
         for name, labels in part.opened.value_labels.items():
-            alike = outcomes if name in outcomes else [name]
-            for other, other_name in ((other, column) for other in parts for column in alike if column in other.schema):
-                own_labels = other.opened.value_labels.get(other_name, {})
-                if codes := [code for code in labels if code not in own_labels and code not in own_labels.values()]:
-                    distinct = pl.concat(batch[other_name].alias("").unique() for batch in other.batches()).unique()
-                    for code in (code for code in codes if matching(distinct, code).any()):
-                        labelled = f"column {name!r} of {part.stored.name} labels {labels[code]!r}"
-                        raise other.stored.error(
-                            f"column {other_name!r} holds the code {code}, which {labelled}; {_ADVICE}"
-                        )
+            places = {code: f"column {name!r} of {part.stored.name} labels {label!r}" for code, label in labels.items()}
+            for column in outcomes if name in outcomes else [name]:
+                labelled[column] = places | labelled.get(column, {})
+    return labelled
+
+
+def _refuse_in_column(part: Part, name: str, labelled: Mapping[str, str]) -> None:
+    labels_here = part.opened.value_labels.get(name, {})
+    if codes := [code for code in labelled if code not in labels_here and code not in labels_here.values()]:
+        distinct = pl.concat(batch[name].alias("").unique() for batch in part.batches()).unique()
+        for code in (code for code in codes if matching(distinct, code).any()):
+            raise part.stored.error(f"column {name!r} holds the code {code}, which {labelled[code]}; {_ADVICE}")

@@ -46,7 +46,7 @@ def with_nan_for_undefined(table: Table, is_empty_class: pl.Expr) -> Table:
 
 
 def as_complete_terms(table: pl.LazyFrame, sample: Sample) -> pl.LazyFrame:
-    """Apply `with_nan_for_undefined` to a table of a sample's values, by the true classes that each group has."""
+    """Turn a sample's undefined values into NaN, except those of a class that has no true rows in its group."""
     if not (classes := sample.problem.task.classes):
         return with_nan_for_undefined(table, pl.lit(False))
     sizes = sample.every_row().totals(lambda rows: rows, ["group", "code"]).filter(pl.col("weight") > 0)

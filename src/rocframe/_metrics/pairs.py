@@ -90,7 +90,7 @@ def _concordant_and_total_weights(cells: Array, places: Array, ranks: Array, wei
     keys, order = (column.astype(np.min_scalar_type(column.max(initial=0))) for column in (keys, order))
     columns, low_bits = (keys, weights, greater, order), min(bits, _BITS_IN_CACHE)
     _split_by_bits(columns, range(low_bits, bits))
-    # Rows that differ in their high bits are done with each other, so chunks of them can go on alone.
+    # All pairs of rows that differ in a high bit are counted now, so each chunk can be finished on its own.
     run_ends = np.roll(_run_starts(keys >> low_bits), -1)
     each(lambda chunk: _split_by_bits([column[chunk] for column in columns], range(low_bits)), chunks_of_runs(run_ends))
     found[0, order] = greater + _weight_at_later_places(weights, keys, places[order]) / 2

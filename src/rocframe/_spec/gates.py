@@ -71,9 +71,10 @@ def build_gate(rule: Requirement, common: Metrics, compiler: Compiler) -> Gate:
 def _build_complete_means(
     rule: Requirement, overrides: dict[str, Any], common: Metrics, compiler: Compiler
 ) -> CompleteMeans | None:
-    """Build the check that a model does not pass by its easy classes or folds, for want of a value in the hard ones.
+    """Build the analysis that shows which of a rule's means leave out an undefined class, label or fold.
 
-    Under `combine` there is none, since many parts are too small to have every value.
+    Return None if the rule checks no such mean, or allows one. A rule under `combine` always allows one, since small
+    parts often lack a value.
     """
     is_averaged = bool(common.request.averages) and choose_metric(rule.metric).entry.per_class
     if rule.undefined == "skip" or common.combinings or not (is_averaged or common.problem.folds):
@@ -195,11 +196,9 @@ def with_incomplete_means(values: Result, complete_means: Result | None) -> Resu
     """Add the column `incomplete`: whether a value is a mean that leaves out an undefined class, label or fold."""
     if complete_means is None:
         return replace(values, rows=values.rows.with_columns(incomplete=False))
+    # A comparison may number its groups in another order.
     keys = {key: str(values.column_named(name)) for key, name in complete_means.groups.items()}
-    names = {name: keys.get(name, name) for name in complete_means.naming}
-    undefined = complete_means.rows.filter(value.fill_nan(None).is_null()).select(
-        **{new: old for old, new in names.items()}
-    )
+    undefined = complete_means.rows.filter(value.fill_nan(None).is_null()).select(complete_means.naming).rename(keys)
     rows = values.rows.join(
         undefined.with_columns(incomplete=True),
         on=undefined.columns,

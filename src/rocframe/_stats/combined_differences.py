@@ -32,8 +32,7 @@ def combined_test(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     families = families.group_by("family").agg(pl.col(key_names(sides.shared)).first(), pl.col("^weight$").mean())
     parts = pairs.join(families.collect(), on="family").sort("family", *names)
     if steps[0].rule.needs == "covariance":
-        parts = parts.with_row_index("target")
-        targets = sides.targets(parts.drop("target")).join(parts.drop_nulls("difference"), on="target", how="semi")
+        parts, targets = parts.with_row_index("target"), sides.defined_targets(parts)
         on = [*outer_keys(problem), *part_keys(problem)[1:], *names]
         parts = covariances(sample, comparison.request, metric, parts, on, targets)
     combiner = Combiner(problem, steps, names, comparison.inference.tails[0], is_difference=True)

@@ -74,8 +74,7 @@ def one_error(pairs: pl.DataFrame, sides: Sides) -> pl.Series:
     discordant cell. It is 0 for a metric that is not of hard labels, since a score can move by any small amount.
     """
     sample, request = sides.sample, sides.comparison.request
-    targets = sides.targets(pairs).join(pairs.with_row_index("target").drop_nulls("difference"), "target", how="semi")
-    if request.metrics[0].entry.input != "label" or targets.is_empty():
+    if request.metrics[0].entry.input != "label" or (targets := sides.defined_targets(pairs)).is_empty():
         return pl.zeros(pairs.height, pl.Float64, eager=True)
     moves = targets.join(largest_moves(sample, request, request.metrics[0], targets), on="target")
     moves = moves.join(_repeats(sample), on="parent")

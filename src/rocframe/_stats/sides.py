@@ -108,6 +108,11 @@ class Sides:
             "target", "sign"
         )
 
+    def defined_targets(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        """Return the `targets` of only those pairs that have a `difference`."""
+        defined = pairs.with_row_index("target").drop_nulls("difference")
+        return self.targets(pairs).join(defined, on="target", how="semi")
+
     def both(self, table: pl.DataFrame, *columns: str) -> pl.DataFrame:
         """Return the pairs in order, with each side's columns from `table`. A column `x` becomes `x_a` and `x_b`."""
         table, pairs = self.by_side(table), self.pairs

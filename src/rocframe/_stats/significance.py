@@ -71,16 +71,10 @@ def _test(**facts: Any) -> Callable[[Formula], Formula]:
     return lambda formula: TESTS.add(Test(name=formula.__name__, formula=formula, **facts)).formula
 
 
-def _number_targets(pairs: pl.DataFrame, sides: Sides) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return the pairs, each with its number as `target`, and the targets of the pairs that have a difference."""
-    numbered = pairs.with_row_index("target")
-    return numbered, sides.targets(pairs).join(numbered.drop_nulls("difference"), on="target", how="semi")
-
-
 def _with_spreads(pairs: pl.DataFrame, sides: Sides, phantoms: bool) -> pl.DataFrame:
     """Add the `variance` of each difference, its `degrees` of freedom and its moments."""
     request = sides.comparison.request
-    numbered, targets = _number_targets(pairs, sides)
+    numbered, targets = pairs.with_row_index("target"), sides.defined_targets(pairs)
     found = spreads(sides.sample, request, request.metrics[0], targets, phantoms=phantoms)
     return numbered.join(found, on="target", how="left", maintain_order="left").drop("target")
 
@@ -120,15 +114,15 @@ def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
 
 def _degrees_of_influences(metric: ChosenMetric) -> pl.Expr:
     """Return the degrees of freedom of a difference. In a small class they may fall to its number of rows less one."""
-    usual, of_class = intervals.fewest_degrees(metric), (fewer - 1).clip(1)
-    shown = intervals.degrees_of_freedom(pl.when(fewer < FEW).then(of_class.clip(1, usual)).otherwise(usual))
-    return pl.when(is_zero(pl.col("m2").sqrt())).then(pl.min_horizontal("degrees", of_class)).otherwise(shown)
+    usual, class_degrees = intervals.fewest_degrees(metric), (fewer - 1).clip(1)
+    shown = intervals.degrees_of_freedom(pl.when(fewer < FEW).then(class_degrees.clip(1, usual)).otherwise(usual))
+    return pl.when(is_zero(pl.col("m2").sqrt())).then(pl.min_horizontal("degrees", class_degrees)).otherwise(shown)
 
 
 def _with_proxy(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
     """Correct the labelled rows' differences by the proxy, and add the `gain`."""
     request = sides.comparison.request
-    numbered, targets = _number_targets(pairs, sides)
+    numbered, targets = pairs.with_row_index("target"), sides.defined_targets(pairs)
     found = corrections(sides.sample, request, request.metrics[0], targets).cast({"target": numbered["target"].dtype})
     return numbered.join(found, on="target", how="left", maintain_order="left", suffix=" corrected").select(
         pl.exclude("target", "difference", "variance", "degrees", "gain", "shift", "^.* corrected$"),

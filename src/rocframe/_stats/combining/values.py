@@ -155,7 +155,7 @@ class Combiner:
             asked = pl.col("answer_rate").is_not_null() * (1.0 if step.rule.needs == "values" else pl.col("asked"))
             columns["answer_rate"] = (stable_sum(asked * pl.col("answer_rate")) / stable_sum(asked)).fill_nan(None)
         if "fewer" in table.columns:
-            # These are what a test's least variance rests on. Parts that share their rows add no new ones.
+            # A test takes its least variance from `fewer` and `one_error`. Rows that the parts share count once.
             copies = value.count() if step.rule.shares_rows else 1
             columns["fewer"] = pl.when(pl.col("fewer").count() > 0).then(stable_sum(pl.col("fewer")) / copies)
             weight = pl.col("weight").filter(is_defined) if step.rule.needs == "weight" else None

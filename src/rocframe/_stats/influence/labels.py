@@ -106,7 +106,7 @@ def influence_of_one_error(
     parts = []
     for i, model in enumerate(labels):
         _, counts = sample.remember(("cells", model.predictor, True), partial(_confusion_cells, sample, model, True))
-        present = with_typical_weights(sample, model).with_columns(following=_of_next_class("code"))
+        present = with_typical_weights(sample, model).with_columns(following=_read_at_next_class("code"))
         present = present.filter(pl.col("P") > 0).with_row_index("phantom")
         typical = pl.col("typical_positive") / pl.col("unit")
         cells = pl.concat(
@@ -120,8 +120,8 @@ def influence_of_one_error(
     return pl.concat(parts)
 
 
-def _of_next_class(name: str) -> pl.Expr:
-    """Read a column at the class to which a phantom error goes: the group's next, or after the last its first."""
+def _read_at_next_class(name: str) -> pl.Expr:
+    """Read a column in the group's next class, to which a phantom error goes. The first class follows the last."""
     return pl.col(name).shift(-1).fill_null(pl.first(name)).over("group")
 
 
@@ -136,7 +136,7 @@ def _confusion_cells(sample: Sample, labels: HardLabels, smoothed: bool) -> tupl
     If `smoothed`, both include the phantoms. Only the cell of a phantom has a `typical` weight.
     """
     present = class_counts(sample, labels).with_columns(
-        following=_of_next_class("code"), following_fp=_of_next_class("fp")
+        following=_read_at_next_class("code"), following_fp=_read_at_next_class("fp")
     )
     present = present.filter(pl.col("P") > 0, smoothed)
     right = present.filter(tp=0).select("group", code, guess=code)
