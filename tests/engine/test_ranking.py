@@ -97,6 +97,34 @@ def test_the_accelerator_gives_the_blocks_that_the_expressions_define(columns, r
         assert_frame_equal(*(x.map(pl.LazyFrame.lazy).select(names) for x in (found, wanted)), check_exact=True)
 
 
+@pytest.mark.parametrize("columns", [[], ["cell"], ["w"], ["cell", "w"]], ids=str)
+@settings(max_examples=15)
+@given(rows=st.lists(ROW, min_size=1, max_size=40))
+def test_the_accelerator_sums_a_term_as_the_expressions_do(columns, rows):
+    def term(counts):
+        return (counts["tp"] - counts["tp0"]) * (counts["N"] - counts["fp0"]) + counts["fp"] * counts["P"]
+
+    frame = pl.DataFrame(rows, schema=["cell", "y", "score", "w"], orient="row").select("y", "score", *columns)
+    cells = pl.LazyFrame({"cell": range(5 if "cell" in columns else 1)})
+    defined = SortedClasses(frame.lazy(), cells, lambda stage: stage.collect().lazy()).ranking(every_block=False)
+    in_columns = term({name: pl.col(name) for name in ("tp0", "fp0", "tp", "fp", "P", "N")})
+    sums = defined.map(lambda rises: rises.group_by("cell").agg(term=in_columns.sum()))
+    wanted = defined.cells.join(sums, on="cell", how="left", maintain_order="left").with_columns(
+        pl.col("term").fill_null(0.0)
+    )
+    found = Ranked(frame, True).ranking(False, cells.collect().height).sums({"term": term})
+    assert_frame_equal(found, wanted, rel_tol=1e-14)
+
+
+@pytest.mark.parametrize("rows_per_group", [2, 150])
+def test_groups_whose_numbers_have_gaps(frame, rows_per_group):
+    """Some groups lose all their rows, so the cells that have rows are not consecutive."""
+    numbered = frame.with_columns(g=pl.int_range(ROWS) // rows_per_group + 1)
+    gappy = numbered.with_columns(y=pl.when(pl.col("g") % 3 != 0).then("y"))
+    options = {"by": "g", "missing": "drop", "metrics": ["auc", "average_precision"]}
+    assert_frame_equal(rf.metrics(gappy, "y", "s", **options), rf.metrics(gappy.lazy(), "y", "s", **options).collect())
+
+
 def test_each_row_knows_its_block(frame):
     found = Ranked(frame.select("y", score="s", cell="g"), lower=False, numbered=True).blocks_of_rows()
     blocks = frame.select("g", "s").unique().sort("g", "s", descending=[False, True]).with_row_index("block")
@@ -106,13 +134,13 @@ def test_each_row_knows_its_block(frame):
 @pytest.mark.parametrize("lower", [False, True])
 def test_polars_and_numpy_make_the_same_keys(frame, lower):
     in_polars = frame.select(score_key(pl.col("s"), frame["s"].dtype, lower)).to_series()
-    assert score_keys(frame["s"].to_numpy(), lower, np.empty(ROWS, np.int64)).tolist() == in_polars.to_list()
+    assert score_keys(frame["s"].to_numpy(), np.empty(ROWS, np.int64), lower).tolist() == in_polars.to_list()
 
 
 def test_with_hardly_a_bit_left_for_the_score(frame):
     """Cells so many that the second sort is all that orders them."""
-    keys, cells = score_keys(frame["s"].to_numpy(), True, np.empty(ROWS, np.int64)), frame["g"].to_numpy() << 49
-    found = order.in_order(keys.copy(), [order.Piece(slice(0, ROWS), cells)], lambda: keys.take, numbered=True)
+    keys, cells = score_keys(frame["s"].to_numpy(), np.empty(ROWS, np.int64), True), frame["g"].to_numpy() << 49
+    found = order.in_order([order.Piece(slice(0, ROWS), keys, cells)], np.positive, lambda: keys.take, numbered=True)
     assert found.layout.rows(found.words).tolist() == np.lexsort((keys, cells)).tolist()
 
 

@@ -277,7 +277,11 @@ class RowAnalysis(Analysis):
             clean = None if source.split else audit.is_clean(rows.frame)
             if clean is not None and source.collect(clean)[0].item():
                 return audit.unquestioned()
-            return audit.verdict(source.collect(rows.map(audit.counts))[0])
+            quick = replace(audit, adds_up_scores=False)
+            problem = quick.verdict(source.collect(rows.map(quick.counts))[0])
+            if isinstance(problem.task, Multiclass) and problem.task.unseen:
+                return audit.verdict(source.collect(rows.map(audit.counts))[0])
+            return problem
 
         return Sample(source, source.remember(audit, settle))
 

@@ -6,8 +6,9 @@ A rise is a block that holds a positive. The curve is flat between rises, so the
 needs, and they are quicker to find than every block. A table of every block also has its score's `key`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -23,6 +24,9 @@ why_no_curve = pl.when(P == 0).then(pl.lit("no positive rows")).when(N == 0).the
 SLACK = 1e-12
 """The tolerance in comparing a rate with a bound, since sums of weights are rounded."""
 
+Term = Callable[[Mapping[str, Any]], Any]
+"""Computes a number for each rise from the rise's counts. It uses only + - * and /, so the counts may be arrays."""
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -32,6 +36,8 @@ class Ranking:
     """`cell`, `P` and `N`, for empty cells too."""
     map: Callable[[Step], pl.LazyFrame]
     """Applies a step to the blocks. The step may get them in parts, and its results are then stacked in order."""
+    sums: Callable[[Mapping[str, Term]], pl.LazyFrame] | None = None
+    """Gives `cells` with the sum of each term over the cell's rises, where that is quicker than by `map`."""
 
 
 def in_units(table: pl.LazyFrame) -> pl.LazyFrame:

@@ -130,7 +130,9 @@ def _rankings(sample: Sample, micro: bool) -> Callable[[bool], Ranking]:
     # Counts are exact in any order, but a sum of weights has the same bits only in the same order.
     prepare = sample.preparation(in_order=not sample.counts)
     accelerated = _is_accelerated(sample)
-    step, lower = rows_to_rank(problem, micro=micro, keyed=not accelerated)
+    # With one contrast a row's cell is its group, whose number is already as narrow as the accelerator wants it.
+    by_group = accelerated and bool(problem.keys) and len(problem.contrasts) == 1
+    step, lower = rows_to_rank(problem, micro=micro, keyed=not accelerated, keep=["group"] if by_group else [])
     rows = source.then(lambda rows: step(prepare(rows)))
     if isinstance(rows, InParts):
         return rows.rankings(sample.cell_numbers(problem.cells(micro)))
@@ -143,10 +145,12 @@ def _rankings(sample: Sample, micro: bool) -> Callable[[bool], Ranking]:
             parts = contrast_rows(prepare(source.frame), problem, "as they are" if common_scale(problem) else "keys")
             held = source.collect(*(part.select(columns).cast({"y": _BYTE}) for part in parts), whole=True)
             alone = [Ranked(part, lower) for part in held]
-            return lambda every_block: side_by_side(each_alone(alone, every_block))
+            # A spec's outputs often need both the rises and every block, and a single call seldom does.
+            return partial(each_alone, alone, keep_order=in_a_spec.get())
         count = problem.cells(micro) * (sample.groups.collect().height if problem.keys else 1)
-        narrow = rows.frame.with_columns(y.cast(_BYTE), pl.col("^cell$").cast(pl.UInt32, wrap_numerical=True))
         is_one_cell = not problem.keys and len(problem.contrasts) == 1
+        cell = pl.col("group").alias("cell") if by_group else pl.col("^cell$").cast(pl.UInt32, wrap_numerical=True)
+        narrow = rows.frame.with_columns(y.cast(_BYTE), cell)
         return partial(Ranked(rows.collect(narrow, whole=is_one_cell)[0], lower).ranking, cell_count=count)
     trace.note(f"Polars sorts these rows. From {ACCELERATED_FROM:,} ranked rows on, NumPy does that in its place")
     cells = sample.cell_numbers(problem.cells(micro))

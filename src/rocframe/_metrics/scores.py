@@ -1,19 +1,14 @@
 """Metrics of how scores rank the classes. Each is a sum, maximum or minimum over the curve's rises."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
 import polars as pl
 
-from rocframe._engine import blocks
-from rocframe._engine.arithmetic import stable_sum
-from rocframe._engine.blocks import SLACK, N, P, Ranking, has_both_classes, in_units, why_no_curve
-from rocframe._engine.naming import cell_names, model_names
-from rocframe._engine.ranking import ranking
-from rocframe._engine.sample import Sample
-from rocframe._metrics.metric import ANY_SIZE, SIGNED, UNIT, ChosenMetric, metric, value_rows
+from rocframe._engine.blocks import SLACK, N, P, has_both_classes
+from rocframe._metrics.metric import ANY_SIZE, SIGNED, UNIT, metric
 from rocframe._problem.catalog import FPR, SPECIFICITY, Parameter, chance, rate
 from rocframe._problem.problem import Problem, Ties
 
@@ -67,6 +62,12 @@ class Rise:
         return start, self.fp0 if self.ties == "optimistic" else self.fp
 
     @property
+    def negatives_below(self) -> pl.Expr:
+        """The number of negatives that the block's positives outrank on average, by the tie policy."""
+        start, end = self.drawn
+        return self.N - (start + end) / 2
+
+    @property
     def recall(self) -> pl.Expr:
         return self.tp / self.P
 
@@ -79,8 +80,13 @@ class Rise:
         return self.tp / (self.tp + self.fp)
 
 
+def rise_of(counts: Mapping[str, pl.Expr], ties: Ties) -> Rise:
+    return Rise(counts["tp"] - counts["tp0"], counts["tp"], counts["fp0"], counts["fp"], counts["P"], counts["N"], ties)
+
+
 def table_rise(ties: Ties = "diagonal") -> Rise:
-    return Rise(blocks.tp - blocks.tp0, blocks.tp, blocks.fp0, blocks.fp, P, N, ties)
+    """Return the rise whose counts are the columns of a table of blocks."""
+    return rise_of({name: pl.col(name) for name in ("tp0", "fp0", "tp", "fp", "P", "N")}, ties)
 
 
 @dataclass(frozen=True)
@@ -128,6 +134,8 @@ class Reduction:
     """
     places: float = 0
     """The number of rows that the metric takes from the top. In a combined list, the last places may be empty."""
+    arithmetic: Callable[[Rise], pl.Expr] | None = None
+    """For a sum: the function that made `term`, if it uses only + - * and /. The accelerator applies it to arrays."""
 
     def is_defined(self, problem: Problem, rows: pl.Expr) -> pl.Expr:
         if problem.combined and self.in_lists is not None:
@@ -138,10 +146,14 @@ class Reduction:
 @_roc_metric(title="AUC", better="higher", bounds=UNIT, from_auc=(1, 0), unbiased=True)
 def auc(r: Rise) -> Reduction:
     """The share of positive-negative pairs in which the positive ranks higher (Hanley and McNeil 1982)."""
-    start, end = r.drawn
-    below = r.N - (start + end) / 2
-    slopes = _climbing(r, below, -r.p / 2, -r.p / 2)
-    return Reduction("sum", r.p * below, lambda pairs: pairs / (r.P * r.N), exact=True, slopes=slopes)
+
+    def in_order(r: Rise) -> pl.Expr:
+        return r.p * r.negatives_below
+
+    slopes = _climbing(r, r.negatives_below, -r.p / 2, -r.p / 2)
+    return Reduction(
+        "sum", in_order(r), lambda pairs: pairs / (r.P * r.N), exact=True, slopes=slopes, arithmetic=in_order
+    )
 
 
 @_roc_metric(title="Gini", better="higher", bounds=SIGNED, from_auc=(2, -1), unbiased=True)
@@ -167,7 +179,12 @@ def average_precision(r: Rise) -> Reduction:
         self_share = row_weight / others * pl.when(others <= row_weight * 1.001).then(3).otherwise(1)
         return r.p * (1 - r.precision) * (self_share - r.precision * row_weight / r.P)
 
-    return Reduction("sum", r.p * r.precision, lambda summed: summed / r.P, slopes=slopes, bias=bias, in_lists=P > 0)
+    def term(r: Rise) -> pl.Expr:
+        return r.p * r.precision
+
+    return Reduction(
+        "sum", term(r), lambda summed: summed / r.P, slopes=slopes, bias=bias, in_lists=P > 0, arithmetic=term
+    )
 
 
 @_roc_metric(title="KS", better="higher", bounds=UNIT, biased=True)
@@ -325,67 +342,3 @@ def lift_at_top(r: Rise, k: float) -> Reduction:
     return Reduction(
         "sum", _found_at_top(r, k), lambda found: found / taken * ((r.P + r.N) / r.P), in_lists=P > 0, places=k
     )
-
-
-def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduction]) -> pl.LazyFrame:
-    """Give each cell's `P`, `N` and the result of each reduction, which is null without the classes that it needs."""
-
-    def reduce(values: pl.Expr, reduction: Reduction) -> pl.Expr:
-        if reduction.how == "sum":
-            return values.sum() if reduction.exact and sample.counts else stable_sum(values)
-        return values.max() if reduction.how == "max" else values.min()
-
-    scaled = _as_they_are if sample.counts or _are_moderate(sample, ranked) else in_units
-    terms = {name: reduction.term for name, reduction in reductions.items()}
-    reduced = {name: reduce(pl.col(name), reduction) for name, reduction in reductions.items()}
-    parts = ranked.map(
-        lambda rises: scaled(rises).select(pl.col("cell").set_sorted(), **terms).group_by("cell").agg(**reduced)
-    )
-    if sample.source.split:
-        parts = parts.group_by("cell").agg(**reduced)
-    # A cell without positives has no rise.
-    finished = {
-        name: pl.when(reduction.is_defined(sample.problem, (P + N) / _unit)).then(
-            reduction.finish(pl.col(name).fill_null(0.0))
-        )
-        for name, reduction in reductions.items()
-    }
-    if sample.counts:
-        return scaled(ranked.cells).join(parts, on="cell", how="left").with_columns(**finished)
-    cells = scaled(ranked.cells.with_columns(sizes=pl.struct(P, N)))
-    return cells.join(parts, on="cell", how="left").select("cell", pl.col("sizes").struct.unnest(), **finished)
-
-
-def _are_moderate(sample: Sample, ranked: Ranking) -> bool:
-    """Whether the weights are known to need no scaling, which would take a pass over many rises."""
-    if not sample.source.eager or sample.source.small:
-        return False
-    return bool(ranked.cells.filter(P + N > 0).select((P + N).is_between(1e-30, 1e30).all()).collect().item())
-
-
-def _as_they_are(counts: pl.LazyFrame) -> pl.LazyFrame:
-    return counts.with_columns(unit=1.0)
-
-
-def score_names(problem: Problem, micro: bool) -> dict[str, pl.Expr]:
-    """Give the columns that name the values of each `cell`."""
-    return model_names(problem) | {"average": pl.lit("micro")} if micro else cell_names(problem)
-
-
-def score_values(
-    sample: Sample, chosen: Sequence[ChosenMetric], ties: Ties, *, micro: bool = False, at_random: bool = False
-) -> pl.LazyFrame:
-    rise = table_rise(ties)
-    reductions: dict[str, Reduction] = {f"m{i}": chosen_metric.formula(rise) for i, chosen_metric in enumerate(chosen)}
-    sheet = reduce_rises(sample, ranking(sample, micro=micro), reductions)
-    values = [
-        pl.when(has_both_classes).then(reduction.chance) if at_random and reduction.chance is not None else pl.col(name)
-        for name, reduction in reductions.items()
-    ]
-    identity = score_names(sample.problem, micro)
-    if not micro:
-        identity["support"] = P + N if sample.problem.task.pairwise else P
-    why = pl.when(has_both_classes).then(pl.lit("there are fewer rows than that")).otherwise(why_no_curve)
-    whys = [pl.when(~reduction.is_defined(sample.problem, P + N)).then(why) for reduction in reductions.values()]
-    sheet = sample.source.hold(sheet) if len(chosen) > 1 else sheet
-    return value_rows(sheet, zip(chosen, values, whys, strict=True), **identity)

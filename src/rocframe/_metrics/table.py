@@ -19,8 +19,9 @@ from rocframe._metrics.labels import label_values
 from rocframe._metrics.metric import ChosenMetric, Input
 from rocframe._metrics.probabilities import probability_rows
 from rocframe._metrics.regression import model_errors, regression_rows
+from rocframe._metrics.rises import score_values
 from rocframe._metrics.rowwise import Means, row_values
-from rocframe._metrics.scores import score_values, table_rise
+from rocframe._metrics.scores import table_rise
 from rocframe._metrics.unlabelled import described_rows
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Multiclass, Multilabel

@@ -50,6 +50,8 @@ class Audit:
     problem: Problem
     unit_interval: str | None = None
     """Why the scores must lie in [0, 1], if they must."""
+    adds_up_scores: bool = True
+    """Whether to count the rows whose class scores do not add up to 1. That matters only if a class has no rows."""
 
     def counts(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """Plan a row for each failed check and for each label. The counts from parts of the data can be stacked."""
@@ -127,7 +129,7 @@ class Audit:
                 tallies[f"logit {name}"] = ~pl.col(name).is_between(0, 1) & ~column.is_missing(pl.col(name))
         for name, column in problem.columns.items():
             tallies |= {f"logit {name}": ~pl.col(name)} if column.role == "probabilities" else {}
-        if isinstance(task := problem.task, Multiclass) and task.pattern:
+        if self.adds_up_scores and isinstance(task := problem.task, Multiclass) and task.pattern:
             scores = [pl.col(f"s{i}").cast(pl.Float64) for i in range(len(task.scored))]
             tallies["not adding up"] = ~adds_up_to_one(scores) | problem.is_logit(0)
         return tallies

@@ -89,6 +89,10 @@ def label_code(column: pl.Expr, dtype: pl.DataType, labels: Sequence[str], other
         codes = [pl.when(is_label(column, dtype, label)).then(i) for i, label in enumerate(labels)]
         return pl.coalesce(*codes, other).cast(pl.UInt32)
     pairs = {value: i for i, label in enumerate(labels) if (value := _native(label, dtype)) is not None}
+    if dtype.is_integer() and list(pairs) == list(range(len(labels))):
+        # Classes that are numbered from 0 are their own codes.
+        is_known = column.is_between(0, len(labels) - 1)
+        return pl.when(is_known).then(column.cast(pl.UInt32, wrap_numerical=True)).otherwise(other)
     if not dtype.is_numeric() and dtype != pl.Boolean:
         column, dtype = column.cast(pl.String), pl.String()
     old = pl.Series(list(pairs), dtype=dtype)

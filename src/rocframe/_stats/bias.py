@@ -13,7 +13,8 @@ from rocframe._engine.ranking import ranking
 from rocframe._engine.sample import Sample
 from rocframe._metrics.confusion import hard_labels
 from rocframe._metrics.metric import NO_TEXT, ChosenMetric
-from rocframe._metrics.scores import Reduction, reduce_rises, table_rise
+from rocframe._metrics.rises import reduce_rises
+from rocframe._metrics.scores import Reduction, table_rise
 from rocframe._metrics.table import Request, group_values
 from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats.ends import named, spanning

@@ -15,7 +15,8 @@ from rocframe._engine.naming import cell_names, notes
 from rocframe._engine.ranking import ranking
 from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import IDENTITY, UNIT, ChosenMetric
-from rocframe._metrics.scores import Reduction, auc, reduce_rises, table_rise
+from rocframe._metrics.rises import reduce_rises
+from rocframe._metrics.scores import Reduction, auc, table_rise
 from rocframe._metrics.table import Request
 from rocframe._stats.ends import Bounds, Ends
 from rocframe._stats.inference import Inference, normal_quantile

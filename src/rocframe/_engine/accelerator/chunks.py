@@ -19,7 +19,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Array = npt.NDArray[Any]
 
-_CHUNK = 2**17
+_CHUNK = 2**18
 
 
 _cores_are_taken: ContextVar[bool] = ContextVar("cores_are_taken", default=False)
@@ -65,11 +65,11 @@ def chunks(count: int, at_least: int = 0) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def chunks_of_runs(last: Array) -> list[slice]:
-    """Cut rows into chunks without cutting a run. `last` marks the last row of each run."""
+def chunks_of_runs(last: Array, times: int = 1) -> list[slice]:
+    """Cut rows into chunks, of `times` the usual size, without cutting a run. `last` marks the last row of each run."""
     cuts = [0]
     while cuts[-1] < len(last):
-        at = min(cuts[-1] + _CHUNK, len(last)) - 1
+        at = min(cuts[-1] + times * _CHUNK, len(last)) - 1
         cuts.append(at + int(last[at:].argmax()) + 1)
     return [slice(start, stop) for start, stop in pairwise(cuts)]
 

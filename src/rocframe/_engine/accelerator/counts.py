@@ -4,18 +4,24 @@ Each chunk counts from 0, and is then moved up by what its first cell had reache
 again in each cell, or a heavy group would swallow the digits of the light one after it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
+import polars as pl
 
 from rocframe._engine.accelerator.chunks import Array, chunks_of_runs, each
-from rocframe._engine.accelerator.order import Order
+from rocframe._engine.accelerator.order import Order, WordLayout
+from rocframe._engine.blocks import Term
 
 Columns = dict[str, Array]
 KeysOf = Callable[[Array], Array]
+T = TypeVar("T", Array, pl.Expr)
+
+_MODERATE = 1e30
+"""Sums of weights between the inverse of this and this need no scaling."""
 
 
 @dataclass(frozen=True)
@@ -29,29 +35,82 @@ class _Chunk:
 
 
 @dataclass(frozen=True)
+class Stretch:
+    """The blocks of one chunk of rows."""
+
+    filled: slice
+    """Where the blocks are, in the columns of all chunks. A chunk has room for the most blocks that it could have."""
+    cells: Array
+    """The cells that have rows in the chunk, in order."""
+    sizes: Array
+    """The number of blocks that each of those cells has in the chunk."""
+
+
+@dataclass(frozen=True)
 class Counts:
     cells: Columns
     """`cell`, `P` and `N`, up to the last cell that has rows or was asked for."""
     blocks: Columns
-    """The counts of the blocks, and their `cell` if there are several cells."""
-    filled: list[slice]
-    """The stretches of `blocks` that are in use. Each chunk was given room for the most blocks that it could have."""
+    """The counts of the blocks. Only the `stretches` of these columns are in use."""
+    stretches: list[Stretch]
+
+    @property
+    def can_sum(self) -> bool:
+        """Whether the blocks are rises, with counts that can be multiplied together as they are."""
+        sizes = self.cells["P"] + self.cells["N"]
+        return "key" not in self.blocks and bool(
+            np.all((sizes == 0) | ((sizes >= 1 / _MODERATE) & (sizes <= _MODERATE)))
+        )
+
+    def cells_of_blocks(self) -> Array:
+        cells = np.empty(len(self.blocks["tp"]), np.uint32)
+
+        def fill(stretch: Stretch) -> None:
+            cells[stretch.filled] = np.repeat(stretch.cells.astype(np.uint32), stretch.sizes)
+
+        each(fill, self.stretches)
+        return cells
+
+    def sums(self, terms: Mapping[str, Term]) -> Columns:
+        """Return `cells` with each term's sum over the cell's rises. A chunk's terms never leave the cache."""
+
+        def sum_stretch(stretch: Stretch) -> tuple[Array, Columns]:
+            cells, sizes = stretch.cells[stretch.sizes > 0], stretch.sizes[stretch.sizes > 0]
+            rises = {name: column[stretch.filled] for name, column in self.blocks.items()}
+            for name in "PN":
+                totals = self.cells[name][cells]
+                rises[name] = totals if len(cells) == 1 else np.repeat(totals, sizes)
+            rises, starts = with_derived_counts(rises), np.cumsum(sizes) - sizes
+            return cells, {name: np.add.reduceat(term(rises), starts) for name, term in terms.items()}
+
+        sums = {name: np.zeros(len(self.cells["cell"])) for name in terms}
+        for cells, parts in each(sum_stretch, self.stretches):
+            for name, part in parts.items():
+                sums[name][cells] += part
+        return self.cells | sums
+
+
+def with_derived_counts(rises: dict[str, T]) -> dict[str, T]:
+    """Add the counts that `count` leaves out of rises, to arrays or to expressions."""
+    return rises | {"tp0": rises["tp0"] if "tp0" in rises else rises["tp"] - 1, "fp0": rises.get("fp0", rises["fp"])}
 
 
 def count(order: Order, weights: Array | None, keys_of: KeysOf | None, cell_count: int = 0) -> Counts:
     """Compute the running counts `tp0`, `fp0`, `tp` and `fp` at each rise.
 
+    Without ties a rise holds one row, so `fp0` is left out, and without weights `tp0` too.
+
     With `keys_of`, which gives the keys of words, compute the points of curves instead: every block is kept, and has
     `key` in place of `tp0` and `fp0`.
     """
-    rises_only, cuts = not keys_of, chunks_of_runs(order.last)
+    cuts = chunks_of_runs(order.last)
     cell_count = max(cell_count, int(order.layout.cells(order.words[-1:]).sum()) + 1 if cuts else 0)
     # One allocation for each column, since large ones come in large pages, which take a fraction of the time to fill.
-    ends = np.cumsum([0, *each(partial(_most_blocks, order, rises_only), cuts)]).tolist()
-    # Without ties, a rise holds no negative.
-    upright = rises_only and order.last.all()
-    names = ["tp", "fp", *(["key"] if keys_of else ["tp0"] if upright else ["tp0", "fp0"])]
-    room = {name: np.empty(ends[-1], np.int64 if name == "key" else np.float64) for name in names}
+    sizes = each(lambda cut: (np.count_nonzero(order.last[cut]), np.count_nonzero(order.y[cut])), cuts)
+    ends = np.cumsum([0, *(blocks if keys_of else min(blocks, positives) for blocks, positives in sizes)]).tolist()
+    has_ties = sum(blocks for blocks, _ in sizes) < len(order.last)
+    further = ["key"] if keys_of else ["tp0", "fp0"] if has_ties else [] if weights is None else ["tp0"]
+    room = {name: np.empty(ends[-1], np.int64 if name == "key" else np.float64) for name in ("tp", "fp", *further)}
     rooms = [{name: column[start:stop] for name, column in room.items()} for start, stop in pairwise(ends)]
     chunks = each(lambda i: _count_chunk(order, weights, keys_of, cuts[i], rooms[i]), range(len(cuts)))
 
@@ -60,48 +119,36 @@ def count(order: Order, weights: Array | None, keys_of: KeysOf | None, cell_coun
         carried.append({name: total[chunk.cells[0]] for name, total in totals.items()})
         for name, total in totals.items():
             total[chunk.cells] += chunk.reached[name]
-    blocks = room | ({"fp0": room["fp"]} if upright else {})
-    if cell_count > 1:
-        blocks["cell"] = np.empty(ends[-1], np.uint32)
 
-    def finish(i: int) -> slice:
-        chunk, filled = chunks[i], slice(ends[i], ends[i] + int(chunks[i].sizes.sum()))
+    def move_up(i: int) -> Stretch:
+        chunk = chunks[i]
         for name in rooms[i].keys() - {"key"}:
             rooms[i][name][: chunk.sizes[0]] += carried[i][name.removesuffix("0")]
-        if cell_count > 1:
-            blocks["cell"][filled] = np.repeat(chunk.cells.astype(np.uint32), chunk.sizes)
-        return filled
+        return Stretch(slice(ends[i], ends[i] + int(chunk.sizes.sum())), chunk.cells, chunk.sizes)
 
     cells = {"cell": np.arange(cell_count), "P": totals["tp"], "N": totals["fp"]}
-    return Counts(cells, blocks, _merged(each(finish, range(len(chunks)))))
+    return Counts(cells, room, each(move_up, range(len(chunks))))
 
 
-def _merged(stretches: list[slice]) -> list[slice]:
-    """Join the stretches that touch."""
-    merged = stretches[:1]
-    for stretch in stretches[1:]:
-        if merged[-1].stop == stretch.start:
-            merged[-1] = slice(merged[-1].start, stretch.stop)
-        else:
-            merged.append(stretch)
-    return merged
-
-
-def _most_blocks(order: Order, rises_only: bool, chunk: slice) -> int:
-    blocks = int(np.count_nonzero(order.last[chunk]))
-    return min(blocks, int(np.count_nonzero(order.words[chunk].astype(np.uint8) & 1))) if rises_only else blocks
+def _starts_of_cells(words: Array, layout: WordLayout) -> Array:
+    """Find the first row of each cell that has rows among these words."""
+    first, last = int(words[0]) >> layout.cell_shift, int(words[-1]) >> layout.cell_shift
+    if first == last:
+        return np.zeros(1, np.int64)
+    # A search for each cell is quicker than a look at each row, unless the cells are very small.
+    if 16 * (last - first) > len(words):
+        return np.flatnonzero(np.diff(layout.cells(words), prepend=-1))
+    starts = np.searchsorted(words, np.arange(first, last + 1, dtype=np.uint64) << layout.cell_shift)
+    return starts[_sizes(starts, len(words)) > 0]
 
 
 def _count_chunk(order: Order, weights: Array | None, keys_of: KeysOf | None, chunk: slice, room: Columns) -> _Chunk:
     words, last, layout = order.words[chunk], order.last[chunk], order.layout
-    starts = np.zeros(1, np.int64)
-    if int(words[0] ^ words[-1]) >> layout.cell_shift:
-        row_cells = layout.cells(words)
-        starts = np.concatenate([starts, np.flatnonzero(row_cells[1:] != row_cells[:-1]) + 1])
+    starts = _starts_of_cells(words, layout)
     cells = layout.cells(words[starts])
     if not keys_of and last.all():
         # With no ties, each positive is a rise, and it takes a third of the time to count at those alone.
-        places = np.flatnonzero((words.astype(np.uint8) & 1).view(bool))
+        places = np.flatnonzero(order.y[chunk])
         firsts = np.searchsorted(places, starts)
         if weights is None:
             reached = _count_at(places, firsts, starts, len(words), room)
@@ -124,7 +171,7 @@ def _blocks(
 ) -> tuple[Columns, Array, Columns]:
     """Return a chunk's blocks, the block at which each cell starts, and the counts that each cell reaches."""
     words, last = order.words[chunk], order.last[chunk]
-    y = (words & 1).view(np.int64)
+    y = order.y[chunk].astype(np.int64)
     tp, fp = (
         _running_counts(y, starts)
         if weights is None
@@ -145,15 +192,19 @@ def _blocks(
 def _count_at(places: Array, firsts: Array, starts: Array, rows: int, room: Columns) -> Columns:
     """Fill in the counts at the positives' `places`, and return the counts that each cell reaches.
 
-    A cell begins at one of `starts` among the rows, and at one of `firsts` among the positives.
+    A cell begins at one of `starts` among the rows, and at one of `firsts` among the positives. The array `places` is
+    overwritten.
     """
-    tp0, positives = np.arange(len(places)), _sizes(firsts, len(places))
+    earlier, positives = np.arange(len(places)), _sizes(firsts, len(places))
+    places -= earlier
     if len(starts) > 1:
-        tp0 -= np.repeat(firsts, positives)
-        places = places - np.repeat(starts, positives)
-    room["tp0"][:] = tp0
-    np.add(room["tp0"], 1, out=room["tp"])
-    np.subtract(places, tp0, out=room["fp"])
+        earlier -= np.repeat(firsts, positives)
+        places -= np.repeat(starts - firsts, positives)
+    room["fp"][:] = places
+    if "tp0" in room:
+        room["tp0"][:] = earlier
+    earlier += 1
+    room["tp"][:] = earlier
     return {"tp": positives, "fp": _sizes(starts, rows) - positives}
 
 
@@ -164,12 +215,11 @@ def _weigh_at(places: Array, firsts: Array, starts: Array, weights: Array, room:
     """
     tp, positives = room["tp"], _sizes(firsts, len(places))
     has_positives, reached = positives > 0, np.zeros(len(starts))
-    tp[:], weights[places] = weights.take(places), 0
-    _sum_within(tp, firsts[has_positives])
-    _sum_within(weights, starts)
-    room["tp0"][:], room["fp"][:] = _before(tp, firsts[has_positives]), weights.take(places)
+    tp[:], weights[places] = _sums_within(weights.take(places), firsts[has_positives]), 0
+    fp = _sums_within(weights, starts)
+    room["tp0"][:], room["fp"][:] = _before(tp, firsts[has_positives]), fp.take(places)
     reached[has_positives] = tp[(firsts + positives - 1)[has_positives]]
-    return {"tp": reached, "fp": weights[starts + _sizes(starts, len(weights)) - 1]}
+    return {"tp": reached, "fp": fp[starts + _sizes(starts, len(fp)) - 1]}
 
 
 def _sizes(starts: Array, end: int) -> Array:
@@ -201,23 +251,25 @@ def _running_weights(y: Array, weights: Array, starts: Array) -> tuple[Array, Ar
     both = np.empty(len(y), np.complex128)
     np.multiply(weights, y, out=both.real)
     np.subtract(weights, both.real, out=both.imag)
-    _sum_within(both, starts)
-    return both.real, both.imag
+    sums = _sums_within(both, starts)
+    return sums.real, sums.imag
 
 
-def _sum_within(values: Array, starts: Array) -> None:
-    """Replace the values by running sums that begin again at each of `starts`.
+def _sums_within(values: Array, starts: Array) -> Array:
+    """Return running sums that begin again at each of `starts`.
 
-    Runs of similar length are summed together, as the rows of a matrix.
+    Runs of similar length are summed together, as the rows of a matrix. The sums get an array of their own, since NumPy
+    lets no other thread run while it sums in place.
     """
-    sizes = _sizes(starts, len(values))
+    sums, sizes = np.empty_like(values), _sizes(starts, len(values))
     magnitudes = np.frexp(sizes)[1]
     for magnitude in np.unique(magnitudes):
         firsts, lengths = starts[magnitudes == magnitude], sizes[magnitudes == magnitude]
         if len(firsts) == 1:
-            run = values[firsts[0] : firsts[0] + lengths[0]]
-            np.cumsum(run, out=run)
+            run = slice(firsts[0], firsts[0] + lengths[0])
+            np.cumsum(values[run], out=sums[run])
         else:
             steps = np.arange(lengths.max())
             places, inside = firsts[:, None] + steps, steps < lengths[:, None]
-            values[places[inside]] = np.cumsum(values.take(places, mode="clip"), axis=1)[inside]
+            sums[places[inside]] = np.cumsum(values.take(places, mode="clip"), axis=1)[inside]
+    return sums

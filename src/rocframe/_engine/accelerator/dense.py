@@ -13,9 +13,9 @@ from rocframe._engine.accelerator.chunks import Array, chunks, each, joined
 def sizes(keys: pl.DataFrame) -> pl.DataFrame:
     """Count the rows, as `n`, of each distinct value in a frame's only column."""
     key = keys.to_series()
-    if not (span := _span(key, len(key))):
+    if key.has_nulls() or not (span := _span(values := joined(key), len(key))):
         return keys.group_by(key.name).len("n").cast({"n": pl.Float64})
-    values, counts = joined(key), np.zeros(len(span))
+    counts = np.zeros(len(span))
     # Each chunk fills a table of its own, so a chunk must be much longer than the table.
     parts = chunks(len(values), at_least=8 * len(span))
     for part in each(lambda chunk: np.bincount(_places(values[chunk], span), minlength=len(span)), parts):
@@ -26,10 +26,11 @@ def sizes(keys: pl.DataFrame) -> pl.DataFrame:
 
 def place_among(key: pl.Expr, distinct: pl.Series, rows: int) -> pl.Expr | None:
     """Look up each key's place among the sorted `distinct` values. Return None if those do not lie close together."""
-    if not (span := _span(distinct, rows)):
+    if distinct.has_nulls() or not (span := _span(distinct.to_numpy(), rows)):
         return None
     # Both the cast and the subtraction wrap around, so the offset is right for keys of any size.
-    offset = key.cast(pl.UInt32, wrap_numerical=True) - pl.lit(span.start % 2**32, pl.UInt32)
+    offset = key.cast(pl.UInt32, wrap_numerical=True)
+    offset = offset - pl.lit(span.start % 2**32, pl.UInt32) if span.start else offset
     if len(span) == len(distinct):
         return offset
     table = np.zeros(len(span), np.uint32)
@@ -37,14 +38,13 @@ def place_among(key: pl.Expr, distinct: pl.Series, rows: int) -> pl.Expr | None:
     return pl.lit(pl.Series(table)).gather(offset)
 
 
-def _span(key: pl.Series, rows: int) -> range | None:
+def _span(keys: Array, rows: int) -> range | None:
     """Return the range from the least key to the greatest, or None if it has more entries than there are `rows`."""
-    low, high = key.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
-    if key.has_nulls() or not (isinstance(low, int) and isinstance(high, int)):
-        return None
+    ends = each(lambda chunk: (int(keys[chunk].min()), int(keys[chunk].max())), chunks(len(keys)))
+    low, high = min((low for low, _ in ends), default=0), max((high for _, high in ends), default=-1)
     return range(low, high + 1) if high - low < rows and high < 2**63 - 1 else None
 
 
 def _places(values: Array, span: range) -> Array:
-    places: Array = np.subtract(values, span.start, dtype=np.int64, casting="unsafe")
-    return places
+    places = values.astype(np.int64, copy=False)
+    return places - span.start if span.start else places

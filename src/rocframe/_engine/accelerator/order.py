@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import or_
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,10 +19,14 @@ from rocframe.errors import DataError
 
 KeysAt = Callable[[Array], Array]
 """Gives the whole keys of rows, by their numbers."""
+WriteKeys = Callable[[Array, Array], Array]
+"""Writes the keys of some scores to an array, and returns that array."""
 
+_LOWEST_BIT_OF_FLOAT32 = 2**29
+"""Keys have the bits of a Float64, which has 29 more below those of a Float32."""
 _SHORT = 2**15
 """Fewer rows are not worth a sort of their own."""
-_LONG = 2**17
+_LONG = 2**18
 """A run of more rows is sorted by all cores together."""
 
 
@@ -69,6 +74,8 @@ class Order:
     words: Array
     last: Array
     """Whether each row is the last of its tie block."""
+    y: Array
+    """Each row's label, which is quicker to read here than in its word."""
     layout: WordLayout
 
 
@@ -77,20 +84,25 @@ class Piece:
     """Some consecutive rows. Polars holds a column in such pieces, and joining them would take a copy."""
 
     rows: slice
+    scores: Array
     cells: Array | None
     y: Array | None = None
 
 
-def in_order(keys: Array, pieces: Sequence[Piece], keys_at: Callable[[], KeysAt], *, numbered: bool) -> Order:
-    """Sort rows by cell and key, and ties by row number if they are `numbered`. The memory of `keys` is reused."""
-    layout, words = _layout(keys, pieces, numbered), keys.view(np.uint64)
-    each(partial(_pack, words, layout), pieces)
+def in_order(pieces: Sequence[Piece], write_keys: WriteKeys, keys_at: Callable[[], KeysAt], *, numbered: bool) -> Order:
+    """Sort rows by cell and key, and ties by row number if they are `numbered`."""
+    words = np.empty(pieces[-1].rows.stop if pieces else 0, np.uint64)
+    layout = _layout(each(partial(_survey, write_keys), pieces), len(words), numbered)
+    each(partial(_pack, words, layout, write_keys), pieces)
     sort(words, _starts_of_cells(pieces))
-    order = Order(words, np.ones(len(words), bool), layout)
-    each(partial(_mark_ends, order), chunks(len(words) - 1))
+    order = Order(words, np.empty(len(words), bool), np.empty(len(words), bool), layout)
+    order.last[-1:] = True
+    each(partial(_unpack, order), chunks(len(words)))
     if not layout.whole and not order.last.all():
+        # Most of the work is on the rows that agree with a neighbour. Where those are rare, a chunk takes more rows.
+        rarity = len(words) // (4 * (len(words) - int(np.count_nonzero(order.last))))
         whole_keys, parts = keys_at(), []
-        for chunk in chunks_of_runs(order.last):
+        for chunk in chunks_of_runs(order.last, times=min(max(rarity, 1), 4)):
             run = _final_run(order.last, chunk)
             if run.stop - run.start > _LONG and layout.dropped + layout.key_shift <= 64:
                 _settle_long(order, whole_keys, run)
@@ -127,7 +139,7 @@ def _settle_long(order: Order, keys_at: KeysAt, run: slice) -> None:
 
     The leading bits are all alike, so the rest of each key can stand in their place for one more sort.
     """
-    layout, run_order = order.layout, Order(order.words[run], order.last[run], order.layout)
+    layout, run_order = order.layout, Order(order.words[run], order.last[run], order.y[run], order.layout)
     row_and_label = 2**layout.key_shift - 1
     leading, parts = int(run_order.words[0]) & ~row_and_label, chunks(len(run_order.words))
 
@@ -145,43 +157,57 @@ def _settle_long(order: Order, keys_at: KeysAt, run: slice) -> None:
 
     each(exchange, parts)
     sort(run_order.words)
-    each(partial(_mark_ends, run_order), chunks(len(run_order.words) - 1))
+    each(partial(_unpack, run_order), parts)
     each(restore, parts)
 
 
-def _layout(keys: Array, pieces: Sequence[Piece], numbered: bool) -> WordLayout:
+class _Survey(NamedTuple):
+    """What the layout must know of a piece's keys and cells."""
+
+    least: int
+    greatest: int
+    varying: int
+    """Has a 1 at the lowest bit in which the keys differ, and at no bit below that."""
+    last_cell: int
+
+
+def _survey(write_keys: WriteKeys, piece: Piece) -> _Survey:
+    """Survey a piece by a few of its keys, and by all of them only if those few agree in their lowest bit."""
+    scores = piece.scores
+    some = np.append(scores[:16], [scores.min(), scores.max()])
+    keys = write_keys(some, np.empty(len(some), np.int64))
+    lowest_bit = _LOWEST_BIT_OF_FLOAT32 if scores.dtype == np.float32 else 1
+    if not _varying_bits(keys) & lowest_bit:
+        keys = write_keys(scores, np.empty(len(scores), np.int64))
+    last_cell = 0 if piece.cells is None else int(piece.cells.max())
+    return _Survey(int(keys.min()), int(keys.max()), _varying_bits(keys), last_cell)
+
+
+def _varying_bits(keys: Array) -> int:
+    return int(np.bitwise_or.reduce(keys ^ keys[0]))
+
+
+def _layout(surveys: Sequence[_Survey], rows: int, numbered: bool) -> WordLayout:
     """Choose how many bits of a word go to the key and to the row's number."""
-
-    def survey(piece: Piece) -> tuple[int, int, int, int]:
-        piece_keys = keys[piece.rows]
-        varying = int(piece_keys[0] ^ keys[0]) | int(piece_keys[0] ^ piece_keys[-1])
-        if not varying & 1:
-            varying |= int(np.bitwise_or.reduce(piece_keys)) ^ int(np.bitwise_and.reduce(piece_keys))
-        return (
-            int(piece_keys.min()),
-            int(piece_keys.max()),
-            varying,
-            0 if piece.cells is None else int(piece.cells.max()),
-        )
-
-    lows, highs, varying, most_cells = zip(*each(survey, pieces) or [(0, 0, 0, 0)], strict=True)
+    lows, highs, varying, most_cells = zip(*surveys or [_Survey(0, 0, 0, 0)], strict=True)
     # Low bits that are the same in all keys, as in a Float32's, tell nothing.
-    bits = reduce(or_, varying)
+    bits = reduce(or_, [*varying, *(low ^ lows[0] for low in lows)])
     lowest_varying_bit = bits & -bits
     constant_bits = lowest_varying_bit.bit_length() - 1 if bits else 0
     needed = ((max(highs) - min(lows)) >> constant_bits).bit_length()
     # One of the 64 bits holds the label.
     room = 63 - max(most_cells).bit_length()
-    row_bits = (len(keys) - 1).bit_length() if numbered or needed > room else 0
+    row_bits = (rows - 1).bit_length() if numbered or needed > room else 0
     key_bits = min(needed, room - row_bits)
     if key_bits < min(needed, 1):
         raise DataError("there are too many rows and groups to sort at once; set `memory`")
     return WordLayout(min(lows), constant_bits + needed - key_bits, key_bits == needed, key_bits, row_bits)
 
 
-def _pack(words: Array, layout: WordLayout, piece: Piece) -> None:
-    """Turn a piece's keys into words, in place."""
+def _pack(words: Array, layout: WordLayout, write_keys: WriteKeys, piece: Piece) -> None:
+    """Write a piece's words."""
     piece_words = words[piece.rows]
+    write_keys(piece.scores, piece_words.view(np.int64))
     piece_words -= layout.least % 2**64
     if layout.dropped:
         piece_words >>= layout.dropped
@@ -191,12 +217,17 @@ def _pack(words: Array, layout: WordLayout, piece: Piece) -> None:
     if layout.row_bits:
         piece_words |= np.arange(2 * piece.rows.start, 2 * piece.rows.stop, 2, dtype=np.uint64)
     if piece.cells is not None:
-        piece_words |= np.left_shift(piece.cells, layout.cell_shift, dtype=np.uint64, casting="unsafe")
+        cells = piece.cells.astype(np.uint64)
+        cells <<= layout.cell_shift
+        piece_words |= cells
 
 
-def _mark_ends(order: Order, chunk: slice) -> None:
-    changes = order.words[chunk] ^ order.words[chunk.start + 1 : chunk.stop + 1]
-    np.greater(changes, 2**order.layout.key_shift - 1, out=order.last[chunk])
+def _unpack(order: Order, chunk: slice) -> None:
+    """Read the labels of a chunk's rows, and mark the rows whose cell or leading bits differ from the next row's."""
+    words, following = order.words[chunk], order.words[chunk.start + 1 : chunk.stop + 1]
+    changes = words[: len(following)] ^ following
+    np.greater(changes, 2**order.layout.key_shift - 1, out=order.last[chunk][: len(following)])
+    np.bitwise_and(words.astype(np.uint8), 1, out=order.y[chunk].view(np.uint8))
 
 
 def _settle(order: Order, keys_at: KeysAt, chunk: slice) -> None:
@@ -219,6 +250,7 @@ def _settle(order: Order, keys_at: KeysAt, chunk: slice) -> None:
         places, near_words, keys, runs = places[kept], near_words[kept], keys[kept], runs[kept]
     # Within a run, only the bits that were left out differ.
     rest = ((keys.view(np.uint64) - order.layout.least % 2**64) & (2**order.layout.dropped - 1)).view(np.int64)
-    pieces = [Piece(rows, runs[rows]) for rows in chunks(len(rest))]
-    again = in_order(rest.copy(), pieces, lambda: rest.take, numbered=True)
-    words[places], last[places] = near_words.take(again.layout.rows(again.words)), again.last
+    pieces = [Piece(rows, rest[rows], runs[rows]) for rows in chunks(len(rest))]
+    again = in_order(pieces, np.positive, lambda: rest.take, numbered=True)
+    settled = near_words.take(again.layout.rows(again.words))
+    words[places], last[places], order.y[chunk][places] = settled, again.last, settled & 1

@@ -1,6 +1,7 @@
 """The accelerator's ranking of rows in memory. Here Polars hands over to NumPy, and takes the tie blocks back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -8,11 +9,12 @@ import polars as pl
 
 from rocframe._engine import trace
 from rocframe._engine.accelerator.chunks import Array, chunks, each, joined
-from rocframe._engine.accelerator.counts import Counts, count
+from rocframe._engine.accelerator.counts import Columns, Counts, count, with_derived_counts
 from rocframe._engine.accelerator.order import KeysAt, Order, Piece, in_order
 from rocframe._engine.arithmetic import divisor
-from rocframe._engine.blocks import N, P, Ranking, cell, tp, w, y
+from rocframe._engine.blocks import N, P, Ranking, Term, cell, tp, w, y
 from rocframe._engine.contrasts import CELL
+from rocframe._engine.sorting import side_by_side
 from rocframe._engine.source import Step
 
 _STRIDE = 251
@@ -27,30 +29,24 @@ class Ranked:
     def __init__(self, rows: pl.DataFrame, lower: bool, *, numbered: bool = False) -> None:
         """Set `numbered` to keep the rows' numbers, so that each row's place in the ranking can be found."""
         rows = pl.DataFrame([column for column in rows if column.name in ("score", "y", "cell", "w")])
-        if not numbered and "w" not in rows.columns and _repeats_much(rows):
+        self._pieces = _pieces(rows)
+        if not numbered and "w" not in rows.columns and _repeats_much(self._pieces):
             rows = _counted(rows)
+            self._pieces = _pieces(rows)
         self._rows, self._lower = rows, lower
         trace.note(f"NumPy sorts {rows.height:,} rows by cell and score, and counts their tie blocks")
         self._numbered = numbered or "w" in rows.columns
-        self._stored = list(_as_stored(rows, ["score", "y", "cell"]))
         self._order: Order | None = None
 
     @property
     def order(self) -> Order:
         if self._order is None:
-            self._order = self._sorted()
-            self._stored.clear()
+            write_keys = partial(score_keys, lower=self._lower)
+            self._order = in_order(self._pieces, write_keys, self._keys_at, numbered=self._numbered)
         return self._order
 
-    def _sorted(self) -> Order:
-        keys, pieces, scores = np.empty(self._rows.height, np.int64), [], []
-        for start, columns in self._stored:
-            for chunk in chunks(len(columns["score"])):
-                cells = columns["cell"][chunk] if "cell" in columns else None
-                pieces.append(Piece(slice(start + chunk.start, start + chunk.stop), cells, columns["y"][chunk]))
-                scores.append(columns["score"][chunk])
-        each(lambda i: score_keys(scores[i], self._lower, out=keys[pieces[i].rows]), range(len(pieces)))
-        return in_order(keys, pieces, self._keys_at, numbered=self._numbered)
+    def forget_order(self) -> None:
+        self._order = None
 
     def counts(self, every_block: bool, cell_count: int = 0) -> Counts:
         return count(self.order, self._weights(), self._keys_of_words() if every_block else None, cell_count)
@@ -86,7 +82,7 @@ class Ranked:
 
     def _keys_at(self) -> KeysAt:
         scores = joined(self._rows["score"])
-        return lambda rows: score_keys(scores.take(rows), self._lower, out=np.empty(len(rows), np.int64))
+        return lambda rows: score_keys(scores.take(rows), np.empty(len(rows), np.int64), self._lower)
 
     def _keys_of_words(self) -> Callable[[Array], Array]:
         layout = self.order.layout
@@ -96,67 +92,120 @@ class Ranked:
         return lambda words: keys_at(layout.rows(words))
 
 
-def each_alone(cells: Sequence[Ranked], every_block: bool) -> list[Ranking]:
-    """Rank separate cells, each on a core of its own, in whose cache the cell's rows may fit."""
-    return [_in_polars(counts) for counts in each(lambda ranked: ranked.counts(every_block, 1), cells)]
+def each_alone(cells: Sequence[Ranked], every_block: bool, *, keep_order: bool) -> Ranking:
+    """Rank separate cells, each on a core of its own, in whose cache the cell's rows may fit.
+
+    Without `keep_order`, a cell's memory serves the next cell, and a later ranking has to sort again.
+    """
+
+    def count_cell(ranked: Ranked) -> Counts:
+        counts = ranked.counts(every_block, 1)
+        if not keep_order:
+            ranked.forget_order()
+        return counts
+
+    counted = each(count_cell, cells)
+
+    def stacked(rows: Sequence[Columns]) -> pl.LazyFrame:
+        columns = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+        return _frame(columns | {"cell": np.arange(len(rows))}).lazy()
+
+    def sums(terms: Mapping[str, Term]) -> pl.LazyFrame:
+        return stacked(each(lambda counts: counts.sums(terms), counted))
+
+    together = cache(lambda: side_by_side([_in_polars(counts) for counts in counted]))
+    can_sum = all(counts.can_sum for counts in counted)
+    cell_sizes = stacked([counts.cells for counts in counted])
+    return Ranking(cell_sizes, lambda step: together().map(step), sums if can_sum else None)
 
 
 def _in_polars(counts: Counts) -> Ranking:
-    """Turn NumPy's counts into a ranking.
+    """Turn NumPy's counts into a ranking. Its table of blocks is made only if a step reads it."""
+    blocks = cache(partial(_blocks, counts))
 
-    Derived columns are left to the plan, which makes them only if they are read.
-    """
-    cells = pl.DataFrame([pl.Series(*column) for column in counts.cells.items()])
-    room = pl.DataFrame([pl.Series(*column) for column in counts.blocks.items()])
-    parts = [room.slice(filled.start, filled.stop - filled.start) for filled in counts.filled]
-    blocks = (pl.concat(parts, rechunk=False) if parts else room).lazy()
-    if "cell" in counts.blocks:
-        columns = {"cell": cell.cast(CELL)} | {name: pl.lit(cells[name]).gather(cell) for name in "PN"}
+    def sums(terms: Mapping[str, Term]) -> pl.LazyFrame:
+        return _frame(counts.sums(terms)).lazy()
+
+    return Ranking(_frame(counts.cells).lazy(), lambda step: step(blocks()), sums if counts.can_sum else None)
+
+
+def _frame(columns: Mapping[str, Array]) -> pl.DataFrame:
+    return pl.DataFrame([pl.Series(*column) for column in columns.items()])
+
+
+def _blocks(counts: Counts) -> pl.LazyFrame:
+    """Plan the table of blocks. Derived columns are left to the plan, which makes them only if they are read."""
+    has_several_cells = len(counts.cells["cell"]) > 1
+    if has_several_cells:
+        room = _frame(counts.blocks | {"cell": counts.cells_of_blocks()})
+        columns = {"cell": cell.cast(CELL)} | {
+            name: pl.lit(pl.Series(counts.cells[name])).gather(cell) for name in "PN"
+        }
     else:
+        room = _frame(counts.blocks)
         sizes = {name: divisor(pl.lit(float(counts.cells[name].sum())), tp) for name in "PN"}
         columns = {"cell": pl.lit(0, CELL)} | sizes
     if "key" in counts.blocks:
         for name in ("tp", "fp"):
-            earlier = pl.col(name).shift(fill_value=0.0)
-            is_first = cell != cell.shift()
-            columns[f"{name}0"] = pl.when(is_first).then(0.0).otherwise(earlier) if "cell" in counts.blocks else earlier
-    return Ranking(cells.lazy(), blocks.with_columns(**columns).pipe)
+            earlier, is_first = pl.col(name).shift(fill_value=0.0), cell != cell.shift()
+            columns[f"{name}0"] = pl.when(is_first).then(0.0).otherwise(earlier) if has_several_cells else earlier
+    else:
+        columns |= with_derived_counts({name: pl.col(name) for name in counts.blocks})
+    in_use = _merged([stretch.filled for stretch in counts.stretches])
+    parts = [room.slice(filled.start, filled.stop - filled.start) for filled in in_use]
+    return (pl.concat(parts, rechunk=False) if parts else room).lazy().with_columns(**columns)
 
 
-def _as_stored(rows: pl.DataFrame, names: list[str]) -> Iterator[tuple[int, dict[str, Array]]]:
-    """Yield the named columns in the pieces that Polars holds them in, each with the number of its first row."""
-    wanted = [column for column in rows if column.name in names]
+def _merged(stretches: list[slice]) -> list[slice]:
+    """Join the stretches that touch."""
+    merged = stretches[:1]
+    for stretch in stretches[1:]:
+        if merged[-1].stop == stretch.start:
+            merged[-1] = slice(merged[-1].start, stretch.stop)
+        else:
+            merged.append(stretch)
+    return merged
+
+
+def _pieces(rows: pl.DataFrame) -> list[Piece]:
+    """Cut the rows into chunks, and also wherever Polars holds the scores in separate arrays."""
+    pieces, wanted = [], [column for column in rows if column.name != "w"]
     for start, stop in pairwise(accumulate(rows["score"].chunk_lengths(), initial=0)):
-        yield start, {column.name: column.slice(start, stop - start).to_numpy() for column in wanted}
+        stored = {column.name: column.slice(start, stop - start).to_numpy() for column in wanted}
+        for chunk in chunks(stop - start):
+            cells = stored["cell"][chunk] if "cell" in stored else None
+            numbers = slice(start + chunk.start, start + chunk.stop)
+            pieces.append(Piece(numbers, stored["score"][chunk], cells, stored["y"][chunk]))
+    return pieces
 
 
-def score_keys(scores: Array, lower: bool, out: Array) -> Array:
+def score_keys(scores: Array, out: Array, lower: bool) -> Array:
     """Write the keys of an array of scores to `out`. They are the keys that `_engine.keys.score_key` gives."""
     if scores.dtype.kind == "f":
-        # Adding 0 also turns -0.0 into 0.0.
-        (np.add if lower else np.subtract)(0.0, scores, out=out.view(np.float64), dtype=np.float64)
-        # Floats are sign and magnitude.
-        if out.max(initial=-1) < 0:
-            return np.subtract(-(2**63), out, out=out)
-        signs = out >> 63
-        out &= 2**63 - 1
-        out ^= signs
-        out -= signs
-        return out
+        bits = scores.astype(np.float64, copy=False).view(np.int64)
+        if bits.min(initial=0) < 0:
+            # Floats are sign and magnitude. This also makes -0.0 and 0.0 one key.
+            signs = bits >> 63
+            bits = np.bitwise_and(bits, 2**63 - 1, out=out)
+            bits ^= signs
+            bits -= signs
+        return (np.positive if lower else np.negative)(bits, out=out)
     out[:] = (scores ^ np.uint64(2**63)).view(np.int64) if scores.dtype == np.uint64 else scores
     return out if lower else np.invert(out, out=out)
 
 
-def _repeats_much(rows: pl.DataFrame) -> bool:
-    """Judge from a sample whether scores repeat so much that counting them beats sorting them.
+def _repeats_much(pieces: Sequence[Piece]) -> bool:
+    """Judge from a sample whether the scores of a cell repeat so much that counting them beats sorting them.
 
     The answer changes only the time that ranking takes, and never its result.
     """
-    if rows.height <= _FEW:
+    if not pieces or pieces[-1].rows.stop <= _FEW:
         return False
-    stored = [columns for _, columns in _as_stored(rows, ["score", "cell"])]
-    sample = pl.DataFrame({name: np.concatenate([part[name][::_STRIDE] for part in stored]) for name in stored[0]})
-    return sample.n_unique() < sample.height // 2
+    scores = np.concatenate([piece.scores[::_STRIDE] for piece in pieces])
+    if len(np.unique(scores, return_counts=True)[0]) >= len(scores) // 2:
+        return False
+    cells = [piece.cells[::_STRIDE] for piece in pieces if piece.cells is not None]
+    return not cells or pl.DataFrame({"score": scores, "cell": np.concatenate(cells)}).n_unique() < len(scores) // 2
 
 
 def _counted(rows: pl.DataFrame) -> pl.DataFrame:

@@ -15,7 +15,8 @@ from rocframe._engine.ranking import members, ranking
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Step
 from rocframe._metrics.metric import ChosenMetric
-from rocframe._metrics.scores import Reduction, score_names, table_rise
+from rocframe._metrics.rises import score_names
+from rocframe._metrics.scores import Reduction, table_rise
 from rocframe._problem.problem import Ties
 from rocframe._stats.influence.moments import Summed, power_sums
 from rocframe._stats.influence.units import (
