@@ -39,7 +39,13 @@ class SortedClasses:
         self._restarts = self._several and self._weighted
         rows = rows.with_columns(place=packed(cell, pl.col("score")) if self._several else pl.col("score")).cache()
         self._positives, self._negatives = (hold(self._runs(rows.filter(in_class))) for in_class in (y, ~y))
-        self._cells = hold(self._with_size(self._with_size(cells, self._positives, "P"), self._negatives, "N"))
+        if self._several or self._weighted:
+            self._cells = hold(self._with_size(self._with_size(cells, self._positives, "P"), self._negatives, "N"))
+        else:
+            # Counted from the rows, the sizes need not wait for the sorts, and the runs need not be kept for them.
+            self._cells = hold(
+                rows.select(cell=pl.lit(0, CELL), P=y.sum(), N=(~y).sum()).cast({"P": pl.Float64, "N": pl.Float64})
+            )
 
     def ranking(self, every_block: bool) -> Ranking:
         blocks = self._every_block() if every_block else self._rises()
