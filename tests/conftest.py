@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
+from rocframe._analyses import reused_plan
 from rocframe._cli import cli
 from rocframe._metrics.catalog import METRICS
 from rocframe._metrics.custom import DEFINED
@@ -55,8 +56,14 @@ def expected(reference):
     return {(case, quantity): value for case, quantity, value, _ in table.iter_rows()}
 
 
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Small eager frames take the way of large ones, and not the plan of a lazy frame."""
+    monkeypatch.setattr(reused_plan, "MOST_ROWS", 0)
+
+
 @pytest.fixture(params=["eager", "streaming", "in-memory"])
-def run(request):
+def run(request, as_if_large):
     """Call a function on an eager frame, or on a lazy one with each engine."""
 
     def call(function, frame, *args, **kwargs):

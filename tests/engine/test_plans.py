@@ -13,6 +13,8 @@ import rocframe as rf
 from rocframe._engine import contrasts, source
 from rocframe._engine.accelerator import ranked
 
+pytestmark = pytest.mark.usefixtures("as_if_large")
+
 
 @pytest.mark.parametrize("levels", [50, 10**9])
 @pytest.mark.parametrize("weight", [None, "w"])

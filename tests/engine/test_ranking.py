@@ -15,6 +15,8 @@ from rocframe._engine.accelerator.ranked import Ranked, score_keys
 from rocframe._engine.keys import score_key
 from rocframe._engine.sorting import SortedClasses
 
+pytestmark = pytest.mark.usefixtures("as_if_large")
+
 ROWS = 600
 
 

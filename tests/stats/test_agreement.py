@@ -89,10 +89,10 @@ def test_centres_that_show_no_variance_count_in_a_meta_analysis():
     assert (area, parts) == (pytest.approx(0.76, abs=0.03), 6)
 
 
-def test_a_concordance_of_three_events_is_no_surer_than_nine_pairs():
+def test_a_concordance_of_three_events_is_no_surer_than_three_in_three():
     rows = pl.DataFrame({"e": [1] * 3 + [0] * 100, "t": [1, 2, 3] + [9] * 100, "s": [200.0, 150, 98.5, *range(100)]})
     found = rf.metrics(rows, "e", "s", time="t", horizon=5, metrics="harrell_c", ci="auto")
-    assert found["lower"].item() == pytest.approx(0.696, abs=0.002)
+    assert found["lower"].item() == pytest.approx(0.025 ** (1 / 3))
 
 
 def test_a_balanced_accuracy_is_not_compared_between_groups_with_different_classes():

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from oracle import binary, multiclass, regression
+from polars.testing import assert_frame_equal
 from scipy import optimize, stats
 
 import rocframe as rf
@@ -139,7 +140,7 @@ def test_real_areas_lie_near_delongs_logit_interval(reference):
 
 def test_a_few_cases_at_the_top_do_not_make_an_auc_sure():
     rows = {"y": [0] * 500 + [1] * 6, "s": [*range(500), 498.5, *range(600, 605)]}
-    assert 0.85 < rf.auc(rows, "y", "s", ci="auto")["lower"].item() < 0.92
+    assert rf.auc(rows, "y", "s", ci="auto")["lower"].item() == pytest.approx(stats.binomtest(6, 6).proportion_ci().low)
 
 
 @pytest.mark.slow
@@ -179,3 +180,45 @@ def test_a_difference_of_means_over_small_classes_has_the_variance_that_it_claim
     frame = pl.DataFrame({"study": np.arange(len(y)) // rows, "y": y, **guesses})
     tests = rf.compare(frame, "y", prediction=["a", "b"], metric="macro_accuracy", by="study", task="classification")
     assert 0.93 < (tests["se"] ** 2).mean() ** 0.5 / tests["difference"].std() < 1.15
+
+
+def rankings(count, most_rows=60):
+    """Many small studies: perfect, reversed, tied or constant, and some with one row of a class or none."""
+    rng, parts = np.random.default_rng(0), []
+    for study in range(count):
+        y = rng.random(rng.integers(1, most_rows)) < rng.random()
+        s = ((rng.normal(size=len(y)) + y * rng.choice([-6, -3, 0, 1, 3, 6])) * rng.choice([0, 0.5, 3, 1e6])).round()
+        parts.append(pl.DataFrame({"study": study, "y": y, "s": s, "f": rng.integers(1, 4, len(y))}))
+    return pl.concat(parts)
+
+
+@pytest.mark.parametrize("options", [{}, {"frequency": "f"}, {"baselines": "random", "level": 0.8}], ids=str)
+def test_the_plan_for_a_plain_auc_equals_its_influences(run, options):
+    frame, keywords = rankings(300), {"metrics": ["auc", "gini"], "by": "study", **options}
+    wanted = rf.metrics(frame, "y", "s", ci="influence", **keywords)
+    assert wanted["lower"].count() > 300
+    assert_frame_equal(run(rf.metrics, frame, "y", "s", ci="auto", **keywords), wanted, rel_tol=1e-9, abs_tol=1e-12)
+
+
+@pytest.mark.parametrize("ci", ["auto", "influence"])
+@pytest.mark.parametrize("cases", [5, 15, 20])
+def test_a_small_class_is_no_surer_for_a_wrong_pair_than_for_none(cases, ci):
+    """The worst case sinks past ever more of 200 controls."""
+    scores = [[*range(200), 199.5 - passed, *range(300, 299 + cases)] for passed in range(40)]
+    frame = pl.DataFrame({"s": np.array(scores)}).with_row_index("passed").explode("s")
+    frame = frame.with_columns(y=pl.row_index().over("passed") >= 200)
+    lower = rf.auc(frame, "y", "s", by="passed", ci=ci)["lower"]
+    assert lower[0] == pytest.approx(stats.binomtest(cases, cases).proportion_ci().low)
+    assert lower.max() <= lower[0] + 1e-12
+    upper = rf.auc(frame.with_columns(-pl.col("s")), "y", "s", by="passed", ci=ci)["upper"]
+    assert (1 - upper).to_list() == pytest.approx(lower.to_list())
+
+
+def test_fifteen_events_of_which_a_rare_kind_is_missed_outright():
+    """Two in five studies hold no case of that kind, and look nearly perfect."""
+    rng, shape = np.random.default_rng(0), (1000, 215)
+    y = np.arange(shape[1]) < 15
+    s = rng.normal(size=shape) + y * 3.5 * (rng.random(shape) > 0.06)
+    frame = pl.DataFrame({"study": np.arange(s.size) // shape[1], "y": np.tile(y, shape[0]), "s": s.ravel()})
+    truth = 0.94 * stats.norm.cdf(3.5 / 2**0.5) + 0.06 * 0.5
+    assert (rf.auc(frame, "y", "s", by="study", ci="auto")["lower"] > truth).mean() <= 0.025

@@ -27,13 +27,12 @@ from rocframe._normalise.suspects import (
     signs,
     suspects,
 )
-from rocframe._normalise.task_rule import task_of_floats
 from rocframe._problem.columns import Column
 from rocframe._problem.findings import Finding, tell
 from rocframe._problem.keywords import Keywords
 from rocframe._problem.kinds import Multiclass, Multilabel
 from rocframe._problem.labels import natural_order
-from rocframe._problem.options import series, several
+from rocframe._problem.options import series
 from rocframe._problem.problem import Problem, key_names
 from rocframe._problem.result import Result, public_name
 from rocframe._stats.combining.rules import Combining
@@ -232,20 +231,30 @@ class RowAnalysis(Analysis):
         tell(self.findings(source, result))
         return result.table
 
-    def plan(self, source: Source) -> pl.LazyFrame:
-        """Plan the user's table from a lazy source. The rows are checked when the plan is collected."""
-        schema = self.schema()
+    @property
+    def is_one_plan(self) -> bool:
+        """Whether the table can be planned before any row is read."""
         rows_decide_classes = (
             isinstance(task := self.problem.task, Multiclass) and self.problem.scores and not task.scored
         )
         has_several_problems = (
             self.statement.has_tasks or self.multilabel or self.problem.estimated or self.problem.drops_each
         )
-        if has_several_problems or rows_decide_classes or self.needs.memory or self.needs.stages:
+        return not (has_several_problems or rows_decide_classes or self.needs.memory or self.needs.stages)
+
+    def unchecked_plan(self, sample: Sample) -> pl.LazyFrame:
+        """Plan the user's table from a sample, with no check of its rows. The analysis must be one plan."""
+        table = self._selected(self.compute(sample.scored()))
+        return table.rename(dict(zip(self.inner_schema, self.schema(), strict=True)))
+
+    def plan(self, source: Source) -> pl.LazyFrame:
+        """Plan the user's table from a lazy source. The rows are checked when the plan is collected."""
+        schema = self.schema()
+        if not self.is_one_plan:
             return pl.defer(lambda: self.table(Source(source.frame, eager=True)), schema=schema)
 
         def check_counts(counts: pl.DataFrame) -> pl.DataFrame:
-            tell(suspects(self._audit.verdict(counts), counts.sort("text").rows()))
+            tell(suspects(self.audit.verdict(counts), counts.sort("text").rows()))
             return pl.DataFrame(schema=schema)
 
         def warn_of_reversed_areas(table: pl.DataFrame) -> pl.DataFrame:
@@ -254,29 +263,28 @@ class RowAnalysis(Analysis):
 
         # The check adds no rows, but comes first, and no filter or slice is pushed past it.
         sample = Sample(source, self.problem)
-        counts = pl.concat([sample.input.map(self._audit.counts), *signs(sample, constants=True, by_group=False)])
+        counts = pl.concat([sample.input.map(self.audit.counts), *signs(sample, constants=True, by_group=False)])
         checked = counts.map_batches(check_counts, schema=schema, predicate_pushdown=False, slice_pushdown=False)
-        table = self._selected(self.compute(sample.scored()))
-        table = table.rename(dict(zip(self.inner_schema, schema, strict=True)))
+        table = self.unchecked_plan(sample)
         if "value" in self.columns:
             table = all_at_once(table, warn_of_reversed_areas, schema)
         # The filter drops the check's empty batch. Beside that batch, Polars would write out the result's constant
         # columns row by row. No later filter can contradict this condition, so the optimizer cannot prune the check.
         return pl.concat([checked.filter(pl.last().hash() != 0), table])
 
-    @property
-    def _audit(self) -> Audit:
+    @cached_property
+    def audit(self) -> Audit:
         return Audit(self.problem, self.needs.probabilities)
 
     def sample(self, source: Source) -> Sample:
         """Check the rows of an eager source, and return them as a sample whose classes are settled."""
-        audit = self._audit
+        audit = self.audit
 
         def settle() -> Problem:
             rows = Sample(source, self.problem).input
-            clean = None if source.split else audit.is_clean(rows.frame)
-            if clean is not None and source.collect(clean)[0].item():
-                return audit.unquestioned()
+            clean = None if source.split else audit.is_clean
+            if clean is not None and source.collect(rows.frame.select(clean))[0].item():
+                return audit.unquestioned
             quick = replace(audit, adds_up_scores=False)
             problem = quick.verdict(source.collect(rows.map(quick.counts))[0])
             if isinstance(problem.task, Multiclass) and problem.task.unseen:
@@ -403,12 +411,3 @@ def ratings_column(problem: Problem) -> dict[str, pl.Expr]:
     """
     names = {column.name: " < ".join(column.ratings) for column in problem.scores if column.ratings}
     return {"ratings": pl.col("predictor").replace_strict(names, default=None, return_dtype=pl.String)} if names else {}
-
-
-def evaluate(analysis: type[RowAnalysis], /, data: object, **arguments: Any) -> Any:
-    """Build an analysis from a public function's arguments. Run it on eager data, or plan it on lazy data."""
-    source = Source.of(data, arguments.values(), ordered=several(arguments.get("score")))
-    if source.eager and "task" in arguments and arguments.keys() & {"metrics", "metric"}:
-        arguments["task"] = arguments["task"] or task_of_floats(source, Keywords(arguments))
-    call = analysis.build(source.schema, Keywords(arguments))
-    return call.table(source) if source.eager else call.plan(source)

@@ -17,7 +17,7 @@ from rocframe._analyses.row_sets import (
 )
 from rocframe._curves.kinds import COUNTS
 from rocframe._engine.by_label import ByLabel
-from rocframe._engine.naming import contrast_columns, dropped_note, notes
+from rocframe._engine.naming import contrast_columns, dropped_note, is_among, notes
 from rocframe._engine.sample import Sample
 from rocframe._engine.source import Source
 from rocframe._metrics import table
@@ -39,6 +39,7 @@ from rocframe._stats.combining.metric_table import combined_metrics, with_covari
 from rocframe._stats.combining.rules import Combining, check_units, choose_combinings
 from rocframe._stats.combining.values import refuse_clusters_across_parts
 from rocframe._stats.inference import Inference, check_design, choose_inference, not_covered
+from rocframe._stats.influence import plain_auc
 from rocframe._stats.intervals import INTERVALS, with_intervals
 from rocframe.errors import SpecError
 
@@ -153,7 +154,7 @@ class Metrics(RowAnalysis):
         if request.labelling.cut_offs and not request.labelling.listed:
             # The prevalence is counted in the 2×2 table too, but no cut-off changes it.
             cut = [metric.text for metric in request.with_input("label") if not metric.entry.reads_truth_only]
-            is_cut = pl.col("metric").is_in(pl.Series(cut, dtype=pl.String).implode())
+            is_cut = is_among(pl.col("metric"), cut)
             facts["cut_off"] = pl.when(is_cut).then(request.labelling.given_text(pl.col("predictor")))
         # Without the column, a model that is named like a baseline would pass for a baseline in a stored table.
         if request.baselines or BASELINES.keys() & self.problem.predictors:
@@ -166,12 +167,13 @@ class Metrics(RowAnalysis):
     def needs(self) -> AnalysisNeeds:
         method = self.part_inference.method if self.part_inference else None
         interval_memory = method.needs_memory(self.request.metrics) if method else None
+        is_plain_auc = method is not None and method.chooses and plain_auc.applies(self.problem, self.request)
         return AnalysisNeeds(
             probabilities=self.request.unit_interval,
             memory="`proxy`" if self.problem.proxy else interval_memory,
             stages=self.request.in_stages
             or self._has_other_rows
-            or bool(self.combinings or (method and method.in_stages)),
+            or bool(self.combinings or (method and method.in_stages and not is_plain_auc)),
             one_piece=next((metric.text for metric in self.request.metrics if not metric.entry.in_parts), None),
         )
 

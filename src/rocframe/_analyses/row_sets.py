@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from rocframe._engine.naming import notes
+from rocframe._engine.naming import is_among, notes
 from rocframe._engine.sample import Sample
 from rocframe._metrics.catalog import choose_metric
 from rocframe._metrics.confusion import hard_labels
@@ -71,7 +71,7 @@ def correct_row_counts(table: pl.LazyFrame, sample: Sample, request: Request) ->
 def _less_abstentions(table: pl.LazyFrame, sample: Sample, count: str, metrics: list[str]) -> pl.LazyFrame:
     """Take the sample's rows without an answer off the column `count`, for the values of these metrics."""
     table = table.join(count_abstentions(sample), on=["parent", "predictor"], how="left", maintain_order="left")
-    is_excluding = metric_name.is_in(pl.Series(metrics, dtype=pl.String).implode())
+    is_excluding = is_among(metric_name, metrics)
     return table.with_columns(pl.col(count) - pl.when(is_excluding).then("abstained").fill_null(0.0)).drop("abstained")
 
 
@@ -114,10 +114,8 @@ def with_cluster_counts(table: pl.LazyFrame, sample: Sample, request: Request) -
 
 def _beside_labelled(table: pl.LazyFrame, counts: pl.LazyFrame, name: str, request: Request) -> pl.LazyFrame:
     """Join a count of the labelled rows. The count is null for a metric that uses unlabelled rows too."""
-    needs_labels = metric_name.is_in(
-        pl.Series(
-            [metric.text for metric in request.metrics if not metric.entry.uses_unlabelled_rows], dtype=pl.String
-        ).implode()
+    needs_labels = is_among(
+        metric_name, [metric.text for metric in request.metrics if not metric.entry.uses_unlabelled_rows]
     )
     joined = table.join(counts, on="parent", how="left", maintain_order="left")
     return joined.with_columns(pl.when(needs_labels).then(pl.col(name).fill_null(0.0)).alias(name))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from rocframe._analyses.analysis import evaluate
+from rocframe._analyses.calls import evaluate
 from rocframe._analyses.compare import Compare
 from rocframe._api.frames import Frame, refuse_bare_arrays
 from rocframe._metrics.labelling import Threshold

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from rocframe._analyses.analysis import evaluate
+from rocframe._analyses.calls import evaluate
 from rocframe._analyses.curves import Curves
 from rocframe._analyses.residuals import Residuals
 from rocframe._analyses.thresholds import Thresholds

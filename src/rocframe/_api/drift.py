@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from rocframe._analyses.analysis import evaluate
+from rocframe._analyses.calls import evaluate
 from rocframe._analyses.drift import BINS, Drift
 from rocframe._api.frames import Frame, refuse_bare_arrays
 from rocframe._problem.columns import IntoColumn

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from rocframe._analyses.analysis import evaluate
+from rocframe._analyses.calls import evaluate
 from rocframe._analyses.slices import Slices
 from rocframe._api.frames import Frame, refuse_bare_arrays
 from rocframe._metrics.labelling import Threshold

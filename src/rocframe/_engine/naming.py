@@ -35,6 +35,11 @@ def pick(values: Sequence[str | None], position: pl.Expr, dtype: Any = pl.String
     return pl.lit(pl.Series(values, dtype=dtype)).gather(position)
 
 
+def is_among(text: pl.Expr, texts: Sequence[str]) -> pl.Expr:
+    """Test whether a text is one of `texts`, of which there may be none."""
+    return text.is_in(pl.lit(list(texts), pl.List(pl.String)))
+
+
 def fold_name(problem: Problem) -> pl.Expr:
     """Name the fold of each of a sample's groups, as in "seed 2, fold 7"."""
     texts = [pl.col(key).cast(pl.String).fill_null("(none)") for key in problem.part_keys]

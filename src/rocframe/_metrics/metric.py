@@ -161,17 +161,18 @@ def value_rows(
     """
     defaults = {"group": pl.col("group"), **dict.fromkeys(IDENTITY[:-1], NO_TEXT), "support": pl.lit(0.0)}
     parts = []
-    for chosen, value, note in values:
-        defined = value.is_finite()
+    value = pl.col("raw value")
+    is_finite = value.is_finite()
+    for chosen, formula, note in values:
         # An infinity beyond the bounds is a rounding error divided by zero.
-        kept = defined | value.is_between(*chosen.entry.bounds)
+        kept = is_finite | value.is_between(*chosen.entry.bounds)
         parts.append(
-            sheet.select(
+            sheet.with_columns(formula.alias("raw value")).select(
                 **defaults | identity,
                 metric=pl.lit(chosen.text),
                 # Rounding in sums of weights must not carry a value past its bounds, nor a zero have a sign.
                 value=pl.when(value == 0).then(0.0).when(kept).then(value.clip(*chosen.entry.bounds)),
-                note=pl.when(defined).then(note).otherwise(note.fill_null(chosen.entry.undefined)),
+                note=note.fill_null(pl.when(is_finite).then(None).otherwise(pl.lit(chosen.entry.undefined))),
             )
         )
     return pl.concat(parts)

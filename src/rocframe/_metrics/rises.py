@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from rocframe._engine.arithmetic import stable_sum
-from rocframe._engine.blocks import N, P, Ranking, has_both_classes, in_units, why_no_curve
+from rocframe._engine.blocks import N, P, Ranking, has_both_classes, in_units
 from rocframe._engine.naming import cell_names, model_names
 from rocframe._engine.ranking import ranking
 from rocframe._engine.sample import Sample
@@ -74,10 +74,8 @@ def score_values(
         pl.when(has_both_classes).then(reduction.chance) if at_random and reduction.chance is not None else pl.col(name)
         for name, reduction in reductions.items()
     ]
-    identity = score_names(sample.problem, micro)
-    if not micro:
-        identity["support"] = P + N if sample.problem.task.pairwise else P
-    why = pl.when(has_both_classes).then(pl.lit("there are fewer rows than that")).otherwise(why_no_curve)
-    whys = [pl.when(~reduction.is_defined(sample.problem, P + N)).then(why) for reduction in reductions.values()]
+    support = {} if micro else {"support": P + N if sample.problem.task.pairwise else P}
+    identity = score_names(sample.problem, micro) | support
+    whys = [reduction.why_undefined(sample.problem) for reduction in reductions.values()]
     sheet = sample.source.hold(sheet) if len(chosen) > 1 else sheet
     return value_rows(sheet, zip(chosen, values, whys, strict=True), **identity)

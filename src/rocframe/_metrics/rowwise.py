@@ -105,7 +105,7 @@ def row_values(sample: Sample, chosen: Sequence[ChosenMetric], rows: Judged) -> 
             values.append((metric, pl.col(f"m{i}"), NO_TEXT))
     if any(isinstance(metric.formula(), Means) for metric in chosen):
         sheet = sheet.join(term_sums(sample, chosen, rows), on="cell", how="left")
-    return value_rows(sample.source.hold(sheet), values, **rows.names)
+    return value_rows(sample.source.hold(sheet) if len(chosen) > 1 else sheet, values, **rows.names)
 
 
 def _over_strata(sample: Sample, step: Step, formula: Strata, name: str) -> pl.LazyFrame:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import polars as pl
 
-from rocframe._engine.blocks import SLACK, N, P, has_both_classes
+from rocframe._engine.blocks import SLACK, N, P, has_both_classes, why_no_curve
 from rocframe._metrics.metric import ANY_SIZE, SIGNED, UNIT, metric
 from rocframe._problem.catalog import FPR, SPECIFICITY, Parameter, chance, rate
 from rocframe._problem.problem import Problem, Ties
@@ -135,12 +135,20 @@ class Reduction:
     places: float = 0
     """The number of rows that the metric takes from the top. In a combined list, the last places may be empty."""
     arithmetic: Callable[[Rise], pl.Expr] | None = None
-    """For a sum: the function that made `term`, if it uses only + - * and /. The accelerator applies it to arrays."""
+    """For a sum: the function that made `term`, if it uses only + - * and /. The accelerator applies it to arrays.
+
+    It adds the terms in another order than Polars does, so this suits a sum that is `exact`.
+    """
 
     def is_defined(self, problem: Problem, rows: pl.Expr) -> pl.Expr:
         if problem.combined and self.in_lists is not None:
             return self.in_lists
         return has_both_classes & (self.places <= rows * (1 + SLACK)) if self.places >= 1 else has_both_classes
+
+    def why_undefined(self, problem: Problem) -> pl.Expr:
+        if (is_defined := self.is_defined(problem, P + N)) is has_both_classes:
+            return why_no_curve
+        return pl.when(~is_defined).then(why_no_curve.fill_null("there are fewer rows than that"))
 
 
 @_roc_metric(title="AUC", better="higher", bounds=UNIT, from_auc=(1, 0), unbiased=True)
@@ -179,12 +187,7 @@ def average_precision(r: Rise) -> Reduction:
         self_share = row_weight / others * pl.when(others <= row_weight * 1.001).then(3).otherwise(1)
         return r.p * (1 - r.precision) * (self_share - r.precision * row_weight / r.P)
 
-    def term(r: Rise) -> pl.Expr:
-        return r.p * r.precision
-
-    return Reduction(
-        "sum", term(r), lambda summed: summed / r.P, slopes=slopes, bias=bias, in_lists=P > 0, arithmetic=term
-    )
+    return Reduction("sum", r.p * r.precision, lambda summed: summed / r.P, slopes=slopes, bias=bias, in_lists=P > 0)
 
 
 @_roc_metric(title="KS", better="higher", bounds=UNIT, biased=True)

@@ -7,7 +7,7 @@ from typing import get_args
 
 import polars as pl
 
-from rocframe._engine.naming import pick, with_keys
+from rocframe._engine.naming import is_among, pick, with_keys
 from rocframe._engine.sample import Sample
 from rocframe._metrics.averages import Average, as_complete_terms, over_classes, over_parts
 from rocframe._metrics.baselines import BASELINES, baseline_errors, guessing, scoring
@@ -76,7 +76,7 @@ class Request:
     @property
     def is_model(self) -> pl.Expr:
         """Whether a row of values belongs to a model, and not to a baseline."""
-        return ~pl.col("predictor").is_in(pl.Series(self.baselines, dtype=pl.String).implode())
+        return ~is_among(pl.col("predictor"), self.baselines)
 
     @property
     def counts(self) -> list[str]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NoReturn
 
 import polars as pl
@@ -12,8 +13,8 @@ from rocframe._engine.source import Step
 from rocframe._normalise.classes import is_inferred, with_classes_of
 from rocframe._normalise.task_rule import confirm, witnesses
 from rocframe._problem.columns import Column
-from rocframe._problem.kinds import Multiclass, Regression
-from rocframe._problem.labels import MAX_CLASSES, label_text
+from rocframe._problem.kinds import Binary, Multiclass, Regression
+from rocframe._problem.labels import MAX_CLASSES, is_label, label_text
 from rocframe._problem.logits import adds_up_to_one
 from rocframe._problem.options import counted, listing
 from rocframe._problem.problem import Problem
@@ -57,10 +58,10 @@ class Audit:
         """Plan a row for each failed check and for each label. The counts from parts of the data can be stacked."""
         parts = [
             frame.group_by(name)
-            .len()
+            .agg(count=pl.len().cast(pl.Int64))
             .head(MAX_CLASSES + 3)
             .filter(~column.is_missing(pl.col(name)))
-            .select(subject=pl.lit(name), text=pl.col(name).cast(pl.String), count=pl.col("len").cast(pl.Int64))
+            .select(subject=pl.lit(name), text=pl.col(name).cast(pl.String), count="count")
             for name, column in self._label_columns().items()
         ]
         for name in self._guessed_numbers():
@@ -81,10 +82,11 @@ class Audit:
         schema = {"subject": pl.String, "text": pl.String, "count": pl.Int64}
         return pl.concat(parts) if parts else pl.LazyFrame(schema=schema)
 
-    def is_clean(self, frame: pl.LazyFrame) -> pl.LazyFrame | None:
-        """Plan one Boolean that says whether all checks pass, which is far quicker to get than `counts`.
+    @cached_property
+    def is_clean(self) -> pl.Expr | None:
+        """One Boolean that says whether all checks pass, which is far quicker to get than `counts`.
 
-        Return None if `counts` is needed in any case, as it is to look at the labels.
+        It is None if `counts` is needed in any case, as it is to look at the labels.
         """
         faults, problem = [check.failed for check in self._checks()], self.problem
         if problem.transforms:
@@ -95,9 +97,13 @@ class Audit:
             and not (problem.predictions or problem.proxy or problem.task.classes)
         ):
             faults.append(~pl.col("truth").is_between(0, 1))
+        elif type(problem.task) is Binary and problem.task.classes and not (problem.abstain or problem.task.guessed):
+            for name, column in self._label_columns().items():
+                listed = (is_label(pl.col(name), column.dtype, label) for label in problem.task.classes)
+                faults.append(~pl.any_horizontal(listed))
         elif self._label_columns() or self._guessed_numbers():
             return None
-        return frame.select(~pl.any_horizontal(False, *faults).any())
+        return ~pl.any_horizontal(False, *faults).any()
 
     def verdict(self, counts: pl.DataFrame) -> Problem:
         """Raise an error for the first fault in `counts`. Without one, return the problem with its classes settled."""
@@ -113,7 +119,7 @@ class Audit:
             for name, column in self._label_columns().items()
         }
         self._refuse_transformed_probabilities(found)
-        settled = with_classes_of(self.problem, labels) if labels else self.unquestioned()
+        settled = with_classes_of(self.problem, labels) if labels else self.unquestioned
         # Scores that add up to 1 show that each column belongs to a class. Rounding may spoil a few sums.
         doubtful = found["not adding up"].total() > 0.1 * found["rows"].total()
         if doubtful and isinstance(task := settled.task, Multiclass) and task.unseen:
@@ -159,8 +165,9 @@ class Audit:
         task = self.problem.task
         return list(self.problem.with_role(*_OUTCOMES)) if isinstance(task, Regression) and task.guessed else []
 
+    @cached_property
     def unquestioned(self) -> Problem:
-        """Settle the problem without counting its labels, for rows that are known to be clean.
+        """The problem as it is settled without counting its labels, for rows that are known to be clean.
 
         A regression has no classes, and the classes of Booleans or of 0 and 1 are known.
         """

@@ -47,7 +47,7 @@ def with_classes_of(problem: Problem, labels: dict[str, dict[str, int]]) -> Prob
         raise true_abstention(problem.truth.name, label)
     if problem.task.guessed:
         confirm("classification", labels["truth"], predicted)
-    if not predicted <= set(problem.task.classes) and problem.predictions:
+    if not predicted <= {*problem.task.classes, *labels["truth"]} and problem.predictions:
         refuse_scores_as_predictions(labels["truth"], predicted)
     for name, counts in labels.items():
         _refuse_continuous(columns[name], counts)

@@ -96,13 +96,18 @@ def may_be_constant(sample: Sample, areas: pl.Series) -> bool:
     if not (names := _judged(sample.problem)):
         return False
     top, keys = sample.input.frame.head(_FIRST_ROWS), key_names(len(sample.problem.by))
-    vary = [pl.col(name).min() != pl.col(name).max() for name in names]
+    vary = variations(sample.problem)
     if not keys:
         return not all(sample.source.collect(top.select(vary))[0].row(0))
     varying, groups = sample.source.collect(
         top.group_by(keys).agg(vary).filter(*names), sample.groups.select("parent").max()
     )
     return varying.height <= (groups.item() or 0)
+
+
+def variations(problem: Problem) -> list[pl.Expr]:
+    """Test, for each column that should not be constant, whether it has several values."""
+    return [pl.col(name).min() != pl.col(name).max() for name in _judged(problem)]
 
 
 def _judged(problem: Problem) -> dict[str, Column]:

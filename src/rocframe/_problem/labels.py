@@ -125,5 +125,11 @@ def natural_order(column: pl.Expr, dtype: pl.DataType) -> list[pl.Expr]:
 
 
 def naturally_sorted(labels: Iterable[str]) -> list[str]:
-    frame = pl.DataFrame({"label": list(labels)}, schema={"label": pl.String})
-    return frame.sort(natural_order(pl.col("label"), pl.String()), nulls_last=True)["label"].to_list()
+    return list(_in_natural_order(tuple(sorted(labels))))
+
+
+@lru_cache(maxsize=16)
+def _in_natural_order(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """The same few labels are sorted in every call of a training loop, and a sort starts a plan."""
+    frame = pl.DataFrame({"label": labels}, schema={"label": pl.String})
+    return tuple(frame.sort(natural_order(pl.col("label"), pl.String()), nulls_last=True)["label"])

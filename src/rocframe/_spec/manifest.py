@@ -17,7 +17,7 @@ from rocframe._version import __version__
 from rocframe.errors import SpecError
 
 VERSION = 1
-_LAST_CORRECTED = (2, 0, 0)
+_LAST_CORRECTED = (2, 0, 1)
 """The latest release whose changelog corrects a result."""
 _PACKAGES = ("polars", "numpy", "scipy", "matplotlib")
 

@@ -28,8 +28,8 @@ def _spread(v: pl.Expr) -> pl.Expr:
     return v * (1 - v)
 
 
-def variances(sample: Sample) -> pl.LazyFrame:
-    """Return the `auc` and its `variance` for each `parent` and contrast.
+def placement_spreads(sample: Sample) -> pl.LazyFrame:
+    """Return each `cell`'s `P`, `N` and `auc`, with `s10` and `s01`, and the `variance` that follows from them.
 
     The variance is s10 / (P - 1) + s01 / (N - 1), where s10 and s01 are the mean squared deviations of the positives'
     and the negatives' placements.
@@ -44,9 +44,15 @@ def variances(sample: Sample) -> pl.LazyFrame:
     }
     most = _spread(pl.col("auc"))
     s10, s01 = ((most - pl.col(name)).clip(0, most) for name in ("positives", "negatives"))
-    variance = pl.when((P > 1) & (N > 1)).then(s10 / (P - 1) + s01 / (N - 1))
-    sheet = reduce_rises(sample, ranking(sample), reductions)
-    return sheet.select("auc", variance=variance, rows=P + N, **cell_names(sample.problem)).rename({"group": "parent"})
+    sheet = reduce_rises(sample, ranking(sample), reductions).select("cell", P, N, "auc", s10=s10, s01=s01)
+    variance = pl.col("s10") / (P - 1) + pl.col("s01") / (N - 1)
+    return sheet.with_columns(variance=pl.when((P > 1) & (N > 1)).then(variance))
+
+
+def variances(sample: Sample) -> pl.LazyFrame:
+    """Return the `auc` and its `variance` for each `parent` and contrast."""
+    named = placement_spreads(sample).select("auc", "variance", rows=P + N, **cell_names(sample.problem))
+    return named.rename({"group": "parent"})
 
 
 def covers(metric: ChosenMetric) -> bool:

@@ -15,6 +15,7 @@ from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats import proportions
 from rocframe._stats.inference import BIASED, Inference, completed, designs_of
+from rocframe._stats.influence import plain_auc
 
 if TYPE_CHECKING:
     from rocframe._stats.intervals import IntervalMethod
@@ -49,6 +50,8 @@ def _kinds(problem: Problem, request: Request) -> dict[str | None, list[tuple[Ch
 def with_interval(
     table: pl.LazyFrame, sample: Sample, request: Request, inference: Inference[Any], methods: Methods
 ) -> pl.LazyFrame:
+    if plain_auc.applies(sample.problem, request):
+        return completed(plain_auc.with_interval(table, sample, request, inference), "influence")
     rows, needs_interval = sample.source.collect(table)[0], pl.col("value").is_not_null() & request.is_model
     parts = [rows.filter(~needs_interval)]
 

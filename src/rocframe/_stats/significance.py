@@ -25,7 +25,7 @@ from rocframe._stats.bootstrap import draw_values, percentiles, standard_deviati
 from rocframe._stats.delong import TOO_FEW, covers
 from rocframe._stats.few_rows import FEW, one_error
 from rocframe._stats.inference import ANY_DESIGN, Method, designs_of
-from rocframe._stats.influence import intervals
+from rocframe._stats.influence import t_interval
 from rocframe._stats.influence.spreads import spreads
 from rocframe._stats.proxy.estimate import corrections
 from rocframe._stats.resampling import Floats
@@ -109,13 +109,13 @@ def influence(pairs: pl.DataFrame, sides: Sides) -> pl.DataFrame:
         pairs = pairs.with_columns(variance.clip(pl.when(_rests_on_too_few).then(useless).otherwise(0.0)))
     pairs = pairs.with_columns(degrees=_degrees_of_influences(metric))
     pairs = _with_proxy(pairs, sides) if problem.proxy and not problem.unlabelled else pairs
-    return studentized(pairs, sides, pl.col("degrees"), intervals.TOO_FEW)
+    return studentized(pairs, sides, pl.col("degrees"), t_interval.TOO_FEW)
 
 
 def _degrees_of_influences(metric: ChosenMetric) -> pl.Expr:
     """Return the degrees of freedom of a difference. In a small class they may fall to its number of rows less one."""
-    usual, class_degrees = intervals.fewest_degrees(metric), (fewer - 1).clip(1)
-    shown = intervals.degrees_of_freedom(pl.when(fewer < FEW).then(class_degrees.clip(1, usual)).otherwise(usual))
+    usual, class_degrees = t_interval.fewest_degrees(metric), (fewer - 1).clip(1)
+    shown = t_interval.degrees_of_freedom(pl.when(fewer < FEW).then(class_degrees.clip(1, usual)).otherwise(usual))
     return pl.when(is_zero(pl.col("m2").sqrt())).then(pl.min_horizontal("degrees", class_degrees)).otherwise(shown)
 
 

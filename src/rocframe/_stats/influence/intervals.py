@@ -1,6 +1,5 @@
 """Intervals from influence functions."""
 
-from math import isfinite, log
 from typing import Any
 
 import polars as pl
@@ -10,43 +9,18 @@ from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import NAME, NO_TEXT, ChosenMetric
 from rocframe._metrics.table import Request, is_smooth
 from rocframe._stats import proportions
-from rocframe._stats.ends import few_units, named, on_open_scale, spanning, student_quantile, wilson, wilson_in_design
+from rocframe._stats.ends import few_units, named, wilson_in_design
 from rocframe._stats.inference import Inference
 from rocframe._stats.influence.effective import effective_sizes
 from rocframe._stats.influence.spreads import spreads
+from rocframe._stats.influence.t_interval import TOO_FEW, error, is_near_a_bound, m0, m2, t_intervals
 from rocframe._stats.influence.units import sizes_by_fold
 
-TOO_FEW = "too few rows or clusters for a variance"
-FLAT = 1e-10
-"""A standard error below this share of its value is only rounding error."""
-LONG_TAIL = 2
-"""The fewest degrees of freedom for a variance that a single row may dominate."""
 _LEAST_SHARE = 0.25
 """Estimating the weights is taken to leave at least this share of the variance that known weights would give."""
 
-value, error = pl.col("value"), pl.col("variance").sqrt()
-m0, m2, m4 = (pl.col(f"m{k}") for k in (0, 2, 4))
 
-
-def degrees_of_freedom(fewest: float | pl.Expr) -> pl.Expr:
-    """Return the degrees of freedom of a variance: the number of units less one, or fewer if the tails are heavy.
-
-    Where a few large influences make up the variance, the degrees are m2² / (m4 - m2² / m0), but at least `fewest`.
-    That is half of the degrees of Satterthwaite (1946), since a sample mostly shows less of a long tail than there is.
-    """
-    half_satterthwaite = (m2**2 / (m4 - m2**2 / m0)).fill_nan(None)
-    return pl.min_horizontal("degrees", pl.when(half_satterthwaite > 0).then(half_satterthwaite.clip(fewest)))
-
-
-def fewest_degrees(metric: ChosenMetric) -> int:
-    """Return the floor for a metric's degrees of freedom.
-
-    A few large influences are normal for a good result, so the floor is usually high. They suggest a long tail only
-    where errors have no bound, and somewhat in a partial area, which rests on the few rows beyond its cut-off.
-    """
-    if metric.entry.long_tailed:
-        return LONG_TAIL
-    return 6 if metric.entry.beyond else 20
+value = pl.col("value")
 
 
 def with_interval(table: pl.LazyFrame, sample: Sample, request: Request, inference: Inference[Any]) -> pl.LazyFrame:
@@ -94,7 +68,6 @@ def _with_smaller_class(table: pl.DataFrame, sample: Sample, metric: ChosenMetri
 
     Finding the size takes a pass over the rows, so it is found only for values that a few rows keep from a bound.
     """
-    is_near_a_bound = error > 0.1 * pl.min_horizontal(value.abs(), 1 - value.abs())
     if (near := table.filter(is_near_a_bound, pl.col("average").is_null())).is_empty():
         return table.with_columns(fewer=pl.lit(None, pl.Float64))
     fewer = pl.sum("P") if metric.entry.input == "time" else pl.min_horizontal(pl.sum("P"), pl.sum("N"))
@@ -130,37 +103,3 @@ def _intervals_from_counts(
         columns = named(wilson_in_design(value, rows, squares, units, tail)) | {"se": pl.when(is_inside).then(error)}
     table = table.select("target", df=pl.when(clustered).then(units - 1), **columns)
     return table.with_columns(why=pl.when(pl.col("lower").is_null()).then(pl.lit(TOO_FEW)))
-
-
-def t_intervals(table: pl.DataFrame, metric: ChosenMetric, inference: Inference[Any]) -> pl.DataFrame:
-    """Return a t interval for each `target`, on the logit or log scale that the metric's bounds suggest.
-
-    The table holds each target's `value`, and the columns that `spreads` gives.
-    """
-    (low, high), lower, upper = metric.bounds, pl.col("lower"), pl.col("upper")
-    steps = table.lazy().with_columns(df=degrees_of_freedom(fewest_degrees(metric)))
-    steps = steps.with_columns(margin=student_quantile(pl.col("df"), inference.tails[1]) * error)
-    steps = steps.with_columns(**named(on_open_scale(value, pl.col("margin"), metric.bounds)))
-    if metric.entry.counts_pairs:
-        # A few cases that are all ranked almost perfectly show almost no variance, by chance. So an AUC is taken to be
-        # no surer than a share of independent pairs would be, if both classes were as small as the smaller.
-        least, most = wilson((value - low) / (high - low), pl.col("fewer") ** 2, inference.tails[0])
-        known_size = pl.when(pl.col("fewer").is_not_null())
-        surest = known_size.then(low + (high - low) * least), known_size.then(low + (high - low) * most)
-        steps = steps.with_columns(**named(spanning((lower, upper), surest)))
-    # A value at a bound has no place on the logit or log scale. A sample without an error may hide up to -ln(tail)
-    # expected errors. So the other end lies as far away as that many errors would move the value, each by √(m4 / m2),
-    # which is the size of the largest influences.
-    reach = -log(inference.tails[0]) * (m4 / m2).sqrt()
-    if isfinite(span := high - low):
-        reach = span * (1 - (-reach / span).exp())
-    is_least, is_most = value - low <= 1e-12, high - value <= 1e-12
-    lower = pl.when(is_least).then(value).when(is_most).then(value - reach).otherwise(lower)
-    upper = pl.when(is_most).then(value).when(is_least).then(value + reach).otherwise(upper)
-    has_variance = error > FLAT * value.abs()
-    why = pl.when(error.is_null()).then(pl.lit(TOO_FEW)).when(~has_variance).then(pl.lit("the rows show no variance"))
-    columns = {"lower": lower, "upper": upper, "df": pl.col("df")}
-    stated = {name: pl.when(has_variance).then(column) for name, column in columns.items()}
-    # A standard error of 0 is stated too, since a meta-analysis must tell it from one that is unknown.
-    se = pl.when(~has_variance).then(0.0).otherwise(error)
-    return steps.select("target", **stated, se=se, why=why).collect(engine="in-memory")

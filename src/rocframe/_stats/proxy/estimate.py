@@ -21,8 +21,8 @@ from rocframe._problem.columns import Column
 from rocframe._problem.kinds import Regression
 from rocframe._stats.ends import named, on_open_scale, student_quantile
 from rocframe._stats.inference import Inference
-from rocframe._stats.influence.intervals import degrees_of_freedom, fewest_degrees
 from rocframe._stats.influence.spreads import spreads
+from rocframe._stats.influence.t_interval import degrees_of_freedom, fewest_degrees
 from rocframe._stats.proxy.labels import coded_by, is_labelled, refuse_picked_labels, usable_rows
 
 _UNSEEN = 2

@@ -16,7 +16,7 @@ from rocframe._metrics.metric import ChosenMetric
 from rocframe._problem.kinds import Binary
 from rocframe._problem.problem import Problem
 from rocframe._stats.inference import Inference
-from rocframe._stats.influence.intervals import LONG_TAIL, degrees_of_freedom, t_intervals
+from rocframe._stats.influence.t_interval import LONG_TAIL, degrees_of_freedom, t_intervals
 from rocframe._stats.influence.units import PHANTOM
 
 

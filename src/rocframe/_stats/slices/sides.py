@@ -19,8 +19,8 @@ from rocframe._problem.cut_off import CutOff
 from rocframe._problem.problem import Problem
 from rocframe._problem.result import INTERVAL_COLUMNS
 from rocframe._stats.inference import Inference
-from rocframe._stats.influence.intervals import LONG_TAIL, degrees_of_freedom
 from rocframe._stats.influence.spreads import spreads
+from rocframe._stats.influence.t_interval import LONG_TAIL, degrees_of_freedom
 from rocframe._stats.intervals import with_intervals
 
 SIDES = pl.Schema(

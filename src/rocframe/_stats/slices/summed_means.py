@@ -22,8 +22,8 @@ from rocframe._metrics.regression import model_errors, regression_rows
 from rocframe._metrics.rowwise import Judged, Means, from_sums, term_names
 from rocframe._problem.problem import Problem
 from rocframe._stats.inference import Inference
-from rocframe._stats.influence.intervals import LONG_TAIL, degrees_of_freedom, t_intervals
 from rocframe._stats.influence.means import is_perfect_share, slopes_by_means
+from rocframe._stats.influence.t_interval import LONG_TAIL, degrees_of_freedom, t_intervals
 from rocframe._stats.influence.units import PHANTOM
 from rocframe._stats.intervals import within_range
 from rocframe._stats.slices.cuts import Cut

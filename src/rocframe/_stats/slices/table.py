@@ -26,7 +26,7 @@ from rocframe._problem.problem import Problem
 from rocframe._problem.result import merit
 from rocframe._stats.adjust import Adjustment, with_adjusted
 from rocframe._stats.inference import Inference
-from rocframe._stats.influence.intervals import FLAT, TOO_FEW
+from rocframe._stats.influence.t_interval import FLAT, TOO_FEW
 from rocframe._stats.sides import compared_predictors
 from rocframe._stats.slices import auc, merged_rows, summed_means
 from rocframe._stats.slices.cuts import MAX_SLICES, Cut, combined, combined_count, cut_column, too_many
