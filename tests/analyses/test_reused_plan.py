@@ -113,3 +113,9 @@ def test_a_metric_that_is_defined_anew(own_metrics):
         rf.define_metric("cost", lambda tp, fp, fn, tn, cost=cost: cost * fn, over="counts", better="lower")
         values.append(rf.metrics(binary(0), "y", "s", metrics="cost")["value"].item())
     assert values[1] == 10 * values[0] > 0
+
+
+def test_listed_classes_that_a_column_spells_otherwise():
+    frame = pl.DataFrame({"y": ["false", "true"] * 4, "p": [0, 1, 1, 1] * 2})
+    with pytest.raises(rf.errors.DataError, match="the classes are false, true"):
+        rf.metrics(frame, "y", prediction="p", classes=[False, True], positive=True, metrics="recall")

@@ -182,3 +182,9 @@ def test_tied_top_scores_go_to_the_first_class(run, direction, count):
     frame = pl.DataFrame({"y": range(count)})
     frame = frame.with_columns(((pl.col("y") <= k) * top).alias(f"p_{k}") for k in range(count))
     assert run(rf.metrics, frame, "y", "p_{class}", metrics="accuracy", direction=direction)["value"][-1] == 1
+
+
+@pytest.mark.parametrize("light", [1e-300, 2e-299])
+def test_a_class_far_lighter_than_the_other(run, light):
+    frame = pl.DataFrame({"y": [1, 0] * 3, "s": [0.9, 0.8, 0.7, 0.3, 0.2, 0.1], "g": 1, "w": [light, 1e-25] * 3})
+    assert run(rf.auc, frame, "y", "s", weight="w", by="g")["value"].item() == pytest.approx(2 / 3)

@@ -100,3 +100,9 @@ def test_in_a_spec(here):
     )
     assert_frame_equal(counts["metrics"], rf.apply(spec | {"inputs": "rows.csv"})["metrics"], rel_tol=1e-9)
     assert f"evaluated on {TWO['f'].sum()} rows" in (here / "r.html").read_text()
+
+
+def test_the_bootstrap_of_rows_that_all_count_for_nothing():
+    frame = pl.DataFrame({"y": [True, False], "s": [0.9, 0.1], "f": [0, 0]})
+    table = rf.auc(frame, "y", "s", frequency="f", ci="bootstrap")
+    assert table.select("value", "lower", "n").rows() == [(None, None, 0)]

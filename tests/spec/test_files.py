@@ -67,7 +67,7 @@ def test_a_manifest_from_before_a_correction_is_stale(command):
     FOUR.write_csv("p.csv")
     rf.apply(saved(manifest="m.json"))
     record = json.loads(Path("m.json").read_text())
-    for release, code in (("2.0.0", 0), ("2.0.1", 0), ("1.1.0", 1)):
+    for release, code in (("2.0.1", 0), ("2.0.2", 0), ("2.0.0", 1), ("1.1.0", 1)):
         record["packages"]["rocframe"] = release
         Path("m.json").write_text(json.dumps(record))
         done = command("status", "s.yaml")

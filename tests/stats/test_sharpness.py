@@ -222,3 +222,9 @@ def test_fifteen_events_of_which_a_rare_kind_is_missed_outright():
     frame = pl.DataFrame({"study": np.arange(s.size) // shape[1], "y": np.tile(y, shape[0]), "s": s.ravel()})
     truth = 0.94 * stats.norm.cdf(3.5 / 2**0.5) + 0.06 * 0.5
     assert (rf.auc(frame, "y", "s", by="study", ci="auto")["lower"] > truth).mean() <= 0.025
+
+
+def test_a_lazy_interval_warns_of_a_score_that_is_constant_in_one_group():
+    frame = binary(0).with_columns(s=pl.when(g=0).then(0.5).otherwise("s"))
+    with pytest.warns(rf.errors.RocframeWarning, match="in 1 of 3 groups"):
+        rf.auc(frame.lazy(), "y", "s", by="g", ci="auto").collect()

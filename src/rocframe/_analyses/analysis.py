@@ -213,7 +213,10 @@ class RowAnalysis(Analysis):
         )
 
     def findings(self, source: Source, result: Result) -> list[Finding]:
-        """List what is legal but suspect in the rows of an eager source, and in their result."""
+        """List what is legal but suspect in the rows of an eager source, and in their result.
+
+        `plan` and `reused_plan.table` do not come here, and tell the findings that their one plan can show.
+        """
         samples, areas = self.samples(source), model_areas(result.rows)
         found: list[Finding] = []
         for sample in samples:
@@ -285,7 +288,8 @@ class RowAnalysis(Analysis):
             clean = None if source.split else audit.is_clean
             if clean is not None and source.collect(rows.frame.select(clean))[0].item():
                 return audit.unquestioned
-            quick = replace(audit, adds_up_scores=False)
+            # Adding up each row's class scores takes a pass over them all, which only a class without rows calls for.
+            quick = replace(audit, checks_score_sums=False)
             problem = quick.verdict(source.collect(rows.map(quick.counts))[0])
             if isinstance(problem.task, Multiclass) and problem.task.unseen:
                 return audit.verdict(source.collect(rows.map(audit.counts))[0])

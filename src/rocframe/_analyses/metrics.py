@@ -167,7 +167,10 @@ class Metrics(RowAnalysis):
     def needs(self) -> AnalysisNeeds:
         method = self.part_inference.method if self.part_inference else None
         interval_memory = method.needs_memory(self.request.metrics) if method else None
-        is_plain_auc = method is not None and method.chooses and plain_auc.applies(self.problem, self.request)
+        # Only a call in stages looks for a score that is constant within a group.
+        is_plain_auc = (
+            method and method.chooses and not self.problem.by and plain_auc.applies(self.problem, self.request)
+        )
         return AnalysisNeeds(
             probabilities=self.request.unit_interval,
             memory="`proxy`" if self.problem.proxy else interval_memory,

@@ -23,7 +23,10 @@ _FEWEST_PASSES = pl.QueryOptFlags.none(projection_pushdown=True, simplify_expres
 
 
 def applies(analysis: RowAnalysis, source: Source) -> bool:
-    """Tell whether the call is on a small frame, with one group and one ranking at most, and needs no normalising."""
+    """Tell whether the call is one plan on a small frame, with one ranking at most.
+
+    Groups, lists and follow-up need the usual way, which normalises them and has further findings for them.
+    """
     problem = analysis.problem
     is_small = source.height is not None and 0 < source.height <= MOST_ROWS
     is_plain = not (problem.keys or problem.probes or problem.time) and len(problem.contrasts) <= 1
@@ -33,7 +36,7 @@ def applies(analysis: RowAnalysis, source: Source) -> bool:
 def table(analysis: RowAnalysis, source: Source) -> pl.DataFrame:
     """Compute the user's table, as `analysis.table` does."""
     audit = analysis.audit
-    # Where no labels need counting, the check runs beside the table.
+    # Labels that need counting are counted first, since they decide the plan. Any other check runs beside the table.
     problem = analysis.sample(source).problem if audit.is_clean is None else audit.unquestioned
     idle = _idle_plans(analysis, problem)
     try:
@@ -44,7 +47,8 @@ def table(analysis: RowAnalysis, source: Source) -> pl.DataFrame:
     idle.append(plan)
     if result is None:
         return analysis.table(source)
-    tell([*suspects(problem, []), *reversed_areas(model_areas(result))])
+    # Ordinary rows have no constant score, and without groups there are no other signs to look for.
+    tell([*suspects(problem, signs=[]), *reversed_areas(model_areas(result))])
     return result
 
 
@@ -52,8 +56,10 @@ class _Plan:
     """The plans of a table, and of a Boolean that says whether the rows call for no error and no closer look."""
 
     def __init__(self, analysis: RowAnalysis, problem: Problem, schema: pl.Schema) -> None:
+        # The plans start from a function that hands them whichever frame `held` holds when they run.
         held: list[pl.DataFrame] = []
-        sample = Sample(Source(all_at_once(pl.LazyFrame(), lambda _: held[0], schema), eager=False), problem)
+        rows = all_at_once(pl.LazyFrame(), lambda _: held[0], schema)
+        sample = Sample(Source(rows, eager=False), problem)
         is_clean = analysis.audit.is_clean
         is_ordinary = pl.all_horizontal(True if is_clean is None else is_clean, *variations(problem))
         self._held, self._plans = held, (analysis.unchecked_plan(sample), sample.input.frame.select(is_ordinary))
@@ -73,5 +79,8 @@ class _Plan:
 
 @lru_cache(maxsize=64)
 def _idle_plans(analysis: RowAnalysis, problem: Problem) -> list[_Plan]:
-    """Return the plans that are not running. A plan has one input, so calls on several threads each need their own."""
+    """Return the one list of a call's plans that are not running, which callers take from and add to.
+
+    A plan has one input, so calls on several threads each need a plan of their own.
+    """
     return []

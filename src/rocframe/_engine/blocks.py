@@ -37,7 +37,10 @@ class Ranking:
     map: Callable[[Step], pl.LazyFrame]
     """Applies a step to the blocks. The step may get them in parts, and its results are then stacked in order."""
     sums: Callable[[Mapping[str, Term]], pl.LazyFrame] | None = None
-    """Gives `cells` with the sum of each term over the cell's rises, where that is quicker than by `map`."""
+    """Gives `cells` with the sum of each term over the cell's rises, more quickly than `map` would.
+
+    A ranking offers this only if its counts are known to need no scaling by `in_units`.
+    """
 
 
 def in_units(table: pl.LazyFrame) -> pl.LazyFrame:

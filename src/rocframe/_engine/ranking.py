@@ -24,8 +24,8 @@ _BYTE = pl.UInt8
 in_a_spec: ContextVar[bool] = ContextVar("in_a_spec", default=False)
 """Whether a spec is running.
 
-Outside a spec, a call on an eager frame may be one of thousands in a loop, where the accelerator is quicker at every
-size.
+Outside a spec, a call on an eager frame may be one of thousands in a loop. NumPy is then imported only once, and the
+accelerator is quicker than building and running the ranking's plans at every size.
 """
 
 

@@ -1,7 +1,6 @@
 """The values of metrics of scores: their formulas, reduced over the rises of each cell."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 
@@ -11,13 +10,11 @@ from rocframe._engine.naming import cell_names, model_names
 from rocframe._engine.ranking import ranking
 from rocframe._engine.sample import Sample
 from rocframe._metrics.metric import ChosenMetric, value_rows
-from rocframe._metrics.scores import Reduction, Rise, rise_of, table_rise
+from rocframe._metrics.scores import Reduction, table_rise
 from rocframe._problem.problem import Problem, Ties
 
 
-def reduce_rises(
-    sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduction], ties: Ties = "diagonal"
-) -> pl.LazyFrame:
+def reduce_rises(sample: Sample, ranked: Ranking, reductions: Mapping[str, Reduction]) -> pl.LazyFrame:
     """Give each cell's `P`, `N` and the result of each reduction, which is null without the classes that it needs."""
     # A cell without positives has no rise.
     finished = {
@@ -28,8 +25,7 @@ def reduce_rises(
     }
     formulas = {name: reduction.arithmetic for name, reduction in reductions.items() if reduction.arithmetic}
     if ranked.sums and len(formulas) == len(reductions):
-        sums = ranked.sums({name: partial(_term, formula, ties) for name, formula in formulas.items()})
-        return _as_they_are(sums).with_columns(**finished)
+        return _as_they_are(ranked.sums(formulas)).with_columns(**finished)
 
     def reduce(values: pl.Expr, reduction: Reduction) -> pl.Expr:
         if reduction.how == "sum":
@@ -51,10 +47,6 @@ def reduce_rises(
     return cells.join(parts, on="cell", how="left").select("cell", pl.col("sizes").struct.unnest(), **finished)
 
 
-def _term(formula: Callable[[Rise], pl.Expr], ties: Ties, counts: Mapping[str, pl.Expr]) -> pl.Expr:
-    return formula(rise_of(counts, ties))
-
-
 def _as_they_are(counts: pl.LazyFrame) -> pl.LazyFrame:
     return counts.with_columns(unit=1.0)
 
@@ -69,7 +61,7 @@ def score_values(
 ) -> pl.LazyFrame:
     rise = table_rise(ties)
     reductions: dict[str, Reduction] = {f"m{i}": chosen_metric.formula(rise) for i, chosen_metric in enumerate(chosen)}
-    sheet = reduce_rises(sample, ranking(sample, micro=micro), reductions, ties)
+    sheet = reduce_rises(sample, ranking(sample, micro=micro), reductions)
     values = [
         pl.when(has_both_classes).then(reduction.chance) if at_random and reduction.chance is not None else pl.col(name)
         for name, reduction in reductions.items()

@@ -7,7 +7,7 @@ from typing import Literal
 
 import polars as pl
 
-from rocframe._engine.blocks import SLACK, N, P, has_both_classes, why_no_curve
+from rocframe._engine.blocks import SLACK, N, P, Term, has_both_classes, why_no_curve
 from rocframe._metrics.metric import ANY_SIZE, SIGNED, UNIT, metric
 from rocframe._problem.catalog import FPR, SPECIFICITY, Parameter, chance, rate
 from rocframe._problem.problem import Problem, Ties
@@ -80,13 +80,13 @@ class Rise:
         return self.tp / (self.tp + self.fp)
 
 
-def rise_of(counts: Mapping[str, pl.Expr], ties: Ties) -> Rise:
+def _rise_of(counts: Mapping[str, pl.Expr], ties: Ties) -> Rise:
     return Rise(counts["tp"] - counts["tp0"], counts["tp"], counts["fp0"], counts["fp"], counts["P"], counts["N"], ties)
 
 
 def table_rise(ties: Ties = "diagonal") -> Rise:
     """Return the rise whose counts are the columns of a table of blocks."""
-    return rise_of({name: pl.col(name) for name in ("tp0", "fp0", "tp", "fp", "P", "N")}, ties)
+    return _rise_of({name: pl.col(name) for name in ("tp0", "fp0", "tp", "fp", "P", "N")}, ties)
 
 
 @dataclass(frozen=True)
@@ -134,10 +134,10 @@ class Reduction:
     """
     places: float = 0
     """The number of rows that the metric takes from the top. In a combined list, the last places may be empty."""
-    arithmetic: Callable[[Rise], pl.Expr] | None = None
-    """For a sum: the function that made `term`, if it uses only + - * and /. The accelerator applies it to arrays.
+    arithmetic: Term | None = None
+    """For an `exact` sum: `term` as a function of the counts, which the accelerator can apply to arrays.
 
-    It adds the terms in another order than Polars does, so this suits a sum that is `exact`.
+    The accelerator adds the terms in an order of its own. Only with weights does that show, in the last digits.
     """
 
     def is_defined(self, problem: Problem, rows: pl.Expr) -> pl.Expr:
@@ -155,12 +155,16 @@ class Reduction:
 def auc(r: Rise) -> Reduction:
     """The share of positive-negative pairs in which the positive ranks higher (Hanley and McNeil 1982)."""
 
-    def in_order(r: Rise) -> pl.Expr:
-        return r.p * r.negatives_below
+    def pairs_won(rise: Rise) -> pl.Expr:
+        return rise.p * rise.negatives_below
 
-    slopes = _climbing(r, r.negatives_below, -r.p / 2, -r.p / 2)
     return Reduction(
-        "sum", in_order(r), lambda pairs: pairs / (r.P * r.N), exact=True, slopes=slopes, arithmetic=in_order
+        "sum",
+        pairs_won(r),
+        lambda pairs: pairs / (r.P * r.N),
+        exact=True,
+        slopes=_climbing(r, r.negatives_below, -r.p / 2, -r.p / 2),
+        arithmetic=lambda counts: pairs_won(_rise_of(counts, r.ties)),
     )
 
 

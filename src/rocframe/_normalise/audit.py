@@ -51,7 +51,7 @@ class Audit:
     problem: Problem
     unit_interval: str | None = None
     """Why the scores must lie in [0, 1], if they must."""
-    adds_up_scores: bool = True
+    checks_score_sums: bool = True
     """Whether to count the rows whose class scores do not add up to 1. That matters only if a class has no rows."""
 
     def counts(self, frame: pl.LazyFrame) -> pl.LazyFrame:
@@ -97,13 +97,20 @@ class Audit:
             and not (problem.predictions or problem.proxy or problem.task.classes)
         ):
             faults.append(~pl.col("truth").is_between(0, 1))
-        elif type(problem.task) is Binary and problem.task.classes and not (problem.abstain or problem.task.guessed):
+        elif self._has_two_listed_classes():
             for name, column in self._label_columns().items():
                 listed = (is_label(pl.col(name), column.dtype, label) for label in problem.task.classes)
                 faults.append(~pl.any_horizontal(listed))
         elif self._label_columns() or self._guessed_numbers():
             return None
         return ~pl.any_horizontal(False, *faults).any()
+
+    def _has_two_listed_classes(self) -> bool:
+        """Tell whether the labels are right if each is one of two listed classes, and can be compared as they are."""
+        problem, task = self.problem, self.problem.task
+        types = {column.dtype for column in self._label_columns().values()}
+        spelt_alike = types == {problem.truth.dtype} and not problem.truth.dtype.is_float()
+        return type(task) is Binary and bool(task.classes) and spelt_alike and not (problem.abstain or task.guessed)
 
     def verdict(self, counts: pl.DataFrame) -> Problem:
         """Raise an error for the first fault in `counts`. Without one, return the problem with its classes settled."""
@@ -135,7 +142,7 @@ class Audit:
                 tallies[f"logit {name}"] = ~pl.col(name).is_between(0, 1) & ~column.is_missing(pl.col(name))
         for name, column in problem.columns.items():
             tallies |= {f"logit {name}": ~pl.col(name)} if column.role == "probabilities" else {}
-        if self.adds_up_scores and isinstance(task := problem.task, Multiclass) and task.pattern:
+        if self.checks_score_sums and isinstance(task := problem.task, Multiclass) and task.pattern:
             scores = [pl.col(f"s{i}").cast(pl.Float64) for i in range(len(task.scored))]
             tallies["not adding up"] = ~adds_up_to_one(scores) | problem.is_logit(0)
         return tallies

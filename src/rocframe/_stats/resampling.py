@@ -125,7 +125,7 @@ class Resampler:
 
         That function returns a job for any thread to run, which gives how often each row is drawn in each draw.
         """
-        if (frequencies := self._frequencies) is None:
+        if (frequencies := self._frequencies) is None or not len(frequencies):
             return lambda draws: partial(self._counts, draws, seed)
         # Rows with frequencies are drawn by one multinomial for each stratum, so each stratum has a random stream.
         strata = [

@@ -21,7 +21,7 @@ KeysOf = Callable[[Array], Array]
 T = TypeVar("T", Array, pl.Expr)
 
 _MODERATE = 1e30
-"""Sums of weights between the inverse of this and this need no scaling."""
+"""Classes whose weights sum to between the inverse of this and this need no scaling."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,8 @@ class Counts:
     @property
     def can_sum(self) -> bool:
         """Whether the blocks are rises, with counts that can be multiplied together as they are."""
-        sizes = self.cells["P"] + self.cells["N"]
-        return "key" not in self.blocks and bool(
-            np.all((sizes == 0) | ((sizes >= 1 / _MODERATE) & (sizes <= _MODERATE)))
-        )
+        are_rises, sizes = "key" not in self.blocks, np.concatenate([self.cells["P"], self.cells["N"]])
+        return are_rises and bool(np.all((sizes == 0) | ((sizes >= 1 / _MODERATE) & (sizes <= _MODERATE))))
 
     def cells_of_blocks(self) -> Array:
         cells = np.empty(len(self.blocks["tp"]), np.uint32)

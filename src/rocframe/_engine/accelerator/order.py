@@ -100,9 +100,9 @@ def in_order(pieces: Sequence[Piece], write_keys: WriteKeys, keys_at: Callable[[
     each(partial(_unpack, order), chunks(len(words)))
     if not layout.whole and not order.last.all():
         # Most of the work is on the rows that agree with a neighbour. Where those are rare, a chunk takes more rows.
-        rarity = len(words) // (4 * (len(words) - int(np.count_nonzero(order.last))))
+        rows_per_tie = len(words) // (len(words) - int(np.count_nonzero(order.last)))
         whole_keys, parts = keys_at(), []
-        for chunk in chunks_of_runs(order.last, times=min(max(rarity, 1), 4)):
+        for chunk in chunks_of_runs(order.last, times=4 if rows_per_tie > 16 else 1):
             run = _final_run(order.last, chunk)
             if run.stop - run.start > _LONG and layout.dropped + layout.key_shift <= 64:
                 _settle_long(order, whole_keys, run)
@@ -129,7 +129,7 @@ def _starts_of_cells(pieces: Sequence[Piece]) -> list[int]:
 
 
 def _final_run(last: Array, chunk: slice) -> slice:
-    """Find the last run of a chunk. It is the only run that can be longer than the usual chunk size."""
+    """Find the last run of a chunk. It is the only run that can make a chunk longer than was asked for."""
     earlier = last[chunk][-2::-1]
     return slice(chunk.stop - 1 - int(earlier.argmax()) if earlier.any() else chunk.start, chunk.stop)
 
@@ -172,7 +172,10 @@ class _Survey(NamedTuple):
 
 
 def _survey(write_keys: WriteKeys, piece: Piece) -> _Survey:
-    """Survey a piece by a few of its keys, and by all of them only if those few agree in their lowest bit."""
+    """Survey a piece by a few of its keys, and by all of them only if those few agree in their lowest bit.
+
+    Keys are in the order of scores, so the least and the greatest score give the least and the greatest key.
+    """
     scores = piece.scores
     some = np.append(scores[:16], [scores.min(), scores.max()])
     keys = write_keys(some, np.empty(len(some), np.int64))

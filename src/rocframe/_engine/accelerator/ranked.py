@@ -121,7 +121,7 @@ def each_alone(cells: Sequence[Ranked], every_block: bool, *, keep_order: bool) 
 
 def _in_polars(counts: Counts) -> Ranking:
     """Turn NumPy's counts into a ranking. Its table of blocks is made only if a step reads it."""
-    blocks = cache(partial(_blocks, counts))
+    blocks = cache(partial(_table_of_blocks, counts))
 
     def sums(terms: Mapping[str, Term]) -> pl.LazyFrame:
         return _frame(counts.sums(terms)).lazy()
@@ -133,7 +133,7 @@ def _frame(columns: Mapping[str, Array]) -> pl.DataFrame:
     return pl.DataFrame([pl.Series(*column) for column in columns.items()])
 
 
-def _blocks(counts: Counts) -> pl.LazyFrame:
+def _table_of_blocks(counts: Counts) -> pl.LazyFrame:
     """Plan the table of blocks. Derived columns are left to the plan, which makes them only if they are read."""
     has_several_cells = len(counts.cells["cell"]) > 1
     if has_several_cells:

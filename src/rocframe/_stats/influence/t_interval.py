@@ -21,7 +21,7 @@ value, error = pl.col("value"), pl.col("variance").sqrt()
 m0, m2, m4 = (pl.col(f"m{k}") for k in (0, 2, 4))
 lower, upper = pl.col("lower"), pl.col("upper")
 is_near_a_bound = error > 0.1 * pl.min_horizontal(value.abs(), 1 - value.abs())
-"""Whether a few rows keep a share of pairs from a bound."""
+"""Whether a few rows keep a value from 0, 1 or -1. Those are all the bounds of the AUC, Gini and the C index."""
 
 
 def degrees_of_freedom(fewest: float | pl.Expr) -> pl.Expr:
@@ -93,13 +93,13 @@ def _no_surer_than_few_rows(table: pl.LazyFrame, low: float, high: float, tail: 
 
     Such rows may all be ranked almost perfectly by chance, and then show almost no variance. So the share is taken to
     be no surer than one of m² independent pairs. The rows may also lack a rare kind of case that the score misses
-    outright. So the interval reaches the end that a perfect ranking gets, tail^(1/m). For a large class that would be
-    several times as wide as smooth scores need, so beyond `SMALL_CLASS` rows, m counts m / `SMALL_CLASS` times.
+    outright. So the interval reaches the end that a perfect ranking gets: the exact end of m in m, tail^(1/m). For a
+    large class that would be several times as wide as most scores need, so m² / `SMALL_CLASS` takes the place of m once
+    it is greater.
     """
     fewer = pl.col("fewer")
-    table = table.with_columns(
-        share=(value - low) / (high - low), pairs=fewer**2, surest=tail ** (1 / fewer / (fewer / SMALL_CLASS).clip(1))
-    )
+    trials = pl.max_horizontal(fewer, fewer**2 / SMALL_CLASS)
+    table = table.with_columns(share=(value - low) / (high - low), pairs=fewer**2, surest=tail ** (1 / trials))
     least, most = wilson(pl.col("share"), pl.col("pairs"), tail)
     shares = pl.min_horizontal(least, "surest"), pl.max_horizontal(most, 1 - pl.col("surest"))
     least, most = (pl.when(fewer.is_not_null()).then(low + (high - low) * share) for share in shares)
