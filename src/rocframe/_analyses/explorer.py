@@ -6,10 +6,10 @@ from typing import Self
 import polars as pl
 
 from rocframe._analyses.analysis import AnalysisNeeds, RowAnalysis, numbers, texts
-from rocframe._engine.blocks import N, P, cell, fp, fpr, fpr0, has_both_classes, key, tp, tpr, tpr0
+from rocframe._engine.blocks import N, P, Ranking, cell, changes, fp, fpr, fpr0, has_both_classes, key, tp, tpr, tpr0
 from rocframe._engine.contrasts import threshold
 from rocframe._engine.naming import name_cells, with_keys
-from rocframe._engine.ranking import ranking
+from rocframe._engine.ranking import ranking, ranking_in_runs
 from rocframe._engine.sample import Prepared, Sample
 from rocframe._metrics.confusion import cut_off_rows
 from rocframe._metrics.cut_off_text import with_text
@@ -86,7 +86,7 @@ class Explorer(RowAnalysis):
             marked = marked.with_columns(kept=(reaches_new_step | following.is_null() | is_round).fill_null(True))
             return marked.filter(pl.col("kept") | is_early).select(cell, key, following, tp, fp, "kept")
 
-        points = ranking(sample, every_block=True).map(thinned)
+        points = self._ranking(sample).map(thinned)
         whole = (pl.len() if self.exact else pl.len().over(cell)) <= most_points
         points = points.with_columns(whole=whole, tied=1.0).filter(pl.col("kept") | pl.col("whole"))
         # Two log-odds may round to one probability, and then no threshold separates them.
@@ -107,6 +107,16 @@ class Explorer(RowAnalysis):
             given = cut_off_rows(sample.with_empty_cache(), labelling).drop_nulls("tp").join(counts, on=on).sort(on)
             parts.append(with_keys(given, sample).with_columns(positive=pl.lit(problem.task.positive)))
         return pl.concat(parts, how="diagonal_relaxed")
+
+    def _ranking(self, sample: Sample) -> Ranking:
+        """Return at least the blocks that `compute` may keep, each with the block that follows it."""
+        if self.exact:
+            return ranking(sample, every_block=True)
+        score = threshold(key, sample.problem).clip(-1, 2)
+        hundredths = [(score * hundred + 1e-9).floor() for hundred in (100, -100)]
+        holds_a_point = changes(((tpr + fpr) * _STEPS).floor(), *hundredths)
+        may_be_whole = pl.len().over(cell) <= MAX_POINTS
+        return ranking_in_runs(sample, holds_a_point | holds_a_point.shift(fill_value=False) | may_be_whole)
 
 
 def _without_weights(sample: Sample) -> Sample:

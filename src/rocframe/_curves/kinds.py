@@ -11,11 +11,11 @@ from rocframe._curves import risks
 from rocframe._curves.deciles import deciles
 from rocframe._curves.interpolation import mean_curves, mean_precisions
 from rocframe._curves.points import curve_points
-from rocframe._curves.selection import COLLINEAR, FLAT, UPRIGHT, critical, hull, within
+from rocframe._curves.selection import COLLINEAR, FLAT, UPRIGHT, critical, hull, stretch_number, within
 from rocframe._curves.shape import Shape
-from rocframe._engine.blocks import N, P, fp, fpr, key, tp, tpr
+from rocframe._engine.blocks import N, P, changes, fp, fpr, key, tp, tpr
 from rocframe._engine.contrasts import threshold
-from rocframe._engine.ranking import ranked_by, ranking
+from rocframe._engine.ranking import ranked_by, ranking, ranking_in_runs
 from rocframe._engine.sample import Sample
 from rocframe._metrics.probabilities import BINS
 from rocframe._problem.catalog import Catalog, Entry
@@ -64,7 +64,8 @@ CURVES = Catalog[CurveKind]("kind")
 
 def _thinned(sample: Sample, shape: Shape) -> pl.LazyFrame:
     thin = partial(within, error=THINNED_ERROR)
-    return sample.source.hold(curve_points(ranking(sample, every_block=True), shape.ties, thin))
+    ranked = ranking_in_runs(sample, changes(stretch_number(THINNED_ERROR)))
+    return sample.source.hold(curve_points(ranked, shape.ties, thin))
 
 
 def _at_thresholds(sample: Sample, shape: Shape, axes: Mapping[str, pl.Expr], straight: pl.Expr) -> pl.LazyFrame:

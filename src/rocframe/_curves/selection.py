@@ -49,8 +49,13 @@ def within(points: pl.LazyFrame, error: float) -> pl.LazyFrame:
     What is dropped lies within `error` of what is kept, in FPR plus TPR. The stretches shrink as either rate
     nears 0 or 1, where precision, and a log or probit axis, magnify them.
     """
+    stretch = pl.col("stretch")
+    marked = points.with_columns(stretch=stretch_number(error))
+    return marked.filter(_ends | (stretch != stretch.shift()) | (stretch != stretch.shift(-1))).drop("stretch")
+
+
+def stretch_number(error: float) -> pl.Expr:
+    """Number the stretches of `within`. The numbers never fall along a curve."""
     # For a rate r, the slope of √r - √(1 - r) is at least √2.
     travelled = pl.sum_horizontal(rate.sqrt() - (1 - rate).abs().sqrt() for rate in (tp / P, fp / N))
-    stretch = pl.col("stretch")
-    marked = points.with_columns(stretch=(travelled / (2**0.5 * error)).floor())
-    return marked.filter(_ends | (stretch != stretch.shift()) | (stretch != stretch.shift(-1))).drop("stretch")
+    return (travelled / (2**0.5 * error)).floor()

@@ -21,6 +21,12 @@ tpr0, fpr0, tpr, fpr = tp0 / P, fp0 / N, tp / P, fp / N
 has_both_classes = (P > 0) & (N > 0)
 why_no_curve = pl.when(P == 0).then(pl.lit("no positive rows")).when(N == 0).then(pl.lit("no negative rows"))
 
+
+def changes(*marks: pl.Expr) -> pl.Expr:
+    """Test whether a block is the first of its cell, or differs in any of the marks from the block before."""
+    return pl.any_horizontal(mark.ne_missing(mark.shift()) for mark in (cell, *marks))
+
+
 SLACK = 1e-12
 """The tolerance in comparing a rate with a bound, since sums of weights are rounded."""
 

@@ -69,9 +69,18 @@ def ranking(sample: Sample, *, micro: bool = False, every_block: bool = False) -
     """
     if isinstance(sample, Reweighted) and not every_block:
         return sample.rises(micro)
-    identity = ("ranking", ranked_by(sample), micro)
-    rankings = sample.source.remember(identity, partial(_rankings, sample, micro))
-    return sample.source.remember((identity, every_block), partial(rankings, every_block))
+    identity = ("blocks", ranked_by(sample), micro, every_block)
+    return sample.source.remember(identity, partial(_sorted(sample, micro).ranking, every_block))
+
+
+def ranking_in_runs(sample: Sample, is_split: pl.Expr) -> Ranking:
+    """Return every block, for a step that keeps only a few of them.
+
+    Neighbouring blocks may be merged into a run, which looks like one block with the key of its last. But no run is
+    left for which `is_split` holds, in the table of runs. So a curve of many rows is drawn without being built whole.
+    """
+    in_runs = _sorted(sample, False).in_runs
+    return in_runs(is_split) if in_runs else ranking(sample, every_block=True)
 
 
 def ranked_by(sample: Sample) -> Hashable:
@@ -125,7 +134,20 @@ def rows_to_rank(
     return step, scale[1] if scale else True
 
 
-def _rankings(sample: Sample, micro: bool) -> Callable[[bool], Ranking]:
+@dataclass(frozen=True)
+class _Sorted:
+    """A sample's sorted rows."""
+
+    ranking: Callable[[bool], Ranking]
+    """Gives every block if its argument is true, and otherwise the rises."""
+    in_runs: Callable[[pl.Expr], Ranking] | None = None
+
+
+def _sorted(sample: Sample, micro: bool) -> _Sorted:
+    return sample.source.remember(("sorted", ranked_by(sample), micro), partial(_sort, sample, micro))
+
+
+def _sort(sample: Sample, micro: bool) -> _Sorted:
     problem, source = sample.problem, sample.input
     # Counts are exact in any order, but a sum of weights has the same bits only in the same order.
     prepare = sample.preparation(in_order=not sample.counts)
@@ -135,30 +157,31 @@ def _rankings(sample: Sample, micro: bool) -> Callable[[bool], Ranking]:
     step, lower = rows_to_rank(problem, micro=micro, keyed=not accelerated, keep=["group"] if by_group else [])
     rows = source.then(lambda rows: step(prepare(rows)))
     if isinstance(rows, InParts):
-        return rows.rankings(sample.cell_numbers(problem.cells(micro)))
+        return _Sorted(rows.rankings(sample.cell_numbers(problem.cells(micro))))
     one_by_one = not (problem.keys or micro) and has_few_contrasts(problem)
     columns = ["y", "score", *(["w"] if problem.weighted else [])]
     if accelerated:
-        from rocframe._engine.accelerator.ranked import Ranked, each_alone
+        from rocframe._engine.accelerator.ranked import Ranked, RankedCells
 
         if one_by_one and problem.cells() > 1 and not source.small:
             parts = contrast_rows(prepare(source.frame), problem, "as they are" if common_scale(problem) else "keys")
             held = source.collect(*(part.select(columns).cast({"y": _BYTE}) for part in parts), whole=True)
-            alone = [Ranked(part, lower) for part in held]
             # A spec's outputs often need both the rises and every block, and a single call seldom does.
-            return partial(each_alone, alone, keep_order=in_a_spec.get())
+            ranked = RankedCells([Ranked(part, lower) for part in held], 1, keeps_order=in_a_spec.get())
+            return _Sorted(ranked.ranking, ranked.in_runs)
         count = problem.cells(micro) * (sample.groups.collect().height if problem.keys else 1)
         is_one_cell = not problem.keys and len(problem.contrasts) == 1
         cell = pl.col("group").alias("cell") if by_group else pl.col("^cell$").cast(pl.UInt32, wrap_numerical=True)
         narrow = rows.frame.with_columns(y.cast(_BYTE), cell)
-        return partial(Ranked(rows.collect(narrow, whole=is_one_cell)[0], lower).ranking, cell_count=count)
+        ranked = RankedCells([Ranked(rows.collect(narrow, whole=is_one_cell)[0], lower)], count)
+        return _Sorted(ranked.ranking, None if source.small else ranked.in_runs)
     trace.note(f"Polars sorts these rows. From {ACCELERATED_FROM:,} ranked rows on, NumPy does that in its place")
     cells = sample.cell_numbers(problem.cells(micro))
     if source.eager or not one_by_one:
-        return SortedClasses(rows.frame, cells, source.hold).ranking
+        return _Sorted(SortedClasses(rows.frame, cells, source.hold).ranking)
     parts = contrast_rows(prepare(source.frame), problem, "keys")
     sorted_contrasts = [SortedClasses(part.select(columns), cells.head(1), source.hold) for part in parts]
-    return lambda every_block: side_by_side([classes.ranking(every_block) for classes in sorted_contrasts])
+    return _Sorted(lambda every_block: side_by_side([classes.ranking(every_block) for classes in sorted_contrasts]))
 
 
 def _is_accelerated(sample: Sample) -> bool:

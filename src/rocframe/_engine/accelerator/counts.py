@@ -128,7 +128,7 @@ def count(order: Order, weights: Array | None, keys_of: KeysOf | None, cell_coun
     return Counts(cells, room, each(move_up, range(len(chunks))))
 
 
-def _starts_of_cells(words: Array, layout: WordLayout) -> Array:
+def starts_of_cells(words: Array, layout: WordLayout) -> Array:
     """Find the first row of each cell that has rows among these words."""
     first, last = int(words[0]) >> layout.cell_shift, int(words[-1]) >> layout.cell_shift
     if first == last:
@@ -142,7 +142,7 @@ def _starts_of_cells(words: Array, layout: WordLayout) -> Array:
 
 def _count_chunk(order: Order, weights: Array | None, keys_of: KeysOf | None, chunk: slice, room: Columns) -> _Chunk:
     words, last, layout = order.words[chunk], order.last[chunk], order.layout
-    starts = _starts_of_cells(words, layout)
+    starts = starts_of_cells(words, layout)
     cells = layout.cells(words[starts])
     if not keys_of and last.all():
         # With no ties, each positive is a rise, and it takes a third of the time to count at those alone.
@@ -169,17 +169,16 @@ def _blocks(
 ) -> tuple[Columns, Array, Columns]:
     """Return a chunk's blocks, the block at which each cell starts, and the counts that each cell reaches."""
     words, last = order.words[chunk], order.last[chunk]
-    y = order.y[chunk].astype(np.int64)
-    tp, fp = (
-        _running_counts(y, starts)
-        if weights is None
-        else _running_weights(y, weights.take(order.layout.rows(words)), starts)
-    )
-    final = starts + _sizes(starts, len(words)) - 1
+    y, ends = order.y[chunk], None if last.all() else np.flatnonzero(last)
+    if weights is None:
+        tp, fp = _running_counts(y, starts, ends)
+    else:
+        tp, fp = _running_weights(y, weights.take(order.layout.rows(words)), starts)
+        tp, fp = (tp, fp) if ends is None else (tp[ends], fp[ends])
+    if ends is not None:
+        words, starts = words.take(ends) if keys_of else words, np.searchsorted(ends, starts)
+    final = starts + _sizes(starts, len(tp)) - 1
     reached = {"tp": tp[final], "fp": fp[final]}
-    if not last.all():
-        ends = np.flatnonzero(last)
-        words, tp, fp, starts = words.take(ends), tp[ends], fp[ends], np.searchsorted(ends, starts)
     if keys_of:
         return {"key": keys_of(words), "tp": tp, "fp": fp}, starts, reached
     columns = {"tp0": _before(tp, starts), "fp0": _before(fp, starts), "tp": tp, "fp": fp}
@@ -234,11 +233,18 @@ def _before(running: Array, starts: Array) -> Array:
     return before
 
 
-def _running_counts(y: Array, starts: Array) -> tuple[Array, Array]:
-    tp, seen = np.cumsum(y), np.arange(1, len(y) + 1)
+def _running_counts(y: Array, starts: Array, ends: Array | None) -> tuple[Array, Array]:
+    """Count the positives and the negatives from each cell's start through each of `ends`, or through every row."""
+    if ends is None:
+        tp, seen, firsts = np.cumsum(y.astype(np.int64)), np.arange(1, len(y) + 1), starts
+    else:
+        # A search for each end is quicker than a running sum, unless the blocks are short.
+        are_long = 16 * len(ends) < len(y)
+        tp = np.searchsorted(np.flatnonzero(y), ends, "right") if are_long else np.cumsum(y.astype(np.int64))[ends]
+        seen, firsts = ends + 1, np.searchsorted(ends, starts)
     if len(starts) > 1:
-        sizes = _sizes(starts, len(y))
-        tp -= np.repeat(tp[starts] - y[starts], sizes)
+        sizes = _sizes(firsts, len(tp))
+        tp -= np.repeat(np.append(0, tp[firsts[1:] - 1]), sizes)
         seen -= np.repeat(starts, sizes)
     seen -= tp
     return tp, seen

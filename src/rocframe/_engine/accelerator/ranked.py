@@ -1,6 +1,7 @@
 """The accelerator's ranking of rows in memory. Here Polars hands over to NumPy, and takes the tie blocks back."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import accumulate, pairwise
 
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from rocframe._engine import trace
+from rocframe._engine.accelerator import runs
 from rocframe._engine.accelerator.chunks import Array, chunks, each, joined
 from rocframe._engine.accelerator.counts import Columns, Counts, count, with_derived_counts
 from rocframe._engine.accelerator.order import KeysAt, Order, Piece, in_order
@@ -48,8 +50,10 @@ class Ranked:
     def forget_order(self) -> None:
         self._order = None
 
-    def counts(self, every_block: bool, cell_count: int = 0) -> Counts:
-        return count(self.order, self._weights(), self._keys_of_words() if every_block else None, cell_count)
+    def counts(self, every_block: bool, cell_count: int = 0, ends: Array | None = None) -> Counts:
+        """Count the rises, or `every_block`. With `ends`, the blocks are the runs whose last rows it marks."""
+        order = self.order if ends is None else replace(self.order, last=ends)
+        return count(order, self._weights(), self._keys_of_words() if every_block else None, cell_count)
 
     def ranking(self, every_block: bool, cell_count: int = 0) -> Ranking:
         """Return the rises, or `every_block`. The cells run to the last one that has rows, or to `cell_count`."""
@@ -92,19 +96,40 @@ class Ranked:
         return lambda words: keys_at(layout.rows(words))
 
 
-def each_alone(cells: Sequence[Ranked], every_block: bool, *, keep_order: bool) -> Ranking:
-    """Rank separate cells, each on a core of its own, in whose cache the cell's rows may fit.
+@dataclass(frozen=True)
+class RankedCells:
+    """All the cells of a sample. They are either sorted together, or each alone on a core of its own."""
 
-    Without `keep_order`, a cell's memory serves the next cell, and a later ranking has to sort again.
-    """
+    parts: Sequence[Ranked]
+    cells_per_part: int
+    keeps_order: bool = True
+    """Otherwise a part's memory serves the next part, and a later ranking has to sort again."""
 
-    def count_cell(ranked: Ranked) -> Counts:
-        counts = ranked.counts(every_block, 1)
-        if not keep_order:
-            ranked.forget_order()
-        return counts
+    def ranking(self, every_block: bool) -> Ranking:
+        def count_part(ranked: Ranked) -> Counts:
+            counts = ranked.counts(every_block, self.cells_per_part)
+            if not self.keeps_order:
+                ranked.forget_order()
+            return counts
 
-    counted = each(count_cell, cells)
+        return _together(each(count_part, self.parts))
+
+    def in_runs(self, is_split: pl.Expr) -> Ranking:
+        """Merge the blocks into runs, and split those runs again for which `is_split` holds."""
+
+        def ending_at(ends: Sequence[Array]) -> Ranking:
+            return _together(each(lambda i: self.parts[i].counts(True, self.cells_per_part, ends[i]), range(len(ends))))
+
+        ends = each(lambda ranked: runs.merged(ranked.order), self.parts)
+        chosen = ending_at(ends).map(lambda blocks: blocks.select(is_split)).collect().to_series().to_numpy()
+        of_parts = np.split(chosen, np.cumsum([np.count_nonzero(part) for part in ends[:-1]], dtype=np.int64))
+        return ending_at(each(lambda i: runs.split(self.parts[i].order, ends[i], of_parts[i]), range(len(ends))))
+
+
+def _together(counted: Sequence[Counts]) -> Ranking:
+    """Make one ranking of the counts of all cells, or of each cell's own counts."""
+    if len(counted) == 1:
+        return _in_polars(counted[0])
 
     def stacked(rows: Sequence[Columns]) -> pl.LazyFrame:
         columns = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
@@ -113,10 +138,10 @@ def each_alone(cells: Sequence[Ranked], every_block: bool, *, keep_order: bool) 
     def sums(terms: Mapping[str, Term]) -> pl.LazyFrame:
         return stacked(each(lambda counts: counts.sums(terms), counted))
 
-    together = cache(lambda: side_by_side([_in_polars(counts) for counts in counted]))
+    blocks = cache(lambda: side_by_side([_in_polars(counts) for counts in counted]))
     can_sum = all(counts.can_sum for counts in counted)
     cell_sizes = stacked([counts.cells for counts in counted])
-    return Ranking(cell_sizes, lambda step: together().map(step), sums if can_sum else None)
+    return Ranking(cell_sizes, lambda step: blocks().map(step), sums if can_sum else None)
 
 
 def _in_polars(counts: Counts) -> Ranking:
