@@ -227,7 +227,8 @@ def _repeats_much(pieces: Sequence[Piece]) -> bool:
     if not pieces or pieces[-1].rows.stop <= _FEW:
         return False
     scores = np.concatenate([piece.scores[::_STRIDE] for piece in pieces])
-    if len(np.unique(scores, return_counts=True)[0]) >= len(scores) // 2:
+    ordered = np.sort(scores)
+    if np.count_nonzero(ordered[1:] != ordered[:-1]) >= len(scores) // 2:
         return False
     cells = [piece.cells[::_STRIDE] for piece in pieces if piece.cells is not None]
     return not cells or pl.DataFrame({"score": scores, "cell": np.concatenate(cells)}).n_unique() < len(scores) // 2
