@@ -83,9 +83,12 @@ class Source:
             return pl.collect_all(frames, engine="in-memory" if whole else "auto")
         return pl.collect_all(frames, engine="in-memory", optimizations=_FEW_PASSES)
 
-    def hold(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        """Mark a stage that several plans read, so that it is computed once."""
-        return self.collect(frame)[0].lazy() if self.eager else frame.cache()
+    def hold(self, frame: pl.LazyFrame, *, whole: bool = False) -> pl.LazyFrame:
+        """Mark a stage that several plans read, so that it is computed once.
+
+        Set `whole` for a stage that reads only tables of totals, which are too small to be worth streaming.
+        """
+        return self.collect(frame, whole=whole)[0].lazy() if self.eager else frame.cache()
 
     def map(self, step: Step) -> pl.LazyFrame:
         """Apply a step to the rows. If the rows come in parts, stack the step's results for the parts."""

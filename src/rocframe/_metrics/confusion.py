@@ -145,7 +145,7 @@ def _classes_in_rows(sample: Sample) -> pl.LazyFrame:
     # The order of labels that are words means nothing, unless there are only two.
     ordered = (pl.len() <= 2) | label.cast(pl.Float64, strict=False).is_not_null().all()
     place = pl.when(ordered).then(pl.int_range(1, pl.len() + 1).cast(pl.Float64)).otherwise(nan).over("group")
-    return sample.source.hold(kept.select("group", "code", label, place=place))
+    return sample.source.hold(kept.select("group", "code", label, place=place), whole=True)
 
 
 def confusion_table(sample: Sample, labelling: Labelling, listed: bool) -> pl.LazyFrame:

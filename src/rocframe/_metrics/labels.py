@@ -272,7 +272,8 @@ def class_counts(sample: Sample, labels: HardLabels, counts: pl.LazyFrame | None
             N=group_total - P, total=group_total / pl.col("unit"), origin=_place.get(P.arg_max()).over("group")
         )
         # A tiny difference between sums of weights can be rounding alone, so it counts as 0.
-        .with_columns(tn=pl.when(true_negatives > 1e-14 * (P + N)).then(true_negatives).otherwise(0.0))
+        .with_columns(tn=pl.when(true_negatives > 1e-14 * (P + N)).then(true_negatives).otherwise(0.0)),
+        whole=True,
     )
 
 
