@@ -26,6 +26,8 @@ def ratios():
     df = df.with_columns(t=pl.col("s") + rng.normal(size=df.height), c=rng.integers(0, 10, df.height))
     auc = partial(rf.auc, df, "y", "s")
     yield ratio("`delong`, as one sum over the rises", partial(auc, ci="influence"), partial(auc, ci="delong"), 5)
+    for title, rows in (("A plain AUC's `auto`, as one plan", df), ("The same on 1,000 rows", binary(1000))):
+        yield ratio(title, *(partial(rf.auc, rows, "y", "s", ci=ci) for ci in ("influence", "auto")), 5)
     for title, name, call in (
         ("Influences from the rises", "influence.scores.has_plain_rows", partial(auc, ci="influence")),
         ("A paired AUC, side by side", "influence.paired_auc.applies", partial(rf.compare, df, "y", ["s", "t"])),
