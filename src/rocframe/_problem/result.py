@@ -150,7 +150,10 @@ class Result:
     @property
     def table(self) -> pl.DataFrame:
         """The table with the users' column names, as the public calls return it."""
-        return pl.DataFrame([column.alias(self.name_of(column.name)) for column in self.rows])
+        # Taking the columns out one by one would write out each constant, such as a curve's predictor, row by row.
+        table = self.rows.clone()
+        table.columns = [self.name_of(name) for name in table.columns]
+        return table
 
     def fact(self, column: str) -> Any:
         """Return the only value of a column, or None if it has none or several."""

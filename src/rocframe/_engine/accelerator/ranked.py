@@ -208,13 +208,13 @@ def score_keys(scores: Array, out: Array, lower: bool) -> Array:
     """Write the keys of an array of scores to `out`. They are the keys that `_engine.keys.score_key` gives."""
     if scores.dtype.kind == "f":
         bits = scores.astype(np.float64, copy=False).view(np.int64)
-        if bits.min(initial=0) < 0:
-            # Floats are sign and magnitude. This also makes -0.0 and 0.0 one key.
-            signs = bits >> 63
-            bits = np.bitwise_and(bits, 2**63 - 1, out=out)
-            bits ^= signs
-            bits -= signs
-        return (np.positive if lower else np.negative)(bits, out=out)
+        if bits.min(initial=0) >= 0:
+            return (np.positive if lower else np.negative)(bits, out=out)
+        # Floats are sign and magnitude. This also makes -0.0 and 0.0 one key.
+        signs = bits >> 63
+        np.bitwise_and(bits, 2**63 - 1, out=out)
+        out ^= signs
+        return np.subtract(out, signs, out=out) if lower else np.subtract(signs, out, out=out)
     out[:] = (scores ^ np.uint64(2**63)).view(np.int64) if scores.dtype == np.uint64 else scores
     return out if lower else np.invert(out, out=out)
 
