@@ -103,11 +103,11 @@ def count(order: Order, weights: Array | None, keys_of: KeysOf | None, cell_coun
     """
     cuts = chunks_of_runs(order.last)
     cell_count = max(cell_count, int(order.layout.cells(order.words[-1:]).sum()) + 1 if cuts else 0)
-    # One allocation for each column, since large ones come in large pages, which take a fraction of the time to fill.
     sizes = each(lambda cut: (np.count_nonzero(order.last[cut]), np.count_nonzero(order.y[cut])), cuts)
     ends = np.cumsum([0, *(blocks if keys_of else min(blocks, positives) for blocks, positives in sizes)]).tolist()
     has_ties = sum(blocks for blocks, _ in sizes) < len(order.last)
     further = ["key"] if keys_of else ["tp0", "fp0"] if has_ties else [] if weights is None else ["tp0"]
+    # One allocation for each column, since large ones come in large pages, which take a fraction of the time to fill.
     room = {name: np.empty(ends[-1], np.int64 if name == "key" else np.float64) for name in ("tp", "fp", *further)}
     rooms = [{name: column[start:stop] for name, column in room.items()} for start, stop in pairwise(ends)]
     chunks = each(lambda i: _count_chunk(order, weights, keys_of, cuts[i], rooms[i]), range(len(cuts)))

@@ -1,8 +1,8 @@
-"""The accelerator's ranking of rows in memory. Here Polars hands over to NumPy, and takes the tie blocks back."""
+"""The accelerator's ranking of rows in memory. Here Polars hands the rows over to NumPy."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -11,12 +11,10 @@ import polars as pl
 from rocframe._engine import trace
 from rocframe._engine.accelerator import runs
 from rocframe._engine.accelerator.chunks import Array, chunks, each, joined
-from rocframe._engine.accelerator.counts import Columns, Counts, count, with_derived_counts
+from rocframe._engine.accelerator.counts import Counts, count
 from rocframe._engine.accelerator.order import KeysAt, Order, Piece, in_order
-from rocframe._engine.arithmetic import divisor
-from rocframe._engine.blocks import N, P, Ranking, Term, cell, tp, w, y
-from rocframe._engine.contrasts import CELL
-from rocframe._engine.sorting import side_by_side
+from rocframe._engine.accelerator.tables import as_one_ranking, as_ranking
+from rocframe._engine.blocks import N, P, Ranking, w, y
 from rocframe._engine.source import Step
 
 _STRIDE = 251
@@ -57,7 +55,7 @@ class Ranked:
 
     def ranking(self, every_block: bool, cell_count: int = 0) -> Ranking:
         """Return the rises, or `every_block`. The cells run to the last one that has rows, or to `cell_count`."""
-        return _in_polars(self.counts(every_block, cell_count))
+        return as_ranking(self.counts(every_block, cell_count))
 
     def beside(self, rows: pl.DataFrame, step: Step) -> pl.LazyFrame:
         """Return the rows in their original order, each with the columns that `step` computes for its block."""
@@ -112,84 +110,20 @@ class RankedCells:
                 ranked.forget_order()
             return counts
 
-        return _together(each(count_part, self.parts))
+        return as_one_ranking(each(count_part, self.parts))
 
     def in_runs(self, is_split: pl.Expr) -> Ranking:
         """Merge the blocks into runs, and split those runs again for which `is_split` holds."""
 
         def ending_at(ends: Sequence[Array]) -> Ranking:
-            return _together(each(lambda i: self.parts[i].counts(True, self.cells_per_part, ends[i]), range(len(ends))))
+            return as_one_ranking(
+                each(lambda i: self.parts[i].counts(True, self.cells_per_part, ends[i]), range(len(ends)))
+            )
 
         ends = each(lambda ranked: runs.merged(ranked.order), self.parts)
         chosen = ending_at(ends).map(lambda blocks: blocks.select(is_split)).collect().to_series().to_numpy()
         of_parts = np.split(chosen, np.cumsum([np.count_nonzero(part) for part in ends[:-1]], dtype=np.int64))
         return ending_at(each(lambda i: runs.split(self.parts[i].order, ends[i], of_parts[i]), range(len(ends))))
-
-
-def _together(counted: Sequence[Counts]) -> Ranking:
-    """Make one ranking of the counts of all cells, or of each cell's own counts."""
-    if len(counted) == 1:
-        return _in_polars(counted[0])
-
-    def stacked(rows: Sequence[Columns]) -> pl.LazyFrame:
-        columns = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
-        return _frame(columns | {"cell": np.arange(len(rows))}).lazy()
-
-    def sums(terms: Mapping[str, Term]) -> pl.LazyFrame:
-        return stacked(each(lambda counts: counts.sums(terms), counted))
-
-    blocks = cache(lambda: side_by_side([_in_polars(counts) for counts in counted]))
-    can_sum = all(counts.can_sum for counts in counted)
-    cell_sizes = stacked([counts.cells for counts in counted])
-    return Ranking(cell_sizes, lambda step: blocks().map(step), sums if can_sum else None)
-
-
-def _in_polars(counts: Counts) -> Ranking:
-    """Turn NumPy's counts into a ranking. Its table of blocks is made only if a step reads it."""
-    blocks = cache(partial(_table_of_blocks, counts))
-
-    def sums(terms: Mapping[str, Term]) -> pl.LazyFrame:
-        return _frame(counts.sums(terms)).lazy()
-
-    return Ranking(_frame(counts.cells).lazy(), lambda step: step(blocks()), sums if counts.can_sum else None)
-
-
-def _frame(columns: Mapping[str, Array]) -> pl.DataFrame:
-    return pl.DataFrame([pl.Series(*column) for column in columns.items()])
-
-
-def _table_of_blocks(counts: Counts) -> pl.LazyFrame:
-    """Plan the table of blocks. Derived columns are left to the plan, which makes them only if they are read."""
-    has_several_cells = len(counts.cells["cell"]) > 1
-    if has_several_cells:
-        room = _frame(counts.blocks | {"cell": counts.cells_of_blocks()})
-        columns = {"cell": cell.cast(CELL)} | {
-            name: pl.lit(pl.Series(counts.cells[name])).gather(cell) for name in "PN"
-        }
-    else:
-        room = _frame(counts.blocks)
-        sizes = {name: divisor(pl.lit(float(counts.cells[name].sum())), tp) for name in "PN"}
-        columns = {"cell": pl.lit(0, CELL)} | sizes
-    if "key" in counts.blocks:
-        for name in ("tp", "fp"):
-            earlier, is_first = pl.col(name).shift(fill_value=0.0), cell != cell.shift()
-            columns[f"{name}0"] = pl.when(is_first).then(0.0).otherwise(earlier) if has_several_cells else earlier
-    else:
-        columns |= with_derived_counts({name: pl.col(name) for name in counts.blocks})
-    in_use = _merged([stretch.filled for stretch in counts.stretches])
-    parts = [room.slice(filled.start, filled.stop - filled.start) for filled in in_use]
-    return (pl.concat(parts, rechunk=False) if parts else room).lazy().with_columns(**columns)
-
-
-def _merged(stretches: list[slice]) -> list[slice]:
-    """Join the stretches that touch."""
-    merged = stretches[:1]
-    for stretch in stretches[1:]:
-        if merged[-1].stop == stretch.start:
-            merged[-1] = slice(merged[-1].start, stretch.stop)
-        else:
-            merged.append(stretch)
-    return merged
 
 
 def _pieces(rows: pl.DataFrame) -> list[Piece]:
