@@ -148,7 +148,9 @@ def score_keys(scores: Array, out: Array, lower: bool) -> Array:
         signs = bits >> 63
         np.bitwise_and(bits, 2**63 - 1, out=out)
         out ^= signs
-        return np.subtract(out, signs, out=out) if lower else np.subtract(signs, out, out=out)
+        first, second = (out, signs) if lower else (signs, out)
+        np.subtract(first, second, out=out)
+        return out
     out[:] = (scores ^ np.uint64(2**63)).view(np.int64) if scores.dtype == np.uint64 else scores
     return out if lower else np.invert(out, out=out)
 
