@@ -75,7 +75,7 @@ def report():
         page = spec | {"outputs": [{"show": "report", "path": folder / "report.html"}]}
         table = spec | {"outputs": [{"show": "metrics", "path": folder / "metrics.csv"}]}
         title = "The HTML report of 10M rows and two models / the same spec's CSV table"
-        yield ratio(title, partial(rf.apply, page), partial(rf.apply, table), 3)
+        yield ratio(title, partial(rf.apply, page), partial(rf.apply, table), 9)
 
 
 PARTS = {"small": small, "slices": slices, "cut-off": cut_off, "users": users, "drift": drift, "report": report}
