@@ -19,8 +19,8 @@ from rocframe._problem.problem import Problem
 ACCELERATED_FROM = 50_000
 """In a spec, the number of ranked rows from which the accelerator steps in. Below that, Polars' plans take a few
 milliseconds longer, and importing NumPy would take longer still."""
-_BYTE = pl.UInt8
-"""Polars holds Booleans as bits. A plan turns them into bytes on all cores, and `to_numpy` would on one."""
+_Y_AS_BYTE = pl.when(y).then(pl.lit(1, pl.UInt8)).otherwise(pl.lit(0, pl.UInt8)).alias("y")
+"""Polars holds Booleans as bits. This makes bytes of them several times as quickly as a cast or `to_numpy` does."""
 in_a_spec: ContextVar[bool] = ContextVar("in_a_spec", default=False)
 """Whether a spec is running.
 
@@ -165,14 +165,14 @@ def _sort(sample: Sample, micro: bool) -> _Sorted:
 
         if one_by_one and problem.cells() > 1 and not source.small:
             parts = contrast_rows(prepare(source.frame), problem, "as they are" if common_scale(problem) else "keys")
-            held = source.collect(*(part.select(columns).cast({"y": _BYTE}) for part in parts), whole=True)
+            held = source.collect(*(part.select(columns).with_columns(_Y_AS_BYTE) for part in parts), whole=True)
             # A spec's outputs often need both the rises and every block, and a single call seldom does.
             ranked = RankedCells([Ranked(part, lower) for part in held], 1, keeps_order=in_a_spec.get())
             return _Sorted(ranked.ranking, ranked.in_runs)
         count = problem.cells(micro) * (sample.groups.collect().height if problem.keys else 1)
         is_one_cell = not problem.keys and len(problem.contrasts) == 1
         cell = pl.col("group").alias("cell") if by_group else pl.col("^cell$").cast(pl.UInt32, wrap_numerical=True)
-        narrow = rows.frame.with_columns(y.cast(_BYTE), cell)
+        narrow = rows.frame.with_columns(_Y_AS_BYTE, cell)
         ranked = RankedCells([Ranked(rows.collect(narrow, whole=is_one_cell)[0], lower)], count)
         return _Sorted(ranked.ranking, None if source.small else ranked.in_runs)
     trace.note(f"Polars sorts these rows. From {ACCELERATED_FROM:,} ranked rows on, NumPy does that in its place")
