@@ -215,7 +215,7 @@ class RowAnalysis(Analysis):
     def findings(self, source: Source, result: Result) -> list[Finding]:
         """List what is legal but suspect in the rows of an eager source, and in their result.
 
-        `plan` and `reused_plan.table` do not come here, and tell the findings that their one plan can show.
+        Lazy calls and reused plans skip this method, so add a new finding to `plan` and `reused_plan.table` too.
         """
         samples, areas = self.samples(source), model_areas(result.rows)
         found: list[Finding] = []

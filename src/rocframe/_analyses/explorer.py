@@ -67,10 +67,10 @@ class Explorer(RowAnalysis):
         curve_count = sample.groups.select(pl.len()).collect().item() * problem.cells()
         score, next_score = pl.col("score"), pl.col("next_score")
         is_last_block = (tp + fp >= (P + N) * (1 - 1e-12)) & (cell != cell.shift(-1)).fill_null(True)
-        reaches_new_step = ((tpr + fpr) * _STEPS).floor() > ((tpr0 + fpr0) * _STEPS).floor()
+        reaches_new_step = _step(tpr, fpr) > _step(tpr0, fpr0)
         signed_hundred = pl.when(next_score > score).then(-100).otherwise(100)
         is_round = score.is_between(0, 1) & (
-            (score * signed_hundred + 1e-9).floor() != (next_score * signed_hundred + 1e-9).floor()
+            _hundredths(score, signed_hundred) != _hundredths(next_score, signed_hundred)
         )
 
         most_points = MOST_EXACT if self.exact else MAX_POINTS
@@ -113,10 +113,19 @@ class Explorer(RowAnalysis):
         if self.exact:
             return ranking(sample, every_block=True)
         score = threshold(key, sample.problem).clip(-1, 2)
-        hundredths = [(score * hundred + 1e-9).floor() for hundred in (100, -100)]
-        holds_a_point = changes(((tpr + fpr) * _STEPS).floor(), *hundredths)
+        holds_a_point = changes(_step(tpr, fpr), _hundredths(score, 100), _hundredths(score, -100))
         may_be_whole = pl.len().over(cell) <= MAX_POINTS
         return ranking_in_runs(sample, holds_a_point | holds_a_point.shift(fill_value=False) | may_be_whole)
+
+
+def _step(true_rate: pl.Expr, false_rate: pl.Expr) -> pl.Expr:
+    """Number the step of the curve that a point has reached."""
+    return ((true_rate + false_rate) * _STEPS).floor()
+
+
+def _hundredths(score: pl.Expr, signed_hundred: pl.Expr | int) -> pl.Expr:
+    """Count a score's whole hundredths. Given -100, count those of the negated score."""
+    return (score * signed_hundred + 1e-9).floor()
 
 
 def _without_weights(sample: Sample) -> Sample:

@@ -167,7 +167,7 @@ class Metrics(RowAnalysis):
     def needs(self) -> AnalysisNeeds:
         method = self.part_inference.method if self.part_inference else None
         interval_memory = method.needs_memory(self.request.metrics) if method else None
-        # Only a call in stages looks for a score that is constant within a group.
+        # A grouped call stays in stages, since one lazy plan would not warn of a score that is constant in a group.
         is_plain_auc = (
             method and method.chooses and not self.problem.by and plain_auc.applies(self.problem, self.request)
         )

@@ -3,9 +3,9 @@
 import polars as pl
 
 from rocframe._engine.arithmetic import unit_of
-from rocframe._engine.blocks import N, P, cell, fp, tp
+from rocframe._engine.blocks import N, P, cell, fp, starts_a_cell, tp
 
-_ends = cell.ne_missing(cell.shift()) | cell.ne_missing(cell.shift(-1))
+_ends = starts_a_cell | cell.ne_missing(cell.shift(-1))
 _run_in, _climb_in = fp - fp.shift(), tp - tp.shift()
 _run_out, _climb_out = fp.shift(-1) - fp, tp.shift(-1) - tp
 
@@ -30,7 +30,7 @@ def hull(points: pl.LazyFrame) -> pl.LazyFrame:
         size = _run_in / N + _climb_in / P
         # All cells go through one isotonic fit. So that no pool spans two cells, an origin counts as a step that is
         # lower than any other of its cell, and higher than any step of the cell before.
-        origin = cell.ne_missing(cell.shift())
+        origin = starts_a_cell
         steps = corners.select(
             flatness=pl.when(origin).then(-1.0).otherwise(_run_in / N / size) + 3.0 * origin.cum_sum(),
             size=pl.when(origin).then(1.0).otherwise(size),

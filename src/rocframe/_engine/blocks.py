@@ -18,13 +18,14 @@ from rocframe._engine.source import Step
 cell, key, y, w = (pl.col(name) for name in ("cell", "key", "y", "w"))
 tp0, fp0, tp, fp, P, N = (pl.col(name) for name in ("tp0", "fp0", "tp", "fp", "P", "N"))
 tpr0, fpr0, tpr, fpr = tp0 / P, fp0 / N, tp / P, fp / N
+starts_a_cell = cell.ne_missing(cell.shift())
 has_both_classes = (P > 0) & (N > 0)
 why_no_curve = pl.when(P == 0).then(pl.lit("no positive rows")).when(N == 0).then(pl.lit("no negative rows"))
 
 
 def changes(*marks: pl.Expr) -> pl.Expr:
     """Test whether a block is the first of its cell, or differs in any of the marks from the block before."""
-    return pl.any_horizontal(mark.ne_missing(mark.shift()) for mark in (cell, *marks))
+    return pl.any_horizontal(starts_a_cell, *(mark.ne_missing(mark.shift()) for mark in marks))
 
 
 SLACK = 1e-12

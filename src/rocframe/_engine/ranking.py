@@ -74,10 +74,11 @@ def ranking(sample: Sample, *, micro: bool = False, every_block: bool = False) -
 
 
 def ranking_in_runs(sample: Sample, is_split: pl.Expr) -> Ranking:
-    """Return every block, for a step that keeps only a few of them.
+    """Return a ranking that is coarse where a drawing needs no points, so that a long curve is never built whole.
 
-    Neighbouring blocks may be merged into a run, which looks like one block with the key of its last. But no run is
-    left for which `is_split` holds, in the table of runs. So a curve of many rows is drawn without being built whole.
+    The accelerator first merges neighbouring blocks into runs. A run looks like one block, with its last block's key.
+    It then evaluates `is_split` on the table of runs, and replaces each run where that is true by the run's blocks.
+    Without the accelerator, or with few rows, the result is simply every block.
     """
     in_runs = _sorted(sample, False).in_runs
     return in_runs(is_split) if in_runs else ranking(sample, every_block=True)

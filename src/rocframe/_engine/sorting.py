@@ -18,7 +18,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from rocframe._engine.arithmetic import divisor
-from rocframe._engine.blocks import N, P, Ranking, cell, fp, fp0, key, tp, w, y
+from rocframe._engine.blocks import N, P, Ranking, cell, fp, fp0, key, starts_a_cell, tp, w, y
 from rocframe._engine.contrasts import CELL
 from rocframe._engine.keys import high_half, low_half, packed
 from rocframe._engine.source import Step
@@ -99,7 +99,7 @@ class SortedClasses:
         merged = self._positives.with_columns(y=True).merge_sorted(
             self._negatives.with_columns(y=False), "place", maintain_order=True
         )
-        at_start = pl.when(_starts_a_cell()).then(0) if self._restarts else None
+        at_start = pl.when(starts_a_cell).then(0) if self._restarts else None
         totals = {
             name: pl.when(in_class).then(total).otherwise(at_start).forward_fill().fill_null(0)
             for name, in_class in (("tp", y), ("fp", ~y))
@@ -110,7 +110,7 @@ class SortedClasses:
     def _before(self, running: pl.Expr) -> pl.Expr:
         """Return the value that a running total had one row earlier."""
         earlier = running.shift(fill_value=0)
-        return pl.when(_starts_a_cell()).then(0).otherwise(earlier) if self._restarts else earlier
+        return pl.when(starts_a_cell).then(0).otherwise(earlier) if self._restarts else earlier
 
 
 def side_by_side(rankings: Sequence[Ranking]) -> Ranking:
@@ -121,10 +121,6 @@ def side_by_side(rankings: Sequence[Ranking]) -> Ranking:
         return pl.concat(step(ranking.map(pl.LazyFrame.lazy).with_columns(number)) for ranking, number in numbered)
 
     return Ranking(pl.concat(ranking.cells.with_columns(number) for ranking, number in numbered), stacked)
-
-
-def _starts_a_cell() -> pl.Expr:
-    return cell.ne_missing(cell.shift())
 
 
 def _last_of_each(rows: pl.LazyFrame, value: pl.Expr) -> pl.LazyFrame:

@@ -106,7 +106,10 @@ class Audit:
         return ~pl.any_horizontal(False, *faults).any()
 
     def _has_two_listed_classes(self) -> bool:
-        """Tell whether the labels are right if each is one of two listed classes, and can be compared as they are."""
+        """Tell whether the only check on labels is that each is one of two listed classes.
+
+        All label columns must have one type that is not a float, or comparing values would differ from comparing texts.
+        """
         problem, task = self.problem, self.problem.task
         types = {column.dtype for column in self._label_columns().values()}
         spelt_alike = types == {problem.truth.dtype} and not problem.truth.dtype.is_float()

@@ -94,7 +94,7 @@ def in_order(pieces: Sequence[Piece], write_keys: WriteKeys, keys_at: Callable[[
     words = np.empty(pieces[-1].rows.stop if pieces else 0, np.uint64)
     layout = _layout(each(partial(_survey, write_keys), pieces), len(words), numbered)
     each(partial(_pack, words, layout, write_keys), pieces)
-    sort(words, _starts_of_cells(pieces))
+    sort(words, _cuts_between_cells(pieces))
     order = Order(words, np.empty(len(words), bool), np.empty(len(words), bool), layout)
     order.last[-1:] = True
     each(partial(_unpack, order), chunks(len(words)))
@@ -112,7 +112,7 @@ def in_order(pieces: Sequence[Piece], write_keys: WriteKeys, keys_at: Callable[[
     return order
 
 
-def _starts_of_cells(pieces: Sequence[Piece]) -> list[int]:
+def _cuts_between_cells(pieces: Sequence[Piece]) -> list[int]:
     """Find some of the places where a cell starts, if the rows already come in the order of their cells.
 
     The sort can be split at those places, and short sorts take less time per row.

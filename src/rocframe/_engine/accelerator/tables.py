@@ -9,7 +9,7 @@ import polars as pl
 from rocframe._engine.accelerator.chunks import Array, each
 from rocframe._engine.accelerator.counts import Columns, Counts, with_derived_counts
 from rocframe._engine.arithmetic import divisor
-from rocframe._engine.blocks import Ranking, Term, cell, tp
+from rocframe._engine.blocks import Ranking, Term, cell, starts_a_cell, tp
 from rocframe._engine.contrasts import CELL
 from rocframe._engine.sorting import side_by_side
 
@@ -59,8 +59,8 @@ def _table_of_blocks(counts: Counts) -> pl.LazyFrame:
         columns = {"cell": pl.lit(0, CELL)} | sizes
     if "key" in counts.blocks:
         for name in ("tp", "fp"):
-            earlier, is_first = pl.col(name).shift(fill_value=0.0), cell != cell.shift()
-            columns[f"{name}0"] = pl.when(is_first).then(0.0).otherwise(earlier) if has_several_cells else earlier
+            earlier = pl.col(name).shift(fill_value=0.0)
+            columns[f"{name}0"] = pl.when(starts_a_cell).then(0.0).otherwise(earlier) if has_several_cells else earlier
     else:
         columns |= with_derived_counts({name: pl.col(name) for name in counts.blocks})
     in_use = _merged([stretch.filled for stretch in counts.stretches])
